@@ -1,0 +1,66 @@
+"""Flags what an AI agent says and its tools never did.
+
+>>> import otel_evidence as ev
+>>> [run] = ev.read([
+...     {"run_id": "r1", "kind": "observation", "source": "policy", "text": "退款7天"},
+...     {"run_id": "r1", "kind": "final", "text": "退款14天"},
+... ])
+>>> print(ev.check(run).status)
+unsupported
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from otel_evidence._instrument import action, agent, bind, final, observe, run, tool, verify
+    from otel_evidence._model import Run, TraceFormatError, Verdict
+    from otel_evidence._pipeline.files import read, summarize
+    from otel_evidence._pipeline.judge import check
+    from otel_evidence._processor import EvidenceProcessor, EvidenceSampler, setup
+    from otel_evidence._store import Store
+
+__all__ = [
+    "EvidenceProcessor",
+    "EvidenceSampler",
+    "Run",
+    "Store",
+    "TraceFormatError",
+    "Verdict",
+    "action",
+    "agent",
+    "bind",
+    "check",
+    "final",
+    "observe",
+    "read",
+    "run",
+    "setup",
+    "summarize",
+    "tool",
+    "verify",
+]
+
+# Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
+_EXPORTS = {
+    "_instrument": ("action", "agent", "bind", "final", "observe", "run", "tool", "verify"),
+    "_model": ("Run", "TraceFormatError", "Verdict"),
+    "_pipeline.files": ("read", "summarize"),
+    "_pipeline.judge": ("check",),
+    "_processor": ("EvidenceProcessor", "EvidenceSampler", "setup"),
+    "_store": ("Store",),
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in ("alerts", "testing"):
+            return import_module(f"{__name__}.{name}")
+        for module, names in _EXPORTS.items():
+            if name in names:
+                value = globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

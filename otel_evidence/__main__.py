@@ -1,0 +1,3 @@
+from otel_evidence._cli import main
+
+main()

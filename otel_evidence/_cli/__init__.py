@@ -1,0 +1,5 @@
+"""The `otel-evidence` command."""
+
+from otel_evidence._cli.main import main
+
+__all__ = ["main"]

@@ -1,0 +1,34 @@
+"""Keeps our faults away from the host, and our log short."""
+
+import logging
+import sys
+import traceback
+from pathlib import Path
+
+from otel_evidence._health.metrics import count_loss
+
+log = logging.getLogger("otel_evidence")
+
+#: Our tests set this, so that no bug hides behind the guard.
+raise_bugs = False
+
+_MAX_WARNINGS = 1000
+_warned: set[str] = set()
+
+
+def report_bug(doing: str) -> None:
+    """Call from `except Exception:`. Logs the type and place but not the message, which may hold users' text."""
+    if raise_bugs:
+        raise
+    count_loss("internal_error")
+    error = sys.exception()
+    frame, line = list(traceback.walk_tb(error.__traceback__ if error else None))[-1]
+    place = f"{Path(frame.f_code.co_filename).name}:{line}"
+    warn_once(f"otel_evidence failed while {doing} ({type(error).__name__} at {place}); your code is not affected")
+
+
+def warn_once(message: str) -> None:
+    """Logs each distinct message once in a process. Keep captured text out of it."""
+    if message not in _warned and len(_warned) < _MAX_WARNINGS:
+        _warned.add(message)
+        log.warning("%s", message)

@@ -1,0 +1,25 @@
+"""The values that every other layer passes around."""
+
+from otel_evidence._model.diagnosis import Diagnosis, Wait
+from otel_evidence._model.errors import TraceFormatError
+from otel_evidence._model.runs import Call, Event, Kind, Run
+from otel_evidence._model.spans import Span, SpanEvent
+from otel_evidence._model.verdicts import Claim, Code, Finding, Quote, Status, Verdict
+
+__all__ = [
+    "Call",
+    "Claim",
+    "Code",
+    "Diagnosis",
+    "Event",
+    "Finding",
+    "Kind",
+    "Quote",
+    "Run",
+    "Span",
+    "SpanEvent",
+    "Status",
+    "TraceFormatError",
+    "Verdict",
+    "Wait",
+]

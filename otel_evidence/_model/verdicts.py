@@ -1,0 +1,222 @@
+"""What we make of a run: its claims, the quotes behind them, and what is wrong."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from otel_evidence._model.diagnosis import Diagnosis
+from otel_evidence._model.runs import Run
+
+
+class Status(StrEnum):
+    """From worst to best."""
+
+    UNSUPPORTED = "unsupported"
+    UNVERIFIABLE = "unverifiable"
+    SUPPORTED = "supported"
+    ABSTAINED = "abstained"
+    NO_ANSWER = "no_answer"
+
+
+class Code(StrEnum):
+    # On the answer
+    NO_OBSERVATION = "no_observation"
+    UNKNOWN_SOURCE = "unknown_source"
+    WRONG_SOURCE = "wrong_source"
+    VALUE_MISMATCH = "value_mismatch"
+    CONTRADICTION = "contradiction"
+    UNSUPPORTED_CLAIM = "unsupported_claim"
+    UNPERFORMED_ACTION = "unperformed_action"
+    # On the run
+    REPEATED_ACTION = "repeated_action"
+    REPEATED_FAILURE = "repeated_failure"
+    UNANSWERED_CALL = "unanswered_call"
+    ORPHAN_OBSERVATION = "orphan_observation"
+    EVIDENCE_GAP = "evidence_gap"
+
+    @property
+    def on_answer(self) -> bool:
+        return self not in _ON_RUN
+
+
+_ON_RUN = {
+    Code.REPEATED_ACTION,
+    Code.REPEATED_FAILURE,
+    Code.UNANSWERED_CALL,
+    Code.ORPHAN_OBSERVATION,
+    Code.EVIDENCE_GAP,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    """`text` is `run.events[event].text[start:end]`, in code points; for a failed call, that slice of its `error`."""
+
+    event: int
+    start: int
+    end: int
+    text: str
+    source: str | None = None
+    call_id: str | None = None
+    document: str | None = None
+    position: str | int | None = None
+    version: str | int | None = None
+    ref: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        where = {"document": self.document, "position": self.position, "version": self.version, "ref": self.ref}
+        return {
+            "source": self.source,
+            "call_id": self.call_id,
+            "start": self.start,
+            "end": self.end,
+            "text": self.text,
+            **{key: value for key, value in where.items() if value is not None},
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """`text` is `answer[start:end]`. The quotes back it or, if it is unsupported, come nearest, the nearest first."""
+
+    text: str
+    start: int
+    end: int
+    status: Status
+    quotes: tuple[Quote, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "text": self.text,
+            "start": self.start,
+            "end": self.end,
+            "status": self.status.value,
+            "quotes": [quote.to_dict() for quote in self.quotes],
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One fault, as a stable code and one plain sentence."""
+
+    code: Code
+    message: str
+    source: str | None = None
+    call_id: str | None = None
+    #: An index into `Verdict.claims`.
+    claim: int | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        about = {"source": self.source, "call_id": self.call_id, "claim": self.claim}
+        return {
+            "code": self.code.value,
+            "message": self.message,
+            **{key: value for key, value in about.items() if value is not None},
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Verdict:
+    """The judgement on one run. Printing it gives the status, the reason and the link to the trace."""
+
+    run: Run = field(repr=False)
+    status: Status
+    #: The risk that the answer is unsupported, from 0 to 1.
+    score: float
+    answer: str | None = None
+    #: The final that was judged, as an index into `run.events`.
+    final: int | None = None
+    claims: tuple[Claim, ...] = ()
+    #: Those on the answer come first, the gravest at the head.
+    findings: tuple[Finding, ...] = ()
+    diagnosis: Diagnosis = field(default_factory=Diagnosis, repr=False)
+    #: How many alerts were folded into this one.
+    repeats: int = 0
+    #: The address of the trace in Jaeger.
+    link: str | None = None
+
+    @property
+    def run_id(self) -> str:
+        return self.run.run_id
+
+    @property
+    def trace_id(self) -> str | None:
+        return self.run.trace_id
+
+    @property
+    def span_id(self) -> str | None:
+        """The span that the verdict span hangs from: the answer's, or the run's if there is none."""
+        answer_span = None if self.final is None else self.run.events[self.final].span_id
+        return answer_span or self.run.span_id
+
+    @property
+    def service(self) -> str | None:
+        return self.run.service
+
+    @property
+    def agent(self) -> str | None:
+        return self.run.agent
+
+    @property
+    def actions(self) -> int:
+        return self.run.actions
+
+    @property
+    def stop_reason(self) -> str | None:
+        return self.run.stop_reason
+
+    @property
+    def explanation(self) -> str:
+        """Why the run has this status, on one line."""
+        if self.status is Status.UNSUPPORTED:
+            reasons = [finding.message for finding in self.findings if finding.code.on_answer]
+        elif self.status is Status.UNVERIFIABLE:
+            reasons = [finding.message for finding in self.findings if finding.code is Code.EVIDENCE_GAP]
+        else:
+            reasons = []
+        if not reasons:
+            return MEANINGS[self.status]
+        return one_line(reasons[0]) + (f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else "")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The verdict as JSON values, as `otel-evidence check --json` prints it."""
+        return {
+            "format": 1,
+            "run_id": self.run_id,
+            "trace_id": self.trace_id,
+            "span_id": self.span_id,
+            "service": self.service,
+            "agent": self.agent,
+            "status": self.status.value,
+            "score": self.score,
+            "answer": self.answer,
+            "actions": self.actions,
+            "stop_reason": self.stop_reason,
+            "claims": [claim.to_dict() for claim in self.claims],
+            "findings": [finding.to_dict() for finding in self.findings],
+            "calls": [
+                {"source": call.source, "call_id": call.call_id, "duration_ms": call.duration_ms}
+                for call in self.run.calls
+            ],
+            "diagnosis": self.diagnosis.to_dict(),
+            "repeats": self.repeats,
+            "link": self.link,
+        }
+
+    def __str__(self) -> str:
+        repeats = f" [{self.repeats} more like it]" if self.repeats else ""
+        return f"{self.status}: {self.explanation}{repeats}" + (f" {self.link}" if self.link else "")
+
+
+MEANINGS = {
+    Status.UNSUPPORTED: "a claim is contradicted or has no evidence",
+    Status.UNVERIFIABLE: "the answer or its evidence was hidden, cut or lost",
+    Status.SUPPORTED: "every claim has a quote",
+    Status.ABSTAINED: "the answer claims nothing",
+    Status.NO_ANSWER: "the run ended without an answer",
+}
+
+
+def one_line(text: str) -> str:
+    """Users' text made safe for a log or terminal: white space folded, control characters spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in " ".join(text.split()))

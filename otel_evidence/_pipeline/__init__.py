@@ -1,0 +1,1 @@
+"""Spans become runs, runs become verdicts, and verdicts go to sinks."""
