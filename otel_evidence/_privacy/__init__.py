@@ -1,5 +1,6 @@
-"""Takes secrets out of text and verdicts."""
+"""Takes secrets out of text, attributes and verdicts."""
 
-from otel_evidence._privacy.policy import Content, Privacy
+from otel_evidence._privacy.policy import Content, Privacy, strictest
+from otel_evidence._privacy.texts import redact_attributes, redact_text, redact_verdict, span_text
 
-__all__ = ["Content", "Privacy"]
+__all__ = ["Content", "Privacy", "redact_attributes", "redact_text", "redact_verdict", "span_text", "strictest"]
