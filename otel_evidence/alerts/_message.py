@@ -1,0 +1,87 @@
+"""What an alert says: the gravest fault of a verdict, short enough and safe to show anywhere."""
+
+import re
+from dataclasses import dataclass, fields, replace
+from typing import Self
+
+from otel_evidence._model import Finding, Quote, Status, Verdict
+from otel_evidence._model.verdicts import one_line
+
+MAX_TEXT_CHARS = 500
+MAX_NAME_CHARS = 80
+
+# Every chat service escapes differently, and Alertmanager may pass text to any of them. None gives meaning to these
+# full-width twins, and people read them as the originals.
+_TWINS = str.maketrans("<>@&[]*~`|\\", "＜＞＠＆［］＊～｀｜＼")
+# Emphasis as in "_now_"; not the underscore in "get_order".
+_EDGE_UNDERSCORE = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """Each field is one bounded line, empty where the verdict has nothing to say."""
+
+    title: str
+    reason: str
+    claim: str
+    quote: str
+    source: str
+    call_id: str
+    link: str
+
+    @classmethod
+    def of(cls, verdict: Verdict) -> Self:
+        finding = lead_finding(verdict)
+        if finding and finding.claim is not None:
+            claim = verdict.claims[finding.claim] if finding.claim < len(verdict.claims) else None
+        else:
+            claim = next((claim for claim in verdict.claims if claim.status is Status.UNSUPPORTED), None)
+        quote = claim.quotes[0] if claim and claim.quotes else None
+        origin: Quote | Finding | None = quote or finding
+        who = "/".join(short(name, MAX_NAME_CHARS) for name in (verdict.service, verdict.agent) if name)
+        title = "No answer" if verdict.status is Status.NO_ANSWER else f"{verdict.status.capitalize()} answer"
+        if who:
+            title += f" from {who}"
+        if verdict.repeats:
+            title += f", {verdict.repeats} more since the last alert"
+        return cls(
+            title=title,
+            reason=short(verdict.explanation),
+            claim=short(claim.text if claim else verdict.answer),
+            quote=short(quote.text if quote else None),
+            source=short(origin.source if origin else None, MAX_NAME_CHARS),
+            call_id=short(origin.call_id if origin else None, MAX_NAME_CHARS),
+            link=one_line(verdict.link or ""),
+        )
+
+    def defused(self) -> Self:
+        """With no mention, markup or link left in any text that a model or a tool could have written."""
+        return replace(self, **{f.name: defuse(getattr(self, f.name)) for f in fields(self) if f.name != "link"})
+
+    def lines(self) -> list[str]:
+        call = f"call {self.call_id}" if self.call_id else ""
+        labelled = {
+            "Claim": self.claim,
+            "Evidence": self.quote,
+            "Source": ", ".join(filter(None, (self.source, call))),
+            "Why": self.reason,
+            "Trace": self.link,
+        }
+        return [f"{label}: {text}" for label, text in labelled.items() if text]
+
+    def body(self) -> str:
+        return "\n".join(self.lines())
+
+
+def lead_finding(verdict: Verdict) -> Finding | None:
+    return next((finding for finding in verdict.findings if finding.code.on_answer), None)
+
+
+def short(text: str | None, max_chars: int = MAX_TEXT_CHARS) -> str:
+    text = text or ""
+    line = one_line(text[: 4 * max_chars])
+    return line if len(line) <= max_chars and len(text) <= 4 * max_chars else line[: max_chars - 1] + "…"
+
+
+def defuse(text: str) -> str:
+    return _EDGE_UNDERSCORE.sub("＿", text.translate(_TWINS)).replace("://", "：//")
