@@ -1,0 +1,147 @@
+"""Event lists: one object for each goal, action, observation, final and stop."""
+
+import json
+import math
+from collections.abc import Mapping
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from otel_evidence._formats.records import ListedEvent
+from otel_evidence._model import Event, Kind, TraceFormatError
+
+_KINDS = {kind.value: kind for kind in Kind}
+_FIELDS = frozenset(
+    {"run_id", "kind", "time", "text", "source", "call_id", "arguments", "error", "reason"}
+    | {"document", "position", "version", "ref"}
+)
+_SPELLINGS = {field.replace("_", ""): field for field in _FIELDS}
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+# As seconds this is the year 5138, so a larger number is in milliseconds, microseconds or nanoseconds.
+_MAX_EPOCH_S = 10**11
+
+_to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def read_event(fields: Mapping[Any, Any], number: int) -> ListedEvent:
+    if not _FIELDS.issuperset(fields):
+        fields = {**{_respell(key): value for key, value in fields.items()}, **fields}
+    try:
+        event = _event(fields)
+        run_id = _name(fields.get("run_id"), "run_id")
+        if run_id is None:
+            raise TraceFormatError('has no "run_id"')
+    except TraceFormatError as error:
+        raise TraceFormatError(f"event {number} {error}") from None
+    return ListedEvent(run_id, event)
+
+
+def _respell(key: object) -> str | None:
+    """The field that "Kind", "runId" or "call id" means."""
+    return _SPELLINGS.get("".join(filter(str.isalnum, str(key))).lower())
+
+
+def _event(fields: Mapping[Any, Any]) -> Event:
+    get = fields.get
+    kind = _kind(get("kind"))
+    time_ns = _time_ns(get("time"))
+    text = _text(get("text"), "text")
+    if kind is Kind.GOAL:
+        return Event(kind, text, time_ns=time_ns)
+    if kind is Kind.STOP:
+        return Event(kind, time_ns=time_ns, reason=_name(get("reason"), "reason"))
+    if kind is Kind.FINAL:
+        if text is None:
+            raise TraceFormatError('is a final with no "text"')
+        sources, calls = _names(get("source"), "source"), _names(get("call_id"), "call_id")
+        return Event(kind, text, time_ns=time_ns, cited_sources=sources, cited_calls=calls)
+    source, call_id = _name(get("source"), "source"), _name(get("call_id"), "call_id")
+    if kind is Kind.ACTION:
+        return Event(kind, None, source, call_id, time_ns, arguments=_text(get("arguments"), "arguments"))
+    error = get("error")
+    return Event(
+        kind,
+        text,
+        source,
+        call_id,
+        time_ns,
+        error=(text or "error") if error is True else _text(error or None, "error"),
+        document=_text(get("document"), "document"),
+        position=_place(get("position"), "position"),
+        version=_place(get("version"), "version"),
+        ref=_name(get("ref"), "ref"),
+    )
+
+
+def _kind(value: object) -> Kind:
+    if value is None:
+        raise TraceFormatError('has no "kind"')
+    if isinstance(value, str) and (kind := _KINDS.get(value.strip().lower())):
+        return kind
+    raise TraceFormatError(f'has the unknown "kind" {_show(value)}; use one of {", ".join(_KINDS)}')
+
+
+def _text(value: object, field: str) -> str | None:
+    if value is None or isinstance(value, str):
+        return value
+    try:
+        return _to_json(value)
+    except RecursionError:
+        raise TraceFormatError(f'has a "{field}" that is nested too deeply') from None
+    except (TypeError, ValueError) as error:
+        raise TraceFormatError(f'has a "{field}" that is not a JSON value: {error}') from None
+
+
+def _place(value: object, field: str) -> str | int | None:
+    return value if type(value) is int else _text(value, field)
+
+
+def _name(value: object, field: str) -> str | None:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        return value.strip() or None
+    if isinstance(value, bool | Mapping | list | tuple | set):
+        raise TraceFormatError(f'has a "{field}" that is neither text nor a number: {_show(value)}')
+    if isinstance(value, float) and not math.isfinite(value):  # an empty cell in pandas
+        return None
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _names(value: object, field: str) -> tuple[str, ...]:
+    if value is None:
+        return ()
+    values = value if isinstance(value, list | tuple) else [value]
+    return tuple(name for item in values if (name := _name(item, field)))
+
+
+def _time_ns(value: object) -> int | None:
+    if value is None or value == "":
+        return None
+    try:
+        moment = value if isinstance(value, datetime) else _parse_time(value)
+        if isinstance(moment, datetime):
+            return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
+        for unit_ns in (10**9, 10**6, 10**3, 1):
+            if abs(moment) * unit_ns < _MAX_EPOCH_S * 10**9:
+                return int(moment * unit_ns)
+    except (ValueError, ArithmeticError):
+        pass
+    raise TraceFormatError(f'has a "time" that is neither ISO 8601 nor epoch seconds: {_show(value)}')
+
+
+def _parse_time(value: object) -> datetime | Decimal:
+    if isinstance(value, list | Mapping):
+        raise ValueError
+    text = str(value).strip()
+    try:
+        return Decimal(text)
+    except ArithmeticError:
+        return datetime.fromisoformat(text.upper())
+
+
+def _show(value: object) -> str:
+    if isinstance(value, Mapping | list | tuple | set):
+        return "an object" if isinstance(value, Mapping) else "a list"
+    shown = repr(value)
+    return shown if len(shown) <= 40 else shown[:39] + "…"

@@ -1,0 +1,104 @@
+"""Opens a file and tells its format from its first bytes. The name and extension play no part."""
+
+import gzip
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
+from functools import partial
+from itertools import chain
+from pathlib import Path
+
+from otel_evidence._formats.documents import read_document
+from otel_evidence._formats.encodings import decode
+from otel_evidence._formats.json_stream import iter_values
+from otel_evidence._formats.records import Record
+from otel_evidence._model import TraceFormatError
+
+_CHUNK_BYTES = 2**18
+
+_GZIP = b"\x1f\x8b"
+_NOT_READ = {
+    b"PK\x03\x04": "a zip archive; unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
+    b"\xfd7zXZ": "compressed with xz; unpack it first",
+    b"BZh": "compressed with bzip2; unpack it first",
+    b"SQLite format 3": "an SQLite database, not a trace file; `otel-evidence report` reads a store",
+}
+
+
+def read_file(path: str, on_progress: Callable[[int], object] | None = None) -> Iterator[Record]:
+    """Streams the records of a file, or of standard input for "-". `on_progress` gets the size of each read."""
+    name = "standard input" if path == "-" else path
+    try:
+        yield from _read(_chunks(path, on_progress))
+    except TraceFormatError as error:
+        raise TraceFormatError(f"{name}: {error}") from None
+    except OSError as error:
+        cause = "is a folder, not a file" if Path(path).is_dir() else error.strerror or error
+        raise TraceFormatError(f"{name}: {cause}") from None
+
+
+def _chunks(path: str, on_progress: Callable[[int], object] | None) -> Iterator[bytes]:
+    if "\0" in path or path.lstrip().startswith(("[{", '{"')):
+        raise TraceFormatError("expected a path; parse JSON text before you pass it")
+    with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
+        while chunk := file.read(_CHUNK_BYTES):
+            if on_progress:
+                on_progress(len(chunk))
+            yield chunk
+
+
+def _read(chunks: Iterator[bytes]) -> Iterator[Record]:
+    head = next(chunks, b"")
+    if head.startswith(_GZIP):
+        chunks = _gunzip(chain([head], chunks))
+        head = next(chunks, b"")
+    for magic, cause in _NOT_READ.items():
+        if head.startswith(magic):
+            raise TraceFormatError(f"is {cause}")
+    chunks = chain([head], chunks)
+
+    # OTLP opens with field 1, whose tag is a line feed, and then has a field 2, whose tag no JSON text holds.
+    framed = head[4:5] == b"\n" and head[0] < 9
+    if (framed or (head[:1] == b"\n" and head[1:2] != b"\0")) and b"\x12" in head:
+        from otel_evidence._formats.otlp_proto import read_proto_stream
+
+        yield from read_proto_stream(_Reader(chunks).read, framed=framed)
+        return
+    for number, (line, value) in enumerate(iter_values(decode(chunks)), 1):
+        try:
+            yield from read_document(value, number)
+        except TraceFormatError as error:
+            raise TraceFormatError(f"{error} (line {line})") from None
+
+
+def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    source = _Reader(chunks)
+    try:
+        with gzip.GzipFile(fileobj=source, mode="rb") as file:
+            yield from iter(partial(file.read, _CHUNK_BYTES), b"")
+    except EOFError:
+        raise TraceFormatError(f"the gzip data is cut short at byte {source.offset}") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise TraceFormatError(f"the gzip data is damaged before byte {source.offset}: {error}") from None
+
+
+class _Reader:
+    """A file's `read` over chunks, since a pipe cannot be wound back once its first bytes were looked at."""
+
+    def __init__(self, chunks: Iterator[bytes]) -> None:
+        self._chunks = chunks
+        self._held = bytearray()
+        self.offset = 0
+
+    def read(self, size: int, /) -> bytes:
+        while len(self._held) < size and (chunk := next(self._chunks, b"")):
+            self._held += chunk
+        data = bytes(self._held[:size])
+        del self._held[:size]
+        self.offset += len(data)
+        return data
+
+    def seek(self, offset: int, /) -> int:
+        raise OSError("cannot seek")

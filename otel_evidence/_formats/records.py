@@ -1,0 +1,77 @@
+"""What the readers return, whatever the format."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from sys import getsizeof
+from typing import Any
+
+from otel_evidence._model import Event, Span, SpanEvent
+
+#: The most that is parsed in one piece: a JSON value, a protobuf message, or a request after decompression.
+MAX_DOCUMENT_BYTES = 64 * 2**20
+TOO_LARGE = f"too large: over {MAX_DOCUMENT_BYTES // 2**20} MiB in one piece"
+
+
+@dataclass(slots=True)
+class LogRecord:
+    trace_id: str
+    span_id: str
+    event: SpanEvent
+
+
+@dataclass(slots=True)
+class ListedEvent:
+    run_id: str
+    event: Event
+
+
+Record = Span | LogRecord | ListedEvent
+
+
+@dataclass(slots=True)
+class Batch:
+    """One OTLP request. A file with a fault is refused whole, while the service keeps the rest of a request."""
+
+    records: list[Span | LogRecord] = field(default_factory=list)
+    #: One phrase for each span or log record that could not be read.
+    faults: list[str] = field(default_factory=list)
+
+
+def join_logs(records: Iterable[Record]) -> list[Span]:
+    """The spans of one trace, each with its log records as events. A record that was sent twice counts once."""
+    spans = []
+    logged: dict[str, dict[tuple[int, str, str], SpanEvent]] = defaultdict(dict)
+    for record in records:
+        if isinstance(record, Span):
+            spans.append(record)
+        elif isinstance(record, LogRecord):
+            event = record.event
+            logged[record.span_id][event.time_ns, event.name, repr(event.attributes)] = event
+    events = {span_id: sorted(seen.values(), key=lambda event: event.time_ns) for span_id, seen in logged.items()}
+    return [replace(s, events=(*s.events, *events[s.span_id])) if s.span_id in events else s for s in spans]
+
+
+def size_of(record: Record) -> int:
+    """Roughly the bytes of memory that a record holds."""
+    if isinstance(record, ListedEvent):
+        event = record.event
+        return 500 + getsizeof(event.text) + getsizeof(event.arguments) + getsizeof(event.error)
+    if isinstance(record, LogRecord):
+        return 400 + _size_of_value(record.event.attributes)
+    size = 600 + len(record.name) + len(record.error or "") + 70 * len(record.links)
+    for seen in record.events:
+        size += 200 + len(seen.name) + _size_of_value(seen.attributes)
+    return size + _size_of_value(record.attributes)
+
+
+def _size_of_value(value: Any) -> int:
+    size = getsizeof(value)
+    if isinstance(value, dict):
+        size += 50 * len(value) + sum(map(len, value))
+        value = value.values()
+    elif not isinstance(value, list):
+        return size
+    for item in value:
+        size += item.__sizeof__() if type(item) is str else _size_of_value(item)
+    return size

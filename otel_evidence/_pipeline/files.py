@@ -1,0 +1,118 @@
+"""Files and event lists become runs."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
+from typing import Any
+
+from otel_evidence._assembly import assemble
+from otel_evidence._formats import ListedEvent, Record, join_logs, read_document, read_file
+from otel_evidence._model import Run, Span, Status, TraceFormatError, Verdict
+from otel_evidence._pipeline.grouping import End, Groups
+from otel_evidence._pipeline.judge import check
+
+StrPath = str | os.PathLike[str]
+Source = StrPath | Mapping[str, Any] | Iterable[StrPath | Mapping[str, Any]]
+Progress = Callable[[int], object]
+
+
+def read(path_or_events: Source, *, prompt_evidence: bool = True) -> list[Run]:
+    """The runs in a file, a list of files or a list of events, ordered by their ends.
+
+    A file holds events (JSON or JSON Lines), OTLP (JSON or protobuf) or Jaeger JSON, gzipped or not.
+    Bad input raises `TraceFormatError`.
+
+    >>> [run] = read([{"run_id": "r1", "kind": "final", "text": "Hello!"}])
+    >>> run.run_id, run.stop_reason
+    ('r1', 'answered')
+    """
+    with closing(_gather(path_or_events, None)) as groups:
+        return _in_order(_runs(groups, prompt_evidence))
+
+
+def summarize(events: Source) -> dict[str, Any]:
+    """One run in brief. Raises `ValueError` if there are several runs, no answer, or one that evidence does not back.
+
+    >>> summarize([
+    ...     {"run_id": "r1", "kind": "action", "source": "policy"},
+    ...     {"run_id": "r1", "kind": "observation", "source": "policy", "text": "退款7天"},
+    ...     {"run_id": "r1", "kind": "final", "source": "policy", "text": "退款7天"},
+    ... ])
+    {'actions': 1, 'answer': '退款7天', 'source': 'policy'}
+    """
+    runs = read(events)
+    below = {(run.trace_id, run_id) for run in runs for run_id in run.sub_runs if run_id != run.run_id}
+    runs = [run for run in runs if (run.trace_id, run.run_id) not in below]
+    if len(runs) > 1:
+        ids = ", ".join(repr(run.run_id) for run in runs[:5]) + (", ..." if len(runs) > 5 else "")
+        raise ValueError(f"同一轨迹包含多个任务: expected one run, found {len(runs)} ({ids})")
+    if not runs:
+        raise ValueError("轨迹尚无回答: there is no run")
+    verdict = check(runs[0])
+    if verdict.status is Status.NO_ANSWER:
+        raise ValueError(f"轨迹尚无回答: {verdict.explanation}")
+    if verdict.status in (Status.UNSUPPORTED, Status.UNVERIFIABLE):
+        raise ValueError(f"回答缺少对应的资料观察: {verdict.explanation}")
+    return {"actions": verdict.actions, "answer": verdict.answer, "source": _source(verdict)}
+
+
+def iter_runs(paths: Source, *, prompt_evidence: bool = True, on_progress: Progress | None = None) -> Iterator[Run]:
+    """Like `read`, in bounded memory. All input is read, and so any fault in it raised, before the first run.
+
+    `on_progress` gets the size in bytes of each read. Input too large for memory is ordered trace by trace.
+    """
+    with closing(_gather(paths, on_progress)) as groups:
+        runs = _runs(groups, prompt_evidence)
+        yield from (run for _, run in runs) if groups.spilled else _in_order(runs)
+
+
+def iter_traces(paths: Source) -> Iterator[list[Span]]:
+    """The spans of each trace, with their log records as events. Event lists give none."""
+    with closing(_gather(paths, None)) as groups:
+        yield from filter(None, (join_logs(records) for _, records in groups))
+
+
+def _gather(source: Source, on_progress: Progress | None) -> Groups:
+    items = [source] if isinstance(source, str | os.PathLike | Mapping) else source
+    if isinstance(items, bytes | bytearray) or hasattr(items, "read") or not isinstance(items, Iterable):
+        raise TraceFormatError(f"expected a path or a list of events, not {type(source).__name__}")
+    groups = Groups()
+    listed = False
+    try:
+        for number, item in enumerate(items, 1):
+            if not listed and isinstance(item, str | os.PathLike):
+                for record in read_file(os.fsdecode(item), on_progress):
+                    groups.add(record, os.fsdecode(item))
+            else:
+                listed = True
+                for record in read_document(item, number):
+                    groups.add(record, "the list")
+    except BaseException:
+        groups.close()
+        raise
+    return groups
+
+
+def _runs(groups: Iterable[tuple[End, list[Record]]], prompt_evidence: bool) -> Iterator[tuple[End, Run]]:
+    for end, records in groups:
+        if isinstance(records[0], ListedEvent):
+            yield end, assemble(records[0].run_id, [r.event for r in records if isinstance(r, ListedEvent)])
+        elif spans := join_logs(records):
+            from otel_evidence._dialects import read_runs
+
+            for run in read_runs(spans, prompt_evidence=prompt_evidence):
+                yield (end[0] if run.end_ns is None else run.end_ns, end[1]), run
+
+
+def _in_order(runs: Iterable[tuple[End, Run]]) -> list[Run]:
+    return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
+
+
+def _source(verdict: Verdict) -> str | list[str] | None:
+    """What the answer cites, as it was given, or else the source that its claims quote most."""
+    cited = () if verdict.final is None else verdict.run.events[verdict.final].cited_sources
+    if cited:
+        return cited[0] if len(cited) == 1 else list(cited)
+    quoted = Counter(quote.source for claim in verdict.claims for quote in claim.quotes if quote.source)
+    return quoted.most_common(1)[0][0] if quoted else None
