@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from otel_evidence._model.runs import Run
+
 
 @dataclass(frozen=True, slots=True)
 class Wait:
-    """Time spent on one source: in all, and the part that the run could not overlap with another call."""
+    """Time spent on one source's timed calls: in all, and on the critical path."""
 
     source: str | None
     calls: int
@@ -16,20 +18,30 @@ class Wait:
 
 @dataclass(frozen=True, slots=True)
 class Diagnosis:
+    #: The source that held the run up most comes first.
     waits: tuple[Wait, ...] = ()
-    #: Indexes into `Run.calls`, in time order.
+    #: The longest chain of calls that did not overlap, as indexes into `Run.calls`, in time order.
     critical_path: tuple[int, ...] = ()
-    #: Observations that the answer quoted and that it ignored, as indexes into `Run.events`.
+    #: Observations that the answer drew on and that it ignored, as indexes into `Run.events`.
     used: tuple[int, ...] = ()
     ignored: tuple[int, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, run: Run | None = None) -> dict[str, Any]:
+        """A verdict's JSON has no events to index, so observations are named."""
+
+        def name(index: int) -> dict[str, Any]:
+            if run is None:
+                return {}
+            seen = run.events[index]
+            where = {"document": seen.document, "position": seen.position, "ref": seen.ref}
+            return {"source": seen.source, "call_id": seen.call_id} | {k: v for k, v in where.items() if v is not None}
+
         return {
             "waits": [
                 {"source": w.source, "calls": w.calls, "total_ms": w.total_ms, "critical_ms": w.critical_ms}
                 for w in self.waits
             ],
             "critical_path": list(self.critical_path),
-            "used": list(self.used),
-            "ignored": list(self.ignored),
+            "used": [name(index) for index in self.used],
+            "ignored": [name(index) for index in self.ignored],
         }

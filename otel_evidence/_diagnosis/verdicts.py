@@ -1,0 +1,47 @@
+"""Adds the diagnosis to a checked verdict."""
+
+from dataclasses import replace
+
+from otel_evidence._diagnosis.calls import faults, is_failure, is_inherited
+from otel_evidence._diagnosis.waiting import waiting
+from otel_evidence._model import Code, Diagnosis, Kind, Status, Verdict
+
+# With these the answer took its matter from the nearest quote and got it wrong.
+_MISREAD = {Code.VALUE_MISMATCH, Code.CONTRADICTION, Code.WRONG_SOURCE}
+
+
+def diagnose(verdict: Verdict) -> Verdict:
+    """The verdict with its findings on the run and its `diagnosis`. The status stays as it is."""
+    run = verdict.run
+    own = {index: call for index, call in enumerate(run.calls) if not is_inherited(run, call)}
+    waits, critical_path = waiting(run, own)
+    used = _used(verdict)
+    return replace(
+        verdict,
+        findings=(*verdict.findings, *faults(run, own.values())),
+        diagnosis=Diagnosis(waits, critical_path, tuple(sorted(used)), _ignored(verdict, used)),
+    )
+
+
+def _used(verdict: Verdict) -> set[int]:
+    misread = {finding.claim for finding in verdict.findings if finding.code in _MISREAD}
+    used: set[int] = set()
+    for index, claim in enumerate(verdict.claims):
+        if claim.status in (Status.SUPPORTED, Status.ABSTAINED):
+            used.update(quote.event for quote in claim.quotes)
+        elif index in misread:
+            used.update(quote.event for quote in claim.quotes[:1])
+    return {index for index in used if verdict.run.events[index].kind is Kind.OBSERVATION}
+
+
+def _ignored(verdict: Verdict, used: set[int]) -> tuple[int, ...]:
+    """Results that this run fetched, that we could read, and that no claim drew on."""
+    if verdict.status in (Status.NO_ANSWER, Status.UNVERIFIABLE):
+        return ()
+    return tuple(
+        index
+        for index, event in enumerate(verdict.run.events)
+        if event.kind is Kind.OBSERVATION
+        and index not in used
+        and not (event.inherited or event.gap or event.text is None or is_failure(event))
+    )

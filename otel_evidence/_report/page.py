@@ -1,0 +1,53 @@
+"""One self-contained HTML page. Users' text travels as JSON data, and the script only ever makes text nodes of it."""
+
+import base64
+import hashlib
+import json
+from collections.abc import Iterable
+from functools import cache
+from importlib import resources
+from string import Template
+
+from otel_evidence._model import Verdict
+from otel_evidence._report.records import Texts, record
+
+# In the order in which they depend on each other.
+_SCRIPTS = ("words.js", "dom.js", "passages.js", "calls.js", "run.js", "list.js", "main.js")
+_STYLES = ("frame.css", "run.css")
+
+
+def render_page(verdicts: Iterable[Verdict]) -> str:
+    """The report on these verdicts, which must be redacted already. It can always be encoded as UTF-8."""
+    texts = Texts()
+    runs = ",\n".join(_json(record(verdict, texts)) for verdict in verdicts)
+    return Template(_asset("page.html")).substitute(
+        policy=page_policy(),
+        style=_asset(*_STYLES),
+        script=_asset(*_SCRIPTS),
+        data=f'{{"runs":[{runs}],\n"texts":{_json(list(texts))}}}',
+    )
+
+
+@cache
+def page_policy() -> str:
+    """The page's Content-Security-Policy: its own script and style, and no network. Also fit for a header."""
+    return (
+        f"default-src 'none'; script-src {_digest(_asset(*_SCRIPTS))}; style-src {_digest(_asset(*_STYLES))}; "
+        "img-src data:; base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'"
+    )
+
+
+@cache
+def _asset(*names: str) -> str:
+    folder = resources.files("otel_evidence._report") / "assets"
+    return "\n".join((folder / name).read_text(encoding="utf-8") for name in names)
+
+
+def _digest(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _json(value: object) -> str:
+    """With no "<", nothing can close the element; a lone surrogate becomes its JSON escape."""
+    text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
+    return text.encode("utf-8", "backslashreplace").decode("utf-8")

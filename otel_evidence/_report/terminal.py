@@ -1,0 +1,183 @@
+"""A verdict as lines of text. Our own marks are ASCII, so that they survive any console."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from otel_evidence._model import Code, Finding, Kind, Quote, Status, Verdict
+from otel_evidence._model.verdicts import MEANINGS, one_line
+from otel_evidence._report.timeline import Bar, Outcome, timeline
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+_STYLES = {
+    Status.UNSUPPORTED: "red",
+    Status.UNVERIFIABLE: "yellow",
+    Status.SUPPORTED: "green",
+    Status.ABSTAINED: "blue",
+    Status.NO_ANSWER: "magenta",
+}
+_OUTCOMES = {
+    Outcome.UNANSWERED: "never answered",
+    Outcome.LATE: "after the answer",
+    Outcome.HIDDEN: "result hidden or cut",
+}
+_LABEL_WIDTH = 14
+_BAR_WIDTH = 20
+_MAX_CHARS = 400
+_MAX_NAME_CHARS = 40
+_MAX_QUOTES = 3
+_MAX_ROWS = 20
+
+
+class _Line(NamedTuple):
+    label: str
+    text: str
+    style: str = "dim"
+
+
+def describe(verdict: Verdict) -> str:
+    """The story of a run as plain text that is safe to print or log."""
+    lines = (f"  {line.label:<{_LABEL_WIDTH}}{line.text}" for line in _story(verdict))
+    return "\n".join([f"{verdict.status.upper()}  {_title(verdict)}", *lines])
+
+
+def print_verdict(console: "Console", verdict: Verdict) -> None:
+    """The same story in colour, wrapped to the console's width."""
+    from rich.text import Text
+
+    margin = _LABEL_WIDTH + 2
+    # Text objects are never parsed, so "[red]" in an answer stays as it is.
+    story = Text.assemble((verdict.status.upper(), f"bold {_STYLES[verdict.status]}"), "  ", _title(verdict))
+    for label, text, style in _story(verdict):
+        # A link that we broke across lines could not be clicked.
+        rows = [Text(text)] if label == "trace" else Text(text).wrap(console, max(20, console.width - margin))
+        for number, row in enumerate(rows):
+            row.rstrip()
+            story.append(f"\n  {'' if number else label:<{_LABEL_WIDTH}}", style).append(row)
+    console.print(story, soft_wrap=True, end="\n\n")
+
+
+class Tally:
+    """Counts verdicts without keeping them. As a string it is the closing summary."""
+
+    def __init__(self) -> None:
+        self.statuses: Counter[Status] = Counter()
+        self._codes: Counter[Code] = Counter()
+
+    def add(self, verdict: Verdict) -> None:
+        self.statuses[verdict.status] += 1
+        self._codes.update({finding.code for finding in verdict.findings})
+
+    def __str__(self) -> str:
+        summary = _count(self.statuses.total(), "run")
+        if self.statuses:
+            summary += ": " + ", ".join(f"{self.statuses[s]:,} {s}" for s in Status if self.statuses[s])
+        if self._codes:
+            summary += "\nRuns by finding: " + ", ".join(f"{self._codes[c]:,} {c}" for c in Code if self._codes[c])
+        return summary
+
+
+def _title(verdict: Verdict) -> str:
+    who = " / ".join(_safe(name) for name in (verdict.service, verdict.agent) if name)
+    return f"run {_safe(verdict.run_id)}" + (f" ({who})" if who else "")
+
+
+def _story(verdict: Verdict) -> Iterator[_Line]:
+    goals = [event.text for event in verdict.run.events[: verdict.final] if event.kind is Kind.GOAL and event.text]
+    if goals:
+        yield _Line("asked", _safe(goals[-1]))
+    if verdict.answer:
+        yield _Line("answer", _safe(verdict.answer))
+    if not verdict.claims and not verdict.findings:
+        yield _Line("because", MEANINGS[verdict.status])
+    yield from _claims(verdict)
+    yield from _calls(verdict)
+    for number, wait in enumerate(verdict.diagnosis.waits[:_MAX_ROWS] if verdict.actions > 1 else ()):
+        spent = f"{_duration(wait.total_ms)} in {_count(wait.calls, 'call')}"
+        critical = f", {_duration(wait.critical_ms)} on the critical path" if wait.critical_ms else ""
+        yield _Line("" if number else "waiting", f"{_name(wait.source, None)}: {spent}{critical}")
+    yield _Line("stopped", _safe(verdict.stop_reason or "no reason recorded"))
+    if verdict.link or verdict.trace_id:
+        yield _Line("trace", one_line(verdict.link or verdict.trace_id or ""))
+
+
+def _claims(verdict: Verdict) -> Iterator[_Line]:
+    findings: dict[int | None, list[Finding]] = defaultdict(list)
+    for finding in verdict.findings:
+        findings[finding.claim].append(finding)
+    # In a long answer the sound claims are the ones to leave out.
+    worst_first = sorted(enumerate(verdict.claims), key=lambda pair: list(Status).index(pair[1].status))
+    for index, claim in sorted(worst_first[:_MAX_ROWS], key=lambda pair: pair[0]):
+        yield _Line(claim.status.value, _quoted(claim.text), _STYLES[claim.status])
+        for finding in findings[index]:
+            yield _Line("", f"{finding.code}: {_safe(finding.message)}")
+        for quote in claim.quotes[:_MAX_QUOTES]:
+            nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
+            yield _Line("", f"{nearest}{_origin(quote)} says {_quoted(quote.text)}")
+    if len(verdict.claims) > _MAX_ROWS:
+        yield _Line("", f"... and {_count(len(verdict.claims) - _MAX_ROWS, 'more claim')}")
+    for finding in findings[None]:
+        yield _Line("finding", f"{finding.code}: {_safe(finding.message)}", "yellow")
+
+
+def _origin(quote: Quote) -> str:
+    where = {"document": quote.document, "position": quote.position, "version": quote.version, "ref": quote.ref}
+    known = ", ".join(f"{key} {_safe(str(value))}" for key, value in where.items() if value is not None)
+    return _name(quote.source, quote.call_id) + (f" [{known}]" if known else "")
+
+
+def _calls(verdict: Verdict) -> Iterator[_Line]:
+    bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
+    names = [_name(bar.call.source, bar.call.call_id) for bar in bars[:_MAX_ROWS]]
+    width = max(map(_cells, names), default=0)
+    for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
+        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (width - _cells(name))}  {_notes(bar)}")
+    if len(bars) > _MAX_ROWS:
+        yield _Line("", f"... and {_count(len(bars) - _MAX_ROWS, 'more call')}")
+
+
+def _drawn(bar: Bar) -> str:
+    start = min(round(bar.start * _BAR_WIDTH), _BAR_WIDTH - 1)
+    length = max(1, round(bar.end * _BAR_WIDTH) - start)
+    stroke = "#" if bar.critical else "=" if bar.call.observations else "."
+    return f"|{' ' * start + stroke * length:<{_BAR_WIDTH}}|"
+
+
+def _notes(bar: Bar) -> str:
+    notes = [] if bar.call.duration_ms is None else [_duration(bar.call.duration_ms)]
+    notes.append(_OUTCOMES.get(bar.outcome, bar.outcome.value))
+    if bar.parallel:
+        notes.append("parallel")
+    if bar.call.action is None:
+        notes.append("no action")
+    return ", ".join(notes)
+
+
+def _name(source: str | None, call_id: str | None) -> str:
+    name = _safe(source or "an unnamed source", _MAX_NAME_CHARS)
+    return f"{name} ({_safe(call_id, _MAX_NAME_CHARS)})" if call_id else name
+
+
+def _quoted(text: str) -> str:
+    return f'"{_safe(text)}"' if text else "(text not kept)"
+
+
+def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:
+    return one_line(text[:max_chars]) + ("..." if len(text) > max_chars else "")
+
+
+def _cells(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _duration(ms: float) -> str:
+    if ms >= 1000:
+        return f"{ms / 1000:,.1f} s"
+    return f"{ms:.0f} ms" if ms >= 10 else f"{round(ms, 2):g} ms"
