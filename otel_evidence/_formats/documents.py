@@ -13,8 +13,7 @@ from otel_evidence._model import TraceFormatError
 def read_document(value: Any, number: int) -> Iterable[Record]:
     """The records in the `number`th value of a file or list."""
     if not isinstance(value, Mapping):
-        found = "null" if value is None else "text" if isinstance(value, str) else f"a {type(value).__name__}"
-        raise TraceFormatError(f"event {number} must be an object, but is {found.replace('a int', 'an int')}")
+        raise TraceFormatError(f"event {number} must be an object, not {type(value).__name__}")
     if "traceId" in value and "spanId" in value and "run_id" not in value:
         raise TraceFormatError(f'item {number} is a bare span; OTLP JSON keeps its spans under "resourceSpans"')
     if isinstance(value.get("context"), Mapping) and "span_id" in value["context"] and "run_id" not in value:

@@ -78,12 +78,15 @@ def _gather(source: Source, on_progress: Progress | None) -> Groups:
     if isinstance(items, bytes | bytearray) or hasattr(items, "read") or not isinstance(items, Iterable):
         raise TraceFormatError(f"expected a path or a list of events, not {type(source).__name__}")
     groups = Groups()
+    paths: set[str] = set()
     listed = False
     try:
         for number, item in enumerate(items, 1):
             if not listed and isinstance(item, str | os.PathLike):
-                for record in read_file(os.fsdecode(item), on_progress):
-                    groups.add(record, os.fsdecode(item))
+                path = os.fsdecode(item)
+                for record in () if path in paths else read_file(path, on_progress):
+                    groups.add(record, path)
+                paths.add(path)
             else:
                 listed = True
                 for record in read_document(item, number):
