@@ -1,0 +1,131 @@
+// One run: its verdict, its answer claim by claim, and the evidence for the chosen claim.
+function runView(run) {
+  return [
+    runHeader(run),
+    findingsSection(run),
+    h("div.pair", answerSection(run), h("section.evidence", { id: "evidence", "aria-live": "polite" })),
+    callsSection(run),
+    waitsSection(run),
+  ];
+}
+
+function runHeader(run) {
+  const siblings = run.trace ? RUNS.filter((other) => other.trace === run.trace && other !== run) : [];
+  const sibling = (other) => h("a", { href: address(other) }, sign(other.status), " ", visible(other.agent ?? other.id));
+  return h(
+    "header.verdict",
+    h("h2", { tabindex: -1 }, sign(run.status), say(run.status)),
+    h("p.why", say(`why.${run.status}`)),
+    /^https?:\/\//i.test(run.link ?? "") &&
+      h("a.trace", { href: run.link, target: "_blank", rel: "noreferrer" }, say("openTrace")),
+    facts([
+      ["run", run.id],
+      ["service", run.service],
+      ["agent", run.agent],
+      ["ended", run.ended == null ? null : moment(run.ended, { dateStyle: "medium", timeStyle: "long" })],
+      ["took", run.ms == null ? null : duration(run.ms)],
+      ["stopped", run.stop ?? say("noReason")],
+      ["risk", run.score.toFixed(2)],
+      ["trace", run.trace],
+    ]),
+    siblings.length > 0 && h("p.siblings", say("sameTrace"), siblings.slice(0, 20).map(sibling)),
+  );
+}
+
+function findingsSection(run) {
+  const item = (finding) => {
+    const grave = run.status === "unsupported" && finding.claim != null;
+    const words = [h("strong", say(finding.code)), " ", h("span", prose(finding.message), visible(finding.message))];
+    const onclick = () => {
+      if (finding.claim == null) openCall(finding.source, finding.call_id);
+      else chooseClaim(run, finding.claim, true);
+    };
+    const leads = finding.claim != null || run.calls.some((c) => c.source === finding.source && c.id === finding.call_id);
+    return h(grave ? "div.finding.grave" : "div.finding", leads ? h("button", { onclick }, words) : h("p", words));
+  };
+  return run.findings.length > 0 && h("section.findings", h("h3", say("findings")), batches(run.findings, item, 6));
+}
+
+function goalOf(run) {
+  const goal = run.events.slice(0, run.final).findLast((event) => event.kind === "goal" && event.text != null);
+  return goal && TEXTS[goal.text];
+}
+
+function answerSection(run) {
+  const goal = goalOf(run);
+  const final = run.events[run.final];
+  return h(
+    "section.said",
+    goal && [h("h3", say("asked")), h("p.goal", prose(goal), visible(goal))],
+    final && [
+      h("h3", say("answer")),
+      run.answer != null ? markedAnswer(run) : h("p.note", visible(final.gap ?? say("notKept"))),
+      final.cites && h("p.note", say("cites", visible(final.cites.join(", ")))),
+    ],
+  );
+}
+
+function markedAnswer(run) {
+  const pieces = [];
+  let at = 0;
+  const inOrder = [...run.claims.entries()].sort(([, a], [, b]) => a.range[0] - b.range[0]);
+  for (const [index, { status, range }] of inOrder) {
+    const [start, end] = range.map((offset) => Math.max(at, offset));
+    const onkeydown = (event) => {
+      const step = { Enter: 0, " ": 0, ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1 }[event.key];
+      if (step == null || event.altKey) return;
+      event.preventDefault();
+      chooseClaim(run, index + step, true);
+    };
+    // A real button cannot wrap across lines.
+    const attributes = { role: "button", "aria-controls": "evidence", "data-claim": index, title: say(status) };
+    const claim = h(
+      `span.claim.${status}`,
+      { ...attributes, onkeydown, onclick: () => chooseClaim(run, index, true) },
+      h("span.unseen", `${say(status)}: `),
+      sign(status),
+      h("span.words", visible(run.answer.slice(start, end)) || say("notKept")),
+    );
+    pieces.push(visible(run.answer.slice(at, start)), claim);
+    at = end;
+  }
+  return h("p.answer", prose(run.answer), pieces, visible(run.answer.slice(at)));
+}
+
+// The claim that an alert was about, or else the first of the worst.
+function worstClaim(run) {
+  const blamed = run.findings.find((finding) => finding.claim != null)?.claim;
+  return blamed ?? Math.max(0, run.claims.findIndex((claim) => claim.status === run.status));
+}
+
+function chosenClaim() {
+  return Number(document.querySelector('.claim[aria-pressed="true"]')?.dataset.claim);
+}
+
+function chooseClaim(run, index, focus = false) {
+  const claim = run.claims[index];
+  if (!claim) return;
+  const byEvent = new Map();
+  for (const [event, ...range] of claim.quotes) byEvent.set(event, [...(byEvent.get(event) ?? []), range]);
+  const panel = document.getElementById("evidence");
+  const heading = say(claim.status === "supported" ? "evidence" : "nearest", index + 1, run.claims.length);
+  panel.dataset.status = claim.status;
+  fill(
+    panel,
+    h("h3", heading),
+    byEvent.size ? [...byEvent].map(([event, ranges]) => passage(run, event, ranges)) : h("p.none", say("noQuote")),
+  );
+  revealMarks(panel);
+
+  for (const element of document.querySelectorAll(".claim")) {
+    const chosen = Number(element.dataset.claim) === index;
+    element.setAttribute("aria-pressed", chosen);
+    element.tabIndex = chosen ? 0 : -1;
+    if (!chosen) continue;
+    const box = element.parentElement;
+    const hidden = element.offsetTop < box.scrollTop || element.offsetTop + 40 > box.scrollTop + box.clientHeight;
+    if (hidden) box.scrollTop = element.offsetTop - box.clientHeight / 3;
+    if (focus) element.focus();
+  }
+  if (focus) (panel.querySelector(".text") ?? panel).scrollIntoView({ block: "nearest" });
+}

@@ -1,0 +1,115 @@
+// The page's own words, as [English, Chinese]. "{}" takes the next value.
+const WORDS = {
+  title: ["Evidence report", "证据报告"],
+  otherLanguage: ["中文", "English"],
+  theme: ["Light or dark", "切换明暗"],
+  keys: ["j k run · n p claim · / search", "j k 切换任务 · n p 切换陈述 · / 搜索"],
+  runs: ["Runs", "任务"],
+  shown: ["{} of {} runs", "{} / {} 个任务"],
+  search: ["Search text, run id, trace id or ref", "搜索文本、任务 ID、Trace ID 或 ref"],
+  status: ["Status", "状态"],
+  all: ["All", "全部"],
+  source: ["source", "来源"],
+  anySource: ["Any source", "全部来源"],
+  finding: ["finding", "问题"],
+  anyFinding: ["Any finding", "全部问题"],
+  clear: ["Clear filters", "清除筛选"],
+  noMatch: ["No run matches these filters.", "没有符合筛选条件的任务。"],
+  noRuns: ["There are no runs in this report.", "这份报告里没有任务。"],
+  notFound: ["No run in this report has the id “{}”.", "这份报告里没有 ID 为“{}”的任务。"],
+  back: ["← All runs", "← 全部任务"],
+
+  unsupported: ["Unsupported", "无依据"],
+  unverifiable: ["Unverifiable", "无法核实"],
+  supported: ["Supported", "有依据"],
+  abstained: ["Abstained", "未作断言"],
+  no_answer: ["No answer", "没有回答"],
+  "why.unsupported": ["A claim is contradicted or has no evidence.", "有陈述与证据矛盾，或缺少证据。"],
+  "why.unverifiable": ["The answer or its evidence was hidden, cut or lost.", "回答或证据被隐藏、截断或丢失。"],
+  "why.supported": ["Every claim has a quote.", "每条陈述都有引文。"],
+  "why.abstained": ["The answer claims nothing.", "回答没有作出任何断言。"],
+  "why.no_answer": ["The run ended without an answer.", "任务结束时没有回答。"],
+
+  no_observation: ["No observation", "没有观察结果"],
+  unknown_source: ["Unknown source", "来源不存在"],
+  wrong_source: ["Wrong source", "来源有误"],
+  value_mismatch: ["Value mismatch", "数值不符"],
+  contradiction: ["Contradiction", "与证据矛盾"],
+  unsupported_claim: ["Unsupported claim", "陈述缺少依据"],
+  unperformed_action: ["Unperformed action", "操作并未执行"],
+  repeated_action: ["Repeated action", "重复调用"],
+  repeated_failure: ["Repeated failure", "反复失败"],
+  unanswered_call: ["Unanswered call", "调用没有返回"],
+  orphan_observation: ["Orphan observation", "结果没有对应调用"],
+  evidence_gap: ["Evidence gap", "证据缺失"],
+
+  run: ["run", "任务"],
+  trace: ["trace", "trace"],
+  service: ["service", "服务"],
+  agent: ["agent", "智能体"],
+  ended: ["ended", "结束于"],
+  took: ["took", "耗时"],
+  stopped: ["stopped", "停止原因"],
+  noReason: ["no reason recorded", "未记录"],
+  risk: ["risk", "风险"],
+  openTrace: ["Open the trace ↗", "打开 trace ↗"],
+  sameTrace: ["Also in this trace:", "同一 trace 中还有："],
+  findings: ["Findings", "发现的问题"],
+  asked: ["Asked", "提问"],
+  answer: ["Answer", "回答"],
+  cites: ["Cites {}", "引用 {}"],
+  evidence: ["Evidence for claim {} of {}", "陈述 {} / {} 的证据"],
+  nearest: ["Nearest evidence to claim {} of {}", "与陈述 {} / {} 最接近的证据"],
+  noQuote: ["No observation speaks to this claim.", "没有任何观察结果涉及这条陈述。"],
+  notKept: ["The text was not kept.", "文本未保留。"],
+  empty: ["(empty)", "（空）"],
+  unnamed: ["unnamed source", "未命名来源"],
+  user: ["the user", "用户"],
+  call: ["call", "调用"],
+  document: ["document", "文档"],
+  position: ["position", "位置"],
+  version: ["version", "版本"],
+  ref: ["ref", "ref"],
+  arguments: ["arguments", "参数"],
+
+  calls: ["Calls", "调用"],
+  noCalls: ["This run made no calls.", "这个任务没有发起调用。"],
+  byOrder: ["Drawn in order: the events have no times.", "事件没有时间，按先后顺序绘制。"],
+  earlier: ["From earlier turns, the prompt or sub-agents", "来自此前的对话、提示词或子智能体"],
+  more: ["Show more ({} left)", "显示更多（还有 {} 项）"],
+  used: ["used", "已采用"],
+  ignored: ["ignored", "未采用"],
+  failed: ["failed", "失败"],
+  unanswered: ["never answered", "没有返回"],
+  late: ["after the answer", "晚于回答"],
+  hidden: ["hidden or cut", "被隐藏或截断"],
+  returned: ["returned", "已返回"],
+  parallel: ["parallel", "并行"],
+  noAction: ["no action", "没有对应调用"],
+  critical: ["critical path", "关键路径"],
+  offPath: ["off the path", "非关键路径"],
+  waiting: ["Where the waiting went", "等待时间"],
+  total: ["in all", "合计"],
+  onPath: ["on the critical path", "在关键路径上"],
+  ofRun: ["of the run", "占任务时长"],
+};
+
+// Each status has a shape as well as a colour.
+const SIGNS = { unsupported: "✕", unverifiable: "?", supported: "✓", abstained: "–", no_answer: "∅" };
+const STATUSES = Object.keys(SIGNS);
+
+let chinese = navigator.language.startsWith("zh");
+
+function say(key, ...values) {
+  const phrase = Object.hasOwn(WORDS, key) ? WORDS[key][Number(chinese)] : key;
+  return phrase.replaceAll("{}", () => values.shift().toLocaleString("en"));
+}
+
+function duration(ms) {
+  if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;
+  return `${Number(ms.toFixed(ms >= 10 ? 0 : 2))} ms`;
+}
+
+function moment(ms, options) {
+  return new Date(ms).toLocaleString(chinese ? "zh-CN" : "en-GB", options);
+}
