@@ -51,12 +51,15 @@ class Delivery:
         except Exception:
             report_bug("queueing a verdict")
 
-    def flush(self, timeout_s: float) -> bool:
-        """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
+    def flush(self, timeout_s: float, *, alerts: bool = True) -> bool:
+        """Waits until everything submitted so far is delivered or given up. False if time ran out first.
+
+        With `alerts=False` it waits for the sinks alone.
+        """
         deadline = time.monotonic() + timeout_s
         with self._lock:
             self._alert(self._folder.due(self._clock()))
-        marks = [(outbox, outbox.mark()) for outbox in self._sinks + self._alerts]
+        marks = [(outbox, outbox.mark()) for outbox in self._sinks + (self._alerts if alerts else [])]
         return all([outbox.wait(mark, deadline) for outbox, mark in marks])  # noqa: C419 (each must be waited for)
 
     def shutdown(self, timeout_s: float) -> bool:

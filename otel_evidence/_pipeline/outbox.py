@@ -94,6 +94,8 @@ class Outbox:
             lost = len(self._queue)
             self._finished += lost
             self._queue.clear()
+            if self._loop and not lost:  # otherwise a call may still be running on it
+                self._loop.close()
             self._chars, self._thread, self._loop, self._retry_until = 0, None, None, math.inf
             self._changed.notify_all()
         if lost:
@@ -117,7 +119,7 @@ class Outbox:
         muted = context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True, context.Context()))
         try:
             while verdict := self._next(idle_s, deadline):
-                failure = self._deliver(verdict)
+                failure = self._deliver(verdict, deadline)
                 if failure and self._is_mine():
                     self._lose("failed", failure)
                 with self._changed:
@@ -137,7 +139,7 @@ class Outbox:
                 self._thread = None
             return None
 
-    def _deliver(self, verdict: Verdict) -> str | None:
+    def _deliver(self, verdict: Verdict, deadline: float) -> str | None:
         """Returns why it failed, if it did."""
         backoff = iter(BACKOFF_S)
         while True:
@@ -147,7 +149,8 @@ class Outbox:
                 return None
             except DeliveryError as error:
                 wait_s = max(next(backoff, math.inf) * _jitter.uniform(1, 1.2), error.retry_after_s)
-                if not (error.retry and wait_s <= MAX_RETRY_AFTER_S and self._pause(wait_s)):
+                longest_s = min(MAX_RETRY_AFTER_S, deadline - time.monotonic())
+                if not (error.retry and wait_s <= longest_s and self._pause(wait_s)):
                     return str(error)
             except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
                 # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.

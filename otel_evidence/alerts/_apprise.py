@@ -1,17 +1,71 @@
 """Chat, mail and paging, through Apprise."""
 
+import time
+from collections import deque
+from typing import Any
+
 from otel_evidence._model import Verdict
+from otel_evidence.alerts._apprise_tap import listening
 from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence.alerts._http import refusal
 from otel_evidence.alerts._message import Message
+
+# These answer 200 even when they refuse a message, and put a non-zero code in this field of the body.
+_ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code", "lark": "code"}
+# DingTalk bars a sender that goes over its limit for ten minutes, so we stay under.
+_PER_MINUTE = {"dingtalk": 20, "wecombot": 20, "feishu": 100, "lark": 100}
 
 
 class Apprise:
-    def __init__(self, url: str) -> None:
-        import apprise
+    """One service, by its Apprise URL."""
 
-        self._service = apprise.Apprise(url)
+    def __init__(self, url: str) -> None:
+        self._scheme = url.partition("://")[0].lower()
+        try:
+            import apprise
+        except ImportError:
+            raise ValueError(
+                f"this {self._scheme}:// alert URL needs Apprise: install otel-evidence with its [notify] extra"
+            ) from None
+        with listening():
+            self._service: Any = apprise.Apprise.instantiate(url)
+        if self._service is None:
+            raise ValueError(
+                f"Apprise cannot use this {self._scheme}:// alert URL: "
+                "the scheme is unknown or a part is missing or malformed (try it with `apprise --dry-run -v`)"
+            )
+        if self._scheme in ("http", "https"):  # a service's own address
+            self._scheme = self._service.url().partition("://")[0]
+        self._sent_at: deque[float] = deque(maxlen=_PER_MINUTE.get(self._scheme, 0))
 
     def __call__(self, verdict: Verdict) -> None:
-        message = Message.of(verdict).defused()
-        if not self._service.notify(message.body(), message.title):
-            raise DeliveryError("the service did not take it", retry=True)
+        self._keep_pace()
+        # Apprise states limits in characters, but WeCom's and Feishu's are in bytes.
+        message = Message.of(verdict).defused().within(self._service.body_maxlen)
+        # Not Apprise.notify: it works in a thread pool, which takes no jobs once the interpreter is exiting.
+        with listening(self._service) as responses:
+            sent = self._service.notify(
+                body=message.body(), title=message.title, notify_type="warning", body_format="text", overflow="truncate"
+            )
+        for response in responses:
+            if code := self._error_code(response):
+                raise DeliveryError(f"the service answered with error code {code}", retry=True)
+            if not sent and not response.ok:
+                raise refusal(response.status_code, response.headers.get("Retry-After"))
+        if not sent:
+            raise DeliveryError("the service could not be reached, or refused the message", retry=True)
+
+    def __repr__(self) -> str:
+        return f"<Apprise to {self._scheme}://>"
+
+    def _keep_pace(self) -> None:
+        now = time.monotonic()
+        if self._sent_at and len(self._sent_at) == self._sent_at.maxlen and (wait_s := self._sent_at[0] + 61 - now) > 0:
+            raise DeliveryError("the service's rate limit was reached", retry=True, retry_after_s=wait_s)
+        self._sent_at.append(now)
+
+    def _error_code(self, response: Any) -> int:
+        try:
+            return int(response.json()[_ERROR_FIELDS[self._scheme]]) if response.ok else 0
+        except (ValueError, LookupError, TypeError):
+            return 0

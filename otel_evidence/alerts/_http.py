@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from base64 import b64encode
 from collections.abc import Mapping
 from http import HTTPStatus
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
@@ -35,8 +36,6 @@ class Endpoint:
         self._url = urlunsplit((parts.scheme, self.host, path, query, ""))
         self._headers = {"Content-Type": "application/json", "User-Agent": "otel-evidence"}
         if parts.username is not None:
-            from base64 import b64encode
-
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
             self._headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
         for name, value in (headers or {}).items():
@@ -52,8 +51,8 @@ class Endpoint:
         # Built by hand to leave out redirects, which would turn the POST into a GET and report success.
         opener = request.OpenerDirector()
         opener.add_handler(request.ProxyHandler({} if self._is_local else None))
-        opener.add_handler(request.HTTPSHandler() if self._url.startswith("https:") else request.HTTPHandler())
-        opener.add_handler(request.HTTPHandler())  # also carries https to a plain proxy
+        for handler in (request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
+            opener.add_handler(handler())
         try:
             with opener.open(request.Request(self._url, body, self._headers), timeout=TIMEOUT_S) as response:
                 status, retry_after = response.status, response.headers.get("Retry-After")

@@ -1,13 +1,16 @@
 """What an alert says: the gravest fault of a verdict, short enough and safe to show anywhere."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
+from functools import partial
 from typing import Self
 
 from otel_evidence._model import Finding, Quote, Status, Verdict
 from otel_evidence._model.verdicts import one_line
 
 MAX_TEXT_CHARS = 500
+MIN_TEXT_CHARS = 20
 MAX_NAME_CHARS = 80
 
 # Every chat service escapes differently, and Alertmanager may pass text to any of them. None gives meaning to these
@@ -56,7 +59,15 @@ class Message:
 
     def defused(self) -> Self:
         """With no mention, markup or link left in any text that a model or a tool could have written."""
-        return replace(self, **{f.name: defuse(getattr(self, f.name)) for f in fields(self) if f.name != "link"})
+        return self._with_texts(defuse)
+
+    def within(self, max_bytes: int) -> Self:
+        """Shortens the texts evenly until title and body fit as UTF-8, so that the link at the end is kept."""
+        message, max_chars = self, MAX_TEXT_CHARS
+        while len(f"{message.title}\r\n{message.body()}".encode()) > max_bytes and max_chars > MIN_TEXT_CHARS:
+            max_chars = max_chars * 3 // 4
+            message = self._with_texts(partial(short, max_chars=max_chars))
+        return message
 
     def lines(self) -> list[str]:
         call = f"call {self.call_id}" if self.call_id else ""
@@ -71,6 +82,9 @@ class Message:
 
     def body(self) -> str:
         return "\n".join(self.lines())
+
+    def _with_texts(self, change: Callable[[str], str]) -> Self:
+        return replace(self, **{f.name: change(getattr(self, f.name)) for f in fields(self) if f.name != "link"})
 
 
 def lead_finding(verdict: Verdict) -> Finding | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 from otel_evidence._model import Verdict
 from otel_evidence.alerts._alertmanager import API_PATH, Alertmanager
@@ -13,9 +13,11 @@ from otel_evidence.alerts._webhook import Webhook
 # "slack://" in "slack://T1/B2/x"; nothing in "localhost:9093".
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]{0,31})://", re.IGNORECASE)
 # The break in "log://, https://a.test"; not the comma in "mailto://a.test?to=b@a.test,c@a.test".
-_SEPARATOR = re.compile(rf"[\s,]{{1,64}}(?={_SCHEME.pattern.replace('(', '(?:')})", re.IGNORECASE)
+_SEPARATOR = re.compile(r"[\s,](?=[a-z][a-z0-9+.-]{0,31}://)", re.IGNORECASE)
 
 _ALERTMANAGER_SCHEMES = {"alertmanager": "http", "alertmanager+http": "http", "alertmanager+https": "https"}
+# Chat services refuse our JSON. People paste the address that the service gave them, so these go to Apprise.
+_CHAT_HOSTS = {"hooks.slack.com", "discord.com", "discordapp.com", "qyapi.weixin.qq.com", "open.larksuite.com"}
 
 
 def from_url(url: str) -> Callable[[Verdict], object]:
@@ -38,7 +40,17 @@ def from_url(url: str) -> Callable[[Verdict], object]:
     if scheme not in ("http", "https"):
         return Apprise(url)
     webhook = Webhook(url)  # checks the address
-    return Alertmanager(url) if urlsplit(url).path.rstrip("/").endswith(API_PATH) else webhook
+    parts = urlsplit(url)
+    path = parts.path.rstrip("/")
+    if parts.hostname in _CHAT_HOSTS:
+        return Apprise(url)
+    # Apprise knows these two only by its own schemes.
+    if parts.hostname == "open.feishu.cn":
+        return Apprise(f"feishu://{path.rpartition('/')[2]}")
+    if parts.hostname == "oapi.dingtalk.com":
+        query = {name: values[0] for name, values in parse_qs(parts.query).items()}
+        return Apprise(f"dingtalk://{query.get('secret', '')}@{query.get('access_token', '')}".replace("/@", "/"))
+    return Alertmanager(url) if path.endswith(API_PATH) else webhook
 
 
 def split_urls(text: str) -> list[str]:
