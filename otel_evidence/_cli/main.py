@@ -6,6 +6,7 @@ from importlib import import_module
 
 import click
 
+from otel_evidence._health import guard
 from otel_evidence._model import TraceFormatError
 from otel_evidence._model.verdicts import one_line
 
@@ -44,6 +45,14 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except TraceFormatError as error:
             raise BadInput(str(error)) from None
+        except KeyboardInterrupt:
+            ctx.exit(130)
+        except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
+            raise
+        except Exception as error:  # Python's own exit code, 1, would read as "an answer is unsupported"
+            if guard.raise_bugs:
+                raise
+            raise BadInput(f"{type(error).__name__}: {error}") from None
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

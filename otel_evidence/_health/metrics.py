@@ -63,11 +63,11 @@ def _publish() -> Histogram:
     for name, (label, description) in COUNTERS.items():
         meter.create_observable_counter(name, [_reader(name, label)], description=description)
     meter.create_observable_gauge(OPEN_RUNS, [_open_runs], description="Runs being assembled.")
-    about = {"unit": "s", "description": "Time taken to check one run."}
+    about = (CHECK_DURATION, "s", "Time taken to check one run.")
     try:
-        return meter.create_histogram(CHECK_DURATION, **about, explicit_bucket_boundaries_advisory=CHECK_BUCKETS_S)
+        return meter.create_histogram(*about, explicit_bucket_boundaries_advisory=CHECK_BUCKETS_S)
     except TypeError:  # the advice is new in API 1.30
-        return meter.create_histogram(CHECK_DURATION, about["unit"], about["description"])
+        return meter.create_histogram(*about)
 
 
 def _reader(name: str, label: str) -> Callable[[CallbackOptions], Iterable[Observation]]:

@@ -198,7 +198,7 @@ class Verdict:
                 {"source": call.source, "call_id": call.call_id, "duration_ms": call.duration_ms}
                 for call in self.run.calls
             ],
-            "diagnosis": self.diagnosis.to_dict(),
+            "diagnosis": self.diagnosis.to_dict(self.run),
             "repeats": self.repeats,
             "link": self.link,
         }

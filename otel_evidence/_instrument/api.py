@@ -1,0 +1,153 @@
+"""Instrumentation for code that is not one function."""
+
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Generic, ParamSpec, TypeVar
+
+from opentelemetry import context
+
+from otel_evidence._health import report_bug
+from otel_evidence._instrument import scopes
+from otel_evidence._instrument.recorder import label
+from otel_evidence._instrument.scopes import ActionScope, RunScope, Scope
+from otel_evidence._instrument.values import Captured, capture, capture_answer
+from otel_evidence._model import names
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class RunHandle:
+    """What `run` yields."""
+
+    def __init__(self, scope: RunScope) -> None:
+        self._scope = scope
+
+    def stop(self, reason: str) -> None:
+        """Says why the run ends, such as "max_steps". The block itself goes on."""
+        (self._scope.run or self._scope).reason = self._scope.reason = label(reason)
+
+
+def run(goal: object = None, *, run_id: object = None) -> AbstractContextManager[RunHandle, None]:
+    """One run: `agent` for code that is not one function. Give its answer to `final`.
+
+    >>> with run("How long do refunds take?") as current:
+    ...     current.stop("max_steps")
+    """
+    scope = RunScope("run", None if run_id is None else label(run_id), returns_answer=False)
+    return _Block(scope, goal, RunHandle(scope))
+
+
+def action(source: str, *, call_id: object = None, arguments: object = None) -> AbstractContextManager[None, None]:
+    """One request to `source`. Give what comes back to `observe`; an exception is recorded as a failed call.
+
+    >>> with action("policy", call_id="call_1", arguments={"topic": "refund"}):
+    ...     observe("退款7天")
+    '退款7天'
+    """
+    return _Block(ActionScope(label(source), None if call_id is None else label(call_id)), arguments, None)
+
+
+def observe(
+    value: T,
+    *,
+    source: str | None = None,
+    call_id: object = None,
+    document: object = None,
+    position: object = None,
+    version: object = None,
+    ref: str | None = None,
+) -> T:
+    """Records `value` as evidence and returns it. In a tool it replaces the result, once for each document.
+
+    >>> observe("Refunds take 7 days.", source="handbook", document="refunds.md", position=3)
+    'Refunds take 7 days.'
+    """
+    try:
+        labels = {names.SOURCE: source, names.CALL_ID: call_id, names.DOCUMENT: document, names.REF: ref}
+        about: dict[str, Any] = {key: label(item) for key, item in labels.items() if item is not None}
+        for key, item in ((names.POSITION, position), (names.VERSION, version)):
+            if item is not None:
+                about[key] = item if type(item) is int and abs(item) < 2**63 else label(item)
+        scope = scopes.current()
+        if isinstance(scope, ActionScope):
+            scope.observed = True
+        scopes.record_observation(scope, capture(value), about)
+    except Exception:
+        report_bug("recording an observation")
+    return value
+
+
+def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | Sequence[str] | None = None) -> T:
+    """Records what the user sees and returns it. An answer that cites sources or calls is checked against those alone.
+
+    >>> final("退款7天", source="policy")
+    '退款7天'
+    """
+    try:
+        if (answer := capture_answer(text)) != Captured(None):
+            scopes.record_final(scopes.current(), answer, citations(source, call_id))
+    except Exception:
+        report_bug("recording an answer")
+    return text
+
+
+def bind(function: Callable[P, T]) -> Callable[P, T]:
+    """Ties a function to the current run, so that the tools it calls in another thread count as evidence.
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> with ThreadPoolExecutor() as pool:
+    ...     list(pool.map(bind(str.upper), ["a", "b"]))
+    ['A', 'B']
+    """
+    bound = context.get_current()
+
+    def call(*args: Any, **kwargs: Any) -> Any:
+        token = context.attach(bound)
+        try:
+            return function(*args, **kwargs)
+        finally:
+            context.detach(token)
+
+    async def call_async(*args: Any, **kwargs: Any) -> Any:
+        token = context.attach(bound)
+        try:
+            return await function(*args, **kwargs)  # type: ignore[misc]
+        finally:
+            context.detach(token)
+
+    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)  # type: ignore[return-value]
+
+
+def citations(source: object, call_id: object) -> dict[str, Any]:
+    """What an answer cites, as attributes."""
+    return {
+        key: [label(item) for item in cited]
+        if isinstance(cited, Iterable) and not isinstance(cited, str)
+        else label(cited)
+        for key, cited in ((names.SOURCE, source), (names.CALL_ID, call_id))
+        if cited
+    }
+
+
+class _Block(Generic[T]):
+    def __init__(self, scope: Scope, content: object, handle: T) -> None:
+        self._scope = scope
+        self._content = content
+        self._handle = handle
+
+    def __enter__(self) -> T:
+        content = self._content
+        self._before = self._scope.open(
+            lambda: Captured(None) if content is None else capture(content, open_objects=False)
+        )
+        context.attach(self._scope.context)
+        return self._handle
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # A generator may be closed from another task or thread, whose context is not ours to change.
+        if scopes.current() is self._scope:
+            context.attach(self._before)
+        self._scope.close(error=error)

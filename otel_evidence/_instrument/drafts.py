@@ -1,0 +1,64 @@
+"""Checks an answer before the user sees it."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+
+from opentelemetry import trace
+
+from otel_evidence._assembly import assemble
+from otel_evidence._dialects import read_runs
+from otel_evidence._health import report_bug
+from otel_evidence._instrument import scopes
+from otel_evidence._instrument.api import citations
+from otel_evidence._instrument.values import Captured, capture_answer
+from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
+from otel_evidence._pipeline.buffer import Closed
+from otel_evidence._pipeline.judge import judge
+from otel_evidence._pipeline.nodes import records
+from otel_evidence._pipeline.settings import Settings
+from otel_evidence._pipeline.watchers import watchers
+from otel_evidence._privacy import strictest
+
+_DRAFT_SPAN_ID = "f" * 16
+
+
+def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdict:
+    """The verdict on a draft against the current run so far. It is not exported, stored or alerted.
+
+    Outside a run that a processor is recording, there is nothing to check against:
+
+    >>> print(verify("Refunds take 14 days.").status)
+    unverifiable
+    """
+    why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
+    try:
+        scope = scopes.current()
+        if scope is not None and scope.run is not None:
+            scopes.flush_streams(scope.run)
+        span = trace.get_current_span().get_span_context()
+        if seen := [(watcher, so_far) for watcher in watchers() if (so_far := watcher._buffer.run_so_far(span))]:
+            watcher, so_far = seen[0]
+            settings = replace(watcher._settings, privacy=strictest([other._settings.privacy for other, _ in seen]))
+            return judge(_with_draft(so_far, capture_answer(text), source, settings), settings, lost=so_far.lost)
+    except Exception:
+        report_bug("verifying a draft")
+        why = "the check failed on our side"
+    return Verdict(Run("", (), ()), Status.UNVERIFIABLE, 0.5, findings=(Finding(Code.EVIDENCE_GAP, why),))
+
+
+def _with_draft(so_far: Closed, draft: Captured, source: object, settings: Settings) -> Run:
+    """The run as it would be if it ended now, with the draft as its only answer."""
+    spans = list(records(so_far.nodes).values())
+    top = spans[-1]
+    top.end_ns = now_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
+    content = {names.TEXT: draft.text or ""} if draft.gap is None else {names.GAP: draft.gap}
+    attributes = {names.KIND: "final", **content, **citations(source, None)}
+    if names.RUN_ID in top.attributes:
+        attributes[names.RUN_ID] = top.attributes[names.RUN_ID]
+    spans.append(Span(top.trace_id, _DRAFT_SPAN_ID, top.span_id, "final", now_ns, now_ns, attributes))
+    runs = read_runs(spans, prompt_evidence=settings.prompt_evidence)
+    run = next(run for run in runs if any(event.span_id == _DRAFT_SPAN_ID for event in run.events))
+    events = [replace(event, span_id=None) for event in run.events if event.span_id == _DRAFT_SPAN_ID]
+    drafted = assemble(run.run_id, [*(e for e in run.events if e.kind not in (Kind.FINAL, Kind.STOP)), *events])
+    return replace(run, events=drafted.events, calls=drafted.calls)

@@ -1,0 +1,122 @@
+"""Writes our spans: a redacted, capped copy for exporters, and the raw text for the processors."""
+
+import time
+import traceback
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY, Context, get_value
+from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
+
+from otel_evidence._health import count_loss
+from otel_evidence._instrument.streams import MAX_TEXT_CHARS
+from otel_evidence._instrument.values import Captured
+from otel_evidence._model import names
+from otel_evidence._pipeline.buffer import Buffer
+from otel_evidence._pipeline.verdict_span import encodable
+from otel_evidence._pipeline.watchers import secrets_of, watchers
+from otel_evidence._privacy import Privacy, Secrets, redact_text, span_text, strictest
+
+_DEFAULT_PRIVACY = Privacy()
+_MAX_LABEL_CHARS = 1000
+_MAX_FRAMES = 30
+# Attributes that the host's own values fill, beside the text.
+_LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.REF, names.STOP_REASON})
+
+_cached: tuple[TracerProvider, Tracer] | None = None
+
+
+class Recorder:
+    """One for a run, or for a call outside any run. It serves the processors that saw its first span start."""
+
+    __slots__ = ("_buffers", "_last_ns", "_privacy", "_secrets")
+
+    def __init__(self) -> None:
+        self._buffers: list[Buffer] | None = None
+        self._privacy = _DEFAULT_PRIVACY
+        self._secrets: Secrets | None = None
+        self._last_ns = 0
+
+    def start(self, name: str, attributes: dict[str, Any], parent: Context | None = None) -> Span:
+        """Starts a span. Processors share `attributes`, and so see what is added to it later."""
+        # Set in our sinks' threads: a sink that calls an agent would otherwise make a verdict from each verdict.
+        if get_value(_SUPPRESS_INSTRUMENTATION_KEY, parent):
+            return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
+        span = _tracer().start_span(name, parent, attributes=attributes, start_time=self._now_ns())
+        context = span.get_span_context()
+        if self._buffers is None:
+            seen_by = [watcher for watcher in watchers() if watcher._buffer.hand_over(context, attributes)]
+            self._buffers = [watcher._buffer for watcher in seen_by]
+            self._secrets = secrets_of(context.trace_id) if seen_by else Secrets()
+            if seen_by:
+                self._privacy = strictest([watcher._settings.privacy for watcher in seen_by])
+        else:
+            for buffer in self._buffers:
+                buffer.hand_over(context, attributes)
+        return span
+
+    def write(self, span: Span, attributes: dict[str, Any], content: Captured, more: dict[str, Any]) -> None:
+        """Adds content and `more` to a span from `start`."""
+        text, gap = content
+        if gap:
+            more[names.GAP] = gap
+            count_loss("unreadable_value")
+        attributes.update(more)
+        for key in _LABELS.intersection(more):
+            if isinstance(more[key], str):
+                more[key] = redact_text(more[key], self._privacy, self._secrets)
+        if text is not None:
+            attributes[names.TEXT], attributes[names.LENGTH] = text[:MAX_TEXT_CHARS], len(text)
+            if len(text) > MAX_TEXT_CHARS:
+                count_loss("text_too_long")
+            shown, more[names.LENGTH] = span_text(text, self._privacy, self._secrets)
+            if shown is not None:
+                more[names.TEXT] = shown
+        span.set_attributes(more)
+
+    def learn_secrets(self, text: str) -> None:
+        span_text(text, self._privacy, self._secrets)
+
+    def fail(self, span: Span, attributes: dict[str, Any], error: BaseException, *, stack: bool) -> None:
+        """Like the SDK's `record_exception`, which would copy the message to the span as it is."""
+        kind = type(error).__name__
+        try:
+            message = str(error)[:MAX_TEXT_CHARS]
+        except Exception:
+            message = ""
+        attributes[names.ERROR] = f"{kind}: {message}" if message else kind
+        shown = span_text(attributes[names.ERROR], self._privacy, self._secrets)[0] or kind
+        span.set_attributes({names.ERROR: shown, "error.type": kind})
+        span.set_status(StatusCode.ERROR, shown)
+        if stack:
+            frames = "".join(traceback.format_tb(error.__traceback__, -_MAX_FRAMES))
+            event = {
+                "exception.type": kind,
+                "exception.message": span_text(message, self._privacy, self._secrets)[0],
+                "exception.stacktrace": span_text(f"{frames}{attributes[names.ERROR]}", self._privacy, self._secrets)[
+                    0
+                ],
+            }
+            span.add_event("exception", {key: value for key, value in event.items() if value}, self._now_ns())
+
+    def end(self, span: Span) -> None:
+        span.end(self._now_ns())
+
+    def _now_ns(self) -> int:
+        # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.
+        self._last_ns = now_ns = max(time.time_ns(), self._last_ns + 1000)
+        return now_ns
+
+
+def label(value: object) -> str:
+    """A name or id from the host, made safe for a span."""
+    return encodable(str(value)[:_MAX_LABEL_CHARS])
+
+
+def _tracer() -> Tracer:
+    # Asking for a tracer takes 13 µs, and the global provider may be set at any time.
+    global _cached
+    provider = trace.get_tracer_provider()
+    if _cached is None or _cached[0] is not provider:
+        _cached = (provider, provider.get_tracer(names.SCOPE))
+    return _cached[1]

@@ -1,0 +1,53 @@
+"""Collects what a generator yields."""
+
+import re
+
+from otel_evidence._instrument.values import Captured, capture, capture_answer
+
+MAX_TEXT_CHARS = 1_000_000
+
+# The end of a sentence, read backwards: "days. " or "天。", but not the point in "1.5".
+_REVERSED_SENTENCE_END = re.compile(r"[。！？\n]|\s[.!?]")
+
+
+class Chunks:
+    """Text chunks are joined. Others are read at once, since the host may reuse or change them."""
+
+    def __init__(self, *, answer: bool) -> None:
+        self._read = capture_answer if answer else capture
+        self._answer = answer
+        self._texts: list[str] = []
+        self._chars = 0
+        self._gap: str | None = None
+        self._all_text = True
+
+    def __bool__(self) -> bool:
+        return bool(self._texts or self._gap)
+
+    def add(self, chunk: object) -> None:
+        if self._chars > MAX_TEXT_CHARS:
+            self._gap = f"the stream is longer than {MAX_TEXT_CHARS:,} characters"
+            return
+        text, gap = self._read(chunk)
+        self._gap = self._gap or gap
+        if text:
+            self._texts.append(text)
+            self._chars += len(text)
+            self._all_text &= isinstance(chunk, str | bytes) or not text.startswith(("{", "["))
+            self._all_text &= self._answer or isinstance(chunk, str | bytes)
+
+    def take(self, *, finished: bool = True) -> Captured:
+        """All that came since the last call. Half a sentence of an answer would be misread, so it is left out."""
+        texts, self._texts = self._texts, []
+        gap, self._gap = self._gap, None
+        if self._all_text:
+            text = "".join(texts)
+        elif self._answer:
+            return Captured(None, "the answer is a stream of objects; pass its text to ev.final")
+        else:
+            text = "\n".join(texts)
+        if self._answer and not finished:
+            end = _REVERSED_SENTENCE_END.search(f"{text} "[::-1])
+            whole = text[: len(text) + 1 - end.start()] if end else None
+            return Captured(whole, "the answer's stream was not read to its end")
+        return Captured(None if self._answer and gap else text, gap)

@@ -1,0 +1,144 @@
+"""One wrapper for each kind of function, so that `inspect` and frameworks still see that kind."""
+
+import functools
+import inspect
+import sys
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Any
+
+from opentelemetry import context
+
+from otel_evidence._instrument.scopes import Scope, current
+
+Begin = Callable[[tuple[Any, ...], dict[str, Any]], Scope]
+
+
+def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    """Runs each call of `function` in the scope that `begin` opens for its arguments."""
+    kinds = (
+        (inspect.isasyncgenfunction, _async_generator),
+        (inspect.isgeneratorfunction, _generator),
+        (inspect.iscoroutinefunction, _coroutine),
+    )
+    make = next((make for is_kind, make in kinds if is_kind(function) or is_kind(type(function).__call__)), _plain)
+    return functools.wraps(function)(make(function, begin))
+
+
+def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Any:
+        scope = begin(args, kwargs)
+        token = context.attach(scope.context)
+        try:
+            result = function(*args, **kwargs)
+        except BaseException as error:
+            scope.close(error=error)
+            raise
+        finally:
+            context.detach(token)
+        scope.close(result)
+        return result
+
+    return call
+
+
+def _coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    async def call(*args: Any, **kwargs: Any) -> Any:
+        scope = begin(args, kwargs)
+        try:
+            with _Step(scope):
+                result = await function(*args, **kwargs)
+        except BaseException as error:
+            scope.close(error=error)
+            raise
+        scope.close(result)
+        return result
+
+    return call
+
+
+def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        generator = function(*args, **kwargs)
+        scope = begin(args, kwargs)
+        step = _Step(scope)
+        resume, sent = generator.send, None
+        try:
+            while True:
+                with step:
+                    chunk = resume(sent)
+                scope.add_chunk(chunk)
+                try:
+                    resume, sent = generator.send, (yield chunk)
+                except GeneratorExit:
+                    with step:
+                        generator.close()
+                    raise
+                except BaseException as thrown:
+                    resume, sent = generator.throw, thrown
+        except StopIteration as stop:
+            scope.close(stop.value)
+            return stop.value
+        except BaseException as error:
+            scope.close(error=error)
+            raise
+
+    return call
+
+
+def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+    async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        generator = function(*args, **kwargs)
+        scope = begin(args, kwargs)
+        step = _Step(scope)
+        pending = _first_step(generator)
+        try:
+            while True:
+                with step:
+                    chunk = await pending
+                scope.add_chunk(chunk)
+                try:
+                    pending = generator.asend((yield chunk))
+                except GeneratorExit:
+                    with step:
+                        await generator.aclose()
+                    raise
+                except BaseException as thrown:
+                    pending = generator.athrow(thrown)
+        except StopAsyncIteration:
+            scope.close(None)
+        except BaseException as error:
+            scope.close(error=error)
+            raise
+
+    return call
+
+
+def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
+    """Hides the inner generator from the event loop, which at shutdown would close it while our wrapper does."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return generator.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
+class _Step:
+    """Makes a scope current only while the host's code runs, so that it never leaks to a stream's consumer."""
+
+    __slots__ = ("_inside", "_outside", "_scope")
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._inside = scope.context
+
+    def __enter__(self) -> None:
+        self._outside = context.get_current()
+        context.attach(self._inside)
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # The garbage collector closes a dropped coroutine in whichever context it happens to run.
+        if isinstance(error, GeneratorExit) and current() is not self._scope:
+            return
+        self._inside = context.get_current()  # a span that the generator keeps open across a yield
+        context.attach(self._outside)

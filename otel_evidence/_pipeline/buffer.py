@@ -1,0 +1,283 @@
+"""Holds the spans of open runs in bounded memory, and says when each run closes."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.trace import SpanContext
+
+from otel_evidence._dialects import MARKS, closes_run, is_tool
+from otel_evidence._health import count_loss
+from otel_evidence._model import Kind, names
+from otel_evidence._pipeline.nodes import Node
+
+MAX_OPEN_SPANS = 50_000
+MAX_RUN_SPANS = 1_000
+MAX_RUN_BYTES = 16 << 20
+MAX_BYTES = 64 << 20
+_REMEMBERED_SPANS = 10_000
+_CALL_KINDS = (Kind.ACTION, Kind.OBSERVATION)
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    """The spans of a run that is ready to be judged, its closing span last."""
+
+    nodes: list[Node]
+    reason: str
+    lost: str | None
+
+
+class Buffer:
+    """A span is complete once it and all below it have ended. It then closes a run, or moves up to its parent.
+
+    Methods return what has closed, so that the caller judges it outside the lock. `wake` is called when `sweep`
+    will have work to do.
+    """
+
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
+        self.reset()
+
+    def reset(self) -> None:
+        # Re-entrant: a finaliser or a signal handler may end a span while we hold it.
+        self._lock = threading.RLock()
+        self._open: dict[int, Node] = {}
+        self._twins: dict[int, Node] = {}  # spans whose id is taken in `_open`, by the identity of their context
+        self._waiting: dict[Node, float] = {}  # ended with spans open below, and when they last saw activity
+        self._holders: dict[Node, None] = {}
+        self._bytes = 0
+        self._remembered: tuple[set[int], set[int]] = (set(), set())
+        self._clock_ns = self._clock_steps = 0
+
+    def __len__(self) -> int:
+        """The number of runs for which something is held."""
+        with self._lock:
+            holders = list(self._holders)
+        return len({node for node in holders if not any(above.kept for above in node.ancestors())})
+
+    def is_empty(self) -> bool:
+        return not self._open and not self._twins
+
+    def find(self, context: SpanContext) -> Node | None:
+        return (self._twins and self._twins.get(id(context))) or self._open.get(context.span_id)
+
+    def start(self, span: ReadableSpan) -> list[Closed] | None:
+        context, above = span.context, span.parent
+        with self._lock:
+            parent = above and self.find(above)
+            node = Node(span, context, parent)
+            if self._open.setdefault(context.span_id, node) is not node:
+                self._twins[id(context)] = node
+            if parent is not None:
+                if parent.children is None:
+                    parent.children = {}
+                parent.children[node] = None
+            elif above is not None and not above.is_remote:
+                node.late = any(above.span_id in ids for ids in self._remembered)
+            if len(self._open) + len(self._twins) > MAX_OPEN_SPANS:
+                oldest = next(iter((self._twins or self._open).values()))
+                count_loss("too_many_open_spans")
+                oldest.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
+                return self._give_up(oldest, "evicted")
+        return None
+
+    def end(self, span: ReadableSpan) -> tuple[Sequence[Closed], bool]:
+        """Also returns whether this span completed its trace, as far as this process knows it."""
+        with self._lock:
+            node = self.find(span.context)
+            if node is None or node.ended:
+                return (), False
+            node.span, node.ended = span, True
+            if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
+                self._mark(node)
+            if node.children:
+                self._waiting[node] = time.monotonic()
+                if self._bytes or node.marked:
+                    self._wake()
+                return (), False
+            return self._complete(node, "ended")
+
+    def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
+        """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""
+        if node := self.find(context):
+            node.raw = attributes
+        return node is not None
+
+    def run_so_far(self, context: SpanContext) -> Closed | None:
+        """The open run around a span."""
+        with self._lock:
+            if (node := self.find(context)) is None:
+                return None
+            line = [node, *node.ancestors()]
+            nodes = next(filter(_closes_run, line), line[-1]).subtree()
+            return Closed(nodes, "draft", _lost(nodes))
+
+    def sweep(self, idle_s: float, reason: str) -> list[Closed]:
+        """Closes the runs that have waited this long for an open span, and those that the host let go of."""
+        closed = []
+        for node in self._newest_first():
+            if not node.ended and node.live() is None:
+                with self._lock:
+                    closed += self._give_up(node, "abandoned")
+        with self._lock:
+            waiting = [node for node, since in self._waiting.items() if time.monotonic() - since >= idle_s]
+        for node in waiting:
+            with self._lock:
+                if self._waiting.pop(node, None) is not None and (node.parent is None or _closes_run(node)):
+                    closed += self._complete(node, reason)[0]
+        return closed
+
+    def drain(self) -> list[Closed]:
+        """Closes everything."""
+        closed = []
+        for node in self._newest_first():
+            with self._lock:
+                closed += self._give_up(node, "shutdown")
+        return closed
+
+    def _newest_first(self) -> list[Node]:
+        with self._lock:
+            return [*reversed(self._twins.values()), *reversed(self._open.values())]
+
+    def _mark(self, node: Node) -> None:
+        node.marked = True
+        node.answerable |= node.raw is None or node.raw[names.KIND] not in _CALL_KINDS
+        now_ns = time.time_ns()
+        self._clock_steps += now_ns < self._clock_ns
+        self._clock_ns, node.clock_steps = now_ns, self._clock_steps
+        if self._waiting:
+            self._waiting.update({above: time.monotonic() for above in node.ancestors() if above in self._waiting})
+
+    def _give_up(self, node: Node, reason: str) -> list[Closed]:
+        """Completes a span that will not end in time, if ever."""
+        if node.closed:
+            return []
+        if not node.ended:
+            node.ended = True
+            if not MARKS.isdisjoint(node.record().attributes):
+                self._mark(node)
+            if node.marked or node.kept:
+                count_loss("unfinished_span")
+            if node.raw is not None:
+                node.raw = {names.STOP_REASON: reason, **node.raw}
+            elif node.marked or node.kept:
+                node.lost = node.lost or "a span of the run never ended"
+        if node.children and reason == "abandoned":
+            self._waiting.setdefault(node, time.monotonic())
+            return []
+        return self._complete(node, reason)[0]
+
+    def _complete(self, node: Node, reason: str) -> tuple[list[Closed], bool]:
+        closed: list[Closed] = []
+        while True:
+            node.closed = True
+            if self._open.get(span_id := node.context.span_id) is node:
+                del self._open[span_id]
+            else:
+                self._twins.pop(id(node.context), None)
+            if self._waiting:
+                self._waiting.pop(node, None)
+            if node.marked or node.kept or node.lost or node.children:
+                closed += self._settle(node, reason)
+            parent = node.parent
+            if parent is None or parent.closed:
+                return closed, True
+            assert parent.children is not None
+            del parent.children[node]
+            if parent.children or not parent.ended:
+                return closed, False
+            node = parent
+
+    def _settle(self, node: Node, reason: str) -> list[Closed]:
+        """Decides what becomes of a complete span and all that it holds."""
+        parent = node.parent if node.parent and not node.parent.closed else None
+        closed = []
+        if node.answerable and _closes_run(node):
+            closed.append(self._close(node, node.subtree(), reason))
+            if not any(is_tool(above.record()) for above in node.ancestors()):
+                parent = None
+        elif parent is None and _is_late(node):
+            count_loss("late_span", len(node.kept) + 1)
+        elif parent is None and node.answerable:
+            if node.children or node.parent:
+                node.lost = node.lost or "part of the run outlived the span above it"
+            closed.append(self._close(node, [*node.kept, node], reason))
+        kept, kept_bytes = node.kept, node.kept_bytes
+        if kept:
+            self._bytes -= kept_bytes
+            node.kept, node.kept_bytes = (), 0
+            del self._holders[node]
+        if parent is not None:
+            self._keep(parent, node, [*kept, node], kept_bytes)
+        return closed
+
+    def _close(self, top: Node, nodes: list[Node], reason: str) -> Closed:
+        recent, _ = self._remembered
+        recent.update(node.context.span_id for node in nodes)
+        if len(recent) > _REMEMBERED_SPANS:
+            self._remembered = (set(), recent)
+        return Closed(nodes, "size_cap" if top.lost == _TOO_LARGE else reason, _lost(nodes))
+
+    def _keep(self, holder: Node, node: Node, nodes: list[Node], kept_bytes: int) -> None:
+        node.size_bytes = node.measure()
+        if isinstance(holder.kept, list):
+            holder.kept += nodes
+        else:
+            holder.kept = nodes
+            self._holders[holder] = None
+        holder.kept_bytes += kept_bytes + node.size_bytes
+        self._bytes += kept_bytes + node.size_bytes
+        holder.answerable |= node.answerable
+        holder.lost = holder.lost or node.lost
+        if holder.ended:
+            self._waiting.setdefault(holder, time.monotonic())
+        if len(holder.kept) > MAX_RUN_SPANS or holder.kept_bytes > MAX_RUN_BYTES:
+            self._shed(holder, len(holder.kept) // 2, _TOO_LARGE, "run_too_large")
+        if self._bytes > MAX_BYTES:
+            for heavy in sorted(self._holders, key=lambda held: -held.kept_bytes):
+                self._shed(heavy, len(heavy.kept), f"open runs held over {MAX_BYTES >> 20} MiB", "buffer_full")
+                if self._bytes < MAX_BYTES * 0.9:
+                    break
+        self._wake()
+
+    def _shed(self, holder: Node, count: int, lost: str, reason: str) -> None:
+        """Drops a run's oldest spans. The run stays open, so its answer still gets a verdict."""
+        if not count:
+            return
+        freed = sum(node.size_bytes for node in holder.kept[:count])
+        holder.kept = holder.kept[count:] or ()
+        holder.kept_bytes -= freed
+        self._bytes -= freed
+        holder.lost = lost
+        if not holder.kept:
+            del self._holders[holder]
+        count_loss(reason, count)
+
+
+_TOO_LARGE = f"the run grew past {MAX_RUN_SPANS:,} spans or {MAX_RUN_BYTES >> 20} MiB, and its oldest were dropped"
+
+
+def _closes_run(node: Node) -> bool:
+    if node.raw is not None and node.raw[names.KIND] != names.RUN_KIND:
+        return False
+    span = node.record()
+    return not MARKS.isdisjoint(span.attributes) and closes_run(span, (above.record() for above in node.ancestors()))
+
+
+def _is_late(node: Node) -> bool:
+    """Whether a span with no open parent is a straggler of a run, which must not be judged as a run of its own."""
+    ours = node.raw is not None and names.RUN_ID in node.raw
+    return node.late or ours or any(above.judged for above in node.ancestors())
+
+
+def _lost(nodes: list[Node]) -> str | None:
+    # Our own spans' times never run backwards; those of other libraries follow the clock.
+    marked = [node for node in nodes if node.marked]
+    if len({node.clock_steps for node in marked}) > 1 and any(node.raw is None for node in marked):
+        count_loss("clock_stepped_back")
+        return "the clock stepped back during the run, so the order of its spans is unknown"
+    return next((node.lost for node in nodes if node.lost), None)

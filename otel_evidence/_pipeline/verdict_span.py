@@ -1,0 +1,75 @@
+"""The verdict as one more span in its trace."""
+
+import hashlib
+import json
+from typing import Any
+
+from otel_evidence._model import Span, SpanEvent, Status, Verdict, names
+from otel_evidence._model.verdicts import MEANINGS
+from otel_evidence._privacy import Content
+
+# Some of Jaeger's stores index no longer value.
+_MAX_EXPLANATION_CHARS = 250
+_MAX_QUOTES = 16
+_MAX_QUOTE_CHARS = 200
+
+
+def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
+    """A child of `parent` with the same start and end, since any other times stretch the trace in Jaeger."""
+    codes = list(dict.fromkeys(finding.code.value for finding in verdict.findings))
+    if content == "none":
+        explanation = MEANINGS[verdict.status] + (f" ({', '.join(codes)})" if codes else "")
+    else:
+        explanation = _clip(verdict.explanation, _MAX_EXPLANATION_CHARS)
+    claims = sorted(verdict.claims, key=lambda claim: claim.status is not Status.UNSUPPORTED)
+    quotes = [(claim, quote) for claim in claims for quote in claim.quotes]
+
+    attributes: dict[str, Any] = {
+        names.KIND: names.VERDICT_KIND,
+        names.STATUS: verdict.status.value,
+        names.SCORE: float(verdict.score),
+        names.EXPLANATION: explanation,
+        names.RUN_ID: verdict.run_id,
+    }
+    if codes:
+        attributes[names.FINDINGS] = codes
+    if verdict.stop_reason:
+        attributes[names.STOP_REASON] = verdict.stop_reason
+    if quotes and content != "none":
+        shown = [
+            {"claim": _clip(claim.text), "quote": _clip(quote.text), "source": quote.source, "call_id": quote.call_id}
+            for claim, quote in quotes[:_MAX_QUOTES]
+        ]
+        attributes[names.QUOTES] = json.dumps(shown, ensure_ascii=False)
+    evaluation = {
+        "gen_ai.evaluation.name": "evidence",
+        "gen_ai.evaluation.score.value": float(verdict.score),
+        "gen_ai.evaluation.score.label": verdict.status.value,
+        "gen_ai.evaluation.explanation": explanation,
+    }
+    quoted_spans = (verdict.run.events[quote.event].span_id for _, quote in quotes)
+    # Derived from the run, so that judging it again after a replay sends the same span.
+    identity = json.dumps([parent.trace_id, parent.span_id, verdict.run_id]).encode()
+    return Span(
+        trace_id=parent.trace_id,
+        span_id=hashlib.blake2b(identity, digest_size=8).hexdigest(),
+        parent_id=parent.span_id,
+        name=f"verdict {verdict.status}",
+        start_ns=parent.start_ns,
+        end_ns=parent.end_ns,
+        attributes={key: encodable(value) if isinstance(value, str) else value for key, value in attributes.items()},
+        events=(SpanEvent("gen_ai.evaluation.result", parent.end_ns, evaluation),),
+        error=explanation if verdict.status is Status.UNSUPPORTED else None,
+        service=parent.service,
+        scope=names.VERDICT_SCOPE,
+        links=tuple(dict.fromkeys(filter(None, quoted_spans)))[:_MAX_QUOTES],
+    )
+
+
+def encodable(text: str) -> str:
+    """Without lone surrogates: one in a span's name or status loses the whole OTLP batch."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _clip(text: str, max_chars: int = _MAX_QUOTE_CHARS) -> str:
+    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"

@@ -1,0 +1,34 @@
+"""What decorators and the processors in this process share."""
+
+from functools import lru_cache
+from typing import Protocol
+from weakref import ref
+
+from otel_evidence._pipeline.buffer import Buffer
+from otel_evidence._pipeline.settings import Settings
+from otel_evidence._privacy import Secrets
+
+
+class Watcher(Protocol):
+    @property
+    def _buffer(self) -> Buffer: ...
+
+    @property
+    def _settings(self) -> Settings: ...
+
+
+_watchers: list[ref[Watcher]] = []
+
+
+def register(watcher: Watcher) -> None:
+    _watchers.append(ref(watcher, _watchers.remove))
+
+
+def watchers() -> list[Watcher]:
+    return [watcher for weak in _watchers.copy() if (watcher := weak()) is not None]
+
+
+@lru_cache(maxsize=1024)
+def secrets_of(trace_id: int) -> Secrets:
+    """A secret that one span of a trace named is also taken out of the spans that merely repeat it."""
+    return Secrets()

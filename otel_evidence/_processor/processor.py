@@ -1,0 +1,252 @@
+"""The span processor."""
+
+import atexit
+import os
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Unpack
+from weakref import WeakMethod
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
+from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace.export import SpanExporter
+from opentelemetry.trace import TracerProvider
+
+from otel_evidence._checker import warm_up
+from otel_evidence._dialects import read_runs
+from otel_evidence._health import count_closed, count_loss, count_verdict, report_bug, warn_once, watch_open_runs
+from otel_evidence._model import Span, Status, Verdict, names
+from otel_evidence._pipeline import watchers
+from otel_evidence._pipeline.buffer import Buffer, Closed
+from otel_evidence._pipeline.delivery import Delivery
+from otel_evidence._pipeline.judge import judge
+from otel_evidence._pipeline.nodes import Node, records
+from otel_evidence._pipeline.settings import SharedOptions, from_environment, settings_from
+from otel_evidence._pipeline.verdict_span import verdict_span
+from otel_evidence._processor.export import Export
+from otel_evidence._processor.janitor import Janitor
+from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict
+
+SHUTDOWN_TIMEOUT_S = 10.0
+_IDLE_TIMEOUT_S = 30.0
+
+Sink = Callable[[Verdict], object]
+
+
+class Options(SharedOptions, total=False):
+    alerts: Iterable[Sink | str] | Sink | str | None
+    sinks: Iterable[Sink] | Sink
+    store: str | os.PathLike[str] | None
+    tracer_provider: TracerProvider | None
+    idle_timeout_s: float
+
+
+class EvidenceProcessor(SpanProcessor):
+    """Checks each run when it ends, adds a verdict span to its trace, and calls `alerts` and `sinks`.
+
+    With an `exporter` it takes the place of `BatchSpanProcessor`. Without one, verdict spans go through
+    `tracer_provider`, by default the global one. Options that are left out come from OTEL_EVIDENCE_* variables.
+
+    >>> from opentelemetry.sdk.trace import TracerProvider
+    >>> provider = TracerProvider()
+    >>> provider.add_span_processor(EvidenceProcessor(alerts=[print], tracer_provider=provider))
+    >>> provider.shutdown()
+    """
+
+    def __init__(self, exporter: SpanExporter | None = None, **options: Unpack[Options]) -> None:
+        self._export: Export | None = None
+        self._configure(exporter, dict(options))
+        self._janitor = Janitor(self._sweep, min(1.0, self._idle_timeout_s / 4))
+        self._buffer = Buffer(self._janitor.wake)
+        self._resource = Resource.get_empty()
+        self._stopped = False
+        self._flushing = False
+        self._automatic = False
+        for other in self._running():
+            if other._automatic:
+                other.shutdown()
+        warm_up()
+        watch_open_runs(self._buffer)
+        watchers.register(self)
+        # Exit hooks run last in, first out: this one comes before the provider shuts its exporters down.
+        atexit.register(_weakly(self._close_all))
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=_weakly(self._after_fork))
+
+    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
+        try:
+            if not self._stopped and (closed := self._buffer.start(span)):
+                self._judge(closed)
+        except Exception:
+            report_bug("noting the start of a span")
+
+    def on_end(self, span: ReadableSpan) -> None:
+        try:
+            if self._stopped:
+                return
+            export = self._export
+            if export is not None:
+                export.add(span)
+            closed, trace_is_over = self._buffer.end(span)
+            if closed:
+                self._resource = span.resource
+                self._judge(closed)
+            if trace_is_over and export is not None and not span.context.trace_flags.sampled:
+                export.release(span.context.trace_id)
+        except Exception:
+            report_bug("reading a span")
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        """Judges the runs that have ended, and waits for alerts, sinks and the exporter. False if time ran out."""
+        if self._stopped or self._flushing:
+            return True
+        deadline = time.monotonic() + timeout_millis / 1000
+        try:
+            closed = self._buffer.sweep(0, "flush")
+            self._judge(closed)
+            if closed and self._export is None:
+                self._flush_provider(deadline)
+            exported = self._export.start_flush() if self._export else None
+            delivered = self._delivery.flush(_left(deadline))
+            return (exported is None or exported.wait(_left(deadline))) and delivered
+        except Exception:
+            report_bug("flushing")
+            return False
+
+    def shutdown(self) -> None:
+        """Judges every run that is still open and delivers what is pending, for ten seconds at most."""
+        if self._stopped:
+            return
+        self._close_all()
+        self._stopped = True
+        _stop(self._delivery, self._export)
+
+    @staticmethod
+    def _running() -> "list[EvidenceProcessor]":
+        return [each for each in watchers.watchers() if isinstance(each, EvidenceProcessor) and not each._stopped]
+
+    def _configure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
+        if exporter is not None and not callable(getattr(exporter, "export", None)):
+            raise TypeError(f"exporter must be a SpanExporter, not {type(exporter).__name__}")
+        given = {name: value for name, value in options.items() if value is not None}
+        options = from_environment(*{"alerts", "store", "idle_timeout_s"} - given.keys()) | given
+        alerts, sinks, store = options.pop("alerts", None), options.pop("sinks", ()), options.pop("store", None)
+        provider, idle_timeout_s = options.pop("tracer_provider", None), options.pop("idle_timeout_s", _IDLE_TIMEOUT_S)
+        if not idle_timeout_s > 0:
+            raise ValueError(f"idle_timeout_s must be above 0, not {idle_timeout_s!r}")
+        settings = settings_from(**options)
+        if store is not None:
+            from otel_evidence._store import Store
+
+            sinks = [sinks, Store(store)] if callable(sinks) else [*sinks, Store(store)]
+        self._delivery = Delivery(alerts, sinks)
+        self._settings, self._provider, self._idle_timeout_s = settings, provider, idle_timeout_s
+        if exporter is not None and (self._export is None or self._export.exporter is not exporter):
+            self._export = Export(exporter, settings.privacy)
+        elif self._export is not None:
+            self._export.privacy = settings.privacy
+
+    def _reconfigure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
+        delivery, export = self._delivery, self._export
+        self._configure(exporter, options)
+        _stop(delivery, None if export is self._export else export)
+
+    def _judge(self, batches: Sequence[Closed]) -> None:
+        for closed in batches:
+            try:
+                self._judge_one(closed)
+            except Exception:
+                report_bug("checking a run")
+
+    def _judge_one(self, closed: Closed) -> None:
+        started = time.perf_counter()
+        spans = records(closed.nodes)
+        nodes = {span.span_id: node for node, span in spans.items()}
+        top = closed.nodes[-1]
+        runs = read_runs(list(spans.values()), prompt_evidence=self._settings.prompt_evidence)
+        # A sub-agent's run is judged when its own span ends, before or after this one.
+        due = [(run, node) for run in runs if (node := nodes.get(run.span_id or "", top)).closed and not node.judged]
+        if closed.lost and not runs:
+            count_loss("run_lost")
+        for run, node in due:
+            node.judged = True
+            verdict = judge(run, self._settings, lost=closed.lost)
+            count_closed(closed.reason)
+            count_verdict(verdict, time.perf_counter() - started)
+            self._delivery.submit(verdict)
+            parent = nodes.get(verdict.span_id or "", node)
+            self._emit(verdict, parent, spans[parent], nodes)
+            if verdict.status is Status.UNVERIFIABLE:
+                _explain_gap(verdict)
+            started = time.perf_counter()
+
+    def _emit(self, verdict: Verdict, parent: Node, parent_record: Span, nodes: dict[str, Node]) -> None:
+        record = verdict_span(verdict, parent_record, self._settings.privacy.content)
+        quoted = [nodes[span_id].context for span_id in record.links if span_id in nodes]
+        if self._export is None:
+            emit_verdict(record, parent.context, quoted, self._tracer_provider().get_tracer(names.VERDICT_SCOPE))
+            return
+        if verdict.status is Status.UNSUPPORTED:
+            self._export.flag(parent.context.trace_id)
+        resource = next((node.span.resource for node in nodes.values() if node.span), self._resource)
+        self._export.add(build_verdict(record, parent.context, quoted, resource))
+
+    def _tracer_provider(self) -> Any:
+        return self._provider or trace.get_tracer_provider()
+
+    def _flush_provider(self, deadline: float) -> None:
+        """Processors added before us were flushed before the verdict spans that we have just emitted."""
+        self._flushing = True
+        try:
+            if flush := getattr(self._tracer_provider(), "force_flush", None):
+                flush(int(_left(deadline) * 1000))
+        finally:
+            self._flushing = False
+
+    def _sweep(self) -> bool:
+        try:
+            self._judge(self._buffer.sweep(self._idle_timeout_s, "idle"))
+        except Exception:
+            report_bug("closing idle runs")
+        return not self._stopped and not self._buffer.is_empty()
+
+    def _close_all(self) -> None:
+        try:
+            self._judge(self._buffer.drain())
+        except Exception:
+            report_bug("closing open runs")
+
+    def _after_fork(self) -> None:
+        """The child has none of our threads, and the parent will deliver what was pending."""
+        self._buffer.reset()
+        self._janitor.reset()
+        if self._export is not None:
+            self._export.reset()
+
+
+def _stop(delivery: Delivery, export: Export | None) -> None:
+    deadline = time.monotonic() + SHUTDOWN_TIMEOUT_S
+    try:
+        exported = export and export.start_flush(stop=True)
+        delivery.shutdown(_left(deadline))
+        if export and exported and not exported.wait(_left(deadline)):
+            export.discard()
+    except Exception:
+        report_bug("shutting down")
+
+
+def _explain_gap(verdict: Verdict) -> None:
+    gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
+    if gaps:
+        warn_once(f"an answer could not be checked: {gaps[0]}")
+
+
+def _left(deadline: float) -> float:
+    return max(0.0, deadline - time.monotonic())
+
+
+def _weakly(method: Callable[[], None]) -> Callable[[], None]:
+    weak = WeakMethod(method)
+    return lambda: (weak() or (lambda: None))()
