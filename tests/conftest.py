@@ -1,8 +1,11 @@
 import os
 
 import pytest
+from opentelemetry import trace
+from opentelemetry.util._once import Once
 
 from otel_evidence._health import guard
+from tests.tracing import Traced
 
 
 @pytest.fixture(autouse=True)
@@ -18,3 +21,24 @@ def _strict(monkeypatch):
 def guarded(monkeypatch):
     """The guard as it is in production."""
     monkeypatch.setattr(guard, "raise_bugs", False)
+
+
+@pytest.fixture
+def no_provider(monkeypatch):
+    """The process as it is before anyone has set a tracer provider."""
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER", None)
+    monkeypatch.setattr(trace, "_TRACER_PROVIDER_SET_ONCE", Once())
+    yield
+    if provider := trace._TRACER_PROVIDER:
+        getattr(provider, "shutdown", lambda: None)()
+
+
+@pytest.fixture
+def tracing(no_provider):
+    """`Traced`, whose provider is the global one until the test ends."""
+    return Traced
+
+
+@pytest.fixture
+def traced(tracing):
+    return tracing()
