@@ -66,7 +66,9 @@ class Buffer:
         return (self._twins and self._twins.get(id(context))) or self._open.get(context.span_id)
 
     def start(self, span: ReadableSpan) -> list[Closed] | None:
-        context, above = span.context, span.parent
+        context, above, scope = span.context, span.parent, span.instrumentation_scope
+        if scope is not None and scope.name == names.VERDICT_SCOPE:
+            return None
         with self._lock:
             parent = above and self.find(above)
             node = Node(span, context, parent)

@@ -1,0 +1,70 @@
+"""What one traced tool call costs: ours beside a bare SDK span and, with --peers, four other tracers.
+
+Rounds are interleaved and timed in process CPU time, so export threads count and OTLP encoding does not.
+"""
+
+import argparse
+import random
+import statistics
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+OURS = {
+    "bare": "A bare SDK span",
+    "bare_beside_ours": "The same, with our processor on the provider",
+    "ours": "ev.tool, beside a BatchSpanProcessor",
+    "ours_exporting": "ev.tool, our processor exporting",
+}
+PEERS = {
+    "traceloop": ["traceloop-sdk==0.62.4", "httpx"],
+    "openinference": ["openinference-instrumentation==0.1.86"],
+    "langfuse": ["langfuse==5.3.0"],
+    "logfire": ["logfire==6.2.0"],
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", type=Path, metavar="DIR", help="where to install the peers, one venv each")
+    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--calls", type=int, default=200)
+    args = parser.parse_args()
+
+    pythons = dict.fromkeys(OURS, sys.executable)
+    if args.peers:
+        pythons |= {name: install(args.peers / name, packages) for name, packages in PEERS.items()}
+    script = Path(__file__).with_name("contenders.py")
+    workers = {
+        name: subprocess.Popen([python, script, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+        for name, python in pythons.items()
+    }
+    costs_us, spans = {name: [] for name in workers}, {}
+    for _ in range(args.rounds + 1):
+        for name in random.sample(list(workers), len(workers)):
+            print(args.calls, file=workers[name].stdin, flush=True)
+            seconds, spans[name] = map(float, workers[name].stdout.readline().split())
+            costs_us[name].append(seconds / args.calls * 1e6)
+    for worker in workers.values():
+        worker.communicate()
+
+    print("| Tracer | Spans a call | Median µs | Times a bare span |\n|---|--:|--:|--:|")
+    for name, costs in costs_us.items():
+        # The first round warms up. Ratios are taken within a round, where the machine's load is the same.
+        ratio = statistics.median(cost / bare for cost, bare in zip(costs[1:], costs_us["bare"][1:], strict=True))
+        row = f"{spans[name] / args.calls:g} | {statistics.median(costs[1:]):.0f} | {ratio:.2f}"
+        print(f"| {OURS.get(name, name)} | {row} |")
+
+
+def install(folder, packages):
+    python = folder / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
+    if not (folder / "installed").exists():
+        venv.create(folder, with_pip=True, clear=True)
+        subprocess.run([python, "-m", "pip", "install", "--quiet", *packages], check=True)
+        (folder / "installed").touch()
+    return python
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,69 @@
+import pytest
+from opentelemetry import trace
+from opentelemetry.sdk.trace import SpanLimits, TracerProvider
+from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
+from opentelemetry.trace import NonRecordingSpan, SpanContext
+
+import otel_evidence as ev
+from tests.tracing import support
+
+
+def exporting(ratio):
+    return TracerProvider(ev.EvidenceSampler(ParentBasedTraceIdRatio(ratio)), shutdown_on_exit=False)
+
+
+def request(traced, reply):
+    with traced.tracer.start_as_current_span("request"):
+        traced.tracer.start_span("before").end()
+        support(reply)
+        traced.tracer.start_span("after").end()
+
+
+def test_every_answer_is_checked_and_only_the_flagged_trace_is_exported_whole(tracing):
+    traced = tracing(provider=exporting(0), owns_exporter=True)
+    request(traced, "退款7天")
+    request(traced, "退款14天")
+    assert [verdict.status for verdict in traced.verdicts] == ["supported", "unsupported"]
+    assert {f"{span.context.trace_id:032x}" for span in traced.spans()} == {traced.alerts[0].trace_id}
+    assert len(traced.spans()) == 8
+    assert all(span.context.trace_flags.sampled for span in traced.spans())
+    assert traced.processor._export._held == {}
+
+
+def test_without_the_exporter_the_flagged_verdict_span_alone_is_kept(tracing):
+    traced = tracing(provider=exporting(0))
+    request(traced, "退款7天")
+    request(traced, "退款14天")
+    assert [span.name for span in traced.spans()] == ["verdict unsupported"]
+
+
+def test_a_caller_that_did_not_sample_hides_no_answer(tracing):
+    traced = tracing(provider=exporting(1), owns_exporter=True)
+    with trace.use_span(NonRecordingSpan(SpanContext(1, 1, is_remote=True))):
+        support("退款7天")
+    assert (traced.verdict.status, traced.spans()) == ("supported", [])
+
+
+def test_unsampled_spans_are_held_up_to_a_cap(tracing, monkeypatch):
+    monkeypatch.setattr("otel_evidence._processor.export.MAX_HELD_SPANS", 5)
+    traced = tracing(provider=exporting(0), owns_exporter=True)
+    with traced.tracer.start_as_current_span("socket"):
+        for _ in range(6):
+            traced.tracer.start_span("query").end()
+    assert traced.losses["unsampled_trace_evicted"] == 6
+
+
+def test_another_librarys_span_is_redacted_and_keeps_its_dropped_count(tracing):
+    traced = tracing(provider=TracerProvider(span_limits=SpanLimits(max_span_attributes=1)), owns_exporter=True)
+    with pytest.raises(ValueError, match="hunter2"), traced.tracer.start_as_current_span("query\ud800", None) as span:
+        span.set_attributes({"a": "postgres://me:hunter2x@db", "b": "postgres://me:hunter2x@db"})
+        raise ValueError("no route to postgres://me:hunter2x@db")
+    [exported] = traced.spans()
+    assert "hunter2" not in exported.to_json()
+    assert exported.name.encode().startswith(b"query")
+    assert exported.dropped_attributes == 1
+
+
+def test_the_sampler_takes_a_sampler():
+    with pytest.raises(TypeError, match="ParentBasedTraceIdRatio"):
+        ev.EvidenceSampler(0.1)

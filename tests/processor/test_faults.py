@@ -1,0 +1,188 @@
+"""In each fault the host's result is unchanged, our loss is counted, and it never becomes an alert."""
+
+import asyncio
+import contextvars
+import gc
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from opentelemetry.sdk.trace import SpanLimits, TracerProvider
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+
+import otel_evidence as ev
+from otel_evidence._health import counts
+from otel_evidence._pipeline import buffer
+from tests.tracing import lookup, support
+
+
+@ev.tool
+def days(n):
+    return f"Refunds take {n} days."
+
+
+def test_64_threads_each_get_their_own_verdict(traced):
+    start = threading.Barrier(64)
+
+    def work(n):
+        start.wait()
+        return [ev.agent(days)(n) for _ in range(3)]
+
+    with ThreadPoolExecutor(64) as pool:
+        answers = [answer for three in pool.map(work, range(64)) for answer in three]
+    assert sorted(verdict.answer for verdict in traced.verdicts) == sorted(answers)
+    assert {(verdict.status, verdict.actions) for verdict in traced.verdicts} == {("supported", 1)}
+    assert traced.processor._buffer.is_empty()
+
+
+class Exporter(SpanExporter):
+    def __init__(self, export):
+        self.export = export
+
+
+@pytest.mark.parametrize("export", [lambda _: 1 / 0, lambda _: SpanExportResult.FAILURE])
+def test_an_exporter_that_fails_is_counted(tracing, export):
+    traced = tracing(exporter=Exporter(export), owns_exporter=True)
+    assert support("退款7天") == "退款7天"
+    assert (traced.verdict.status, traced.losses["export_failed"]) == ("supported", 5)
+
+
+def test_an_exporter_that_hangs_holds_up_neither_the_host_nor_alerts(tracing, monkeypatch):
+    monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "8")
+    monkeypatch.setattr("otel_evidence._processor.processor.SHUTDOWN_TIMEOUT_S", 0.05)
+    release, alerted = threading.Event(), threading.Event()
+    traced = tracing(exporter=Exporter(lambda _: release.wait()), owns_exporter=True, alerts=[lambda _: alerted.set()])
+    assert [support("退款14天") for _ in range(10)] == ["退款14天"] * 10
+    assert alerted.wait(10)
+    assert traced.processor.force_flush(20) is False
+    traced.processor.shutdown()
+    assert traced.losses["export_queue_full"] + traced.losses["export_timed_out"] >= 50 - 8
+    release.set()
+
+
+def test_a_sink_that_hangs_or_raises_holds_up_nothing(tracing):
+    release, arrived = threading.Event(), threading.Event()
+    traced = tracing(sinks=[lambda _: release.wait(), lambda _: 1 / 0, lambda _: arrived.set()])
+    assert support("退款7天") == "退款7天"
+    assert arrived.wait(10)
+    assert traced.processor.force_flush(20) is False
+    release.set()
+    assert (traced.verdict.status, traced.losses.total()) == ("supported", 1)
+
+
+@pytest.mark.parametrize("limits", [{"max_span_attributes": 2}, {"max_span_attribute_length": 3}])
+def test_attribute_limits_do_not_change_the_decorators_verdict(tracing, limits):
+    traced = tracing(provider=TracerProvider(span_limits=SpanLimits(**limits)))
+    support("退款7天")
+    support("退款14天")
+    assert [verdict.status for verdict in traced.verdicts] == ["supported", "unsupported"]
+
+
+def test_a_value_cut_by_the_length_limit_raises_no_alarm(tracing):
+    traced = tracing(provider=TracerProvider(span_limits=SpanLimits(max_span_attribute_length=30)))
+    with traced.tracer.start_as_current_span("task"):
+        for kind, text in (
+            ("observation", "Welcome to our shop. Shipping is free for all."),
+            ("final", "Shipping is free."),
+        ):
+            traced.tracer.start_span(kind, attributes={"kind": kind, "text": text}).end()
+    assert traced.verdict.status == "unverifiable"
+
+
+def test_seeded_ids_do_not_mix_runs_or_calls(traced):
+    @ev.tool
+    async def seeded(text):
+        await asyncio.sleep(0)
+        random.seed(2)
+        return text
+
+    @ev.agent
+    async def answer(n):
+        return await seeded(f"Refunds take {n} days.") + " " + await seeded(f"Parcels weigh {n} kg.")
+
+    async def task(n):
+        random.seed(1)
+        return await answer(n)
+
+    async def main():
+        return await asyncio.gather(task(3), task(4))
+
+    answers = asyncio.run(main()) + asyncio.run(main())
+    random.seed()
+    assert len({verdict.trace_id for verdict in traced.verdicts}) == 1
+    assert [(v.status, v.answer, v.actions) for v in traced.verdicts] == [("supported", a, 2) for a in answers]
+
+
+@pytest.fixture
+def step_back(monkeypatch):
+    def step():
+        real = time.time_ns
+        for name in ("time.time_ns", "opentelemetry.sdk.trace.time_ns"):
+            monkeypatch.setattr(name, lambda: real() - 3600 * 10**9)
+
+    return step
+
+
+def test_a_clock_that_steps_back_does_not_reorder_our_spans(traced, step_back):
+    with ev.run():
+        policy = lookup()
+        step_back()
+        ev.final(policy)
+    assert traced.verdict.status == "supported"
+
+
+def test_a_clock_that_steps_back_under_other_spans_raises_no_alarm(traced, step_back):
+    with traced.tracer.start_as_current_span("task"):
+        traced.tracer.start_span("seen", attributes={"kind": "observation", "text": "退款7天"}).end()
+        step_back()
+        traced.tracer.start_span("said", attributes={"kind": "final", "text": "退款7天"}).end()
+    assert (traced.verdict.status, traced.losses["clock_stepped_back"]) == ("unverifiable", 1)
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "loss"),
+    [
+        ("MAX_RUN_SPANS", 10, "run_too_large"),
+        ("MAX_RUN_BYTES", 30_000, "run_too_large"),
+        ("MAX_BYTES", 30_000, "buffer_full"),
+    ],
+)
+def test_evidence_dropped_at_a_cap_raises_no_alarm(traced, monkeypatch, limit, value, loss):
+    monkeypatch.setattr(buffer, limit, value)
+    with ev.run():
+        first = days(7)
+        for _ in range(20):
+            days(30)
+        ev.final(first)
+    assert traced.verdict.status == "unverifiable"
+    assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
+    assert traced.losses[loss] > 0
+    assert traced.processor._buffer._bytes == 0
+
+
+def start_and_forget():
+    ev.run().__enter__()
+    lookup()
+
+
+def test_runs_that_the_host_let_go_of_are_closed_and_counted(traced):
+    before = counts("evidence.runs.closed")
+    for _ in range(3):
+        contextvars.copy_context().run(start_and_forget)
+    gc.collect()
+    assert [(verdict.status, verdict.stop_reason) for verdict in traced.verdicts] == [("no_answer", "abandoned")] * 3
+    assert counts("evidence.runs.closed") - before == {"abandoned": 3}
+    assert traced.processor._buffer.is_empty()
+
+
+def test_runs_that_never_end_are_evicted_oldest_first(traced, monkeypatch):
+    monkeypatch.setattr(buffer, "MAX_OPEN_SPANS", 10)
+    held = [contextvars.copy_context() for _ in range(30)]
+    for context in held:
+        context.run(start_and_forget)
+    assert len(traced.processor._buffer) <= 10
+    assert len(traced.verdicts) == traced.losses["too_many_open_spans"] >= 20
+    held[0].run(ev.final, "退款7天")
+    assert traced.alerts == []

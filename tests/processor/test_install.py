@@ -1,0 +1,140 @@
+from importlib.metadata import entry_points
+
+import pytest
+from opentelemetry import trace
+from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+
+import otel_evidence as ev
+from otel_evidence._processor import install
+from tests.tracing import support
+
+
+@pytest.fixture(autouse=True)
+def _fresh(no_provider, monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
+    monkeypatch.setattr(install, "_installed", None)
+    monkeypatch.setattr("otel_evidence._pipeline.watchers._watchers", [])
+    monkeypatch.setattr(trace, "_set_tracer_provider", trace._set_tracer_provider)
+
+
+def instrument():
+    [entry] = entry_points(group="opentelemetry_instrumentor", name="otel_evidence")
+    entry.load()().instrument(skip_dep_check=True)
+
+
+def ask(reply="退款14天"):
+    support(reply)
+    assert trace.get_tracer_provider().force_flush()
+
+
+def test_setup_makes_a_provider_named_after_the_service():
+    exporter = InMemorySpanExporter()
+    ev.setup(service_name="shop", exporter=exporter, alerts=[])
+    ask()
+    assert [span.resource.attributes["service.name"] for span in exporter.get_finished_spans()] == ["shop"] * 5
+
+
+def test_setup_joins_a_provider_that_is_already_set():
+    provider, verdicts = TracerProvider(), []
+    trace.set_tracer_provider(provider)
+    ev.setup(sinks=[verdicts.append])
+    ask()
+    assert (trace.get_tracer_provider(), len(verdicts)) == (provider, 1)
+
+
+def test_a_second_call_changes_options_and_doubles_nothing():
+    alerts, verdicts = [], []
+    first = ev.setup(alerts=[alerts.append])
+    assert ev.setup() is ev.setup(alerts=[alerts.append]) is ev.setup(sinks=[verdicts.append]) is first
+    ask()
+    assert (len(alerts), len(verdicts)) == (1, 1)
+
+
+@pytest.mark.parametrize("sampler", ["always_off", "parentbased_traceidratio", "otel_evidence"])
+def test_the_users_sampler_decides_what_is_exported_not_what_is_checked(monkeypatch, sampler):
+    monkeypatch.setenv("OTEL_TRACES_SAMPLER", sampler)
+    monkeypatch.setenv("OTEL_TRACES_SAMPLER_ARG", "0")
+    exporter, verdicts = InMemorySpanExporter(), []
+    ev.setup(exporter=exporter, sinks=[verdicts.append])
+    ask("退款7天")
+    assert (len(verdicts), exporter.get_finished_spans()) == (1, ())
+
+
+def test_the_sampler_has_an_entry_point():
+    [entry] = entry_points(group="opentelemetry_traces_sampler", name="otel_evidence")
+    assert entry.load()("0").should_sample(None, 1, "span").decision.name == "RECORD_ONLY"
+
+
+def test_a_disabled_sdk_checks_nothing(monkeypatch):
+    monkeypatch.setenv("OTEL_SDK_DISABLED", "true")
+    verdicts = []
+    ev.setup(sinks=[verdicts.append])
+    ask()
+    assert verdicts == []
+
+
+def test_variables_configure_and_arguments_win(monkeypatch):
+    monkeypatch.setenv("OTEL_EVIDENCE_CONTENT", "None")
+    monkeypatch.setenv("OTEL_EVIDENCE_THRESHOLD", "0.9")
+    monkeypatch.setenv("OTEL_EVIDENCE_DROP_FIELDS", "ssn, salary")
+    settings = ev.setup(threshold=0.7)._settings
+    assert (settings.threshold, settings.privacy.content) == (0.7, "none")
+    assert settings.privacy.drop_fields == ("ssn", "salary")
+
+
+@pytest.mark.parametrize("variable", ["OTEL_EVIDENCE_REDACT", "OTEL_EVIDENCE_THRESHOLD", "OTEL_TRACES_EXPORTER"])
+def test_a_wrong_variable_is_named_and_installs_nothing(monkeypatch, variable):
+    monkeypatch.setenv(variable, "perhaps")
+    with pytest.raises(ValueError, match=f"{variable} must"):
+        ev.setup()
+    assert isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+
+
+def test_the_instrumentor_waits_for_a_provider_of_another_class(caplog):
+    class Wrapped(trace.TracerProvider):
+        def __init__(self, inner):
+            self.add_span_processor, self.force_flush, self.inner = inner.add_span_processor, inner.force_flush, inner
+
+        def get_tracer(self, *args, **kwargs):
+            return self.inner.get_tracer(*args, **kwargs)
+
+    instrument()
+    trace.set_tracer_provider(Wrapped(TracerProvider()))
+    ask()
+    assert caplog.text.count("退款14天") > 0
+
+
+@pytest.mark.parametrize("provider_is_set", [False, True])
+@pytest.mark.parametrize("instrumentor_first", [False, True])
+def test_the_instrumentor_beside_setup_doubles_nothing(caplog, provider_is_set, instrumentor_first):
+    alerts = []
+    if provider_is_set:
+        trace.set_tracer_provider(TracerProvider())
+    steps = [instrument, lambda: ev.setup(alerts=[alerts.append])]
+    for step in steps if instrumentor_first else reversed(steps):
+        step()
+    ask()
+    assert (len(alerts), caplog.text) == (1, "")
+
+
+def test_the_instrumentor_gives_way_to_a_processor_added_by_hand(caplog):
+    provider, alerts = TracerProvider(), []
+    trace.set_tracer_provider(provider)
+    instrument()
+    provider.add_span_processor(ev.EvidenceProcessor(alerts=[alerts.append]))
+    ask()
+    assert (len(alerts), caplog.text) == (1, "")
+
+
+def test_the_instrumentor_logs_a_wrong_variable_and_does_not_raise(monkeypatch, caplog):
+    monkeypatch.setenv("OTEL_EVIDENCE_THRESHOLD", "high")
+    trace.set_tracer_provider(TracerProvider())
+    instrument()
+    assert "OTEL_EVIDENCE_THRESHOLD must be a number" in caplog.text
+
+
+def test_a_provider_that_takes_no_processors_is_reported(caplog):
+    trace.set_tracer_provider(trace.NoOpTracerProvider())
+    ev.setup()
+    assert "NoOpTracerProvider" in caplog.text

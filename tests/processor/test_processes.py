@@ -1,0 +1,131 @@
+"""Faults that need a process of their own."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import httpx
+import pytest
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
+
+PRELUDE = """
+import os, signal, sys, time
+import otel_evidence as ev
+
+def record(verdict):
+    time.sleep(0.05)  # slower than the process is to exit
+    with open("verdicts", "a", encoding="utf-8") as file:
+        file.write(f"{verdict.status} {verdict.answer}\\n")
+
+processor = ev.setup(alerts=[], sinks=[record])
+
+@ev.agent
+def support(days):
+    ev.tool(lambda: "Refunds take 7 days.")()
+    return f"Refunds take {days} days."
+"""
+RIGHT, WRONG = "supported Refunds take 7 days.", "unsupported Refunds take 14 days."
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
+
+
+def run(script):
+    command = [sys.executable, "-W", "ignore", "-c", PRELUDE + textwrap.dedent(script)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=60)
+
+
+def verdicts():
+    return sorted(Path("verdicts").read_text(encoding="utf-8").splitlines())
+
+
+def test_exit_delivers_what_is_pending():
+    done = run("support(14)")
+    assert (done.returncode, done.stderr, verdicts()) == (0, "", [WRONG])
+
+
+def test_a_worker_that_flushes_may_call_os_exit():
+    done = run("support(14); os._exit(3 if processor.force_flush() else 1)")
+    assert (done.returncode, verdicts()) == (3, [WRONG])
+
+
+@posix
+def test_a_forked_child_checks_its_own_runs_and_repeats_none_of_its_parents(monkeypatch):
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "console")
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    done = run("""
+        support(7)
+        if child := os.fork():
+            os.waitpid(child, 0)
+        else:
+            support(14)
+    """)
+    assert (done.returncode, done.stderr, verdicts()) == (0, "", [RIGHT, WRONG])
+    assert done.stdout.count('"name": "verdict ') == 2
+
+
+@posix
+def test_sigterm_still_kills_a_host_that_does_not_handle_it():
+    done = run("support(14); processor.force_flush(); os.kill(os.getpid(), signal.SIGTERM); time.sleep(30)")
+    assert (done.returncode, verdicts()) == (-signal.SIGTERM, [WRONG])
+
+
+@posix
+def test_a_host_that_exits_on_sigterm_loses_nothing():
+    done = run("""
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(7))
+        support(14)
+        with ev.run():
+            os.kill(os.getpid(), signal.SIGTERM)
+            time.sleep(30)
+    """)
+    assert (done.returncode, done.stderr, verdicts()) == (7, "", ["no_answer None", WRONG])
+
+
+@posix
+def test_gunicorn_workers_deliver_after_preload():
+    app = """
+support(7)
+
+def app(environ, start_response):
+    start_response("200 OK", [])
+    return [support(14).encode()]
+"""
+    Path("preloaded.py").write_text(PRELUDE + app, encoding="utf-8")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        options = ["--preload", "--workers=2", f"--bind=fd://{listener.fileno()}"]
+        server = subprocess.Popen(
+            [sys.executable, "-m", "gunicorn", *options, "preloaded:app"],
+            pass_fds=[listener.fileno()],
+            env=os.environ | {"HOME": str(Path.cwd()), "XDG_RUNTIME_DIR": str(Path.cwd())},
+        )
+        try:
+            url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            replies = {httpx.get(url, timeout=60, trust_env=False).text for _ in range(4)}
+            deadline = time.monotonic() + 30
+            while time.monotonic() < deadline and not (Path("verdicts").exists() and len(verdicts()) == 5):
+                time.sleep(0.05)
+        finally:
+            server.terminate()
+            server.wait(30)
+    assert (replies, verdicts()) == ({"Refunds take 14 days."}, [RIGHT] + [WRONG] * 4)
+
+
+def test_importing_starts_no_thread_and_loads_nothing_heavy():
+    script = """
+        import sys, threading
+        import otel_evidence as ev
+        ev.tool, ev.setup, ev.check
+        heavy = {"click", "rich", "apprise", "starlette", "sqlite3", "google.protobuf", "requests"}
+        print(threading.active_count(), sorted(heavy & set(sys.modules)))
+    """
+    assert subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True).strip() == "1 []"
