@@ -6,6 +6,7 @@ A worker reads a number of calls from standard input, makes them, flushes, and p
 import functools
 import json
 import os
+import socket
 import sys
 import time
 from contextlib import nullcontext
@@ -120,13 +121,12 @@ def traceloop(exporter):
     return decorators.tool()(get_order)
 
 
-def refuse_network(event, _):
-    if event in ("socket.connect", "socket.getaddrinfo"):
-        raise RuntimeError("the benchmark runs offline")
+def refuse_network(*_):
+    raise RuntimeError("the benchmark runs offline")
 
 
 def main(name):
-    sys.addaudithook(refuse_network)
+    socket.socket.connect = socket.getaddrinfo = refuse_network
     replies, sys.stdout = sys.stdout, sys.stderr  # some peers print a banner
     exporter = Counting()
     tool = globals()[name](exporter)

@@ -12,7 +12,7 @@ from otel_evidence._health import report_bug
 from otel_evidence._instrument import scopes
 from otel_evidence._instrument.recorder import label
 from otel_evidence._instrument.scopes import ActionScope, RunScope, Scope
-from otel_evidence._instrument.values import Captured, capture, capture_answer
+from otel_evidence._instrument.values import NOTHING, capture, capture_answer
 from otel_evidence._model import names
 
 P = ParamSpec("P")
@@ -87,7 +87,7 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
     '退款7天'
     """
     try:
-        if (answer := capture_answer(text)) != Captured(None):
+        if (answer := capture_answer(text)) != NOTHING:
             scopes.record_final(scopes.current(), answer, citations(source, call_id))
     except Exception:
         report_bug("recording an answer")
@@ -140,9 +140,7 @@ class _Block(Generic[T]):
 
     def __enter__(self) -> T:
         content = self._content
-        self._before = self._scope.open(
-            lambda: Captured(None) if content is None else capture(content, open_objects=False)
-        )
+        self._before = self._scope.open(lambda: None if content is None else capture(content, open_objects=False).text)
         context.attach(self._scope.context)
         return self._handle
 

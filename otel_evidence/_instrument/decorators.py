@@ -6,7 +6,7 @@ from typing import Any, TypeVar, overload
 
 from otel_evidence._instrument.recorder import label
 from otel_evidence._instrument.scopes import ActionScope, RunScope, Scope
-from otel_evidence._instrument.values import Captured, capture
+from otel_evidence._instrument.values import capture
 from otel_evidence._instrument.wrappers import wrap
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
@@ -44,15 +44,15 @@ def tool(function: Any = None, /, *, source: str | None = None) -> Any:
     return _decorate(function, source, "tool", ActionScope, _arguments)
 
 
-def _goal(arguments: dict[str, Any]) -> Captured:
+def _goal(arguments: dict[str, Any]) -> str | None:
     # Several arguments keep their names, which is how redaction knows a credential.
     if len(arguments) == 1 and isinstance(goal := next(iter(arguments.values())), str):
-        return capture(goal)
-    return _arguments(arguments) if arguments else Captured(None)
+        return capture(goal).text
+    return _arguments(arguments) if arguments else None
 
 
-def _arguments(arguments: dict[str, Any]) -> Captured:
-    return capture(arguments, open_objects=False)
+def _arguments(arguments: dict[str, Any]) -> str | None:
+    return capture(arguments, open_objects=False).text
 
 
 def _decorate(
@@ -60,7 +60,7 @@ def _decorate(
     name: str | None,
     decorator: str,
     new_scope: Callable[[str], Scope],
-    describe: Callable[[dict[str, Any]], Captured],
+    describe: Callable[[dict[str, Any]], str | None],
 ) -> Any:
     if function is None:
         return lambda function: _decorate(function, name, decorator, new_scope, describe)

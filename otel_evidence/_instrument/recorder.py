@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import trace
@@ -21,7 +22,7 @@ _DEFAULT_PRIVACY = Privacy()
 _MAX_LABEL_CHARS = 1000
 _MAX_FRAMES = 30
 # Attributes that the host's own values fill, beside the text.
-_LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.REF, names.STOP_REASON})
+_LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON})
 
 _cached: tuple[TracerProvider, Tracer] | None = None
 
@@ -37,45 +38,58 @@ class Recorder:
         self._secrets: Secrets | None = None
         self._last_ns = 0
 
-    def start(self, name: str, attributes: dict[str, Any], parent: Context | None = None) -> Span:
-        """Starts a span. Processors share `attributes`, and so see what is added to it later."""
+    def start(
+        self, name: str, attributes: dict[str, Any], parent: Context | None, content: Callable[[], Captured]
+    ) -> Span:
+        """Starts a span. Processors share `attributes`, and so see the raw text and whatever is added later."""
         # Set in our sinks' threads: a sink that calls an agent would otherwise make a verdict from each verdict.
         if get_value(_SUPPRESS_INSTRUMENTATION_KEY, parent):
             return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
-        span = _tracer().start_span(name, parent, attributes=attributes, start_time=self._now_ns())
-        context = span.get_span_context()
-        if self._buffers is None:
+        if self._buffers is not None:
+            shown = attributes.copy()
+            shown.update(self._keep(attributes, content()))
+            span = _tracer().start_span(name, parent, attributes=shown, start_time=self._now_ns())
+            for buffer in self._buffers:
+                buffer.hand_over(span.get_span_context(), attributes)
+            return span
+
+        # The privacy settings are not known until the span has started, so its content has to follow.
+        shown = {key: value for key, value in attributes.items() if key not in _LABELS}
+        span = _tracer().start_span(name, parent, attributes=shown, start_time=self._now_ns())
+        if span.is_recording():
+            context = span.get_span_context()
             seen_by = [watcher for watcher in watchers() if watcher._buffer.hand_over(context, attributes)]
             self._buffers = [watcher._buffer for watcher in seen_by]
+            self._privacy = strictest([watcher._settings.privacy for watcher in seen_by])
             self._secrets = secrets_of(context.trace_id) if seen_by else Secrets()
-            if seen_by:
-                self._privacy = strictest([watcher._settings.privacy for watcher in seen_by])
-        else:
-            for buffer in self._buffers:
-                buffer.hand_over(context, attributes)
+            self.write(span, attributes, content())
         return span
 
-    def write(self, span: Span, attributes: dict[str, Any], content: Captured, more: dict[str, Any]) -> None:
-        """Adds content and `more` to a span from `start`."""
+    def write(self, span: Span, attributes: dict[str, Any], content: Captured) -> None:
+        """Adds content, and any labels that `attributes` has gained, to a span from `start`."""
+        if shown := self._keep(attributes, content):
+            span.set_attributes(shown)
+
+    def learn_secrets(self, text: str) -> None:
+        span_text(text, self._privacy, self._secrets)
+
+    def _keep(self, attributes: dict[str, Any], content: Captured) -> dict[str, Any]:
+        """Puts the raw content in `attributes`, and returns what the span may show of it and of the labels."""
+        shown: dict[str, Any] = {}
+        for key in _LABELS.intersection(attributes):
+            value = attributes[key]
+            shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
         text, gap = content
         if gap:
-            more[names.GAP] = gap
-            count_loss("unreadable_value")
-        attributes.update(more)
-        for key in _LABELS.intersection(more):
-            if isinstance(more[key], str):
-                more[key] = redact_text(more[key], self._privacy, self._secrets)
+            attributes[names.GAP] = shown[names.GAP] = gap
         if text is not None:
             attributes[names.TEXT], attributes[names.LENGTH] = text[:MAX_TEXT_CHARS], len(text)
             if len(text) > MAX_TEXT_CHARS:
                 count_loss("text_too_long")
-            shown, more[names.LENGTH] = span_text(text, self._privacy, self._secrets)
-            if shown is not None:
-                more[names.TEXT] = shown
-        span.set_attributes(more)
-
-    def learn_secrets(self, text: str) -> None:
-        span_text(text, self._privacy, self._secrets)
+            capped, shown[names.LENGTH] = span_text(text, self._privacy, self._secrets)
+            if capped is not None:
+                shown[names.TEXT] = capped
+        return shown
 
     def fail(self, span: Span, attributes: dict[str, Any], error: BaseException, *, stack: bool) -> None:
         """Like the SDK's `record_exception`, which would copy the message to the span as it is."""

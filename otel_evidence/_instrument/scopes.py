@@ -4,7 +4,6 @@ import itertools
 import os
 import sys
 import threading
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Any
 
@@ -14,12 +13,11 @@ from opentelemetry.context import Context
 from otel_evidence._health import count_loss, report_bug, warn_once
 from otel_evidence._instrument.recorder import Recorder
 from otel_evidence._instrument.streams import MAX_TEXT_CHARS, Chunks
-from otel_evidence._instrument.values import Captured, capture, capture_answer
+from otel_evidence._instrument.values import NOTHING, Captured, capture, capture_answer
 from otel_evidence._model import names
 
 # In the OTel context, so that whatever carries the current span to a task or thread carries this too.
 _KEY = context.create_key("otel_evidence.scope")
-_NOTHING = Captured(None)
 
 #: The latest tool call in a worker thread that had no context: the thread and the source.
 _stray: tuple[int, str] | None = None
@@ -29,7 +27,7 @@ def current() -> "Scope | None":
     return context.get_current().get(_KEY)  # type: ignore[return-value]
 
 
-class Scope(ABC):
+class Scope:
     """Call `open`, make `context` current while the host's code runs, and call `close`."""
 
     span: trace.Span = trace.INVALID_SPAN
@@ -40,15 +38,12 @@ class Scope(ABC):
     recorder: Recorder
     attributes: dict[str, Any]
 
-    def open(self, content: Callable[[], Captured]) -> Context:
+    def open(self, content: Callable[[], str | None]) -> Context:
         """Starts the span, with the goal or the arguments, and returns the context from before."""
         self.context = before = context.get_current()
         try:
-            name = self._describe(before)
-            self.span = self.recorder.start(name, self.attributes, before)
+            self.span = self._start(before.get(_KEY), before, content)
             self.context = context.set_value(_KEY, self, trace.set_span_in_context(self.span, before))
-            if self.span.is_recording():
-                self._begin(content().text)
         except Exception:
             report_bug("starting a span")
         return before
@@ -74,18 +69,15 @@ class Scope(ABC):
         except Exception:
             report_bug("ending a span")
 
-    @abstractmethod
-    def _describe(self, before: Context) -> str:
-        """Finds the enclosing run, completes `attributes`, and returns the span's name."""
+    def _start(self, outer: object, before: Context, content: Callable[[], str | None]) -> trace.Span:
+        """Joins the run of the `outer` scope, if there is one, and starts the span."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def _begin(self, text: str | None) -> None: ...
+    def _start_stream(self) -> Chunks:
+        raise NotImplementedError
 
-    @abstractmethod
-    def _start_stream(self) -> Chunks: ...
-
-    @abstractmethod
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None: ...
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+        raise NotImplementedError
 
 
 class RunScope(Scope):
@@ -99,27 +91,26 @@ class RunScope(Scope):
         self.last_answer: Captured | None = None
         self._returns_answer = returns_answer
         self._goal: str | None = None
-        self._passed_up = _NOTHING
+        self._passed_up = NOTHING
         self._stray_before = _stray
 
-    def _describe(self, before: Context) -> str:
-        outer: Scope | None = before.get(_KEY)  # type: ignore[assignment]
+    def _start(self, outer: object, before: Context, content: Callable[[], str | None]) -> trace.Span:
         self.run = self
-        if outer is not None and outer.run is not None:
+        if isinstance(outer, Scope) and outer.run is not None and not outer.run.closed:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
             self.call_numbers, self.recorder = outer.run.call_numbers, outer.run.recorder
-            if isinstance(outer, RunScope) and outer.span is trace.get_current_span(before) and not outer.closed:
+            if isinstance(outer, RunScope) and outer.span is trace.get_current_span(before):
                 self.run, self.run_id = outer.run, outer.run.run_id
-        return f"invoke_agent {self.attributes[names.AGENT_NAME]}"
-
-    def _begin(self, text: str | None) -> None:
-        self.run_id = self.run_id or f"{self.span.get_span_context().span_id:016x}"
-        self.recorder.write(self.span, self.attributes, _NOTHING, {names.RUN_ID: self.run_id})
-        # The span gets the goal last, since it may hold what only a later call shows to be a secret.
-        self._goal = text
-        if text is not None:
-            self.attributes[names.TEXT] = text[:MAX_TEXT_CHARS]
-            self.recorder.learn_secrets(text)
+        name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
+        span = self.recorder.start(name, self.attributes, before, lambda: NOTHING)
+        if span.is_recording():
+            self.run_id = self.attributes[names.RUN_ID] = self.run_id or f"{span.get_span_context().span_id:016x}"
+            span.set_attribute(names.RUN_ID, self.run_id)
+            # The span gets the goal last, since it may hold what only a later call shows to be a secret.
+            if (goal := content()) is not None:
+                self._goal, self.attributes[names.TEXT] = goal, goal[:MAX_TEXT_CHARS]
+                self.recorder.learn_secrets(goal)
+        return span
 
     def _start_stream(self) -> Chunks:
         return Chunks(answer=True)
@@ -129,17 +120,18 @@ class RunScope(Scope):
         if self.chunks:
             answer = self.chunks.take(finished=error is None)
         else:
-            answer = capture_answer(result[0]) if result else _NOTHING
+            answer = capture_answer(result[0]) if result else NOTHING
         if run is not self and run._returns_answer and not run.closed:
             run._passed_up = answer  # the outer function says what the user sees
         else:
-            answer = self._passed_up if answer == _NOTHING and error is None else answer
+            answer = self._passed_up if answer == NOTHING and error is None else answer
             if _is_news(answer, run.last_answer):
                 record_final(self, answer, {}, self.context)
 
         reason = self.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None)
-        goal = Captured(self._goal, self._lost_call())
-        self.recorder.write(self.span, self.attributes, goal, {names.STOP_REASON: reason} if reason else {})
+        if reason:
+            self.attributes[names.STOP_REASON] = reason
+        self.recorder.write(self.span, self.attributes, Captured(self._goal, self._lost_call()))
         if isinstance(error, Exception):
             self.recorder.fail(self.span, self.attributes, error, stack=True)
 
@@ -159,11 +151,10 @@ class ActionScope(Scope):
         self.call_id = call_id
         self.observed = False
 
-    def _describe(self, before: Context) -> str:
+    def _start(self, outer: object, before: Context, content: Callable[[], str | None]) -> trace.Span:
         global _stray
-        outer: Scope | None = before.get(_KEY)  # type: ignore[assignment]
-        self.run = run = outer.run if outer else None
-        self.recorder = outer.recorder if outer else Recorder()
+        self.run, self.recorder = (outer.run, outer.recorder) if isinstance(outer, Scope) else (None, Recorder())
+        run = self.run
         self.call_id = self.call_id or (f"c{next(run.call_numbers)}" if run else os.urandom(6).hex())
         self.attributes = {
             names.KIND: "action",
@@ -177,10 +168,7 @@ class ActionScope(Scope):
             self.attributes[names.RUN_ID] = run.run_id
         elif not before and threading.current_thread() is not threading.main_thread():
             _stray = (threading.get_ident(), self.source)
-        return f"execute_tool {self.source}"
-
-    def _begin(self, text: str | None) -> None:
-        self.recorder.write(self.span, self.attributes, Captured(text), {})
+        return self.recorder.start(f"execute_tool {self.source}", self.attributes, before, lambda: Captured(content()))
 
     def _start_stream(self) -> Chunks:
         if self.run is not None:
@@ -200,7 +188,7 @@ class ActionScope(Scope):
         elif result and not self.observed:
             record_observation(self, capture(result[0]), {}, self.context)
         if error is not None and not isinstance(error, GeneratorExit):
-            record_observation(self, _NOTHING, {}, self.context, error)
+            record_observation(self, NOTHING, {}, self.context, error)
             self.recorder.fail(self.span, self.attributes, error, stack=True)
 
 
@@ -211,32 +199,18 @@ def record_observation(
     parent: Context | None = None,
     error: BaseException | None = None,
 ) -> None:
-    attributes: dict[str, Any] = {names.KIND: "observation"}
+    attributes: dict[str, Any] = {names.KIND: "observation", names.REF: os.urandom(8).hex()}
     if isinstance(scope, ActionScope):
-        attributes |= {names.SOURCE: scope.source, names.CALL_ID: scope.call_id}
-    attributes |= {key: about.pop(key) for key in (names.SOURCE, names.CALL_ID) if key in about}
-    recorder, span = _start(scope, f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, parent)
-    try:
-        if span.is_recording():
-            about.setdefault(names.REF, f"{span.get_span_context().span_id:016x}")
-            recorder.write(span, attributes, content, about)
-            if error is not None:
-                recorder.fail(span, attributes, error, stack=False)
-    finally:
-        recorder.end(span)
+        attributes[names.SOURCE], attributes[names.CALL_ID] = scope.source, scope.call_id
+    attributes.update(about)
+    _record(scope, f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, parent, content, error)
 
 
 def record_final(scope: Scope | None, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:
     if scope is not None and scope.run is not None:
         scope.run.last_answer = answer
         flush_streams(scope.run)
-    attributes = {names.KIND: "final", **cited}
-    recorder, span = _start(scope, "final", attributes, parent)
-    try:
-        if span.is_recording():
-            recorder.write(span, attributes, answer, {})
-    finally:
-        recorder.end(span)
+    _record(scope, "final", {names.KIND: "final", **cited}, parent, answer, None)
 
 
 def flush_streams(run: RunScope) -> None:
@@ -244,19 +218,31 @@ def flush_streams(run: RunScope) -> None:
         stream.flush()
 
 
-def _start(
-    scope: Scope | None, name: str, attributes: dict[str, Any], parent: Context | None
-) -> tuple[Recorder, trace.Span]:
+def _record(
+    scope: Scope | None,
+    name: str,
+    attributes: dict[str, Any],
+    parent: Context | None,
+    content: Captured,
+    error: BaseException | None,
+) -> None:
     if scope is not None and scope.run is not None and scope.run.run_id:
         attributes[names.RUN_ID] = scope.run.run_id
+    if content.gap:
+        count_loss("unreadable_value")
     recorder = scope.recorder if scope else Recorder()
-    return recorder, recorder.start(name, attributes, parent)
+    span = recorder.start(name, attributes, parent, lambda: content)
+    try:
+        if error is not None:
+            recorder.fail(span, attributes, error, stack=False)
+    finally:
+        recorder.end(span)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:
     """Whether a function's result is an answer other than the one that it gave to `final`, perhaps wrapped."""
-    if recorded is None or answer == _NOTHING:
-        return answer != _NOTHING
+    if recorded is None or answer == NOTHING:
+        return answer != NOTHING
     text, earlier = (answer.text or "").strip(), (recorded.text or "").strip()
     return not (text.startswith(("{", "[")) or text in earlier or earlier in text)
 

@@ -19,6 +19,7 @@ _MAX_DEPTH = 20
 _MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, UUID, PurePath, timedelta, complex, BaseException)
 _LISTS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, range, KeysView, ValuesView, ItemsView)
+# orjson is faster, but notices a cycle only at its depth limit, with hundreds of copies of the value in memory.
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -28,11 +29,16 @@ class Captured(NamedTuple):
     gap: str | None = None
 
 
+NOTHING = Captured(None)
+
+
 def capture(value: object, *, open_objects: bool = True) -> Captured:
     """A string as it is and anything else as JSON. `open_objects` also reads the public fields of plain objects."""
     if type(value) is str:
         return Captured(value)
-    if not isinstance(value, tuple):  # JSON would drop a named tuple's names
+    # The encoder would quote a string's subclass, and drop the names from named tuples, such as database rows.
+    first = value[0] if type(value) is list and value else value
+    if not isinstance(value, str) and not hasattr(type(first), "_fields"):
         try:
             return Captured(_encode(value))
         except Exception:
@@ -49,7 +55,7 @@ def capture_answer(value: object) -> Captured:
             break
         value = inner
     if value is None:
-        return Captured(None)
+        return NOTHING
     captured = capture(value, open_objects=False)
     if captured.gap:
         return Captured(None, f"the answer is a {type(value).__name__} that cannot be read; pass its text to ev.final")

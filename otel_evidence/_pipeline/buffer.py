@@ -4,9 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
-from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
 from otel_evidence._dialects import MARKS, closes_run, is_tool
@@ -19,6 +19,7 @@ MAX_RUN_SPANS = 1_000
 MAX_RUN_BYTES = 16 << 20
 MAX_BYTES = 64 << 20
 _REMEMBERED_SPANS = 10_000
+_SPAN_ID = 1  # its place in a SpanContext, which is a tuple
 _CALL_KINDS = (Kind.ACTION, Kind.OBSERVATION)
 
 
@@ -63,50 +64,67 @@ class Buffer:
         return not self._open and not self._twins
 
     def find(self, context: SpanContext) -> Node | None:
-        return (self._twins and self._twins.get(id(context))) or self._open.get(context.span_id)
+        return self._twins.get(id(context)) or self._open.get(context[_SPAN_ID])
 
-    def start(self, span: ReadableSpan) -> list[Closed] | None:
-        context, above, scope = span.context, span.parent, span.instrumentation_scope
-        if scope is not None and scope.name == names.VERDICT_SCOPE:
-            return None
-        with self._lock:
-            parent = above and self.find(above)
-            node = Node(span, context, parent)
-            if self._open.setdefault(context.span_id, node) is not node:
-                self._twins[id(context)] = node
+    # Every span of the host passes through `start` and `end`, so for one that has nothing to do with an agent they
+    # take no lock, call no Python function, and read the SDK's fields in place of its properties.
+
+    def start(self, span: Any) -> list[Closed] | None:
+        context, above = span._context, span._parent
+        node = Node(span)
+        node.context, node.children, node.parent, node.slow = context, {}, None, False
+        if above is not None:
+            node.parent = parent = self.find(above) if self._twins else self._open.get(above[_SPAN_ID])
             if parent is not None:
-                if parent.children is None:
-                    parent.children = {}
                 parent.children[node] = None
-            elif above is not None and not above.is_remote:
+            elif span.instrumentation_scope.name == names.VERDICT_SCOPE:
+                return None
+            elif not above.is_remote:
                 node.late = any(above.span_id in ids for ids in self._remembered)
-            if len(self._open) + len(self._twins) > MAX_OPEN_SPANS:
-                oldest = next(iter((self._twins or self._open).values()))
-                count_loss("too_many_open_spans")
-                oldest.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
-                return self._give_up(oldest, "evicted")
-        return None
+        if self._open.setdefault(context[_SPAN_ID], node) is not node:
+            self._twins[id(context)] = node
+            return self._evict(self._twins)
+        return self._evict(self._open) if len(self._open) > MAX_OPEN_SPANS else None
 
-    def end(self, span: ReadableSpan) -> tuple[Sequence[Closed], bool]:
+    def end(self, span: Any) -> tuple[Sequence[Closed], bool]:
         """Also returns whether this span completed its trace, as far as this process knows it."""
+        span_id = span._context[_SPAN_ID]
+        node = self.find(span._context) if self._twins else self._open.get(span_id)
+        if node is None:
+            return (), False
+        try:
+            marked = not MARKS.isdisjoint(span._attributes._dict)
+        except AttributeError:  # a processor before us has rebuilt the span
+            marked = not MARKS.isdisjoint(span.attributes)
+        if not (marked or node.children or node.slow or self._twins):
+            parent = node.parent
+            node.closed = True
+            self._open.pop(span_id, None)
+            if parent is None:
+                return (), True
+            parent.children.pop(node, None)
+            if not parent.ended:
+                return (), False
+            with self._lock:
+                return ((), parent.closed) if parent.children or parent.closed else self._complete(parent, "ended")
+
         with self._lock:
-            node = self.find(span.context)
-            if node is None or node.ended:
+            if node.ended:
                 return (), False
             node.span, node.ended = span, True
-            if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
+            if marked or node.raw is not None:
                 self._mark(node)
-            if node.children:
-                self._waiting[node] = time.monotonic()
-                if self._bytes or node.marked:
-                    self._wake()
-                return (), False
-            return self._complete(node, "ended")
+            if not node.children:
+                return self._complete(node, "ended")
+            self._waiting[node] = time.monotonic()
+            if self._bytes or node.marked:
+                self._wake()
+            return (), False
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
         """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""
         if node := self.find(context):
-            node.raw = attributes
+            node.raw, node.slow = attributes, True
         return node is not None
 
     def run_so_far(self, context: SpanContext) -> Closed | None:
@@ -122,7 +140,7 @@ class Buffer:
         """Closes the runs that have waited this long for an open span, and those that the host let go of."""
         closed = []
         for node in self._newest_first():
-            if not node.ended and node.live() is None:
+            if not node.ended and node() is None:
                 with self._lock:
                     closed += self._give_up(node, "abandoned")
         with self._lock:
@@ -142,8 +160,17 @@ class Buffer:
         return closed
 
     def _newest_first(self) -> list[Node]:
+        return [*reversed(self._twins.copy().values()), *reversed(self._open.copy().values())]
+
+    def _evict(self, nodes: dict[int, Node]) -> list[Closed] | None:
+        if len(nodes) <= MAX_OPEN_SPANS:
+            return None
+        count_loss("too_many_open_spans")
         with self._lock:
-            return [*reversed(self._twins.values()), *reversed(self._open.values())]
+            [oldest] = islice(nodes.values(), 1)
+            if oldest.slow:
+                oldest.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
+            return self._give_up(oldest, "evicted")
 
     def _mark(self, node: Node) -> None:
         node.marked = True
@@ -188,8 +215,7 @@ class Buffer:
             parent = node.parent
             if parent is None or parent.closed:
                 return closed, True
-            assert parent.children is not None
-            del parent.children[node]
+            parent.children.pop(node, None)
             if parent.children or not parent.ended:
                 return closed, False
             node = parent
@@ -229,7 +255,7 @@ class Buffer:
         if isinstance(holder.kept, list):
             holder.kept += nodes
         else:
-            holder.kept = nodes
+            holder.kept, holder.slow = nodes, True
             self._holders[holder] = None
         holder.kept_bytes += kept_bytes + node.size_bytes
         self._bytes += kept_bytes + node.size_bytes

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from weakref import ref
 
@@ -15,8 +15,21 @@ from otel_evidence._model import Span, SpanEvent, names
 _SPAN_BYTES = 3000
 
 
-class Node:
-    """One span. Most never leave these defaults, which live on the class so that making a node costs little."""
+class Node(ref[ReadableSpan]):
+    """One span, held weakly while it is open so that we can tell when the host lets go of it without ending it.
+
+    Most nodes never leave the defaults below, which live on the class so that making one runs no Python code.
+    """
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+    context: SpanContext
+    parent: "Node | None"
+    #: The children that are open, or have open spans below them.
+    children: "dict[Node, None]"
+    #: Whether it has `raw` or `kept`, and so cannot simply be forgotten when it ends.
+    slow: bool
 
     #: The span as it ended.
     span: ReadableSpan | None = None
@@ -25,8 +38,6 @@ class Node:
     raw: dict[str, Any] | None = None
     #: Whether the span has to do with an agent.
     marked = False
-    #: The children that are open, or have open spans below them.
-    children: "dict[Node, None] | None" = None
     #: The finished spans below this one that a run will need, oldest first, and their size.
     kept: "Sequence[Node]" = ()
     kept_bytes = 0
@@ -41,12 +52,6 @@ class Node:
     judged = False
     clock_steps = 0
 
-    def __init__(self, span: ReadableSpan, context: SpanContext, parent: "Node | None") -> None:
-        # Weak, so that we can tell when the host has let go of a span that it never ended.
-        self.live: Callable[[], ReadableSpan | None] = ref(span)
-        self.context = context
-        self.parent = parent
-
     def ancestors(self) -> "Iterator[Node]":
         node = self.parent
         while node is not None:
@@ -57,7 +62,7 @@ class Node:
         """This node and all that is held below it, open spans included."""
         branches = [self]
         for node in branches:
-            branches.extend(node.children or ())
+            branches.extend(node.children)
         return [*(kept for node in branches for kept in node.kept), *reversed(branches)]
 
     def measure(self) -> int:
@@ -70,7 +75,7 @@ class Node:
 
     def record(self) -> Span:
         """The span as it ended or as it is now."""
-        span = self.span or self.live()
+        span = self.span or self()
         parent = span.parent if span else self.parent and self.parent.context
         now_ns = 0 if self.span else time.time_ns()
         record = Span(

@@ -1,0 +1,48 @@
+# Each target makes the virtual environment that it needs.
+PYTHON ?= python3
+VENV ?= .venv
+# Extra requirements, such as an SDK version to test against.
+WITH ?=
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint browser live e2e
+
+demo: $(VENV)/.core
+	$(BIN)/otel-evidence demo
+
+test: $(VENV)/.test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.test $(VENV)/.lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Needs Chromium.
+browser: $(VENV)/.test $(VENV)/.browser
+	$(BIN)/python -m pytest tests/browser
+
+# Frameworks pin the SDK, so they get an environment of their own.
+live: .venv-live/.live
+	.venv-live/bin/python -m pytest tests/live
+
+# Needs Go, Java, Maven, Node and apt-get. Servers are built or unpacked in ~/.cache/otel-evidence.
+e2e: $(VENV)/.test
+	$(BIN)/python -m pytest tests/e2e
+
+.PRECIOUS: %/bin/python
+%/bin/python:
+	$(PYTHON) -m venv $*
+
+$(VENV)/.core: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable . $(WITH)
+	touch $@
+
+$(VENV)/.test $(VENV)/.lint $(VENV)/.browser: $(VENV)/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]" $(WITH)
+	touch $@
+
+.venv-live/.live: pyproject.toml tests/live/requirements.txt | .venv-live/bin/python
+	.venv-live/bin/python -m pip install --quiet --editable . pytest --requirement tests/live/requirements.txt
+	touch $@
