@@ -26,12 +26,10 @@ class Diagnosis:
     used: tuple[int, ...] = ()
     ignored: tuple[int, ...] = ()
 
-    def to_dict(self, run: Run | None = None) -> dict[str, Any]:
+    def to_dict(self, run: Run) -> dict[str, Any]:
         """A verdict's JSON has no events to index, so observations are named."""
 
         def name(index: int) -> dict[str, Any]:
-            if run is None:
-                return {}
             seen = run.events[index]
             where = {"document": seen.document, "position": seen.position, "ref": seen.ref}
             return {"source": seen.source, "call_id": seen.call_id} | {k: v for k, v in where.items() if v is not None}

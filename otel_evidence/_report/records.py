@@ -56,7 +56,7 @@ def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
             {"status": claim.status, "range": where, "quotes": [[q.event, *places[q]] for q in claim.quotes]}
             for claim, where in zip(verdict.claims, ranges, strict=True)
         ],
-        findings=[finding.to_dict() for finding in verdict.findings],
+        findings=[finding.to_dict() | _present(onAnswer=finding.code.on_answer) for finding in verdict.findings],
         events=events,
         calls=[_call(run.events, bar, texts) for bar in line.bars],
         waits=[[w.source, w.calls, w.total_ms, w.critical_ms] for w in verdict.diagnosis.waits],

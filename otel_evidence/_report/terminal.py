@@ -24,10 +24,12 @@ _OUTCOMES = {
     Outcome.LATE: "after the answer",
     Outcome.HIDDEN: "result hidden or cut",
 }
+_NOT_KEPT = "(text not kept)"
 _LABEL_WIDTH = 14
 _BAR_WIDTH = 20
 _MAX_CHARS = 400
 _MAX_NAME_CHARS = 40
+_MAX_ERROR_CHARS = 120
 _MAX_QUOTES = 3
 _MAX_ROWS = 20
 
@@ -91,7 +93,7 @@ def _story(verdict: Verdict) -> Iterator[_Line]:
         yield _Line("asked", _safe(goals[-1]))
     if verdict.answer:
         yield _Line("answer", _safe(verdict.answer))
-    if not verdict.claims and not verdict.findings:
+    if verdict.status in (Status.ABSTAINED, Status.NO_ANSWER):
         yield _Line("because", MEANINGS[verdict.status])
     yield from _claims(verdict)
     yield from _calls(verdict)
@@ -109,22 +111,25 @@ def _claims(verdict: Verdict) -> Iterator[_Line]:
     for finding in verdict.findings:
         findings[finding.claim].append(finding)
     # In a long answer the sound claims are the ones to leave out.
-    worst_first = sorted(enumerate(verdict.claims), key=lambda pair: list(Status).index(pair[1].status))
+    claims = [(n, c) for n, c in enumerate(verdict.claims) if c.status is not Status.ABSTAINED or n in findings]
+    worst_first = sorted(claims, key=lambda pair: list(Status).index(pair[1].status))
     for index, claim in sorted(worst_first[:_MAX_ROWS], key=lambda pair: pair[0]):
-        yield _Line(claim.status.value, _quoted(claim.text), _STYLES[claim.status])
+        yield _Line(claim.status.value, f'"{_safe(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status])
         for finding in findings[index]:
             yield _Line("", f"{finding.code}: {_safe(finding.message)}")
         for quote in claim.quotes[:_MAX_QUOTES]:
             nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
-            yield _Line("", f"{nearest}{_origin(quote)} says {_quoted(quote.text)}")
-    if len(verdict.claims) > _MAX_ROWS:
-        yield _Line("", f"... and {_count(len(verdict.claims) - _MAX_ROWS, 'more claim')}")
+            yield _Line("", f"{nearest}{_origin(quote)}: {_safe(quote.text) or _NOT_KEPT}")
+    if len(claims) > _MAX_ROWS:
+        yield _Line("", f"... and {_count(len(claims) - _MAX_ROWS, 'more claim')}")
     for finding in findings[None]:
         yield _Line("finding", f"{finding.code}: {_safe(finding.message)}", "yellow")
 
 
 def _origin(quote: Quote) -> str:
-    where = {"document": quote.document, "position": quote.position, "version": quote.version, "ref": quote.ref}
+    where = {"document": quote.document, "position": quote.position, "version": quote.version}
+    if not quote.text:
+        where["ref"] = quote.ref
     known = ", ".join(f"{key} {_safe(str(value))}" for key, value in where.items() if value is not None)
     return _name(quote.source, quote.call_id) + (f" [{known}]" if known else "")
 
@@ -133,8 +138,13 @@ def _calls(verdict: Verdict) -> Iterator[_Line]:
     bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
     names = [_name(bar.call.source, bar.call.call_id) for bar in bars[:_MAX_ROWS]]
     width = max(map(_cells, names), default=0)
+    last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
         yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (width - _cells(name))}  {_notes(bar)}")
+        errors = (verdict.run.events[index].error for index in bar.call.observations)
+        if (error := next(filter(None, errors), None)) and error != last_error:
+            yield _Line("", f"{'':{_BAR_WIDTH + 3}}{_safe(error, _MAX_ERROR_CHARS)}")
+        last_error = error
     if len(bars) > _MAX_ROWS:
         yield _Line("", f"... and {_count(len(bars) - _MAX_ROWS, 'more call')}")
 
@@ -159,10 +169,6 @@ def _notes(bar: Bar) -> str:
 def _name(source: str | None, call_id: str | None) -> str:
     name = _safe(source or "an unnamed source", _MAX_NAME_CHARS)
     return f"{name} ({_safe(call_id, _MAX_NAME_CHARS)})" if call_id else name
-
-
-def _quoted(text: str) -> str:
-    return f'"{_safe(text)}"' if text else "(text not kept)"
 
 
 def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:

@@ -1,8 +1,8 @@
 // The timeline of a run's calls, and where its waiting went.
 function callsSection(run) {
-  const own = run.calls.filter((call) => !call.inherited);
-  const inherited = run.calls.filter((call) => call.inherited);
-  const row = (call) => callRow(run, call);
+  const own = [...run.calls.keys()].filter((index) => !run.calls[index].inherited);
+  const inherited = [...run.calls.keys()].filter((index) => run.calls[index].inherited);
+  const row = (index) => callRow(run, index);
   return h(
     "section.calls",
     h("h3", say("calls")),
@@ -22,11 +22,12 @@ function legend(run) {
   return h(
     "p.legend",
     run.ms == null ? h("span", say("byOrder")) : [key("bar.critical", "critical"), key("bar", "offPath")],
-    run.answerAt != null && key("answered", "answer"),
+    run.answerAt != null && key("answered", "answerTime"),
   );
 }
 
-function callRow(run, call) {
+function callRow(run, index) {
+  const call = run.calls[index];
   const percent = (share) => `${share * 100}%`;
   const shape = call.results.length ? (call.critical ? "i.bar.critical" : "i.bar") : "i.bar.open";
   const name = visible(call.source ?? say("unnamed"));
@@ -53,17 +54,15 @@ function callRow(run, call) {
   const body = h("div.results");
   const ontoggle = () => {
     if (body.hasChildNodes()) return;
-    const results = batches(call.results, (index) => passage(run, index));
+    const results = batches(call.results, (event) => passage(run, event));
     fill(body, callArguments(call), call.results.length ? results : h("p.note", say(call.outcome)));
   };
-  return h("details.call", { ontoggle, "data-source": call.source, "data-call": call.id }, summary, body);
+  return h("details.call", { ontoggle, id: `call-${index}` }, summary, body);
 }
 
-// Opens the first row that a finding or a ref is about.
-function openCall(source, id) {
-  const rows = [...document.querySelectorAll(".call")];
-  const row = rows.find(({ dataset }) => dataset.source === source && dataset.call === id);
-  if (!row) return;
+function openCall(index) {
+  let row;
+  while (!(row = document.getElementById(`call-${index}`))) document.querySelector(".timeline > .more").click();
   row.open = true;
   row.firstChild.focus();
   row.scrollIntoView({ block: "center" });
@@ -71,6 +70,7 @@ function openCall(source, id) {
 
 function waitsSection(run) {
   if (!run.waits.length) return null;
+  const share = (ms) => h("td", ms > 0 && run.ms > 0 && `${Math.round((100 * ms) / run.ms)}%`);
   const row = ([source, calls, total, critical]) =>
     h(
       "tr",
@@ -78,9 +78,12 @@ function waitsSection(run) {
       h("td", String(calls)),
       h("td", duration(total)),
       h("td", critical ? duration(critical) : "–"),
-      h("td", critical > 0 && run.ms > 0 && `${Math.round((100 * critical) / run.ms)}%`),
+      share(critical),
     );
-  const head = ["source", "calls", "total", "onPath", "ofRun"].map((word) => h("th", { scope: "col" }, say(word)));
-  const table = h("table", h("thead", h("tr", head)), h("tbody", run.waits.map(row)));
+  const head = ["source", "callCount", "total", "onPath", "ofRun"].map((word) => h("th", { scope: "col" }, say(word)));
+  const rest = run.waits.reduce((left, [, , , critical]) => left - critical, run.ms ?? 0);
+  const restName = h("th", { scope: "row", colspan: 3 }, say("rest"));
+  const foot = rest > 0 && h("tfoot", h("tr", restName, h("td", duration(rest)), share(rest)));
+  const table = h("table", h("thead", h("tr", head)), h("tbody", run.waits.map(row)), foot);
   return h("section.waits", h("h3", say("waiting")), table);
 }

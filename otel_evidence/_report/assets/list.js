@@ -8,16 +8,23 @@ const sourcesOf = (run) => run.calls.map((call) => call.source).filter(Boolean);
 const codesOf = (run) => run.findings.map((finding) => finding.code);
 const idsOf = (run) => [run.id, run.trace, run.span, ...run.events.map((event) => event.ref)];
 
-function matches(run, { status, source, finding, search }) {
-  if (status && run.status !== status) return false;
-  if (source && !sourcesOf(run).includes(source)) return false;
-  if (finding && !codesOf(run).includes(finding)) return false;
-  if (!search.trim()) return true;
-  run.words ??= [...idsOf(run), run.service, run.agent, run.stop, run.answer, goalOf(run)]
-    .concat(run.findings.map((each) => each.message), run.calls.flatMap((call) => [call.source, call.id]))
-    .join("\n")
-    .toLowerCase();
-  return run.words.includes(search.trim().toLowerCase());
+function filtered({ status, source, finding, search }) {
+  const pattern = new RegExp(search.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+  const has = (text) => text != null && pattern.test(text);
+  const inShared = []; // many runs have one prompt, which is searched once
+  const textHas = (number) => number != null && (inShared[number] ??= has(TEXTS[number]));
+  const mentions = (run) =>
+    [...idsOf(run), run.service, run.agent, run.stop, run.answer].some(has) ||
+    run.findings.some((each) => has(each.message)) ||
+    run.calls.some((call) => has(call.source) || has(call.id) || textHas(call.arguments)) ||
+    run.events.some((event) => has(event.document) || textHas(event.text));
+  return RUNS.filter(
+    (run) =>
+      (!status || run.status === status) &&
+      (!source || sourcesOf(run).includes(source)) &&
+      (!finding || codesOf(run).includes(finding)) &&
+      mentions(run),
+  );
 }
 
 // [value, how many runs have it], commonest first.
@@ -77,7 +84,7 @@ function sidebar() {
 }
 
 function drawFilters() {
-  listed = RUNS.filter((run) => matches(run, filters));
+  listed = filtered(filters);
   for (const name of ["source", "finding", "search"]) {
     const control = document.getElementById(name);
     // Writing to a field, even the same text, would break off an input method's composition.

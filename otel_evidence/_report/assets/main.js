@@ -27,11 +27,12 @@ function drawPage() {
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
   };
+  const hint = (keys, word) => h("span", [...keys].map((key) => h("kbd", key)), say(word));
   const top = h(
     "header.top",
     h("h1", say("title")),
     statusFilter(),
-    h("span.keys", say("keys")),
+    h("span.keys", hint("jk", "run"), hint("np", "claim"), hint("/", "find")),
     h("button", { id: "language", onclick: switchLanguage }, say("otherLanguage")),
     h("button", { id: "theme", onclick: switchTheme, title: say("theme"), "aria-label": say("theme") }),
   );
@@ -99,8 +100,8 @@ function followAddress() {
     drawFilters();
   }
   showRun(run);
-  const observation = idsOf(run).indexOf(id) > 2 && run.events.find((event) => event.ref === id);
-  if (observation) openCall(observation.source, observation.call);
+  const call = run.calls.findIndex(({ results }) => results.some((index) => run.events[index].ref === id));
+  if (call >= 0 && id !== run.id) openCall(call);
 }
 
 function onKey(event) {

@@ -24,7 +24,7 @@ function runHeader(run) {
       ["agent", run.agent],
       ["ended", run.ended == null ? null : moment(run.ended, { dateStyle: "medium", timeStyle: "long" })],
       ["took", run.ms == null ? null : duration(run.ms)],
-      ["stopped", run.stop ?? say("noReason")],
+      ["stopped", run.stop == null ? say("noReason") : (WORDS[`stop.${run.stop}`]?.[Number(chinese)] ?? run.stop)],
       ["risk", run.score.toFixed(2)],
       ["trace", run.trace],
     ]),
@@ -34,14 +34,14 @@ function runHeader(run) {
 
 function findingsSection(run) {
   const item = (finding) => {
-    const grave = run.status === "unsupported" && finding.claim != null;
     const words = [h("strong", say(finding.code)), " ", h("span", prose(finding.message), visible(finding.message))];
+    const call = finding.source && run.calls.find(({ source, id }) => source === finding.source && id === finding.call_id);
     const onclick = () => {
-      if (finding.claim == null) openCall(finding.source, finding.call_id);
+      if (finding.claim == null) openCall(run.calls.indexOf(call));
       else chooseClaim(run, finding.claim, true);
     };
-    const leads = finding.claim != null || run.calls.some((c) => c.source === finding.source && c.id === finding.call_id);
-    return h(grave ? "div.finding.grave" : "div.finding", leads ? h("button", { onclick }, words) : h("p", words));
+    const leads = finding.claim != null || call != null;
+    return h(finding.onAnswer ? "div.finding.grave" : "div.finding", leads ? h("button", { onclick }, words) : h("p", words));
   };
   return run.findings.length > 0 && h("section.findings", h("h3", say("findings")), batches(run.findings, item, 6));
 }
@@ -82,9 +82,9 @@ function markedAnswer(run) {
     const claim = h(
       `span.claim.${status}`,
       { ...attributes, onkeydown, onclick: () => chooseClaim(run, index, true) },
-      h("span.unseen", `${say(status)}: `),
-      sign(status),
       h("span.words", visible(run.answer.slice(start, end)) || say("notKept")),
+      h("span.unseen", ` (${say(status)})`),
+      sign(status),
     );
     pieces.push(visible(run.answer.slice(at, start)), claim);
     at = end;
@@ -108,12 +108,12 @@ function chooseClaim(run, index, focus = false) {
   const byEvent = new Map();
   for (const [event, ...range] of claim.quotes) byEvent.set(event, [...(byEvent.get(event) ?? []), range]);
   const panel = document.getElementById("evidence");
-  const heading = say(claim.status === "supported" ? "evidence" : "nearest", index + 1, run.claims.length);
-  panel.dataset.status = claim.status;
+  const nearest = byEvent.size > 0 && ["unsupported", "unverifiable"].includes(claim.status);
+  const absence = { abstained: "noNeed", unverifiable: "why.unverifiable" }[claim.status] ?? "noQuote";
   fill(
     panel,
-    h("h3", heading),
-    byEvent.size ? [...byEvent].map(([event, ranges]) => passage(run, event, ranges)) : h("p.none", say("noQuote")),
+    h("h3", say(nearest ? "nearest" : "evidence", index + 1, run.claims.length)),
+    byEvent.size ? [...byEvent].map(([event, ranges]) => passage(run, event, ranges)) : h("p.none", say(absence)),
   );
   revealMarks(panel);
 

@@ -1,0 +1,103 @@
+"""One run: from a claim to its quote, and from a finding to its call."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from otel_evidence._privacy import Privacy, redact_verdict
+from tests.diagnosis.stories import action, call, final, goal, refund, told
+
+
+def test_page_opens_on_the_wrong_claim_and_its_quote(show):
+    page = show([told(final("Hi"), run_id="fine"), refund()])
+    expect(page.locator("h2")).to_contain_text("Unsupported")
+    expect(page.locator(".claim[aria-pressed=true] .words")).to_have_text("退款14天。")
+    expect(page.locator("mark")).to_have_text("退款7天")
+    expect(page.locator(".evidence .text")).to_have_text("须保留包装。退款7天。运费自理。")
+    expect(page.locator(".evidence header strong")).to_have_text("policy")
+    expect(page.locator(".evidence dd")).to_have_text(["c2", "退款政策.md", "3", "2026-02", "ref-refund"])
+
+
+def test_choosing_a_claim_or_its_finding_highlights_its_quote(show):
+    page = show([refund()])
+    page.get_by_role("button", name="订单已签收").click()
+    expect(page.locator("mark")).to_have_text('"status": "已签收"')
+    expect(page.locator(".evidence .arguments")).to_contain_text('{"order": "A-1"}')
+    page.get_by_role("button", name="Value mismatch").click()
+    expect(page.locator("mark")).to_have_text("退款7天")
+
+
+def test_highlights_stay_in_place_after_astral_characters(show):
+    events = (call("s", "c1", "𠮷😀 退款7天? No: 退款7天𠮷!"), final("😀😀好。𠮷退款14天。完"))
+    page = show([told(*events, claims=[("𠮷退款14天。", "unsupported", "退款7天𠮷")])])
+    assert page.locator(".words").text_content() == "𠮷退款14天。"
+    assert page.locator("mark").text_content() == "退款7天𠮷"
+    assert page.locator("mark").evaluate("mark => mark.previousSibling.data") == "𠮷😀 退款7天? No: "
+
+
+def test_json_is_indented_and_unescaped_without_changing_a_value(show):
+    value = {"id": 12345678901234567890, "a": [], "b": [{"q": 'x, "y": {z}\\'}], "政策": "退款7天😀"}
+    quote = json.dumps("退款7天")[1:-1]
+    page = show([told(call("s", "c1", json.dumps(value)), final("a"), claims=[("a", "supported", quote)])])
+    assert page.locator(".text").text_content() == json.dumps(value, indent=2, ensure_ascii=False)
+    assert page.locator("mark").text_content() == "退款7天"
+
+
+def test_quote_and_claim_far_down_long_texts_are_brought_into_view(show):
+    events = (call("s", "c1", "filler line\n" * 9000 + "7 days" + "\nmore" * 99), final("Fine.\n" * 200 + "9 days"))
+    page = show([told(*events, claims=[("9 days", "unsupported", "7 days")])])
+    expect(page.locator("mark")).to_be_in_viewport()
+    expect(page.locator(".claim")).to_be_in_viewport()
+
+
+def test_timeline_draws_parallel_calls_side_by_side(show):
+    page = show([refund()])
+    first, slow, quick = (bar.bounding_box() for bar in page.locator(".track .bar").all())
+    assert first["x"] + first["width"] < slow["x"] <= quick["x"]
+    assert quick["x"] + quick["width"] < slow["x"] + slow["width"]
+    assert slow["width"] / first["width"] == pytest.approx(2.5, rel=0.02)
+    expect(page.locator(".call .tags")).to_have_text(["used", "usedparallel", "ignoredparallel"])
+    expect(page.locator(".waits tbody tr").first.locator("*")).to_have_text(["policy", "1", "500 ms", "500 ms", "50%"])
+    expect(page.locator(".waits tfoot td")).to_have_text(["300 ms", "30%"])
+
+
+def test_finding_opens_its_call_however_far_down(show):
+    sound = (call("ok", f"c{n}", str(n)) for n in range(250))
+    page = show([told(*sound, *(call("db", f"f{n}", None, error="TimeoutError") for n in range(3)), action("mail"))])
+    expect(page.locator(".call")).to_have_count(100)
+    page.get_by_role("button", name="Repeated failure").click()
+    expect(page.locator(".call[open] .text")).to_have_text("TimeoutError")
+    expect(page.locator(".call[open]")).to_be_in_viewport()
+    expect(page.locator(".call").last).to_contain_text("never answered")
+
+
+@pytest.mark.parametrize(("content", "quotes"), [("quotes", ["退款7天"]), ("none", [])])
+def test_run_whose_text_was_not_kept_still_tells_its_story(show, content, quotes):
+    page = show([redact_verdict(refund(), Privacy(content=content))])
+    expect(page.locator(".claim.unsupported")).to_have_count(1)
+    expect(page.locator("mark")).to_have_text(quotes)
+    expect(page.locator(".evidence")).to_contain_text("ref-refund")
+    assert "须保留包装" not in page.content()
+
+
+def test_users_text_stays_text(show):
+    x = '</script><!--<img src=x onerror="alert(1)"><b>$data {}\u202e\x1b'
+    events = (
+        goal(x),
+        call(x, x, x, arguments=x, document=x, position=x, version=x, ref=x),
+        final(x, cited_sources=(x,)),
+    )
+    page = show([told(*events, claims=[(x, "unsupported", x)], run_id=x, service=x, link="javascript:alert(1)")])
+    page.locator("summary").click()
+    expect(page.locator(".results .text")).to_be_visible()
+    assert page.locator("mark").text_content() == x[:-2] + "\\u202e\\u001b"
+    assert "\u202e" not in page.locator("body").inner_text()
+    assert page.locator("img, main b, a").count() == 0
+
+
+def test_link_leads_to_the_trace(show):
+    page = show([refund(link="http://localhost:16686/trace/abc")])
+    expect(page.get_by_role("link", name="Open the trace")).to_have_attribute(
+        "href", "http://localhost:16686/trace/abc"
+    )
