@@ -39,6 +39,16 @@ class Delivery:
         self._reset()
         _live.add(self)
 
+    def _reset(self) -> None:
+        """Also runs in a forked child, which has none of the threads and must not repeat the parent's alerts."""
+        self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
+        self._folder = Folder(self._fold_s)
+        self._timer: threading.Timer | None = None
+        self._timer_due = 0.0
+        self._used = False
+        self._alerts = [Outbox(target, "alert") for target in self._alert_targets]
+        self._sinks = [Outbox(target, "sink") for target in self._sink_targets]
+
     def submit(self, verdict: Verdict) -> None:
         """Never blocks and never raises."""
         try:
@@ -103,16 +113,6 @@ class Delivery:
                     self._alert(self._folder.due(self._clock()))
         except Exception:
             report_bug("sending a count of repeats")
-
-    def _reset(self) -> None:
-        """Also runs in a forked child, which has none of the threads and must not repeat the parent's alerts."""
-        self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
-        self._folder = Folder(self._fold_s)
-        self._timer: threading.Timer | None = None
-        self._timer_due = 0.0
-        self._used = False
-        self._alerts = [Outbox(target, "alert") for target in self._alert_targets]
-        self._sinks = [Outbox(target, "sink") for target in self._sink_targets]
 
 
 def _resolve(given: Targets, option: str) -> list[Target]:

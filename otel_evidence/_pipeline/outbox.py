@@ -30,7 +30,8 @@ BACKOFF_S = (0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 30.0)
 MAX_RETRY_AFTER_S = 600.0
 #: How long retries go on after shutdown begins, so that a dead endpoint does not hold up the exit.
 LAST_RETRIES_S = 5.0
-IDLE_S = 60.0
+#: Longer than the folding window, so that a count sent at exit finds the thread still there.
+IDLE_S = 600.0
 
 _jitter = SystemRandom()  # the host may have seeded `random`, and expects its sequence undisturbed
 

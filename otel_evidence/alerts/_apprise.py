@@ -14,6 +14,8 @@ from otel_evidence.alerts._message import Message
 _ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code", "lark": "code"}
 # DingTalk bars a sender that goes over its limit for ten minutes, so we stay under.
 _PER_MINUTE = {"dingtalk": 20, "wecombot": 20, "feishu": 100, "lark": 100}
+# Apprise 1.9 does not know these limits.
+_MAX_BYTES = {"wecombot": 2048}
 
 
 class Apprise:
@@ -28,12 +30,18 @@ class Apprise:
                 f"this {self._scheme}:// alert URL needs Apprise: install otel-evidence with its [notify] extra"
             ) from None
         with listening():
-            self._service: Any = apprise.Apprise.instantiate(url)
-        if self._service is None:
+            service: Any = apprise.Apprise.instantiate(url)
+        if service is None:
             raise ValueError(
                 f"Apprise cannot use this {self._scheme}:// alert URL: "
                 "the scheme is unknown or a part is missing or malformed (try it with `apprise --dry-run -v`)"
             )
+        self._service = service
+        self._manner = {
+            "notify_type": apprise.NotifyType.WARNING,
+            "body_format": apprise.NotifyFormat.TEXT,
+            "overflow": apprise.OverflowMode.TRUNCATE,
+        }
         if self._scheme in ("http", "https"):  # a service's own address
             self._scheme = self._service.url().partition("://")[0]
         self._sent_at: deque[float] = deque(maxlen=_PER_MINUTE.get(self._scheme, 0))
@@ -41,12 +49,10 @@ class Apprise:
     def __call__(self, verdict: Verdict) -> None:
         self._keep_pace()
         # Apprise states limits in characters, but WeCom's and Feishu's are in bytes.
-        message = Message.of(verdict).defused().within(self._service.body_maxlen)
+        message = Message.of(verdict).defused().within(_MAX_BYTES.get(self._scheme, self._service.body_maxlen))
         # Not Apprise.notify: it works in a thread pool, which takes no jobs once the interpreter is exiting.
         with listening(self._service) as responses:
-            sent = self._service.notify(
-                body=message.body(), title=message.title, notify_type="warning", body_format="text", overflow="truncate"
-            )
+            sent = self._service.notify(body=message.body(), title=message.title, **self._manner)
         for response in responses:
             if code := self._error_code(response):
                 raise DeliveryError(f"the service answered with error code {code}", retry=True)

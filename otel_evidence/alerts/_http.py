@@ -3,16 +3,15 @@
 import json
 import re
 import time
-from base64 import b64encode
+from binascii import b2a_base64
 from collections.abc import Mapping
-from http import HTTPStatus
 from urllib.parse import quote, unquote, urlsplit, urlunsplit
 
 from otel_evidence.alerts._errors import DeliveryError
 
 TIMEOUT_S = 10.0
 
-_TRY_LATER = {HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_EARLY, HTTPStatus.TOO_MANY_REQUESTS}
+_TRY_LATER = {408, 425, 429}  # timeout, too early, too many requests
 _URL_SAFE = "%/:=&?~+!$,;'@()*[]"
 # "Bearer abc"; not a value with a line break or a Chinese character.
 _HEADER_TEXT = re.compile(r"[\t -~]{0,8192}")
@@ -37,7 +36,7 @@ class Endpoint:
         self._headers = {"Content-Type": "application/json", "User-Agent": "otel-evidence"}
         if parts.username is not None:
             login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            self._headers["Authorization"] = f"Basic {b64encode(login.encode()).decode()}"
+            self._headers["Authorization"] = f"Basic {b2a_base64(login.encode(), newline=False).decode()}"
         for name, value in (headers or {}).items():
             if not _HEADER_TEXT.fullmatch(name + value):
                 raise ValueError(f"the alert header {name!r} must be one line of ASCII")
@@ -59,7 +58,7 @@ class Endpoint:
         except (OSError, HTTPException) as error:
             cause = getattr(error, "reason", None)
             raise DeliveryError(type(cause if isinstance(cause, OSError) else error).__name__, retry=True) from None
-        if status >= HTTPStatus.MULTIPLE_CHOICES:
+        if status >= 300:
             raise refusal(status, retry_after)
 
 
@@ -69,7 +68,7 @@ def encode(value: object) -> bytes:
 
 
 def refusal(status: int, retry_after: str | None) -> DeliveryError:
-    retry = status in _TRY_LATER or status >= HTTPStatus.INTERNAL_SERVER_ERROR
+    retry = status in _TRY_LATER or status >= 500
     return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=_seconds(retry_after or ""))
 
 

@@ -41,7 +41,7 @@ class Message:
             claim = next((claim for claim in verdict.claims if claim.status is Status.UNSUPPORTED), None)
         quote = claim.quotes[0] if claim and claim.quotes else None
         origin: Quote | Finding | None = quote or finding
-        who = "/".join(short(name, MAX_NAME_CHARS) for name in (verdict.service, verdict.agent) if name)
+        who = "/".join(short(name, MAX_NAME_CHARS) for name in dict.fromkeys((verdict.service, verdict.agent)) if name)
         title = "No answer" if verdict.status is Status.NO_ANSWER else f"{verdict.status.capitalize()} answer"
         if who:
             title += f" from {who}"
