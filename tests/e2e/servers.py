@@ -127,12 +127,11 @@ def kafka(*, partitions=4):
 
 @contextmanager
 def alertmanager(webhook_url):
-    """Passes every alert to the webhook with no delay."""
+    """Runs deploy/alertmanager.yaml with no delay, and with the webhook as its receiver."""
     port = free_port()
-    config = {
-        "route": {"receiver": "hook", "group_by": ["..."], "group_wait": "0s", "group_interval": "1s"},
-        "receivers": [{"name": "hook", "webhook_configs": [{"url": webhook_url}]}],
-    }
+    config = _shipped("alertmanager.yaml")
+    config["route"]["group_wait"] = "0s"
+    config["receivers"][0]["webhook_configs"] = [{"url": webhook_url}]
     with _folder() as folder:
         command = [
             install.alertmanager(),
@@ -149,7 +148,7 @@ def alertmanager(webhook_url):
 def prometheus(*, scrape, alertmanager, rules):
     """Runs deploy/prometheus.yaml every second, with these addresses and this rule file in place of its own."""
     port = free_port()
-    config = yaml.safe_load((ROOT / "deploy" / "prometheus.yaml").read_text(encoding="utf-8"))
+    config = _shipped("prometheus.yaml")
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(rules)]
     config["scrape_configs"][0]["static_configs"] = [{"targets": list(scrape)}]
@@ -216,6 +215,10 @@ def free_port():
 def _accepts(port):
     with socket.socket() as probe:
         return probe.connect_ex((HOST, port)) == 0
+
+
+def _shipped(name):
+    return yaml.safe_load((ROOT / "deploy" / name).read_text(encoding="utf-8"))
 
 
 def _write(path, config):
