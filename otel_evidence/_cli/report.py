@@ -50,7 +50,8 @@ def report(files: tuple[str, ...], output: str, settings: Settings) -> None:
     if not tally.statuses:
         click.echo(NO_RUNS, err=True)
     if output != "-":
-        click.echo(f"{tally}\nWrote {one_line(output)}")
+        with suppress(BrokenPipeError):
+            click.echo(f"{tally}\nWrote {one_line(output)}")
 
 
 def _verdicts(files: Sequence[str], settings: Settings) -> Iterator[Verdict]:

@@ -4,14 +4,15 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
-from functools import cache
 
 from otel_evidence._model import Call, Code, Event, Finding, Run
 
 MIN_REPEATS = 3
 _MAX_NAMED_CALLS = 3
 _MAX_FINDINGS_PER_CODE = 20
+# Parsing costs more than all the rest. Beyond these, arguments are compared as they were written.
 _MAX_PARSED_CHARS = 2000
+_MAX_PARSED_ARGUMENTS = 100
 
 # What stands in for hidden text, ours and other tools': "[REDACTED]", "__REDACTED__", "[Scrubbed due to 'auth']",
 # "****". It leaves "[REDACTED:1f3a9c0b]" alone, since equal tags mean equal secrets.
@@ -51,7 +52,7 @@ def is_inherited(run: Run, call: Call) -> bool:
 
 
 def has_failed(run: Run, call: Call) -> bool:
-    return any(is_failure(run.events[index]) for index in call.observations)
+    return any(map(is_failure, map(run.events.__getitem__, call.observations)))
 
 
 def is_failure(observation: Event) -> bool:
@@ -63,17 +64,21 @@ def _loops(run: Run, calls: list[Call]) -> list[list[Call]]:
     if len(calls) < MIN_REPEATS:
         return []
     results = [_result(run, call) for call in calls]
-    times = Counter(zip((call.source for call in calls), results, strict=True))
+    times = Counter(zip([call.source for call in calls], results, strict=True))
     suspects = {source for (source, _), count in times.items() if count >= MIN_REPEATS}
 
-    canonical = cache(_canonical)
+    canonical: dict[str | None, str | None] = {}
     by_request: dict[tuple[str | None, str | None], list[tuple[Call, _Result]]] = defaultdict(list)
     for call, result in zip(calls, results, strict=True):
         if call.source in suspects and call.action is not None and not (action := run.events[call.action]).gap:
-            by_request[call.source, canonical(action.arguments)].append((call, result))
+            if len(canonical) < _MAX_PARSED_ARGUMENTS and action.arguments not in canonical:
+                canonical[action.arguments] = _canonical(action.arguments)
+            by_request[call.source, canonical.get(action.arguments, action.arguments)].append((call, result))
 
     loops = []
     for (_, arguments), attempts in by_request.items():
+        if len(attempts) < MIN_REPEATS:
+            continue
         last = attempts[-1][1]
         same = [call for call, result in attempts if result == last]
         if len(same) >= MIN_REPEATS and _is_legible(arguments or "", *(text for text, _, _ in last)):
@@ -82,8 +87,8 @@ def _loops(run: Run, calls: list[Call]) -> list[list[Call]]:
 
 
 def _result(run: Run, call: Call) -> _Result:
-    observations = (run.events[index] for index in call.observations)
-    return tuple((None if seen.gap else seen.text, seen.document, seen.position) for seen in observations)
+    observations = map(run.events.__getitem__, call.observations)
+    return tuple([(None if seen.gap else seen.text, seen.document, seen.position) for seen in observations])
 
 
 def _canonical(arguments: str | None) -> str | None:

@@ -1,17 +1,13 @@
 """Where the waiting went: per source, and along the critical path."""
 
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
-from typing import NamedTuple
 
 from otel_evidence._model import Call, Kind, Run, Wait
 
-
-class _Interval(NamedTuple):
-    end_ns: int
-    start_ns: int
-    call: int
+#: A call's end, start and index, in the order that they are sorted by.
+_Interval = tuple[int, int, int]
 
 
 def waiting(run: Run, calls: Mapping[int, Call]) -> tuple[tuple[Wait, ...], tuple[int, ...]]:
@@ -22,15 +18,15 @@ def waiting(run: Run, calls: Mapping[int, Call]) -> tuple[tuple[Wait, ...], tupl
         # A run that ended with no answer and a call still open waited for that call to the last.
         end_ns = call.end_ns if call.observations or answers else run.end_ns
         if call.start_ns is not None and end_ns is not None:
-            timed.append(_Interval(max(call.start_ns, end_ns), call.start_ns, index))
+            timed.append((max(call.start_ns, end_ns), call.start_ns, index))
 
     # What came back after the last answer did not hold it up.
     answered_ns = answers[-1] if answers else None
-    path = _longest_chain([each for each in timed if answered_ns is None or each.end_ns <= answered_ns])
+    path = _longest_chain([each for each in timed if answered_ns is None or each[0] <= answered_ns])
 
-    counts: Counter[str | None] = Counter()
-    total_ns: Counter[str | None] = Counter()
-    critical_ns: Counter[str | None] = Counter()
+    counts: dict[str | None, int] = defaultdict(int)
+    total_ns: dict[str | None, int] = defaultdict(int)
+    critical_ns: dict[str | None, int] = defaultdict(int)
     on_path = set(path)
     for end_ns, start_ns, index in timed:
         source = calls[index].source
@@ -45,7 +41,7 @@ def waiting(run: Run, calls: Mapping[int, Call]) -> tuple[tuple[Wait, ...], tupl
 def _longest_chain(intervals: list[_Interval]) -> tuple[int, ...]:
     """Weighted interval scheduling. A trace does not say which call needed which, only which ended before which."""
     intervals = sorted(intervals)
-    ends = [interval.end_ns for interval in intervals]
+    ends = [end_ns for end_ns, _, _ in intervals]
     best_ns = [0]  # the longest chain among the first n intervals
     before = []
     for n, (end_ns, start_ns, _) in enumerate(intervals):
@@ -58,6 +54,6 @@ def _longest_chain(intervals: list[_Interval]) -> tuple[int, ...]:
         if best_ns[n] == best_ns[n - 1]:
             n -= 1
         else:
-            chain.append(intervals[n - 1].call)
+            chain.append(intervals[n - 1][2])
             n = before[n - 1]
     return tuple(reversed(chain))

@@ -48,16 +48,17 @@ def describe(verdict: Verdict) -> str:
 
 def print_verdict(console: "Console", verdict: Verdict) -> None:
     """The same story in colour, wrapped to the console's width."""
+    from rich.cells import cell_len
     from rich.text import Text
 
-    margin = _LABEL_WIDTH + 2
+    width = max(20, console.width - _LABEL_WIDTH - 2)
     # Text objects are never parsed, so "[red]" in an answer stays as it is.
     story = Text.assemble((verdict.status.upper(), f"bold {_STYLES[verdict.status]}"), "  ", _title(verdict))
     for label, text, style in _story(verdict):
         # A link that we broke across lines could not be clicked.
-        rows = [Text(text)] if label == "trace" else Text(text).wrap(console, max(20, console.width - margin))
+        whole = label == "trace" or cell_len(text) <= width
+        rows = [text] if whole else [row.plain.rstrip() for row in Text(text).wrap(console, width)]
         for number, row in enumerate(rows):
-            row.rstrip()
             story.append(f"\n  {'' if number else label:<{_LABEL_WIDTH}}", style).append(row)
     console.print(story, soft_wrap=True, end="\n\n")
 

@@ -1,0 +1,96 @@
+"""Times the diagnosis, and a report of 5,000 runs in Chromium.
+
+Usage: python benchmarks/report.py [--runs N]      (needs playwright, and a Chromium on the PATH or Playwright's own)
+"""
+
+import argparse
+import json
+import shutil
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+import otel_evidence as ev
+from otel_evidence._checker import check_answer
+from otel_evidence._diagnosis import diagnose
+from otel_evidence._report import render_page
+
+EXAMPLE = Path(__file__).parents[1] / "examples" / "runs.jsonl"
+
+# Reading a size makes the browser lay the page out before the clock stops.
+TIMED = """([selector, value]) => {
+  const started = performance.now();
+  const control = document.querySelector(selector);
+  if (value === null) control.click();
+  else { control.value = value; control.dispatchEvent(new Event("input")); }
+  document.body.offsetHeight;
+  return performance.now() - started;
+}"""
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=5000)
+    runs = parser.parse_args().runs
+    for calls in (3, 100, 1000, 10_000):
+        print(f"diagnose, {calls:,} calls: {diagnosis_ms(calls):.3f} ms")
+    page = render_page(verdicts(runs)).encode()
+    print(f"page of {runs:,} runs: {len(page) / 1e6:.1f} MB")
+    for step, ms in browser_ms(page).items():
+        print(f"{step}: {ms:.0f} ms")
+
+
+def diagnosis_ms(calls):
+    """The dearest kind of run: every result is the same, so all arguments are parsed and compared."""
+    events = [
+        {"run_id": "r", "source": "stock", "call_id": f"c{n}", **event}
+        for n in range(calls)
+        for event in (
+            {"kind": "action", "arguments": {"sku": n}, "time": n},
+            {"kind": "observation", "text": "sold out", "time": n + 1.5},
+        )
+    ]
+    verdict = check_answer(ev.read(events)[0])
+    rounds = max(1, 3000 // calls)
+    times_ms = []
+    for _ in range(7):
+        started = time.process_time()
+        for _ in range(rounds):
+            diagnose(verdict)
+        times_ms.append((time.process_time() - started) * 1000 / rounds)
+    return statistics.median(times_ms)
+
+
+def verdicts(count):
+    """The example runs over and over, each with 4 kB of evidence of its own."""
+    examples = {}
+    for line in EXAMPLE.read_text(encoding="utf-8").splitlines():
+        event = json.loads(line)
+        examples.setdefault(event["run_id"], []).append(event)
+    runs = list(examples.values())
+    for n in range(count):
+        notes = {"kind": "observation", "source": "notes", "text": f"Note {n}. " + "Nothing else was said. " * 175}
+        events = [{"kind": "action", "source": "notes"}, notes, *runs[n % len(runs)]]
+        yield ev.check(ev.read([{**event, "run_id": f"r{n}"} for event in events])[0])
+
+
+def browser_ms(html):
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        path = Path(folder, "report.html")
+        path.write_bytes(html)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.goto(path.as_uri())
+        page.wait_for_selector(".row")
+        return {
+            "open the page": page.evaluate("performance.getEntriesByType('navigation')[0].duration"),
+            "open a run": page.evaluate(TIMED, ["#row-3", None]),
+            "search all text": page.evaluate(TIMED, ["#search", "Note 77."]),
+            "clear the filters": page.evaluate(TIMED, ["#clear", None]),
+        }
+
+
+if __name__ == "__main__":
+    main()
