@@ -1,0 +1,28 @@
+"""The `gcp.vertex.agent.*` attributes of Google ADK."""
+
+from otel_evidence._dialects.dialect import Dialect, Place, Role
+from otel_evidence._model import Span, names
+
+_PREFIX = "gcp.vertex.agent."
+
+
+def _role(span: Span) -> Role | None:
+    # Tool spans carry an empty request too.
+    return None if names.TOOL_NAME in span.attributes or names.OPERATION in span.attributes else Role.MODEL
+
+
+def _content(name: str) -> Place:
+    """With capture off, each attribute is there as an empty object."""
+    return lambda span: None if (value := span.attributes.get(_PREFIX + name)) == "{}" else value
+
+
+ADK = Dialect(
+    name="Google ADK",
+    marks=frozenset({_PREFIX + "llm_request", _PREFIX + "tool_response"}),
+    role=_role,
+    switch="set ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true",
+    inputs=(_content("llm_request"),),
+    outputs=(_content("llm_response"),),
+    arguments=(_content("tool_call_args"),),
+    result=(_content("tool_response"),),
+)

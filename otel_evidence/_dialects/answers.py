@@ -1,0 +1,152 @@
+"""Finds what the user saw among all that a framework's agents, chains and models said."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.messages import Part, Says, read_messages
+from otel_evidence._dialects.payloads import as_text, decode, is_cut_json, is_placeholder, open_arguments
+from otel_evidence._dialects.scaffolds import without_scaffolding
+from otel_evidence._dialects.steps import Loss, Step
+from otel_evidence._model import Event, Kind
+
+# Tools through which a model hands over its answer, in smolagents, Pydantic AI and Google ADK.
+_ANSWER_TOOLS = ("final_answer", "final_result", "set_model_response")
+# The field that holds the words for the user, in a structured answer and in what a framework returns.
+_ANSWER_KEYS = ("final_answer", "answer", "reply", "response", "message", "text")
+_STATE_KEYS = ("structured_response", *_ANSWER_KEYS, "final_output", "generation", "output", "outputs", "raw", "result")
+# How Python prints an object: "StopEvent(result=...", "<generator object ...", "content='...".
+_REPR = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(\s{0,20}\w{1,80}=|\(\)$|=['\"\[])|<[\w.]{1,200}[ >]|\{'|None$")
+_MAX_DEPTH = 4
+_MAX_MODELS = 8
+
+
+def is_answer_tool(name: str | None) -> bool:
+    return name is not None and name.startswith(_ANSWER_TOOLS)
+
+
+def find_answer(head: Step | None, models: list[Step], tools: list[Step]) -> Event | None:
+    """The final of a run. `head` is its outermost agent or chain; the lists are in the order in which they ended."""
+    found = _from_model(models)
+    last_start_ns = models[-1].span.start_ns if models else 0
+    for tool in reversed(tools):
+        if tool.span.end_ns >= last_start_ns and is_answer_tool(tool.label("tool")) and tool.span.error is None:
+            found = _handed_over(tool, open_arguments(tool.value("arguments")))
+            break
+    if head is not None:
+        stated = _from_head(head, models)
+        if stated is not None and (stated.text is not None or found is None):
+            found = stated
+        elif head.span.error is not None:
+            return None
+        elif found is None and not models and head.role is Role.AGENT and not head.own:
+            found = _final(head, None, Loss.HIDDEN)
+    if found is None:
+        return None
+    # Node's clock can put a child's end after its parent's.
+    return replace(found, time_ns=max(found.time_ns or 0, models[-1].span.end_ns if models else 0))
+
+
+def reply_of(parts: list[Part]) -> list[Part]:
+    """The assistant's words after the last thing that anyone else said or did."""
+    start = len(parts)
+    while start and parts[start - 1].says is Says.ASSISTANT:
+        start -= 1
+    return parts[start:]
+
+
+def text_of(parts: list[Part]) -> str:
+    return "\n".join(part.text for part in reply_of(parts) if part.text).strip()
+
+
+def _from_model(models: list[Step]) -> Event | None:
+    if not models:
+        return None
+    # One call may have several spans, from a wrapper or a second instrumentation, and not all have content.
+    same_call = [model for model in models[: -_MAX_MODELS - 1 : -1] if _overlap(model, models[-1])]
+    model = next((model for model in same_call if model.outputs.loss is None), None)
+    model = model or next((model for model in same_call if model.outputs.loss is not Loss.HIDDEN), same_call[0])
+    parts, loss = model.outputs.parts, model.outputs.loss
+    calls = [part for part in parts if part.says is Says.CALL]
+    if handed := next((call for call in calls if is_answer_tool(call.name)), None):
+        return _handed_over(model, handed.text)
+    if len(calls) > sum(part.says is Says.RESULT for part in parts):
+        return None
+    if loss is None and (text := text_of(parts)):
+        return _final(model, text)
+    if parts and loss is None:
+        return None
+    finish = "".join(str(value) for other in same_call for value in other.values("finish")).lower()
+    if "tool" in finish or "function" in finish or model.span.error is not None:
+        return None
+    return None if loss is None and model.inputs.loss is None else _final(model, None, loss or Loss.HIDDEN)
+
+
+def _overlap(model: Step, last: Step) -> bool:
+    return model is last or model.span.end_ns > last.span.start_ns + (last.span.end_ns - last.span.start_ns) // 4
+
+
+def _handed_over(step: Step, arguments: str | None) -> Event:
+    if arguments is None:
+        return _final(step, None, Loss.HIDDEN)
+    return _final(step, None, Loss.CUT) if is_cut_json(arguments) else _final(step, arguments)
+
+
+def _from_head(head: Step, models: list[Step]) -> Event | None:
+    if (stated := head.value("answer")) is not None:
+        text = None if is_placeholder(stated) or head.is_cut(stated) else as_text(stated)
+        return _final(head, text, Loss.CUT if head.is_cut(stated) else Loss.HIDDEN)
+    if head.outputs.loss is None and (text := text_of(head.outputs.parts)):
+        # An agent's output may be its steps' texts run together, of which only the last is the answer.
+        last = text_of(models[-1].outputs.parts) if models else ""
+        return _final(head, last if last and text.endswith(last) else text)
+    returned = head.value("returned")
+    if returned is None or head.is_cut(returned) or not (text := _in_state(decode(returned), 0)):
+        return None
+    if head.role is Role.AGENT and isinstance(decode(returned), str):
+        return _final(head, text)
+    # A chain may return anything, so its output counts only if a model said it.
+    said = (_words_for_user(text_of(model.outputs.parts)) for model in models[-_MAX_MODELS:])
+    if not models or any(words and words in text for words in said) or "structured_response" in str(returned):
+        return _final(head, text) if models or head.role is Role.AGENT else None
+    return None
+
+
+def _in_state(value: Any, depth: int) -> str | None:
+    """The answer in what an agent or chain returned."""
+    if isinstance(value, str):
+        if is_placeholder(value) or _REPR.match(value) or is_cut_json(value):
+            return None
+        return text_of(without_scaffolding([Part(Says.ASSISTANT, value)])) or None
+    if not isinstance(value, dict) or depth > _MAX_DEPTH:
+        return None
+    for key in _STATE_KEYS:
+        if held := value.get(key):
+            if key == "structured_response" and isinstance(held, dict):
+                return as_text(held.get("data", held) if "type" in held else held)
+            if text := _in_state(held, depth + 1):
+                return text
+    messages = value.get("messages")
+    parts = read_messages(messages[-1:] if isinstance(messages, list) else value, Says.USER)
+    return text_of(without_scaffolding(parts)) or None
+
+
+def _final(step: Step, text: str | None, loss: Loss = Loss.HIDDEN) -> Event:
+    span = step.span
+    if text is None:
+        return Event(Kind.FINAL, time_ns=span.end_ns, span_id=span.span_id, gap=step.gap(loss))
+    return Event(Kind.FINAL, _words_for_user(text), time_ns=span.end_ns, span_id=span.span_id)
+
+
+def _words_for_user(text: str) -> str:
+    """A structured answer's only string, or the one that is named as the answer. Any other stays JSON."""
+    value = decode(text)
+    for _ in range(_MAX_DEPTH):
+        if isinstance(value, list) and len(value) == 1:
+            value = value[0]
+        elif isinstance(value, dict) and len(value) == 1:
+            [value] = value.values()
+        elif isinstance(value, dict):
+            return next((value[key] for key in _ANSWER_KEYS if isinstance(value.get(key), str)), text).strip()
+    return value.strip() if isinstance(value, str) and not text.startswith('"') else text.strip()

@@ -1,0 +1,162 @@
+"""Decides which spans form a run, and at which span's end it closes."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from functools import cache
+
+from otel_evidence._dialects import genai, openinference
+from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.own import run_id_of
+from otel_evidence._dialects.steps import MARKS, Step, length_limit, step_of
+from otel_evidence._model import Span
+
+#: Each run inherits the evidence of all below it, so deeper sub-agents are read as part of the one above.
+MAX_NESTING = 16
+_BOUNDS = (Role.AGENT, Role.CHAIN)
+
+
+@dataclass(slots=True, eq=False)
+class Group:
+    """The steps of one run, or those below a tool that called a model without being an agent."""
+
+    #: The span whose end closes the run.
+    head: Span
+    #: Whether the head is an agent or a chain, and not merely a root.
+    bounded: bool = False
+    steps: list[Step] = field(default_factory=list)
+    run_id: str | None = None
+    #: The call that this run answered, and the run that made it.
+    tool: Step | None = None
+    outer: "Group | None" = None
+    depth: int = 0
+
+
+def closes_run(span: Span, ancestors: Iterable[Span]) -> bool:
+    """Whether a run ends with this span. `ancestors` are the open spans above it, the nearest first."""
+    role = _role(span)
+    if role not in _BOUNDS:
+        return False
+    for above in ancestors:
+        if above.scope.startswith(openinference.SCOPE_PREFIX) and MARKS.isdisjoint(above.attributes):
+            return False  # it says what it is only when it ends, and this run can be judged then
+        outer = _role(above)
+        if outer is Role.TOOL:
+            # Whether a chain answered the call or only helped with it shows in the tool's result.
+            return role is Role.AGENT
+        if outer in _BOUNDS or outer is Role.ASIDE:
+            return False
+    return True
+
+
+def is_tool(span: Span) -> bool:
+    """Whether a span, which may still be open, is a tool call."""
+    return _role(span) is Role.TOOL
+
+
+def _role(span: Span) -> Role | None:
+    if step := step_of(span):
+        return step.role
+    # Google ADK writes a tool span's attributes when the call is over.
+    by_name = genai.ROLES.get(span.name.partition(" ")[0]) if MARKS.isdisjoint(span.attributes) else None
+    return by_name if by_name is Role.TOOL else None
+
+
+@dataclass(frozen=True, slots=True)
+class _Place:
+    """What a span takes from those above it."""
+
+    root: Span
+    group: Group
+    parent: Step | None = None
+    #: The tool call above, if no agent or chain lies between.
+    tool: Step | None = None
+    remote: bool = False
+    aside: bool = False
+
+
+def group_spans(spans: Iterable[Span]) -> list[Group]:
+    """The groups in one trace, each sub-agent's before the one that called it."""
+    by_id: dict[str, Span] = {}
+    for span in spans:
+        # A span sent twice may have had log records joined to one copy.
+        if span.span_id not in by_id or len(span.events) > len(by_id[span.span_id].events):
+            by_id[span.span_id] = span
+    limit = cache(lambda: length_limit(by_id.values()))
+    groups: list[Group] = []
+    helpers: dict[Step, Group] = {}
+    named: dict[str, Group] = {}
+    strays: list[tuple[str, Step, _Place]] = []
+    unrooted: Group | None = None
+    places: dict[str, _Place] = {}
+
+    def add(group: Group) -> Group:
+        groups.append(group)
+        return group
+
+    for span in _top_down(by_id):
+        place = places.get(span.parent_id or "")
+        if place is None and (span.parent_id is None or span.remote_parent):
+            place = _Place(span, add(Group(span)))
+        elif place is None:
+            # With their parents missing, we cannot tell these spans apart, so the last to end stands for the root.
+            unrooted = unrooted or add(Group(span))
+            unrooted.head = span if span.end_ns >= unrooted.head.end_ns else unrooted.head
+            place = _Place(span, unrooted)
+        elif span.remote_parent:
+            place = _Place(span, place.group, place.parent, place.tool, True, place.aside)
+        places[span.span_id] = place
+        step = step_of(span, limit)
+        if step is None or (place.aside and not step.own):
+            continue
+
+        step.parent = place.parent
+        group, tool, remote = place.group, place.tool, place.remote
+        run_id = run_id_of(span) if step.own else None
+        if step.role in _BOUNDS:
+            if tool is None and not remote and group.bounded:
+                pass
+            elif group.depth < MAX_NESTING:
+                outer = group if tool or group.bounded else None
+                group = add(Group(span, True, tool=tool, outer=outer, depth=group.depth + 1))
+            tool, remote = None, False
+            if run_id is not None and named.setdefault(run_id, group) is group:
+                group.run_id = group.run_id or run_id
+            group.steps.append(step)
+        elif step.role is Role.MODEL and tool is not None:
+            if tool not in helpers:
+                helpers[tool] = add(Group(tool.span, tool=tool, outer=group, depth=group.depth + 1))
+            helpers[tool].steps.append(step)
+        elif run_id is not None:
+            strays.append((run_id, step, place))
+        else:
+            group.steps.append(step)
+        tool = step if step.role is Role.TOOL else tool
+        places[span.span_id] = _Place(place.root, group, step, tool, remote, place.aside or step.role is Role.ASIDE)
+
+    for run_id, step, place in strays:
+        group = place.group
+        # A run id moves a span that lost its context, and tells apart runs that have no span of their own.
+        if not (group.bounded and group.tool is not None and named.get(run_id) in (group.outer, None)):
+            if run_id not in named:
+                named[run_id] = group if group.run_id is None else add(Group(place.root))
+                named[run_id].run_id = run_id
+            group = named[run_id]
+        group.steps.append(step)
+    return sorted(groups, key=lambda group: -group.depth)
+
+
+def _top_down(by_id: dict[str, Span]) -> Iterator[Span]:
+    """Every span after its parent, and siblings as they started. Spans that are their own ancestors come last."""
+    ordered = sorted(by_id.values(), key=lambda span: (span.start_ns, -span.end_ns, span.span_id), reverse=True)
+    children: dict[str | None, list[Span]] = defaultdict(list)
+    for span in ordered:
+        children[span.parent_id if span.parent_id in by_id else None].append(span)
+    seen: set[str] = set()
+    stack = [*ordered, *children.pop(None, ())]
+    while stack:
+        span = stack.pop()
+        if span.span_id not in seen:
+            seen.add(span.span_id)
+            yield span
+            stack += children.pop(span.span_id, ())

@@ -1,0 +1,233 @@
+"""Reads tool and retrieval spans as calls, each once however many tracers recorded it."""
+
+from collections import deque
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from otel_evidence._dialects import own
+from otel_evidence._dialects.dialect import Gathered, Role
+from otel_evidence._dialects.payloads import (
+    as_text,
+    decode,
+    error_of,
+    is_cut_json,
+    is_placeholder,
+    open_arguments,
+    open_result,
+    words,
+)
+from otel_evidence._dialects.steps import Loss, Step
+from otel_evidence._model import Event, Kind
+
+_MAX_DOCUMENTS = 500
+_MAX_OPEN_CALLS = 32
+_CONTENT_KEYS = ("content", "page_content", "text")
+_SOURCE_KEYS = ("source", "file_name", "url", "title")
+
+
+@dataclass(slots=True, eq=False)
+class ToolCall:
+    """A call while its sightings are merged. The results get their source and call id when it becomes events."""
+
+    name: str | None
+    call_id: str | None
+    arguments: str | None
+    start_ns: int | None
+    end_ns: int | None
+    results: list[Event]
+    #: The spans that recorded it. None did if it was found in a model's messages.
+    steps: list[Step] = field(default_factory=list)
+    #: The action as our own span has it.
+    action: Event | None = None
+    inherited: bool = False
+
+    @property
+    def failed(self) -> bool:
+        return any(result.error for result in self.results)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(result.text for result in self.results if result.text)
+
+
+def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolCall]:
+    """The calls among a run's steps, which are in the order they started. Takes the `events` that belong to them."""
+    calls: dict[Step, ToolCall] = {}
+    documents: dict[Step, list[Event]] = {}
+    for step in steps:
+        above = calls.get(step.parent) if step.parent else None
+        if step.role is Role.TOOL:
+            calls[step] = _own_call(step, events.pop(step)[0]) if step.own else _tool_call(step)
+        elif step.role is Role.RETRIEVAL:
+            if above is None or above.action is not None:
+                above = _call(step, step.span.name.removeprefix("retrieval ").removeprefix("vector_db_retrieve "), [])
+            calls[step] = above
+            documents.setdefault(above.steps[0], []).extend(_documents(step))
+        elif above is not None and above.action is not None and step.own:
+            for event in events[step]:
+                if event.kind is Kind.OBSERVATION and event.call_id in (None, above.call_id):
+                    above.results += events.pop(step)
+    for step, found in documents.items():
+        _add_documents(calls[step], found)
+    return _merged(list(dict.fromkeys(calls.values())))
+
+
+def _call(step: Step, name: str | None, results: list[Event]) -> ToolCall:
+    span = step.span
+    arguments = open_arguments(step.value("arguments"))
+    return ToolCall(name, step.label("call_id"), arguments, span.start_ns, span.end_ns, results, [step])
+
+
+def _own_call(step: Step, action: Event) -> ToolCall:
+    span = step.span
+    return ToolCall(action.source, action.call_id, action.arguments, span.start_ns, span.end_ns, [], [step], action)
+
+
+def _tool_call(step: Step) -> ToolCall:
+    raw = step.value("result")
+    text, failed = (None, False) if raw is None else open_result(raw)
+    cause = error_of(step.span) or step.label("failure")
+    if cause or failed:
+        said = text or ""
+        result = _result(step, error=said if not cause or cause in said else f"{cause}: {said}".removesuffix(": "))
+        result = result if result.error else replace(result, error="failed")
+    elif text is None:
+        result = _result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
+    else:
+        result = _result(step, text=text, gap=step.gap(Loss.CUT) if step.is_cut(raw) else None)
+    return _call(step, step.label("tool") or step.span.name.removeprefix("execute_tool "), [result])
+
+
+def _result(step: Step, **fields: Any) -> Event:
+    return Event(Kind.OBSERVATION, time_ns=step.span.end_ns, span_id=step.span.span_id, **fields)
+
+
+def _documents(step: Step) -> list[Event]:
+    if error := error_of(step.span):
+        return [_result(step, error=error)]
+    raw = step.value("documents")
+    if raw is None:
+        # An empty list leaves no numbered attributes.
+        return [_result(step, text="[]")] if step.value("result") in ("[]", '{"documents": []}') else []
+    found = decode(raw)
+    found = found.get("documents") if isinstance(found, dict) else found
+    if not isinstance(found, list | tuple):
+        loss = Loss.HIDDEN if is_placeholder(raw) else Loss.CUT if is_cut_json(str(raw)) else Loss.MALFORMED
+        return [_result(step, gap=step.gap(loss))]
+    documents = [_document(step, item) for item in map(decode, found[:_MAX_DOCUMENTS]) if isinstance(item, dict)]
+    if len(found) > _MAX_DOCUMENTS or (isinstance(raw, Gathered) and step.span.dropped):
+        documents.append(_result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.OVERSIZE)))
+    return documents or [_result(step, text="[]")]
+
+
+def _document(step: Step, item: dict[str, Any]) -> Event:
+    content = next((item[key] for key in _CONTENT_KEYS if item.get(key) is not None), None)
+    about = found if isinstance(found := decode(item.get("metadata")), dict) else {}
+    name = item.get("id") if item.get("id") is not None else next(filter(None, map(about.get, _SOURCE_KEYS)), None)
+    page = about.get("page", about.get("page_label"))
+    hidden = is_placeholder(content)
+    return _result(
+        step,
+        text=None if hidden else as_text(content),
+        gap=step.gap(Loss.HIDDEN) if hidden else step.gap(Loss.CUT) if step.is_cut(content) else None,
+        document=as_text(name),
+        position=page if isinstance(page, str | int) else None,
+    )
+
+
+def _add_documents(call: ToolCall, documents: list[Event]) -> None:
+    """A retriever's documents stand in for the same text in the result of the tool around it."""
+    documents = list({(d.document, d.text, d.error): d for d in documents}.values())
+    if not call.results:
+        call.results = documents
+    elif call.failed:
+        pass
+    elif readable := [document for document in documents if document.text and document.text != "[]"]:
+        shown = {word for document in readable for word in words(document.text)}
+        adds = len(call.text) > sum(len(d.text or "") for d in readable) + 100 or not shown.issuperset(words(call.text))
+        call.results = [d for d in documents if d.text or d.gap] + (call.results if adds else [])
+    elif len(pieces := call.text.split("\n\n")) == len(documents) and call.text and not call.results[0].gap:
+        # The GenAI convention lists only ids, and LangChain's retriever tool joins the texts in the same order.
+        [result] = call.results
+        call.results = [replace(result, text=t, document=d.document) for t, d in zip(pieces, documents, strict=True)]
+
+
+def _merged(calls: list[ToolCall]) -> list[ToolCall]:
+    if len({step.span.scope for call in calls for step in call.steps}) == 1 and not any(
+        call.steps[0].parent and call.steps[0].parent.role is Role.TOOL and not call.action for call in calls
+    ):
+        return calls
+    children: dict[Step | None, int] = {}
+    for call in calls:
+        children[call.steps[0].parent] = children.get(call.steps[0].parent, 0) + 1
+    kept: list[ToolCall] = []
+    recent: deque[ToolCall] = deque(maxlen=_MAX_OPEN_CALLS)
+    for call in calls:
+        only_child = children[call.steps[0].parent] == 1
+        likeness, outer = max(
+            ((_likeness(o, call, only_child), o) for o in recent), key=lambda p: p[0], default=(0, call)
+        )
+        if likeness:
+            _absorb(outer, call)
+        else:
+            kept.append(call)
+            recent.append(call)
+    return kept
+
+
+def _likeness(outer: ToolCall, inner: ToolCall, only_child: bool) -> int:
+    """How surely two spans record one call; 0 if they do not."""
+    step = inner.steps[0]
+    if outer.action and inner.action:
+        return 0
+    same_name = outer.name == inner.name
+    if step.parent in outer.steps:
+        is_wrapped = only_child and bool(outer.action or inner.action)
+        return 9 if is_wrapped or (same_name and only_child) or (same_name and _agree(outer, inner)) else 0
+    # Callback-based tracers leave the context alone, so their tool span is beside ours instead of above it.
+    if (outer.end_ns or 0) < step.span.end_ns or any(step.span.scope == other.span.scope for other in outer.steps):
+        return 0
+    return same_name + 2 * _agree(outer, inner)
+
+
+def _agree(outer: ToolCall, inner: ToolCall) -> int:
+    given, taken = set(words(outer.arguments)), set(words(inner.arguments))
+    same_arguments = bool(given and taken) and (given <= taken or taken <= given)
+    return same_arguments + (bool(outer.text) and words(outer.text) == words(inner.text))
+
+
+def _absorb(outer: ToolCall, inner: ToolCall) -> None:
+    """Our own record wins over a framework's, and one that has content over one that has none."""
+    inner_wins = inner.action is not None or (outer.action is None and (inner.failed or not outer.text))
+    best, other = (inner, outer) if inner_wins else (outer, inner)
+    results = best.results
+    if not best.failed and (not results or (other.text and any(result.gap for result in results))):
+        results = other.results
+    outer.name, outer.action, outer.results = best.name, best.action, results
+    outer.call_id, outer.arguments = best.call_id or other.call_id, best.arguments or other.arguments
+    outer.steps += inner.steps
+
+
+def events_of(calls: list[ToolCall]) -> list[Event]:
+    events = []
+    taken = {call.call_id for call in calls if call.action}
+    for number, call in enumerate(calls, 1):
+        span_id = call.steps[0].span.span_id if call.steps else None
+        results = call.results
+        if (action := call.action) is None:
+            # Results pair with actions by id, and frameworks leave ids out or repeat them.
+            call_id = call.call_id or span_id or f"m{number}"
+            call_id = f"{call_id}#{number}" if call_id in taken else call_id
+            taken.add(call_id)
+            action = Event(
+                Kind.ACTION, None, call.name, call_id, call.start_ns, span_id, None, call.inherited, call.arguments
+            )
+            results = results or [Event(Kind.OBSERVATION, time_ns=call.end_ns, span_id=span_id)]
+        elif not results and (error := own.failure_of(call.steps[0].span)):
+            results = [Event(Kind.OBSERVATION, time_ns=call.end_ns, span_id=span_id, error=error)]
+        events.append(action)
+        for result in results:
+            if result.call_id != action.call_id or result.source is None:
+                result = replace(result, source=result.source or action.source, call_id=action.call_id)
+            events.append(result)
+    return events

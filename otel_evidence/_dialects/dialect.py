@@ -1,0 +1,98 @@
+"""What a convention has to say about itself: which spans are which, and where their content is."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from otel_evidence._model import Span
+
+
+class Role(Enum):
+    AGENT = "agent"
+    #: A workflow or graph. It bounds a run as an agent does, but only if a model was called inside it.
+    CHAIN = "chain"
+    MODEL = "model"
+    TOOL = "tool"
+    RETRIEVAL = "retrieval"
+    #: A guardrail or evaluator. What models say below it is not for the user.
+    ASIDE = "guardrail"
+    #: A goal, observation, final or stop in our own attributes.
+    EVENT = "event"
+
+
+#: An attribute's key, or a function that gathers the value and returns None if there is none.
+Place = str | Callable[[Span], Any]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Dialect:
+    """Each tuple lists the places to look, the best first. A span may speak several dialects at once."""
+
+    name: str
+    #: A span that has none of these attributes does not speak this dialect.
+    marks: frozenset[str]
+    role: Callable[[Span], Role | None]
+    #: How to turn content capture on.
+    switch: str
+    agent: tuple[Place, ...] = ()
+    system: tuple[Place, ...] = ()
+    #: Chat messages.
+    inputs: tuple[Place, ...] = ()
+    outputs: tuple[Place, ...] = ()
+    #: An agent's answer, as text or JSON.
+    answer: tuple[Place, ...] = ()
+    #: Whatever a function took and returned, which may be messages, text or a framework's inner state.
+    given: tuple[Place, ...] = ()
+    returned: tuple[Place, ...] = ()
+    finish: tuple[Place, ...] = ()
+    #: Set when the provider keeps the earlier turns, so that the span does not have them.
+    continues: tuple[Place, ...] = ()
+    tool: tuple[Place, ...] = ()
+    call_id: tuple[Place, ...] = ()
+    arguments: tuple[Place, ...] = ()
+    result: tuple[Place, ...] = ()
+    failure: tuple[Place, ...] = ()
+    documents: tuple[Place, ...] = ()
+
+
+class Gathered(list[Any]):
+    """A list put together from many attributes or events, so that a span's count limit may have shortened it."""
+
+
+_MAX_KEY_PARTS = 12
+# Key parts that only name the type of a list's items.
+_ITEM_NAMES = frozenset({"message", "message_content", "tool_call", "document"})
+
+
+def flattened(prefix: str) -> Callable[[Span], Gathered | None]:
+    """The place of a list that is spread over attributes such as `prefix.0.message.role`."""
+    prefix += "."
+
+    def gather(span: Span) -> Gathered | None:
+        tree: dict[str, Any] = {}
+        for key, value in span.attributes.items():
+            if key.startswith(prefix):
+                *path, last = key[len(prefix) :].split(".", _MAX_KEY_PARTS)
+                branch = tree
+                for part in path:
+                    if part not in _ITEM_NAMES and isinstance(branch, dict):
+                        branch = branch.setdefault(part, {})
+                if isinstance(branch, dict):
+                    branch[last] = value
+        return Gathered(_items(tree, 0)) or None
+
+    return gather
+
+
+def _items(tree: Mapping[str, Any], depth: int) -> list[Any]:
+    numbered = sorted((key for key in tree if key.isdecimal()), key=lambda key: (len(key), key))
+    return [_with_lists(tree[key], depth + 1) for key in numbered]
+
+
+def _with_lists(value: Any, depth: int) -> Any:
+    if type(value) is not dict or not value or depth > _MAX_KEY_PARTS:
+        return value
+    if all(isinstance(key, str) and key.isdecimal() for key in value):
+        return _items(value, depth)
+    return {key: _with_lists(item, depth + 1) if type(item) is dict else item for key, item in value.items()}

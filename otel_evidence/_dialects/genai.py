@@ -1,0 +1,105 @@
+"""The OpenTelemetry GenAI convention, whose content may be in attributes, span events or log records."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from otel_evidence._dialects.dialect import Dialect, Gathered, Place, Role
+from otel_evidence._dialects.payloads import decode
+from otel_evidence._model import Span, names
+
+ROLES = {
+    "invoke_agent": Role.AGENT,
+    "invoke_workflow": Role.CHAIN,
+    "chat": Role.MODEL,
+    "chat.completions": Role.MODEL,  # Semantic Kernel before 1.36
+    "chat.streaming_completions": Role.MODEL,
+    "generate_content": Role.MODEL,
+    "text_completion": Role.MODEL,
+    "execute_tool": Role.TOOL,
+    "retrieval": Role.RETRIEVAL,
+    "guardrail_check": Role.ASIDE,
+}
+_INPUT, _OUTPUT, _SYSTEM = "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.system_instructions"
+_FINISH = "gen_ai.response.finish_reasons"
+_SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
+_CHOICE = "gen_ai.choice"
+
+
+def _role(span: Span) -> Role | None:
+    attributes = span.attributes
+    if attributes.get(names.TOOL_NAME) in ("(merged tools)", "(merged)"):
+        return None  # Google ADK's summary of parallel calls, each of which has its own span
+    if isinstance(operation := attributes.get(names.OPERATION), str):
+        return ROLES.get(operation)
+    if names.TOOL_NAME in attributes:
+        return Role.TOOL
+    if "pydantic_ai.all_messages" in attributes or "all_messages_events" in attributes:
+        return Role.AGENT
+    return Role.MODEL if _FINISH in attributes or _INPUT in attributes or _OUTPUT in attributes else None
+
+
+def _on_event(key: str) -> Place:
+    """An attribute that is on an event or a log record instead of the span."""
+
+    def gather(span: Span) -> Any:
+        values = [event.attributes[key] for event in span.events if key in event.attributes]
+        return values[0] if len(values) == 1 else Gathered(map(decode, values)) or None
+
+    return gather
+
+
+def _message_events(span: Span) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """The convention's earlier form: one event for each message."""
+    for event in span.events:
+        if event.name in _SPEAKERS or event.name == _CHOICE:
+            body = decode(event.attributes.get("body") or event.attributes.get("gen_ai.event.content"))
+            yield event.name, body if isinstance(body, dict) else event.attributes
+    # Logfire and early Pydantic AI list the same events in one attribute.
+    if isinstance(listed := decode(span.attributes.get("events")), list):
+        yield from ((str(item.get("event.name")), item) for item in listed if isinstance(item, dict))
+
+
+def _split(span: Span) -> tuple[Gathered, Gathered]:
+    inputs, outputs = Gathered(), Gathered()
+    for name, body in _message_events(span):
+        if name in _SPEAKERS:
+            inputs.append({"content": None, **body, "role": _SPEAKERS[name]})
+        elif name == _CHOICE and not outputs:
+            said = body.get("message")
+            outputs.append({"role": "assistant", **(said if isinstance(said, dict) else {"content": said})})
+    if not outputs and not span.events:
+        # Logfire's list for the Responses API ends with the reply instead of a choice.
+        while inputs and inputs[-1]["role"] == "assistant":
+            outputs.insert(0, inputs.pop())
+    return inputs, outputs
+
+
+def _event_field(name: str, key: str) -> Place:
+    return lambda span: next((event.attributes.get(key) for event in span.events if event.name == name), None)
+
+
+GENAI = Dialect(
+    name="OpenTelemetry GenAI",
+    marks=frozenset({names.OPERATION, names.TOOL_NAME, _INPUT, _OUTPUT, _FINISH, "pydantic_ai.all_messages"}),
+    role=_role,
+    switch="set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
+    agent=(names.AGENT_NAME, "gen_ai.workflow.name"),
+    system=(_SYSTEM, _on_event(_SYSTEM)),
+    inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None),
+    outputs=(_OUTPUT, _on_event(_OUTPUT), lambda span: _split(span)[1] or None),
+    answer=("final_result",),  # Pydantic AI
+    finish=(_FINISH, "gen_ai.response.finish_reason"),
+    continues=("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id"),
+    tool=(names.TOOL_NAME,),
+    call_id=(names.TOOL_CALL_ID,),
+    # The second of each is early Pydantic AI's. On Strands' tool spans, the "tool message" is the arguments.
+    arguments=(
+        "gen_ai.tool.call.arguments",
+        "tool_arguments",
+        _event_field("gen_ai.tool.message", "content"),
+        "gen_ai.retrieval.query.text",
+    ),
+    result=("gen_ai.tool.call.result", "tool_response", _event_field(_CHOICE, "message")),
+    failure=("error.type", lambda span: "error" if span.attributes.get("gen_ai.tool.status") == "error" else None),
+    documents=("gen_ai.retrieval.documents",),
+)

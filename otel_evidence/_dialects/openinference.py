@@ -1,0 +1,55 @@
+"""The OpenInference convention."""
+
+import re
+
+from otel_evidence._dialects.dialect import Dialect, Role, flattened
+from otel_evidence._model import Span
+
+SCOPE_PREFIX = "openinference."
+_KIND = "openinference.span.kind"
+_ROLES = {
+    "AGENT": Role.AGENT,
+    "CHAIN": Role.CHAIN,
+    "LLM": Role.MODEL,
+    "TOOL": Role.TOOL,
+    "RETRIEVER": Role.RETRIEVAL,
+    "GUARDRAIL": Role.ASIDE,
+    "EVALUATOR": Role.ASIDE,
+}
+# The kind is written last, so it is the first to go when a long history meets the limit on attributes.
+_SIGNS_OF_A_MODEL = frozenset({"llm.input_messages.0.message.role", "llm.output_messages.0.message.role"})
+# Matches `"previous_response_id": "resp_1"`, and not `"previous_response_id": null`.
+_CONTINUES = re.compile(r'"previous_response_id": ?"')
+
+
+def _role(span: Span) -> Role | None:
+    if not isinstance(kind := span.attributes.get(_KIND), str):
+        return None if _SIGNS_OF_A_MODEL.isdisjoint(span.attributes) else Role.MODEL
+    if span.name.startswith("handoff") and "tool.name" not in span.attributes:
+        return None  # OpenAI Agents records a hand-off as a tool
+    return _ROLES.get(kind.upper())
+
+
+def _continues(span: Span) -> bool | None:
+    parameters = span.attributes.get("llm.invocation_parameters")
+    return (isinstance(parameters, str) and bool(_CONTINUES.search(parameters))) or None
+
+
+OPENINFERENCE = Dialect(
+    name="OpenInference",
+    marks=_SIGNS_OF_A_MODEL | {_KIND},
+    role=_role,
+    switch="unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
+    agent=("agent.name",),
+    inputs=(flattened("llm.input_messages"),),
+    outputs=(flattened("llm.output_messages"),),
+    given=("input.value",),
+    returned=("output.value",),
+    finish=("llm.finish_reason",),
+    continues=(_continues,),
+    tool=("tool.name",),
+    call_id=("tool.id", "tool_call.id"),
+    arguments=("input.value",),
+    result=("output.value",),
+    documents=(flattened("retrieval.documents"),),
+)

@@ -1,0 +1,36 @@
+"""OpenLLMetry: its decorators, and the flattened messages that it wrote before it took up the GenAI attributes."""
+
+from otel_evidence._dialects.dialect import Dialect, Role, flattened
+from otel_evidence._model import Span, names
+
+_KIND, _REQUEST = "traceloop.span.kind", "llm.request.type"
+_NAME, _INPUT, _OUTPUT = "traceloop.entity.name", "traceloop.entity.input", "traceloop.entity.output"
+_ROLES = {"agent": Role.AGENT, "workflow": Role.CHAIN, "tool": Role.TOOL}
+_SIGNS_OF_A_MODEL = frozenset({"gen_ai.prompt.0.role", "gen_ai.completion.0.role", "gen_ai.completion.0.content"})
+
+
+def _role(span: Span) -> Role | None:
+    attributes = span.attributes
+    if attributes.get(names.OPERATION) == "vector_db_retrieve":
+        return Role.RETRIEVAL
+    if attributes.get(_REQUEST) in ("chat", "completion") or not _SIGNS_OF_A_MODEL.isdisjoint(attributes):
+        return Role.MODEL
+    return _ROLES.get(str(attributes.get(_KIND)))
+
+
+OPENLLMETRY = Dialect(
+    name="OpenLLMetry",
+    marks=_SIGNS_OF_A_MODEL | {_KIND, _REQUEST},
+    role=_role,
+    switch="set TRACELOOP_TRACE_CONTENT=true",
+    agent=(_NAME,),
+    inputs=(flattened("gen_ai.prompt"),),
+    outputs=(flattened("gen_ai.completion"),),
+    given=(_INPUT,),
+    returned=(_OUTPUT,),
+    finish=("gen_ai.completion.0.finish_reason",),
+    tool=(_NAME,),
+    arguments=(_INPUT,),
+    result=(_OUTPUT,),
+    documents=(_OUTPUT,),
+)

@@ -1,0 +1,142 @@
+"""Takes values out of the JSON and the envelopes that tracers wrap them in."""
+
+import json
+import re
+from typing import Any
+
+from otel_evidence._model import Span
+
+#: Longer JSON is not parsed: this much takes about 10 ms.
+MAX_JSON_CHARS = 1_000_000
+_MAX_ENVELOPES = 6
+_MAX_COMPARED_CHARS = 4000
+_PLACEHOLDERS = frozenset({"__REDACTED__", "[REDACTED]", "<redacted>", "<elided>", "<not specified>", "[Filtered]"})
+_TEXT_BLOCKS = (None, "text", "input_text", "output_text")
+# A run of escapes beyond ASCII, such as \u9000\u6b3e, at any depth of quoting. Leaves \u0022 alone.
+_ESCAPES = re.compile(r"(?:\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}){1,1000}")
+# "temp_c": 4.5 has the words temp, c, 4 and 5; each Chinese character is a word.
+_WORD = re.compile(r"[a-z]{1,40}|[0-9]{1,40}|[^\W\x00-\x7f]")
+_NOT_WORDS = re.compile(r"\\+[nrt]|\b(?:none|null)\b")
+
+
+def decode(value: Any) -> Any:
+    """The value that JSON text stands for. Anything else comes back as it is."""
+    if isinstance(value, str) and value[:1] in ("{", "[", '"') and len(value) <= MAX_JSON_CHARS:
+        try:
+            return json.loads(value, strict=False)
+        except (ValueError, RecursionError):
+            pass
+    return value
+
+
+def is_cut_json(text: str) -> bool:
+    if not text.startswith(('{"', '[{"', '["')) or len(text) > MAX_JSON_CHARS:
+        return False
+    try:
+        json.loads(text)
+    except json.JSONDecodeError as error:
+        return error.msg.startswith("Unterminated") or (error.msg != "Extra data" and error.pos >= len(text) - 6)
+    except (ValueError, RecursionError):
+        pass
+    return False
+
+
+def is_placeholder(value: Any) -> bool:
+    """Whether a tracer wrote this in place of content that it hid."""
+    return isinstance(value, str) and len(value) < 80 and (value in _PLACEHOLDERS or value.startswith("[Scrubbed due"))
+
+
+def as_text(value: Any) -> str | None:
+    """A string as it is, and anything else as JSON. Escaped Chinese in JSON becomes readable."""
+    if value is None:
+        return None
+    if not isinstance(value, str):
+        try:
+            value = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+        except (ValueError, RecursionError):
+            return None
+    text: str = value
+    if text[:1] in ("{", "[", '"') and "\\u" in text and len(text) <= MAX_JSON_CHARS:
+        return _ESCAPES.sub(_unescape, text)
+    return text
+
+
+def _unescape(match: re.Match[str]) -> str:
+    return bytes.fromhex(match[0].replace("\\", "").replace("u", "")).decode("utf-16-be", "replace")
+
+
+def open_result(value: Any) -> tuple[str | None, bool]:
+    """What a tool returned, and whether an envelope around it says that the call failed. None if it is hidden."""
+    failed = False
+    for _ in range(_MAX_ENVELOPES):
+        opened = _open(decode(value), value)
+        if opened is None:
+            break
+        value, failed = opened[0], failed or opened[1]
+    return None if is_placeholder(value) else "null" if value is None else as_text(value), failed
+
+
+def _open(value: Any, raw: Any) -> tuple[Any, bool] | None:
+    if isinstance(value, str):
+        return None if value is raw else (value, False)
+    if isinstance(value, list | tuple):
+        blocks = [_block_text(block) for block in value[:1000]]
+        return None if not blocks or None in blocks or len(value) > 1000 else ("\n".join(map(str, blocks)), False)
+    if not isinstance(value, dict):
+        return None
+    keys = value.keys()
+    if "lc" in value or (value.get("type") == "tool" and "data" in value):  # LangChain's two serialisations
+        inner = value.get("kwargs") or value.get("data")
+        return (inner, False) if isinstance(inner, dict) else None
+    if "tool_call_id" in value and "content" in value:  # a tool message
+        return value["content"], value.get("status") == "error"
+    if keys == {"output", "kwargs"}:  # OpenLLMetry
+        return value["output"], False
+    if keys == {"result"}:  # Google ADK
+        return value["result"], False
+    if "response" in value and "name" in value and keys <= {"id", "name", "response", "will_continue", "scheduling"}:
+        return value["response"], False  # Gemini
+    if keys == {"type", "value"} and value["type"] in ("text", "json", "content", "error-text", "error-json"):  # Vercel
+        return value["value"], value["type"].startswith("error")
+    if "tool_name" in value and "raw_output" in value:  # LlamaIndex
+        return value.get("blocks") or value.get("content") or value["raw_output"], value.get("is_error") is True
+    if isinstance(value.get("content"), list) and not keys.isdisjoint(("isError", "is_error", "toolUseId")):  # MCP
+        return value["content"], True in (value.get("isError"), value.get("is_error"), value.get("status") == "error")
+    return None
+
+
+def _block_text(block: Any) -> str | None:
+    if not isinstance(block, dict):
+        return None
+    if block.keys() == {"json"}:
+        return as_text(block["json"])
+    text = block.get("text", block.get("content") if block.get("type") == "text" else None)
+    is_block = block.get("type") in _TEXT_BLOCKS and (len(block) == 1 or "type" in block or "block_type" in block)
+    return text if is_block and isinstance(text, str) else None
+
+
+def open_arguments(value: Any) -> str | None:
+    """A call's arguments, without the record of how Python passed them."""
+    found = decode(value)
+    if isinstance(found, dict):
+        if "input_str" in found or ("query" in found and "tags" in found and "kwargs" in found):  # OpenLLMetry
+            value = found.get("inputs") or found.get("input_str") or found.get("query")
+        elif found.keys() <= {"args", "kwargs", "sanitize_inputs_outputs"}:
+            named, unnamed = found.get("kwargs") or {}, found.get("args")
+            if isinstance(named, dict):
+                value = {"args": unnamed, **named} if unnamed else named
+    return None if is_placeholder(value) else as_text(value)
+
+
+def error_of(span: Span) -> str | None:
+    """Why a span failed, without the stack trace; None if it did not."""
+    if span.error is None:
+        return None
+    raised = next((event.attributes for event in span.events if event.name == "exception"), {})
+    message = as_text(raised.get("exception.message")) or span.error or as_text(raised.get("exception.type"))
+    return (message or "").partition("Traceback (most recent call last)")[0].strip() or "failed"
+
+
+def words(text: str | None) -> list[str]:
+    """The start of a text as words, the same for a value's JSON and its Python repr."""
+    return _WORD.findall(_NOT_WORDS.sub(" ", text[:_MAX_COMPARED_CHARS].lower())) if text else []

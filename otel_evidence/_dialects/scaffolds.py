@@ -1,0 +1,88 @@
+"""Some agents write tool calls, results and reasoning into plain text. This takes them out again."""
+
+import ast
+import re
+from dataclasses import replace
+
+from otel_evidence._dialects.messages import Part, Says
+from otel_evidence._dialects.payloads import as_text
+
+_MAX_CHARS = 100_000
+# ReAct's "Action: search\nAction Input: {...}", and not a sentence that mentions an action.
+_ACTION = re.compile(r"^Action: {0,3}(.{1,200})\n{1,3}Action Input: {0,3}", re.MULTILINE)
+_ANSWER = re.compile(r"^(?:Final )?Answer:", re.MULTILINE)
+# DSPy's "[[ ## answer ## ]]" on a line of its own.
+_FIELD = re.compile(r"^\[\[ ## (\w{1,60}) ## \]\]$", re.MULTILINE)
+_WORKING_FIELDS = ("reasoning", "trajectory", "thought", "next_", "tool_", "observation", "completed")
+# smolagents' system prompt teaches by made-up tasks, whose facts must support nothing.
+_EXAMPLES_START, _EXAMPLES_END = "Here are a few examples using notional tools", "Above example"
+
+
+def without_scaffolding(parts: list[Part]) -> list[Part]:
+    plain: list[Part] = []
+    for part in parts:
+        if not part.text or part.says is Says.CALL or len(part.text) > _MAX_CHARS:
+            plain.append(part)
+        elif part.says is Says.ASSISTANT:
+            plain += _reply(part, part.text)
+        elif part.says is Says.SYSTEM:
+            before, found, rest = part.text.partition(_EXAMPLES_START)
+            plain.append(replace(part, text=before + rest.partition(_EXAMPLES_END)[2]) if found else part)
+        elif part.text.startswith(("Observation:", "Call id: ")) and plain and plain[-1].says is Says.CALL:
+            plain += _observations(part.text.partition("Observation:")[2].strip() or part.text, plain)
+        elif part.says is Says.RESULT:
+            plain.append(replace(part, failed=True) if part.text.startswith("Error:\n") else part)
+        elif "[[ ## " in part.text and (fields := _fields(part.text.partition("\n\nRespond with the corr")[0])):
+            plain += [Part(Says.SYSTEM if "context" in name else Says.USER, text) for name, text in fields]
+        else:
+            plain.append(replace(part, text=part.text[10:]) if part.text.startswith("New task:\n") else part)
+    return plain
+
+
+def _reply(part: Part, text: str) -> list[Part]:
+    if "</think>" in text:
+        text = text.rpartition("</think>")[2].strip()
+    if text.startswith("Calling tools:\n"):
+        return _listed_calls(text.partition("\n")[2])
+    if "Action Input:" in text and (action := _ACTION.search(text)) and "Final Answer:" not in text:
+        return [Part(Says.CALL, text[action.end() :].partition("\nObservation:")[0].strip(), action[1].strip())]
+    if text.lstrip("`\n").startswith(("Thought:", "Final Answer:")) or "\nFinal Answer:" in text:
+        # A thought with no answer is a step on the way.
+        text = pieces[-1].strip().removesuffix("```").strip() if len(pieces := _ANSWER.split(text)) > 1 else ""
+    elif text.startswith("[[ ## "):
+        text = "\n".join(value for _, value in _fields(text))
+    return [part if text is part.text else Part(Says.ASSISTANT, text)]
+
+
+def _fields(text: str) -> list[tuple[str, str]]:
+    _, *pieces = _FIELD.split(text)
+    fields = zip(pieces[::2], pieces[1::2], strict=True)
+    return [(name, value.strip()) for name, value in fields if not name.startswith(_WORKING_FIELDS)]
+
+
+def _listed_calls(text: str) -> list[Part]:
+    """smolagents lists calls as a Python literal."""
+    try:
+        calls = [
+            (call["id"], call["function"]["name"], call["function"]["arguments"]) for call in ast.literal_eval(text)
+        ]
+    except (ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
+        calls = []
+    return [Part(Says.CALL, as_text(given), str(name), str(id_)) for id_, name, given in calls] or [Part(Says.CALL, "")]
+
+
+def _observations(text: str, before: list[Part]) -> list[Part]:
+    """One text answers all the calls just before it, with a line for each if there are several."""
+    count = next((n for n, part in enumerate(reversed(before)) if part.says is not Says.CALL), len(before))
+    calls = before[-count:]
+    if text.startswith("Execution logs:"):
+        logs, _, value = text.removeprefix("Execution logs:").partition("Last output from code snippet:")
+        is_answer = "final_answer(" in (calls[0].text or "")
+        text = (logs if is_answer or value.strip() == "None" else logs + value).strip()
+    lines = text.split("\n")
+    if len(lines) == count:
+        return [Part(Says.RESULT, line, call.name, call.call_id) for call, line in zip(calls, lines, strict=True)]
+    if count > 1:
+        # Which line answers which call is lost, so the result is about all their arguments.
+        before[-count:] = [replace(calls[0], text=" ".join(call.text or "" for call in calls))]
+    return [Part(Says.RESULT, text, calls[0].name, calls[0].call_id)]

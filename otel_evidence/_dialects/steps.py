@@ -1,0 +1,207 @@
+"""A step is a span seen through its dialects. Its content is parsed when first asked for, and once."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any
+
+from otel_evidence._dialects.adk import ADK
+from otel_evidence._dialects.dialect import Dialect, Gathered, Role
+from otel_evidence._dialects.genai import GENAI
+from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_messages
+from otel_evidence._dialects.openinference import OPENINFERENCE
+from otel_evidence._dialects.openllmetry import OPENLLMETRY
+from otel_evidence._dialects.own import OWN
+from otel_evidence._dialects.payloads import MAX_JSON_CHARS, as_text, decode, is_cut_json, is_placeholder
+from otel_evidence._dialects.scaffolds import without_scaffolding
+from otel_evidence._dialects.vercel import VERCEL
+from otel_evidence._model import Span
+
+#: Where a span speaks several, the first decides.
+DIALECTS = (VERCEL, OPENINFERENCE, GENAI, OPENLLMETRY, ADK)
+#: A span with none of these attributes has nothing to do with an agent.
+MARKS = OWN.marks.union(*(dialect.marks for dialect in DIALECTS))
+
+#: Instrumentations whose switch is not their convention's, by the start of their scope's name.
+SWITCHES = {
+    "pydantic-ai": "set include_content=True in Pydantic AI's InstrumentationSettings",
+    "strands": "remove gen_ai_unredacted_attributes from OTEL_SEMCONV_STABILITY_OPT_IN",
+    "gen_ai": VERCEL.switch,
+    "agent_framework": "set ENABLE_SENSITIVE_DATA=true",
+    "semantic_kernel": "set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true",
+    "autogen": "AutoGen records none itself, so add openinference-instrumentation-autogen-agentchat",
+    "opentelemetry.instrumentation.openai_v2": (
+        "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true and send the log records along with the spans"
+    ),
+    "opentelemetry.instrumentation.genai": GENAI.switch,
+    "opentelemetry.instrumentation.google_genai": GENAI.switch,
+    "opentelemetry.instrumentation.botocore": GENAI.switch,
+    "opentelemetry.instrumentation.": OPENLLMETRY.switch,
+}
+_MIN_LIMIT_CHARS = 32
+
+
+class Loss(Enum):
+    """Why content is missing or incomplete, as the phrase of a gap."""
+
+    HIDDEN = "the trace does not record the agent's messages and tool results; {switch}"
+    CUT = "a length limit cut an attribute short; raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
+    DROPPED = "a span's limits dropped messages; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_EVENT_COUNT_LIMIT"
+    MALFORMED = "an attribute that should hold messages or documents is malformed"
+    OVERSIZE = f"a model call has over {MAX_JSON_CHARS:,} characters or {MAX_PARTS:,} messages, too many to read"
+
+
+@dataclass(frozen=True, slots=True)
+class Transcript:
+    parts: list[Part]
+    loss: Loss | None
+
+
+class Step:
+    """`limit` gives the length at which the sender cuts values, or None."""
+
+    __slots__ = ("_inputs", "_limit", "_outputs", "dialects", "own", "parent", "role", "span")
+
+    def __init__(self, span: Span, role: Role, dialects: list[Dialect], limit: Callable[[], int | None]) -> None:
+        self.span = span
+        self.role = role
+        self.dialects = dialects
+        self.own = dialects[0] is OWN
+        #: The nearest step above this one.
+        self.parent: Step | None = None
+        self._limit = limit
+        self._inputs: Transcript | None = None
+        self._outputs: Transcript | None = None
+
+    def values(self, field: str) -> Iterator[Any]:
+        """What the span has in the places that a field of `Dialect` lists."""
+        for dialect in self.dialects:
+            for place in getattr(dialect, field):
+                value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
+                if value is not None:
+                    yield value
+
+    def value(self, field: str) -> Any:
+        return next(self.values(field), None)
+
+    def label(self, field: str) -> str | None:
+        return as_text(self.value(field)) or None
+
+    def is_cut(self, value: Any) -> bool:
+        if not isinstance(value, str):
+            return False
+        limit = self.span.max_attribute_chars
+        return len(value) == limit if limit else len(value) >= _MIN_LIMIT_CHARS and len(value) == self._limit()
+
+    def gap(self, loss: Loss) -> str:
+        if self.dialects[-1] is ADK or self.dialects[0] is OPENINFERENCE:
+            switch = ADK.switch if self.dialects[-1] is ADK else OPENINFERENCE.switch
+        else:
+            known = (switch for scope, switch in SWITCHES.items() if self.span.scope.startswith(scope))
+            switch = next(known, self.dialects[0].switch)
+        return loss.value.format(switch=switch)
+
+    @property
+    def inputs(self) -> Transcript:
+        if self._inputs is None:
+            self._inputs = self._transcript("inputs", "given", Says.USER)
+        return self._inputs
+
+    @property
+    def outputs(self) -> Transcript:
+        if self._outputs is None:
+            self._outputs = self._transcript("outputs", "returned", Says.ASSISTANT)
+        return self._outputs
+
+    def system(self) -> Transcript:
+        """Instructions that are recorded apart from the messages."""
+        if (value := self.value("system")) is None:
+            return Transcript([], None)
+        listed = decode(value)
+        parts = read_messages(
+            {"role": "system", "parts": listed if isinstance(listed, list | tuple) else value}, Says.SYSTEM
+        )
+        return Transcript(without_scaffolding(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
+
+    def _transcript(self, field: str, fallback: str, speaker: Says) -> Transcript:
+        best = None
+        for value, typed in self._candidates(field, fallback):
+            found = self._parse(value, speaker, typed)
+            if found.loss is None:
+                return found
+            if best is None or (best.loss is Loss.HIDDEN and not best.parts):
+                best = found
+        return best or Transcript([], Loss.DROPPED if self.span.dropped else Loss.HIDDEN)
+
+    def _candidates(self, field: str, fallback: str) -> Iterator[tuple[Any, bool]]:
+        hidden_in_part = False
+        for value in self.values(field):
+            yield value, True
+            hidden_in_part = not self.span.dropped
+        if self.role is Role.MODEL:
+            # Plain text is a whole prompt or reply only if there are no messages that it could be a summary of.
+            yield from ((v, False) for v in self.values(fallback) if not hidden_in_part or decode(v) is not v)
+
+    def _parse(self, value: Any, speaker: Says, typed: bool) -> Transcript:
+        found = decode(value)
+        if isinstance(found, str):
+            if is_placeholder(found):
+                return Transcript([], Loss.HIDDEN)
+            if len(found) > MAX_JSON_CHARS:
+                return Transcript([], Loss.OVERSIZE)
+            if self.is_cut(value) or is_cut_json(found):
+                return Transcript([], Loss.CUT)
+            if typed:
+                return Transcript([], Loss.MALFORMED)
+            found = {"content": found.removeprefix("assistant: ")}
+        parts = without_scaffolding(read_messages(found, speaker))
+        if isinstance(value, Gathered) and self.span.dropped:
+            return Transcript(parts, Loss.DROPPED)
+        if not parts and not (typed and _has_messages(found)):
+            return Transcript([], Loss.MALFORMED if typed and found not in ([], {}, ()) else Loss.HIDDEN)
+        if len(parts) >= MAX_PARTS:
+            return Transcript(parts, Loss.OVERSIZE)
+        if not isinstance(value, str) and any(map(self.is_cut, _texts(self.span))):
+            if any(self.is_cut(part.text) or is_cut_json(part.text or "") for part in parts):
+                return Transcript(parts, Loss.CUT)
+        return Transcript(parts, _hidden(parts))
+
+
+def step_of(span: Span, limit: Callable[[], int | None] = lambda: None) -> Step | None:
+    """None for a span that plays no part in a run."""
+    keys = span.attributes.keys()
+    if not keys.isdisjoint(OWN.marks) and (role := OWN.role(span)):
+        return Step(span, role, [OWN], limit)
+    dialects = [dialect for dialect in DIALECTS if not keys.isdisjoint(dialect.marks)]
+    for dialect in dialects:
+        if role := dialect.role(span):
+            return Step(span, role, dialects, limit)
+    return None
+
+
+def length_limit(spans: Iterable[Span]) -> int | None:
+    """The limit that cut these spans' values, which leaves no mark but that the longest ones stop short."""
+    texts = [text for span in spans for text in _texts(span)]
+    length = max(map(len, texts), default=0)
+    longest = {text for text in texts if len(text) == length}
+    is_round = length % 100 == 0 or length.bit_count() == 1
+    if any(is_cut_json(text) for text in longest if is_round or text[-1:] not in "]}"):
+        return length
+    return length if is_round and any(text.rstrip()[-1:] not in ']}".!?。！？' for text in longest) else None
+
+
+def _texts(span: Span) -> list[str]:
+    texts = [value for value in span.attributes.values() if type(value) is str]
+    for event in span.events:
+        texts += [value for value in event.attributes.values() if type(value) is str]
+    return texts
+
+
+def _hidden(parts: list[Part]) -> Loss | None:
+    # A call may well have no arguments.
+    return Loss.HIDDEN if any(part.text is None and part.says is not Says.CALL for part in parts) else None
+
+
+def _has_messages(found: Any) -> bool:
+    """Whether these are messages that say nothing, as opposed to something other than messages."""
+    return isinstance(found, list) and bool(found) and all(isinstance(item, dict) and "role" in item for item in found)
