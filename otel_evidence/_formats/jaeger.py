@@ -54,6 +54,8 @@ def _span(span: Json, processes: Json) -> Span:
     kind = tags.pop("span.kind", None)
     scope = str(tags.pop("otel.scope.name", None) or tags.pop("otel.library.name", ""))
     process = span.get("process") or processes.get(text(span, "processID"))
+    if span.get("startTime") is None:
+        raise TraceFormatError('"startTime" is missing')
     start_us = integer(span, "startTime")
     return Span(
         trace_id,

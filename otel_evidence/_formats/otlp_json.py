@@ -1,6 +1,7 @@
 """OTLP JSON, and the near forms that protobuf's own JSON printer and Tempo write."""
 
 import base64
+import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import Any
@@ -18,6 +19,19 @@ _ENUMS = {"STATUS_CODE_ERROR": STATUS_ERROR, "SPAN_KIND_SERVER": 2, "SPAN_KIND_C
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 
 Json = Mapping[str, Any]
+
+
+def read_json_request(body: bytes) -> Batch:
+    """The body of an HTTP request or a Kafka message."""
+    try:
+        request = json.loads(body or b"{}")
+    except RecursionError:
+        raise TraceFormatError(TOO_DEEP) from None
+    except ValueError as error:
+        raise TraceFormatError(f"not valid JSON: {error}") from None
+    if not isinstance(request, dict):
+        raise TraceFormatError('expected an object with "resourceSpans" or "resourceLogs"')
+    return read_otlp_json(request)
 
 
 def read_otlp_json(request: Json) -> Batch:
@@ -65,6 +79,7 @@ def _span(span: Json, service: str | None, scope: str) -> Span:
         about, lost = _attributes(event)
         events.append(SpanEvent(text(event, "name"), integer(event, "timeUnixNano"), about))
         dropped += lost
+    start_ns, end_ns = integer(span, "startTimeUnixNano"), integer(span, "endTimeUnixNano")
     status = _member(span, "status")
     links = [link for link in objects(span, "links") if hex_id(link, "traceId", 32) == trace_id]
     return Span(
@@ -72,8 +87,8 @@ def _span(span: Json, service: str | None, scope: str) -> Span:
         span_id,
         parent_id,
         text(span, "name"),
-        integer(span, "startTimeUnixNano"),
-        integer(span, "endTimeUnixNano"),
+        start_ns or end_ns,
+        end_ns or start_ns,
         attributes,
         tuple(events),
         error=text(status, "message") if _enum(status, "code") == STATUS_ERROR else None,

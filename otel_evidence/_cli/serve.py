@@ -1,0 +1,112 @@
+"""`otel-evidence serve`."""
+
+import logging
+import math
+import os
+from importlib.util import find_spec
+
+import click
+
+from otel_evidence._cli.main import BadInput
+from otel_evidence._cli.options import settings_options
+from otel_evidence._health import log
+from otel_evidence._pipeline.settings import Settings
+from otel_evidence._service.assembler import Limits
+from otel_evidence._service.errors import ServiceError
+
+_DEFAULTS = Limits()
+_MIB = 2**20
+
+
+def _seconds(context: click.Context, parameter: click.Parameter, value: float) -> float:
+    if not 0 < value < math.inf:
+        raise click.BadParameter("must be a number of seconds above 0")
+    return value
+
+
+@click.command(context_settings={"show_default": True})
+@click.option("--port", type=click.IntRange(0, 65535), default=4318, help="Port for OTLP/HTTP and the pages.")
+@click.option("--host", default="127.0.0.1", help="Address to listen on. Any but loopback needs a token.")
+@click.option("--token", envvar="OTEL_EVIDENCE_TOKEN", show_envvar=True, help="Secret that every client must send.")
+@click.option("--store", metavar="FILE", envvar="OTEL_EVIDENCE_STORE", help="Keep verdicts in this SQLite file.")
+@click.option("--forward", metavar="URL", help="Send verdict spans to this OTLP/HTTP address.")
+@click.option("--alert", "alerts", metavar="URL", multiple=True, help="Alert here, instead of the log. Repeatable.")
+@click.option("--kafka", metavar="BROKERS", help="Also read spans from Kafka, as one of a consumer group.")
+@click.option("--kafka-topic", metavar="NAME", default="otlp_spans", help="The topic that the Collector writes.")
+@click.option("--kafka-option", "kafka_options", metavar="KEY=VALUE", multiple=True, help="A librdkafka setting.")
+@click.option(
+    "--settle", default=_DEFAULTS.settle_s, callback=_seconds, metavar="SECONDS", help="Wait for a run's late spans."
+)
+@click.option(
+    "--idle-timeout",
+    default=_DEFAULTS.idle_timeout_s,
+    callback=_seconds,
+    metavar="SECONDS",
+    help="Wait for a run that has not ended.",
+)
+@click.option(
+    "--max-memory",
+    type=click.IntRange(1),
+    default=_DEFAULTS.max_bytes // _MIB,
+    metavar="MIB",
+    help="Memory for spans that are held.",
+)
+@settings_options
+def serve(
+    *,
+    port: int,
+    host: str,
+    token: str | None,
+    store: str | None,
+    forward: str | None,
+    alerts: tuple[str, ...],
+    kafka: str | None,
+    kafka_topic: str,
+    kafka_options: tuple[str, ...],
+    settle: float,
+    idle_timeout: float,
+    max_memory: int,
+    settings: Settings,
+) -> None:
+    """Checks the runs in spans sent over OTLP/HTTP or Kafka."""
+    if not all(map(find_spec, ["starlette", "uvicorn", *(["confluent_kafka"] if kafka else [])])):
+        raise BadInput(f'this needs more packages: pip install "otel-evidence[{"kafka" if kafka else "server"}]"')
+
+    from otel_evidence._pipeline.delivery import Delivery
+    from otel_evidence._service import server
+    from otel_evidence._service.app import is_loopback
+    from otel_evidence._service.forward import Forwarder
+    from otel_evidence._service.outlet import Outlet
+    from otel_evidence._store import Store
+
+    token = (token or "").strip() or None
+    if token is None and not is_loopback(host):
+        raise BadInput(f"--host {host} is open to other machines, so it needs --token or OTEL_EVIDENCE_TOKEN")
+    if any("=" not in option for option in kafka_options):
+        raise BadInput("--kafka-option takes KEY=VALUE, such as group.id=evidence")
+    try:
+        listener = server.listen(host, port)
+    except (OSError, TypeError) as error:
+        raise BadInput(f"cannot listen on {host} port {port}: {getattr(error, 'strerror', error)}") from None
+
+    with listener:
+        limits = Limits(settle, idle_timeout, max_memory * _MIB)
+        worker = None
+        try:
+            delivery = Delivery(alerts or os.environ.get("OTEL_EVIDENCE_ALERTS") or None)
+            forwarder = Forwarder(forward) if forward else None
+            outlet = Outlet(settings, delivery, store=Store(store) if store else None, forwarder=forwarder)
+            if kafka:
+                from otel_evidence._service.kafka import KafkaWorker
+
+                options = dict(option.split("=", 1) for option in kafka_options)
+                worker = KafkaWorker(outlet, limits, kafka, kafka_topic, options)
+        except (ValueError, ImportError) as error:
+            raise BadInput(str(error)) from None
+        logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+        log.setLevel(logging.INFO)
+        log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        try:
+            server.run(listener, outlet, limits, token=token, kafka=worker)
+        except ServiceError as error:
+            raise click.ClickException(str(error)) from None

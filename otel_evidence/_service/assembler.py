@@ -1,0 +1,159 @@
+"""Holds arriving spans by trace, in bounded memory, and lets each run go once its spans have settled."""
+
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import chain, takewhile
+
+from otel_evidence._formats import LogRecord
+from otel_evidence._health import count_loss, report_bug
+from otel_evidence._model import Span
+from otel_evidence._service.traces import Closed, Past, Trace
+
+MAX_TRACE_SPANS = 50_000
+#: Shares of `max_bytes`.
+_ONE_TRACE, _UNSETTLED, _PAST = 1 / 4, 5 / 8, 1 / 8
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    #: Twice the SDK's export interval, so that a tool's spans from another process are in.
+    settle_s: float = 10.0
+    idle_timeout_s: float = 300.0
+    max_bytes: int = 512 * 2**20
+
+
+class Assembler:
+    """Not thread-safe, and has no clock: `now_s` is an argument, and must never go back."""
+
+    def __init__(
+        self,
+        limits: Limits,
+        *,
+        prompt_evidence: bool = True,
+        on_release: Callable[[Trace], object] = lambda trace: None,
+    ) -> None:
+        self.limits = limits
+        self._prompt_evidence = prompt_evidence
+        self._on_release = on_release
+        # Each trace is in one of these, oldest first.
+        self._unsettled: OrderedDict[str, Trace] = OrderedDict()
+        #: Settled, with a run that has not ended.
+        self._unfinished: OrderedDict[str, Trace] = OrderedDict()
+        #: Settled, and held only because a run further up may want its evidence.
+        self._spare: OrderedDict[str, Trace] = OrderedDict()
+        self._past: OrderedDict[str, Past] = OrderedDict()
+        self._bytes = self._unsettled_bytes = self._past_bytes = 0
+
+    def __len__(self) -> int:
+        return len(self._unsettled) + len(self._unfinished)
+
+    def __iter__(self) -> Iterator[Trace]:
+        return chain(self._unsettled.values(), self._unfinished.values(), self._spare.values())
+
+    @property
+    def full(self) -> bool:
+        """Whether senders should wait. Settled traces do not count, since they can be evicted."""
+        return self._unsettled_bytes > self.limits.max_bytes * _UNSETTLED
+
+    def add(self, records: Iterable[Span | LogRecord], now_s: float, offset: int = 0) -> list[Closed]:
+        """Takes one request. Returns the runs that had to close early to keep within the limits."""
+        touched: dict[str, Trace] = {}
+        sizes: dict[str, int] = {}
+        for record in records:
+            if (trace := touched.get(record.trace_id)) is None:
+                trace = touched[record.trace_id] = self._wake(record.trace_id, now_s, offset)
+                sizes[record.trace_id] = trace.size
+            trace.add(record, now_s)
+        closed = []
+        for trace_id, trace in touched.items():
+            self._resize(trace, sizes[trace_id])
+            if trace.size > self.limits.max_bytes * _ONE_TRACE or len(trace.spans) > MAX_TRACE_SPANS:
+                closed += self._evict(trace, "size_cap")
+        while self._bytes > self.limits.max_bytes * (1 - _PAST):
+            closed += self._evict(next(iter((self._spare or self._unfinished or self._unsettled).values())), "memory")
+        return closed
+
+    def advance(self, now_s: float) -> Iterator[Closed]:
+        """The runs that are due. Take them all before the next call."""
+        settled_s = now_s - self.limits.settle_s
+        for trace in list(takewhile(lambda trace: trace.woke_s <= settled_s, self._unsettled.values())):
+            if trace.last_s <= settled_s:
+                yield from self._settle(trace)
+            else:
+                size = trace.size
+                closed = self._guard(trace.close_settled_runs, settled_s)
+                self._resize(trace, size)
+                yield from closed
+        idle_s = now_s - self.limits.idle_timeout_s
+        for waiting in (self._unfinished, self._spare):
+            for trace in list(takewhile(lambda trace: trace.last_s <= idle_s, waiting.values())):
+                closed = self._guard(trace.close_all, "idle") if trace.unfinished else []
+                self._release(trace)
+                yield from closed
+
+    def drain(self) -> Iterator[Closed]:
+        """Every run that is held, finished or not."""
+        for trace in [*self._unfinished.values(), *self._unsettled.values()]:
+            closed = self._guard(trace.close_all, "shutdown")
+            self._release(trace)
+            yield from closed
+
+    def _wake(self, trace_id: str, now_s: float, offset: int) -> Trace:
+        if (trace := self._unsettled.get(trace_id)) is None:
+            trace = self._unfinished.pop(trace_id, None) or self._spare.pop(trace_id, None)
+            if trace is None:
+                past = self._past.pop(trace_id, None)
+                self._past_bytes -= past.size if past else 0
+                trace = Trace(trace_id, past, offset, prompt_evidence=self._prompt_evidence)
+                self._bytes += trace.size
+            trace.woke_s, trace.unsettled_offset = now_s, offset
+            self._unsettled[trace_id] = trace
+            self._unsettled_bytes += trace.size
+        trace.last_s, trace.last_offset = now_s, offset
+        return trace
+
+    def _resize(self, trace: Trace, old_size: int) -> None:
+        self._bytes += trace.size - old_size
+        self._unsettled_bytes += trace.size - old_size
+
+    def _settle(self, trace: Trace) -> list[Closed]:
+        closed = self._guard(trace.close_finished)
+        if trace.complete:
+            self._release(trace)
+        else:
+            self._take_out(trace)
+            (self._unfinished if trace.unfinished else self._spare)[trace.trace_id] = trace
+        return closed
+
+    def _evict(self, trace: Trace, reason: str) -> list[Closed]:
+        closed = self._guard(trace.close_early, reason) if trace.trace_id in self._unsettled else []
+        if trace.unfinished:
+            count_loss(f"span_{reason}", len(trace.spans))
+        self._release(trace)
+        return closed
+
+    def _take_out(self, trace: Trace) -> None:
+        if self._unsettled.pop(trace.trace_id, None):
+            self._unsettled_bytes -= trace.size
+        self._unfinished.pop(trace.trace_id, None)
+        self._spare.pop(trace.trace_id, None)
+        trace.unsettled_offset = None
+
+    def _release(self, trace: Trace) -> None:
+        self._take_out(trace)
+        self._bytes -= trace.size
+        self._on_release(trace)
+        if past := trace.release():
+            self._past[trace.trace_id] = past
+            self._past_bytes += past.size
+        while self._past_bytes > self.limits.max_bytes * _PAST:
+            self._past_bytes -= self._past.popitem(last=False)[1].size
+
+    @staticmethod
+    def _guard(close: Callable[..., list[Closed]], *arguments: object) -> list[Closed]:
+        try:
+            return close(*arguments)
+        except Exception:
+            report_bug("reading a trace")
+            return []

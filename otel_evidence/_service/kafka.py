@@ -1,0 +1,197 @@
+"""A member of the consumer group. It commits an offset only when the verdicts that it covers are delivered."""
+
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+
+from otel_evidence._formats import Batch
+from otel_evidence._formats.otlp_json import read_json_request
+from otel_evidence._formats.otlp_proto import read_proto
+from otel_evidence._health import count_loss, counts, log, report_bug, warn_once
+from otel_evidence._model import TraceFormatError
+from otel_evidence._service.assembler import Limits
+from otel_evidence._service.errors import ServiceError
+from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.partitions import Checkpoint, Partition
+
+COMMIT_EVERY_S = 2.0
+#: How long a commit waits for alerts. A dead webhook must not stop progress; what it loses is counted.
+ALERT_WAIT_S = 30.0
+_POLL_S = 0.25
+_POLL_MESSAGES = 200
+_HAND_OVER_S = 10.0
+
+_DEFAULTS = {
+    "group.id": "otel-evidence",
+    "auto.offset.reset": "earliest",
+    "partition.assignment.strategy": "cooperative-sticky",
+    # The Collector creates the topic with its first message, perhaps after we start.
+    "topic.metadata.refresh.interval.ms": "10000",
+}
+_REQUIRED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Commit:
+    offsets: list[TopicPartition]
+    forwarded: int
+    made_s: float
+
+
+class KafkaWorker:
+    def __init__(self, outlet: Outlet, limits: Limits, brokers: str, topic: str, options: Mapping[str, str]) -> None:
+        try:
+            config = {**_DEFAULTS, **options, **_REQUIRED, "bootstrap.servers": brokers}
+            self._consumer = Consumer({**config, "logger": log, "error_cb": self._complain})
+        except KafkaException as error:
+            raise ValueError(f"--kafka-option: {error.args[0].str()}") from None
+        self.received = 0
+        self._outlet = outlet
+        self._limits = limits
+        self._topic = topic
+        self._partitions: dict[int, Partition] = {}
+        self._pending = _Commit([], 0, 0.0)
+        self._store_losses = counts()["store_full"]
+        self._paused = self._failed = False
+
+    @property
+    def open_runs(self) -> int:
+        return sum(len(partition.assembler) for partition in list(self._partitions.values()))
+
+    def run(self, stop: threading.Event) -> None:
+        """Until `stop` is set. Runs that have not settled by then are left to whoever gets their partition."""
+        self._consumer.subscribe([self._topic], on_assign=self._assign, on_revoke=self._revoke, on_lost=self._forget)
+        try:
+            polled_s = time.monotonic()
+            while not stop.is_set():
+                polled_s = self._poll(polled_s)
+                self._commit_when_delivered()
+        except BaseException:
+            self._failed = True
+            raise
+        finally:
+            self._consumer.close()
+
+    def _poll(self, polled_s: float) -> float:
+        # While --forward is down the messages stay with Kafka. Polling goes on, which keeps us in the group.
+        behind = self._outlet.forwarder is not None and self._outlet.forwarder.behind
+        if behind or self._paused:
+            (self._consumer.pause if behind else self._consumer.resume)(self._consumer.assignment())
+            self._paused = behind
+        messages = self._consumer.consume(_POLL_MESSAGES, _POLL_S)
+        now_s = time.monotonic()
+        # After a full batch, a partition's next message may still be waiting behind those of the others.
+        quiet = set() if behind or len(messages) == _POLL_MESSAGES else set(self._partitions)
+        for message in messages:
+            if self._take(message):
+                quiet.discard(message.partition())
+        for number in quiet:
+            self._outlet.send(self._partitions[number].wait(now_s - polled_s))
+        return now_s
+
+    def _take(self, message: Any) -> bool:
+        """Whether it was a message, and not a notice from the client."""
+        partition = self._partitions.get(message.partition())
+        if error := message.error():
+            if error.fatal():
+                raise ServiceError(f"Kafka: {error.str()}")
+            if error.code() != KafkaError._PARTITION_EOF:
+                self._complain(error)
+            elif partition:
+                partition.at_end = True
+            return False
+        if partition:
+            records = _read(message.value() or b"").records
+            self.received += len(records)
+            # A producer whose clock runs ahead must not age every other run.
+            written_ms = message.timestamp()[1]
+            written_s = min(written_ms / 1000, time.time()) if written_ms > 0 else time.time()
+            self._outlet.send(partition.take(message.offset(), written_s, records))
+        return True
+
+    def _complain(self, error: KafkaError) -> None:
+        warn_once(f"Kafka: {error.name()} on topic {self._topic}; still trying")
+
+    def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
+        for start in self._committed(assigned):
+            resumed = Checkpoint.parse(start.offset, start.metadata)
+            prompt_evidence = self._outlet.settings.prompt_evidence
+            self._partitions[start.partition] = Partition(self._limits, resumed, prompt_evidence=prompt_evidence)
+        self._share_memory()
+
+    def _committed(self, assigned: list[TopicPartition]) -> Sequence[TopicPartition]:
+        try:
+            return self._consumer.committed(assigned, timeout=60) if assigned else []
+        except KafkaException as error:
+            raise ServiceError(f"Kafka did not give the committed offsets: {error.args[0].str()}") from None
+
+    def _revoke(self, consumer: Consumer, revoked: list[TopicPartition]) -> None:
+        if not self._failed:
+            commit = self._checkpoint()
+            while not self._delivered(commit) and time.monotonic() < commit.made_s + _HAND_OVER_S:
+                time.sleep(0.05)
+            if self._delivered(commit):
+                self._commit(commit)
+        self._forget(consumer, revoked)
+
+    def _forget(self, consumer: Consumer, lost: list[TopicPartition]) -> None:
+        for gone in lost:
+            self._partitions.pop(gone.partition, None)
+        self._pending = replace(self._pending, offsets=[])
+        self._share_memory()
+
+    def _share_memory(self) -> None:
+        for partition in self._partitions.values():
+            partition.assembler.limits = replace(
+                self._limits, max_bytes=self._limits.max_bytes // len(self._partitions)
+            )
+        log.info("Kafka partitions of %s: %s", self._topic, sorted(self._partitions))
+
+    def _commit_when_delivered(self) -> None:
+        if self._pending.offsets:
+            if self._delivered(self._pending):
+                self._commit(self._pending)
+                self._pending = replace(self._pending, offsets=[])
+        elif time.monotonic() >= self._pending.made_s + COMMIT_EVERY_S:
+            self._pending = self._checkpoint()
+
+    def _checkpoint(self) -> _Commit:
+        points = {number: partition.checkpoint() for number, partition in self._partitions.items()}
+        offsets = [
+            TopicPartition(self._topic, n, p.offset, p.metadata) for n, p in points.items() if p.offset or p.settled
+        ]
+        return _Commit(offsets, self._outlet.forwarder.queued if self._outlet.forwarder else 0, time.monotonic())
+
+    def _delivered(self, commit: _Commit) -> bool:
+        if counts()["store_full"] > self._store_losses:
+            raise ServiceError("the store's disk is full; free some space and start again, and no verdict is lost")
+        if self._outlet.forwarder and self._outlet.forwarder.finished < commit.forwarded:
+            return False
+        return self._outlet.delivery.flush(0) or time.monotonic() > commit.made_s + ALERT_WAIT_S
+
+    def _commit(self, commit: _Commit) -> None:
+        try:
+            if commit.offsets:
+                self._consumer.commit(offsets=commit.offsets, asynchronous=False)
+        except KafkaException as error:
+            # The previous commit stands, which only means more to replay.
+            log.info("Kafka did not take a commit: %s", error.args[0].str())
+
+
+def _read(value: bytes) -> Batch:
+    try:
+        batch = read_json_request(value) if value.startswith(b"{") else read_proto(value)
+    except TraceFormatError:
+        count_loss("message_malformed")
+        warn_once("a Kafka message is neither otlp_proto nor otlp_json; such messages are counted and skipped")
+    except Exception:  # or this message would stop every worker in turn
+        report_bug("reading a Kafka message")
+    else:
+        if batch.faults:
+            count_loss("span_malformed", len(batch.faults))
+        return batch
+    return Batch()

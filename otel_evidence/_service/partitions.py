@@ -1,0 +1,107 @@
+"""One Kafka partition: its clock, and where a successor can resume without losing or spoiling a verdict.
+
+Traces interleave, so any offset cuts some of them in two. A checkpoint therefore starts early enough to replay whole
+every trace that may still need a verdict, and says which of the traces replayed along with them are already done.
+"""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from otel_evidence._formats import LogRecord
+from otel_evidence._model import Span
+from otel_evidence._service.assembler import Assembler, Limits
+from otel_evidence._service.traces import Closed, Trace
+
+#: A released trace is replayed for this long, so that a successor also knows its late and repeated spans.
+REMEMBER_S = 60.0
+_MAX_IDLE_STEP_S = 1.0
+
+
+@dataclass(frozen=True, slots=True)
+class Checkpoint:
+    #: Where to resume.
+    offset: int = 0
+    #: In a trace with no message from here on, every finished run has its verdict.
+    settled: int = 0
+    #: In a trace with no message from here on, every run has. Only such traces can start before `offset`.
+    released: int = 0
+
+    @property
+    def metadata(self) -> str:
+        return json.dumps({"settled": self.settled, "released": self.released})
+
+    @classmethod
+    def parse(cls, offset: int, metadata: str | None) -> "Checkpoint":
+        """An offset that someone else set, by a reset say, has every run after it judged."""
+        try:
+            fields = json.loads(metadata or "")
+            return cls(offset, int(fields["settled"]), int(fields["released"]))
+        except (ValueError, TypeError, KeyError):
+            return cls(max(offset, 0))
+
+
+@dataclass(slots=True)
+class _Pin:
+    """The traces released in one second, as the offsets that they cover."""
+
+    first: int
+    last: int
+
+
+class Partition:
+    """Time is the messages' own, so that a backlog or a stalled consumer does not make runs look settled."""
+
+    def __init__(self, limits: Limits, resumed: Checkpoint, *, prompt_evidence: bool = True) -> None:
+        self.assembler = Assembler(limits, prompt_evidence=prompt_evidence, on_release=self._pin)
+        #: Whether the broker has said that there are no more messages.
+        self.at_end = False
+        self._done = resumed
+        self._next = resumed.offset
+        self._now_s = self._advanced_s = 0.0
+        #: By the second until which they hold the checkpoint back.
+        self._pins: dict[int, _Pin] = {}
+
+    def take(self, offset: int, written_s: float, records: Iterable[Span | LogRecord]) -> list[Closed]:
+        self.at_end = False
+        self._now_s = max(self._now_s, written_s)
+        self._next = offset + 1
+        closed = self.assembler.add(records, self._now_s, offset)
+        if self._now_s - self._advanced_s >= self.assembler.limits.settle_s / 40:
+            closed += self._advance()
+        return self._new(closed)
+
+    def wait(self, waited_s: float) -> list[Closed]:
+        """Time passed with no message. A long step means that we were stalled ourselves, and counts little."""
+        if not self.at_end:
+            return []
+        self._now_s += min(waited_s, _MAX_IDLE_STEP_S)
+        return self._new(self._advance())
+
+    def checkpoint(self) -> Checkpoint:
+        """Safe to commit once the verdicts on all runs returned so far are delivered."""
+        settled = released = offset = self._next
+        for trace in self.assembler:
+            offset = min(offset, trace.first_offset)
+            released = min(released, trace.last_offset)
+            if trace.unsettled_offset is not None:
+                settled = min(settled, trace.unsettled_offset)
+        released = max(min(released, settled), self._done.released)
+        settled = max(settled, self._done.settled)
+        self._pins = {until: pin for until, pin in self._pins.items() if until > self._now_s or pin.last >= released}
+        return Checkpoint(min([offset, *(pin.first for pin in self._pins.values())]), settled, released)
+
+    def _advance(self) -> Iterator[Closed]:
+        self._advanced_s = self._now_s
+        return self.assembler.advance(self._now_s)
+
+    def _new(self, runs: Iterable[Closed]) -> list[Closed]:
+        return [run for run in runs if run.last_offset >= (self._done.settled if run.finished else self._done.released)]
+
+    def _pin(self, trace: Trace) -> None:
+        # An evicted run is still going, and a successor must see its start however long the rest takes.
+        from_s = (
+            self._now_s if trace.complete else max(self._now_s, trace.last_s + self.assembler.limits.idle_timeout_s)
+        )
+        pin = self._pins.setdefault(int(from_s + REMEMBER_S) + 1, _Pin(trace.first_offset, trace.last_offset))
+        pin.first, pin.last = min(pin.first, trace.first_offset), max(pin.last, trace.last_offset)

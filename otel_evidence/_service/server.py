@@ -1,0 +1,66 @@
+"""Runs the service until it is told to stop, and then finishes what it holds."""
+
+import gc
+import signal
+import socket
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING
+
+import uvicorn
+
+from otel_evidence._checker import warm_up
+from otel_evidence._service.app import make_app
+from otel_evidence._service.assembler import Limits
+from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.receiver import Receiver
+
+if TYPE_CHECKING:
+    from otel_evidence._service.kafka import KafkaWorker
+
+#: Together under the 30 s that Kubernetes gives a pod.
+_FINISH_REQUESTS_S, _DELIVER_S = 5, 10.0
+
+
+def listen(host: str, port: int) -> socket.socket:
+    listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    # Accepted sockets inherit this. Without it a small reply waits 40 ms for the client's delayed ACK.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def run(
+    listener: socket.socket, outlet: Outlet, limits: Limits, *, token: str | None, kafka: "KafkaWorker | None"
+) -> None:
+    receiver = Receiver(outlet, limits)
+    app = make_app(outlet, receiver, token=token, others=[kafka] if kafka else [])
+    server = uvicorn.Server(
+        uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_FINISH_REQUESTS_S, ws="none")
+    )
+
+    def stop_serving(*_: object) -> None:
+        server.should_exit = True
+
+    # uvicorn raises the signal again when it has stopped, which by default would kill us before we deliver.
+    for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), stop_serving)
+    warm_up()
+    # Held spans are many, long-lived and free of cycles; at the default threshold the collector keeps walking them.
+    gc.freeze()
+    gc.set_threshold(50_000, 20, 20)
+
+    stop = threading.Event()
+    thread = ThreadPoolExecutor(1, "otel_evidence.kafka")
+    consuming = thread.submit(kafka.run, stop) if kafka else None
+    if consuming:
+        consuming.add_done_callback(stop_serving)
+    try:
+        server.run([listener])
+    finally:
+        stop.set()
+        receiver.close()
+        thread.shutdown()
+        outlet.close(_DELIVER_S)
+    if consuming:
+        consuming.result()

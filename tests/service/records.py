@@ -1,0 +1,21 @@
+"""Span records for the service's tests, and what the checker makes of closed runs."""
+
+from otel_evidence._formats import read_document
+from otel_evidence._pipeline.judge import judge
+from otel_evidence._pipeline.settings import Settings
+from tests.formats.samples import otlp, run_spans
+
+RIGHT, WRONG = "退款7天", "退款14天"
+
+
+def records(*spans):
+    return list(read_document(otlp(list(spans)), 1))
+
+
+def run_records(*args, **kwargs):
+    """Observation, action, final and run."""
+    return records(*run_spans(*args, **kwargs))
+
+
+def statuses(closed):
+    return [judge(one.run, Settings(), lost=one.lost).status for one in closed]

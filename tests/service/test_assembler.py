@@ -1,0 +1,156 @@
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import otel_evidence as ev
+from otel_evidence._formats import read_document
+from otel_evidence._health import counts
+from otel_evidence._model import names
+from otel_evidence._service import assembler as assembler_module
+from otel_evidence._service import traces
+from otel_evidence._service.assembler import Assembler, Limits
+from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
+from tests.service.records import RIGHT, WRONG, records, run_records, statuses
+
+SOCKET = 900
+
+
+def play(arrivals, until_s, limits=None):
+    """Each closed run with the second at which it closed. `arrivals` maps seconds to records."""
+    assembler = Assembler(limits or Limits())
+    closed = []
+    for now_s in range(until_s + 1):
+        closed += [(now_s, one) for one in assembler.add(arrivals.get(now_s, []), now_s)]
+        closed += [(now_s, one) for one in assembler.advance(now_s)]
+    return closed
+
+
+def outcome(*args):
+    return [(at_s, *statuses([one])) for at_s, one in play(*args)]
+
+
+@settings(deadline=None, max_examples=50)
+@given(st.permutations(range(4)), st.lists(st.integers(0, 3), max_size=4), st.integers(1, 9), st.booleans())
+def test_spans_late_out_of_order_and_twice_give_the_files_run_once(order, repeats, gap_s, under_socket):
+    spans = run_spans(answer=WRONG, parent=SOCKET if under_socket else None)
+    arrivals = {step * gap_s: records(spans[index]) for step, index in enumerate([*order, *repeats])}
+    [(at_s, closed)] = play(arrivals, 400)
+    assert ([closed.run], closed.lost) == (ev.read(otlp(spans)), None)
+    assert at_s <= max(arrivals) + 10
+
+
+def test_a_slow_run_waits_for_its_agent_span():
+    *calls, final, run = run_records()
+    assert outcome({0: calls, 120: [final, run]}, 500) == [(130, "supported")]
+
+
+def test_an_early_answer_from_the_decorators_waits_for_its_run():
+    *calls, final, run = [replace(one, scope=names.SCOPE) for one in run_records()]
+    assert outcome({0: [*calls, final], 60: [run]}, 500) == [(70, "supported")]
+
+
+def test_a_hand_made_answer_needs_no_span_above_it():
+    assert outcome({0: run_records(answer=WRONG)[:3]}, 500) == [(10, "unsupported")]
+
+
+def test_evidence_without_parent_links_waits_for_its_answer():
+    *calls, final, _ = [replace(one, parent_id=None) for one in run_records()]
+    assert outcome({0: calls, 60: [final]}, 500) == [(70, "supported")]
+
+
+def test_a_run_that_never_ends_is_judged_at_the_idle_timeout():
+    spans = [replace(one, scope=names.SCOPE) for one in run_records()[:3]]
+    [(at_s, closed)] = play({0: spans}, 400)
+    assert (at_s, closed.reason, statuses([closed])) == (300, "idle", ["supported"])
+
+
+def test_a_tools_own_process_and_other_traffic_get_no_verdict_and_are_freed():
+    assembler = Assembler(Limits())
+    assembler.add([*run_records()[:2], *records(span(2, 1, None, 0, 1), span(3, 2, 1, 0, 1))], 0)
+    assert [*assembler.advance(10), *assembler.advance(300)] == []
+    assert list(assembler) == []
+
+
+@pytest.mark.parametrize("late_s", [30, 350])
+@pytest.mark.parametrize("parent", [None, SOCKET])
+def test_spans_after_the_verdict_start_no_phantom_run(late_s, parent):
+    spans = run_records(parent=parent)
+    stray = replace(spans[2], span_id="f" * 16, attributes={"kind": "final", "text": WRONG, "run_id": "run-1-1"})
+    assert outcome({0: spans, late_s: spans[2:], late_s + 20: [stray]}, 800) == [(10, "supported")]
+
+
+def test_a_background_run_that_starts_after_the_root_is_judged_by_itself():
+    first, second = run_records(), run_records(answer=WRONG, first=11, parent=1, at_ms=50)
+    assert outcome({0: first, 60: second}, 500) == [(10, "supported"), (70, "unsupported")]
+
+
+@pytest.mark.parametrize("max_kept", [1000, 5])
+def test_runs_in_a_trace_that_never_goes_quiet_close_on_time(monkeypatch, max_kept):
+    monkeypatch.setattr(traces, "_MAX_KEPT_SPANS", max_kept)
+    arrivals = {s: records(span(1, 1000 + s, SOCKET, 3, 4)) for s in range(100)}
+    for s in range(0, 60, 4):
+        arrivals[s] += run_records(answer=WRONG, first=1 + s * 4, parent=SOCKET, at_ms=s * 1000)
+    assert outcome(arrivals, 500) == [(s + 10, "unsupported") for s in range(0, 60, 4)]
+
+
+def test_a_run_that_its_own_process_judged_is_left_alone():
+    verdict = span(1, 9, 4, 5, 6, {names.KIND: "verdict", names.RUN_ID: "run-1-1"})
+    arrivals = {0: run_records(answer=WRONG) + run_records(2), 5: records(verdict), 40: run_records(answer=WRONG)}
+    assert [one.run.run_id for _, one in play(arrivals, 400)] == ["run-2-1"]
+
+
+def test_log_records_wait_for_their_span_and_reach_the_run():
+    def chat(role, body):
+        return log(1, 1, f"gen_ai.{role}", body)
+
+    said = [chat("user.message", {"content": "Hi"}), chat("choice", {"message": {"content": "Refunds take 3 days."}})]
+    call = span(1, 1, None, 0, 1, {"gen_ai.operation.name": "chat", "gen_ai.system": "openai"})
+    [(_, closed)] = play({0: list(read_document(otlp_logs(said), 1)), 40: records(call)}, 60)
+    assert ev.check(closed.run).answer == "Refunds take 3 days."
+
+
+def test_parent_loops_end():
+    spans = run_records(parent=4)
+    assert len(play({0: spans, 5: records(span(1, 8, 8, 0, 1)), 12: records(span(1, 9, 9, 0, 1))}, 400)) <= 1
+
+
+def test_evidence_that_we_evicted_is_not_held_against_the_agent():
+    before = counts()["span_memory"]
+    *calls, final, run = run_records()
+    others = {s: run_records(s)[:2] for s in range(11, 200)}
+    assert outcome({0: calls, **others, 200: [final, run]}, 220, Limits(max_bytes=900_000)) == [(210, "unverifiable")]
+    assert counts()["span_memory"] > before
+
+
+def test_evidence_from_before_the_idle_timeout_is_not_held_against_the_agent():
+    *calls, final, run = run_records()
+    assert outcome({0: calls, 400: [final, run]}, 420) == [(410, "unverifiable")]
+
+
+def test_a_trace_over_the_cap_is_cut_without_an_alert(monkeypatch):
+    monkeypatch.setattr(assembler_module, "MAX_TRACE_SPANS", 20)
+    *calls, final, run = run_records()
+    noise = records(*(span(1, 100 + n, 1, 0, 1) for n in range(30)))
+    assert outcome({0: calls, 1: noise, 2: [final, run]}, 400) == [(12, "unverifiable")]
+
+
+def test_memory_stays_under_its_cap_and_senders_are_told_first():
+    assembler = Assembler(Limits(max_bytes=200_000))
+    trace = 0
+    while not assembler.full:
+        assert assembler.add(run_records(trace := trace + 1), 0) == []
+    closed = [one for more in range(1, 300) for one in assembler.add(run_records(trace + more, WRONG), 0)]
+    assert sum(held.size for held in assembler) + assembler._past_bytes <= 200_000
+    assert set(statuses(closed)) == {"supported", "unverifiable"}
+    assert len(closed) + len(list(assembler.advance(10))) == trace + 299
+    assert not assembler.full
+    assert assembler._bytes == 0
+
+
+def test_shutdown_judges_finished_runs_and_doubts_the_others():
+    assembler = Assembler(Limits())
+    unfinished = [replace(one, scope=names.SCOPE) for one in run_records(3, WRONG)[:3]]
+    assembler.add(run_records(1, RIGHT) + run_records(2, WRONG) + unfinished, 0)
+    assert statuses(assembler.drain()) == ["supported", "unsupported", "unverifiable"]

@@ -1,0 +1,115 @@
+"""The offset logic, on a partition that is a list."""
+
+from dataclasses import replace
+from functools import cache
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from otel_evidence._dialects import read_runs
+from otel_evidence._model import names
+from otel_evidence._service.assembler import Limits
+from otel_evidence._service.partitions import REMEMBER_S, Checkpoint, Partition
+from tests.service.records import run_records
+
+LIMITS = Limits()
+
+
+@cache
+def spans_of(trace, parent=None):
+    return [replace(one, scope=names.SCOPE) for one in run_records(trace, parent=parent)]
+
+
+@st.composite
+def logs(draw):
+    """Messages in time order, and the run that each trace must give."""
+    messages, expected = [], {}
+    for trace in range(1, draw(st.integers(2, 7))):
+        spans = spans_of(trace, draw(st.sampled_from([None, 900])))
+        shape = draw(st.sampled_from(["shuffled", "slow", "never ends"]))
+        sent = draw(st.permutations(spans)) if shape == "shuffled" else spans[:3] if shape == "never ends" else spans
+        at_s = draw(st.integers(0, 200))
+        for one in sent:
+            at_s += draw(st.integers(0, 8 if shape == "shuffled" else 100))
+            messages.append((at_s, [one]))
+        if draw(st.booleans()):  # the sender retries its last batch
+            messages.append((at_s + draw(st.integers(0, int(REMEMBER_S))), sent[-2:]))
+        [expected[spans[0].trace_id]] = read_runs(sent)
+    return sorted(messages, key=lambda message: message[0]), expected
+
+
+def consume(messages, committed, stop, commit_at, *, live):
+    """One worker's life. Returns what it delivered and what it last committed."""
+    partition = Partition(LIMITS, Checkpoint.parse(committed.offset, committed.metadata))
+    delivered = []
+    for offset in range(committed.offset, min(stop, len(messages))):
+        at_s, records = messages[offset]
+        delivered += partition.take(offset, at_s, records)
+        if live and offset + 1 < len(messages):
+            delivered += idle(partition, messages[offset + 1][0] - at_s)
+        if offset in commit_at:
+            committed = partition.checkpoint()
+    if stop > len(messages):
+        delivered += idle(partition, 400)
+        committed = partition.checkpoint()
+    return delivered, committed
+
+
+def idle(partition, seconds):
+    partition.at_end = True
+    return [one for _ in range(seconds) for one in partition.wait(1)]
+
+
+LIVES = st.lists(st.tuples(st.integers(0, 30), st.sets(st.integers(0, 30), max_size=20), st.booleans()), max_size=4)
+
+
+@settings(deadline=None, max_examples=200)
+@given(logs(), LIVES)
+def test_crashing_anywhere_neither_loses_a_verdict_nor_spoils_one(log, lives):
+    messages, expected = log
+    committed, seen = Checkpoint(), set()
+    for stop, commit_at, live in [*lives, (len(messages) + 1, (), False)]:
+        delivered, committed = consume(messages, committed, stop, commit_at, live=live)
+        assert all((one.run, one.lost) == (expected[one.run.trace_id], None) for one in delivered)
+        assert len({one.run.trace_id for one in delivered}) == len(delivered)
+        seen |= {one.run.trace_id for one in delivered}
+    assert seen == expected.keys()
+    assert committed.offset == len(messages)
+
+
+def interleaved(count):
+    """A run starts each second and takes six."""
+    messages = [(trace + 2 * step, [one]) for trace in range(1, count) for step, one in enumerate(spans_of(trace))]
+    return sorted(messages, key=lambda message: message[0])
+
+
+def test_under_steady_load_the_offset_keeps_up_and_little_is_repeated():
+    messages = interleaved(200)
+    first, committed = consume(messages, Checkpoint(), 600, range(600), live=False)
+    second, _ = consume(messages, committed, 10_000, (), live=False)
+    assert 600 - 4 * (REMEMBER_S + 20) <= committed.offset < 600
+    assert 199 <= len(first) + len(second) <= 199 + 7
+
+
+def test_a_run_that_never_ends_does_not_make_a_successor_repeat_the_others():
+    messages = [(0, spans_of(999)[:2]), *interleaved(50)]
+    partition = Partition(LIMITS, Checkpoint())
+    delivered = [one for offset, message in enumerate(messages) for one in partition.take(offset, *message)]
+    assert len(delivered + idle(partition, 100)) == 49
+    assert consume(messages, partition.checkpoint(), 10_000, (), live=False)[0] == []
+
+
+def test_a_backlog_or_a_stall_of_our_own_settles_nothing():
+    partition = Partition(LIMITS, Checkpoint())
+    partition.take(0, 1000, spans_of(1)[2:])
+    assert [one for _ in range(60) for one in partition.wait(1)] == []
+    partition.at_end = True
+    assert partition.wait(60) == []
+    partition.take(1, 1002, spans_of(1)[:2])
+    assert [one.run for one in idle(partition, 10)] == read_runs(spans_of(1))
+
+
+@pytest.mark.parametrize("metadata", [None, "", "reset by hand", "[]", '{"settled": null}'])
+def test_an_offset_set_by_someone_else_suppresses_nothing(metadata):
+    assert Checkpoint.parse(40, metadata) == Checkpoint(40, 0, 0)
