@@ -13,7 +13,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from otel_evidence._instrument import action, agent, bind, final, observe, run, tool, verify
+    from otel_evidence._instrument import action, agent, bind, final, observe, run, tool
+    from otel_evidence._instrument.drafts import verify
     from otel_evidence._model import Run, TraceFormatError, Verdict
     from otel_evidence._pipeline.files import read, summarize
     from otel_evidence._pipeline.judge import check
@@ -43,7 +44,8 @@ __all__ = [
 
 # Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
 _EXPORTS = {
-    "_instrument": ("action", "agent", "bind", "final", "observe", "run", "tool", "verify"),
+    "_instrument": ("action", "agent", "bind", "final", "observe", "run", "tool"),
+    "_instrument.drafts": ("verify",),
     "_model": ("Run", "TraceFormatError", "Verdict"),
     "_pipeline.files": ("read", "summarize"),
     "_pipeline.judge": ("check",),

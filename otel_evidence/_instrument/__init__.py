@@ -2,6 +2,5 @@
 
 from otel_evidence._instrument.api import action, bind, final, observe, run
 from otel_evidence._instrument.decorators import agent, tool
-from otel_evidence._instrument.drafts import verify
 
-__all__ = ["action", "agent", "bind", "final", "observe", "run", "tool", "verify"]
+__all__ = ["action", "agent", "bind", "final", "observe", "run", "tool"]

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry import trace
 from opentelemetry.context import _SUPPRESS_INSTRUMENTATION_KEY, Context, get_value
@@ -13,10 +13,12 @@ from otel_evidence._health import count_loss
 from otel_evidence._instrument.streams import MAX_TEXT_CHARS
 from otel_evidence._instrument.values import Captured
 from otel_evidence._model import names
-from otel_evidence._pipeline.buffer import Buffer
 from otel_evidence._pipeline.verdict_span import encodable
 from otel_evidence._pipeline.watchers import secrets_of, watchers
 from otel_evidence._privacy import Privacy, Secrets, redact_text, span_text, strictest
+
+if TYPE_CHECKING:
+    from otel_evidence._pipeline.buffer import Buffer
 
 _DEFAULT_PRIVACY = Privacy()
 _MAX_LABEL_CHARS = 1000

@@ -1,4 +1,4 @@
-"""Holds the spans of open runs in bounded memory, and says when each run closes."""
+"""Follows the spans that are open in this process, and says when each run closes."""
 
 import threading
 import time
@@ -12,12 +12,10 @@ from opentelemetry.trace import SpanContext
 from otel_evidence._dialects import MARKS, closes_run, is_tool
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, names
+from otel_evidence._pipeline.holdings import TOO_LARGE, Holdings
 from otel_evidence._pipeline.nodes import Node
 
 MAX_OPEN_SPANS = 50_000
-MAX_RUN_SPANS = 1_000
-MAX_RUN_BYTES = 16 << 20
-MAX_BYTES = 64 << 20
 _REMEMBERED_SPANS = 10_000
 _SPAN_ID = 1  # its place in a SpanContext, which is a tuple
 _CALL_KINDS = (Kind.ACTION, Kind.OBSERVATION)
@@ -49,16 +47,13 @@ class Buffer:
         self._open: dict[int, Node] = {}
         self._twins: dict[int, Node] = {}  # spans whose id is taken in `_open`, by the identity of their context
         self._waiting: dict[Node, float] = {}  # ended with spans open below, and when they last saw activity
-        self._holders: dict[Node, None] = {}
-        self._bytes = 0
+        self._held = Holdings()
         self._remembered: tuple[set[int], set[int]] = (set(), set())
         self._clock_ns = self._clock_steps = 0
 
     def __len__(self) -> int:
         """The number of runs for which something is held."""
-        with self._lock:
-            holders = list(self._holders)
-        return len({node for node in holders if not any(above.kept for above in node.ancestors())})
+        return self._held.count_runs()
 
     def is_empty(self) -> bool:
         return not self._open and not self._twins
@@ -117,7 +112,7 @@ class Buffer:
             if not node.children:
                 return self._complete(node, "ended")
             self._waiting[node] = time.monotonic()
-            if self._bytes or node.marked:
+            if self._held.bytes or node.marked:
                 self._wake()
             return (), False
 
@@ -234,13 +229,13 @@ class Buffer:
             if node.children or node.parent:
                 node.lost = node.lost or "part of the run outlived the span above it"
             closed.append(self._close(node, [*node.kept, node], reason))
-        kept, kept_bytes = node.kept, node.kept_bytes
-        if kept:
-            self._bytes -= kept_bytes
-            node.kept, node.kept_bytes = (), 0
-            del self._holders[node]
-        if parent is not None:
-            self._keep(parent, node, [*kept, node], kept_bytes)
+        if parent is None:
+            self._held.release(node)
+        else:
+            self._held.move_up(node, parent)
+            if parent.ended:
+                self._waiting.setdefault(parent, time.monotonic())
+            self._wake()
         return closed
 
     def _close(self, top: Node, nodes: list[Node], reason: str) -> Closed:
@@ -248,45 +243,7 @@ class Buffer:
         recent.update(node.context.span_id for node in nodes)
         if len(recent) > _REMEMBERED_SPANS:
             self._remembered = (set(), recent)
-        return Closed(nodes, "size_cap" if top.lost == _TOO_LARGE else reason, _lost(nodes))
-
-    def _keep(self, holder: Node, node: Node, nodes: list[Node], kept_bytes: int) -> None:
-        node.size_bytes = node.measure()
-        if isinstance(holder.kept, list):
-            holder.kept += nodes
-        else:
-            holder.kept, holder.slow = nodes, True
-            self._holders[holder] = None
-        holder.kept_bytes += kept_bytes + node.size_bytes
-        self._bytes += kept_bytes + node.size_bytes
-        holder.answerable |= node.answerable
-        holder.lost = holder.lost or node.lost
-        if holder.ended:
-            self._waiting.setdefault(holder, time.monotonic())
-        if len(holder.kept) > MAX_RUN_SPANS or holder.kept_bytes > MAX_RUN_BYTES:
-            self._shed(holder, len(holder.kept) // 2, _TOO_LARGE, "run_too_large")
-        if self._bytes > MAX_BYTES:
-            for heavy in sorted(self._holders, key=lambda held: -held.kept_bytes):
-                self._shed(heavy, len(heavy.kept), f"open runs held over {MAX_BYTES >> 20} MiB", "buffer_full")
-                if self._bytes < MAX_BYTES * 0.9:
-                    break
-        self._wake()
-
-    def _shed(self, holder: Node, count: int, lost: str, reason: str) -> None:
-        """Drops a run's oldest spans. The run stays open, so its answer still gets a verdict."""
-        if not count:
-            return
-        freed = sum(node.size_bytes for node in holder.kept[:count])
-        holder.kept = holder.kept[count:] or ()
-        holder.kept_bytes -= freed
-        self._bytes -= freed
-        holder.lost = lost
-        if not holder.kept:
-            del self._holders[holder]
-        count_loss(reason, count)
-
-
-_TOO_LARGE = f"the run grew past {MAX_RUN_SPANS:,} spans or {MAX_RUN_BYTES >> 20} MiB, and its oldest were dropped"
+        return Closed(nodes, "size_cap" if top.lost == TOO_LARGE else reason, _lost(nodes))
 
 
 def _closes_run(node: Node) -> bool:

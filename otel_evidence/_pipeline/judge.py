@@ -7,6 +7,7 @@ from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._model import Code, Finding, Run, Status, Verdict
 from otel_evidence._pipeline.settings import CheckOptions, Settings
+from otel_evidence._pipeline.verdict_span import verdict_span_id
 from otel_evidence._privacy import redact_verdict
 
 _DEFAULTS = Settings()
@@ -33,9 +34,14 @@ def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
-    if run.trace_id and settings.trace_url:
-        return replace(verdict, link=settings.trace_url.format(trace_id=run.trace_id, span_id=verdict.span_id or ""))
-    return verdict
+    return linked(verdict, verdict_span_id(verdict), settings)
+
+
+def linked(verdict: Verdict, span_id: str, settings: Settings) -> Verdict:
+    """The verdict with a link to its span. A link to the answer's span would make Jaeger fold the verdict away."""
+    if not (verdict.trace_id and settings.trace_url):
+        return verdict
+    return replace(verdict, link=settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id))
 
 
 def _doubt(verdict: Verdict, lost: str) -> Verdict:

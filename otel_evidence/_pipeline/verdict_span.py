@@ -48,11 +48,9 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
         "gen_ai.evaluation.explanation": explanation,
     }
     quoted_spans = (verdict.run.events[quote.event].span_id for _, quote in quotes)
-    # Derived from the run, so that judging it again after a replay sends the same span.
-    identity = json.dumps([parent.trace_id, parent.span_id, verdict.run_id]).encode()
     return Span(
         trace_id=parent.trace_id,
-        span_id=hashlib.blake2b(identity, digest_size=8).hexdigest(),
+        span_id=verdict_span_id(verdict),
         parent_id=parent.span_id,
         name=f"verdict {verdict.status}",
         start_ns=parent.start_ns,
@@ -64,6 +62,12 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
         scope=names.VERDICT_SCOPE,
         links=tuple(dict.fromkeys(filter(None, quoted_spans)))[:_MAX_QUOTES],
     )
+
+
+def verdict_span_id(verdict: Verdict) -> str:
+    """Derived from the run, so that judging it again after a replay sends the same span."""
+    identity = json.dumps([verdict.trace_id, verdict.span_id, verdict.run_id])
+    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
 
 
 def encodable(text: str) -> str:

@@ -1,20 +1,22 @@
 """What decorators and the processors in this process share."""
 
 from functools import lru_cache
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 from weakref import ref
 
-from otel_evidence._pipeline.buffer import Buffer
-from otel_evidence._pipeline.settings import Settings
 from otel_evidence._privacy import Secrets
+
+if TYPE_CHECKING:  # decorators alone need not load the dialects
+    from otel_evidence._pipeline.buffer import Buffer
+    from otel_evidence._pipeline.settings import Settings
 
 
 class Watcher(Protocol):
     @property
-    def _buffer(self) -> Buffer: ...
+    def _buffer(self) -> "Buffer": ...
 
     @property
-    def _settings(self) -> Settings: ...
+    def _settings(self) -> "Settings": ...
 
 
 _watchers: list[ref[Watcher]] = []

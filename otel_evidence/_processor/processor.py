@@ -21,7 +21,7 @@ from otel_evidence._model import Span, Status, Verdict, names
 from otel_evidence._pipeline import watchers
 from otel_evidence._pipeline.buffer import Buffer, Closed
 from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.judge import judge
+from otel_evidence._pipeline.judge import judge, linked
 from otel_evidence._pipeline.nodes import Node, records
 from otel_evidence._pipeline.settings import SharedOptions, from_environment, settings_from
 from otel_evidence._pipeline.verdict_span import verdict_span
@@ -175,23 +175,26 @@ class EvidenceProcessor(SpanProcessor):
             verdict = judge(run, self._settings, lost=closed.lost)
             count_closed(closed.reason)
             count_verdict(verdict, time.perf_counter() - started)
-            self._delivery.submit(verdict)
             parent = nodes.get(verdict.span_id or "", node)
-            self._emit(verdict, parent, spans[parent], nodes)
+            try:
+                verdict = linked(verdict, self._emit(verdict, parent, spans[parent], nodes), self._settings)
+            finally:
+                self._delivery.submit(verdict)
             if verdict.status is Status.UNVERIFIABLE:
                 _explain_gap(verdict)
             started = time.perf_counter()
 
-    def _emit(self, verdict: Verdict, parent: Node, parent_record: Span, nodes: dict[str, Node]) -> None:
+    def _emit(self, verdict: Verdict, parent: Node, parent_record: Span, nodes: dict[str, Node]) -> str:
+        """Sends the verdict span and returns its id."""
         record = verdict_span(verdict, parent_record, self._settings.privacy.content)
         quoted = [nodes[span_id].context for span_id in record.links if span_id in nodes]
         if self._export is None:
-            emit_verdict(record, parent.context, quoted, self._tracer_provider().get_tracer(names.VERDICT_SCOPE))
-            return
+            return emit_verdict(record, parent.context, quoted, self._tracer_provider().get_tracer(names.VERDICT_SCOPE))
         if verdict.status is Status.UNSUPPORTED:
             self._export.flag(parent.context.trace_id)
         resource = next((node.span.resource for node in nodes.values() if node.span), self._resource)
         self._export.add(build_verdict(record, parent.context, quoted, resource))
+        return record.span_id
 
     def _tracer_provider(self) -> Any:
         return self._provider or trace.get_tracer_provider()

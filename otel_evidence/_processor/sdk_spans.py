@@ -88,8 +88,8 @@ def build_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContex
     )
 
 
-def emit_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContext], tracer: Tracer) -> None:
-    """Sends the verdict span through a provider. A flagged one is sampled even if its trace is not."""
+def emit_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContext], tracer: Tracer) -> str:
+    """Sends the verdict span through a provider, and returns its id. A flagged one is sampled whatever its trace."""
     above = NonRecordingSpan(parent if record.error is None else sampled(parent))
     span = tracer.start_span(
         record.name,
@@ -102,6 +102,7 @@ def emit_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContext
         span.add_event(event.name, event.attributes, event.time_ns)
     span.set_status(_status(record))
     span.end(record.end_ns)
+    return f"{span.get_span_context().span_id:016x}"
 
 
 def sampled(context: SpanContext) -> SpanContext:

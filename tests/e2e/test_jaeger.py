@@ -69,12 +69,12 @@ def test_only_the_wrong_answers_verdict_is_red_and_it_points_at_answer_and_evide
 
 def test_alert_quotes_both_and_its_link_leads_to_the_trace(refund):
     (alert,) = (request.json for request in refund.alerts)
-    action, final = span_of(refund.wrong, "action"), span_of(refund.wrong, "final")
+    action = span_of(refund.wrong, "action")
     assert (alert["claim"], alert["quote"], alert["source"]) == ("退款14天", "退款7天", "policy")
     assert alert["call_id"] == tags(action)["evidence.call_id"]
     link = urlsplit(alert["link"])
     assert link.path == f"/trace/{refund.wrong['traceID']}"
-    assert parse_qs(link.query)["uiFind"][0] in {final["spanID"], span_of(refund.wrong, "verdict")["spanID"]}
+    assert parse_qs(link.query)["uiFind"] == [span_of(refund.wrong, "verdict")["spanID"]]
     assert servers.get(f"http://{link.netloc}/api/traces/{refund.wrong['traceID']}").is_success
     assert "Claim: 退款14天 | Evidence: 退款7天" in refund.log
     assert alert["link"] in refund.log

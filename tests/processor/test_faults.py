@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 import otel_evidence as ev
 from otel_evidence._health import counts
-from otel_evidence._pipeline import buffer
+from otel_evidence._pipeline import buffer, holdings
 from tests.tracing import lookup, support
 
 
@@ -150,7 +150,7 @@ def test_a_clock_that_steps_back_under_other_spans_raises_no_alarm(traced, step_
     ],
 )
 def test_evidence_dropped_at_a_cap_raises_no_alarm(traced, monkeypatch, limit, value, loss):
-    monkeypatch.setattr(buffer, limit, value)
+    monkeypatch.setattr(holdings, limit, value)
     with ev.run():
         first = days(7)
         for _ in range(20):
@@ -159,7 +159,7 @@ def test_evidence_dropped_at_a_cap_raises_no_alarm(traced, monkeypatch, limit, v
     assert traced.verdict.status == "unverifiable"
     assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
     assert traced.losses[loss] > 0
-    assert traced.processor._buffer._bytes == 0
+    assert traced.processor._buffer._held.bytes == 0
 
 
 def start_and_forget():

@@ -29,7 +29,7 @@ def test_a_wrong_answer_gets_a_red_verdict_span_and_an_alert(tracing, owns_expor
     assert [event.name for event in span.events] == ["gen_ai.evaluation.result"]
     [alert] = traced.alerts
     assert (
-        alert.link == f"http://localhost:16686/trace/{final.context.trace_id:032x}?uiFind={final.context.span_id:016x}"
+        alert.link == f"http://localhost:16686/trace/{final.context.trace_id:032x}?uiFind={span.context.span_id:016x}"
     )
 
 
