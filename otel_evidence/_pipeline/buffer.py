@@ -59,7 +59,7 @@ class Buffer:
         return not self._open and not self._twins
 
     def find(self, context: SpanContext) -> Node | None:
-        return self._twins.get(id(context)) or self._open.get(context[_SPAN_ID])
+        return self._twins.get(id(context)) or self._open.get(context.span_id)
 
     # Every span of the host passes through `start` and `end`, so for one that has nothing to do with an agent they
     # take no lock, call no Python function, and read the SDK's fields in place of its properties.
