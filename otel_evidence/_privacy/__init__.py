@@ -1,7 +1,10 @@
 """Takes secrets out of text, attributes and verdicts."""
 
+from otel_evidence._privacy.attributes import redact_attributes
+from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Content, Privacy, strictest
-from otel_evidence._privacy.texts import Secrets, redact_attributes, redact_text, redact_verdict, span_text
+from otel_evidence._privacy.texts import redact_text, span_text
+from otel_evidence._privacy.verdicts import redact_verdict
 
 __all__ = [
     "Content",

@@ -1,35 +1,60 @@
-"""Redacts one text."""
+"""Redacts one text on its way to a span."""
 
-import re
-from collections.abc import Mapping
-from typing import Any
+import os
+from hashlib import blake2b
 
-from otel_evidence._model import Verdict
+from otel_evidence._model.names import PLACEHOLDER
+from otel_evidence._privacy.edits import Redacted, placeholder
+from otel_evidence._privacy.hits import Work
+from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
+from otel_evidence._privacy.search import Search
 
-_FIELD = re.compile(r'((?:password|api_key|secret)": ")[^"]+')
-
-
-def redact_text(text: str, privacy: Privacy, secrets: "Secrets | None" = None) -> str:
-    return _FIELD.sub(r"\1[REDACTED]", text) if privacy.redact else text
+# Without a key that never leaves the process, anyone could test guesses against a tag.
+_KEY = os.urandom(32)
 
 
-def span_text(text: str, privacy: Privacy, secrets: "Secrets | None" = None) -> tuple[str | None, int]:
+def redact_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> str:
+    """The text with placeholders for its secrets, and no lone surrogates. It adds to `secrets` and hides them too."""
+    return _redact(text, privacy, secrets)[0]
+
+
+def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tuple[str | None, int]:
+    """What a span may show of a text, and the length of the whole once redacted, which is more only if it was cut."""
+    # The cap comes last: a secret may lie across it, or be named beyond it.
+    text, cut_chars = _redact(text, privacy, secrets)
+    length = len(text) + cut_chars
     if privacy.content != "full":
-        return None, len(text)
-    text = redact_text(text, privacy).encode("utf-8", "replace").decode()
-    return text[: privacy.max_text_chars], len(text)
+        return None, length
+    end = privacy.max_text_chars
+    if len(text) > end:
+        for mark in PLACEHOLDER.finditer(text, max(0, end - 44), end + 44):
+            if mark.start() < end < mark.end():
+                return text[: mark.start()], length
+    return text[:end], length
 
 
-def redact_attributes(
-    attributes: Mapping[str, Any], privacy: Privacy, secrets: "Secrets | None" = None
-) -> Mapping[str, Any]:
-    return {key: redact_text(value, privacy) if isinstance(value, str) else value for key, value in attributes.items()}
+def tagged(secret: str) -> str:
+    """A placeholder that this process gives to this secret alone."""
+    return placeholder(blake2b(secret.encode("utf-8", "surrogatepass"), key=_KEY, digest_size=6).hexdigest())
 
 
-def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
-    return verdict
+def finish(search: Search, secrets: Secrets, work: Work) -> tuple[str, int]:
+    """The redacted text, and how many characters were cut."""
+    search.add_repeats(secrets, work)
+    if search.is_clean:
+        return encodable(search.text), 0
+    redacted = Redacted(search, lambda secret: tagged(secrets.identity(secret)))
+    return encodable(redacted.text), redacted.cut_chars
 
 
-class Secrets:
-    """The secrets seen so far in one run."""
+def encodable(text: str) -> str:
+    """One lone surrogate can lose a whole batch of spans."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+
+
+def _redact(text: str, privacy: Privacy, secrets: Secrets | None) -> tuple[str, int]:
+    if not privacy.redacts:
+        return encodable(text), 0
+    secrets = Secrets() if secrets is None else secrets
+    return finish(Search(text, privacy, secrets, Work()), secrets, Work())

@@ -1,0 +1,127 @@
+"""Finds the secrets in one text, as far as the work allows."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import islice
+from operator import itemgetter
+
+from otel_evidence._privacy import fields, personal, shapes
+from otel_evidence._privacy.escapes import View
+from otel_evidence._privacy.hits import CANDIDATE_WORK, SECRET_WORK, Detector, Hit, Work
+from otel_evidence._privacy.known import Secrets
+from otel_evidence._privacy.policy import Privacy
+
+#: How much is given up before the place where a search stopped: a secret there may have been recognisable only later.
+_MARGIN_CHARS = 512
+_ALWAYS = fields.CREDENTIALS + shapes.ANYWHERE
+
+
+class Search:
+    """Searches by name and shape when it is made. `add_repeats` follows once the run's other texts have had a turn."""
+
+    __slots__ = ("_end", "_hits", "_view", "_whole", "text")
+
+    def __init__(self, text: str, privacy: Privacy, secrets: Secrets, work: Work) -> None:
+        self.text = text
+        detectors, rate = _chosen(privacy)
+        chars = work.afford(len(text), rate if text.isascii() else 2 * rate)
+        self._view = View(text[:chars], work)
+        self._hits: list[Hit] = []
+        self._end = len(self._view.text)
+        self._whole = chars == len(text) and self._view.complete
+        if not self._whole:
+            self._stop_at(self._end - _MARGIN_CHARS)
+        if candidates := self._candidates(detectors, privacy.redact, work):
+            self._read(candidates, secrets, work)
+
+    def add_repeats(self, secrets: Secrets, work: Work) -> None:
+        if secrets:
+            text = self._view.text
+            repeats, end = secrets.find(text, self._hits, work)
+            self._hits += repeats
+            if end < len(text):
+                self._stop_at(end)
+            elif not self._whole:
+                self._stop_at(end - secrets.longest())
+
+    @property
+    def is_clean(self) -> bool:
+        return self._whole and not self._hits
+
+    def result(self) -> tuple[list[tuple[Hit, str]], int]:
+        """Each hit with its secret, and where the text must be cut; both as offsets into the original text."""
+        offset, seen = self._view.original_offset, self._view.text
+        hits = [
+            (Hit(offset(start), offset(end), quote), seen[start:end])
+            for start, end, quote, _ in self._hits
+            if start < min(end, self._end)
+        ]
+        return hits, len(self.text) if self._whole else offset(self._end)
+
+    def _candidates(
+        self, detectors: tuple[Detector, ...], credentials: bool, work: Work
+    ) -> list[tuple[int, re.Match[str], Detector]]:
+        text = self._view.text
+        # `str.lower` can change the length of text that is not ASCII.
+        ascii_text = text.encode("ascii", "replace")
+        folded = ascii_text.lower().decode()
+        if credentials:
+            if shapes.may_hold_key(ascii_text):
+                detectors += shapes.KEYS
+                work.left -= len(text) / 2
+            if not text.isascii():
+                detectors += fields.CHINESE_CREDENTIALS
+        candidates = []
+        end = len(text)
+        for detector in detectors:
+            subject = folded if detector.folded else text
+            if first := detector.trigger.search(subject, 0, end):
+                most = max(0, int(work.left // CANDIDATE_WORK)) + 1
+                matches = list(islice(detector.trigger.finditer(subject, first.start(), end), most))
+                if len(matches) == most:
+                    end = matches.pop().start()
+                    self._stop_at(end - _MARGIN_CHARS)
+                candidates += [(match.start(), match, detector) for match in matches]
+        return candidates
+
+    def _read(self, candidates: list[tuple[int, re.Match[str], Detector]], secrets: Secrets, work: Work) -> None:
+        # From left to right, so that running out of work leaves a start of the text that is wholly searched.
+        covered = (0, 0)
+        for at, match, detector in sorted(candidates, key=itemgetter(0)):
+            work.left -= CANDIDATE_WORK
+            if work.left < 0:
+                self._stop_at(at - _MARGIN_CHARS)
+                return
+            # Reading each name inside a long secret to that secret's end would take quadratic time.
+            if covered[0] <= at and match.end() + _MARGIN_CHARS < covered[1]:
+                continue
+            for hit in detector.read(self._view.text, match, work):
+                work.left -= SECRET_WORK + hit.end - hit.start
+                self._hits.append(hit)
+                secrets.learn(hit.named, work)
+                if hit.end > covered[1]:
+                    covered = hit[:2]
+
+    def _stop_at(self, offset: int) -> None:
+        self._whole = False
+        self._end = max(0, min(self._end, offset))
+
+
+@lru_cache(maxsize=64)
+def _chosen(privacy: Privacy) -> tuple[tuple[Detector, ...], float]:
+    """The detectors for these settings, and the work that they take for each character."""
+    own = [Detector(re.compile(pattern), _read_own_pattern) for pattern in privacy.redact_patterns]
+    detectors = (
+        *(_ALWAYS if privacy.redact else ()),
+        *(personal.DETECTORS if privacy.redact_personal else ()),
+        *map(fields.dropped, privacy.drop_fields),
+        *own,
+    )
+    return detectors, 1 + privacy.redact_personal + len(own) / 2 + len(privacy.drop_fields) / 10
+
+
+def _read_own_pattern(text: str, match: re.Match[str], work: Work) -> Iterable[Hit]:
+    if match.groupdict().get("secret") is None:
+        return (Hit(*match.span()),)
+    return (Hit(*match.span("secret"), named=(match["secret"],)),)
