@@ -26,21 +26,25 @@ def is_answer_tool(name: str | None) -> bool:
     return name is not None and name.startswith(_ANSWER_TOOLS)
 
 
-def find_answer(head: Step | None, models: list[Step], tools: list[Step]) -> Event | None:
-    """The final of a run. `head` is its outermost agent or chain; the lists are in the order in which they ended."""
+def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Event | None:
+    """The final of a run, from its framework's agents and chains, models and tools, each in the order they ended."""
     found = _from_model(models)
     last_start_ns = models[-1].span.start_ns if models else 0
     for tool in reversed(tools):
         if tool.span.end_ns >= last_start_ns and is_answer_tool(tool.label("tool")) and tool.span.error is None:
             found = _handed_over(tool, open_arguments(tool.value("arguments")))
             break
-    if head is not None:
-        stated = _from_head(head, models)
+    if bounds:
+        # The outermost speaks to the user. Those within it matter only if no model shows the answer.
+        head = bounds[-1]
+        is_agent = any(step.role is Role.AGENT for step in bounds)
+        speakers = [head] if models or not is_agent else bounds[: -_MAX_MODELS - 1 : -1]
+        stated = next(filter(None, (_stated(step, models, is_agent) for step in speakers)), None)
         if stated is not None and (stated.text is not None or found is None):
             found = stated
         elif head.span.error is not None:
             return None
-        elif found is None and not models and head.role is Role.AGENT and not head.own:
+        elif found is None and not models and is_agent:
             found = _final(head, None, Loss.HIDDEN)
     if found is None:
         return None
@@ -93,23 +97,31 @@ def _handed_over(step: Step, arguments: str | None) -> Event:
     return _final(step, None, Loss.CUT) if is_cut_json(arguments) else _final(step, arguments)
 
 
-def _from_head(head: Step, models: list[Step]) -> Event | None:
-    if (stated := head.value("answer")) is not None:
-        text = None if is_placeholder(stated) or head.is_cut(stated) else as_text(stated)
-        return _final(head, text, Loss.CUT if head.is_cut(stated) else Loss.HIDDEN)
-    if head.outputs.loss is None and (text := text_of(head.outputs.parts)):
+def _stated(step: Step, models: list[Step], is_agent: bool) -> Event | None:
+    """The answer according to an agent's or chain's own span."""
+    if (stated := step.value("answer")) is not None:
+        text = None if is_placeholder(stated) or step.is_cut(stated) else as_text(stated)
+        return _final(step, text, Loss.CUT if step.is_cut(stated) else Loss.HIDDEN)
+    if step.outputs.loss is None and (text := text_of(step.outputs.parts)):
         # An agent's output may be its steps' texts run together, of which only the last is the answer.
         last = text_of(models[-1].outputs.parts) if models else ""
-        return _final(head, last if last and text.endswith(last) else text)
-    returned = head.value("returned")
-    if returned is None or head.is_cut(returned) or not (text := _in_state(decode(returned), 0)):
+        return _final(step, last if last and text.endswith(last) else text)
+    returned = step.value("returned")
+    state = decode(returned)
+    if (state is returned and step.is_cut(returned)) or not (text := _in_state(state, 0)):
         return None
-    if head.role is Role.AGENT and isinstance(decode(returned), str):
-        return _final(head, text)
-    # A chain may return anything, so its output counts only if a model said it.
+    if not models:
+        return _final(step, text) if is_agent else None
+    # A chain may return anything, so its output counts only if a model said it, or if we cannot tell.
     said = (_words_for_user(text_of(model.outputs.parts)) for model in models[-_MAX_MODELS:])
-    if not models or any(words and words in text for words in said) or "structured_response" in str(returned):
-        return _final(head, text) if models or head.role is Role.AGENT else None
+    is_plain = step.role is Role.AGENT and isinstance(state, str)
+    if (
+        is_plain
+        or models[-1].outputs.loss
+        or any(words and words in text for words in said)
+        or "structured_response" in str(returned)
+    ):
+        return _final(step, text)
     return None
 
 

@@ -95,7 +95,8 @@ def _tool_call(step: Step) -> ToolCall:
         result = _result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
     else:
         result = _result(step, text=text, gap=step.gap(Loss.CUT) if step.is_cut(raw) else None)
-    return _call(step, step.label("tool") or step.span.name.removeprefix("execute_tool "), [result])
+    name = step.label("tool") or step.span.name.removeprefix("execute_tool ").removesuffix(".__call__")
+    return _call(step, name, [result])
 
 
 def _result(step: Step, **fields: Any) -> Event:

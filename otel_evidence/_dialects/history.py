@@ -1,6 +1,6 @@
 """Reads the evidence in a run's model calls: tool results, the user's words and the prompt."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field, replace
@@ -42,34 +42,40 @@ def read_history(models: list[Step]) -> History:
         replied[text_of(model.outputs.parts)] = model
         if model.outputs.loss is Loss.MALFORMED:
             history.gaps.append(model.gap(Loss.MALFORMED))
-    starts = sorted(model.span.start_ns for model in models)
+    starts, ends = sorted(model.span.start_ns for model in models), [model.span.end_ns for model in models]
     seen: Counter[Hashable] = Counter()
     for model in reversed(_worth_reading(models, history)):
         system, parts = model.system(), model.inputs.parts
-        for loss in filter(
-            None, (model.inputs.loss if parts or model.inputs.loss is not Loss.HIDDEN else None, system.loss)
-        ):
-            history.gaps.append(model.gap(loss))
+        # An input that is missing altogether is for the caller to weigh, as `hidden`.
+        losses = [system.loss, model.inputs.loss if parts or model.inputs.loss is not Loss.HIDDEN else None]
+        history.gaps += [model.gap(loss) for loss in losses if loss]
         if model.value("continues"):
             history.gaps.append(_KEPT_BY_PROVIDER)
-        for before, part in zip([None, *system.parts, *parts], [*system.parts, *parts], strict=False):
-            if part.says is Says.MEDIA:
-                history.gaps.append(_MEDIA)
-            elif part.text and part.says is Says.SYSTEM:
-                history.systems.append(part.text)
-            elif part.text and part.says is Says.USER:
-                history.users.append(part.text)
-                if before and before.says is Says.ASSISTANT and before.text and before.text.strip() in replied:
-                    history.turns.append(replied[before.text.strip()])
-
+        _add_texts([*system.parts, *parts], replied, history)
         here: Counter[Hashable] = Counter()
         for call, result, is_recent in _exchanges([*parts, *model.outputs.parts]):
             here[key := (_key(call), result.text)] += 1
             if here[key] > seen[key] and not is_answer_tool(call.name):
-                history.calls.append(_tool_call(call, result, is_recent, asked.get(_key(call)), model, starts))
+                when = _when(asked.get(_key(call)), model, is_recent, starts, ends)
+                history.calls.append(_tool_call(call, result, model, when))
         seen |= here
-    history.users, history.systems = list(dict.fromkeys(history.users)), list(dict.fromkeys(history.systems))
+    history.users = [*dict.fromkeys(reversed(history.users))][::-1]
+    history.systems = list(dict.fromkeys(history.systems))
     return history
+
+
+def _add_texts(parts: list[Part], replied: dict[str, Step], history: History) -> None:
+    reply = None
+    for part in parts:
+        if part.says is Says.MEDIA:
+            history.gaps.append(_MEDIA)
+        elif part.text and part.says is Says.SYSTEM:
+            history.systems.append(part.text)
+        elif part.text and part.says is Says.USER:
+            history.users.append(part.text)
+            if reply and reply in replied:
+                history.turns.append(replied[reply])
+        reply = part.text.strip() if part.text and part.says is Says.ASSISTANT else None
 
 
 def _worth_reading(models: list[Step], history: History) -> list[Step]:
@@ -117,30 +123,35 @@ def _exchanges(parts: list[Part]) -> Iterator[tuple[Part, Part, bool]]:
         after_call = part.says is Says.CALL or (after_call and part.says is Says.ASSISTANT)
 
 
-def _tool_call(
-    call: Part, result: Part, is_recent: bool, asker: Step | None, model: Step, starts: list[int]
-) -> ToolCall:
+def _when(
+    asker: Step | None, told: Step, is_recent: bool, starts: list[int], ends: list[int]
+) -> tuple[int, int] | None:
     """A call ran between the model call that asked for it and the next. One from an earlier turn has no time."""
-    start_ns = end_ns = None
-    if asker is not None and asker.span.start_ns <= model.span.start_ns and (is_recent or asker is not model):
-        start_ns = asker.span.end_ns
-        end_ns = starts[at] if (at := bisect_left(starts, start_ns)) < len(starts) else start_ns
-        if asker is model:  # the provider ran it
-            start_ns, end_ns = model.span.start_ns, model.span.end_ns
-    elif is_recent:
-        start_ns = end_ns = model.span.start_ns
-    inherited = start_ns is None
+    span = told.span
+    if asker is told and is_recent:  # the provider ran it
+        return span.start_ns, span.end_ns
+    if asker is not None and asker.span.start_ns < span.start_ns:
+        at = bisect_left(starts, asker.span.end_ns)
+        return asker.span.end_ns, starts[at] if at < len(starts) else asker.span.end_ns
+    if is_recent:
+        at = bisect_right(ends, span.start_ns)
+        return ends[at - 1] if at else span.start_ns, span.start_ns
+    return None
+
+
+def _tool_call(call: Part, result: Part, model: Step, when: tuple[int, int] | None) -> ToolCall:
+    start_ns, end_ns = when or (None, None)
     observation = Event(
         Kind.OBSERVATION,
         None if result.failed else result.text,
         time_ns=end_ns,
         span_id=model.span.span_id,
         gap=model.gap(Loss.HIDDEN) if result.text is None and not result.failed else None,
-        inherited=inherited,
+        inherited=when is None,
         error=(result.text or "failed") if result.failed else None,
     )
     call_id = result.call_id or call.call_id
-    return ToolCall(call.name or "tool", call_id, call.text, start_ns, end_ns, [observation], inherited=inherited)
+    return ToolCall(call.name or "tool", call_id, call.text, start_ns, end_ns, [observation], inherited=when is None)
 
 
 def add_history(calls: list[ToolCall], told: list[ToolCall]) -> list[ToolCall]:

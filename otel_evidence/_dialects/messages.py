@@ -198,7 +198,7 @@ def _part(part: dict[str, Any], speaker: Says, parts: list[Part]) -> bool:
 
 
 def _call(call: dict[str, Any]) -> Part:
-    about = function if isinstance(function := call.get("function"), dict) else call
+    about = call["function"] if isinstance(call.get("function"), dict) else call
     arguments = _first(about, _ARGUMENT_KEYS)
     text = None if is_placeholder(arguments) else as_text(arguments)
     return Part(Says.CALL, text, _label(about, _NAME_KEYS), _label(call, _ID_KEYS))

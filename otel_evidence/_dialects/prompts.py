@@ -1,16 +1,21 @@
 """Tells the user's own words from the documents pasted beside them."""
 
 import re
-from collections.abc import Iterable
 
 from otel_evidence._dialects import own
+from otel_evidence._dialects.boundaries import Group
+from otel_evidence._dialects.calls import ToolCall
+from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.history import History
 from otel_evidence._dialects.messages import Says, read_messages
 from otel_evidence._dialects.payloads import decode, is_placeholder, open_arguments
-from otel_evidence._dialects.steps import Step
+from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind, names
 
 _QUESTION_KEYS = ("task", "question", "query", "input", "message", "prompt", "inputs", "args", "kwargs")
+_ONLY_AGENT = "the trace shows the agent but none of its model or tool calls; instrument the model's client too"
 _MAX_REMOVED = 64
+_MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
 _LONG_CHARS = 1000
 _MAX_QUESTION_CHARS = 300
@@ -30,28 +35,57 @@ _ASKED = re.compile(
 
 
 def read_prompt(
-    systems: list[str], users: list[str], known: Iterable[str], *, pasted: bool
-) -> tuple[list[str], list[Event]]:
-    """The user's words in each turn, and the prompt as evidence.
+    group: Group, head: Step | None, history: History, calls: list[ToolCall], events: list[Event], said: list[str]
+) -> tuple[list[Event], list[str]]:
+    """The goals that `events` lack, the prompt as observations, and the gaps that a hidden prompt leaves.
 
-    `known` texts are cut out of the evidence: results that count already, and words of the user or of a model.
-    `pasted` says that documents are in the user's messages, whatever these look like.
+    `head` is the framework's outermost agent or chain, and `said` what models said earlier in the run.
     """
-    goals, texts = [], list(systems)
-    for text in users:
-        if pasted or len(text) > _LONG_CHARS or ("\n" in text and _PASTED.search(text)):
-            question, text = _split(text)
-            texts.append(text)
-            text = question or text
-        goals.append(text)
-    removed = [text for text in known if len(text) >= _MIN_REMOVED_CHARS][-_MAX_REMOVED:] if texts else []
-    events = []
+    stated = [event.text for event in events if event.kind is Kind.GOAL and event.text]
+    asked = stated or ([question] if head and (question := _question_of(head)) else [])
+    # A retriever that lists no text, or a tool that has a model read for it, puts its documents in the prompt.
+    unread = [c.steps[0] for c in calls if c.steps and c.steps[0].role is Role.RETRIEVAL and not (c.text or c.failed)]
+    is_pasted = bool(unread) or (group.tool is not None and not group.bounded)
+    goals, texts = [], list(history.systems)
+    for text in history.users:
+        question = None
+        if is_pasted or len(text) > _LONG_CHARS or ("\n" in text and _PASTED.search(text)):
+            question, pasted = _split(text)
+            texts.append(pasted)
+        goals.append(question or text)
+
+    if stated:
+        earlier, found = [goal for goal in goals if not any(text in goal or goal in text for text in stated)], []
+    else:
+        *earlier, goal = goals or asked or [""]
+        found = [Event(Kind.GOAL, goal, time_ns=group.head.start_ns)] if goal else []
+    found += [Event(Kind.GOAL, text, inherited=True) for text in earlier]
+    results = [result.text for call in calls for result in call.results if result.text]
+    # A long question is itself the pasted text.
+    not_evidence = [*results, *said, *(text for text in asked if len(text) <= _MAX_QUESTION_CHARS and "\n" not in text)]
+    found += _observations(texts, [*not_evidence, *(_arguments_of(group.tool) if group.tool else ())])
+
+    gaps = [] if history.users else [step.gap(Loss.HIDDEN) for step in unread]
+    # With the question and the tool results in view, a model's unrecorded input has little more to show.
+    if history.hidden and not (asked and any(call.text or call.failed for call in calls)):
+        gaps.append(history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN))
+    if head and all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps) and head.outputs.loss:
+        gaps += [] if any(step.value("answer") for step in group.steps) else [_ONLY_AGENT]
+    return found, gaps
+
+
+def _observations(texts: list[str], not_evidence: list[str]) -> list[Event]:
+    """Cuts out what counts already, such as a retrieved document, and what never counts."""
+    pieces = [piece for piece in not_evidence if len(piece) >= _MIN_REMOVED_CHARS][-_MAX_REMOVED:]
+    budget = _MAX_SEARCHED_CHARS
+    observations = []
     for text in texts:
-        for piece in removed:
-            text = text.replace(piece, "")
+        for piece in reversed(pieces):
+            if (budget := budget - len(text)) > 0:
+                text = text.replace(piece, "")
         if text.strip():
-            events.append(Event(Kind.OBSERVATION, text, names.PROMPT_SOURCE, inherited=True))
-    return goals, events
+            observations.append(Event(Kind.OBSERVATION, text, names.PROMPT_SOURCE, inherited=True))
+    return observations
 
 
 def _split(text: str) -> tuple[str | None, str]:
@@ -66,7 +100,7 @@ def _split(text: str) -> tuple[str | None, str]:
     return None, text
 
 
-def question_of(agent: Step) -> str | None:
+def _question_of(agent: Step) -> str | None:
     """What an agent's or chain's own span says that it was asked."""
     parts = agent.inputs.parts
     value = None if parts else decode(agent.value("given"))
@@ -82,7 +116,7 @@ def question_of(agent: Step) -> str | None:
     return next((part.text for part in reversed(parts) if part.says is Says.USER), None)
 
 
-def arguments_of(tool: Step) -> list[str]:
+def _arguments_of(tool: Step) -> list[str]:
     """The texts that a tool was given. A model wrote them, so they are no evidence in a prompt below the tool."""
     text = own.events_of(tool.span)[0][0].arguments if tool.own else open_arguments(tool.value("arguments"))
     value = decode(text)

@@ -12,8 +12,8 @@ from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.dialect import Role
 from otel_evidence._dialects.echoes import drop_answer, drop_replies
 from otel_evidence._dialects.history import History, add_history, read_history
-from otel_evidence._dialects.prompts import arguments_of, question_of, read_prompt
-from otel_evidence._dialects.steps import Loss, Step
+from otel_evidence._dialects.prompts import read_prompt
+from otel_evidence._dialects.steps import Step
 from otel_evidence._model import Event, Kind, Run, Span, names
 
 _RANK = {kind: rank for rank, kind in enumerate(Kind)}
@@ -28,6 +28,19 @@ class _Reading:
     judged: bool
     #: The last thing that it said: "" for nothing, None if that is hidden.
     answer: str | None
+
+
+@dataclass(slots=True)
+class _Cast:
+    """A group's steps that a framework recorded, by role, each in the order they ended."""
+
+    bounds: list[Step]
+    models: list[Step]
+    tools: list[Step]
+
+    @property
+    def head(self) -> Step | None:
+        return self.bounds[-1] if self.bounds else None
 
 
 def read_runs(spans: Iterable[Span], *, prompt_evidence: bool = True) -> list[Run]:
@@ -49,68 +62,80 @@ def judged_run_ids(spans: Iterable[Span]) -> set[str]:
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:
     steps = sorted(group.steps, key=lambda step: step.span.start_ns)
-    bounds = [step for step in group.steps if step.role in (Role.AGENT, Role.CHAIN)]
-    by_end = sorted(steps, key=lambda step: step.span.end_ns)
-    models = [step for step in by_end if step.role is Role.MODEL]
-    gaps: list[str] = []
     stated: dict[Step, list[Event]] = {}
+    gaps: list[str] = []
     for step in steps:
         if step.own:
             stated[step], lost = own.events_of(step.span)
             gaps += lost
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name)]
     events = [event for found in stated.values() for event in found]
-    history = read_history(models)
+    cast = _cast(group)
+    history = _history(cast)
     calls = add_history(calls, history.calls)
+    events = _with_answers(events, group, cast, history)
 
-    # Of a framework's nested agents and chains, the outermost that ended last speaks to the user.
-    head = max((step for step in bounds if not step.own), key=lambda step: step.span.end_ns, default=None)
-    tools = [step for step in by_end if step.role is Role.TOOL and not step.own]
-    events = _with_answers(events, group, head, models, tools, history)
-    replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in models]
-    replies += [(tool.span.end_ns, tool.label("result") or "") for tool in tools if is_answer_tool(tool.label("tool"))]
-    drop_replies(calls, replies)
+    replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in cast.models]
+    handed = [(t.span.end_ns, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
+    drop_replies(calls, replies + handed)
     _drop_inner_answers(calls, inner)
-
-    asked = [event.text for event in events if event.kind is Kind.GOAL and event.text]
-    asked = asked or list(filter(None, [question_of(head)] if head else []))
-    known = [result.text for call in calls for result in call.results if result.text]
-    known += [*asked, *(text for _, text in replies[:-1]), *(reading.answer or "" for reading in inner)]
-    events += _prompt_events(group, history, calls, asked, known, events, prompt_evidence)
-    gaps += history.gaps
-    if history.hidden and not (asked and any(call.text or call.failed for call in calls)):
-        # With the question and the tool results in view, a model's unrecorded input has little more to show.
-        gaps.append(history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN))
+    if cast.models or cast.bounds:
+        said = [*(text for _, text in replies[:-1]), *(reading.answer or "" for reading in inner)]
+        told, lost = read_prompt(group, cast.head, history, calls, events, said)
+        events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
+        gaps += history.gaps + lost
     events += events_of(calls)
     for reading in inner:
         events += [replace(e, inherited=True) for e in reading.run.events if e.kind in (Kind.ACTION, Kind.OBSERVATION)]
         gaps += reading.run.gaps
-    if group.bounded and group.head.error is not None and not any(event.kind is Kind.STOP for event in events):
-        events.append(Event(Kind.STOP, time_ns=group.head.end_ns, reason="error"))
 
     finals = [event for event in events if event.kind is Kind.FINAL]
-    is_agent = any(step.role is Role.AGENT for step in bounds)
-    judged = is_agent or (group.tool is None and bool(finals or (bounds and models)))
-    run = _run(group, bounds, events, gaps, inner)
-    return _Reading(group, run, judged, max(finals, key=lambda final: final.time_ns or 0).text if finals else "")
+    agents = [step for step in group.steps if step.role is Role.AGENT]
+    if group.bounded and not any(event.kind is Kind.STOP for event in events):
+        reason = "error" if group.head.error is not None else None if finals else "no_answer"
+        events += [Event(Kind.STOP, time_ns=group.head.end_ns, reason=reason)] if reason else []
+    judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
+    answer = max(finals, key=lambda final: final.time_ns or 0).text if finals else ""
+    return _Reading(group, _run(group, agents, events, gaps, inner), judged, answer)
 
 
-def _with_answers(
-    events: list[Event], group: Group, head: Step | None, models: list[Step], tools: list[Step], history: History
-) -> list[Event]:
+def _cast(group: Group) -> _Cast:
+    cast = _Cast([], [], [])
+    wrappers = set()
+    for step in sorted(group.steps, key=lambda step: (step.span.end_ns, -step.span.start_ns)):
+        if step.role is Role.MODEL:
+            if step not in wrappers:
+                cast.models.append(step)
+            # Of nested spans for one model call, the innermost that has messages is the one to read.
+            if step.parent and step.parent.role is Role.MODEL and (step in wrappers or step.outputs.parts):
+                wrappers.add(step.parent)
+        elif step.role in (Role.AGENT, Role.CHAIN, Role.TOOL) and not step.own:
+            (cast.tools if step.role is Role.TOOL else cast.bounds).append(step)
+    cast.bounds.sort(key=lambda step: step.span is group.head)
+    return cast
+
+
+def _history(cast: _Cast) -> History:
+    history = read_history(cast.models)
+    if cast.head and (history.hidden or not cast.models) and cast.head.inputs.parts:
+        # An agent's span may have the messages that its model calls lack.
+        whole = read_history([cast.head])
+        return replace(whole, hidden=history.hidden, gaps=history.gaps + whole.gaps)
+    return history
+
+
+def _with_answers(events: list[Event], group: Group, cast: _Cast, history: History) -> list[Event]:
     """Our own finals stand. A framework's answer counts where there is none that can be read."""
     finals = [event for event in events if event.kind is Kind.FINAL]
-    failed = group.bounded and group.head.error is not None and (head is None or head.span is not group.head)
-    if failed or any(final.text is not None for final in finals):
+    raised = group.bounded and group.head.error is not None and (cast.head is None or cast.head.span is not group.head)
+    if raised or any(final.text is not None for final in finals):
         return events
-    answer = find_answer(head, models, tools)
+    answer = find_answer(cast.bounds, cast.models, cast.tools)
     if answer is None or (finals and answer.text is None):
         return events
     # Under a mere root, such as a socket, one trace may hold a whole conversation.
-    turns = (
-        [] if group.bounded or group.tool else [find_answer(None, [turn], []) for turn in dict.fromkeys(history.turns)]
-    )
-    earlier = [turn for turn in turns if turn and turn.span_id != answer.span_id]
+    turns = () if group.bounded or group.tool else dict.fromkeys(history.turns)
+    earlier = [final for turn in turns if (final := find_answer([], [turn], [])) and final.span_id != answer.span_id]
     return [*(event for event in events if event.kind is not Kind.FINAL), *earlier, answer]
 
 
@@ -123,38 +148,10 @@ def _drop_inner_answers(calls: list[ToolCall], inner: list[_Reading]) -> None:
             reading.judged = True  # a chain whose answer a tool returns is a sub-agent
 
 
-def _prompt_events(
-    group: Group,
-    history: History,
-    calls: list[ToolCall],
-    asked: list[str],
-    known: list[str],
-    events: list[Event],
-    prompt_evidence: bool,
-) -> list[Event]:
-    # A retriever that lists no text, or a tool that has a model read for it, puts its documents in the prompt.
-    unread = [call for call in calls if call.steps and call.steps[0].role is Role.RETRIEVAL and not call.text]
-    pasted = bool(unread) or (group.tool is not None and not group.bounded)
-    if group.tool is not None:
-        known = [*known, *arguments_of(group.tool)]
-    goals, prompt = read_prompt(history.systems, history.users, known, pasted=pasted)
-    if unread and not history.users:
-        history.gaps += [call.steps[0].gap(Loss.HIDDEN) for call in unread if not call.failed]
-    found = []
-    if any(event.kind is Kind.GOAL for event in events):
-        earlier = [goal for goal in goals if not any(text in goal or goal in text for text in asked)]
-    else:
-        *earlier, goal = goals or asked or [""]
-        found = [Event(Kind.GOAL, goal, time_ns=group.head.start_ns)] if goal else []
-    found += [Event(Kind.GOAL, text, inherited=True) for text in earlier]
-    return found + prompt if prompt_evidence else found
-
-
-def _run(group: Group, bounds: list[Step], events: list[Event], gaps: list[str], inner: list[_Reading]) -> Run:
+def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str], inner: list[_Reading]) -> Run:
     head = group.head
     # What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest.
     timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, _RANK[e.kind]))
-    agents = [step for step in bounds if step.role is Role.AGENT]
     spans = [head] if group.bounded else [step.span for step in group.steps] or [head]
     return assemble(
         group.run_id or head.span_id,

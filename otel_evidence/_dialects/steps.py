@@ -154,17 +154,14 @@ class Step:
             if typed:
                 return Transcript([], Loss.MALFORMED)
             found = {"content": found.removeprefix("assistant: ")}
-        parts = without_scaffolding(read_messages(found, speaker))
+        parts = read_messages(found, speaker)
+        is_cut = isinstance(value, Gathered) and any(self.is_cut(part.text) for part in parts)
+        parts = without_scaffolding(parts)
         if isinstance(value, Gathered) and self.span.dropped:
             return Transcript(parts, Loss.DROPPED)
         if not parts and not (typed and _has_messages(found)):
             return Transcript([], Loss.MALFORMED if typed and found not in ([], {}, ()) else Loss.HIDDEN)
-        if len(parts) >= MAX_PARTS:
-            return Transcript(parts, Loss.OVERSIZE)
-        if not isinstance(value, str) and any(map(self.is_cut, _texts(self.span))):
-            if any(self.is_cut(part.text) or is_cut_json(part.text or "") for part in parts):
-                return Transcript(parts, Loss.CUT)
-        return Transcript(parts, _hidden(parts))
+        return Transcript(parts, Loss.OVERSIZE if len(parts) >= MAX_PARTS else Loss.CUT if is_cut else _hidden(parts))
 
 
 def step_of(span: Span, limit: Callable[[], int | None] = lambda: None) -> Step | None:

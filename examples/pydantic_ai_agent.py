@@ -1,0 +1,31 @@
+"""A Pydantic AI agent with no decorators of ours. Its scripted model misquotes the policy.
+
+pip install pydantic-ai-slim
+"""
+
+from pydantic_ai import Agent
+from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.models.function import AgentInfo, FunctionModel
+
+import otel_evidence as ev
+
+ev.setup(service_name="support", alerts=[print])
+Agent.instrument_all()
+
+
+def scripted(messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
+    """Stands in for your model."""
+    if len(messages) == 1:
+        return ModelResponse([ToolCallPart("refund_policy", {"category": "electronics"})])
+    return ModelResponse([TextPart("Electronics can be returned within 14 days.")])
+
+
+agent = Agent(FunctionModel(scripted), name="support")
+
+
+@agent.tool_plain
+def refund_policy(category: str) -> str:
+    return "Electronics may be returned within 7 days."
+
+
+print(agent.run_sync("How long do I have to return headphones?").output)

@@ -1,0 +1,76 @@
+"""`otel-evidence doctor`: what was recognised, what is missing, and the switch that mends it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+import click
+
+from otel_evidence._cli.environment import Note, examine_environment
+from otel_evidence._dialects import DIALECTS, read_runs, survey
+from otel_evidence._model import Kind, Run
+from otel_evidence._model.verdicts import one_line
+from otel_evidence._pipeline.files import iter_runs, iter_traces
+
+_MAX_GAPS = 20
+
+
+@click.command()
+@click.argument("files", metavar="[FILE]...", nargs=-1)
+def doctor(files: tuple[str, ...]) -> None:
+    """Say what is recognised, what is missing and which switch mends it.
+
+    With no FILE, look at this environment: provider, sampler, limits and instrumentations.
+    """
+    notes = list(_examine_files(files) if files else examine_environment())
+    for note in notes:
+        click.echo(f"{'ok ' if note.is_fine else 'fix'}  {note.subject:<16} {one_line(note.text)}")
+    count = sum(not note.is_fine for note in notes)
+    click.echo(f"\n{_some(count, 'thing')} to fix." if count else "\nNothing to fix.")
+
+
+def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
+    roles: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+    totals: Counter[str] = Counter()
+    gaps: Counter[str] = Counter()
+    for spans in iter_traces(files):
+        totals.update(trace=1, span=len(spans))
+        for dialect, scope, role in survey(spans):
+            roles[dialect, scope][role] += 1
+        for run in read_runs(spans):
+            _count(run, totals, gaps)
+    if totals["span"]:
+        yield Note("input", f"{_some(totals['span'], 'span')} in {_some(totals['trace'], 'trace')}")
+    elif "-" in files:
+        yield Note("input", "no spans; name an event list as a file to have it examined", is_fine=False)
+        return
+    else:
+        yield Note("input", "no spans, so it is read as a list of events")
+        for run in iter_runs(files):
+            _count(run, totals, gaps)
+
+    for (dialect, scope), counts in roles.items():
+        seen = ", ".join(f"{count} {role}" for role, count in counts.items())
+        yield Note("recognised", f"{dialect}{f' from {scope}' if scope else ''}: {seen}")
+    if totals["span"] and not roles:
+        known = ", ".join(dialect.name for dialect in DIALECTS)
+        text = f"no span follows a known convention ({known}); instrument the framework, or use @ev.agent and @ev.tool"
+        yield Note("recognised", text, is_fine=False)
+    elif not totals["run"]:
+        yield Note("runs", "none, as there is neither an agent span nor an answer; add @ev.agent", is_fine=False)
+    else:
+        text = f"{totals['run']}, with {_some(totals['answer'], 'readable answer')} and {_some(totals['call'], 'call')}"
+        yield Note("runs", text)
+    if totals["silent"] == totals["run"] > 0:
+        yield Note("answers", "no run has one; return it from @ev.agent, or pass it to ev.final", is_fine=False)
+    for gap, count in gaps.most_common(_MAX_GAPS):
+        yield Note("missing", f"in {_some(count, 'run')}, {gap}", is_fine=False)
+
+
+def _count(run: Run, totals: Counter[str], gaps: Counter[str]) -> None:
+    finals = [event for event in run.events if event.kind is Kind.FINAL]
+    totals.update(run=1, call=run.actions, silent=not finals, answer=any(final.text for final in finals))
+    gaps.update(dict.fromkeys([*run.gaps, *(event.gap for event in run.events if event.gap)], 1))
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
