@@ -1,0 +1,162 @@
+"""Fails a test when an agent says what its tools never did. Under pytest, use the `evidence` fixture."""
+
+import threading
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.sampling import ALWAYS_ON
+
+from otel_evidence._model import Status, Verdict
+from otel_evidence._pipeline.delivery import Delivery
+from otel_evidence._processor import EvidenceProcessor
+from otel_evidence._report import describe
+
+__all__ = ["Evidence"]
+
+_MAX_STORIES = 10
+_NOTHING_CHECKED = (
+    "no answer was checked. Did the agent run, and finish, inside this test? It needs @ev.agent, ev.run or an "
+    "instrumented framework, and a tracer provider that records its spans."
+)
+
+
+class Evidence:
+    """Collects the verdicts on the runs made inside its `with` block. It sends no alert and exports nothing.
+
+    It listens to `tracer_provider`, by default the global one, which it sets if there is none. If the application has
+    an `EvidenceProcessor`, runs are judged and redacted with that one's settings.
+
+    >>> import otel_evidence as ev
+    >>> with Evidence() as evidence, ev.run():
+    ...     _ = ev.final(ev.observe("Refunds take 7 days.", source="policy"))
+    >>> evidence.assert_supported()
+    """
+
+    def __init__(self, *, tracer_provider: trace.TracerProvider | None = None) -> None:
+        self._provider = tracer_provider
+        self._verdicts: list[Verdict] = []
+        self._listening: tuple[_Switch, _Listener] | None = None
+
+    def __enter__(self) -> Self:
+        switch, listener = _switch_on(self._provider or _global_provider()), _Listener(self._verdicts)
+        switch.connect(listener)
+        self._listening = switch, listener
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._listening is not None:
+            (switch, listener), self._listening = self._listening, None
+            switch.disconnect(listener)
+
+    @property
+    def verdicts(self) -> list[Verdict]:
+        """One for each run that has ended, oldest first."""
+        if self._listening is not None:
+            self._listening[1].force_flush()
+        return list(self._verdicts)
+
+    def assert_supported(self, *, allow: Iterable[str] | str = ("abstained",)) -> None:
+        """Raises `AssertionError` unless there was an answer, and every run is supported or has a status in `allow`."""
+        __tracebackhide__ = True
+        allowed = {Status.SUPPORTED, *map(Status, [allow] if isinstance(allow, str) else allow)}
+        verdicts = self.verdicts
+        if failed := [verdict for verdict in verdicts if verdict.status not in allowed]:
+            stories = map(describe, failed[:_MAX_STORIES])
+            raise AssertionError("\n\n".join([f"not supported: {len(failed)} of {len(verdicts)} runs", *stories]))
+        if all(verdict.status in (Status.NO_ANSWER, Status.UNVERIFIABLE) for verdict in verdicts):
+            raise AssertionError(_NOTHING_CHECKED)
+
+
+class _Collector(Delivery):
+    """Has no queue, which a test with many runs could overflow."""
+
+    def __init__(self, verdicts: list[Verdict]) -> None:
+        super().__init__(alerts=())
+        self._verdicts = verdicts
+
+    def submit(self, verdict: Verdict) -> None:
+        self._verdicts.append(verdict)
+
+
+class _Listener(EvidenceProcessor):
+    """One for each test, so that nothing is carried over."""
+
+    def __init__(self, verdicts: list[Verdict]) -> None:
+        super().__init__(alerts=(), tracer_provider=trace.NoOpTracerProvider(), trace_url="")
+        self._delivery = _Collector(verdicts)
+        self.open_spans: set[int] = set()
+
+    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
+        if not self.open_spans:  # the application may call `setup` at any point in the test
+            for other in self._running():
+                if not isinstance(other, _Listener):
+                    self._settings = replace(other._settings, trace_url="")
+        self.open_spans.add(span.context.span_id)
+        super().on_start(span, parent_context)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        if span.context.span_id in self.open_spans:
+            self.open_spans.discard(span.context.span_id)
+            super().on_end(span)
+
+
+class _Switch(SpanProcessor):
+    """A provider cannot let go of a processor, so this one stays and the listeners come and go."""
+
+    def __init__(self) -> None:
+        self._listeners: tuple[_Listener, ...] = ()
+        #: The spans that earlier tests left open, and their descendants.
+        self._leftovers: set[int] = set()
+
+    def connect(self, listener: _Listener) -> None:
+        with _lock:
+            self._listeners += (listener,)
+
+    def disconnect(self, listener: _Listener) -> None:
+        with _lock:
+            self._listeners = tuple(other for other in self._listeners if other is not listener)
+            self._leftovers |= listener.open_spans
+        listener.shutdown()
+
+    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
+        if span.parent is not None and span.parent.span_id in self._leftovers:
+            self._leftovers.add(span.context.span_id)
+            return
+        for listener in self._listeners:
+            listener.on_start(span, parent_context)
+
+    def on_end(self, span: ReadableSpan) -> None:
+        self._leftovers.discard(span.context.span_id)
+        for listener in self._listeners:
+            listener.on_end(span)
+
+    def force_flush(self, timeout_millis: int = 30_000) -> bool:
+        return True
+
+
+_lock = threading.Lock()
+_switches: WeakKeyDictionary[trace.TracerProvider, _Switch] = WeakKeyDictionary()
+
+
+def _global_provider() -> trace.TracerProvider:
+    if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        limits = SpanLimits(max_span_attributes=SpanLimits.UNSET)
+        trace.set_tracer_provider(TracerProvider(ALWAYS_ON, span_limits=limits))
+    return trace.get_tracer_provider()
+
+
+def _switch_on(provider: Any) -> _Switch:
+    if not hasattr(provider, "add_span_processor"):
+        raise TypeError(
+            f"the tracer provider, a {type(provider).__name__}, takes no processors; use the SDK's in tests"
+        )
+    with _lock:
+        if provider not in _switches:
+            _switches[provider] = _Switch()
+            provider.add_span_processor(_switches[provider])
+        return _switches[provider]
