@@ -107,25 +107,29 @@ def _present(**values: Any) -> dict[str, Any]:
 def _answer(verdict: Verdict) -> tuple[str | None, list[_Range]]:
     if verdict.answer is None and not verdict.claims:
         return None, []
-    return _locate(verdict.answer or "", [(claim.start, claim.end, claim.text) for claim in verdict.claims])
+    return _locate(verdict.answer or "", [(claim.start, claim.text) for claim in verdict.claims])
 
 
 def _passage(event: Event, quotes: list[Quote]) -> tuple[str | None, dict[Quote, _Range]]:
     """The text to show for an event, and where each quote lies in it."""
     text = event.arguments if event.kind is Kind.ACTION and quotes else event.text
-    if event.error:
-        text = event.error if text in (None, event.error) else f"{event.error}\n{text}"
+    lead = ""
+    if event.error and text not in (None, event.error):
+        lead = f"{event.error}\n"
+    elif event.error:
+        text = event.error
     if text is None and not quotes:
         return None, {}
-    text, ranges = _locate(text or "", [(quote.start, quote.end, quote.text) for quote in quotes])
+    slices = [(q.start + (0 if lead.startswith(q.text, q.start) else len(lead)), q.text) for q in quotes]
+    text, ranges = _locate(lead + (text or ""), slices)
     return text, dict(zip(quotes, ranges, strict=True))
 
 
-def _locate(text: str, slices: list[tuple[int, int, str]]) -> tuple[str, list[_Range]]:
-    """The text to show and each slice's range in it. A slice whose surroundings were not kept is appended."""
+def _locate(text: str, slices: list[tuple[int, str]]) -> tuple[str, list[_Range]]:
+    """The text to show and the range of each (start, words) in it. Words whose surroundings are gone are appended."""
     ranges = []
-    for start, end, wanted in slices:
-        if text[start:end] != wanted and (start := text.find(wanted)) < 0:
+    for start, wanted in slices:
+        if not text.startswith(wanted, start) and (start := text.find(wanted)) < 0:
             text += "\n…\n" if text else ""
             start = len(text)
             text += wanted

@@ -137,7 +137,7 @@ def _origin(quote: Quote) -> str:
 
 def _calls(verdict: Verdict) -> Iterator[_Line]:
     bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
-    names = [_name(bar.call.source, bar.call.call_id) for bar in bars[:_MAX_ROWS]]
+    names = [_name(bar.call.source, _tail(bar.call.call_id)) for bar in bars[:_MAX_ROWS]]
     width = max(map(_cells, names), default=0)
     last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
@@ -170,6 +170,11 @@ def _notes(bar: Bar) -> str:
 def _name(source: str | None, call_id: str | None) -> str:
     name = _safe(source or "an unnamed source", _MAX_NAME_CHARS)
     return f"{name} ({_safe(call_id, _MAX_NAME_CHARS)})" if call_id else name
+
+
+def _tail(call_id: str | None) -> str | None:
+    """Generated ids are long and begin alike; whole, they would push each row of the timeline onto two lines."""
+    return f"...{call_id[-8:]}" if call_id and len(call_id) > 12 else call_id
 
 
 def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:

@@ -62,6 +62,12 @@ def test_timeline_draws_parallel_calls_side_by_side(show):
     expect(page.locator(".waits tfoot td")).to_have_text(["300 ms", "30%"])
 
 
+def test_inherited_evidence_is_listed_apart_from_the_runs_calls(show):
+    page = show([told(call("orders", "old", "A-1 has shipped", inherited=True), final("Hi"))])
+    expect(page.locator(".calls")).to_contain_text("This run made no calls.")
+    expect(page.locator("h4 + .timeline summary")).to_have_text("orders oldA-1 has shipped")
+
+
 def test_finding_opens_its_call_however_far_down(show):
     sound = (call("ok", f"c{n}", str(n)) for n in range(250))
     page = show([told(*sound, *(call("db", f"f{n}", None, error="TimeoutError") for n in range(3)), action("mail"))])
@@ -72,13 +78,19 @@ def test_finding_opens_its_call_however_far_down(show):
     expect(page.locator(".call").last).to_contain_text("never answered")
 
 
-@pytest.mark.parametrize(("content", "quotes"), [("quotes", ["退款7天"]), ("none", [])])
-def test_run_whose_text_was_not_kept_still_tells_its_story(show, content, quotes):
-    page = show([redact_verdict(refund(), Privacy(content=content))])
-    expect(page.locator(".claim.unsupported")).to_have_count(1)
-    expect(page.locator("mark")).to_have_text(quotes)
-    expect(page.locator(".evidence")).to_contain_text("ref-refund")
-    assert "须保留包装" not in page.content()
+def test_secrets_are_gone_and_the_highlight_has_moved_with_the_text(show):
+    events = (call("s", "c1", '{"password": "hunter2hunter2", "refund": "7 days"}'), final("9 days"))
+    page = show([redact_verdict(told(*events, claims=[("9 days", "unsupported", "7 days")]), Privacy())])
+    expect(page.locator("mark")).to_have_text("7 days")
+    assert "hunter2" not in page.content()
+
+
+def test_hidden_answer_and_result_say_so(show):
+    events = (call("s", "c1", None, gap="capture is off"), final(None, gap="capture is off"))
+    page = show([told(*events, status="unverifiable")])
+    expect(page.locator(".said")).to_contain_text("No text was kept.")
+    page.get_by_text("hidden or cut", exact=True).click()
+    expect(page.locator(".results")).to_contain_text("capture is off")
 
 
 def test_users_text_stays_text(show):

@@ -62,6 +62,16 @@ def test_quote_of_a_failure_points_into_its_error():
     assert quoted(render_page([verdict])) == ["503"]
 
 
+def test_quote_of_a_failed_calls_text_keeps_its_place_below_the_error():
+    verdict = told(call("s", "c1", "503 or 503"), final("a"), claims=[("a", "supported", "503")])
+    events = tuple(
+        replace(event, error="HTTP 503") if event.text == "503 or 503" else event for event in verdict.run.events
+    )
+    found = data(render_page([replace(verdict, run=replace(verdict.run, events=events))]))
+    assert found["texts"] == ["HTTP 503\n503 or 503"]
+    assert found["runs"][0]["claims"][0]["quotes"] == [[1, 16, 19]]
+
+
 def test_text_that_runs_share_is_in_the_page_once():
     assert render_page(refund(f"r{n}") for n in range(3)).count("须保留包装") == 1
 

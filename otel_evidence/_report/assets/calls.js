@@ -38,6 +38,7 @@ function callRow(run, index) {
     h(
       "span.track",
       call.critical && h("span.unseen", say("critical")),
+      call.inherited && h("span.preview", visible((TEXTS[run.events[call.results[0]]?.text] ?? "").slice(0, 200))),
       !call.inherited && [
         h(shape, { style: { left: percent(call.start), width: percent(call.end - call.start) } }),
         run.answerAt != null && h("i.answered", { style: { left: percent(run.answerAt) } }),
@@ -46,7 +47,7 @@ function callRow(run, index) {
     h("span.took", call.ms != null && duration(call.ms)),
     h(
       "span.tags",
-      h(`span.tag.${call.outcome}`, say(call.outcome)),
+      !(call.inherited && call.outcome === "returned") && h(`span.tag.${call.outcome}`, say(call.outcome)),
       call.parallel && h("span.tag", say("parallel")),
       call.action == null && !call.inherited && h("span.tag.orphan", say("noAction")),
     ),

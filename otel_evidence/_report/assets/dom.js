@@ -42,7 +42,10 @@ function sign(status) {
 // A description list of the [word, value] pairs that have a value.
 function facts(pairs) {
   const known = pairs.filter(([, value]) => value != null);
-  return h("dl.facts", known.map(([word, value]) => h("div", h("dt", say(word)), h("dd", visible(value)))));
+  return h(
+    "dl.facts",
+    known.map(([word, value]) => h("div", h("dt", say(word)), h("dd", visible(value)))),
+  );
 }
 
 // A long list, built a batch at a time.
@@ -53,5 +56,8 @@ function batches(items, build, size = 100) {
     target.replaceWith(...next);
     next[0].querySelector("summary, button, [tabindex]")?.focus();
   };
-  return [...items.slice(0, size).map(build), rest.length > 0 && h("button.more", { onclick }, say("more", rest.length))];
+  return [
+    ...items.slice(0, size).map(build),
+    rest.length > 0 && h("button.more", { onclick }, say("more", rest.length)),
+  ];
 }

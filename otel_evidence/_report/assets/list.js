@@ -55,7 +55,9 @@ function sidebar() {
       "select",
       { id: name, "aria-label": say(name), onchange: ({ target }) => setFilters({ [name]: target.value }) },
       h("option", { value: "" }, say(any)),
-      tally(valuesOf).map(([value, count]) => h("option", { value }, `${label(value)} (${count.toLocaleString("en")})`)),
+      tally(valuesOf).map(([value, count]) =>
+        h("option", { value }, `${label(value)} (${count.toLocaleString("en")})`),
+      ),
     );
   const search = h("input", {
     id: "search",
@@ -73,7 +75,12 @@ function sidebar() {
   return h(
     "nav",
     { "aria-label": say("runs") },
-    h("div.filters", search, menu("source", "anySource", sourcesOf, visible), menu("finding", "anyFinding", codesOf, say)),
+    h(
+      "div.filters",
+      search,
+      menu("source", "anySource", sourcesOf, visible),
+      menu("finding", "anyFinding", codesOf, say),
+    ),
     h(
       "p.count",
       h("span", { id: "count", role: "status" }),
@@ -102,7 +109,10 @@ function drawRows() {
   const list = document.getElementById("list");
   const first = Math.max(0, Math.floor(list.scrollTop / ROW_PX) - 5);
   const inView = listed.slice(first, first + Math.ceil(list.clientHeight / ROW_PX) + 10);
-  fill(list.firstChild, inView.map((run, offset) => runRow(run, first + offset)));
+  fill(
+    list.firstChild,
+    inView.map((run, offset) => runRow(run, first + offset)),
+  );
   if (inView.includes(current)) list.setAttribute("aria-activedescendant", `row-${listed.indexOf(current)}`);
   else list.removeAttribute("aria-activedescendant");
 }
@@ -110,7 +120,9 @@ function drawRows() {
 function runRow(run, place) {
   const claim = run.status === "unsupported" && run.claims[worstClaim(run)];
   const gist = ((claim && run.answer.slice(...claim.range)) || run.answer || goalOf(run) || run.id).slice(0, 200);
-  const notes = [say(run.status), ...new Set(codesOf(run).map((code) => say(code)))];
+  const notes = [...new Set(codesOf(run).map((code) => say(code)))];
+  // Where a finding is the reason for the status, it says more in the same room.
+  const explained = notes.length > 0 && ["unsupported", "unverifiable"].includes(run.status);
   const when = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
   return h(
     "div.row",
@@ -125,7 +137,8 @@ function runRow(run, place) {
     },
     sign(run.status),
     h("span.gist", prose(gist), visible(gist)),
-    h("span.notes", notes.join(" · ")),
+    explained && h("span.unseen", say(run.status)),
+    h("span.notes", (explained ? notes : [say(run.status), ...notes]).join(" · ")),
     h("span.when", run.ended == null ? visible(run.id.slice(0, 16)) : moment(run.ended, when)),
   );
 }

@@ -27,7 +27,12 @@ function drawPage() {
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
   };
-  const hint = (keys, word) => h("span", [...keys].map((key) => h("kbd", key)), say(word));
+  const hint = (keys, word) =>
+    h(
+      "span",
+      [...keys].map((key) => h("kbd", key)),
+      say(word),
+    );
   const top = h(
     "header.top",
     h("h1", say("title")),

@@ -11,7 +11,7 @@ function runView(run) {
 
 function runHeader(run) {
   const siblings = run.trace ? RUNS.filter((other) => other.trace === run.trace && other !== run) : [];
-  const sibling = (other) => h("a", { href: address(other) }, sign(other.status), " ", visible(other.agent ?? other.id));
+  const sibling = (other) => h("a", { href: address(other) }, sign(other.status), visible(other.agent ?? other.id));
   return h(
     "header.verdict",
     h("h2", { tabindex: -1 }, sign(run.status), say(run.status)),
@@ -35,13 +35,17 @@ function runHeader(run) {
 function findingsSection(run) {
   const item = (finding) => {
     const words = [h("strong", say(finding.code)), " ", h("span", prose(finding.message), visible(finding.message))];
-    const call = finding.source && run.calls.find(({ source, id }) => source === finding.source && id === finding.call_id);
+    const call =
+      finding.source && run.calls.find(({ source, id }) => source === finding.source && id === finding.call_id);
     const onclick = () => {
       if (finding.claim == null) openCall(run.calls.indexOf(call));
       else chooseClaim(run, finding.claim, true);
     };
     const leads = finding.claim != null || call != null;
-    return h(finding.onAnswer ? "div.finding.grave" : "div.finding", leads ? h("button", { onclick }, words) : h("p", words));
+    return h(
+      finding.onAnswer ? "div.finding.grave" : "div.finding",
+      leads ? h("button", { onclick }, words) : h("p", words),
+    );
   };
   return run.findings.length > 0 && h("section.findings", h("h3", say("findings")), batches(run.findings, item, 6));
 }
@@ -59,7 +63,7 @@ function answerSection(run) {
     goal && [h("h3", say("asked")), h("p.goal", prose(goal), visible(goal))],
     final && [
       h("h3", say("answer")),
-      run.answer != null ? markedAnswer(run) : h("p.note", visible(final.gap ?? say("notKept"))),
+      run.answer != null ? markedAnswer(run) : h("p.note", say("notKept")),
       final.cites && h("p.note", say("cites", visible(final.cites.join(", ")))),
     ],
   );
@@ -95,7 +99,13 @@ function markedAnswer(run) {
 // The claim that an alert was about, or else the first of the worst.
 function worstClaim(run) {
   const blamed = run.findings.find((finding) => finding.claim != null)?.claim;
-  return blamed ?? Math.max(0, run.claims.findIndex((claim) => claim.status === run.status));
+  return (
+    blamed ??
+    Math.max(
+      0,
+      run.claims.findIndex((claim) => claim.status === run.status),
+    )
+  );
 }
 
 function chosenClaim() {
