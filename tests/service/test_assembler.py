@@ -78,7 +78,9 @@ def test_a_tools_own_process_and_other_traffic_get_no_verdict_and_are_freed():
 def test_spans_after_the_verdict_start_no_phantom_run(late_s, parent):
     spans = run_records(parent=parent)
     stray = replace(spans[2], span_id="f" * 16, attributes={"kind": "final", "text": WRONG, "run_id": "run-1-1"})
+    before = counts()
     assert outcome({0: spans, late_s: spans[2:], late_s + 20: [stray]}, 800) == [(10, "supported")]
+    assert counts() - before == {"span_late": 1}
 
 
 def test_a_background_run_that_starts_after_the_root_is_judged_by_itself():
@@ -93,6 +95,24 @@ def test_runs_in_a_trace_that_never_goes_quiet_close_on_time(monkeypatch, max_ke
     for s in range(0, 60, 4):
         arrivals[s] += run_records(answer=WRONG, first=1 + s * 4, parent=SOCKET, at_ms=s * 1000)
     assert outcome(arrivals, 500) == [(s + 10, "unsupported") for s in range(0, 60, 4)]
+
+
+def test_a_frameworks_inner_step_does_not_pass_for_the_whole_run():
+    def node(number, said):
+        graph = {"openinference.span.kind": "CHAIN", "metadata": '{"langgraph_node": "step"}'}
+        reply = {"llm.output_messages.0.message.role": "assistant", "llm.output_messages.0.message.content": said}
+        model = {"openinference.span.kind": "LLM", **reply}
+        return records(span(1, number + 1, number, number, number + 1, model), span(1, number, 1, number, 9, graph))
+
+    root = records(span(1, 1, SOCKET, 0, 9, {"openinference.span.kind": "CHAIN"}))
+    [(at_s, closed)] = play({0: node(2, "Route to team 4."), 60: node(4, "Refunds take 3 days.") + root}, 500)
+    assert (at_s, ev.check(closed.run).answer) == (70, "Refunds take 3 days.")
+
+
+def test_hand_made_runs_that_share_a_missing_root_each_get_a_verdict():
+    first, second = run_records()[:3], run_records(answer=WRONG, first=11, at_ms=50)[:3]
+    second = [replace(one, parent_id=first[2].parent_id) for one in second]
+    assert outcome({0: first, 30: second}, 500) == [(10, "supported"), (40, "unsupported")]
 
 
 def test_a_run_that_its_own_process_judged_is_left_alone():

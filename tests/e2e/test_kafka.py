@@ -1,0 +1,139 @@
+"""Through the Collector and Kafka, workers share the runs and survive each other."""
+
+import json
+import random
+import signal
+import time
+from collections import defaultdict
+from contextlib import contextmanager
+
+import httpx
+import pytest
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+import otel_evidence as ev
+from tests.e2e import servers, workers
+from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
+
+RUNS, PARTITIONS = 2000, 4
+
+
+@pytest.fixture(scope="module")
+def kafka():
+    with servers.kafka(partitions=PARTITIONS) as broker:
+        yield broker
+
+
+@contextmanager
+def pipeline(kafka, jaeger, topic):
+    """Yields a function that sends a request to the Collector. The topic starts with messages that nobody can read."""
+    producer = Producer({"bootstrap.servers": kafka.brokers})
+    for partition in range(PARTITIONS):
+        producer.produce(topic, b"not a trace", partition=partition)
+    assert producer.flush(60) == 0
+    env = {"KAFKA_BROKERS": kafka.brokers, "KAFKA_TOPIC": topic, "JAEGER_OTLP_URL": jaeger.otlp_url}
+    with (
+        servers.collector(servers.ROOT / "deploy" / "collector-kafka.yaml", env=env) as collector,
+        httpx.Client(base_url=collector.otlp_url, trust_env=False, timeout=60) as client,
+    ):
+        yield lambda request, path="/v1/traces": client.post(path, json=request).raise_for_status()
+
+
+def worker(folder, kafka, topic, *options):
+    timing = ["session.timeout.ms=6000", "heartbeat.interval.ms=500", f"group.id={topic}"]
+    source = ["--kafka", kafka.brokers, "--kafka-topic", topic, *(f"--kafka-option={option}" for option in timing)]
+    return workers.serve(folder, *source, "--store", folder / "evidence.db", *options)
+
+
+def partitions_of(one):
+    lines = [line for line in one.log().splitlines() if "Kafka partitions" in line]
+    return json.loads(lines[-1].rpartition(": ")[2]) if lines else []
+
+
+def stored(*folders):
+    statuses = defaultdict(set)
+    for folder in folders:
+        with ev.Store(folder / "evidence.db") as store:
+            for verdict in store.verdicts():
+                statuses[int(verdict.trace_id, 16)].add(verdict.status)
+    return statuses
+
+
+def progress(kafka, topic):
+    """For each partition, the offset below which the group says that every run has its verdict."""
+    consumer = Consumer({"bootstrap.servers": kafka.brokers, "group.id": topic})
+    commits = consumer.committed([TopicPartition(topic, number) for number in range(PARTITIONS)], 30)
+    consumer.close()
+    return [json.loads(commit.metadata)["settled"] if commit.metadata else 0 for commit in commits]
+
+
+def interleaved_batches(expected):
+    """Sixty batches, in which each run's spans are shuffled and spread over five."""
+    chance = random.Random(6)
+    now_ms = (time.time_ns() - START_NS) // 10**6  # Jaeger searches the last two days only
+    batches = [[] for _ in range(60)]
+    for place, (trace, status) in enumerate(expected.items()):
+        days = 3 + trace % 50
+        said = days if status == "supported" else days + 100
+        for one in run_spans(trace, f"退款{said}天", evidence=f"退款{days}天", at_ms=now_ms):
+            batches[place * 56 // RUNS + chance.randrange(5)].append(one)
+    return batches
+
+
+def test_every_run_gets_its_verdict_though_a_worker_is_killed(kafka, jaeger, tmp_path):
+    topic, service = "killed", "kafka-agent"
+    expected = {2**120 + n: "unsupported" if n % 3 == 0 else "supported" for n in range(RUNS)}
+    folders = tmp_path / "killed", tmp_path / "survivor"
+    options = "--forward", jaeger.otlp_url
+    with (
+        pipeline(kafka, jaeger, topic) as send,
+        worker(folders[0], kafka, topic, *options) as killed,
+        worker(folders[1], kafka, topic, *options) as survivor,
+    ):
+        servers.wait_for(lambda: len(partitions_of(killed)) == len(partitions_of(survivor)) == 2, "a balanced group")
+        for number, batch in enumerate(interleaved_batches(expected)):
+            send(otlp(batch, service))
+            time.sleep(0.5)
+            # It dies with verdicts delivered, offsets committed, and runs half read.
+            if number >= 30 and killed.process.poll() is None and min(progress(kafka, topic)) > 10:
+                assert killed.metric("evidence_verdicts_total") > 0
+                held = killed.metric("evidence_runs_open")
+                killed.process.kill()
+        assert killed.process.wait(0) == -signal.SIGKILL
+        assert held > 0
+
+        def in_jaeger():
+            found = jaeger.search(service, **{"evidence.kind": "verdict"})
+            return found if len(found) == RUNS else time.sleep(2)
+
+        traces = servers.wait_for(in_jaeger, "a verdict on every run", 120)
+        assert survivor.metric('evidence_dropped_total{reason="message_malformed"}') >= 2
+        survivor.process.terminate()
+        assert survivor.process.wait(60) == 0
+
+    assert stored(*folders) == {trace: {status} for trace, status in expected.items()}
+    for trace in traces:
+        verdicts = [one["operationName"] for one in trace["spans"] if one["operationName"].startswith("verdict")]
+        assert verdicts == [f"verdict {expected[int(trace['traceID'], 16)]}"]
+
+
+def test_a_stopped_worker_leaves_unsettled_runs_to_the_next_and_repeats_none(kafka, jaeger, tmp_path):
+    topic = "stopped"
+    *calls, final, run = run_spans(2)
+    with pipeline(kafka, jaeger, topic) as send:
+        with worker(tmp_path / "first", kafka, topic, "--settle", 3) as first:
+            send(otlp(run_spans(1) + calls))
+            servers.wait_for(lambda: first.metric("evidence_verdicts_total"), "the first verdict")
+            first.process.terminate()
+            assert first.process.wait(60) == 0
+        send(otlp([final, run, span(3, 1, None, 0, 1, {"gen_ai.operation.name": "chat"})]))
+        reply = {"message": {"content": "Refunds take 3 days."}}
+        send(
+            otlp_logs([log(3, 1, "gen_ai.user.message", {"content": "Hi"}), log(3, 1, "gen_ai.choice", reply)]),
+            "/v1/logs",
+        )
+        with worker(tmp_path / "second", kafka, topic, "--settle", 3) as second:
+            servers.wait_for(lambda: second.metric("evidence_verdicts_total") >= 2, "the other verdicts")
+
+    assert stored(tmp_path / "first") == {1: {"supported"}}
+    assert stored(tmp_path / "second") == {2: {"supported"}, 3: {"unsupported"}}
