@@ -34,14 +34,15 @@ _LINK = re.compile(
 _OPENING = re.compile(rf"(?:[bru]|[A-Z]\w{{1,30}}\()?({QUOTE})|(`|\*\*(?!\*)|[“「‘])")
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
-_AFTER_STRING = re.compile(r"[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,\s\"\\]|$)|$")
+_AFTER_STRING = re.compile(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,\s\"\\]|$)|$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
 _BARE = re.compile(
     r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\u9fff\uff00-\uffef]++
-         | [&;,](?![\w.-]{1,40}=|[\s"'\\]|$) | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))++
-      | [\u4e00-\u9fff]++[A-Za-z0-9]*+""",
+         | [&;,](?![\w.-]{1,40}=|[\s"'\\]|$) | '(?=\w) | <(?!/|br) | \\++(?=[^\s"'])){1,2000}+
+      | [\u4e00-\u9fff]{1,64}+[A-Za-z0-9]*+""",
     re.VERBOSE,
 )
+_UNBROKEN = re.compile(r"""[^\s"]*+""")
 _NUMBER = re.compile(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = re.compile(r"(?:true|false|null|True|False|None)\b")
 _SCHEME = re.compile(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
@@ -109,6 +110,8 @@ def _read_value(text: str, name_start: int, name_end: int, holds: Holds, work: W
             return _secret(text, start, end, holds) if end > 0 else ()
         if not link["quoted"] and _AFTER_STRING.match(text, start):
             return ()
+        if text.startswith(("[REDACTED", "”"), start) and holds is not Holds.DROPPED:
+            return ()  # redacted before, and perhaps cut short by a quotation
         return _secret(text, start, values.string_end(text, start, opening[1], work), holds)
     if text.startswith("[REDACTED", at):
         return ()
@@ -121,7 +124,7 @@ def _read_value(text: str, name_start: int, name_end: int, holds: Holds, work: W
             return [hit._replace(quote=link["quoted"]) for hit in _secret(text, *number.span(), holds)]
         if literal := _LITERAL.match(text, at):
             return [Hit(*literal.span(), link["quoted"])] if holds is Holds.DROPPED and literal[0][1] in "ra" else ()
-    return _bare(text, link, holds, is_field)
+    return _bare(text, link, holds, is_field, work)
 
 
 def _in_container(text: str, at: int, quote: str, holds: Holds, work: Work) -> Iterator[Hit]:
@@ -136,7 +139,7 @@ def _in_container(text: str, at: int, quote: str, holds: Holds, work: Work) -> I
             yield from _secret(text, start, end, holds)
 
 
-def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool) -> Iterable[Hit]:
+def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool, work: Work) -> Iterable[Hit]:
     """A value without quotes, where it takes some judgement to tell a secret from the rest of a sentence."""
     at = link.end()
     if holds is Holds.DROPPED and link["colon"]:
@@ -149,6 +152,9 @@ def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool) -> Itera
         elif cookies := _COOKIES.match(text, at):
             return _secret(text, at, cookies.end(), holds)
     whole = text[at : _end(_BARE, text, at)]
+    if len(whole) >= 2000:  # `_BARE` may have given up
+        whole = text[at : _end(_UNBROKEN, text, at)]
+    work.left -= 2 * len(whole)
     value = whole.rstrip(".:>)]}")
     if not value or value.startswith("[REDACTED") or values.is_empty(whole):
         return ()

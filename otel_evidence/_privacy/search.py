@@ -8,13 +8,27 @@ from operator import itemgetter
 
 from otel_evidence._privacy import fields, personal, shapes
 from otel_evidence._privacy.escapes import View
-from otel_evidence._privacy.hits import CANDIDATE_WORK, SECRET_WORK, Detector, Hit, Work
+from otel_evidence._privacy.hits import CANDIDATE_WORK, MAX_WORK, SECRET_WORK, Detector, Hit, Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
 
 #: How much is given up before the place where a search stopped: a secret there may have been recognisable only later.
 _MARGIN_CHARS = 512
 _ALWAYS = fields.CREDENTIALS + shapes.ANYWHERE
+_QUICK_CHARS = 20_000
+#: The work that triggers spend on each of these before they give up, which matters in a text that holds little else.
+_DEAR_MARKS = {"-": 12, "_": 12, "\\": 10, "://": 60}
+
+
+def is_plainly_clean(text: str, privacy: Privacy) -> bool:
+    """The usual case: a short text in which nothing triggers."""
+    if len(text) > _QUICK_CHARS or "\\" in text:
+        return False
+    folded, detectors = _prepare(text, _chosen(privacy)[0], privacy.redact)
+    for trigger, _, is_folded in detectors:  # noqa: SIM110 (a generator is slower)
+        if trigger.search(folded if is_folded else text):
+            return False
+    return True
 
 
 class Search:
@@ -25,7 +39,11 @@ class Search:
     def __init__(self, text: str, privacy: Privacy, secrets: Secrets, work: Work) -> None:
         self.text = text
         detectors, rate = _chosen(privacy)
-        chars = work.afford(len(text), rate if text.isascii() else 2 * rate)
+        if len(text) > _QUICK_CHARS:
+            head = text[:MAX_WORK]
+            rate += shapes.may_hold_key(head.encode("ascii", "replace")) / 2
+            rate = max(rate, sum(head.count(mark) * cost for mark, cost in _DEAR_MARKS.items()) / len(head))
+        chars = work.afford(len(text), rate if text.isascii() else rate + 1)
         self._view = View(text[:chars], work)
         self._hits: list[Hit] = []
         self._end = len(self._view.text)
@@ -63,15 +81,7 @@ class Search:
         self, detectors: tuple[Detector, ...], credentials: bool, work: Work
     ) -> list[tuple[int, re.Match[str], Detector]]:
         text = self._view.text
-        # `str.lower` can change the length of text that is not ASCII.
-        ascii_text = text.encode("ascii", "replace")
-        folded = ascii_text.lower().decode()
-        if credentials:
-            if shapes.may_hold_key(ascii_text):
-                detectors += shapes.KEYS
-                work.left -= len(text) / 2
-            if not text.isascii():
-                detectors += fields.CHINESE_CREDENTIALS
+        folded, detectors = _prepare(text, detectors, credentials)
         candidates = []
         end = len(text)
         for detector in detectors:
@@ -106,6 +116,16 @@ class Search:
     def _stop_at(self, offset: int) -> None:
         self._whole = False
         self._end = max(0, min(self._end, offset))
+
+
+def _prepare(text: str, detectors: tuple[Detector, ...], credentials: bool) -> tuple[str, tuple[Detector, ...]]:
+    """The text in lower case, and the detectors with those added that only such a text needs."""
+    ascii_text = text.encode("ascii", "replace")  # `str.lower` can change the length of other text
+    if credentials and shapes.may_hold_key(ascii_text):
+        detectors += shapes.KEYS
+    if credentials and not text.isascii():
+        detectors += fields.CHINESE_CREDENTIALS
+    return ascii_text.lower().decode(), detectors
 
 
 @lru_cache(maxsize=64)

@@ -47,7 +47,8 @@ def may_hold_key(ascii_text: bytes) -> bool:
 
 def _vendors(mark: str, table: dict[str, str]) -> str:
     choices = "|".join(rf"(?<=(?<![A-Za-z0-9]){prefix}{mark})(?:{body})" for prefix, body in table.items())
-    return rf"{mark}(?=[\w-]{{10}})(?:{choices})[\w-]*+"
+    last = "[" + "".join(prefix.rpartition("[")[2][:-1] if prefix[-1] == "]" else prefix[-1] for prefix in table) + "]"
+    return rf"{mark}(?<={last}{mark})(?=[\w-]{{10}})(?:{choices})[\w-]*+"
 
 
 def _read_key(text: str, match: re.Match[str], work: Work) -> Iterable[Hit]:

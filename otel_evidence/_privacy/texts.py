@@ -8,7 +8,7 @@ from otel_evidence._privacy.edits import Redacted, placeholder
 from otel_evidence._privacy.hits import Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
-from otel_evidence._privacy.search import Search
+from otel_evidence._privacy.search import Search, is_plainly_clean
 
 # Without a key that never leaves the process, anyone could test guesses against a tag.
 _KEY = os.urandom(32)
@@ -54,7 +54,7 @@ def encodable(text: str) -> str:
 
 
 def _redact(text: str, privacy: Privacy, secrets: Secrets | None) -> tuple[str, int]:
-    if not privacy.redacts:
+    if (not secrets and is_plainly_clean(text, privacy)) or not privacy.redacts:
         return encodable(text), 0
     secrets = Secrets() if secrets is None else secrets
     return finish(Search(text, privacy, secrets, Work()), secrets, Work())

@@ -163,10 +163,10 @@ def _finding(finding: Finding, verdict: Verdict, claims: tuple[Claim, ...], text
     old, new = verdict.claims[finding.claim], claims[finding.claim]
     if [old.text, *(quote.text for quote in old.quotes)] == [new.text, *(quote.text for quote in new.quotes)]:
         return changed
-    message = f'{finding.code.replace("_", " ")}: the answer says "{_excerpt(new.text)}"'
+    message = f"{finding.code.replace('_', ' ')}: the answer says “{_excerpt(new.text)}”"
     for quote in new.quotes[:1]:
         call = f" ({quote.call_id})" if quote.call_id else ""
-        message += f'; {quote.source or "the evidence"}{call} says "{_excerpt(quote.text)}"'
+        message += f"; {quote.source or 'the evidence'}{call} says “{_excerpt(quote.text)}”"
     return replace(changed, message=message)
 
 
