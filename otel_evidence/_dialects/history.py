@@ -1,18 +1,18 @@
 """Reads the evidence in a run's model calls: tool results, the user's words and the prompt."""
 
-from bisect import bisect_left, bisect_right
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Hashable, Iterator
-from dataclasses import dataclass, field, replace
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 
-from otel_evidence._dialects.answers import is_answer_tool, text_of
+from otel_evidence._dialects.answers import is_answer_tool
 from otel_evidence._dialects.calls import ToolCall
 from otel_evidence._dialects.messages import Part, Says
-from otel_evidence._dialects.payloads import words
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind
 
-_ALWAYS_READ = 4
+_CHARS_PER_PART = 200
+_MAX_PARALLEL_CALLS = 64
 _MAX_READ_PARTS = 10_000
 _MEDIA = "the prompt holds an image, a sound or a file, which cannot be checked"
 _KEPT_BY_PROVIDER = "the provider keeps the earlier turns (previous_response_id), so the trace does not have them"
@@ -32,17 +32,25 @@ class History:
     hidden: Step | None = None
 
 
+@dataclass(slots=True)
+class _Exchange:
+    call: Part
+    result: Part
+    #: What the model said or asked for once it had the result.
+    then: Part | None = None
+    #: Whether it came after the user last spoke.
+    is_recent: bool = False
+
+
 def read_history(models: list[Step]) -> History:
     """`models` are in the order in which they ended."""
     history = History()
-    asked: dict[Hashable, Step] = {}
-    replied: dict[str, Step] = {}
+    authors: dict[Hashable, Step] = {}
     for model in models:
-        asked.update({_key(part): model for part in model.outputs.parts if part.says is Says.CALL})
-        replied[text_of(model.outputs.parts)] = model
+        authors.update({_key(part): model for part in model.outputs.parts if part.says is not Says.RESULT})
         if model.outputs.loss is Loss.MALFORMED:
             history.gaps.append(model.gap(Loss.MALFORMED))
-    starts, ends = sorted(model.span.start_ns for model in models), [model.span.end_ns for model in models]
+    ends = [model.span.end_ns for model in models]
     seen: Counter[Hashable] = Counter()
     for model in reversed(_worth_reading(models, history)):
         system, parts = model.system(), model.inputs.parts
@@ -51,21 +59,22 @@ def read_history(models: list[Step]) -> History:
         history.gaps += [model.gap(loss) for loss in losses if loss]
         if model.value("continues"):
             history.gaps.append(_KEPT_BY_PROVIDER)
-        _add_texts([*system.parts, *parts], replied, history)
-        here: Counter[Hashable] = Counter()
-        for call, result, is_recent in _exchanges([*parts, *model.outputs.parts]):
-            here[key := (_key(call), result.text)] += 1
-            if here[key] > seen[key] and not is_answer_tool(call.name):
-                when = _when(asked.get(_key(call)), model, is_recent, starts, ends)
-                history.calls.append(_tool_call(call, result, model, when))
-        seen |= here
+        _add_texts([*system.parts, *parts], authors, history)
+
+        here: dict[Hashable, int] = {}
+        for exchange in _exchanges([*parts, *model.outputs.parts]):
+            key = (_key(exchange.call), exchange.result.text)
+            here[key] = here.get(key, 0) + 1
+            if here[key] > seen[key] and not is_answer_tool(exchange.call.name):
+                seen[key] = here[key]
+                history.calls.append(_tool_call(exchange, model, _when(exchange, model, authors, ends)))
     history.users = [*dict.fromkeys(reversed(history.users))][::-1]
     history.systems = list(dict.fromkeys(history.systems))
     return history
 
 
-def _add_texts(parts: list[Part], replied: dict[str, Step], history: History) -> None:
-    reply = None
+def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: History) -> None:
+    before = None
     for part in parts:
         if part.says is Says.MEDIA:
             history.gaps.append(_MEDIA)
@@ -73,9 +82,9 @@ def _add_texts(parts: list[Part], replied: dict[str, Step], history: History) ->
             history.systems.append(part.text)
         elif part.text and part.says is Says.USER:
             history.users.append(part.text)
-            if reply and reply in replied:
-                history.turns.append(replied[reply])
-        reply = part.text.strip() if part.text and part.says is Says.ASSISTANT else None
+            if before and before.says is Says.ASSISTANT and (author := authors.get(_key(before))):
+                history.turns.append(author)
+        before = part
 
 
 def _worth_reading(models: list[Step], history: History) -> list[Step]:
@@ -83,19 +92,18 @@ def _worth_reading(models: list[Step], history: History) -> list[Step]:
     chosen: list[Step] = []
     repeated: set[Hashable] = set()
     budget = _MAX_READ_PARTS
-    for number, model in enumerate(reversed(models)):
-        reply = [_key(part) for part in model.outputs.parts if part.says is not Says.RESULT]
-        is_hosted = len(reply) < len(model.outputs.parts)
-        if number >= _ALWAYS_READ and reply and repeated.issuperset(reply) and not is_hosted:
+    for model in reversed(models):
+        reply = model.outputs.parts
+        if reply and repeated.issuperset(map(_key, reply)) and model.input_looks_sound():
             continue
         if budget < 0:
             history.gaps.append(_TOO_MANY)
             break
         chosen.append(model)
         parts = model.inputs.parts
-        budget -= len(parts) + sum(len(part.text or "") for part in parts) // 200
+        budget -= len(parts) + sum(len(part.text or "") for part in parts) // _CHARS_PER_PART
         repeated.update(_key(part) for part in parts if part.says in (Says.CALL, Says.ASSISTANT))
-    if models and not any(m.inputs.parts for m in chosen[:_ALWAYS_READ] if m.span.end_ns >= models[-1].span.start_ns):
+    if models and not any(model.inputs.parts for model in chosen if model.span.end_ns >= models[-1].span.start_ns):
         history.hidden = models[-1]
     return chosen
 
@@ -105,41 +113,46 @@ def _key(part: Part) -> Hashable:
     return part.name, part.call_id, (part.text or "").replace(" ", "")
 
 
-def _exchanges(parts: list[Part]) -> Iterator[tuple[Part, Part, bool]]:
-    """Each result with the call that it answers, and whether it came after the user last spoke."""
-    last_user = max((index for index, part in enumerate(parts) if part.says is Says.USER), default=-1)
+def _exchanges(parts: list[Part]) -> list[_Exchange]:
+    exchanges: list[_Exchange] = []
     waiting: list[Part] = []
-    after_call = False
-    for index, part in enumerate(parts):
-        if part.says is Says.CALL:
-            waiting = waiting if after_call else []
-            waiting.append(part)
-        elif part.says is Says.RESULT:
-            near = range(min(len(waiting), 64))
+    followed = recent = 0  # how many exchanges have a `then`, and came before the user last spoke
+    for part in parts:
+        if part.says is Says.RESULT:
+            near = range(min(len(waiting), _MAX_PARALLEL_CALLS))
             at = next((n for n in near if part.call_id and waiting[n].call_id == part.call_id), None)
             at = next((n for n in near if part.name in (None, waiting[n].name)), None) if at is None else at
             call = Part(Says.CALL, None, part.name, part.call_id) if at is None else waiting.pop(at)
-            yield call, part, index > last_user
-        after_call = part.says is Says.CALL or (after_call and part.says is Says.ASSISTANT)
+            exchanges.append(_Exchange(call, part))
+        elif part.says is Says.USER:
+            recent, waiting = len(exchanges), []
+        elif part.says is Says.CALL or part.says is Says.ASSISTANT:
+            for exchange in exchanges[followed:]:
+                exchange.then = part
+            followed = len(exchanges)
+            if part.says is Says.CALL:
+                waiting.append(part)
+    for exchange in exchanges[recent:]:
+        exchange.is_recent = True
+    return exchanges
 
 
-def _when(
-    asker: Step | None, told: Step, is_recent: bool, starts: list[int], ends: list[int]
-) -> tuple[int, int] | None:
-    """A call ran between the model call that asked for it and the next. One from an earlier turn has no time."""
-    span = told.span
-    if asker is told and is_recent:  # the provider ran it
-        return span.start_ns, span.end_ns
+def _when(exchange: _Exchange, model: Step, authors: dict[Hashable, Step], ends: list[int]) -> tuple[int, int] | None:
+    """A call ran between the model call that asked for it and the one that was told. An earlier turn's has no time."""
+    span, asker = model.span, authors.get(_key(exchange.call))
+    if asker is model and exchange.is_recent and any(part is exchange.result for part in model.outputs.parts):
+        return span.start_ns, span.end_ns  # the provider ran it
     if asker is not None and asker.span.start_ns < span.start_ns:
-        at = bisect_left(starts, asker.span.end_ns)
-        return asker.span.end_ns, starts[at] if at < len(starts) else asker.span.end_ns
-    if is_recent:
+        told = authors.get(_key(exchange.then), model) if exchange.then else model
+        return asker.span.end_ns, max(asker.span.end_ns, min(told.span.start_ns, span.start_ns))
+    if exchange.is_recent:
         at = bisect_right(ends, span.start_ns)
         return ends[at - 1] if at else span.start_ns, span.start_ns
     return None
 
 
-def _tool_call(call: Part, result: Part, model: Step, when: tuple[int, int] | None) -> ToolCall:
+def _tool_call(exchange: _Exchange, model: Step, when: tuple[int, int] | None) -> ToolCall:
+    call, result = exchange.call, exchange.result
     start_ns, end_ns = when or (None, None)
     observation = Event(
         Kind.OBSERVATION,
@@ -152,60 +165,3 @@ def _tool_call(call: Part, result: Part, model: Step, when: tuple[int, int] | No
     )
     call_id = result.call_id or call.call_id
     return ToolCall(call.name or "tool", call_id, call.text, start_ns, end_ns, [observation], inherited=when is None)
-
-
-def add_history(calls: list[ToolCall], told: list[ToolCall]) -> list[ToolCall]:
-    """All of a run's calls: those with spans, completed from the messages, and those found in messages alone."""
-    unmatched = dict.fromkeys(calls)
-    left = dict.fromkeys(call for call in told if not call.inherited)
-    matchers: list[Callable[[ToolCall], Hashable]] = [
-        lambda call: call.call_id and (call.call_id, call.name),
-        lambda call: call.call_id,
-        lambda call: call.arguments and (call.name, *sorted(words(call.arguments))),
-        lambda call: call.text and (call.name, *words(call.text)),
-        lambda call: call.name,
-        # Our decorator's source need not be the name that the model knows the tool by.
-        lambda call: call.text and tuple(words(call.text)),
-        lambda call: call.arguments and tuple(sorted(words(call.arguments))),
-    ]
-    pairs = []
-    for key_of in matchers:
-        if not left or not unmatched:
-            break
-        by_key: dict[Hashable, deque[ToolCall]] = defaultdict(deque)
-        for call in unmatched:
-            by_key[key_of(call)].append(call)
-        for copy in list(left):
-            if (key := key_of(copy)) and by_key[key]:
-                pairs.append((call := by_key[key].popleft(), copy))
-                del unmatched[call], left[copy]
-    # What is left may still be one call under two names, such as a block of code and the tool that it ran.
-    spare = sorted(unmatched, key=lambda call: call.start_ns or 0)
-    starts = [call.start_ns or 0 for call in spare]
-    for copy in list(left):
-        at = bisect_left(starts, copy.start_ns or 0)
-        if at < len(spare) and starts[at] <= (copy.end_ns or 0) and spare[at] in unmatched:
-            pairs.append((spare[at], copy))
-            del unmatched[spare[at]], left[copy]
-
-    known: set[str] | None = None
-    for call, copy in pairs:
-        if _complete(call, copy):
-            known = known or {word for other in calls for word in words(other.text)}
-            if any(word.isdigit() and word not in known for word in words(copy.text)):
-                call.results += copy.results
-    return [*(copy for copy in told if copy.inherited or copy in left), *calls]
-
-
-def _complete(call: ToolCall, copy: ToolCall) -> bool:
-    """Fills in what a span lacks from what the model was told. True if the model may have been told more."""
-    call.call_id = call.call_id or copy.call_id
-    if call.name == copy.name and copy.arguments and not (call.arguments or "").startswith('{"'):
-        call.arguments = copy.arguments
-    if call.failed or copy.results[0].gap:
-        return False
-    if not call.results or all(result.gap for result in call.results) or copy.failed:
-        span_id = call.steps[0].span.span_id
-        call.results = [replace(copy.results[0], time_ns=call.end_ns, span_id=span_id)]
-        return False
-    return call.action is None and call.text != copy.text

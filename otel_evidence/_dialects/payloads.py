@@ -8,6 +8,8 @@ from otel_evidence._model import Span
 
 #: Longer JSON is not parsed: this much takes about 10 ms.
 MAX_JSON_CHARS = 1_000_000
+_parse = json.JSONDecoder(strict=False).decode
+_write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 _MAX_ENVELOPES = 6
 _MAX_COMPARED_CHARS = 4000
 _PLACEHOLDERS = frozenset({"__REDACTED__", "[REDACTED]", "<redacted>", "<elided>", "<not specified>", "[Filtered]"})
@@ -23,7 +25,7 @@ def decode(value: Any) -> Any:
     """The value that JSON text stands for. Anything else comes back as it is."""
     if isinstance(value, str) and value[:1] in ("{", "[", '"') and len(value) <= MAX_JSON_CHARS:
         try:
-            return json.loads(value, strict=False)
+            return _parse(value)
         except (ValueError, RecursionError):
             pass
     return value
@@ -52,7 +54,7 @@ def as_text(value: Any) -> str | None:
         return None
     if not isinstance(value, str):
         try:
-            value = json.dumps(value, ensure_ascii=False, default=str, skipkeys=True)
+            value = _write(value)
         except (ValueError, RecursionError):
             return None
     text: str = value

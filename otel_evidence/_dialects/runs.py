@@ -11,7 +11,8 @@ from otel_evidence._dialects.boundaries import Group, group_spans
 from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.dialect import Role
 from otel_evidence._dialects.echoes import drop_answer, drop_replies
-from otel_evidence._dialects.history import History, add_history, read_history
+from otel_evidence._dialects.history import History, read_history
+from otel_evidence._dialects.matching import add_history
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.steps import Step
 from otel_evidence._model import Event, Kind, Run, Span, names
@@ -72,12 +73,13 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     events = [event for found in stated.values() for event in found]
     cast = _cast(group)
     history = _history(cast)
-    calls = add_history(calls, history.calls)
+    calls = add_history(calls, history.calls) if history.calls else calls
     events = _with_answers(events, group, cast, history)
 
     replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in cast.models]
     handed = [(t.span.end_ns, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
-    drop_replies(calls, replies + handed)
+    if cast.models:
+        drop_replies(calls, replies + handed)
     _drop_inner_answers(calls, inner)
     if cast.models or cast.bounds:
         said = [*(text for _, text in replies[:-1]), *(reading.answer or "" for reading in inner)]
@@ -116,7 +118,7 @@ def _cast(group: Group) -> _Cast:
 
 
 def _history(cast: _Cast) -> History:
-    history = read_history(cast.models)
+    history = read_history(cast.models) if cast.models else History()
     if cast.head and (history.hidden or not cast.models) and cast.head.inputs.parts:
         # An agent's span may have the messages that its model calls lack.
         whole = read_history([cast.head])

@@ -113,6 +113,14 @@ class Step:
             self._outputs = self._transcript("outputs", "returned", Says.ASSISTANT)
         return self._outputs
 
+    def input_looks_sound(self) -> bool:
+        """A glance at the ends of the input attribute, for a model call that is otherwise not worth parsing."""
+        keys = (place for dialect in self.dialects for place in dialect.inputs if isinstance(place, str))
+        value = next((value for key in keys if (value := self.span.attributes.get(key)) is not None), ())
+        if isinstance(value, str):
+            return value.startswith('[{"') and value.endswith("}]") and '"role"' in value
+        return isinstance(value, list | tuple) and all(isinstance(item, dict) for item in value)
+
     def system(self) -> Transcript:
         """Instructions that are recorded apart from the messages."""
         if (value := self.value("system")) is None:

@@ -1,0 +1,130 @@
+"""`otel-evidence doctor` on files and on the environment."""
+
+import json
+from importlib import metadata
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from click.testing import CliRunner
+from opentelemetry import trace
+
+from otel_evidence._cli import main
+
+FIXTURES = Path(__file__).parents[1] / "dialects" / "fixtures"
+CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
+
+
+def doctor(*files, **variables):
+    result = CliRunner().invoke(main, ["doctor", *map(str, files)], env=variables)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def to_fix(output):
+    return " ".join(line for line in output.splitlines() if line.startswith("fix"))
+
+
+def one_span(tmp_path, attributes):
+    listed = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
+    span = {"traceId": "a" * 32, "spanId": "b" * 16, "startTimeUnixNano": 1, "endTimeUnixNano": 2, "attributes": listed}
+    path = tmp_path / "trace.json"
+    path.write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def install(monkeypatch, no_provider):
+    def pretend(*names, requires=()):
+        found = [SimpleNamespace(metadata={"Name": name}, version="1.0", requires=requires) for name in names]
+        monkeypatch.setattr(metadata, "distributions", lambda: found)
+
+    pretend()
+    return pretend
+
+
+def test_sound_file_says_what_was_recognised_and_shows_no_content():
+    output = doctor(FIXTURES / "agno.jsonl")
+
+    assert "OpenInference from openinference.instrumentation.agno" in output
+    assert "2, with 2 readable answers and 2 calls" in output
+    assert output.endswith("Nothing to fix.\n")
+    assert "Lisbon" not in output
+
+
+@pytest.mark.parametrize(
+    ("attributes", "advice"),
+    [
+        ({"gen_ai.operation.name": "chat"}, f"{CAPTURE}=SPAN_ONLY"),
+        ({"http.route": "/chat"}, "no span follows a known convention"),
+        ({"gen_ai.operation.name": "execute_tool"}, "neither an agent span nor an answer"),
+        ({"evidence.kind": "run"}, "ev.final"),
+    ],
+)
+def test_file_that_lacks_something_names_the_remedy(tmp_path, attributes, advice):
+    assert advice in to_fix(doctor(one_span(tmp_path, attributes)))
+
+
+def test_event_list_is_examined_too(tmp_path):
+    path = tmp_path / "events.json"
+    path.write_text('[{"run_id": "r", "kind": "final", "text": "Hello"}]', encoding="utf-8")
+
+    assert "1, with 1 readable answer" in doctor(path)
+
+
+def test_bad_file_is_named(tmp_path):
+    result = CliRunner().invoke(main, ["doctor", str(tmp_path / "absent.json")])
+
+    assert (result.exit_code, "absent.json" in result.output) == (2, True)
+
+
+def test_default_environment_needs_nothing(install):
+    output = doctor()
+
+    assert [line.split()[1] for line in output.splitlines()[:4]] == ["provider", "sampler", "limits", "instrumentation"]
+    assert not to_fix(output)
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("OTEL_SDK_DISABLED", "true"),
+        ("OTEL_PYTHON_DISABLED_INSTRUMENTATIONS", "redis,otel_evidence"),
+        ("OTEL_TRACES_SAMPLER", "traceidratio"),
+        ("OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT", "400"),
+        ("OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "16"),
+        ("OTEL_EVIDENCE_THRESHOLD", "high"),
+    ],
+)
+def test_variable_that_costs_evidence_is_named(install, variable, value):
+    assert variable in to_fix(doctor(**{variable: value}))
+
+
+def test_provider_that_takes_no_processors_is_named(install):
+    trace.set_tracer_provider(trace.NoOpTracerProvider())
+
+    assert "NoOpTracerProvider takes no span processors" in to_fix(doctor())
+
+
+@pytest.mark.parametrize(
+    ("package", "variable", "off", "on"),
+    [
+        ("opentelemetry-instrumentation-genai-openai", CAPTURE, "EVENT_ONLY", "SPAN_ONLY"),
+        ("google_adk", CAPTURE, None, "SPAN_AND_EVENT"),
+        ("openinference-instrumentation-openai", "OPENINFERENCE_HIDE_OUTPUTS", "True", None),
+        ("opentelemetry-instrumentation-openai", "TRACELOOP_TRACE_CONTENT", "false", None),
+        ("strands-agents", "OTEL_SEMCONV_STABILITY_OPT_IN", "gen_ai_unredacted_attributes=", None),
+        ("agent-framework-core", "ENABLE_SENSITIVE_DATA", None, "true"),
+    ],
+)
+def test_instrumentation_with_content_off_names_its_switch(install, package, variable, off, on):
+    install(package, requires=["opentelemetry-semantic-conventions-ai"])
+
+    assert variable in to_fix(doctor(**{variable: off}))
+    assert not to_fix(doctor(**{variable: on}))
+
+
+def test_framework_that_nothing_traces_is_named(install):
+    install("langchain-core", "opentelemetry-instrumentation-redis")
+
+    assert "install openinference-instrumentation-langchain" in to_fix(doctor())
