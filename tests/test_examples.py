@@ -81,9 +81,9 @@ def test_the_readme_example_prints_what_the_readme_says(run):
     assert re.sub(r"[0-9a-f]{16,32}", "…", output) == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "ascii"])
+@pytest.mark.parametrize("encoding", ["utf-8", "gbk", "cp1252"])
 def test_the_demo_shows_right_and_wrong_on_any_console(run, encoding):
     output, exported = run("-m", "otel_evidence", "demo", encoding=encoding)
     assert re.findall(r"^[A-Z]+", output, re.M) == ["SUPPORTED", "UNSUPPORTED"] * 2
-    assert ("退款14天" in output) == (encoding != "ascii")
+    assert ("退款14天" in output) == (encoding != "cp1252")
     assert exported == []
