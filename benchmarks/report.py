@@ -35,7 +35,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5000)
     runs = parser.parse_args().runs
-    for calls in (3, 100, 1000, 10_000):
+    for calls in (3, 100, 1000):
         print(f"diagnose, {calls:,} calls: {diagnosis_ms(calls):.3f} ms")
     page = render_page(verdicts(runs)).encode()
     print(f"page of {runs:,} runs: {len(page) / 1e6:.1f} MB")
@@ -45,16 +45,17 @@ def main():
 
 def diagnosis_ms(calls):
     """The dearest kind of run: every result is the same, so all arguments are parsed and compared."""
+    result = {f"warehouse_{n}": "sold out" for n in range(36)}  # 1 kB
     events = [
         {"run_id": "r", "source": "stock", "call_id": f"c{n}", **event}
         for n in range(calls)
         for event in (
             {"kind": "action", "arguments": {"sku": n}, "time": n},
-            {"kind": "observation", "text": "sold out", "time": n + 1.5},
+            {"kind": "observation", "text": result, "time": n + 1.5},
         )
     ]
     verdict = check_answer(ev.read(events)[0])
-    rounds = max(1, 3000 // calls)
+    rounds = max(1, 1000 // calls)
     times_ms = []
     for _ in range(7):
         started = time.process_time()

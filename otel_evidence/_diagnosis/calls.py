@@ -5,11 +5,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
 
-from otel_evidence._model import Call, Code, Event, Finding, Run
+from otel_evidence._model import Call, Code, Event, Finding, Run, names
+from otel_evidence._text import is_error
 
 MIN_REPEATS = 3
 _MAX_NAMED_CALLS = 3
 _MAX_FINDINGS_PER_CODE = 20
+# An error says so at once, and searching on costs 0.1 ms for each kB of JSON.
+_ERROR_HEAD_CHARS = 250
 # Parsing costs more than all the rest. Beyond these, arguments are compared as they were written.
 _MAX_PARSED_CHARS = 2000
 _MAX_PARSED_ARGUMENTS = 100
@@ -21,11 +24,11 @@ _MASK = re.compile(r"REDACTED(?!:[0-9a-z]{1,32}\])|[\[<][Rr]edacted[\]>]|\[Scrub
 _Result = tuple[tuple[str | None, str | None, str | int | None], ...]
 
 
-def faults(run: Run, calls: Collection[Call]) -> Iterator[Finding]:
-    """What went wrong with these calls, which the run made itself."""
+def faults(run: Run, calls: Collection[Call], failures: set[int]) -> Iterator[Finding]:
+    """What went wrong with these calls, which the run made itself. `failures` are indexes into `run.events`."""
     failed, answered = [], []
     for call in calls:
-        if has_failed(run, call):
+        if not failures.isdisjoint(call.observations):
             failed.append(call)
         elif call.action is not None and call.observations:
             answered.append(call)
@@ -48,15 +51,16 @@ def faults(run: Run, calls: Collection[Call]) -> Iterator[Finding]:
 
 def is_inherited(run: Run, call: Call) -> bool:
     """Whether the call belongs to an earlier turn, the prompt or a sub-agent."""
-    return run.events[call.observations[0] if call.action is None else call.action].inherited
-
-
-def has_failed(run: Run, call: Call) -> bool:
-    return any(map(is_failure, map(run.events.__getitem__, call.observations)))
+    if call.action is not None:
+        return run.events[call.action].inherited
+    return call.source == names.PROMPT_SOURCE or run.events[call.observations[0]].inherited
 
 
 def is_failure(observation: Event) -> bool:
-    return observation.error is not None
+    """Whether the tool raised, or returned what is plainly an error."""
+    return observation.error is not None or (
+        observation.text is not None and is_error(observation.text[:_ERROR_HEAD_CHARS])
+    )
 
 
 def _loops(run: Run, calls: list[Call]) -> list[list[Call]]:

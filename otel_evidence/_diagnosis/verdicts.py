@@ -15,11 +15,13 @@ def diagnose(verdict: Verdict) -> Verdict:
     run = verdict.run
     own = {index: call for index, call in enumerate(run.calls) if not is_inherited(run, call)}
     waits, critical_path = waiting(run, own)
+    results = {index for call in own.values() for index in call.observations}
+    failures = {index for index in results if is_failure(run.events[index])}
     used = _used(verdict)
     return replace(
         verdict,
-        findings=(*verdict.findings, *faults(run, own.values())),
-        diagnosis=Diagnosis(waits, critical_path, tuple(sorted(used)), _ignored(verdict, used)),
+        findings=(*verdict.findings, *faults(run, own.values(), failures)),
+        diagnosis=Diagnosis(waits, critical_path, tuple(sorted(used)), _ignored(verdict, results - failures - used)),
     )
 
 
@@ -34,14 +36,9 @@ def _used(verdict: Verdict) -> set[int]:
     return {index for index in used if verdict.run.events[index].kind is Kind.OBSERVATION}
 
 
-def _ignored(verdict: Verdict, used: set[int]) -> tuple[int, ...]:
-    """Results that this run fetched, that we could read, and that no claim drew on."""
+def _ignored(verdict: Verdict, unused: set[int]) -> tuple[int, ...]:
+    """Only where we could read both the answer and the result can we say that one ignored the other."""
     if verdict.status in (Status.NO_ANSWER, Status.UNVERIFIABLE):
         return ()
-    return tuple(
-        index
-        for index, event in enumerate(verdict.run.events)
-        if event.kind is Kind.OBSERVATION
-        and index not in used
-        and not (event.inherited or event.gap or event.text is None or is_failure(event))
-    )
+    results = ((index, verdict.run.events[index]) for index in sorted(unused))
+    return tuple(index for index, seen in results if seen.text is not None and not (seen.gap or seen.inherited))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from otel_evidence._diagnosis import is_failure
 from otel_evidence._model import Event, Kind, Quote, Verdict
 from otel_evidence._report.timeline import Bar, timeline
 
@@ -75,7 +76,7 @@ def _event(event: Event) -> dict[str, Any]:
         version=None if event.version is None else str(event.version),
         ref=event.ref,
         gap=event.gap,
-        failed=event.error is not None,
+        failed=event.kind is Kind.OBSERVATION and is_failure(event),
         inherited=event.inherited,
         cites=[*event.cited_sources, *event.cited_calls] or None,
     )

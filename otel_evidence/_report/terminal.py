@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from otel_evidence._diagnosis import is_failure
 from otel_evidence._model import Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
 from otel_evidence._report.timeline import Bar, Outcome, timeline
@@ -142,7 +143,8 @@ def _calls(verdict: Verdict) -> Iterator[_Line]:
     last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
         yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (width - _cells(name))}  {_notes(bar)}")
-        errors = (verdict.run.events[index].error for index in bar.call.observations)
+        results = (verdict.run.events[index] for index in bar.call.observations)
+        errors = (result.error or result.text for result in results if is_failure(result))
         if (error := next(filter(None, errors), None)) and error != last_error:
             yield _Line("", f"{'':{_BAR_WIDTH + 3}}{_safe(error, _MAX_ERROR_CHARS)}")
         last_error = error

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from otel_evidence._diagnosis import has_failed, is_inherited
+from otel_evidence._diagnosis import is_failure, is_inherited
 from otel_evidence._model import Call, Verdict
 
 
@@ -94,7 +94,7 @@ def _outcome(verdict: Verdict, call: Call, used: set[int], ignored: set[int]) ->
     if not call.observations:
         lost = run.gaps or (call.action is not None and run.events[call.action].gap)
         return Outcome.HIDDEN if lost else Outcome.UNANSWERED
-    if has_failed(run, call):
+    if any(is_failure(run.events[index]) for index in call.observations):
         return Outcome.FAILED
     if used.intersection(call.observations):
         return Outcome.USED

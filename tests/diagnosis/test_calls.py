@@ -81,6 +81,13 @@ def test_third_failure_on_one_source_is_a_repeated_failure_and_not_also_a_loop()
     assert (finding.code, finding.message) == ("repeated_failure", "jobs failed 4 times (c1, c2, c3, ...)")
 
 
+def test_errors_that_a_tool_returns_are_failures_too():
+    assert codes(told(*attempts("Error: no such job", '{"error": "rate limited"}', "错误：连接超时"))) == [
+        "repeated_failure"
+    ]
+    assert codes(told(*attempts('{"error": null, "n": 1}', "The error rate fell.", '{"errors": []}'))) == []
+
+
 def test_failure_with_no_message_counts():
     assert codes(told(*attempts(None, None, None, error=""))) == ["repeated_failure"]
 
@@ -103,7 +110,8 @@ def test_inherited_events_are_not_this_runs_calls():
         *attempts("x", "x", inherited=True, ms=(0, 5)),
         *(call("db", f"f{n}", error="down", inherited=True) for n in range(3)),
         action("mail", "m", inherited=True),
-        observation("prompt", None, "Be kind.", inherited=True),
+        observation("prompt", None, "Be kind."),
+        observation("earlier", None, "x", inherited=True),
         call("jobs", "own", "x", arguments='{"job": 1}'),
     )
     assert codes(verdict) == []

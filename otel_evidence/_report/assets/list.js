@@ -49,6 +49,11 @@ function statusFilter() {
   return h("div.chips", { role: "group", "aria-label": say("status") }, chip("", RUNS.length), chips);
 }
 
+function hint(keys, word) {
+  const caps = keys.map((key) => h("kbd", key));
+  return h("span", caps, say(word));
+}
+
 function sidebar() {
   const menu = (name, any, valuesOf, label) =>
     h(
@@ -87,6 +92,7 @@ function sidebar() {
       h("button", { id: "clear", onclick: () => setFilters(NO_FILTERS) }, say("clear")),
     ),
     list,
+    h("p.keys", hint(["j", "k"], "run"), hint(["n", "p"], "claim"), hint(["/"], "find")),
   );
 }
 

@@ -27,17 +27,10 @@ function drawPage() {
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
   };
-  const hint = (keys, word) =>
-    h(
-      "span",
-      [...keys].map((key) => h("kbd", key)),
-      say(word),
-    );
   const top = h(
     "header.top",
     h("h1", say("title")),
     statusFilter(),
-    h("span.keys", hint("jk", "run"), hint("np", "claim"), hint("/", "find")),
     h("button", { id: "language", onclick: switchLanguage }, say("otherLanguage")),
     h("button", { id: "theme", onclick: switchTheme, title: say("theme"), "aria-label": say("theme") }),
   );
