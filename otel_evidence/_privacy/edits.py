@@ -7,16 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._privacy.hits import Hit
 from otel_evidence._privacy.search import Search
+from otel_evidence._privacy.values import JSON_START
 
 #: Ends a text that was too long, or too full of secrets, to search in full.
 CUT = "[CUT]"
 
 # No digits and no vowels, so that a tag is never read as a number, a word or a credential's name.
 _TAG_LETTERS = str.maketrans("0123456789abcdef", "bdfghjklmnqrtvxz")
-# `{"a"`, `["a"` and `[1, 2`; not "[INFO] started" or a Python repr.
-_JSON_START = re.compile(
-    r"""\s{0,40}(?:[\[{][\s\[\]{},]{0,200}(?:"|(?:-?[\d.]{1,30}|true|false|null)\s{0,40}[,\]])|")"""
-)
 _STRING_PART = re.compile(r'(?:[^"\\]++|\\.?)*+', re.DOTALL)
 _SCALAR = re.compile(r"[^\s,:{}\[\]]++")
 _NUMBER_CHARS = "0123456789.eE+-"
@@ -42,7 +39,7 @@ class Redacted:
         found, end = search.result()
         secrets = {hit[:2]: secret for hit, secret in found}
         hits: Iterable[Hit] = (hit for hit, _ in found)
-        if is_json := bool(_JSON_START.match(text)):
+        if is_json := bool(JSON_START.match(text)):
             hits = (_whole_escapes(text, hit) for hit in hits)
         hits = _outside_placeholders(text, _merged(hits))
         if is_json:
@@ -51,7 +48,7 @@ class Redacted:
         self._starts: list[int] = []
         self._ends: list[int] = []
         self._new: list[tuple[int, int]] = []
-        parts = []
+        parts: list[str] = []
         done = length = 0
         edits = [(a, b, quote + replace(secrets.get((a, b)) or text[a:b]) + quote) for a, b, quote, _ in hits]
         end = max(end, edits[-1][1]) if edits else end

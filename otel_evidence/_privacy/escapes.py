@@ -31,7 +31,7 @@ class View:
         return start + past + min(past, chars) * (width - 1)
 
     def _decode(self, original: str, work: Work) -> str:
-        parts = []
+        parts: list[str] = []
         done = length = 0
         reserve = work.left / 2
         for run in _UNICODE.finditer(original):

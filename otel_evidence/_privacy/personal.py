@@ -30,7 +30,8 @@ _PERSONAL_LABEL = re.compile(
     r"(?: is|[是为])?[\s\\\"':：=(+]{0,16}$"
 )
 _ORDER_LABEL = re.compile(
-    r"(?i)(?:order|tracking|invoice|订单|单号|运单)(?:[ _-]?(?:id|number|no|编号|号))?(?: is|[是为])?[\s\\\"':：=#]{0,16}$"
+    r"(?i)(?:order|tracking|invoice|订单|单号|运单)(?:[ _-]?(?:id|number|no|编号|号))?"
+    r"(?: is|[是为])?[\s\\\"':：=#]{0,16}$"
 )
 
 
@@ -49,9 +50,8 @@ def _read_numbers(text: str, digits: re.Match[str], work: Work) -> Iterable[Hit]
         return ()
     hits = []
     for number in _NUMBER.finditer(text, max(0, start - 2), end + 2):
-        if not number["card"] or _passes_luhn(number[0]):
-            hits.append(Hit(*number.span()))
-        elif _passes_luhn(number[0][:19]):  # the security code follows it
+        # Three more digits after a card's 16 may be its security code.
+        if not number["card"] or _passes_luhn(number[0]) or (number["gap"] and _passes_luhn(number[0][:19])):
             hits.append(Hit(*number.span()))
     if not hits and end - start <= 24 and _PERSONAL_LABEL.search(before):
         return (Hit(start - before.endswith(("(", "+")), end, named=(digits[0],)),)

@@ -8,7 +8,7 @@ from operator import itemgetter
 
 from otel_evidence._privacy import fields, personal, shapes
 from otel_evidence._privacy.escapes import View
-from otel_evidence._privacy.hits import CANDIDATE_WORK, MAX_WORK, SECRET_WORK, Detector, Hit, Work
+from otel_evidence._privacy.hits import CANDIDATE_WORK, SECRET_WORK, Detector, Hit, Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
 
@@ -39,8 +39,7 @@ class Search:
     def __init__(self, text: str, privacy: Privacy, secrets: Secrets, work: Work) -> None:
         self.text = text
         detectors, rate = _chosen(privacy)
-        if len(text) > _QUICK_CHARS:
-            head = text[:MAX_WORK]
+        if len(text) > _QUICK_CHARS and (head := text[: max(0, int(work.left))]):
             rate += shapes.may_hold_key(head.encode("ascii", "replace")) / 2
             rate = max(rate, sum(head.count(mark) * cost for mark, cost in _DEAR_MARKS.items()) / len(head))
         chars = work.afford(len(text), rate if text.isascii() else rate + 1)
@@ -62,6 +61,10 @@ class Search:
                 self._stop_at(end)
             elif not self._whole:
                 self._stop_at(end - secrets.longest())
+
+    @property
+    def searched(self) -> str:
+        return self._view.text
 
     @property
     def is_clean(self) -> bool:

@@ -4,7 +4,7 @@ import os
 from hashlib import blake2b
 
 from otel_evidence._model.names import PLACEHOLDER
-from otel_evidence._privacy.edits import Redacted, placeholder
+from otel_evidence._privacy.edits import CUT, Redacted, placeholder
 from otel_evidence._privacy.hits import Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
@@ -23,7 +23,7 @@ def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tu
     """What a span may show of a text, and the length of the whole once redacted, which is more only if it was cut."""
     # The cap comes last: a secret may lie across it, or be named beyond it.
     text, cut_chars = _redact(text, privacy, secrets)
-    length = len(text) + cut_chars
+    length = len(text) + (max(1, cut_chars - len(CUT)) if cut_chars else 0)
     if privacy.content != "full":
         return None, length
     end = privacy.max_text_chars

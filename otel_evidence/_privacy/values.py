@@ -8,6 +8,10 @@ from otel_evidence._privacy.hits import Work
 
 #: A quote at any depth of JSON inside JSON.
 QUOTE = r"""\\{0,7}["']"""
+# `{"a"`, `["a"` and `[1, 2`; not "[INFO] started" or a Python repr.
+JSON_START = re.compile(
+    r"""\s{0,40}(?:[\[{][\s\[\]{},]{0,200}(?:"|(?:-?[\d.]{1,30}|true|false|null)\s{0,40}[,\]])|")"""
+)
 _STEP_WORK = 100
 _MAX_BACKSLASHES = 64
 _STRUCTURE = re.compile(r"""["'{}\[\]()]""")
@@ -41,11 +45,13 @@ def string_end(text: str, start: int, quote: str, work: Work) -> int:
     """Where the string that `quote` opened closes, or the end of the text if it never does."""
     # At depth 0, 1, 2 a quote has 0, 1, 3 backslashes, and each backslash in the string is written as 2, 4, 8.
     own = len(quote) - 1
+    # JSON around a Python repr doubles its backslashes, but adds none to its quotes.
+    period = 4 if quote == "'" and JSON_START.match(text) else 2 * own + 2
     at = start
     while (at := text.find(quote[-1], at)) >= 0 and work.left > 0:
         before = text[max(start, at - _MAX_BACKSLASHES) : at]
         backslashes = len(before) - len(before.rstrip("\\"))
-        if backslashes % (2 * own + 2) == own:
+        if backslashes % period == own:
             return at - own
         if (backslashes + 1) % (own + 1):  # the string around this one has closed
             return at - backslashes

@@ -1,12 +1,13 @@
 """Redacts a verdict and its run as a whole, so that a secret named in one place vanishes from all."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import blake2b
 from typing import Any, TypeVar
 
-from otel_evidence._model import Claim, Event, Finding, Kind, Quote, Run, Verdict
+from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
 from otel_evidence._privacy.edits import Redacted, letters, placeholder
 from otel_evidence._privacy.hits import MAX_WORK, Work
 from otel_evidence._privacy.known import Secrets
@@ -21,6 +22,9 @@ _LABELS = ("source", "document", "position", "version", "ref", "reason")
 _SMALL_CHARS = 4096
 _MAX_SECRETS = 20_000
 _EXCERPT_CHARS = 200
+_PIECE = re.compile(r"[A-Za-z0-9]{3,}|[^\W\x00-\x7f]{2}")
+#: Messages with these codes name sources, and cite no text.
+_CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
 
 
 def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
@@ -74,11 +78,18 @@ class _Texts:
         changes = {name: self.get(value) for name in fields if (value := getattr(record, name)) in self.redacted}
         return replace(record, **changes) if changes else record  # type: ignore[type-var]
 
+    def has_piece_of_secret(self, message: str, harmless: str) -> bool:
+        """Errs towards yes, which costs only a plainer message."""
+        secrets = " ".join(self._tags)
+        if len(secrets) > _SMALL_CHARS:
+            return True
+        return any(piece in secrets and piece not in harmless for piece in _PIECE.findall(message))
+
     def _placeholder(self, secret: str) -> str:
         """A tag is the run's digest and a serial number. A keyed hash would differ from process to process."""
         if not self._prefix:
             self._prefix = _digest(*_identity(self._run))[:8]
-            while any(letters(self._prefix) in search.text[:MAX_WORK] for search in self._searches):
+            while any(letters(self._prefix) in search.searched for search in self._searches):
                 self._prefix = _digest(self._prefix)[:8]  # this run has been redacted before
         secret = self._secrets.identity(secret)
         if secret not in self._tags:
@@ -158,10 +169,13 @@ def _moved(part: Claim | Quote, whole: str, texts: _Texts) -> dict[str, Any]:
 def _finding(finding: Finding, verdict: Verdict, claims: tuple[Claim, ...], texts: _Texts) -> Finding:
     """A message may cite a mere piece of a secret, which no search would know, so it is then written anew."""
     changed = texts.change(finding, "message", "source")
-    if finding.claim is None or not finding.code.on_answer:
+    if finding.claim is None or not finding.code.on_answer or finding.code in _CITATION_CODES:
         return changed
     old, new = verdict.claims[finding.claim], claims[finding.claim]
-    if [old.text, *(quote.text for quote in old.quotes)] == [new.text, *(quote.text for quote in new.quotes)]:
+    shown = [new.text, *(quote.text for quote in new.quotes)]
+    is_untouched = shown == [old.text, *(quote.text for quote in old.quotes)]
+    # It may also cite arguments, which are not among the quotes.
+    if is_untouched and not texts.has_piece_of_secret(changed.message, " ".join(shown)):
         return changed
     message = f"{finding.code.replace('_', ' ')}: the answer says “{_excerpt(new.text)}”"
     for quote in new.quotes[:1]:

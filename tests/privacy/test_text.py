@@ -128,6 +128,11 @@ def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row, privacy):
         text = json.dumps({"content": text})
 
 
+def test_both_kinds_of_quote_in_a_password_in_a_repr_in_json():
+    text = json.dumps({"r": repr({"password": "a'\"b\\", "n": "x"})})
+    assert json.loads(masked(redact_text(text, DEFAULT))) == {"r": "{'password': '█', 'n': 'x'}"}
+
+
 def test_a_secret_number_becomes_a_string():
     text = json.dumps({"pin": 4821, "echo": [4821, 148210], "phone": 13800138000, "inner": json.dumps({"pin": 77})})
     redacted = json.loads(masked(redact_text(text, PERSONAL)))

@@ -41,6 +41,11 @@ def test_a_piece_of_a_secret_leaves_neither_in_a_quote_nor_in_a_message():
     assert masked(verdict.findings[0].message) == "value mismatch: the answer says “It is 5.”; crm (c1) says “█ ok”"
 
 
+def test_a_piece_of_a_secret_argument_leaves_no_message():
+    raw = verdict_on("ok", "It is 5.", message="crm was called with 77123", arguments='{"token": "abc 77123"}')
+    assert "77123" not in redact_verdict(raw, DEFAULT).findings[0].message
+
+
 def test_a_message_about_harmless_text_is_kept():
     verdict = redact_verdict(
         verdict_on("password=abc 退款7天", "退款14天", quote=(13, None), message="14天, 7天"), DEFAULT

@@ -125,6 +125,15 @@ def test_what_is_not_a_store_is_refused(tmp_path):
     assert list(tmp_path.iterdir()) == [file]
 
 
+def test_a_cut_store_gets_one_line_and_exit_2(path):
+    with Store(path) as store:
+        store(FULL)
+    path.write_bytes(path.read_bytes()[:3000])
+    result = cli("show", "ref-1", "--store", path)
+    assert (result.exit_code, result.output.count("\n")) == (2, 1)
+    assert "malformed" in result.output
+
+
 def test_writing_erases_what_is_past_the_age_saved_in_the_file(path, monkeypatch):
     with Store(path, max_age_days=2) as store:
         store(numbered(1))
