@@ -1,56 +1,89 @@
-"""Judges each answer of a run against the evidence that came before it."""
+"""Judges each answer of a run against what came before it, and keeps the worst."""
 
-import re
+from dataclasses import replace
 
-from otel_evidence._model import Claim, Code, Finding, Kind, Quote, Run, Status, Verdict
+from otel_evidence._checker.budget import JUDGING, READING, Budget
+from otel_evidence._checker.finals import ANSWER_TOO_LONG, Judgement
+from otel_evidence._model import Call, Code, Event, Finding, Kind, Run, Status, Verdict
 
-_SENTENCE = re.compile(r"\S(?:[^\n.!?。！？]|\.(?=\S))*[.!?。！？]?")
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_NO_CLAIM = re.compile(r"[?？]$|sorry|could(?:n't| not)|unable|hello|抱歉|无法|你好", re.IGNORECASE)
+DEFAULT_THRESHOLD = 0.8
+_MAX_FINALS = 50
+_SAMPLE = "On 5 March at 9:30, two orders (A-1) cost $5. Dr. Lee said so. 退款七天，已为您取消。"
 
 
 def check_answer(run: Run, *, threshold: float | None = None) -> Verdict:
-    """The verdict on the run's worst answer."""
-    verdicts = [_check_final(run, at) for at, event in enumerate(run.events) if event.kind is Kind.FINAL]
-    return min(
-        reversed(verdicts), key=lambda v: list(Status).index(v.status), default=Verdict(run, Status.NO_ANSWER, 0.0)
-    )
+    """The verdict on the run's worst answer. A score of `threshold` or more makes an answer unsupported."""
+    finals = [at for at, event in enumerate(run.events) if event.kind is Kind.FINAL]
+    if not finals:
+        return Verdict(run, Status.NO_ANSWER, 0.0, findings=_gap_findings(_gaps(run, len(run.events))))
+    reading, judging = Budget(READING), Budget(JUDGING)
+    verdicts = []
+    for at in reversed(finals):
+        if len(verdicts) == _MAX_FINALS or min(reading.left, judging.left) <= 0:
+            verdicts.append(_unseen(run, at, [ANSWER_TOO_LONG]))
+            break
+        judging.left -= len(run.events) / 2
+        verdicts.append(_check_final(run, at, DEFAULT_THRESHOLD if threshold is None else threshold, reading, judging))
+    return min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
 
 
 def warm_up() -> None:
     """Loads everything lazy, so that the first check is as quick as the rest."""
+    events = (Event(Kind.OBSERVATION, _SAMPLE, "sample"), Event(Kind.FINAL, _SAMPLE))
+    check_answer(Run("sample", events, (Call("sample", None, None, (0,)),)))
 
 
-def _check_final(run: Run, at: int) -> Verdict:
+def _check_final(run: Run, at: int, threshold: float, reading: Budget, judging: Budget) -> Verdict:
     final = run.events[at]
-    gaps = [*run.gaps, *(event.gap for event in run.events[: at + 1] if event.gap)]
-    findings = [Finding(Code.EVIDENCE_GAP, gap) for gap in dict.fromkeys(gaps)]
+    gaps = _gaps(run, at + 1)
     if final.text is None:
-        return Verdict(run, Status.UNVERIFIABLE, 0.5, final=at, findings=tuple(findings))
-    quotes = [
-        Quote(n, 0, len(e.text), e.text, e.source, e.call_id, e.document, e.position, e.version, e.ref)
-        for n, e in enumerate(run.events[:at])
-        if e.kind is Kind.OBSERVATION and e.text and e.error is None
-        if not final.cited_sources or e.source in final.cited_sources
-    ]
-    known = {number for quote in quotes for number in _NUMBER.findall(quote.text)}
-    claims: list[Claim] = []
-    for match in _SENTENCE.finditer(final.text):
-        missing = [number for number in _NUMBER.findall(match[0]) if number not in known]
-        if _NO_CLAIM.search(match[0]):
-            status = Status.ABSTAINED
-        elif quotes and not missing:
-            status = Status.SUPPORTED
-        elif gaps:
-            status = Status.UNVERIFIABLE
-        elif quotes:
-            status, near = Status.UNSUPPORTED, quotes[0]
-            message = f"the answer says {match[0]}; {near.source} ({near.call_id}) says {near.text[:80]}"
-            findings.insert(0, Finding(Code.VALUE_MISMATCH, message, near.source, near.call_id, len(claims)))
-        else:
-            status = Status.UNSUPPORTED
-            findings.insert(0, Finding(Code.NO_OBSERVATION, f"no evidence for {match[0]}", claim=len(claims)))
-        claims.append(Claim(match[0], match.start(), match.end(), status, tuple(quotes[:1])))
-    status = min((claim.status for claim in claims), key=list(Status).index, default=Status.ABSTAINED)
-    score = 0.99 if status is Status.UNSUPPORTED else 0.0
-    return Verdict(run, status, score, final.text, at, tuple(claims), tuple(findings))
+        return _unseen(run, at, gaps or ["the answer was not recorded"])
+    before = [index for index in range(at) if run.events[index].kind is Kind.OBSERVATION]
+    cited = [index for index in before if _is_cited(run.events[index], final)]
+    verdict = Judgement(run, at, cited, reading, judging).verdict(gaps, threshold)
+
+    if final.gap and verdict.status is not Status.UNSUPPORTED:
+        return replace(verdict, status=Status.UNVERIFIABLE)  # the part that we did not see may claim anything
+    if verdict.claims and (unknown := _unknown_citations(run, at)) and not run.gaps:
+        return _with_fault(verdict, Code.UNKNOWN_SOURCE, f"the answer cites {unknown}, which gave no result before it")
+    if verdict.status is Status.UNSUPPORTED and len(cited) < len(before):
+        elsewhere = Judgement(run, at, before, reading, judging).verdict(gaps, threshold)
+        quotes = [quote for claim in elsewhere.claims for quote in claim.quotes if quote.event not in cited]
+        if elsewhere.status is Status.SUPPORTED and quotes:
+            named = ", ".join(final.cited_calls or final.cited_sources)
+            actual = (quotes[0].source or "another call") + (f" ({quotes[0].call_id})" if quotes[0].call_id else "")
+            return _with_fault(verdict, Code.WRONG_SOURCE, f"the answer cites {named}; it is {actual} that says so")
+    return verdict
+
+
+def _is_cited(observation: Event, final: Event) -> bool:
+    return (not final.cited_sources or observation.source in final.cited_sources) and (
+        not final.cited_calls or observation.call_id in final.cited_calls
+    )
+
+
+def _unknown_citations(run: Run, at: int) -> str:
+    final = run.events[at]
+    if not final.cited_sources and not final.cited_calls:
+        return ""
+    seen = [event for event in run.events[:at] if event.kind is Kind.OBSERVATION]
+    sources, calls = {event.source for event in seen}, {event.call_id for event in seen}
+    unknown = [name for name in final.cited_sources if name not in sources]
+    return ", ".join(unknown + [f"call {name}" for name in final.cited_calls if name not in calls])
+
+
+def _with_fault(verdict: Verdict, code: Code, message: str) -> Verdict:
+    findings = (Finding(code, message), *verdict.findings)
+    return replace(verdict, status=Status.UNSUPPORTED, score=max(verdict.score, 0.9), findings=findings)
+
+
+def _unseen(run: Run, at: int, gaps: list[str]) -> Verdict:
+    return Verdict(run, Status.UNVERIFIABLE, 0.5, run.events[at].text, at, findings=_gap_findings(gaps))
+
+
+def _gaps(run: Run, end: int) -> list[str]:
+    return list(dict.fromkeys([*run.gaps, *(event.gap for event in run.events[:end] if event.gap)]))
+
+
+def _gap_findings(gaps: list[str]) -> tuple[Finding, ...]:
+    return tuple(Finding(Code.EVIDENCE_GAP, gap) for gap in gaps)

@@ -1,0 +1,176 @@
+"""Finds a value in the evidence and makes sure that it belongs there to the thing that the answer gives it to."""
+
+from collections.abc import Sequence, Set
+from typing import NamedTuple
+
+from otel_evidence._checker.budget import Budget
+from otel_evidence._checker.claims import Clause
+from otel_evidence._checker.equality import comparable, equal, is_part_of
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.facts import Mention, Origin, Terms
+from otel_evidence._text.units import family
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import terms
+
+_MAX_MATCHES = 6
+_MAX_RIVALS = 150
+#: Words that fit any value of their sort, and so point to none.
+_EMPTY_LABELS = terms("date, time, number, amount, value")
+_SHARES = terms("rate, ratio, share, percent, change, growth, discount, margin, humidity, chance, probability, value")
+
+
+class Binding(NamedTuple):
+    #: Where the evidence says the same of the same thing.
+    match: Mention | None
+    #: Failing that, what it says of that thing instead.
+    rival: Mention | None = None
+    #: The value is in the evidence, but belongs to something else.
+    misplaced: bool = False
+    #: How many of the words next to the value the match or rival shares.
+    shared: int = 0
+
+
+class _Candidate(NamedTuple):
+    mention: Mention
+    label: Terms
+    #: For each ring of the answer's context, nearest first: the terms shared with anything around the mention,
+    #: and those shared with its own label and record.
+    shared: list[Set[str]]
+    own: list[Set[str]]
+
+    @property
+    def fit(self) -> tuple[float, ...]:
+        source = self.mention.fact.source
+        sizes = (len(shared) + len(own) / 2 for shared, own in zip(self.shared, self.own, strict=True))
+        return (*sizes, source.origin is Origin.RESULT, source.event)
+
+
+class Binder:
+    def __init__(self, evidence: Evidence, budget: Budget) -> None:
+        self._evidence, self._budget = evidence, budget
+        self._surroundings: dict[Value, tuple[Terms, Terms, Terms]] = {}
+
+    def bind(self, value: Value, clause: Clause) -> Binding:
+        rings = [clause.near(value) - _EMPTY_LABELS, *clause.context]
+        if value.sort is Sort.DATE:
+            rings = [frozenset(term for term in ring if "/" not in term) for ring in rings]  # no date names another
+        binding = self.bind_among(value, clause, rings, self._evidence.mentions[value.sort])
+        if binding.match is None and not binding.misplaced and (part := self._as_part(value)):
+            return Binding(part)
+        return binding
+
+    def bind_among(self, value: Value, clause: Clause, rings: Sequence[Terms], mentions: Sequence[Mention]) -> Binding:
+        """`rings` are the terms around the value in the answer, nearest first."""
+        self._budget.spend(25 + len(mentions) * 0.7)
+        matches, others = [], []
+        for mention in mentions:
+            if comparable(value, mention.value) or value.sort is Sort.CODE:
+                is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
+                (matches if is_match else others).append(mention)
+
+        placed = sorted(self._place(matches[-_MAX_RIVALS:], rings), key=lambda candidate: candidate.fit, reverse=True)
+        if placed and _needs_no_place(value, clause, placed[0].mention):
+            return Binding(placed[0].mention, shared=1)
+        rivals = self._place(others[-_MAX_RIVALS:], rings)
+        nearest = None
+        for match in placed[:_MAX_MATCHES]:
+            self._budget.spend(len(rivals) * 0.5)
+            winners = [rival for rival in rivals if _displaces(rival, match, rings[0])]
+            if not winners:
+                return Binding(match.mention, shared=len(match.shared[0]))
+            nearest = nearest or max(winners, key=lambda candidate: candidate.fit)
+        nearest = nearest or max(rivals, key=lambda rival: _likelihood(value, rival), default=None)
+        if nearest is None:
+            return Binding(None)
+        return Binding(None, nearest.mention, bool(placed), len(nearest.shared[0]))
+
+    def _place(self, mentions: Sequence[Mention], rings: Sequence[Terms]) -> list[_Candidate]:
+        self._budget.spend(len(mentions) * (1 + len(rings) * 0.4))
+        placed = []
+        for mention in mentions:
+            value, fact = mention
+            if value not in self._surroundings:
+                self._budget.spend(3 + (len(fact.values) > 1) * (10 + len(fact.text) * 0.2))
+                label = mention.label()
+                own = label if fact.key is None else label.union(fact.scope.terms)
+                self._surroundings[value] = label, own, own.union(fact.terms, fact.scope.all_terms())
+            label, own, around = self._surroundings[value]
+            placed.append(_Candidate(mention, label, [ring & around for ring in rings], [ring & own for ring in rings]))
+        return placed
+
+    def _as_part(self, value: Value) -> Mention | None:
+        mentions = self._evidence.mentions
+        if value.sort is Sort.WEEKDAY:
+            return next((mention for mention in mentions[Sort.DATE] if equal(value, mention.value)), None)
+        self._budget.spend(sum(map(len, mentions.values())) * 0.6)
+        return next((mention for found in mentions.values() for mention in found if is_part_of(value, mention)), None)
+
+
+def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
+    """A bare field is no percentage, and a list's length no amount, unless its name says so."""
+    fact = mention.fact
+    if fact.entries is not None:
+        return value.unit in (None, "count")
+    if value.unit == "percent" and mention.value.unit is None and fact.key:
+        return bool(fact.label & (_SHARES | near))
+    return True
+
+
+def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
+    """Codes name things themselves, as does the 8 of "Pixel 8"; "respectively" pairs values in a way we do not follow."""
+    if value.sort in (Sort.CODE, Sort.WEEKDAY) or "respectively" in clause.lowered or "分别" in clause.lowered:
+        return True
+    if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
+        return False
+    with_name = clause.text[max(0, value.start - 4) : value.end]
+    return (value.number >= 10**7 and value.step == 1) or (value.start > 3 and with_name in match.fact.text)
+
+
+def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
+    """Whether the answer's words point to the rival and, up to that ring, nothing in them points to the match."""
+    theirs, ours = rival.mention.fact, match.mention.fact
+    if ours.source.event == theirs.source.event and ours.source.origin is not theirs.source.origin:
+        # What came back outranks what was asked for.
+        is_as_apt = bool(rival.label & near) and rival.label & near >= match.label & near
+        return ours.source.origin is Origin.ARGUMENT and is_as_apt and theirs.key != ours.key and _same_measure(rival, match)
+    for ring, shared in enumerate(match.shared):
+        if not (shared <= rival.shared[ring] and match.own[ring] <= rival.own[ring]):
+            return False
+        if len(rival.shared[ring]) > len(shared) or len(rival.own[ring]) > len(match.own[ring]):
+            return _outweighs(rival, match, near, ring)
+    return False
+
+
+def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> bool:
+    """In one column or one record a word in the rival's favour is enough. Elsewhere it takes more."""
+    theirs, ours = rival.mention.fact, match.mention.fact
+    same_tool = theirs.source.name == ours.source.name
+    if same_tool and theirs.key is not None and theirs.key == ours.key and ours.scope is not theirs.scope:
+        return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
+    if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
+        return False
+    if theirs.key is not None and ours.scope is theirs.scope and theirs is not ours:
+        return ring == 0
+    if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
+        return False
+    if not same_tool:
+        return bool(rival.label & near) and not any(match.shared) and sum(map(len, rival.shared)) > 1
+    if theirs.source.event != ours.source.event and match.label & near == rival.label & near:
+        return True  # the same question, put to one tool about two things
+    if theirs.key is not None:
+        return ring == 0 and bool(rival.label & near) and not match.label & near and len(rival.shared[0]) > 1
+    return ring == 0 and len(rival.shared[0]) * 2 >= len(near) and (theirs is ours or len(rival.own[0]) > 0)
+
+
+def _same_measure(rival: _Candidate, match: _Candidate) -> bool:
+    one, other = rival.mention, match.mention
+    return family(one.value.unit) == family(other.value.unit) and (one.fact.entries is None) == (other.fact.entries is None)
+
+
+def _likelihood(value: Value, rival: _Candidate) -> tuple[float, ...]:
+    """Orders rivals by how likely each is to be what the answer should have said."""
+    other = rival.mention.value
+    if value.sort is Sort.CODE:
+        return sum(a == b for a, b in zip(value.name, other.name, strict=False)), *rival.fit
+    is_alike = family(value.unit) == family(other.unit) or bool(rival.label & rival.own[0])
+    return is_alike, *rival.fit, -abs(value.size - other.size)

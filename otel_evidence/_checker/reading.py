@@ -1,0 +1,163 @@
+"""Reads one observation into facts, as what it is: prose, JSON, a Python repr or a table."""
+
+import re
+from collections.abc import Generator, Iterator, Sequence
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors
+from otel_evidence._text.folding import fold
+from otel_evidence._text.records import Field, Record, is_structured, positions, read_fragment, read_tables, unescape
+from otel_evidence._text.scanning import find_values
+from otel_evidence._text.sentences import Place, sentences
+from otel_evidence._text.units import CURRENCIES, UNITS, Unit, unit_of_key
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import name_words, spell_out, terms
+
+_TRUTHS = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
+_NULLS = ("null", "none", "nan", "n/a", "")
+_NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.([0-9]{1,20}))?(?:e[+-]?[0-9]{1,2})?")
+_MAX_LABEL_CHARS = 80
+_EPOCH_SECONDS = range(10**9, 2 * 10**9)
+_TIME_TERMS = terms("time, timestamp, date, dt, ts, created, updated, expires, epoch")
+
+
+def read_facts(text: str, places: Sequence[Place], source: Source, about: Scope) -> Iterator[Fact]:
+    """The facts in these parts of an observation's text. `about` is what its call was about."""
+    structured = is_structured(text)
+    for start, end in places:
+        if structured:
+            yield from _Fields(text, source).read(read_fragment(text, start, end), about, None)
+        elif text.startswith('"') and text.endswith('"') and "\\" in text[start:end]:
+            yield from _escaped_prose(text, start, end, source, about, NO_TERMS)
+        else:
+            yield from _document(text[start:end], start, source, about)
+
+
+def _document(text: str, offset: int, source: Source, about: Scope) -> Iterator[Fact]:
+    """Prose, and the tables in it."""
+    at = 0
+    offsets = range(offset, offset + len(text) + 1)
+    for table in read_tables(text, 0, len(text)):
+        yield from _prose(text[at : table.start], offsets[at:], source, about, NO_TERMS)
+        for fact in _Fields(text, source).read(table, about, None):
+            fact.start, fact.end = fact.start + offset, fact.end + offset
+            yield fact
+        at = table.end
+    yield from _prose(text[at:], offsets[at:], source, about, NO_TERMS)
+
+
+def _escaped_prose(text: str, start: int, end: int, source: Source, about: Scope, label: Terms) -> Iterator[Fact]:
+    return _prose(unescape(text[start:end]), positions(text, start, end), source, about, label)
+
+
+def _prose(text: str, offsets: Sequence[int], source: Source, about: Scope, label: Terms) -> Iterator[Fact]:
+    folded = fold(text)
+    scope = about
+    for start, end in sentences(folded):
+        sentence = folded[start:end]
+        values = find_values(sentence)
+        found = terms(sentence) | anchors(values) | label
+        yield Fact(source, scope, offsets[start], offsets[end], sentence, found, values, label=label)
+        if len(sentence) < _MAX_LABEL_CHARS and (sentence[0] == "#" or sentence[-1] == ":"):
+            scope = Scope(about, set(found))
+
+
+class _Fields:
+    def __init__(self, text: str, source: Source) -> None:
+        self.text, self.source = text, source
+
+    def read(self, record: Record, outer: Scope, unit: Unit | None) -> Generator[Fact, None, Scope]:
+        """Yields a record's facts and returns its scope. `unit` is what a field such as "currency" declared."""
+        scope = Scope(outer, set(_key_terms(record.key)))
+        unit = _declared_unit(record) or unit
+        is_collection = record.is_list or (len(record.children) > 1 and not record.fields)
+        entries = []
+        for field in record.fields:
+            entries.append(Scope(scope) if record.is_list and not _is_row(record) else scope)
+            yield from self._field(field, entries[-1], unit)
+        for child in record.children:
+            entries.append((yield from self.read(child, scope, unit)))
+            if not is_collection and not child.is_list and not child.children:
+                scope.terms |= entries[-1].terms - _key_terms(child.key)  # an item's options describe the item
+        if is_collection:
+            size = Value(Sort.QUANTITY, 0, 0, "count", len(entries))
+            label = _key_terms(record.key or self.source.name or "")
+            yield Fact(self.source, scope, record.start, record.end, "", label, [size], record.key, label, tuple(entries))
+        return scope
+
+    def _field(self, field: Field, scope: Scope, unit: Unit | None) -> Iterator[Fact]:
+        label = _key_terms(field.key) | _key_terms(field.record.key)
+        if len(field.text) > _MAX_LABEL_CHARS and " " in field.text or len(field.text) > 30 and "。" in field.text:
+            end = field.end - field.quoted
+            if len(unescape(self.text[field.value_start : end])) == len(field.text):
+                yield from _escaped_prose(self.text, field.value_start, end, self.source, scope, label)
+            else:  # escaped more than once: the quote is the whole value
+                whole = [field.value_start] * len(field.text) + [end]
+                for fact in _prose(field.text, whole, self.source, scope, label):
+                    fact.start, fact.end = field.value_start, end
+                    yield fact
+            return
+
+        text = fold(field.text[:600])
+        fact = Fact(self.source, scope, field.start, field.end, text, label, [], field.key, label)
+        lowered = text.lower()
+        if lowered in _TRUTHS or lowered in _NULLS:
+            fact.truth, fact.is_null = _TRUTHS.get(lowered), lowered in _NULLS
+            scope.terms |= _key_terms(field.key) if fact.truth else NO_TERMS
+        else:
+            if number := _NUMBER.fullmatch(lowered):
+                fact.values = _number_values(number, label)
+                own = anchors(fact.values) if field.quoted or "id" in label or "number" in label else NO_TERMS
+            else:
+                fact.values = find_values(text)
+                own = terms(spell_out(text)) | terms(text) | anchors(fact.values)
+            fact.terms = label | own
+            scope.terms |= own
+            _give_units(fact.values, unit_of_key(field.key) or unit_of_key(field.record.key), unit)
+        yield fact
+
+
+@lru_cache(maxsize=4096)
+def _key_terms(key: str) -> Terms:
+    key = fold(key[:_MAX_LABEL_CHARS])
+    return frozenset(word.term for word in name_words(key)) | anchors(find_values(key))
+
+
+def _number_values(number: re.Match[str], label: Terms) -> list[Value]:
+    end = number.end()
+    value = Value(Sort.QUANTITY, 0, end, number=float(number[0]), step=10.0 ** -len(number[1] or ""))
+    seconds = int(value.number / 1000 if value.number > 10**12 else value.number)
+    if seconds not in _EPOCH_SECONDS or not label & _TIME_TERMS:
+        return [value]
+    moment = datetime.fromtimestamp(seconds, UTC)
+    return [
+        value,
+        Value(Sort.DATE, 0, end, readings=((moment.year, moment.month, moment.day),)),
+        Value(Sort.TIME, 0, end, readings=((moment.hour, moment.minute),)),
+    ]
+
+
+def _is_row(record: Record) -> bool:
+    """Whether a list is one thing's values, as ("Biology", 64) is, rather than many things."""
+    return record.parent is not None and record.parent.is_list and len({field.quoted for field in record.fields}) > 1
+
+
+def _declared_unit(record: Record) -> Unit | None:
+    for field in record.fields:
+        if field.key.lower() in ("currency", "currency_code", "unit", "units", "币种", "单位"):
+            return UNITS.get(field.text.lower())
+    return None
+
+
+def _give_units(values: list[Value], named: Unit | None, declared: Unit | None) -> None:
+    """A bare number takes the unit that its key names, or that its object declares."""
+    if named and declared and named.dimension == "money" and declared.dimension in CURRENCIES:
+        named = Unit(declared.dimension, named.scale)
+    for value in values:
+        if value.sort is Sort.QUANTITY and value.unit is None:
+            if named:
+                value.unit, value.scale = named
+            elif declared:
+                value.unit, value.scale = declared
+                value.unit_is_guessed = True

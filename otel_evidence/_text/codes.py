@@ -1,0 +1,67 @@
+"""Finds codes: identifiers, links, mail addresses, telephone numbers and redacted secrets."""
+
+import re
+from collections.abc import Iterator
+
+from otel_evidence._model.names import PLACEHOLDER
+from otel_evidence._text.units import UNITS
+from otel_evidence._text.values import Sort, Value
+
+_LINK = re.compile(r"(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]{1,2000}(?<![.,;:!?*_])")
+_MAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,5}", re.ASCII)
+# "+1 (555) 010-0199", "400-820-8820", "555-0199"; not "100-2000"
+_PHONE = re.compile(
+    r"(?<![\w.$-])(?:(?:\+[0-9]{1,3}[ -]?|1-)?(?:\([0-9]{2,4}\) ?|[0-9]{2,4}[ -])[0-9]{3,4}[ -][0-9]{4}"
+    r"|[0-9]{3,4}-(?:0[0-9]{3}|[0-9]{7,8}))(?![\w-])",
+    re.ASCII,
+)
+# "A-1042", "#W2378156", "gift_card_77", "v2.4.1", "10.0.0.7", "12A"; `_is_identifier` rules out "24-hour".
+_TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{1,80}(?:(?:[_-]|(?<=[0-9])\.(?=[0-9]))[A-Za-z0-9]{1,80}){0,12}")
+_MIXED = re.compile(r"[A-Za-z][_-]?[0-9]|[0-9][A-Za-z_]|[0-9]\.[0-9]{1,4}\.[0-9]|[0-9]{16}(?<![0-9]{17})(?<!\.[0-9]{16})")
+# "64MP", "1.5kg", "3-5days", "2nd", "1080x2400", "2h30m", "usd40", "mid-2020", "top-10"
+_MEASURE = re.compile(
+    r"[0-9.-]+(?P<unit>[A-Za-z]+)(?:-[A-Za-z]+)*|[0-9.]+(?:x[0-9.]+)+[a-z]*|[0-9]+h[0-9]+m(?:in)?"
+    r"|(?:USD|EUR|GBP|RMB|CNY|x)[0-9.]+|(?:[Tt]op|[Uu]nder|[Oo]ver|sub|[Mm]id|pre|post|early|late|to)-[0-9]+s?"
+    r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*"
+)
+_SEPARATORS = re.compile(r"[\W_]")
+
+
+def find_addresses(text: str, lowered: str) -> Iterator[Value]:
+    """Codes that may hold anything, dates included, and so are looked for first."""
+    if "[REDACTED" in text:
+        for match in PLACEHOLDER.finditer(text):
+            yield Value(Sort.CODE, *match.span(), "secret", name=match[1] or "")
+    if "://" in text or "www." in lowered:
+        for match in _LINK.finditer(lowered):
+            name = match[0].split("://")[-1].removeprefix("www.").rstrip("/")
+            yield Value(Sort.CODE, *match.span(), "link", name=name)
+    if "@" in text:
+        for match in _MAIL.finditer(lowered):
+            yield Value(Sort.CODE, *match.span(), "mail", name=match[0])
+
+
+def find_identifiers(text: str) -> Iterator[Value]:
+    for match in _PHONE.finditer(text):
+        yield Value(Sort.CODE, *match.span(), "phone", name=squash(match[0]))
+    if _MIXED.search(text):
+        for match in _TOKEN.finditer(text):
+            if _is_identifier(match[0]):
+                yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
+
+
+def squash(code: str) -> str:
+    return _SEPARATORS.sub("", code.lower())
+
+
+def _is_identifier(token: str) -> bool:
+    if token.isalpha() or not _MIXED.search(token):
+        return False
+    measure = _MEASURE.fullmatch(token)
+    if measure is None:
+        return True
+    suffix = measure["unit"] or ""
+    if not suffix.isupper() or "." in token:
+        return False
+    # A seat is 12A and a booking 2FBBAH, but 4K, 64MP and 8GB are amounts.
+    return suffix not in "KMBLWV" if len(suffix) == 1 else len(suffix) > 3 and suffix.lower() not in UNITS

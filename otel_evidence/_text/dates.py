@@ -1,0 +1,134 @@
+"""Finds dates, times of day and days of the week."""
+
+import re
+from collections.abc import Iterator
+
+from otel_evidence._text.lexicon import any_of
+from otel_evidence._text.numerals import chinese_number
+from otel_evidence._text.values import Sort, Value
+
+_MONTH_NAMES = "january february march april may june july august september october november december"
+_MONTHS = {name: n for n, full in enumerate(_MONTH_NAMES.split(), 1) for name in (full, full[:3])} | {"sept": 9}
+_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_WEEKDAYS = {
+    **{name: n for n, full in enumerate(_DAY_NAMES) for name in (full, full + "s", full[:3])},
+    **{week + day: min(n, 6) for week in ("周", "星期", "礼拜") for n, day in enumerate("一二三四五六日天")},
+}
+
+_MONTH = rf"(?P<month>{any_of(_MONTHS)})\b\.?"
+_DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?(?![0-9a-z:%]|[.,][0-9])"
+_YEAR = r"(?P<year>[12][0-9]{3})(?![0-9])"
+_HAN_NUMBER = "[0-9]{1,2}|[一二两三四五六七八九十]{1,3}"
+
+_NUMERIC_DATES = (
+    # "2026-03-05", "2026/3/5"
+    re.compile(rf"(?<![\w.-]){_YEAR}[-/.](?P<month>[01]?[0-9])[-/.](?P<day>[0-3]?[0-9])(?![0-9])t?", re.ASCII),
+    # "3/5/2026", which may be March or May; not "3/5"
+    re.compile(rf"(?<![\w./-])(?P<either>[0-3]?[0-9])[-/.](?P<other>[0-3]?[0-9])[-/.]{_YEAR}", re.ASCII),
+    # "date(2026, 3, 5", from a Python repr
+    re.compile(rf"date(?:time)?\({_YEAR}, (?P<month>[01]?[0-9]), (?P<day>[0-3]?[0-9])"),
+    # "2026-03"; not "2026-27"
+    re.compile(rf"(?<![\w.-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.ASCII),
+)
+_ENGLISH_DATES = (
+    # "2026, March 5"
+    re.compile(rf"\b{_YEAR}, {_MONTH}(?: {_DAY})?(?!,? [0-9])"),
+    # "March 5th, 2026", "March 5-7"
+    re.compile(rf"\b{_MONTH} (?:the )?{_DAY}(?: ?- ?(?P<last>[0-3]?[0-9])\b(?!:))?(?:,? {_YEAR})?"),
+    # "5 March", "the 5th of March 2026"
+    re.compile(rf"(?<![\w$.:]){_DAY}[ -](?:of )?{_MONTH}(?! (?:be|not|have)\b)(?:,?[ -]{_YEAR})?"),
+    # "March 2026"
+    re.compile(rf"\b{_MONTH},? (?:of )?{_YEAR}"),
+    # "in March"; not "may"
+    re.compile(rf"(?:(?<=\bin )|(?<=since )|(?<=until )){_MONTH}(?<!\.)"),
+)
+_CHINESE_DATES = (
+    # 2026年3月5日, 三月五号, 3月; not 3个月
+    re.compile(
+        rf"(?<![0-9])(?:{_YEAR} ?年 ?)?(?P<month>{_HAN_NUMBER}) ?月份?(?: ?(?P<day>{_HAN_NUMBER}) ?[日号]"
+        r"(?:[-至到](?P<last>[0-9]{1,2})[日号])?)?"
+    ),
+    re.compile(rf"(?<![0-9]){_YEAR} ?年"),
+)
+_HAS_MONTH = re.compile(rf"\b{any_of(_MONTHS)}\b")
+_HALF = r" ?(?P<half>[ap])(?:m\b|\.m\b\.?)"
+_PERIOD = r"(?:(?P<period>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚|早) ?)?"
+_TIMES = (
+    # "14:30", "2:30 pm", "09:00:00+02:00", 下午2:30; not "16:9"
+    re.compile(
+        rf"{_PERIOD}(?<![0-9.])(?<![0-9]:)(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9]|0)(?![0-9])"
+        rf"(?::[0-5][0-9](?:\.[0-9]{{1,9}})?(?:z|[+-][01][0-9]:?[03]0(?!:))?)?(?:\+1\b)?(?:{_HALF})?"
+    ),
+    # "9 am", and the 9 of "9-11 am"
+    re.compile(rf"(?<![\w:.$])(?P<hour>[01]?[0-9])(?:{_HALF}|(?= ?(?:-|to) ?[01]?[0-9] ?[ap]\.?m\b))"),
+    # 下午三点半, 9点15分; not 一点 ("a little") or 三点五
+    re.compile(
+        rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九])))"
+        rf"[点时](?:(?P<minute>半|[0-9]{{2}}|[二三四五]?十[一二三四五六七八九]?)分?|[整钟])?(?![一二三四五六七八九])"
+    ),
+    re.compile(r"\b(?P<hour>noon|midnight)\b"),
+)
+_HAS_TIME = re.compile(r"[0-9](?::[0-9]| ?[ap]\.?m\b)|[点时]|noon|midnight")
+_WEEKDAY = any_of(_WEEKDAYS)
+# "Monday", "Mon-Fri", 周一至周五
+_WEEKDAY_RANGE = re.compile(
+    rf"(?<![a-z一两每])(?P<first>{_WEEKDAY})(?: ?(?:-|to|through|至|到) ?(?P<last>{_WEEKDAY}))?(?![a-z次])"
+)
+
+
+def date_patterns(text: str) -> tuple[re.Pattern[str], ...]:
+    """The patterns worth trying on this lower-case text, in order."""
+    return (
+        (_NUMERIC_DATES if "19" in text or "20" in text else ())
+        + (_ENGLISH_DATES if _HAS_MONTH.search(text) else ())
+        + (_CHINESE_DATES if "月" in text or "年" in text else ())
+    )
+
+
+def time_patterns(text: str) -> tuple[re.Pattern[str], ...]:
+    return _TIMES if _HAS_TIME.search(text) else ()
+
+
+def read_date(match: re.Match[str]) -> Iterator[Value]:
+    parts = {name: _integer(written) for name, written in match.groupdict().items() if written}
+    year = parts.get("year", 0)
+    if "either" in parts:
+        readings = [(year, parts["either"], parts["other"]), (year, parts["other"], parts["either"])]
+    else:
+        readings = [(year, parts.get("month", 0), parts.get("day", 0))]
+    if valid := tuple(reading for reading in readings if reading[1] <= 12 and reading[2] <= 31):
+        end = match.end() - (match[0][-1] == "." or (match[0][-1] == "t" and match[0][-2].isdigit() and "-" in match[0]))
+        yield Value(Sort.DATE, match.start(), end, readings=valid)
+        if "last" in parts:
+            yield Value(Sort.DATE, match.start(), end, readings=((year, parts["month"], parts["last"]),))
+
+
+def read_time(match: re.Match[str]) -> Iterator[Value]:
+    parts = match.groupdict()
+    hour, minute = _integer(parts["hour"]), _integer(parts.get("minute") or "0")
+    half, period = parts.get("half"), parts.get("period")
+    if hour > 24 or minute > 59:
+        return
+    if hour > 12 or parts["hour"] in ("noon", "midnight") or period == "中午":
+        hours = [hour % 24 if hour > 2 or not period else hour + 12]
+    elif half or period:
+        hours = [hour % 12 + 12 * (half == "p" or period in ("下午", "傍晚", "晚上", "晚"))]
+    else:
+        hours = [hour] if parts["hour"][0] == "0" else [hour, (hour + 12) % 24]
+    yield Value(Sort.TIME, *match.span(), readings=tuple((hour, minute) for hour in hours))
+
+
+def find_weekdays(text: str) -> Iterator[Value]:
+    """A range gives each of its days. A short name such as "sat" counts only in a range."""
+    for match in _WEEKDAY_RANGE.finditer(text):
+        if match["last"] or not (match["first"].isascii() and len(match["first"]) == 3 < len(text)):
+            first, last = _WEEKDAYS[match["first"]], _WEEKDAYS[match["last"] or match["first"]]
+            for ahead in range((last - first) % 7 + 1):
+                yield Value(Sort.WEEKDAY, *match.span(), readings=(((first + ahead) % 7,),))
+
+
+def _integer(written: str) -> int:
+    named = _MONTHS | {"noon": 12, "midnight": 0, "半": 30} if not written.isdigit() else {}
+    if written in named:
+        return named[written]
+    return int(written) if written.isascii() else int(chinese_number(written) or 99)

@@ -1,0 +1,33 @@
+"""Evens out spellings that mean the same, one character for one, so that offsets still hold."""
+
+import re
+from string import ascii_lowercase, ascii_uppercase
+
+from otel_evidence._text.lexicon import lines
+
+HAN = "\u3400-\u9fff"
+_HAS_HAN = re.compile(f"[{HAN}]")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+_FOLDED = {
+    # The Chinese comma stays: unlike ours it never groups digits.
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"},
+    **str.maketrans("‘’“”−‐‑–￥〜\u00a0\u2009\u202f\u3000\0", "''\"\"----¥~     "),
+    **{ord(pair[0]): ord(pair[1]) for line in lines("simplified") for pair in line.split()},
+}
+_LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
+
+
+def fold(text: str) -> str:
+    """Full-width forms become ASCII and traditional characters simplified. Lone surrogates, which Rust rejects, go."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text).translate(_FOLDED)
+
+
+def lower(text: str) -> str:
+    """Lower case of the same length, which `str.lower` does not give for "İ"."""
+    lowered = text.lower()
+    return lowered if len(lowered) == len(text) else text.translate(_LOWER)
+
+
+def is_chinese(text: str) -> bool:
+    return not text.isascii() and _HAS_HAN.search(text) is not None

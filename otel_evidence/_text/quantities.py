@@ -1,0 +1,175 @@
+"""Finds quantities: a number in digits or words, with its sign, multiplier, unit and bound."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+
+from otel_evidence._text.lexicon import any_of
+from otel_evidence._text.numerals import chinese_number, english_number
+from otel_evidence._text.units import CURRENCIES, UNITS
+from otel_evidence._text.values import Bound, Sort, Value
+from otel_evidence._text.words import words
+
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_LARGE = "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
+_WORD = any_of(f"{_SMALL} {_LARGE}".split())
+_MULTIPLIERS = {
+    **{"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12.0},
+    **{"k": 1e3, "mn": 1e6, "bn": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12},
+}
+_MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}
+_BOUNDS = {
+    Bound.ABOUT: "about,around,approximately,approx.,roughly,nearly,almost,close to,~,≈,约,约为,大概,将近,近,接近",
+    Bound.ABOVE: "over,more than,above,greater than,exceeds,exceeding,>,≥,超过,高于,大于,逾,超",
+    Bound.BELOW: "under,less than,below,fewer than,<,≤,不到,低于,小于,不足",
+}
+_BOUND_OF = {phrase: bound for bound, phrases in _BOUNDS.items() for phrase in phrases.split(",")}
+_CLASSIFIERS = "个件位名张条次笔项台只份人家本间辆部款种套片粒箱瓶场座单"
+
+# "3,450.00", "0.5", ".5"; in "1,2" two numbers.
+_DIGITS = r"[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
+# "twenty-one", "two hundred and five", and "a" or "half an" before a unit of time; not "someone".
+_WORDS = (
+    rf"\b(?:{_WORD}(?:[ -](?:{_WORD}|(?:hundred|thousand)(?: and(?= {_WORD}))?)\b){{0,8}}\b"
+    r"|(?:half an?|an?)(?= (?:hour|day|week|fortnight|month|year|decade|dozen|hundred|thousand|million)\b))"
+)
+# 三十五, 两万, 三点五, 半; whether it is a number depends on what follows, as 一起 shows.
+_NUMERAL = r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,15}(?:点[零一二三四五六七八九]{1,6}[万亿]?)?|半"
+_NUMBER = re.compile(rf"(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL})")
+# What follows a number: "k", " million dollars", "-day", " business days", "多万元".
+_AFTER = re.compile(
+    rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
+    r"(?P<half> and a half|个半(?=小时|月))?"
+    rf"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of |per )[a-z]{{3,12}} (?=days))?"
+    rf"(?P<unit>{any_of(UNITS)})(?![a-z]))?(?P<half2> and a half)?"
+)
+# What precedes one: "about -$", "usd ", "百分之".
+_SYMBOL = any_of(spelling for spelling, unit in UNITS.items() if unit.dimension in CURRENCIES and len(spelling) < 4)
+_BEFORE = re.compile(
+    rf"(?:(?<![a-z])(?P<bound>{any_of(_BOUND_OF)}) ?)?(?P<value>(?P<minus>(?<![a-z0-9%)°])-|minus |零下|负)?"
+    rf"(?:(?<![a-z])(?P<symbol>{_SYMBOL})(?<![元块金币镑]) ?(?P<minus2>-)?|(?P<percent>百分之))?)$"
+)
+_RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
+# The parts of "1 hour 30 minutes" and "2小时30分钟".
+_JOINT = re.compile(r",? ?(?:and |零)?")
+# "2nd", "第3", "step 2", "[1]": these number a thing and measure nothing.
+_ORDINAL_BEFORE = re.compile(r"(?:第|\b(?:passages?|step|option|document|source|选项|步骤|方案) ?#?|\[\^?)$")
+_ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th)\b")
+_VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
+
+
+def find_quantities(text: str, written: str) -> list[Value]:
+    """The quantities in folded, lower-case text. `written` has its case, which tells 2M from 2m."""
+    found = list(_each(text, written))
+    for first, second in pairwise(found):
+        if _RANGE.fullmatch(text, first.end, second.start):
+            _share_unit(first, second, text)
+    return _join_durations(found, text)
+
+
+def _each(text: str, written: str) -> Iterator[Value]:
+    taken = 0
+    for match in _NUMBER.finditer(text):
+        if match.start() >= taken and (value := _read(match, text, written)):
+            taken = value.end
+            yield value
+
+
+def _read(match: re.Match[str], text: str, written: str) -> Value | None:
+    start, end = match.span()
+    number, step = _number(match)
+    before = _BEFORE.search(text, max(0, start - 20), start)
+    after = _AFTER.match(text, end)
+    if number is None or before is None or after is None or _ORDINAL_AFTER.match(text, end):
+        return None
+    if _ORDINAL_BEFORE.search(text, max(0, start - 12), start) and (match["numeral"] or number < 30):
+        return None
+
+    unit = UNITS.get(after["unit"])
+    multiplier = _MULTIPLIERS.get(after["multiplier"], 1.0)
+    end = after.end()
+    if before["symbol"]:
+        if text[match.end() : match.end() + 1] in _MONEY_MULTIPLIERS and not text[match.end() + 1 :][:1].isalpha():
+            multiplier, end = _MONEY_MULTIPLIERS[text[match.end()]], match.end() + 1
+        unit = unit if unit and unit.dimension in CURRENCIES else UNITS[before["symbol"]]
+    elif after["unit"] == "m" and written[match.end()] == "M":
+        unit, multiplier = None, 1e6
+    elif before["percent"]:
+        unit = UNITS["%"]
+    elif text.startswith("折", end):
+        # 八折 and 85折 give the share that is paid; sources in English give the share taken off.
+        number, unit, end = 100 - (number * 10 if number < 10 else number), UNITS["%"], end + 1
+    if after["half"] or after["half2"]:
+        number, step = number + 0.5, 0.1
+    if unit is None and not _can_stand_alone(match, text, end):
+        return None
+    if match["words"] in ("a", "an") and re.search(r"(?:[0-9]|times|once|twice|days|hours) $", text[:start][-8:]):
+        return None
+
+    value = Value(Sort.QUANTITY, before.start("value"), end, step=step * multiplier)
+    value.number = number * multiplier * (-1 if before["minus"] or before["minus2"] else 1)
+    value.bound = Bound.ABOVE if after["more"] or after["more2"] else _BOUND_OF.get(before["bound"], Bound.EXACT)
+    if text.startswith(("左右", " or so"), end):
+        value.bound = Bound.ABOUT
+    if unit:
+        value.unit, value.scale = unit
+    elif noun := _counted(text, end):
+        value.unit, value.noun = "count", noun
+    return value
+
+
+def _number(match: re.Match[str]) -> tuple[float | None, float]:
+    """The number, and the worth of its last digit."""
+    written = match[0]
+    if match["digits"]:
+        return float(written.replace(",", "")), 10.0 ** -len(written.partition(".")[2])
+    if written.startswith(("half", "半")):
+        return 0.5, 0.1
+    if match["words"]:
+        return 1.0 if written in ("a", "an") else english_number(written), 1.0
+    return chinese_number(written), 0.1 if "点" in written else 1.0
+
+
+def _can_stand_alone(match: re.Match[str], text: str, end: int) -> bool:
+    """Without a unit, "one" and Chinese numerals are mostly parts of other words and phrases."""
+    if match["numeral"]:
+        counts = end < len(text) and text[end] in _CLASSIFIERS
+        return match[0] not in ("一", "半") and (counts or len(match[0]) > 2 or text[end : end + 1] in ("到", "至"))
+    return not _VAGUE_ONE.match(text, match.start()) and (match[0] != "one" or _counted(text, end) is not None)
+
+
+def _counted(text: str, end: int) -> str | None:
+    """The term of the word straight after a number, or after its classifier."""
+    following = text[end : end + 24]
+    skipped = 1 if following[:1] in (" ", "-") else 0
+    if following[skipped : skipped + 1] in tuple(_CLASSIFIERS):
+        return next((word.term for word in words(following[skipped + 1 :])), following[skipped])
+    first = next(iter(words(following)), None)
+    return first.term if first and first.start == skipped == 1 else None
+
+
+def _share_unit(first: Value, second: Value, text: str) -> None:
+    """In "3-5 days" both ends are days, and in "$3-5 million" both are millions of dollars."""
+    if first.unit is None:
+        first.unit, first.scale, first.noun = second.unit, second.scale, second.noun
+    elif first.unit in CURRENCIES and second.unit is None and text[first.end] == "-":
+        second.unit = first.unit
+    if second.step >= 1000 and first.step <= 1 and first.number * 1000 <= second.number:
+        multiplier = max(size for size in (1e3, 1e4, 1e6, 1e8, 1e9) if size <= second.step)
+        first.number, first.step = first.number * multiplier, first.step * multiplier
+
+
+def _join_durations(found: list[Value], text: str) -> list[Value]:
+    joined: list[Value] = []
+    for value in found:
+        last = joined[-1] if joined else None
+        if (
+            last
+            and last.unit == value.unit == "duration"
+            and value.size < last.scale <= UNITS["hour"].scale
+            and _JOINT.fullmatch(text, last.end, value.start)
+        ):
+            last.number, last.scale, last.end = (last.size + value.size) / value.scale, value.scale, value.end
+        else:
+            joined.append(value)
+    return joined

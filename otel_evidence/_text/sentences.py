@@ -1,0 +1,98 @@
+"""Cuts text into sentences, sentences into clauses, and clauses into the parts that belong to each value."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+import sentencex
+
+from otel_evidence._text.units import family
+from otel_evidence._text.values import Sort, Value
+
+Place = tuple[int, int]
+
+_MAX_SENTENCE_CHARS = 600
+# A line, or a Chinese sentence.
+_STRETCH = re.compile(r"(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))++[。!?]?")
+_INNER_STOP = re.compile(r"[.!?][\"')*]{0,3} ")
+_SUBJECT = r"(?:i|we|you|it|they|there|your|please)\b"
+# "…; …", "…, but …", "…, and it …", "…，…"; not the commas of a list.
+_CLAUSE_BREAK = re.compile(
+    rf"; ?|，| ?— ?|,? (?=(?:but|because|whereas|although)\b)|, (?=(?:while|so|however|since|as {_SUBJECT})\b)"
+    rf"|,? (?=(?:and|so) {_SUBJECT})|, (?=and (?:the|a|an|[a-z]+ [a-z]+ (?:is|are|have|has|carry))\b)|, (?=(?:i|please)\b)"
+)
+# From the likeliest place for one statement to end and the next to begin, to the least likely.
+_SEPARATORS = (
+    re.compile(r"[;，|]|,? (?:while|whereas|but|versus|vs\.?|compared (?:to|with))\b|, and\b"),
+    re.compile(r", |、"),
+    re.compile(r" (?:and|or|plus)\b|[和及与]"),
+    re.compile(r" (?:with|to|than|from|instead of)\b|[(→=+]| - "),
+)
+
+
+def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[Place]:
+    """Where the sentences of folded text are. None is longer than a few lines, whatever its punctuation."""
+    for stretch in _STRETCH.finditer(text, start, len(text) if end is None else end):
+        for left, right in _pieces(text, *stretch.span(), limit=4 * _MAX_SENTENCE_CHARS):
+            places = [(0, right - left)]
+            if _INNER_STOP.search(text, left, right):
+                boundaries = sentencex.get_sentence_boundaries("en", text[left:right])
+                places = [(found["start_index"], found["end_index"]) for found in boundaries]
+            for first, last in places:
+                yield from _pieces(text, left + first, left + last, limit=_MAX_SENTENCE_CHARS)
+
+
+def clauses(lowered: str, start: int, end: int) -> Iterator[Place]:
+    """The parts of a sentence that could each be true or false alone."""
+    for found in _CLAUSE_BREAK.finditer(lowered, start, end):
+        if lowered.count("(", start, found.start()) <= lowered.count(")", start, found.start()):
+            yield from _trimmed(lowered, start, found.start())
+            start = found.end()
+    yield from _trimmed(lowered, start, end)
+
+
+def segment(lowered: str, value: Value, values: Sequence[Value]) -> Place:
+    """The part of a sentence that is about this value and not about another of its kind."""
+    start, end = 0, len(lowered)
+    alike = [other for other in values if other is value or _alike(value, other)]
+    at = alike.index(value)
+    for left in reversed(range(at)):
+        if cut := _cut(lowered, alike[left].end, alike[left + 1].start):
+            start = cut
+            break
+    for right in range(at + 1, len(alike)):
+        if cut := _cut(lowered, alike[right - 1].end, alike[right].start):
+            end = cut
+            break
+    return start, end
+
+
+def _alike(value: Value, other: Value) -> bool:
+    if value.sort is not other.sort:
+        return False
+    if value.sort is Sort.QUANTITY and {value.unit, other.unit} <= {None, "count"}:
+        return True
+    return family(value.unit) == family(other.unit)
+
+
+def _cut(lowered: str, start: int, end: int) -> int | None:
+    if lowered[start:end].strip() in ("to", "-", "and", "or") and not lowered[start - 1 : start].isalpha():
+        return None  # a range
+    for separator in _SEPARATORS:
+        if found := list(separator.finditer(lowered, start, end)):
+            return found[-1].start()
+    return None
+
+
+def _pieces(text: str, start: int, end: int, limit: int) -> Iterator[Place]:
+    while end - start > limit:
+        cut = max(text.rfind(mark, start + limit // 2, start + limit) for mark in (" ", "，")) + 1 or start + limit
+        yield from _trimmed(text, start, cut)
+        start = cut
+    yield from _trimmed(text, start, end)
+
+
+def _trimmed(text: str, start: int, end: int) -> Iterator[Place]:
+    part = text[start:end]
+    if stripped := part.strip():
+        start += len(part) - len(part.lstrip())
+        yield start, start + len(stripped)

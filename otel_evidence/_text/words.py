@@ -1,0 +1,160 @@
+"""Turns text into terms: one name for all the forms and synonyms of a word, in English and Chinese."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import Stemmer
+
+from otel_evidence._text.folding import HAN, lower
+from otel_evidence._text.lexicon import rows
+
+
+class Word(NamedTuple):
+    term: str
+    start: int
+    end: int
+    #: How many words lie between it and the negation that governs it, or None if there is none.
+    negation: int | None
+    #: The word holds its own negation, as "unavailable" does.
+    opposite: bool
+
+    @property
+    def negated(self) -> bool:
+        return (self.negation is not None) != self.opposite
+
+
+# "refund", "can't", "退款政策" and the marks that end a negation's reach; not digits.
+_TOKEN = re.compile(rf"[a-zß-öø-ɏͰ-ӿ]+(?:n't|'t)?|[{HAN}]+|[,;:.()，。]")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_ENDS_NEGATION = frozenset([*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"])
+_NOT_A_NEGATION = re.compile(r"not (?:only|just)\b|no\. ?\d|no (?:problem|worries|more than|less than|later than)")
+_NEGATION, _BREAK = "<not>", "<break>"
+_MAX_PHRASE_WORDS = 4
+
+_stemmer = Stemmer.Stemmer("english", 0)
+
+
+def words(text: str) -> list[Word]:
+    """The words of folded text that mean something, each with its place and whether it is negated."""
+    found = []
+    negation = None
+    for term, start, end in _tokens(lower(text)):
+        if term is _NEGATION:
+            negation = 0
+        elif term is _BREAK:
+            negation = None
+        else:
+            found.append(Word(term.lstrip("!"), start, end, negation, term[0] == "!"))
+            negation = None if negation is None else negation + 1
+    return found
+
+
+def terms(text: str) -> frozenset[str]:
+    return frozenset([term.lstrip("!") for term, _, _ in _tokens(lower(text)) if term[0] != "<"])
+
+
+@lru_cache(maxsize=4096)
+def name_words(name: str) -> tuple[Word, ...]:
+    """The words of a key or a tool's name, such as `in_stock` or `OutdoorSeating`."""
+    return tuple(words(spell_out(name)))
+
+
+def spell_out(name: str) -> str:
+    return lower(_CAMEL_HUMP.sub(" ", name)).replace("_", " ")
+
+
+def has_negation(text: str) -> bool:
+    return any(term is _NEGATION for term, _, _ in _tokens(lower(text)))
+
+
+def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
+    matches = list(_TOKEN.finditer(text))
+    taken = 0
+    for at, match in enumerate(matches):
+        token = match[0]
+        start, end = match.span()
+        if start < taken:
+            continue
+        if "\u3400" <= token[0] <= "\u9fff":
+            yield from _chinese_tokens(token, start)
+            continue
+        stem, term = _look_up(token[:40])
+        if stem in _PHRASE_STARTS:
+            phrase = stem
+            for following in matches[at + 1 : at + _MAX_PHRASE_WORDS]:
+                phrase += " " + _look_up(following[0][:40])[0]
+                if phrase in _CONCEPTS:
+                    term, end = _CONCEPTS[phrase], following.end()
+            taken = end
+        if term and not (term is _NEGATION and _NOT_A_NEGATION.match(text, start)):
+            yield term, start, end
+
+
+@lru_cache(maxsize=20_000)
+def _look_up(token: str) -> tuple[str, str]:
+    """A token's stem and its term, which is empty for a stop word."""
+    if token in _ENDS_NEGATION:
+        return token, _BREAK
+    if token in _NEGATIONS or token.endswith("'t"):
+        return token, _NEGATION
+    stem = _stemmer.stemWord(token)
+    return stem, "" if token in _STOP or len(token) == 1 else _CONCEPTS.get(stem, stem)
+
+
+def _chinese_tokens(run: str, offset: int) -> Iterator[tuple[str, int, int]]:
+    """Known words by longest match; what lies between them as pairs of characters."""
+    at = unknown = 0
+    while at < len(run):
+        for size in _CHINESE_SIZES.get(run[at], ()):
+            word = run[at : at + size]
+            if len(word) == size and word in _CHINESE:
+                yield from _pairs(run[unknown:at], offset + unknown)
+                if _CHINESE[word]:
+                    yield _CHINESE[word], offset + at, offset + at + size
+                at = unknown = at + size
+                break
+        else:
+            at += 1
+    yield from _pairs(run[unknown:], offset + unknown)
+
+
+def _pairs(run: str, offset: int) -> list[tuple[str, int, int]]:
+    if len(run) == 1:
+        return [(run, offset, offset + 1)]
+    return [(run[at : at + 2], offset + at, offset + at + 2) for at in range(len(run) - 1)]
+
+
+def _listed(table: str, head: str | None = None) -> frozenset[str]:
+    return frozenset(word for name, row in rows(table) if head in (None, name) for word in row.split())
+
+
+def _read_concepts() -> dict[str, str]:
+    """From stemmed phrase to term; a term that starts with "!" is negated."""
+    concepts: dict[str, str] = {}
+    for head, row in rows("concepts"):
+        term = _stemmer.stemWord(head)
+        for phrase in (head, *row.split(", ")):
+            stems = " ".join(_stemmer.stemWords(phrase.lstrip("!").split()))
+            concepts.setdefault(stems, f"!{term}" if phrase[0] == "!" else term)
+    return concepts
+
+
+_STOP = _listed("grammar", "stop")
+_NEGATIONS = _listed("grammar", "negation")
+_CONCEPTS = _read_concepts()
+_PHRASE_STARTS = frozenset(phrase.split()[0] for phrase in _CONCEPTS if " " in phrase)
+_CHINESE = {
+    **{word: word for word in _listed("general", "chinese")},
+    **{word: "" for word in _STOP if not word.isascii()},
+    **{word: _NEGATION for word in _NEGATIONS if not word.isascii()},
+    **{word: term for word, term in _CONCEPTS.items() if not word.isascii()},
+}
+_CHINESE_SIZES: dict[str, list[int]] = {}
+for _word in sorted(_CHINESE, key=len, reverse=True):
+    if len(_word) not in _CHINESE_SIZES.setdefault(_word[0], []):
+        _CHINESE_SIZES[_word[0]].append(len(_word))
+
+#: Terms that any answer may use whatever its subject.
+GENERAL = terms(" , ".join(sorted(_listed("general"))))
