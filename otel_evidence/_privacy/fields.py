@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._privacy import names, values
 from otel_evidence._privacy.hits import Detector, Hit, Work
 from otel_evidence._privacy.names import Holds
@@ -20,7 +21,8 @@ _LINK = re.compile(
       )
     | [ ]{{0,8}}(?P<equals>=>|:=|=(?!=))(?:(?<=\ =)\ {{1,8}}|(?<=>)\ |\ (?={QUOTE}))?      # password=x
     | (?P<element>>)(?=[^<>]{{1,4096}}+</)                                  # <password>x</password>
-    | (?:\ (?:for|of)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}})?            # password for bob is x
+    | (?:\ (?:for|of)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}              # password for bob is x
+        | \ (?:provided|given|used|entered|supplied))?                      # API key provided: x
       (?:
           (?:\*\*|`)?[ ]{{0,8}}(?P<colon>[:：])(?:\*\*(?=\ ))?[ \t　]{{0,40}}               # password: x
         | (?P<verb>\ (?:is|was|to|(?:is|was|has\ been)\ (?:now|(?:set|reset|changed)\ to)):?\ # password is x
@@ -35,6 +37,10 @@ _OPENING = re.compile(rf"(?:[bru]|[A-Z]\w{{1,30}}\()?({QUOTE})|(`|\*\*(?!\*)|[�
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
 _AFTER_STRING = re.compile(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,\s\"\\]|$)|$")
+# A finding's message that quotes half of a field: “{"password": "[REDACTED:bd]”.
+_END_OF_EXCERPT = re.compile(rf"(?:{PLACEHOLDER.pattern})?…?”(?:; .{{1,200}} says “|$)")
+# "Reset your password: head to Settings" is a sentence; "password: swordfish was refused" is a log line.
+_DETERMINER = re.compile(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
 _BARE = re.compile(
     r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\u9fff\uff00-\uffef]++
@@ -48,7 +54,7 @@ _LITERAL = re.compile(r"(?:true|false|null|True|False|None)\b")
 _SCHEME = re.compile(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
 _REST_OF_LINE = re.compile(r"""(?:[^\r\n"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$))*+""")
 _COOKIES = re.compile(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
-_CLAUSE_END = re.compile(r"""[^\s\w]|\ ?(?:$|[\r\n(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|on|to|\w{1,20}[:=])""")
+_CLAUSE_END = re.compile(r"""[^\s\w]|\ ?(?:$|[\r\n(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
 # Inside `"credentials": {...}`, these describe the secret.
 _DESCRIPTIVE = re.compile(
     r"(?i)type|title|description|format|user(?:_?name)?|name|scopes?|domain|path|(?:expir|creat).*|.*_(?:type|at|url)"
@@ -110,8 +116,8 @@ def _read_value(text: str, name_start: int, name_end: int, holds: Holds, work: W
             return _secret(text, start, end, holds) if end > 0 else ()
         if not link["quoted"] and _AFTER_STRING.match(text, start):
             return ()
-        if text.startswith(("[REDACTED", "”"), start) and holds is not Holds.DROPPED:
-            return ()  # redacted before, and perhaps cut short by a quotation
+        if _END_OF_EXCERPT.match(text, start):
+            return ()
         return _secret(text, start, values.string_end(text, start, opening[1], work), holds)
     if text.startswith("[REDACTED", at):
         return ()
@@ -156,7 +162,7 @@ def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool, work: Wo
         whole = text[at : _end(_UNBROKEN, text, at)]
     work.left -= 2 * len(whole)
     value = whole.rstrip(".:>)]}")
-    if not value or value.startswith("[REDACTED") or values.is_empty(whole):
+    if not value.lstrip("([{") or value.startswith("[REDACTED") or values.is_empty(whole):
         return ()
     end = at + len(value)
     if is_field:
@@ -171,8 +177,9 @@ def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool, work: Wo
         is_secret = len(value) >= (3 if is_code else 4 if holds is Holds.PASSWORD else 6)
     else:
         may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
-        ends_clause = bool(_CLAUSE_END.match(text, end))
-        is_secret = not values.is_prose(value, may_be_a_word=may_be_a_word and ends_clause)
+        is_label = link["colon"] and not _DETERMINER.search(text[max(0, link.start() - 30) : link.start()])
+        stands_alone = bool(is_label or _CLAUSE_END.match(text, end))
+        is_secret = not values.is_prose(value, may_be_a_word=may_be_a_word and stands_alone)
     return _secret(text, at, end, holds) if is_secret else ()
 
 

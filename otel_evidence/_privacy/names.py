@@ -25,6 +25,7 @@ def _words(text: str) -> frozenset[str]:
 # They match in lower case at "api_key" and "db_pass", and leave "keyword" and "passenger" alone.
 STEMS = (
     r"k(?:ey(?!word|board|note|pad)|en(?<=token)(?!i[zs])|ie(?<=cookie))",
+    r"jwt",
     r"p(?:ass(?!enger|port|ed|ing|age|es|ive|ion)|wd|in(?:(?![a-z])|code|num)|(?<=otp))",
     r"c(?:re(?:t(?<=secret)(?!ar)|dential|ds)|v[vc])",
     r"uth(?<=auth)(?:(?![a-z])|ori[zs]ation)",
@@ -94,7 +95,7 @@ def _ending(words: list[str]) -> Holds | None:
     if single.endswith("key"):
         owner = single.removesuffix("key") or before
         return Holds.TOKEN if owner in _SECRET_KEYS else None if owner in _HARMLESS_KEYS else Holds.MAYBE
-    if single.endswith(("secret", "credential")) or last == "creds":
+    if single.endswith(("secret", "credential")) or last in ("creds", "jwt"):
         return Holds.TOKEN
     if last in ("authorization", "authorisation", "auth") or single == "cookie":
         return None if before in ("prior", "pre", "payment", "return", "work") else Holds.HEADER

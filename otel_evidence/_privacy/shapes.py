@@ -16,7 +16,6 @@ _KEY_SIZED = b"x" * _MIN_KEY_CHARS
 
 # The letters before the first "-" or "_" of a vendor's keys, and what follows that mark.
 _DASHED = {
-    "sk": r"[\w-]{13}",  # OpenAI, Anthropic, DeepSeek and many more
     "xox[abeprs]": r"\d[\w-]{9}",  # Slack
     "xapp": r"\d[\w-]{9}",
     "glpat": r"[\w-]{16}",  # GitLab
@@ -81,6 +80,7 @@ def _read_bearer(text: str, match: re.Match[str], work: Work) -> Iterable[Hit]:
     return (Hit(start, start + len(value), named=(value,)),)
 
 
+_SK = r"k-(?<=(?<![A-Za-z0-9])sk-)(?![0-9]{8,12}\b)(?:[\w-]{13}|(?=[\w-]{0,11}\d)[\w-]{8})[\w-]*+"
 _SLASH = r"\\{0,3}/"
 # The password of postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
 _URL = rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
@@ -93,6 +93,8 @@ _PRIVATE_KEY = r"""-----BEGIN\ [A-Z0-9\ ]{0,20}PRIVATE\ KEY(?:\ BLOCK)?-----[\s\
 ANYWHERE = (
     Detector(re.compile(_URL, re.ASCII | re.VERBOSE), _read_named),
     Detector(re.compile(_PRIVATE_KEY, re.ASCII | re.VERBOSE), _read_private_key),
+    # OpenAI, Anthropic, DeepSeek and many more; not "risk-assessment" or the article number "sk-10023456".
+    Detector(re.compile(_SK, re.ASCII), _read_key),
     # "Bearer 9f8e7d6c", not "bearer bonds".
     Detector(re.compile(r"bearer {1,8}([\w.~+/=-]{6,}+)"), _read_bearer, folded=True),
 )

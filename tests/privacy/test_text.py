@@ -53,6 +53,10 @@ CREDENTIALS = [
     "log in with password «hunter2» please",
     "**Password:** `«abc»`",
     "password: «x»",
+    "token: «dummy» was refused",
+    "Incorrect API key provided: «abcd1234».",
+    '{"jwt": "«abc»", "password": "«”abc»"}',
+    "try «sk-test-1234» first",
     "Your API key is «abc123».",
     "PIN: «4821», CVV: «123»",
     "密码：«hunter2»，请登录",
@@ -81,6 +85,7 @@ HARMLESS = [
     "Your password is incorrect. The token is valid for 45 minutes. The password was changed.",
     "Password: must be at least 8 characters. Reset your password: click the link.",
     "The password is 8-20 characters and the API key is 256-bit. Use your password to log in.",
+    "Reset your password: head to Settings. Article sk-10023456.",
     "max_tokens: 100, time to first token: 350ms",
     "The key: patience. A day pass: $15. The secret is out. Bearer bonds pay 5%.",
     "密码：至少8位。密码是什么？密码8位以上，令牌有效期45分钟。",
@@ -131,6 +136,12 @@ def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row, privacy):
 def test_both_kinds_of_quote_in_a_password_in_a_repr_in_json():
     text = json.dumps({"r": repr({"password": "a'\"b\\", "n": "x"})})
     assert json.loads(masked(redact_text(text, DEFAULT))) == {"r": "{'password': '█', 'n': 'x'}"}
+
+
+def test_a_bracket_is_not_taken_for_the_secret_on_a_second_pass():
+    once = redact_text('password=("abc")', DEFAULT)
+    assert masked(once) == 'password=("█")'
+    assert redact_text(once, DEFAULT) == once
 
 
 def test_a_secret_number_becomes_a_string():
