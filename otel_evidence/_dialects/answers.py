@@ -13,8 +13,11 @@ from otel_evidence._model import Event, Kind
 
 # Tools through which a model hands over its answer, in smolagents, Pydantic AI and Google ADK.
 _ANSWER_TOOLS = ("final_answer", "final_result", "set_model_response")
+# LangChain and Strands name that tool after the user's schema, and reply to it in fixed words.
+_RECEIPT = re.compile(r"Returning structured response: |Successfully validated \w{1,200} structured output")
 # The field that holds the words for the user, in a structured answer and in what a framework returns.
-_ANSWER_KEYS = ("final_answer", "answer", "reply", "response", "message", "text")
+_SURE_ANSWER_KEYS = ("final_answer", "answer", "reply", "response")
+_ANSWER_KEYS = (*_SURE_ANSWER_KEYS, "message", "text")
 _STATE_KEYS = ("structured_response", *_ANSWER_KEYS, "final_output", "generation", "output", "outputs", "raw", "result")
 # How Python prints an object: "StopEvent(result=...", "<generator object ...", "content='...".
 _REPR = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(\s{0,20}\w{1,80}=|\(\)$|=['\"\[])|<[\w.]{1,200}[ >]|\{'|None$")
@@ -22,8 +25,9 @@ _MAX_DEPTH = 4
 _MAX_MODELS = 8
 
 
-def is_answer_tool(name: str | None) -> bool:
-    return name is not None and name.startswith(_ANSWER_TOOLS)
+def is_answer_tool(name: str | None, result: str | None = None) -> bool:
+    """Whether a call only hands over the answer, going by the tool's name or the receipt that it returned."""
+    return (name or "").startswith(_ANSWER_TOOLS) or bool(result and _RECEIPT.match(result))
 
 
 def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Event | None:
@@ -34,11 +38,13 @@ def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Ev
         if tool.span.end_ns >= last_start_ns and is_answer_tool(tool.label("tool")) and tool.span.error is None:
             found = _handed_over(tool, open_arguments(tool.value("arguments")))
             break
+    if bounds and models and found is None and not any(tool.span.end_ns >= last_start_ns for tool in tools):
+        found = _from_schema_call(models[-1])
     if bounds:
         # The outermost speaks to the user. Those within it matter only if no model shows the answer.
         head = bounds[-1]
         is_agent = any(step.role is Role.AGENT for step in bounds)
-        speakers = [head] if models or not is_agent else bounds[: -_MAX_MODELS - 1 : -1]
+        speakers = [head] if found or not is_agent else bounds[: -_MAX_MODELS - 1 : -1]
         stated = next(filter(None, (_stated(step, models, is_agent) for step in speakers)), None)
         if stated is not None and (stated.text is not None or found is None):
             found = stated
@@ -85,6 +91,15 @@ def _from_model(models: list[Step]) -> Event | None:
     if "tool" in finish or "function" in finish or model.span.error is not None:
         return None
     return None if loss is None and model.inputs.loss is None else _final(model, None, loss or Loss.HIDDEN)
+
+
+def _from_schema_call(model: Step) -> Event | None:
+    """A last call that nothing ran is a structured answer, if it is named like a class and has an answer's field."""
+    for call in model.outputs.parts[-1:]:
+        fields = decode(call.text) if call.says is Says.CALL and (call.name or "")[:1].isupper() else None
+        if isinstance(fields, dict) and not fields.keys().isdisjoint(_SURE_ANSWER_KEYS):
+            return _final(model, call.text)
+    return None
 
 
 def _overlap(model: Step, last: Step) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from otel_evidence._dialects import own
 from otel_evidence._dialects.dialect import Gathered, Role
 from otel_evidence._dialects.payloads import (
+    MAX_JSON_CHARS,
     as_text,
     decode,
     error_of,
@@ -21,6 +22,7 @@ from otel_evidence._model import Event, Kind
 
 _MAX_DOCUMENTS = 500
 _MAX_OPEN_CALLS = 32
+_SMALL_CHARS = 2000
 _CONTENT_KEYS = ("content", "page_content", "text")
 _SOURCE_KEYS = ("source", "file_name", "url", "title")
 
@@ -54,10 +56,17 @@ def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolC
     """The calls among a run's steps, which are in the order they started. Takes the `events` that belong to them."""
     calls: dict[Step, ToolCall] = {}
     documents: dict[Step, list[Event]] = {}
+    budget = MAX_JSON_CHARS
     for step in steps:
         above = calls.get(step.parent) if step.parent else None
         if step.role is Role.TOOL:
-            calls[step] = _own_call(step, events.pop(step)[0]) if step.own else _tool_call(step)
+            if step.own:
+                calls[step] = _own_call(step, events.pop(step)[0])
+            else:
+                raw = step.value("result")
+                # Past the budget a result keeps its envelope, which costs quotes their neatness and nothing more.
+                is_opened = not isinstance(raw, str) or len(raw) < _SMALL_CHARS or (budget := budget - len(raw)) > 0
+                calls[step] = _tool_call(step, raw, is_opened)
         elif step.role is Role.RETRIEVAL:
             if above is None or above.action is not None:
                 above = _call(step, step.span.name.removeprefix("retrieval ").removeprefix("vector_db_retrieve "), [])
@@ -83,9 +92,8 @@ def _own_call(step: Step, action: Event) -> ToolCall:
     return ToolCall(action.source, action.call_id, action.arguments, span.start_ns, span.end_ns, [], [step], action)
 
 
-def _tool_call(step: Step) -> ToolCall:
-    raw = step.value("result")
-    text, failed = (None, False) if raw is None else open_result(raw)
+def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
+    text, failed = open_result(raw) if is_opened and raw is not None else (raw, False)
     cause = error_of(step.span) or step.label("failure")
     if cause or failed:
         said = text or ""

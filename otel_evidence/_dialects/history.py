@@ -11,12 +11,13 @@ from otel_evidence._dialects.messages import Part, Says
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind
 
-_CHARS_PER_PART = 200
+_CHARS_PER_PART = 100
+_MAX_KEY_CHARS = 2000
 _MAX_PARALLEL_CALLS = 64
 _MAX_READ_PARTS = 10_000
 _MEDIA = "the prompt holds an image, a sound or a file, which cannot be checked"
 _KEPT_BY_PROVIDER = "the provider keeps the earlier turns (previous_response_id), so the trace does not have them"
-_TOO_MANY = f"the run's model calls hold over {_MAX_READ_PARTS:,} messages, and the oldest were not read"
+_TOO_MANY = "the run's model calls hold more text than we read, so the oldest were left out"
 
 
 @dataclass(slots=True)
@@ -65,7 +66,7 @@ def read_history(models: list[Step]) -> History:
         for exchange in _exchanges([*parts, *model.outputs.parts]):
             key = (_key(exchange.call), exchange.result.text)
             here[key] = here.get(key, 0) + 1
-            if here[key] > seen[key] and not is_answer_tool(exchange.call.name):
+            if here[key] > seen[key] and not is_answer_tool(exchange.call.name, exchange.result.text):
                 seen[key] = here[key]
                 history.calls.append(_tool_call(exchange, model, _when(exchange, model, authors, ends)))
     history.users = [*dict.fromkeys(reversed(history.users))][::-1]
@@ -109,8 +110,8 @@ def _worth_reading(models: list[Step], history: History) -> list[Step]:
 
 
 def _key(part: Part) -> Hashable:
-    # A tracer may write the same arguments as JSON text in one place and as an object in another.
-    return part.name, part.call_id, (part.text or "").replace(" ", "")
+    # The same arguments may be JSON in one place and a Python repr in another.
+    return part.name, part.call_id, (part.text or "")[:_MAX_KEY_CHARS].replace(" ", "").replace("'", '"')
 
 
 def _exchanges(parts: list[Part]) -> list[_Exchange]:

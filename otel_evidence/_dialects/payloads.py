@@ -12,6 +12,7 @@ _parse = json.JSONDecoder(strict=False).decode
 _write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 _MAX_ENVELOPES = 6
 _MAX_COMPARED_CHARS = 4000
+_MAX_SEARCHED_CHARS = 10_000
 _PLACEHOLDERS = frozenset({"__REDACTED__", "[REDACTED]", "<redacted>", "<elided>", "<not specified>", "[Filtered]"})
 _TEXT_BLOCKS = (None, "text", "input_text", "output_text")
 # A run of escapes beyond ASCII, such as \u9000\u6b3e, at any depth of quoting. Leaves \u0022 alone.
@@ -58,9 +59,11 @@ def as_text(value: Any) -> str | None:
         except (ValueError, RecursionError):
             return None
     text: str = value
-    if text[:1] in ("{", "[", '"') and "\\u" in text and len(text) <= MAX_JSON_CHARS:
+    if text[:1] not in ("{", "[", '"') or "\\u" not in text:
+        return text
+    if len(text) <= _MAX_SEARCHED_CHARS:
         return _ESCAPES.sub(_unescape, text)
-    return text
+    return text if (found := decode(text)) is text else _write(found)
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -18,6 +18,7 @@ _MAX_REMOVED = 64
 _MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
 _LONG_CHARS = 1000
+_EDGE_CHARS = 3000
 _MAX_QUESTION_CHARS = 300
 # What introduces pasted text: "Context:", "<document>", "参考资料：", a fence or a rule. Not "in this context I ...".
 _PASTED = re.compile(
@@ -90,13 +91,15 @@ def _observations(texts: list[str], not_evidence: list[str]) -> list[Event]:
 
 def _split(text: str) -> tuple[str | None, str]:
     """The question and the rest. A question without a label is the first or last line."""
-    if labelled := list(_ASKED.finditer(text)):
+    edges = [(0, _EDGE_CHARS), (max(0, len(text) - _EDGE_CHARS), len(text))]
+    if labelled := [match for edge in edges for match in _ASKED.finditer(text, *edge)]:
         asked = labelled[-1]
         return asked[1], text[: asked.start()] + text[asked.end() :]
-    lines = text.strip().split("\n")
-    for at in (-1, 0):
-        if len(lines) > 1 and len(lines[at]) <= _MAX_QUESTION_CHARS and ("?" in lines[at] or "？" in lines[at]):
-            return lines.pop(at), "\n".join(lines)
+    before, _, last = text.strip().rpartition("\n")
+    first, _, after = text.strip().partition("\n")
+    for line, rest in ((last, before), (first, after)):
+        if rest and len(line) <= _MAX_QUESTION_CHARS and ("?" in line or "？" in line):
+            return line, rest
     return None, text
 
 

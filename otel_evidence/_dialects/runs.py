@@ -69,7 +69,7 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         if step.own:
             stated[step], lost = own.events_of(step.span)
             gaps += lost
-    calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name)]
+    calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
     events = [event for found in stated.values() for event in found]
     cast = _cast(group)
     history = _history(cast)

@@ -1,13 +1,15 @@
 """Some agents write tool calls, results and reasoning into plain text. This takes them out again."""
 
-import ast
 import re
 from dataclasses import replace
 
 from otel_evidence._dialects.messages import Part, Says
-from otel_evidence._dialects.payloads import as_text
 
 _MAX_CHARS = 100_000
+# The start of one call in smolagents' list, which is printed the way Python prints it.
+_LISTED_CALL = re.compile(
+    r"\{'id': '([^']{0,200})', 'type': 'function', 'function': \{'name': '([^']{1,200})', 'arguments': "
+)
 # ReAct's "Action: search\nAction Input: {...}", and not a sentence that mentions an action.
 _ACTION = re.compile(r"^Action: {0,3}(.{1,200})\n{1,3}Action Input: {0,3}", re.MULTILINE)
 _ANSWER = re.compile(r"^(?:Final )?Answer:", re.MULTILINE)
@@ -61,14 +63,10 @@ def _fields(text: str) -> list[tuple[str, str]]:
 
 
 def _listed_calls(text: str) -> list[Part]:
-    """smolagents lists calls as a Python literal."""
-    try:
-        calls = [
-            (call["id"], call["function"]["name"], call["function"]["arguments"]) for call in ast.literal_eval(text)
-        ]
-    except (ValueError, SyntaxError, TypeError, KeyError, RecursionError, MemoryError):
-        calls = []
-    return [Part(Says.CALL, as_text(given), str(name), str(id_)) for id_, name, given in calls] or [Part(Says.CALL, "")]
+    _, *pieces = _LISTED_CALL.split(text)
+    calls = zip(pieces[::3], pieces[1::3], pieces[2::3], strict=True)
+    found = [Part(Says.CALL, given.rstrip("], ").removesuffix("}}"), name, call_id) for call_id, name, given in calls]
+    return found or [Part(Says.CALL, text)]
 
 
 def _observations(text: str, before: list[Part]) -> list[Part]:

@@ -1,6 +1,6 @@
 """The `ai.*` attributes of the Vercel AI SDK."""
 
-from otel_evidence._dialects.dialect import Dialect, Role
+from otel_evidence._dialects.dialect import Dialect, Gathered, Role
 from otel_evidence._dialects.payloads import decode
 from otel_evidence._model import Span
 
@@ -17,12 +17,12 @@ def _role(span: Span) -> Role | None:
     return Role.MODEL if operation.startswith(_AGENTS) else None
 
 
-def _reply(span: Span) -> list[object] | None:
+def _reply(span: Span) -> Gathered | None:
     attributes = span.attributes
     text = attributes.get("ai.response.text") or attributes.get("ai.response.object")
     # The outer span lists the calls of every step, beside the text of the last.
     calls = None if attributes.get(_OPERATION) in _AGENTS else decode(attributes.get("ai.response.toolCalls"))
-    return [{"role": "assistant", "content": text, "tool_calls": calls}] if text or calls else None
+    return Gathered([{"role": "assistant", "content": text, "tool_calls": calls}]) if text or calls else None
 
 
 VERCEL = Dialect(

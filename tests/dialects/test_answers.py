@@ -173,3 +173,28 @@ def test_malformed_attribute_is_a_gap_and_costs_nothing_else(bad, at, key):
     [found] = read_runs(spans)
     assert "malformed" in gaps(found)
     assert (evidence(found), answers(found)) == ([("policy", POLICY)], [ANSWER])
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        span({"ai.operationId": "ai.generateText.doGenerate", "ai.response.text": ANSWER[:40]}, max_attribute_chars=40),
+        agent(attributes={"final_result": ANSWER[:40]}, max_attribute_chars=40),
+        llm(ASKED, ANSWER[:40], max_attribute_chars=40),
+    ],
+)
+def test_answer_that_was_cut_is_not_judged_by_its_start(root):
+    assert answers(run(root)) == [None]
+
+
+@pytest.mark.parametrize(("name", "expected"), [("Reply", [ANSWER]), ("send_reply", [])])
+def test_call_that_nothing_ran_is_an_answer_only_if_it_is_named_for_a_schema(name, expected):
+    assert answers(run(agent(chat([USER], asks(name, reply=ANSWER))))) == expected
+
+
+def test_receipt_for_a_structured_answer_is_no_evidence():
+    earlier = [USER, asks("Reply", answer=ANSWER), told(f"Returning structured response: answer='{ANSWER}'"), USER]
+    receipt = tool("Successfully validated Reply structured output", name="Reply")
+    found = run(agent(chat(earlier, asks("Reply", answer="Yes.")), receipt, attributes={"final_result": "Yes."}))
+
+    assert (found.actions, evidence(found), answers(found)) == (0, [], ["Yes."])

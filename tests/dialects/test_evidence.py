@@ -190,7 +190,7 @@ def test_result_of_a_tool_that_the_provider_ran_is_evidence():
 
 def test_code_agents_earlier_answer_is_no_evidence():
     def step(code, output):
-        call = [{"id": "c", "function": {"name": "python_interpreter", "arguments": code}}]
+        call = [{"id": "c", "type": "function", "function": {"name": "python_interpreter", "arguments": code}}]
         return [("tool-call", f"Calling tools:\n{call}"), ("tool-response", f"Observation:\nExecution logs:\n{output}")]
 
     looked = step("print(policy())", f"{POLICY}\nLast output from code snippet:\nNone")
