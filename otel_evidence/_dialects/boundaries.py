@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
-from otel_evidence._dialects import genai, openinference
+from otel_evidence._dialects import genai, openinference, openllmetry
 from otel_evidence._dialects.dialect import Role
 from otel_evidence._dialects.own import run_id_of
 from otel_evidence._dialects.steps import MARKS, Step, length_limit, step_of
@@ -43,7 +43,7 @@ def closes_run(span: Span, ancestors: Iterable[Span]) -> bool:
         outer = _role(above)
         if outer is Role.TOOL:
             # Whether a chain answered the call or only helped with it shows in the tool's result.
-            return role is Role.AGENT
+            return role is Role.AGENT and span.scope != openllmetry.LANGCHAIN_SCOPE
         if outer in _BOUNDS or outer is Role.ASIDE:
             return False
     return True
@@ -94,8 +94,15 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         groups.append(group)
         return group
 
+    graphs: dict[str | None, Span] = {}  # by their parent, the latest agent spans that may stand beside their steps
     for span in _top_down(by_id):
         place = places.get(span.parent_id or "")
+        if (
+            (graph := graphs.get(span.parent_id))
+            and span.end_ns <= graph.end_ns
+            and span.name.startswith("execute_task")
+        ):
+            place = places[graph.span_id]
         if place is None and (span.parent_id is None or span.remote_parent):
             place = _Place(span, add(Group(span)))
         elif place is None:
@@ -114,9 +121,9 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         group, tool, remote = place.group, place.tool, place.remote
         run_id = run_id_of(span) if step.own else None
         if step.role in _BOUNDS:
-            if tool is None and not remote and group.bounded:
-                pass
-            elif group.depth < MAX_NESTING:
+            if tool is not None and span.scope == openllmetry.LANGCHAIN_SCOPE:
+                graphs[span.parent_id] = span
+            if (tool is not None or remote or not group.bounded) and group.depth < MAX_NESTING:
                 outer = group if tool or group.bounded else None
                 group = add(Group(span, True, tool=tool, outer=outer, depth=group.depth + 1))
             tool, remote = None, False

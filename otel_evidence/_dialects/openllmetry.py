@@ -3,6 +3,8 @@
 from otel_evidence._dialects.dialect import Dialect, Role, flattened
 from otel_evidence._model import Span, names
 
+#: Below a tool, its span for a graph is beside the graph's steps instead of above them (0.62).
+LANGCHAIN_SCOPE = "opentelemetry.instrumentation.langchain"
 _KIND, _REQUEST = "traceloop.span.kind", "llm.request.type"
 _NAME, _INPUT, _OUTPUT = "traceloop.entity.name", "traceloop.entity.input", "traceloop.entity.output"
 _ROLES = {"agent": Role.AGENT, "workflow": Role.CHAIN, "tool": Role.TOOL}

@@ -17,6 +17,7 @@ from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.steps import Step
 from otel_evidence._model import Event, Kind, Run, Span, names
 
+_MAX_INHERITED = 1000
 _RANK = {kind: rank for rank, kind in enumerate(Kind)}
 
 
@@ -87,9 +88,11 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
         gaps += history.gaps + lost
     events += events_of(calls)
-    for reading in inner:
-        events += [replace(e, inherited=True) for e in reading.run.events if e.kind in (Kind.ACTION, Kind.OBSERVATION)]
-        gaps += reading.run.gaps
+    passed_up = [e for reading in inner for e in reading.run.events if e.kind in (Kind.ACTION, Kind.OBSERVATION)]
+    events += [event if event.inherited else replace(event, inherited=True) for event in passed_up[-_MAX_INHERITED:]]
+    gaps += [gap for reading in inner for gap in reading.run.gaps]
+    if len(passed_up) > _MAX_INHERITED:
+        gaps.append(f"sub-agents left over {_MAX_INHERITED:,} actions and observations, and the oldest were not read")
 
     finals = [event for event in events if event.kind is Kind.FINAL]
     agents = [step for step in group.steps if step.role is Role.AGENT]

@@ -24,6 +24,7 @@ from tests.dialects.spans import (
     runs,
     says,
     span,
+    told,
     tool,
     trace,
 )

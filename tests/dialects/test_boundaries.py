@@ -110,6 +110,21 @@ def test_sub_agent_without_spans_of_its_own_is_found_by_its_reply():
     assert (evidence(found), answers(found)) == ([("policy", POLICY)], ["Two weeks."])
 
 
+def test_openllmetrys_graph_span_beside_its_steps_is_their_agent():
+    graph = agent(name="specialist", scope="opentelemetry.instrumentation.langchain")
+    spans = trace(agent(tool(ANSWER, graph, span({}, *loop(), name="execute_task specialist"), name="ask")))
+    spans[2].end_ns = spans[1].end_ns - 1
+
+    inner, outer = read_runs(spans)
+    assert (inner.agent, answers(inner), outer.actions, evidence(outer)) == (
+        "specialist",
+        [ANSWER],
+        1,
+        [("policy", POLICY)],
+    )
+    assert not closes_run(spans[2], [spans[1]])
+
+
 def test_agent_in_another_process_is_its_own_run():
     assert len(runs(agent(span({}, SPECIALIST, remote_parent=True)))) == 2
 
@@ -141,10 +156,12 @@ def test_open_span_is_known_for_a_tool():
 def test_very_deep_tree_is_read_without_recursion_and_with_few_runs():
     kinds = ["invoke_agent", "execute_tool"]
     spans = [
-        Span("t", str(n), str(n - 1), "", n, 20_000 - n, {"gen_ai.operation.name": kinds[n % 2]}) for n in range(5000)
+        Span("t", str(n), str(n - 1), "", n, 20_000 - n, {"gen_ai.operation.name": kinds[n % 2]}) for n in range(2500)
     ]
 
-    assert len(read_runs(spans)) == 16
+    found = read_runs(spans)
+    assert len(found) == 16
+    assert "oldest were not read" in found[-1].gaps[-1]
 
 
 def test_spans_that_are_their_own_ancestors_are_read():

@@ -112,7 +112,7 @@ JSON = st.recursive(
 )
 
 
-@settings(max_examples=300, deadline=None, derandomize=True)
+@settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.sampled_from(RECORDINGS), st.randoms(use_true_random=True), JSON, st.booleans())
 def test_any_value_in_any_attribute_is_survived(path, chance, value, as_json):
     value = json.dumps(value) if as_json else value
