@@ -20,16 +20,6 @@ from otel_evidence._report import render_page
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "runs.jsonl"
 
-# Reading a size makes the browser lay the page out before the clock stops.
-TIMED = """([selector, value]) => {
-  const started = performance.now();
-  const control = document.querySelector(selector);
-  if (value === null) control.click();
-  else { control.value = value; control.dispatchEvent(new Event("input")); }
-  document.body.offsetHeight;
-  return performance.now() - started;
-}"""
-
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
@@ -79,18 +69,28 @@ def verdicts(count):
 
 
 def browser_ms(html):
+    """CPU time of the page's main thread, which other work on the machine does not inflate as it does the clock."""
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         path = Path(folder, "report.html")
         path.write_bytes(html)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(120_000)
+        page.goto(Path(folder).as_uri())  # starts the process that will show the page, so that its clock can be read
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
         page.goto(path.as_uri())
-        page.wait_for_selector(".row")
-        return {
-            "open the page": page.evaluate("performance.getEntriesByType('navigation')[0].duration"),
-            "open a run": page.evaluate(TIMED, ["#row-3", None]),
-            "search all text": page.evaluate(TIMED, ["#search", "Note 77."]),
-            "clear the filters": page.evaluate(TIMED, ["#clear", None]),
+        steps = {
+            "open the page": "",
+            "open a run": "document.getElementById('row-3').click()",
+            "search all text": "search.value = 'Note 77.'; search.dispatchEvent(new Event('input'))",
+            "clear the filters": "document.getElementById('clear').click()",
         }
+        times_ms = {}
+        for step, script in steps.items():
+            page.evaluate(f"() => {{ {script}; return new Promise(d => requestAnimationFrame(() => setTimeout(d))) }}")
+            metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+            times_ms[step] = metrics["ThreadTime"] * 1000 - sum(times_ms.values())
+        return times_ms
 
 
 if __name__ == "__main__":

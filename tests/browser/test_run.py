@@ -51,6 +51,13 @@ def test_quote_and_claim_far_down_long_texts_are_brought_into_view(show):
     expect(page.locator(".claim")).to_be_in_viewport()
 
 
+def test_of_several_quotes_in_one_observation_the_nearest_is_in_view(show):
+    events = (call("s", "c1", "30 days\n" + "filler\n" * 99 + "7 days"), final("9 days"))
+    page = show([told(*events, claims=[("9 days", "unsupported", "7 days", "30 days")])])
+    expect(page.locator("mark")).to_have_text(["30 days", "7 days"])
+    expect(page.locator("mark").last).to_be_in_viewport()
+
+
 def test_timeline_draws_parallel_calls_side_by_side(show):
     page = show([refund()])
     first, slow, quick = (bar.bounding_box() for bar in page.locator(".track .bar").all())

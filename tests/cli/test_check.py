@@ -78,6 +78,14 @@ def test_example_file_shows_each_kind_of_run():
     }
 
 
+def test_manual_shows_real_output():
+    manual = (EXAMPLE.parents[1] / "docs" / "investigating.md").read_text(encoding="utf-8")
+    first, second = manual.split("```text\n")[1].split("```")[0].split("\n\n")
+    printed = check(EXAMPLE).stdout
+    assert first in printed
+    assert second in printed
+
+
 @pytest.mark.parametrize("encoding", ["gbk", "ascii", "utf-8"])
 def test_any_console_gets_valid_json_and_a_story(saved, encoding):
     answer = "退款14天 😀 é \x9b \u2028 \U000e0001"

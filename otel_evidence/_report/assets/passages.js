@@ -33,7 +33,10 @@ function highlighted(text, ranges) {
   for (const [start, end] of merged(ranges)) {
     const before = layOut(text.slice(at, start));
     const [, indent, quote] = layOut(text.slice(start, end)).match(/^(\s*)(.*)$/s);
-    pieces.push(visible(before + indent), h("mark", visible(quote)));
+    pieces.push(
+      visible(before + indent),
+      h(start <= ranges[0][0] && ranges[0][0] < end ? "mark.best" : "mark", visible(quote)),
+    );
     at = end;
   }
   pieces.push(visible(layOut(text.slice(at))));
@@ -83,10 +86,10 @@ function jsonLayout() {
   return (piece) => piece.replace(/\\u[0-9a-fA-F]{4}|\\.|./gs, (token) => (inString ? inside : outside)(token));
 }
 
-// Scrolls each box, and not the page, to its first highlight.
+// Scrolls each box, and not the page, to its best quote, which need not be the first in the text.
 function revealMarks(container) {
   for (const box of container.querySelectorAll(".text")) {
-    const mark = box.querySelector("mark");
+    const mark = box.querySelector(".best");
     if (mark && mark.offsetTop + mark.offsetHeight > box.clientHeight) {
       box.scrollTop = mark.offsetTop - Math.max(8, (box.clientHeight - mark.offsetHeight) / 2);
     }
