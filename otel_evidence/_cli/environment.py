@@ -44,7 +44,7 @@ class Note:
 
 
 def examine_environment() -> Iterator[Note]:
-    installed = {str(d.metadata.get("Name", "")).lower().replace("_", "-"): d for d in metadata.distributions()}
+    installed = {str(d.name).lower().replace("_", "-"): d for d in metadata.distributions()}
     yield _provider()
     yield _sampler()
     yield from _limits()

@@ -13,15 +13,13 @@ _SHARED = 0.8
 _MIN_OTHER_WORDS = 8
 
 
-def drop_answer(call: ToolCall, answer: str | None) -> bool:
-    """Takes the answer of an agent or model below a call out of its results. True if it was there.
+def drop_answer(call: ToolCall, answer: str | None, *, is_agent: bool) -> bool:
+    """Takes the answer of an agent or model below a call out of its results. True if it was the whole of one.
 
     A tool may use a model and still return something else, such as the rows for a query that the model wrote.
     """
-    results = [_without(result, answer, loosely=True) for result in call.results]
-    changed = results != call.results
-    call.results = results
-    return changed
+    before, call.results = call.results, [_without(result, answer, is_agent) for result in call.results]
+    return any(old.text and not new.text for old, new in zip(before, call.results, strict=True))
 
 
 def drop_replies(calls: list[ToolCall], replies: list[tuple[int, str]]) -> None:
@@ -32,25 +30,26 @@ def drop_replies(calls: list[ToolCall], replies: list[tuple[int, str]]) -> None:
         if call.start_ns is not None and call.end_ns is not None:
             end = bisect_right(times, call.end_ns)
             for _, text in replies[max(bisect_right(times, call.start_ns), end - _MAX_REPLIES) : end]:
-                call.results = [_without(result, text, loosely=False) for result in call.results]
+                said = " ".join(words(text))
+                call.results = [
+                    _without(result, text, False) if said and said in " ".join(words(result.text)) else result
+                    for result in call.results
+                ]
 
 
-def _without(result: Event, answer: str | None, *, loosely: bool) -> Event:
-    if not result.text or result.document is not None:
+def _without(result: Event, answer: str | None, is_agent: bool) -> Event:
+    if not result.text or answer == "" or result.document is not None:
         return result
     if answer is None:
         return replace(result, text=None)
-    if answer and answer in result.text:
-        rest = result.text.replace(answer, "")
-        if len(words(rest)) < _MIN_OTHER_WORDS or result.text.count(answer) > 1:
-            return result if len(answer) < _MIN_CHARS < len(rest) else replace(result, text=None)
-        return replace(result, text=rest) if len(answer) >= _MIN_CHARS else result
-    said, returned = words(answer), words(result.text)
-    if not loosely:
-        return replace(result, text=None) if said and " ".join(said) in " ".join(returned) else result
-    shared = len(set(said) & set(returned))
+    said, returned = set(words(answer)), set(words(result.text))
+    shared, others = len(said & returned), returned - said
+    is_long = len(answer) >= _MIN_CHARS
     # The tool may have wrapped, escaped or shortened the answer.
-    is_echo = shared >= _SHARED * len(set(returned)) or (
-        len(answer) >= _MIN_CHARS and shared >= _SHARED * len(set(said))
-    )
-    return replace(result, text=None) if shared and is_echo else result
+    is_within = (is_long or is_agent) and shared >= _SHARED * len(said)
+    if not shared or not (is_within or shared >= _SHARED * len(returned)):
+        return result
+    has_more = len(others) >= _MIN_OTHER_WORDS or any(map(str.isdigit, others))
+    if not has_more or (is_agent and result.text.count(answer) != 1):
+        return replace(result, text=None)
+    return replace(result, text=result.text.replace(answer, "")) if is_long else result

@@ -23,6 +23,8 @@ _INPUT, _OUTPUT, _SYSTEM = "gen_ai.input.messages", "gen_ai.output.messages", "g
 _FINISH = "gen_ai.response.finish_reasons"
 _SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
 _CHOICE = "gen_ai.choice"
+# All that marks the agent span of early Pydantic AI.
+_AGENT_HISTORIES = ("pydantic_ai.all_messages", "all_messages_events")
 
 
 def _role(span: Span) -> Role | None:
@@ -33,7 +35,7 @@ def _role(span: Span) -> Role | None:
         return ROLES.get(operation)
     if names.TOOL_NAME in attributes:
         return Role.TOOL
-    if "pydantic_ai.all_messages" in attributes or "all_messages_events" in attributes:
+    if any(key in attributes for key in _AGENT_HISTORIES):
         return Role.AGENT
     return Role.MODEL if _FINISH in attributes or _INPUT in attributes or _OUTPUT in attributes else None
 
@@ -80,7 +82,7 @@ def _event_field(name: str, key: str) -> Place:
 
 GENAI = Dialect(
     name="OpenTelemetry GenAI",
-    marks=frozenset({names.OPERATION, names.TOOL_NAME, _INPUT, _OUTPUT, _FINISH, "pydantic_ai.all_messages"}),
+    marks=frozenset({names.OPERATION, names.TOOL_NAME, _INPUT, _OUTPUT, _FINISH, *_AGENT_HISTORIES}),
     role=_role,
     switch="set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
     agent=(names.AGENT_NAME, "gen_ai.workflow.name"),

@@ -70,8 +70,9 @@ def read_prompt(
     # With the question and the tool results in view, a model's unrecorded input has little more to show.
     if history.hidden and not (asked and any(call.text or call.failed for call in calls)):
         gaps.append(history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN))
-    if head and all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps) and head.outputs.loss:
-        gaps += [] if any(step.value("answer") for step in group.steps) else [_ONLY_AGENT]
+    is_alone = all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps)
+    if head and is_alone and head.outputs.loss and head.value("answer") is None:
+        gaps.append(_ONLY_AGENT)
     return found, gaps
 
 

@@ -18,6 +18,7 @@ from otel_evidence._dialects.steps import Step
 from otel_evidence._model import Event, Kind, Run, Span, names
 
 _MAX_INHERITED = 1000
+_MAX_DRAFTS = 8
 _RANK = {kind: rank for rank, kind in enumerate(Kind)}
 
 
@@ -77,14 +78,9 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     calls = add_history(calls, history.calls) if history.calls else calls
     events = _with_answers(events, group, cast, history)
 
-    replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in cast.models]
-    handed = [(t.span.end_ns, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
-    if cast.models:
-        drop_replies(calls, replies + handed)
-    _drop_inner_answers(calls, inner)
+    _drop_model_words(calls, cast, inner)
     if cast.models or cast.bounds:
-        said = [*(text for _, text in replies[:-1]), *(reading.answer or "" for reading in inner)]
-        told, lost = read_prompt(group, cast.head, history, calls, events, said)
+        told, lost = read_prompt(group, cast.head, history, calls, events, _said_earlier(cast.models, inner))
         events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
         gaps += history.gaps + lost
     events += events_of(calls)
@@ -144,13 +140,32 @@ def _with_answers(events: list[Event], group: Group, cast: _Cast, history: Histo
     return [*(event for event in events if event.kind is not Kind.FINAL), *earlier, answer]
 
 
-def _drop_inner_answers(calls: list[ToolCall], inner: list[_Reading]) -> None:
+def _drop_model_words(calls: list[ToolCall], cast: _Cast, inner: list[_Reading]) -> None:
+    if cast.models:
+        replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in cast.models]
+        handed = [(t.span.end_ns, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
+        drop_replies(calls, replies + handed)
     call_of = {step: call for call in calls for step in call.steps} if inner else {}
     for reading in inner:
         group = reading.group
         call = call_of.get(group.tool) if group.tool else None
-        if call is not None and drop_answer(call, reading.answer) and group.bounded and reading.answer != "":
-            reading.judged = True  # a chain whose answer a tool returns is a sub-agent
+        is_agent = reading.judged or (group.bounded and reading.run.actions > 0)
+        # A chain is a sub-agent if it calls tools or the tool returns its answer. Otherwise it only helps the tool.
+        is_returned = call is not None and drop_answer(call, reading.answer, is_agent=is_agent)
+        reading.judged = is_agent or (group.bounded and is_returned)
+
+
+def _said_earlier(models: list[Step], inner: list[_Reading]) -> list[str]:
+    """What models said before the last, less what they copied from their own evidence."""
+    said = []
+    for model in models[-_MAX_DRAFTS:-1]:
+        if text := text_of(model.outputs.parts):
+            shown = (*model.system().parts, *model.inputs.parts)
+            said += [] if any(text in (part.text or "") for part in shown) else [text]
+    for reading in inner[-_MAX_DRAFTS:]:
+        seen = (event.text or "" for event in reading.run.events if event.kind is Kind.OBSERVATION)
+        said += [reading.answer] if reading.answer and not any(reading.answer in text for text in seen) else []
+    return said
 
 
 def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str], inner: list[_Reading]) -> Run:

@@ -13,6 +13,12 @@ _LISTED_CALL = re.compile(
 # ReAct's "Action: search\nAction Input: {...}", and not a sentence that mentions an action.
 _ACTION = re.compile(r"^Action: {0,3}(.{1,200})\n{1,3}Action Input: {0,3}", re.MULTILINE)
 _ANSWER = re.compile(r"^(?:Final )?Answer:", re.MULTILINE)
+# Google ADK retells other agents' turns as the user's: "[billing] said: ...". Not "[1] said Smith".
+_RELAYED = re.compile(
+    r"\[\w{1,100}\] (?:said:|thought:|called tool `(?P<called>[^`]{1,200})` with parameters:"
+    r"|`(?P<returned>[^`]{1,200})` tool returned result:)"
+)
+_FENCE = re.compile(r"^<<<\w{1,60}>>>$", re.MULTILINE)
 # DSPy's "[[ ## answer ## ]]" on a line of its own.
 _FIELD = re.compile(r"^\[\[ ## (\w{1,60}) ## \]\]$", re.MULTILINE)
 _WORKING_FIELDS = ("reasoning", "trajectory", "thought", "next_", "tool_", "observation", "completed")
@@ -34,6 +40,10 @@ def without_scaffolding(parts: list[Part]) -> list[Part]:
             plain += _observations(part.text.partition("Observation:")[2].strip() or part.text, plain)
         elif part.says is Says.RESULT:
             plain.append(replace(part, failed=True) if part.text.startswith("Error:\n") else part)
+        elif part.text.startswith("For context:") and "\n" not in part.text:
+            continue
+        elif relayed := _RELAYED.match(part.text):
+            plain += _relayed(relayed, _FENCE.sub("", part.text[relayed.end() :]).strip())
         elif "[[ ## " in part.text and (fields := _fields(part.text.partition("\n\nRespond with the corr")[0])):
             plain += [Part(Says.SYSTEM if "context" in name else Says.USER, text) for name, text in fields]
         else:
@@ -54,6 +64,12 @@ def _reply(part: Part, text: str) -> list[Part]:
     elif text.startswith("[[ ## "):
         text = "\n".join(value for _, value in _fields(text))
     return [part if text is part.text else Part(Says.ASSISTANT, text)]
+
+
+def _relayed(how: re.Match[str], text: str) -> list[Part]:
+    if how["called"]:
+        return [Part(Says.CALL, text, how["called"])]
+    return [Part(Says.RESULT, text, how["returned"])] if how["returned"] else [Part(Says.ASSISTANT, text)]
 
 
 def _fields(text: str) -> list[tuple[str, str]]:

@@ -36,7 +36,7 @@ def one_span(tmp_path, attributes):
 @pytest.fixture
 def install(monkeypatch, no_provider):
     def pretend(*names, requires=()):
-        found = [SimpleNamespace(metadata={"Name": name}, version="1.0", requires=requires) for name in names]
+        found = [SimpleNamespace(name=name, version="1.0", requires=requires) for name in names]
         monkeypatch.setattr(metadata, "distributions", lambda: found)
 
     pretend()

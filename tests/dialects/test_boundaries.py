@@ -86,6 +86,10 @@ def test_sub_agents_answer_stays_out_when_the_tool_rewrites_it():
     assert evidence(runs(agent(tool(ANSWER.upper()[12:], SPECIALIST, name="ask")))[1]) == [("policy", POLICY)]
 
 
+def test_sub_agents_short_answer_stays_out_too():
+    assert evidence(runs(agent(tool("The specialist says: 14 days", agent(chat([USER], "14 days")))))[1]) == []
+
+
 def test_chain_is_a_sub_agent_if_the_tool_returns_its_answer():
     chain = oi("CHAIN", llm([("user", QUESTION)], ANSWER), name="graph")
 

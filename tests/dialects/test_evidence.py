@@ -238,3 +238,28 @@ def test_vercel_attributes_are_read():
     found = run(span({"ai.operationId": "ai.streamText", "ai.response.text": ANSWER}, first, second))
 
     assert (found.actions, evidence(found), answers(found)) == (1, [("policy", POLICY)], [ANSWER])
+
+
+def test_prompt_stays_evidence_when_an_earlier_reply_quoted_it():
+    prompt = [says("system", POLICY), USER]
+
+    assert evidence(run(agent(chat(prompt, POLICY), chat(prompt, ANSWER)))) == [("prompt", POLICY)]
+
+
+@pytest.mark.parametrize("query", ["electronics returned within days", "Electronics may be returned within"])
+def test_result_stays_evidence_when_it_has_the_words_of_a_query_that_a_model_wrote(query):
+    found = run(agent(tool(POLICY, oi("CHAIN", llm([("user", "Write a query.")], query)))))
+
+    assert "7 days" in dict(evidence(found))["policy"]
+
+
+def test_other_agents_turns_that_adk_retells_are_not_the_users_words():
+    retold = [
+        "For context: below is a transcript of what another agent did.",
+        "[triage] called tool `policy` with parameters:\n{'kind': 'audio'}",
+        f"[triage] `policy` tool returned result:\n<<<BEGIN_QUOTED_AGENT_CONTENT>>>\n{POLICY}",
+        f"[triage] said:\n{ANSWER}",
+    ]
+    found = run(chat([USER, *(says("user", text) for text in retold), says("user", "Sure?")], "Yes."))
+
+    assert (goals(found), evidence(found)) == ([QUESTION, "Sure?"], [("policy", POLICY)])
