@@ -15,7 +15,8 @@ from contenders import RESULT, Counting
 
 import otel_evidence as ev
 
-echo = ev.tool(source="orders")(lambda value: value)
+pending = []
+next_result = ev.tool(source="orders")(lambda: pending.pop())
 
 
 def fact(n):
@@ -42,7 +43,8 @@ def one_run(results, answer):
     run = ev.run("What do my orders hold?")
     timed(run.__enter__)
     for result in results:
-        timed(ev.tool(source="orders")(lambda result=result: result))
+        pending.append(result)
+        timed(next_result)
         started = time.thread_time()
         isinstance(result, str) or json.dumps(result, ensure_ascii=False)
         holds[-1] -= time.thread_time() - started
@@ -81,9 +83,9 @@ def hold():
         "10 MB of digits": (["1 " * 5_000_000], "The total is 77."),
         "10 MB of secrets": (["".join(f"password=hunter{n}x " for n in range(500_000))], facts(3)),
         "a 1 MB answer": ([facts(200)], facts(20_000)),
-        "500 calls of 1 kB": ([RESULT] * 500, facts(3)),
+        "499 calls of 1 kB": ([RESULT | {"n": n} for n in range(499)], facts(3)),
         "10,000 calls of 1 kB": ([RESULT] * 10_000, facts(3)),
-        "15 calls of 1 MB": ([facts(20_000)] * 15, facts(100)),
+        "15 calls of 1 MB": ([facts(20_000 + n) for n in range(15)], facts(100)),
     }
     for name, (results, answer) in inputs.items():
         print(f"| {name} | {statistics.median(one_run(results, answer)[0] for _ in range(5)) * 1000:.0f} |")
@@ -92,7 +94,7 @@ def hold():
 def memory(runs=200_000):
     def never_finished():
         ev.run("?").__enter__()
-        echo(RESULT)
+        ev.observe(RESULT)
 
     print("| Runs | Peak resident MB |\n|--:|--:|")
     for n in range(1, runs + 1):

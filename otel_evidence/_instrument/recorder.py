@@ -13,7 +13,6 @@ from otel_evidence._health import count_loss
 from otel_evidence._instrument.streams import MAX_TEXT_CHARS
 from otel_evidence._instrument.values import Captured
 from otel_evidence._model import names
-from otel_evidence._pipeline.verdict_span import encodable
 from otel_evidence._pipeline.watchers import secrets_of, watchers
 from otel_evidence._privacy import Privacy, Secrets, redact_text, span_text, strictest
 
@@ -125,8 +124,9 @@ class Recorder:
 
 
 def label(value: object) -> str:
-    """A name or id from the host, made safe for a span."""
-    return encodable(str(value)[:_MAX_LABEL_CHARS])
+    """A name or id from the host, made safe for a span. A source may well be a URL with a password in it."""
+    text = str(value)
+    return text if text.isidentifier() and len(text) < 20 else redact_text(text, _DEFAULT_PRIVACY)[:_MAX_LABEL_CHARS]
 
 
 def _tracer() -> Tracer:

@@ -264,3 +264,13 @@ def test_a_bug_of_ours_never_reaches_the_host(traced, guarded, monkeypatch, capl
     assert traced.losses["internal_error"] > 0
     assert "RuntimeError" in caplog.text
     assert "the user's text" not in caplog.text
+
+
+def test_a_password_in_a_source_is_redacted_and_the_citation_still_holds(traced):
+    source = "postgres://shop:hunter2x@db/orders"
+    with ev.run():
+        with ev.action(source):
+            ev.observe("退款7天")
+        ev.final("退款7天", source=source)
+    assert not [span.name for span in traced.spans() if "hunter2x" in span.to_json()]
+    assert traced.verdict.status == "supported"
