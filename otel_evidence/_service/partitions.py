@@ -63,6 +63,8 @@ class Partition:
         self._pins: dict[int, _Pin] = {}
 
     def take(self, offset: int, written_s: float, records: Iterable[Span | LogRecord]) -> list[Closed]:
+        if offset < self._next:  # the topic was made anew, and the old numbers would silence its runs
+            self._done = Checkpoint()
         self.at_end = False
         self._now_s = max(self._now_s, written_s)
         self._next = offset + 1

@@ -21,7 +21,7 @@ from otel_evidence._formats import Batch
 from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto_logs, read_proto_traces
 from otel_evidence._formats.records import MAX_DOCUMENT_BYTES, TOO_LARGE
-from otel_evidence._health import count_loss
+from otel_evidence._health import count_loss, report_bug
 from otel_evidence._model import TraceFormatError
 from otel_evidence._service.assembler import Assembler, Limits
 from otel_evidence._service.outlet import Outlet
@@ -90,7 +90,11 @@ class Receiver:
         """Closes runs as they settle, until it is cancelled."""
         while True:
             await asyncio.sleep(min(_TICK_S, self.assembler.limits.settle_s))
-            await asyncio.wrap_future(self._thread.submit(self._outlet.send, self.assembler.advance(time.monotonic())))
+            due = self.assembler.advance(time.monotonic())  # lazy, so its work is done on the thread
+            try:
+                await asyncio.wrap_future(self._thread.submit(self._outlet.send, due))
+            except Exception:
+                report_bug("closing runs")
 
     def close(self) -> None:
         self._thread.shutdown()

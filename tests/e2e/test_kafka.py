@@ -3,8 +3,10 @@
 import json
 import random
 import signal
+import threading
 import time
 from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
@@ -12,8 +14,17 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 import otel_evidence as ev
+from otel_evidence._health import count_loss
+from otel_evidence._pipeline.delivery import Delivery
+from otel_evidence._pipeline.settings import Settings
+from otel_evidence._service import forward
+from otel_evidence._service.assembler import Limits
+from otel_evidence._service.errors import ServiceError
+from otel_evidence._service.kafka import KafkaWorker
+from otel_evidence._service.outlet import Outlet
 from tests.e2e import servers, workers
 from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
+from tests.service.backend import backend_server
 
 RUNS, PARTITIONS = 2000, 4
 
@@ -137,3 +148,47 @@ def test_a_stopped_worker_leaves_unsettled_runs_to_the_next_and_repeats_none(kaf
 
     assert stored(tmp_path / "first") == {1: {"supported"}}
     assert stored(tmp_path / "second") == {2: {"supported"}, 3: {"unsupported"}}
+
+
+@contextmanager
+def in_process(kafka, topic, forwarder=None):
+    """Yields a function that writes one run to the topic, the worker, and the future of its end."""
+    producer = Producer({"bootstrap.servers": kafka.brokers})
+
+    def write(trace):
+        producer.produce(topic, json.dumps(otlp(run_spans(trace))), partition=0)
+        assert producer.flush(60) == 0
+
+    write(1)
+    outlet = Outlet(Settings(), Delivery([]), forwarder=forwarder)
+    one, stop = KafkaWorker(outlet, Limits(settle_s=0.5), kafka.brokers, topic, {"group.id": topic}), threading.Event()
+    with ThreadPoolExecutor(1) as thread:
+        try:
+            yield write, one, thread.submit(one.run, stop)
+        finally:
+            stop.set()
+    outlet.close(10)
+
+
+def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka, monkeypatch):
+    monkeypatch.setattr(forward, "_MAX_WAIT_S", 0.5)
+    monkeypatch.setattr(forward, "MAX_QUEUE_BYTES", 1000)  # one verdict span is over half of it
+    with backend_server() as backend:
+        backend.statuses = [503] * 1000
+        with in_process(kafka, "down", forwarder := forward.Forwarder(backend.url)) as (write, one, _):
+            servers.wait_for(lambda: forwarder.behind, "the first verdict")
+            time.sleep(1)
+            write(2)
+            time.sleep(5)
+            assert (one.received, progress(kafka, "down")[0]) == (4, 0)
+            backend.statuses = []
+            servers.wait_for(lambda: progress(kafka, "down")[0] == 2, "a commit")
+            assert [int(verdict.trace_id, 16) for verdict in backend.spans] == [1, 2]
+
+
+def test_a_full_store_stops_the_worker_before_it_commits(kafka):
+    with in_process(kafka, "full") as (_, _, ended):
+        count_loss("store_full")
+        with pytest.raises(ServiceError, match="disk is full"):
+            ended.result(60)
+    assert progress(kafka, "full")[0] == 0

@@ -84,7 +84,15 @@ def otlp_logs(records):
 def message(request):
     request = copy.deepcopy(request)
     _ids_to_base64(request)
-    return ParseDict(request, LogsData() if "resourceLogs" in request else TracesData())
+    if "resourceSpans" in request:
+        return ParseDict(request, TracesData())
+    # Old releases of opentelemetry-proto lack the event's name, so that field is written as bytes.
+    records = request["resourceLogs"][0]["scopeLogs"][0]["logRecords"]
+    names = [record.pop("eventName").encode() for record in records]
+    logs = ParseDict(request, LogsData())
+    for record, name in zip(logs.resource_logs[0].scope_logs[0].log_records, names, strict=True):
+        record.MergeFromString(bytes([12 << 3 | 2, len(name)]) + name)
+    return logs
 
 
 def protobuf(request):

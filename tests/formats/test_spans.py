@@ -153,6 +153,12 @@ def test_a_malformed_span_is_named(save, fields, cause):
         ev.read(save(json_lines([REQUEST, otlp([SPANS[0], {**SPANS[1], **fields}])])))
 
 
+@pytest.mark.parametrize("absent", ["startTimeUnixNano", "endTimeUnixNano"])
+def test_a_span_with_one_time_is_an_instant_and_not_in_1970(absent):
+    [[one]] = iter_traces(otlp([{**span(1, 1, None, 0, 0), absent: None}]))
+    assert one.start_ns == one.end_ns == START_NS
+
+
 def test_input_beyond_memory_gives_the_same_runs(save, monkeypatch):
     spans = [one for trace in range(1, 40) for one in run_spans(trace, at_ms=-trace)]
     random.Random(1).shuffle(spans)

@@ -160,7 +160,8 @@ def test_memory_stays_under_its_cap_and_senders_are_told_first():
     assembler = Assembler(Limits(max_bytes=200_000))
     trace = 0
     while not assembler.full:
-        assert assembler.add(run_records(trace := trace + 1), 0) == []
+        trace += 1
+        assert assembler.add(run_records(trace), 0) == []
     closed = [one for more in range(1, 300) for one in assembler.add(run_records(trace + more, WRONG), 0)]
     assert sum(held.size for held in assembler) + assembler._past_bytes <= 200_000
     assert set(statuses(closed)) == {"supported", "unverifiable"}

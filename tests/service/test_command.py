@@ -5,9 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -15,34 +13,17 @@ from click.testing import CliRunner
 
 import otel_evidence as ev
 from otel_evidence._cli import main
-from otel_evidence._formats.otlp_proto import read_proto_traces
 from otel_evidence._health import counts
 from otel_evidence._service import forward
 from tests.formats.samples import otlp, run_spans
+from tests.service.backend import backend_server
 from tests.service.records import WRONG, run_records
 
 
 @pytest.fixture
 def backend():
-    """Answers with its `statuses` in turn and then with 200, and keeps the spans that it accepts."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers["Content-Length"]))
-            status = server.statuses.pop(0) if server.statuses else 200 if self.path == "/v1/traces" else 404
-            if status == 200:
-                server.spans += read_proto_traces(body).records
-            self.send_response(status)
-            self.end_headers()
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.statuses, server.spans, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+    with backend_server() as server:
         yield server
-        server.shutdown()
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cache
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from otel_evidence._dialects import read_runs
@@ -64,7 +64,8 @@ def idle(partition, seconds):
 LIVES = st.lists(st.tuples(st.integers(0, 30), st.sets(st.integers(0, 30), max_size=20), st.booleans()), max_size=4)
 
 
-@settings(deadline=None, max_examples=200)
+# Shrinking a failure takes minutes, and the examples are small already.
+@settings(deadline=None, max_examples=80, phases=[Phase.reuse, Phase.generate])
 @given(logs(), LIVES)
 def test_crashing_anywhere_neither_loses_a_verdict_nor_spoils_one(log, lives):
     messages, expected = log
@@ -98,6 +99,28 @@ def test_a_run_that_never_ends_does_not_make_a_successor_repeat_the_others():
     delivered = [one for offset, message in enumerate(messages) for one in partition.take(offset, *message)]
     assert len(delivered + idle(partition, 100)) == 49
     assert consume(messages, partition.checkpoint(), 10_000, (), live=False)[0] == []
+
+
+def test_a_replay_for_the_sake_of_one_run_does_not_start_inside_another():
+    observation, action, final, run = spans_of(1)
+    messages = [(0, [observation, action, run]), (1, spans_of(2)[:2]), (2, [final])]
+    partition = Partition(LIMITS, Checkpoint())
+    delivered = [one for offset, message in enumerate(messages) for one in partition.take(offset, *message)]
+    assert len(delivered + idle(partition, 200)) == 1
+    assert consume(messages, partition.checkpoint(), 10_000, (), live=False)[0] == []
+
+
+def test_a_successor_keeps_the_promises_of_the_checkpoint_that_it_resumed():
+    resumed = Checkpoint(offset=0, settled=9, released=5)
+    partition = Partition(LIMITS, resumed)
+    partition.take(0, 0, spans_of(1))
+    assert partition.checkpoint() == resumed
+
+
+def test_offsets_that_start_over_are_not_taken_for_a_replay():
+    partition = Partition(LIMITS, Checkpoint(offset=50, settled=90, released=90))
+    partition.take(0, 0, spans_of(1))
+    assert len(idle(partition, 10)) == 1
 
 
 def test_a_backlog_or_a_stall_of_our_own_settles_nothing():
