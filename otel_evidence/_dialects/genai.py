@@ -44,6 +44,8 @@ def _on_event(key: str) -> Place:
     """An attribute that is on an event or a log record instead of the span."""
 
     def gather(span: Span) -> Any:
+        if not span.events:
+            return None
         values = [event.attributes[key] for event in span.events if key in event.attributes]
         return values[0] if len(values) == 1 else Gathered(map(decode, values)) or None
 
@@ -63,6 +65,8 @@ def _message_events(span: Span) -> Iterator[tuple[str, Mapping[str, Any]]]:
 
 def _split(span: Span) -> tuple[Gathered, Gathered]:
     inputs, outputs = Gathered(), Gathered()
+    if not span.events and "events" not in span.attributes:
+        return inputs, outputs
     for name, body in _message_events(span):
         if name in _SPEAKERS:
             inputs.append({"content": None, **body, "role": _SPEAKERS[name]})

@@ -43,7 +43,6 @@ def read_prompt(
     `head` is the framework's outermost agent or chain, and `said` what models said earlier in the run.
     """
     stated = [event.text for event in events if event.kind is Kind.GOAL and event.text]
-    asked = stated or ([question] if head and (question := _question_of(head)) else [])
     # A retriever that lists no text, or a tool that has a model read for it, puts its documents in the prompt.
     unread = [c.steps[0] for c in calls if c.steps and c.steps[0].role is Role.RETRIEVAL and not (c.text or c.failed)]
     is_pasted = bool(unread) or (group.tool is not None and not group.bounded)
@@ -55,6 +54,9 @@ def read_prompt(
             texts.append(pasted)
         goals.append(question or text)
 
+    asked = stated
+    if head and not stated and (history.hidden or not goals or len(texts) > len(history.systems)):
+        asked = list(filter(None, [_question_of(head)]))
     if stated:
         earlier, found = [goal for goal in goals if not any(text in goal or goal in text for text in stated)], []
     else:

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from otel_evidence._dialects.adk import ADK
-from otel_evidence._dialects.dialect import Dialect, Gathered, Role
+from otel_evidence._dialects.dialect import Dialect, Gathered, Place, Role
 from otel_evidence._dialects.genai import GENAI
 from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_messages
 from otel_evidence._dialects.openinference import OPENINFERENCE
@@ -62,7 +63,7 @@ class Step:
 
     __slots__ = ("_inputs", "_limit", "_outputs", "dialects", "own", "parent", "role", "span")
 
-    def __init__(self, span: Span, role: Role, dialects: list[Dialect], limit: Callable[[], int | None]) -> None:
+    def __init__(self, span: Span, role: Role, dialects: tuple[Dialect, ...], limit: Callable[[], int | None]) -> None:
         self.span = span
         self.role = role
         self.dialects = dialects
@@ -75,11 +76,10 @@ class Step:
 
     def values(self, field: str) -> Iterator[Any]:
         """What the span has in the places that a field of `Dialect` lists."""
-        for dialect in self.dialects:
-            for place in getattr(dialect, field):
-                value = self.span.attributes.get(place) if isinstance(place, str) else place(self.span)
-                if value is not None:
-                    yield value
+        span = self.span
+        for place in _places(self.dialects, field):
+            if (value := span.attributes.get(place) if isinstance(place, str) else place(span)) is not None:
+                yield value
 
     def value(self, field: str) -> Any:
         return next(self.values(field), None)
@@ -115,7 +115,7 @@ class Step:
 
     def input_looks_sound(self) -> bool:
         """A glance at the ends of the input attribute, for a model call that is otherwise not worth parsing."""
-        keys = (place for dialect in self.dialects for place in dialect.inputs if isinstance(place, str))
+        keys = (place for place in _places(self.dialects, "inputs") if isinstance(place, str))
         value = next((value for key in keys if (value := self.span.attributes.get(key)) is not None), ())
         if isinstance(value, str):
             return value.startswith('[{"') and value.endswith("}]") and '"role"' in value
@@ -176,12 +176,22 @@ def step_of(span: Span, limit: Callable[[], int | None] = lambda: None) -> Step 
     """None for a span that plays no part in a run."""
     keys = span.attributes.keys()
     if not keys.isdisjoint(OWN.marks) and (role := OWN.role(span)):
-        return Step(span, role, [OWN], limit)
-    dialects = [dialect for dialect in DIALECTS if not keys.isdisjoint(dialect.marks)]
+        return Step(span, role, (OWN,), limit)
+    dialects = _dialects_marked(MARKS.intersection(span.attributes))
     for dialect in dialects:
         if role := dialect.role(span):
             return Step(span, role, dialects, limit)
     return None
+
+
+@lru_cache(maxsize=256)
+def _dialects_marked(marks: frozenset[str]) -> tuple[Dialect, ...]:
+    return tuple(dialect for dialect in DIALECTS if not marks.isdisjoint(dialect.marks))
+
+
+@lru_cache(maxsize=512)
+def _places(dialects: tuple[Dialect, ...], field: str) -> tuple[Place, ...]:
+    return tuple(place for dialect in dialects for place in getattr(dialect, field))
 
 
 def length_limit(spans: Iterable[Span]) -> int | None:
