@@ -27,6 +27,8 @@ POSITION = "evidence.position"
 VERSION = "evidence.version"
 REF = "evidence.ref"
 STOP_REASON = "evidence.stop_reason"
+#: How many observation spans a run had made when it ended, so that a reader can tell if some never arrived.
+OBSERVATIONS = "evidence.observations"
 
 STATUS = "evidence.status"
 SCORE = "evidence.score"

@@ -55,7 +55,7 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
         name=f"verdict {verdict.status}",
         start_ns=parent.start_ns,
         end_ns=parent.end_ns,
-        attributes={key: _encodable(value) if isinstance(value, str) else value for key, value in attributes.items()},
+        attributes={key: encodable(value) if isinstance(value, str) else value for key, value in attributes.items()},
         events=(SpanEvent("gen_ai.evaluation.result", parent.end_ns, evaluation),),
         error=explanation if verdict.status is Status.UNSUPPORTED else None,
         service=parent.service,
@@ -70,7 +70,7 @@ def verdict_span_id(verdict: Verdict) -> str:
     return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
 
 
-def _encodable(text: str) -> str:
+def encodable(text: str) -> str:
     """Without lone surrogates: one in a span's name or status loses the whole OTLP batch."""
     return text if text.isascii() else text.encode(errors="replace").decode()
 
