@@ -1,15 +1,16 @@
 """Decides which spans form a run, and at which span's end it closes."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 
 from otel_evidence._dialects import genai, openinference, openllmetry
 from otel_evidence._dialects.dialect import Role
-from otel_evidence._dialects.own import run_id_of
+from otel_evidence._dialects.own import kind_of, run_id_of
 from otel_evidence._dialects.steps import MARKS, Step, length_limit, step_of
-from otel_evidence._model import Span
+from otel_evidence._dialects.tree import distinct, top_down
+from otel_evidence._model import Kind, Span
 
 #: Each run inherits the evidence of all below it, so deeper sub-agents are read as part of the one above.
 MAX_NESTING = 16
@@ -25,7 +26,10 @@ class Group:
     #: Whether the head is an agent or a chain, and not merely a root.
     bounded: bool = False
     steps: list[Step] = field(default_factory=list)
-    run_id: str | None = None
+    #: The ids that its own spans give it, the outermost first.
+    run_ids: list[str] = field(default_factory=list)
+    #: How many of our observation spans are in it or below it, by run id.
+    observed: Counter[str] = field(default_factory=Counter)
     #: The call that this run answered, and the run that made it.
     tool: Step | None = None
     outer: "Group | None" = None
@@ -77,32 +81,24 @@ class _Place:
 
 def group_spans(spans: Iterable[Span]) -> list[Group]:
     """The groups in one trace, each sub-agent's before the one that called it."""
-    by_id: dict[str, Span] = {}
-    for span in spans:
-        # A span sent twice may have had log records joined to one copy.
-        if span.span_id not in by_id or len(span.events) > len(by_id[span.span_id].events):
-            by_id[span.span_id] = span
-    limit = cache(lambda: length_limit(by_id.values()))
+    ordered = distinct(spans)
+    limit = cache(lambda: length_limit(ordered))
     groups: list[Group] = []
     helpers: dict[Step, Group] = {}
     named: dict[str, Group] = {}
     strays: list[tuple[str, Step, _Place]] = []
     unrooted: Group | None = None
-    places: dict[str, _Place] = {}
+    places: dict[int, _Place] = {}
 
     def add(group: Group) -> Group:
         groups.append(group)
         return group
 
-    graphs: dict[str | None, Span] = {}  # by their parent, the latest agent spans that may stand beside their steps
-    for span in _top_down(by_id):
-        place = places.get(span.parent_id or "")
-        if (
-            (graph := graphs.get(span.parent_id))
-            and span.end_ns <= graph.end_ns
-            and span.name.startswith("execute_task")
-        ):
-            place = places[graph.span_id]
+    graphs: dict[int, Span] = {}  # by their parent, the latest agent spans that may stand beside their steps
+    for span, parent in top_down(ordered):
+        graph = graphs.get(id(parent))
+        is_beside = graph is not None and span.end_ns <= graph.end_ns and span.name.startswith("execute_task")
+        place = places.get(id(graph if is_beside else parent))
         if place is None and (span.parent_id is None or span.remote_parent):
             place = _Place(span, add(Group(span)))
         elif place is None:
@@ -112,7 +108,7 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
             place = _Place(span, unrooted)
         elif span.remote_parent:
             place = _Place(span, place.group, place.parent, place.tool, True, place.aside)
-        places[span.span_id] = place
+        places[id(span)] = place
         step = step_of(span, limit)
         if step is None or (place.aside and not step.own):
             continue
@@ -122,13 +118,14 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         run_id = run_id_of(span) if step.own else None
         if step.role in _BOUNDS:
             if tool is not None and span.scope == openllmetry.LANGCHAIN_SCOPE:
-                graphs[span.parent_id] = span
+                graphs[id(parent)] = span
             if (tool is not None or remote or not group.bounded) and group.depth < MAX_NESTING:
                 outer = group if tool or group.bounded else None
                 group = add(Group(span, True, tool=tool, outer=outer, depth=group.depth + 1))
             tool, remote = None, False
-            if run_id is not None and named.setdefault(run_id, group) is group:
-                group.run_id = group.run_id or run_id
+            if run_id is not None:
+                named.setdefault(run_id, group)
+                group.run_ids.append(run_id)
             group.steps.append(step)
         elif step.role is Role.MODEL and tool is not None:
             if tool not in helpers:
@@ -139,31 +136,24 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         else:
             group.steps.append(step)
         tool = step if step.role is Role.TOOL else tool
-        places[span.span_id] = _Place(place.root, group, step, tool, remote, place.aside or step.role is Role.ASIDE)
+        places[id(span)] = _Place(place.root, group, step, tool, remote, place.aside or step.role is Role.ASIDE)
 
     for run_id, step, place in strays:
-        group = place.group
+        above = list(_with_outer(place.group))
         # A run id moves a span that lost its context, and tells apart runs that have no span of their own.
-        if not (group.bounded and group.tool is not None and named.get(run_id) in (group.outer, None)):
+        if not any(run_id in group.run_ids for group in above):
             if run_id not in named:
-                named[run_id] = group if group.run_id is None else add(Group(place.root))
-                named[run_id].run_id = run_id
-            group = named[run_id]
-        group.steps.append(step)
+                named[run_id] = add(Group(place.root)) if place.group.run_ids else place.group
+                named[run_id].run_ids.append(run_id)
+            above = list(_with_outer(named[run_id]))
+        above[0].steps.append(step)
+        if kind_of(step.span) == Kind.OBSERVATION:
+            for group in above:
+                group.observed[run_id] += 1
     return sorted(groups, key=lambda group: -group.depth)
 
 
-def _top_down(by_id: dict[str, Span]) -> Iterator[Span]:
-    """Every span after its parent, and siblings as they started. Spans that are their own ancestors come last."""
-    ordered = sorted(by_id.values(), key=lambda span: (span.start_ns, -span.end_ns, span.span_id), reverse=True)
-    children: dict[str | None, list[Span]] = defaultdict(list)
-    for span in ordered:
-        children[span.parent_id if span.parent_id in by_id else None].append(span)
-    seen: set[str] = set()
-    stack = [*ordered, *children.pop(None, ())]
-    while stack:
-        span = stack.pop()
-        if span.span_id not in seen:
-            seen.add(span.span_id)
-            yield span
-            stack += children.pop(span.span_id, ())
+def _with_outer(group: Group | None) -> Iterator[Group]:
+    while group is not None:
+        yield group
+        group = group.outer

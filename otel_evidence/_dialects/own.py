@@ -53,9 +53,11 @@ def events_of(span: Span) -> tuple[list[Event], list[str]]:
         reason = _label(span, names.STOP_REASON) or _label(span, _PREFIX + "reason")
         reason = reason or ("error" if span.error is not None else None)
         events = [Event(Kind.STOP, time_ns=span.end_ns, span_id=span_id, reason=reason)] if reason else []
-        if kind == names.RUN_KIND and text is not None:
-            events.append(Event(Kind.GOAL, text, time_ns=span.start_ns, span_id=span_id))
-        return events, [gap] if gap else []
+        # `evidence.gap` here is about the whole run, while a text that is cut or hidden is only its goal.
+        stated = span.attributes.get(names.GAP)
+        if kind == names.RUN_KIND and (text is not None or (gap and not stated)):
+            events.append(Event(Kind.GOAL, text, time_ns=span.start_ns, span_id=span_id, gap=None if stated else gap))
+        return events, [str(stated)] if stated else []
     if kind == Kind.GOAL:
         return [Event(Kind.GOAL, text, time_ns=span.start_ns, span_id=span_id, gap=gap)], []
     if kind == Kind.FINAL:

@@ -71,6 +71,9 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         if step.own:
             stated[step], lost = own.events_of(step.span)
             gaps += lost
+            made = step.span.attributes.get(names.OBSERVATIONS)
+            if isinstance(made, int) and made > group.observed[own.run_id_of(step.span) or ""]:
+                gaps.append("spans of the run never arrived; an exporter's queue may have overflowed")
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
     events = [event for found in stated.values() for event in found]
     cast = _cast(group)
@@ -174,7 +177,7 @@ def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str],
     timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, _RANK[e.kind]))
     spans = [head] if group.bounded else [step.span for step in group.steps] or [head]
     return assemble(
-        group.run_id or head.span_id,
+        _run_id(group),
         [*dict.fromkeys(event for event in events if event.time_ns is None), *timed],
         trace_id=head.trace_id,
         span_id=head.span_id,
@@ -185,3 +188,8 @@ def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str],
         gaps=tuple(dict.fromkeys(gaps)),
         sub_runs=tuple(id_ for r in inner for id_ in (*r.run.sub_runs, *[r.run.run_id] * r.judged)),
     )
+
+
+def _run_id(group: Group) -> str:
+    is_borrowed = group.outer is not None and group.run_ids[:1] == group.outer.run_ids[:1]
+    return group.run_ids[0] if group.run_ids and not is_borrowed else group.head.span_id

@@ -7,8 +7,10 @@ from tests.dialects.spans import (
     ANSWER,
     POLICY,
     QUESTION,
+    USER,
     agent,
     answers,
+    chat,
     errors,
     evidence,
     gaps,
@@ -144,3 +146,37 @@ def test_silent_client_instrumentation_does_not_excuse_a_decorated_agent():
     silent = span({"gen_ai.operation.name": "chat"})
 
     assert not gaps(run(ours("run", our_tool(POLICY), silent, ours("final", text=ANSWER), text=QUESTION)))
+
+
+def test_runs_that_share_an_id_stay_apart():
+    def turn(*calls):
+        return ours("run", *calls, ours("final", text=ANSWER, run_id="chat"), run_id="chat")
+
+    found = runs(span({}, turn(our_tool(POLICY, run_id="chat")), turn()))
+
+    assert [(each.run_id, each.actions, answers(each)) for each in found] == [
+        ("chat", 1, [ANSWER]),
+        ("chat", 0, [ANSWER]),
+    ]
+
+
+def test_runs_whose_span_ids_repeat_stay_apart():
+    first, second = (trace(ours("run", ours("final", text=text, run_id="r"), run_id="r")) for text in "ab")
+    for each in second:
+        each.start_ns, each.end_ns = each.start_ns + 10_000, each.end_ns + 10_000
+
+    assert [answers(each) for each in read_runs(second + first + second)] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize(("made", "is_gap"), [(2, False), (3, True)])
+def test_observation_span_that_never_arrived_is_a_gap(made, is_gap):
+    below = our_tool("done", agent(our_tool(POLICY, call_id="c2", run_id="r"), chat([USER], "done")), run_id="r")
+    outer = runs(ours("run", below, run_id="r", observations=made))[-1]
+
+    assert ("never arrived" in gaps(outer)) is is_gap
+
+
+def test_cut_goal_is_no_gap_of_the_run_and_a_stated_gap_is():
+    cut, stated = runs(ours("run", text="How", length=40), ours("run", text="How", gap="a call went astray"))
+
+    assert (cut.gaps, "only the start" in cut.events[0].gap, stated.gaps) == ((), True, ("a call went astray",))
