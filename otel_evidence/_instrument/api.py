@@ -9,9 +9,11 @@ from typing import Any, Generic, ParamSpec, TypeVar
 from opentelemetry import context
 
 from otel_evidence._health import report_bug
-from otel_evidence._instrument import scopes
+from otel_evidence._instrument import scopes, strays
+from otel_evidence._instrument.actions import ActionScope, record_observation
 from otel_evidence._instrument.recorder import label
-from otel_evidence._instrument.scopes import ActionScope, RunScope, Scope
+from otel_evidence._instrument.runs import RunScope, record_final
+from otel_evidence._instrument.scopes import Scope
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
 from otel_evidence._model import names
 
@@ -27,7 +29,7 @@ class RunHandle:
 
     def stop(self, reason: str) -> None:
         """Says why the run ends, such as "max_steps". The block itself goes on."""
-        (self._scope.run or self._scope).reason = self._scope.reason = label(reason)
+        self._scope.run.reason = label(reason)
 
 
 def run(goal: object = None, *, run_id: object = None) -> AbstractContextManager[RunHandle, None]:
@@ -36,7 +38,7 @@ def run(goal: object = None, *, run_id: object = None) -> AbstractContextManager
     >>> with run("How long do refunds take?") as current:
     ...     current.stop("max_steps")
     """
-    scope = RunScope("run", None if run_id is None else label(run_id), returns_answer=False)
+    scope = RunScope("run", None if run_id is None else label(run_id), named=False)
     return _Block(scope, goal, RunHandle(scope))
 
 
@@ -74,7 +76,9 @@ def observe(
         scope = scopes.current()
         if isinstance(scope, ActionScope):
             scope.observed = True
-        scopes.record_observation(scope, capture(value), about)
+        elif scope is None:
+            strays.note(about.get(names.SOURCE, "ev.observe"), context.get_current())
+        record_observation(scope, capture(value), about)
     except Exception:
         report_bug("recording an observation")
     return value
@@ -88,7 +92,7 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
     """
     try:
         if (answer := capture_answer(text)) != NOTHING:
-            scopes.record_final(scopes.current(), answer, citations(source, call_id))
+            record_final(scopes.current(), answer, citations(source, call_id))
     except Exception:
         report_bug("recording an answer")
     return text
@@ -133,14 +137,13 @@ def citations(source: object, call_id: object) -> dict[str, Any]:
 
 
 class _Block(Generic[T]):
-    def __init__(self, scope: Scope, content: object, handle: T) -> None:
+    def __init__(self, scope: Scope, given: object, handle: T) -> None:
         self._scope = scope
-        self._content = content
+        self._given = given
         self._handle = handle
 
     def __enter__(self) -> T:
-        content = self._content
-        self._before = self._scope.open(lambda: None if content is None else capture(content, open_objects=False).text)
+        self._before = self._scope.open(lambda: self._given)
         context.attach(self._scope.context)
         return self._handle
 

@@ -4,9 +4,10 @@ import inspect
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
+from otel_evidence._instrument.actions import ActionScope
 from otel_evidence._instrument.recorder import label
-from otel_evidence._instrument.scopes import ActionScope, RunScope, Scope
-from otel_evidence._instrument.values import capture
+from otel_evidence._instrument.runs import RunScope
+from otel_evidence._instrument.scopes import Scope
 from otel_evidence._instrument.wrappers import wrap
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
@@ -25,7 +26,7 @@ def agent(function: Any = None, /, *, name: str | None = None) -> Any:
     >>> support("Where is it?")
     'Which order do you mean?'
     """
-    return _decorate(function, name, "agent", lambda name: RunScope(name, returns_answer=True), _goal)
+    return _decorate(function, name, "agent", lambda name: RunScope(name, named=True))
 
 
 @overload
@@ -41,31 +42,14 @@ def tool(function: Any = None, /, *, source: str | None = None) -> Any:
     >>> lookup("refund")
     '退款7天'
     """
-    return _decorate(function, source, "tool", ActionScope, _arguments)
+    return _decorate(function, source, "tool", ActionScope)
 
 
-def _goal(arguments: dict[str, Any]) -> str | None:
-    # Several arguments keep their names, which is how redaction knows a credential.
-    if len(arguments) == 1 and isinstance(goal := next(iter(arguments.values())), str):
-        return capture(goal).text
-    return _arguments(arguments) if arguments else None
-
-
-def _arguments(arguments: dict[str, Any]) -> str | None:
-    return capture(arguments, open_objects=False).text
-
-
-def _decorate(
-    function: Any,
-    name: str | None,
-    decorator: str,
-    new_scope: Callable[[str], Scope],
-    describe: Callable[[dict[str, Any]], str | None],
-) -> Any:
+def _decorate(function: Any, name: str | None, decorator: str, new_scope: Callable[[str], Scope]) -> Any:
     if function is None:
-        return lambda function: _decorate(function, name, decorator, new_scope, describe)
+        return lambda function: _decorate(function, name, decorator, new_scope)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(_decorate(function.__func__, name, decorator, new_scope, describe))
+        return type(function)(_decorate(function.__func__, name, decorator, new_scope))
     if not callable(function) or isinstance(function, type):
         keyword = "source" if decorator == "tool" else "name"
         raise TypeError(
@@ -76,7 +60,7 @@ def _decorate(
 
     def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Scope:
         scope = new_scope(shown)
-        scope.open(lambda: describe(name_arguments(args, kwargs)))
+        scope.open(lambda: name_arguments(args, kwargs))
         return scope
 
     return wrap(function, begin)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from opentelemetry import trace
 
@@ -20,7 +21,7 @@ from otel_evidence._pipeline.settings import Settings
 from otel_evidence._pipeline.watchers import watchers
 from otel_evidence._privacy import strictest
 
-_DRAFT_SPAN_ID = "f" * 16
+_DRAFT_SPAN_ID = "draft"
 
 
 def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdict:
@@ -33,9 +34,6 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
     """
     why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
     try:
-        scope = scopes.current()
-        if scope is not None and scope.run is not None:
-            scopes.flush_streams(scope.run)
         span = trace.get_current_span().get_span_context()
         if seen := [(watcher, so_far) for watcher in watchers() if (so_far := watcher._buffer.run_so_far(span))]:
             watcher, so_far = seen[0]
@@ -51,14 +49,22 @@ def _with_draft(so_far: Closed, draft: Captured, source: object, settings: Setti
     """The run as it would be if it ended now, with the draft as its only answer."""
     spans = list(records(so_far.nodes).values())
     top = spans[-1]
-    top.end_ns = now_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
-    content = {names.TEXT: draft.text or ""} if draft.gap is None else {names.GAP: draft.gap}
-    attributes = {names.KIND: "final", **content, **citations(source, None)}
-    if names.RUN_ID in top.attributes:
-        attributes[names.RUN_ID] = top.attributes[names.RUN_ID]
-    spans.append(Span(top.trace_id, _DRAFT_SPAN_ID, top.span_id, "final", now_ns, now_ns, attributes))
+    top.end_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
+    scope = scopes.current()
+    for n, stream in enumerate(list(scope.run.streams) if scope and scope.run else ()):
+        if stream.chunks and not stream.observed:
+            about = {names.SOURCE: stream.source, names.CALL_ID: stream.call_id}
+            spans.append(_child(top, f"stream{n}", Kind.OBSERVATION, stream.chunks.read(), about))
+    spans.append(_child(top, _DRAFT_SPAN_ID, Kind.FINAL, draft, citations(source, None)))
     runs = read_runs(spans, prompt_evidence=settings.prompt_evidence)
     run = next(run for run in runs if any(event.span_id == _DRAFT_SPAN_ID for event in run.events))
     events = [replace(event, span_id=None) for event in run.events if event.span_id == _DRAFT_SPAN_ID]
     drafted = assemble(run.run_id, [*(e for e in run.events if e.kind not in (Kind.FINAL, Kind.STOP)), *events])
     return replace(run, events=drafted.events, calls=drafted.calls)
+
+
+def _child(top: Span, span_id: str, kind: Kind, content: Captured, about: dict[str, Any]) -> Span:
+    text = None if content.gap and content.text is None else content.text or ""
+    attributes = {names.KIND: kind, names.TEXT: text, names.GAP: content.gap, **about}
+    attributes[names.RUN_ID] = top.attributes.get(names.RUN_ID)
+    return Span(top.trace_id, span_id, top.span_id, kind, top.end_ns, top.end_ns, attributes)

@@ -43,9 +43,6 @@ class Recorder:
         self, name: str, attributes: dict[str, Any], parent: Context | None, content: Callable[[], Captured]
     ) -> Span:
         """Starts a span. Processors share `attributes`, and so see the raw text and whatever is added later."""
-        # Set in our sinks' threads: a sink that calls an agent would otherwise make a verdict from each verdict.
-        if get_value(_SUPPRESS_INSTRUMENTATION_KEY, parent):
-            return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
         if self._buffers is not None:
             shown = attributes.copy()
             shown.update(self._keep(attributes, content()))
@@ -54,6 +51,9 @@ class Recorder:
                 buffer.hand_over(span.get_span_context(), attributes)
             return span
 
+        # Set in our sinks' threads: a sink that calls an agent would otherwise make a verdict from each verdict.
+        if get_value(_SUPPRESS_INSTRUMENTATION_KEY, parent):
+            return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
         # The privacy settings are not known until the span has started, so its content has to follow.
         shown = {key: value for key, value in attributes.items() if key not in _LABELS}
         span = _tracer().start_span(name, parent, attributes=shown, start_time=self._now_ns())
@@ -70,6 +70,15 @@ class Recorder:
         """Adds content, and any labels that `attributes` has gained, to a span from `start`."""
         if shown := self._keep(attributes, content):
             span.set_attributes(shown)
+
+    def is_nested(self, span: Span) -> bool:
+        """Whether a processor knows this agent span to be part of the run above it."""
+        return any(buffer.is_nested(span.get_span_context()) for buffer in self._buffers or ())
+
+    def hides_field(self, name: str) -> bool:
+        """Whether a value is redacted for having this name."""
+        sample = f'{{"{name}": "a1b2c3d4"}}'
+        return redact_text(sample, self._privacy) != sample
 
     def learn_secrets(self, text: str) -> None:
         span_text(text, self._privacy, self._secrets)

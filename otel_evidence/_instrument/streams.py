@@ -14,32 +14,35 @@ class Chunks:
     """Text chunks are joined. Others are read at once, since the host may reuse or change them."""
 
     def __init__(self, *, answer: bool) -> None:
-        self._read = capture_answer if answer else capture
+        self._capture = capture_answer if answer else capture
         self._answer = answer
         self._texts: list[str] = []
         self._chars = 0
         self._gap: str | None = None
         self._all_text = True
+        self._grown = False
 
-    def __bool__(self) -> bool:
-        return bool(self._texts or self._gap)
+    def has_grown(self) -> bool:
+        """Whether anything has come since this was last asked."""
+        grown, self._grown = self._grown, False
+        return grown
 
     def add(self, chunk: object) -> None:
+        self._grown = True
         if self._chars > MAX_TEXT_CHARS:
             self._gap = f"the stream is longer than {MAX_TEXT_CHARS:,} characters"
             return
-        text, gap = self._read(chunk)
+        text, gap = self._capture(chunk)
         self._gap = self._gap or gap
         if text:
             self._texts.append(text)
             self._chars += len(text)
-            self._all_text &= isinstance(chunk, str | bytes) or not text.startswith(("{", "["))
-            self._all_text &= self._answer or isinstance(chunk, str | bytes)
+            # A model's delta object is a piece of text too.
+            self._all_text &= issubclass(type(chunk), str | bytes) or (self._answer and text[0] not in "{[")
 
-    def take(self, *, finished: bool = True) -> Captured:
-        """All that came since the last call. Half a sentence of an answer would be misread, so it is left out."""
-        texts, self._texts = self._texts, []
-        gap, self._gap = self._gap, None
+    def read(self, *, finished: bool = True) -> Captured:
+        """All that has come. Half a sentence of an answer would be misread, so it is left out."""
+        texts, gap = self._texts, self._gap
         if self._all_text:
             text = "".join(texts)
         elif self._answer:
@@ -50,4 +53,4 @@ class Chunks:
             end = _REVERSED_SENTENCE_END.search(f"{text} "[::-1])
             whole = text[: len(text) + 1 - end.start()] if end else None
             return Captured(whole, "the answer's stream was not read to its end")
-        return Captured(None if self._answer and gap else text, gap)
+        return Captured(None if self._answer and (gap or not text) else text, gap)

@@ -12,15 +12,16 @@ from fractions import Fraction
 from itertools import islice
 from pathlib import PurePath
 from types import MappingProxyType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 from uuid import UUID
 
+_ADVICE = "make the agent a generator that yields the text, or give the text to ev.final before it returns"
 _MAX_DEPTH = 20
 _MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, UUID, PurePath, timedelta, complex, BaseException)
 _LISTS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, range, KeysView, ValuesView, ItemsView)
 # orjson is faster, but notices a cycle only at its depth limit, with hundreds of copies of the value in memory.
-_encode = json.JSONEncoder(ensure_ascii=False).encode
+_encode = json.JSONEncoder(ensure_ascii=False, default=lambda _: _refuse()).encode
 
 
 class Captured(NamedTuple):
@@ -38,7 +39,7 @@ def capture(value: object, *, open_objects: bool = True) -> Captured:
         return Captured(value)
     # The encoder would quote a string's subclass, and drop the names from named tuples, such as database rows.
     first = value[0] if type(value) is list and value else value
-    if not isinstance(value, str) and not hasattr(type(first), "_fields"):
+    if _is(value, dict | list | tuple | int | float) and not hasattr(type(first), "_fields"):
         try:
             return Captured(_encode(value))
         except Exception:
@@ -46,6 +47,11 @@ def capture(value: object, *, open_objects: bool = True) -> Captured:
     walk = _Walk(open_objects)
     plain = walk.plain(value, 0)
     return Captured(plain if isinstance(plain, str) else _encode(plain), walk.gap)
+
+
+def capture_given(value: object) -> str | None:
+    """A goal or a call's arguments. Objects among them are clients and contexts, whose fields stay out of spans."""
+    return None if value is None else capture(value, open_objects=False).text
 
 
 def capture_answer(value: object) -> Captured:
@@ -58,27 +64,27 @@ def capture_answer(value: object) -> Captured:
         return NOTHING
     captured = capture(value, open_objects=False)
     if captured.gap:
-        return Captured(None, f"the answer is a {type(value).__name__} that cannot be read; pass its text to ev.final")
+        return Captured(None, f"the answer is a {type(value).__name__} that we may not consume; {_ADVICE}")
     return captured
 
 
-def _reply_inside(value: object) -> object:
+def _reply_inside(value: Any) -> object:
     if type(value) is str:
         return value
-    if isinstance(value, list):
+    if _is(value, list):
         parts = [_fields(item) for item in value[-100:]]
         if parts and all("type" in part for part in parts) and (texts := [p["text"] for p in parts if "text" in p]):
-            return "".join(text for text in texts if isinstance(text, str))
+            return "".join(text for text in texts if _is(text, str))
         return value[-1] if parts and _is_message(parts[-1]) else value
     fields = _fields(value)
     if _is_message(fields):
         return fields["content"]
-    if isinstance(choices := fields.get("choices"), list) and choices:
+    if _is(choices := fields.get("choices"), list) and choices:
         choice = _fields(choices[0])
         return choice.get("message", choice.get("delta", value))
-    if isinstance(messages := fields.get("messages"), list) and messages and _is_message(_fields(messages[-1])):
+    if _is(messages := fields.get("messages"), list) and messages and _is_message(_fields(messages[-1])):
         return messages[-1]
-    if not isinstance(value, dict):
+    if not _is(value, dict):
         for name in ("final_output", "output"):
             if name in fields:
                 return fields[name]
@@ -89,13 +95,22 @@ def _is_message(fields: Mapping[Any, Any]) -> bool:
     return "content" in fields and ("role" in fields or "tool_calls" in fields)
 
 
-def _fields(value: object) -> Mapping[Any, Any]:
-    if isinstance(value, dict):
-        return value
+def _fields(value: Any) -> Mapping[Any, Any]:
+    if _is(value, dict):
+        return cast(Mapping[Any, Any], value)
     try:
         return dict(object.__getattribute__(value, "__dict__"))
     except Exception:
         return {}
+
+
+def _is(value: object, kind: Any) -> bool:
+    # `isinstance` reads `__class__`, which wakes a lazy proxy such as Django's `request.user`.
+    return issubclass(type(value), kind)
+
+
+def _refuse() -> None:
+    raise TypeError  # the encoder's own message would read `__class__`
 
 
 class _Walk:
@@ -120,22 +135,22 @@ class _Walk:
             self._path.discard(id(value))
 
     def _convert(self, value: Any, depth: int) -> Any:
-        if isinstance(value, Enum):
+        if _is(value, Enum):
             return self.plain(value.value, depth)
-        if isinstance(value, str):
+        if _is(value, str):
             return str.__str__(value)
-        if value is None or isinstance(value, int | float):
+        if value is None or _is(value, int | float):
             _encode(value)  # refuses an integer of thousands of digits
             return value
-        if isinstance(value, date | time):
+        if _is(value, date | time):
             return value.isoformat()
-        if isinstance(value, _PRINTABLE):
+        if _is(value, _PRINTABLE):
             return str(value)
-        if isinstance(value, bytes | bytearray):
+        if _is(value, bytes | bytearray):
             return value.decode()
         if (fields := self._record(value)) is not None:
             return {str(self.plain(key, depth)): self.plain(item, depth) for key, item in self._some(fields.items())}
-        if isinstance(value, _LISTS):
+        if _is(value, _LISTS):
             return [self.plain(item, depth) for item in self._some(value)]
         library = type(value).__module__.partition(".")[0]
         if library == "numpy":
@@ -146,17 +161,18 @@ class _Walk:
         public = {name: item for name, item in _fields(value).items() if not name.startswith("_")}
         return self._convert(public, depth) if public and self._open_objects and depth <= 2 else placeholder
 
-    def _record(self, value: Any) -> Mapping[Any, Any] | None:
+    def _record(self, value: Any) -> Any:
+        """The fields of a value that is made of named ones."""
         kind = type(value)
-        if isinstance(value, dict | MappingProxyType):
+        if _is(value, dict | MappingProxyType):
             return value
-        if isinstance(value, tuple) and hasattr(kind, "_fields"):
-            return dict(zip(value._fields, value, strict=True))  # type: ignore[attr-defined]
-        # A field that the class keeps out of its repr is often a secret.
+        if _is(value, tuple) and hasattr(kind, "_fields"):
+            return dict(zip(value._fields, value, strict=True))
+        # A field kept out of the repr may be a secret, so it is read only in a result, which the model sees too.
         if dataclasses.is_dataclass(kind):
-            return {field.name: getattr(value, field.name) for field in dataclasses.fields(kind) if field.repr}
+            return {f.name: getattr(value, f.name) for f in dataclasses.fields(kind) if f.repr or self._open_objects}
         if hasattr(kind, "__pydantic_validator__"):
-            return {name: item for name, item in value.__repr_args__() if name}
+            return dict(value if self._open_objects else value.__repr_args__())
         if (sqlite3 := sys.modules.get("sqlite3")) and kind is sqlite3.Row:
             return dict(value)
         return None

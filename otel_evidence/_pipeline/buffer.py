@@ -17,6 +17,7 @@ from otel_evidence._pipeline.nodes import Node
 
 MAX_OPEN_SPANS = 50_000
 _REMEMBERED_SPANS = 10_000
+_MAX_ADOPTERS = 10_000
 _SPAN_ID = 1  # its place in a SpanContext, which is a tuple
 _CALL_KINDS = (Kind.ACTION, Kind.OBSERVATION)
 
@@ -76,6 +77,7 @@ class Buffer:
                 return None
             elif not above.is_remote:
                 node.late = any(above.span_id in ids for ids in self._remembered)
+                node.orphan = not node.late
         if self._open.setdefault(context[_SPAN_ID], node) is not node:
             self._twins[id(context)] = node
             return self._evict(self._twins)
@@ -121,6 +123,10 @@ class Buffer:
         if node := self.find(context):
             node.raw, node.slow = attributes, True
         return node is not None
+
+    def is_nested(self, context: SpanContext) -> bool:
+        """Whether an open agent span is part of the run above it."""
+        return (node := self.find(context)) is not None and not _closes_run(node)
 
     def run_so_far(self, context: SpanContext) -> Closed | None:
         """The open run around a span."""
@@ -173,8 +179,31 @@ class Buffer:
         now_ns = time.time_ns()
         self._clock_steps += now_ns < self._clock_ns
         self._clock_ns, node.clock_steps = now_ns, self._clock_steps
-        if self._waiting:
-            self._waiting.update({above: time.monotonic() for above in node.ancestors() if above in self._waiting})
+        top = node
+        while top.parent is not None:
+            top = top.parent
+            # A framework's answer may still be streaming below its root. Ours is in, so a poller cannot postpone it.
+            if top.ended and top.raw is None and top in self._waiting:
+                self._waiting[top] = time.monotonic()
+        if top.orphan:
+            self._adopt(top, node)
+
+    def _adopt(self, top: Node, marked: Node) -> None:
+        """Finds the run of a task that outlived the span it was started from."""
+        top.orphan = False
+        line = [marked, *marked.ancestors()]
+        if top.closed or any(map(_closes_run, line)):
+            return
+        newest = list(islice(reversed(self._open.values()), _MAX_ADOPTERS))
+        kin = [node for node in newest if node.context.trace_id == top.context.trace_id]
+        kin = [node for node in kin if top not in (node, *node.ancestors())]
+        if marked.raw is not None and (run_id := marked.raw.get(names.RUN_ID)):
+            runs = (node for node in kin if node.raw and node.raw.get(names.RUN_ID) == run_id and _closes_run(node))
+            top.parent = next(runs, None)
+        else:
+            top.parent = next(filter(_closes_run, kin), kin[-1] if kin else None)
+        if top.parent is not None:
+            top.parent.children[top] = None
 
     def _give_up(self, node: Node, reason: str) -> list[Closed]:
         """Completes a span that will not end in time, if ever."""

@@ -48,6 +48,8 @@ class Node(ref[ReadableSpan]):
     lost: str | None = None
     #: It started below a run that had already closed.
     late = False
+    #: It started below a span that had already ended, in a run that may still be open.
+    orphan = False
     closed = False
     judged = False
     clock_steps = 0

@@ -6,7 +6,7 @@ from typing import Any
 
 from otel_evidence._model import Span, SpanEvent, Status, Verdict, names
 from otel_evidence._model.verdicts import MEANINGS
-from otel_evidence._privacy import Content
+from otel_evidence._privacy import Content, encodable
 
 # Some of Jaeger's stores index no longer value.
 _MAX_EXPLANATION_CHARS = 250
@@ -68,11 +68,6 @@ def verdict_span_id(verdict: Verdict) -> str:
     """Derived from the run, so that judging it again after a replay sends the same span."""
     identity = json.dumps([verdict.trace_id, verdict.span_id, verdict.run_id])
     return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
-
-
-def encodable(text: str) -> str:
-    """Without lone surrogates: one in a span's name or status loses the whole OTLP batch."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
 
 
 def _clip(text: str, max_chars: int = _MAX_QUOTE_CHARS) -> str:

@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 from typing import TYPE_CHECKING, Protocol
-from weakref import ref
+from weakref import WeakValueDictionary, ref
 
 from otel_evidence._privacy import Secrets
 
@@ -20,6 +20,7 @@ class Watcher(Protocol):
 
 
 _watchers: list[ref[Watcher]] = []
+_secrets: WeakValueDictionary[int, Secrets] = WeakValueDictionary()
 
 
 def register(watcher: Watcher) -> None:
@@ -33,4 +34,5 @@ def watchers() -> list[Watcher]:
 @lru_cache(maxsize=1024)
 def secrets_of(trace_id: int) -> Secrets:
     """A secret that one span of a trace named is also taken out of the spans that merely repeat it."""
-    return Secrets()
+    # The cache serves exporters. A run that outlasts it holds on to its own, which is found again here.
+    return _secrets.setdefault(trace_id, Secrets())

@@ -3,13 +3,14 @@
 from otel_evidence._privacy.attributes import redact_attributes
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Content, Privacy, strictest
-from otel_evidence._privacy.texts import redact_text, span_text
+from otel_evidence._privacy.texts import encodable, redact_text, span_text
 from otel_evidence._privacy.verdicts import redact_verdict
 
 __all__ = [
     "Content",
     "Privacy",
     "Secrets",
+    "encodable",
     "redact_attributes",
     "redact_text",
     "redact_verdict",

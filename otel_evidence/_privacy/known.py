@@ -22,7 +22,7 @@ _WORD_BYTES = bytes(byte if chr(byte).isalnum() and byte < 128 else 32 for byte 
 class Secrets:
     """The secrets seen so far in one run or trace. When full it forgets the oldest. Threads may share it."""
 
-    __slots__ = ("_forms", "_max_forms")
+    __slots__ = ("__weakref__", "_forms", "_max_forms")
 
     def __init__(self, max_forms: int = 256) -> None:
         #: Each way of writing a secret, with its longest word and the secret itself.

@@ -9,7 +9,8 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from otel_evidence._health import count_loss, report_bug, warn_once
-from otel_evidence._privacy import Privacy
+from otel_evidence._pipeline.watchers import secrets_of
+from otel_evidence._privacy import Privacy, Secrets
 from otel_evidence._processor.sdk_spans import for_export
 
 MAX_HELD_SPANS = 10_000
@@ -29,7 +30,7 @@ class Export:
 
     def reset(self) -> None:
         self._lock = threading.RLock()
-        self._queue: deque[ReadableSpan] = deque()
+        self._queue: deque[tuple[ReadableSpan, Secrets]] = deque()
         self._flushes: deque[threading.Event] = deque()
         self._wake = threading.Event()
         self._thread: threading.Thread | None = None
@@ -84,7 +85,7 @@ class Export:
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
             return
-        self._queue.append(span)
+        self._queue.append((span, secrets_of(span.context.trace_id)))
         if self._thread is None:
             self._ensure_thread()
         if len(self._queue) >= self._max_batch and not self._wake.is_set():
@@ -124,11 +125,11 @@ class Export:
             done.set()
         return stopping
 
-    def _export(self, spans: list[ReadableSpan]) -> None:
+    def _export(self, spans: list[tuple[ReadableSpan, Secrets]]) -> None:
         batch = []
-        for span in spans:
+        for span, secrets in spans:
             try:
-                batch.append(for_export(span, self.privacy))
+                batch.append(for_export(span, self.privacy, secrets))
             except Exception:
                 report_bug("redacting a span")
         try:

@@ -4,12 +4,13 @@ import os
 import threading
 from typing import Any, Unpack
 
-from opentelemetry import metrics, trace
+from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._health import warn_once
+from otel_evidence._processor.exporters import export_metrics, span_exporter
 from otel_evidence._processor.processor import EvidenceProcessor, Options
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
 
@@ -42,7 +43,7 @@ def setup(
 
         is_new = isinstance(provider, trace.ProxyTracerProvider)
         if is_new and exporter is None:
-            exporter = _exporter_from_environment("traces", default="otlp")
+            exporter = span_exporter()
         processor = EvidenceProcessor(exporter, **options)
         if is_new:
             provider = _new_provider(service_name)
@@ -55,7 +56,7 @@ def setup(
         _installed = (provider, processor, dict(options))
         if is_new:
             trace.set_tracer_provider(provider)
-            _export_metrics(provider.resource)
+            export_metrics(provider.resource)
         return processor
 
 
@@ -76,34 +77,3 @@ def _new_provider(service_name: str | None) -> TracerProvider:
     if not ours:
         provider.sampler = EvidenceSampler(provider.sampler)
     return provider
-
-
-def _export_metrics(resource: Resource) -> None:
-    """Only when asked: Jaeger takes no metrics, so by default they would fail once a minute."""
-    if (exporter := _exporter_from_environment("metrics", default="none")) is None:
-        return
-    from opentelemetry.sdk.metrics import MeterProvider
-    from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
-
-    if not isinstance(metrics.get_meter_provider(), MeterProvider):
-        reader = exporter if isinstance(exporter, MetricReader) else PeriodicExportingMetricReader(exporter)
-        metrics.set_meter_provider(MeterProvider([reader], resource))
-
-
-def _exporter_from_environment(signal: str, *, default: str) -> Any:
-    variable = f"OTEL_{signal.upper()}_EXPORTER"
-    name = os.environ.get(variable, "").strip().lower() or default
-    if name == "none":
-        return None
-    if name == "otlp":
-        protocol = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_PROTOCOL")
-        is_grpc = (protocol or os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL", "")).strip() == "grpc"
-        name = "otlp_proto_grpc" if is_grpc else "otlp_proto_http"
-
-    from importlib.metadata import entry_points
-
-    for entry in entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
-        return entry.load()()
-    if name == "otlp_proto_grpc":
-        raise ValueError("OTLP over gRPC needs opentelemetry-exporter-otlp-proto-grpc; install it or use http/protobuf")
-    raise ValueError(f"{variable} must name one installed exporter, not {name!r}")

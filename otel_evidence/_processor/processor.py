@@ -2,6 +2,7 @@
 
 import atexit
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Unpack
@@ -31,6 +32,7 @@ from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict
 
 SHUTDOWN_TIMEOUT_S = 10.0
 _IDLE_TIMEOUT_S = 30.0
+_FLUSH_THREAD = "otel_evidence flush"
 
 Sink = Callable[[Verdict], object]
 
@@ -62,7 +64,6 @@ class EvidenceProcessor(SpanProcessor):
         self._buffer = Buffer(self._janitor.wake)
         self._resource = Resource.get_empty()
         self._stopped = False
-        self._flushing = False
         self._automatic = False
         for other in self._running():
             if other._automatic:
@@ -100,15 +101,13 @@ class EvidenceProcessor(SpanProcessor):
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """Judges the runs that have ended, and waits for alerts, sinks and the exporter. False if time ran out."""
-        if self._stopped or self._flushing:
+        if self._stopped or threading.current_thread().name == _FLUSH_THREAD:
             return True
         deadline = time.monotonic() + timeout_millis / 1000
         try:
             closed = self._buffer.sweep(0, "flush")
             self._judge(closed)
-            if closed and self._export is None:
-                self._flush_provider(deadline)
-            exported = self._export.start_flush() if self._export else None
+            exported = self._export.start_flush() if self._export else self._flush_provider() if closed else None
             delivered = self._delivery.flush(_left(deadline))
             return (exported is None or exported.wait(_left(deadline))) and delivered
         except Exception:
@@ -199,14 +198,18 @@ class EvidenceProcessor(SpanProcessor):
     def _tracer_provider(self) -> Any:
         return self._provider or trace.get_tracer_provider()
 
-    def _flush_provider(self, deadline: float) -> None:
-        """Processors added before us were flushed before the verdict spans that we have just emitted."""
-        self._flushing = True
-        try:
-            if flush := getattr(self._tracer_provider(), "force_flush", None):
-                flush(int(_left(deadline) * 1000))
-        finally:
-            self._flushing = False
+    def _flush_provider(self) -> threading.Event:
+        """Processors added before us were flushed before our latest verdict spans, and would ignore a timeout."""
+        done = threading.Event()
+
+        def flush() -> None:
+            try:
+                getattr(self._tracer_provider(), "force_flush", lambda: None)()
+            finally:
+                done.set()
+
+        threading.Thread(target=flush, name=_FLUSH_THREAD, daemon=True).start()
+        return done
 
     def _sweep(self) -> bool:
         try:

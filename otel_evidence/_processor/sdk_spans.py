@@ -19,20 +19,19 @@ from opentelemetry.trace import (
 )
 
 from otel_evidence._model import Span, names
-from otel_evidence._pipeline.watchers import secrets_of
-from otel_evidence._privacy import Privacy, redact_attributes, redact_text, span_text
+from otel_evidence._privacy import Privacy, Secrets, redact_attributes, redact_text, span_text
 
 _VERDICT_SCOPE = InstrumentationScope(names.VERDICT_SCOPE)
 
 
-def for_export(span: ReadableSpan, privacy: Privacy) -> ReadableSpan:
+def for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
     """A sampled, redacted copy. One processor cannot change a span for another, so we rebuild it."""
     ours = span.instrumentation_scope and span.instrumentation_scope.name in (names.SCOPE, names.VERDICT_SCOPE)
     if ours and span.context.trace_flags.sampled:
         return span
     name, status, attributes, events, links = span.name, span.status, span.attributes, span.events, span.links
     if not ours:
-        rules = (privacy, secrets_of(span.context.trace_id))
+        rules = (privacy, secrets)
         attributes = redact_attributes(attributes or {}, *rules)
         events = [
             Event(redact_text(event.name, *rules), redact_attributes(event.attributes or {}, *rules), event.timestamp)

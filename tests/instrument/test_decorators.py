@@ -274,3 +274,33 @@ def test_a_password_in_a_source_is_redacted_and_the_citation_still_holds(traced)
         ev.final("退款7天", source=source)
     assert not [span.name for span in traced.spans() if "hunter2x" in span.to_json()]
     assert traced.verdict.status == "supported"
+
+
+@pytest.mark.parametrize(
+    ("wrap", "status"),
+    [(lambda text: f"{text}。运费25元。", "unsupported"), (lambda text: {"reply": text, "tokens": 812}, "supported")],
+)
+def test_more_text_around_a_final_is_checked_but_an_envelope_is_not(traced, wrap, status):
+    ev.agent(lambda: wrap(ev.final(lookup())))()
+    assert traced.verdict.status == status
+
+
+def test_a_nested_agents_draft_is_no_answer_when_the_run_gives_one(traced):
+    with ev.run():
+        with traced.tracer.start_as_current_span("drafting"):
+            support("退款14天")
+        ev.final("退款7天")
+    assert (traced.verdict.status, len(traced.spans("final"))) == ("supported", 1)
+
+
+def test_an_agent_below_a_frameworks_tool_span_is_a_run_of_its_own(traced):
+    attributes = {"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "expert"}
+    with ev.run(), traced.tracer.start_as_current_span("execute_tool expert", attributes=attributes):
+        support("退款14天")
+    assert [verdict.status for verdict in traced.verdicts] == ["unsupported", "no_answer"]
+
+
+def test_an_agents_only_argument_is_redacted_by_its_name(traced):
+    ev.agent(lambda api_key: None)("hunter2x")
+    assert not [span.name for span in traced.spans() if "hunter2x" in span.to_json()]
+    assert "hunter2x" not in repr(traced.verdict.run)

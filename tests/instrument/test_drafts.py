@@ -29,3 +29,15 @@ def test_outside_a_run_a_draft_is_unverifiable(traced):
     verdict = ev.verify("退款7天")
     assert verdict.status == "unverifiable"
     assert "inside an agent" in verdict.explanation
+
+
+def test_verifying_in_the_middle_of_a_tools_stream_changes_nothing(traced):
+    @ev.tool
+    def policy():
+        yield from ("Parcels leave within 2 days. Refunds take 1", "4 days.")
+
+    with ev.run():
+        for _ in policy():
+            assert ev.verify("Parcels leave within 2 days.").status == "supported"
+        ev.final("Refunds take 14 days.")
+    assert (traced.verdict.status, len(traced.spans("observation"))) == ("supported", 1)

@@ -55,7 +55,7 @@ def nested(depth):
     [
         ({"政策": "退款7天"}, '{"政策": "退款7天"}'),
         (None, "null"),
-        (Order(Decimal("1.50")), '{"total": "1.50"}'),
+        (Order(Decimal("1.50")), '{"total": "1.50", "key": "hidden"}'),
         ([Item(due=date(2026, 3, 5))], '[{"due": "2026-03-05"}]'),
         (namedtuple("Row", "city temp")("Oslo", 4), '{"city": "Oslo", "temp": 4}'),
         ({date(2026, 3, 5): {Enum("State", {"A": "shipped"}).A}}, '{"2026-03-05": ["shipped"]}'),
@@ -127,3 +127,16 @@ def test_the_answer_is_taken_from_a_reply_object(reply):
 
 def test_a_structured_answer_is_checked_as_json():
     assert capture_answer(Order(Decimal(7))) == ('{"total": "7"}', None)
+
+
+def test_a_lazy_proxy_is_not_woken(traced):
+    woken = []
+
+    class Lazy:
+        @property
+        def __class__(self):
+            woken.append(True)
+            return dict
+
+    ev.agent(ev.tool(lambda user: user))(Lazy())
+    assert (woken, traced.verdict.status) == ([], "unverifiable")

@@ -1,11 +1,11 @@
 import pytest
-from opentelemetry import trace
+from opentelemetry import context, trace
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
 from opentelemetry.trace import NonRecordingSpan, SpanContext
 
 import otel_evidence as ev
-from tests.tracing import support
+from tests.tracing import lookup, support
 
 
 def exporting(ratio):
@@ -67,3 +67,14 @@ def test_another_librarys_span_is_redacted_and_keeps_its_dropped_count(tracing):
 def test_the_sampler_takes_a_sampler():
     with pytest.raises(TypeError, match="ParentBasedTraceIdRatio"):
         ev.EvidenceSampler(0.1)
+
+
+def test_a_runs_secrets_are_remembered_through_many_other_traces(tracing):
+    traced = tracing(owns_exporter=True)
+    with ev.run():
+        lookup({"api_key": "hunter2x"})
+        for _ in range(1100):
+            traced.tracer.start_span("other", context.Context()).end()
+        traced.tracer.start_span("GET", attributes={"url.full": "https://example.com/hunter2x"}).end()
+    [request] = [span for span in traced.spans() if span.name == "GET"]
+    assert "hunter2x" not in request.to_json()

@@ -138,3 +138,12 @@ def test_a_provider_that_takes_no_processors_is_reported(caplog):
     trace.set_tracer_provider(trace.NoOpTracerProvider())
     ev.setup()
     assert "NoOpTracerProvider" in caplog.text
+
+
+def test_several_exporters_may_be_named(monkeypatch):
+    first, second = InMemorySpanExporter(), InMemorySpanExporter()
+    monkeypatch.setattr("otel_evidence._processor.exporters._load", lambda _, name: {"a": first, "b": second}[name])
+    monkeypatch.setenv("OTEL_TRACES_EXPORTER", "a, b")
+    ev.setup(alerts=[])
+    ask()
+    assert len(first.get_finished_spans()) == len(second.get_finished_spans()) == 5

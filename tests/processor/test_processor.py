@@ -183,3 +183,30 @@ def test_the_strictest_privacy_of_two_processors_wins(traced):
 def test_a_wrong_option_is_refused_at_once(options, error, cause):
     with pytest.raises(error, match=cause):
         ev.EvidenceProcessor(**options)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_task_that_outlives_the_span_it_was_started_from_is_still_evidence(traced, by_hand):
+    def observe_by_hand():
+        traced.tracer.start_span("seen", attributes={"kind": "observation", "text": "退款7天"}).end()
+
+    with ev.run():
+        with traced.tracer.start_as_current_span("plan"):
+            task = ev.bind(observe_by_hand if by_hand else lookup)
+        task()
+        ev.final("退款7天")
+    assert (traced.verdict.status, traced.losses) == ("supported", {})
+
+
+def test_a_busy_background_task_does_not_postpone_the_verdict(tracing):
+    arrived = threading.Event()
+    traced = tracing(idle_timeout_s=0.2, sinks=[lambda _: arrived.set()])
+    with ev.run():
+        ev.final(lookup())
+        poller = traced.tracer.start_span("poller")
+    with trace.use_span(poller, end_on_exit=True):
+        for _ in range(400):
+            lookup()
+            if arrived.wait(0.02):
+                break
+        assert arrived.is_set()

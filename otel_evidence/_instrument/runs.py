@@ -1,0 +1,114 @@
+"""A run, and its answers."""
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from opentelemetry import trace
+from opentelemetry.context import Context
+
+from otel_evidence._instrument import strays
+from otel_evidence._instrument.recorder import Recorder
+from otel_evidence._instrument.scopes import RunState, Scope, record
+from otel_evidence._instrument.streams import MAX_TEXT_CHARS, Chunks
+from otel_evidence._instrument.values import NOTHING, Captured, capture_answer, capture_given
+from otel_evidence._model import names
+
+
+class RunScope(Scope):
+    """`named` says that the goal is given as a function's arguments, by name."""
+
+    run: RunState
+
+    def __init__(self, name: str, run_id: str | None = None, *, named: bool) -> None:
+        self.run = RunState(run_id)
+        self.recorder = Recorder()
+        self.attributes = {names.KIND: names.RUN_KIND, names.OPERATION: "invoke_agent", names.AGENT_NAME: name}
+        self._named = named
+        self._nested = False
+        self._goal: str | None = None
+        self._stray_before = strays.latest
+
+    def _start(self, outer: Scope | None, before: Context, given: Callable[[], object]) -> trace.Span:
+        outer_run = outer.run if outer and outer.run and not outer.run.closed else None
+        if outer and outer_run:
+            # The outer run may inherit our observations, so their ids and their order must hold there too.
+            self.run.call_numbers, self.recorder = outer_run.call_numbers, outer.recorder
+        name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
+        span = self.recorder.start(name, self.attributes, before, lambda: NOTHING)
+        if not span.is_recording():
+            return span
+        if outer_run and isinstance(outer, RunScope):
+            # Other spans in between may be a framework's tool call, and only a processor can see those.
+            self._nested = outer.span is trace.get_current_span(before) or self.recorder.is_nested(span)
+            self.run = outer_run if self._nested else self.run
+        self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
+        self.attributes[names.RUN_ID] = self.run.run_id
+        span.set_attribute(names.RUN_ID, self.run.run_id)
+        self._keep_goal(given())
+        return span
+
+    def _keep_goal(self, given: Any) -> None:
+        """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
+        if given is None or (self._named and not given):
+            return
+        if self._named and len(given) == 1:
+            [(name, value)] = given.items()
+            given = value if type(value) is str and not self.recorder.hides_field(name) else given
+        self._goal = capture_given(given) or ""
+        self.recorder.learn_secrets(self._goal)
+        self.attributes[names.TEXT] = self._goal[:MAX_TEXT_CHARS]
+
+    def _start_stream(self) -> Chunks:
+        return Chunks(answer=True)
+
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+        run = self.run
+        if self.chunks is not None:
+            answer = self.chunks.read(finished=error is None)
+        else:
+            answer = capture_answer(result[0]) if result else NOTHING
+        if answer == NOTHING and error is None:
+            answer = run.passed_up
+        if self._nested and not run.closed:
+            run.passed_up = answer
+        elif _is_news(answer, run.last_answer):
+            record_final(self, answer, {}, self.context)
+
+        gap = None
+        if not self._nested:
+            run.closed = True
+            gap = strays.gap_since(self._stray_before)
+            self.attributes[names.OBSERVATIONS] = run.observations
+            self.span.set_attribute(names.OBSERVATIONS, run.observations)
+            if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
+                self.attributes[names.STOP_REASON] = reason
+        self.recorder.write(self.span, self.attributes, Captured(self._goal, gap))
+        if isinstance(error, Exception):
+            self.recorder.fail(self.span, self.attributes, error, stack=True)
+
+
+def record_final(scope: Scope | None, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:
+    if scope is not None and scope.run is not None:
+        scope.run.last_answer, scope.run.passed_up = answer, NOTHING
+        for stream in list(scope.run.streams):
+            stream.flush()
+    record(scope, "final", {names.KIND: "final", **cited}, parent, answer)
+
+
+def _is_news(answer: Captured, recorded: Captured | None) -> bool:
+    """Whether a function's result says more than what it gave to `final`. An envelope around that does not."""
+    if recorded is None or answer == NOTHING:
+        return answer != NOTHING
+    text = (answer.text or "").strip()
+    is_envelope = text.startswith(('{"', "[{", '["')) and text.endswith(("}", "]"))
+    return not is_envelope and text not in (recorded.text or "")
+
+
+def _stop_reason(error: BaseException) -> str:
+    if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+        return "timeout"
+    futures = sys.modules.get("concurrent.futures")
+    if not isinstance(error, Exception) or (futures and isinstance(error, futures.CancelledError)):
+        return "cancelled"
+    return "error"
