@@ -6,7 +6,7 @@ from otel_evidence._checker.budget import JUDGING, READING, Budget
 from otel_evidence._checker.finals import ANSWER_TOO_LONG, Judgement
 from otel_evidence._model import Call, Code, Event, Finding, Kind, Run, Status, Verdict
 
-DEFAULT_THRESHOLD = 0.8
+DEFAULT_THRESHOLD = 0.7
 _MAX_FINALS = 50
 _SAMPLE = "On 5 March at 9:30, two orders (A-1) cost $5. Dr. Lee said so. 退款七天，已为您取消。"
 

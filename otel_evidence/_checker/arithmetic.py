@@ -14,12 +14,14 @@ from otel_evidence._checker.facts import Fact, Mention, Origin
 from otel_evidence._text.acts import says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import terms
 
 #: A search explains a value only if it would explain at most this share of the wrong values near it.
 _MAX_CHANCE = 0.12
 _MAX_OPERANDS = 24
 _MAX_RUN = 8
 _DAY = 86400
+_AMOUNTS = terms("amount, total, value, rate, discount, credit, prices")
 
 
 class Operand(NamedTuple):
@@ -46,7 +48,7 @@ def derive(
     """The facts from which the value follows, or none. Unless `widely`, only the plainest sums are tried."""
     budget.spend(60 + len(evidence.facts) * 1.5)
     if value.sort is Sort.DATE:
-        return _shifted_date(value, evidence)
+        return _shifted_date(value, evidence) if widely else ()
     if value.sort is not Sort.QUANTITY or (value.unit in (None, "count") and value.number > 10**7 and value.step == 1):
         return ()
     target = abs(value.size)
@@ -64,7 +66,9 @@ def derive(
     return ()
 
 
-def _searches(value: Value, clause: Clause, stated: Sequence[Stated], evidence: Evidence) -> Iterator[Iterable[Operand]]:
+def _searches(
+    value: Value, clause: Clause, stated: Sequence[Stated], evidence: Evidence
+) -> Iterator[Iterable[Operand]]:
     """Ever wider sets of results. The clause's words say which operations it may mean."""
     wording = f"{clause.block.label} {clause.lowered}".lower()
     settles = family(value.unit) in ("money", None) and bool(says("settlement", wording))
@@ -81,7 +85,7 @@ def _searches(value: Value, clause: Clause, stated: Sequence[Stated], evidence: 
     runs = [_sum(said[start:end]) for end in range(len(said) + 1) for start in range(max(0, end - _MAX_RUN), end - 1)]
 
     yield [*([_sum(beside)] if len(beside) > 1 else ()), *_products(_distinct(said[-4:] + seen[:6]), own_factors)]
-    yield [*(runs + totals if adds else ()), *_pairs(said, False, subtracts)]
+    yield [*(runs + _own_totals(clause, columns) if adds else ()), *_pairs(said, False, subtracts)]
     if value.unit == "duration":
         yield _intervals(stated, evidence)
     if value.unit == "percent":
@@ -91,6 +95,8 @@ def _searches(value: Value, clause: Clause, stated: Sequence[Stated], evidence: 
         yield (_plain(a.size / b.size, a.facts + b.facts) for a, b in product(said[-2:] + seen[:2], factors[:3]))
     if not adds and not subtracts:
         return
+    yield (result for column in columns[:2] if len(column) <= 6 for result in _pairs(column, False, subtracts))
+    yield totals if adds else ()
     yield _products(said[-3:] + totals[:3] + seen[:3], factors)
     yield _line_totals(columns, evidence) if adds else ()
     yield _pairs(_distinct(said[-4:] + seen[:6]), adds, subtracts)
@@ -104,16 +110,28 @@ def _searches(value: Value, clause: Clause, stated: Sequence[Stated], evidence: 
     yield [*_pairs(_distinct(said + seen), adds, subtracts), *_products(seen + totals, factors)]
     yield _products(changes + runs[-6:], factors[:3])
     yield _subtotals(columns)
-    yield (_difference(a, b) for a, b in product(wholes[:12], _subtotals(columns)) if subtracts and not a.parts & b.parts)
+    yield (
+        _difference(a, b) for a, b in product(wholes[:12], _subtotals(columns)) if subtracts and not a.parts & b.parts
+    )
     if subtracts and value.step < 1:
         yield _pairs(_swaps(mentions), True, True)
+
+
+def _own_totals(clause: Clause, columns: Sequence[Sequence[Operand]]) -> list[Operand]:
+    """The sums of the columns that belong to the codes that the answer names here, if it names any."""
+    codes = {term for term in clause.terms.union(*clause.context[:1]) if term[0] == "#"}
+    own = [column for column in columns if all(codes & facts[0].scope.all_terms() for _, facts, _ in column[:3])]
+    return [_sum(column) for column in (own if codes else columns)]
 
 
 def _swaps(mentions: Sequence[Mention]) -> list[Operand]:
     """The small differences between amounts that two tools gave: what changing one item for another costs."""
     found = []
     for one, other in combinations(mentions[: 2 * _MAX_OPERANDS], 2):
-        if one.fact.source.name != other.fact.source.name and abs(one.value.size - other.value.size) < 0.2 * one.value.size:
+        if (
+            one.fact.source.name != other.fact.source.name
+            and abs(one.value.size - other.value.size) < 0.2 * one.value.size
+        ):
             found.append(_difference(_plain(one.value.size, (one.fact,)), _plain(other.value.size, (other.fact,))))
     return _distinct(found)[:_MAX_OPERANDS]
 
@@ -127,20 +145,32 @@ def _operands(value: Value, clause: Clause, evidence: Evidence) -> list[Mention]
         if _alike(value, mention.value) and mention.fact.entries is None and mention.value.number
         if mention.fact.source.origin is not Origin.PROMPT or len(around & mention.fact.terms) > 1
     ]
-    found.sort(key=lambda m: (len(around & m.fact.terms) + len(around & m.fact.scope.terms), m.fact.source.event), reverse=True)
+    if value.unit and any(m.value.unit and m.fact.source.origin is Origin.RESULT for m in found):
+        found = [m for m in found if m.value.unit or (m.fact.key and m.fact.label & _AMOUNTS)]
+    found.sort(
+        key=lambda m: (len(around & m.fact.terms) + len(around & m.fact.scope.terms), m.fact.source.event), reverse=True
+    )
     return found
 
 
 def _alike(value: Value, other: Value) -> bool:
     if other.sort is not Sort.QUANTITY:
         return False
-    return other.unit is None or family(other.unit) == family(value.unit) or (value.unit is None and other.unit not in ("percent", "label"))
+    return (
+        other.unit is None
+        or family(other.unit) == family(value.unit)
+        or (value.unit is None and other.unit not in ("percent", "label"))
+    )
 
 
 def _factors(stated: Sequence[Stated], evidence: Evidence) -> list[Operand]:
     """What a value may be multiplied by: counts, numbers of nights, and rates with their complements."""
     values = [*reversed(stated[-_MAX_OPERANDS:]), *(Stated(v, (f,)) for f in evidence.user_facts for v in f.values)]
-    values += [Stated(m.value, (m.fact,)) for m in evidence.mentions[Sort.QUANTITY] if m.fact.source.origin is not Origin.PROMPT]
+    values += [
+        Stated(m.value, (m.fact,))
+        for m in evidence.mentions[Sort.QUANTITY]
+        if m.fact.source.origin is not Origin.PROMPT
+    ]
     factors = []
     for value, facts in values:
         if value.unit == "percent" or (value.unit is None and 0 < value.number < 1):
@@ -199,7 +229,11 @@ def _percentages(stated: Sequence[Stated], evidence: Evidence) -> Iterator[Opera
 def _shifted_date(value: Value, evidence: Evidence) -> tuple[Fact, ...]:
     """A date in a result, moved on by a number of days that the evidence also gives."""
     dates = [m for m in evidence.mentions[Sort.DATE] if m.fact.source.origin is not Origin.ARGUMENT]
-    spans = [m for m in evidence.mentions[Sort.QUANTITY] if m.value.unit == "duration" and 2 * _DAY <= m.value.size < 4000 * _DAY]
+    spans = [
+        m
+        for m in evidence.mentions[Sort.QUANTITY]
+        if m.value.unit == "duration" and 2 * _DAY <= m.value.size < 4000 * _DAY
+    ]
     if len(dates) * len(spans) > 6:
         return ()
     for start, span in product(dates, spans):

@@ -16,6 +16,7 @@ _MAX_MATCHES = 6
 _MAX_RIVALS = 150
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
+_COMMON_VERBS = terms("use, make, take")
 _SHARES = terms("rate, ratio, share, percent, change, growth, discount, margin, humidity, chance, probability, value")
 
 
@@ -28,6 +29,9 @@ class Binding(NamedTuple):
     misplaced: bool = False
     #: How many of the words next to the value the match or rival shares.
     shared: int = 0
+    #: How many other values fit the answer's words as well as the match does, and how many fit them better.
+    equals: int = 0
+    betters: int = 0
 
 
 class _Candidate(NamedTuple):
@@ -48,12 +52,12 @@ class _Candidate(NamedTuple):
 class Binder:
     def __init__(self, evidence: Evidence, budget: Budget) -> None:
         self._evidence, self._budget = evidence, budget
-        self._surroundings: dict[Value, tuple[Terms, Terms, Terms]] = {}
+        self._surroundings: dict[Mention, tuple[Terms, Terms, Terms]] = {}
 
     def bind(self, value: Value, clause: Clause) -> Binding:
         rings = [clause.near(value) - _EMPTY_LABELS, *clause.context]
-        if value.sort is Sort.DATE:
-            rings = [frozenset(term for term in ring if "/" not in term) for ring in rings]  # no date names another
+        if mark := "/" if value.sort is Sort.DATE else "~" if value.unit == "duration" else "":
+            rings = [frozenset(term for term in ring if mark not in term) for ring in rings]  # none names its own kind
         binding = self.bind_among(value, clause, rings, self._evidence.mentions[value.sort])
         if binding.match is None and not binding.misplaced and (part := self._as_part(value)):
             return Binding(part)
@@ -71,13 +75,18 @@ class Binder:
         placed = sorted(self._place(matches[-_MAX_RIVALS:], rings), key=lambda candidate: candidate.fit, reverse=True)
         if placed and _needs_no_place(value, clause, placed[0].mention):
             return Binding(placed[0].mention, shared=1)
+        if placed and _is_unbeatable(placed[0], rings):
+            return Binding(placed[0].mention, shared=len(placed[0].shared[0]))
         rivals = self._place(others[-_MAX_RIVALS:], rings)
         nearest = None
         for match in placed[:_MAX_MATCHES]:
             self._budget.spend(len(rivals) * 0.5)
             winners = [rival for rival in rivals if _displaces(rival, match, rings[0])]
             if not winners:
-                return Binding(match.mention, shared=len(match.shared[0]))
+                fits = [len(rival.own[0]) - len(match.own[0]) for rival in rivals]
+                return Binding(
+                    match.mention, None, False, len(match.shared[0]), fits.count(0), sum(fit > 0 for fit in fits)
+                )
             nearest = nearest or max(winners, key=lambda candidate: candidate.fit)
         nearest = nearest or max(rivals, key=lambda rival: _likelihood(value, rival), default=None)
         if nearest is None:
@@ -88,13 +97,13 @@ class Binder:
         self._budget.spend(len(mentions) * (1 + len(rings) * 0.4))
         placed = []
         for mention in mentions:
-            value, fact = mention
-            if value not in self._surroundings:
+            fact = mention.fact
+            if mention not in self._surroundings:
                 self._budget.spend(3 + (len(fact.values) > 1) * (10 + len(fact.text) * 0.2))
                 label = mention.label()
                 own = label if fact.key is None else label.union(fact.scope.terms)
-                self._surroundings[value] = label, own, own.union(fact.terms, fact.scope.all_terms())
-            label, own, around = self._surroundings[value]
+                self._surroundings[mention] = label, own, own.union(fact.terms, fact.scope.all_terms())
+            label, own, around = self._surroundings[mention]
             placed.append(_Candidate(mention, label, [ring & around for ring in rings], [ring & own for ring in rings]))
         return placed
 
@@ -107,12 +116,14 @@ class Binder:
 
 
 def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
-    """A bare field is no percentage, and a list's length no amount, unless its name says so."""
+    """A bare field is no percentage, and a list's length no amount, unless its name says so. Nor is it rounded."""
     fact = mention.fact
     if fact.entries is not None:
         return value.unit in (None, "count")
     if value.unit == "percent" and mention.value.unit is None and fact.key:
         return bool(fact.label & (_SHARES | near))
+    if value.unit not in (None, "count") and mention.value.unit is None and value.step > mention.value.step:
+        return value.number == mention.value.number or not near or bool(near & (fact.terms | fact.scope.all_terms()))
     return True
 
 
@@ -122,8 +133,15 @@ def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
         return True
     if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
         return False
-    with_name = clause.text[max(0, value.start - 4) : value.end]
-    return (value.number >= 10**7 and value.step == 1) or (value.start > 3 and with_name in match.fact.text)
+    before, after = clause.text[value.start - 4 : value.end], clause.text[value.start : value.end + 4]
+    is_phrase = (value.start > 3 and before in match.fact.text) or (
+        value.end + 4 <= len(clause.text) and after in match.fact.text
+    )
+    return (value.number >= 10**7 and value.step == 1) or (is_phrase and match.fact.key is not None)
+
+
+def _is_unbeatable(match: _Candidate, rings: Sequence[Terms]) -> bool:
+    return match.mention.fact.source.origin is not Origin.ARGUMENT and match.own == list(rings)
 
 
 def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
@@ -132,7 +150,12 @@ def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
     if ours.source.event == theirs.source.event and ours.source.origin is not theirs.source.origin:
         # What came back outranks what was asked for.
         is_as_apt = bool(rival.label & near) and rival.label & near >= match.label & near
-        return ours.source.origin is Origin.ARGUMENT and is_as_apt and theirs.key != ours.key and _same_measure(rival, match)
+        return (
+            ours.source.origin is Origin.ARGUMENT
+            and is_as_apt
+            and theirs.key != ours.key
+            and _same_measure(rival, match)
+        )
     for ring, shared in enumerate(match.shared):
         if not (shared <= rival.shared[ring] and match.own[ring] <= rival.own[ring]):
             return False
@@ -150,7 +173,7 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
         return False
     if theirs.key is not None and ours.scope is theirs.scope and theirs is not ours:
-        return ring == 0
+        return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
     if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
         return False
     if not same_tool:
@@ -164,7 +187,9 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
 
 def _same_measure(rival: _Candidate, match: _Candidate) -> bool:
     one, other = rival.mention, match.mention
-    return family(one.value.unit) == family(other.value.unit) and (one.fact.entries is None) == (other.fact.entries is None)
+    return family(one.value.unit) == family(other.value.unit) and (one.fact.entries is None) == (
+        other.fact.entries is None
+    )
 
 
 def _likelihood(value: Value, rival: _Candidate) -> tuple[float, ...]:

@@ -20,7 +20,9 @@ _EMPHASIS = re.compile(r"\*{2,3}|(?<![ 0-9])\*|\*(?![ 0-9])|`|__")
 # "Flight 2:" and "Day 1 -" number the answer's own parts.
 _PART_NUMBER = re.compile(r"[A-Za-z]{2,20} #?([0-9]|1[0-9])(?: ?[:(-] ?|$)(?![0-9])")
 _QUESTION = re.compile(r"(?:\?|[吗呢]。?)[\W_]{0,4}$")
-_ASKS = re.compile(r"\W{0,4}(?:(?:and|but|so|or) )?(?:would|could|can|do|does|did|is|are|shall|should|will|may|wh\w+|how)\b")
+_ASKS = re.compile(
+    r"\W{0,4}(?:(?:and|but|so|or) )?(?:would|could|can|do|does|did|is|are|shall|should|will|may|wh\w+|how)\b"
+)
 _INHERITED = (Act.ECHO, Act.OFFER, Act.REQUEST, Act.QUESTION)
 _MAX_SIBLINGS = 12
 _MAX_RINGS = 4
@@ -46,7 +48,9 @@ class Clause:
         """The terms of the part of the clause that is about this value."""
         start, end = segment(self.lowered, value, among or (self.values if value in self.values else [value]))
         others = [other for other in self.values if start <= other.start < end and other is not value]
-        own = [word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end]
+        own = [
+            word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end
+        ]
         return anchors(others).union(own, terms(self.block.label))
 
     def show(self, part: Value | Word) -> str:
@@ -91,7 +95,7 @@ def _sentence(written: str, folded: str, offset: int, block: Block) -> Iterator[
 
 def _goes_on(lowered: str) -> bool:
     """Whether a clause only continues the request or offer before it."""
-    return lowered.startswith(("and ", "so ", "或", "并", "以", "再"))
+    return lowered.startswith(("and ", "so ", "以及", "和", "或", "并", "以", "再"))
 
 
 def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
@@ -104,10 +108,17 @@ def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
         values = [value for value in values if value.start != part.start(1)]
     if act is not Act.STATEMENT and (example := says("example", lowered)):
         values = [value for value in values if value.start < example.start()]
-    if (unit := unit_of_key(block.label)) and len(values) == 1 and values[0].sort is Sort.QUANTITY and not values[0].unit:
+    if (
+        (unit := unit_of_key(block.label))
+        and len(values) == 1
+        and values[0].sort is Sort.QUANTITY
+        and not values[0].unit
+    ):
         values[0].unit, values[0].scale = unit
     found = [word for word in words(unread) if word.start >= substance or act is not Act.STATEMENT]
     own = anchors(values).union([word.term for word in found])
+    if block.label and len(values) == 1 and not (block.parent and block.parent.label):
+        own |= {f"={values[0].number:g}"}
     return Clause(start, end, block, shown, text, lowered, act, values, found, own)
 
 
@@ -135,7 +146,11 @@ def _give_context(by_block: dict[Block, list[Clause]]) -> None:
             outer = outer.parent
         if block.parent and len(siblings := block.parent.children) <= _MAX_SIBLINGS and block.is_item:
             # "Colour: red" says more of the thing that "Price: $4" is about; another price is about another thing.
-            others = (said[other] for other in siblings if other in said and not kinds[other] & kinds[block] and other is not block)
+            others = (
+                said[other]
+                for other in siblings
+                if other in said and not kinds[other] & kinds[block] and other is not block
+            )
             around[0] = around[0].union(*others)
         for at, clause in enumerate(made):
             clause.context = [earlier.terms for earlier in reversed(made[max(0, at - 2) : at])] + around

@@ -14,7 +14,9 @@ from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.words import GENERAL, Word
 
 # A capitalised word inside a sentence, and the code that may follow it: "Northline", "Las Vegas (LAS)".
-_NAME = re.compile(r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} [A-Z][a-z]))[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?")
+_NAME = re.compile(
+    r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} ?[A-Z][a-z]))[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
+)
 _ABBREVIATION = re.compile(r"\b[A-Z]{2,4}\b")
 _MAX_NEAREST = 4
 
@@ -100,7 +102,9 @@ def _names(clause: Clause, evidence: Evidence) -> tuple[list[str], set[int]]:
         if (name["code"] and inside[-1] not in strange) or _is_abbreviated(name[0], evidence):
             explained.update(word.start for word in inside)
         elif name.start() > label_end and not clause.block.is_heading:
-            written = [clause.lowered[word.start : word.end] for word in strange if word.term not in evidence.user_vocabulary]
+            written = [
+                clause.lowered[word.start : word.end] for word in strange if word.term not in evidence.user_vocabulary
+            ]
             if any(word[:5] not in evidence.text for word in written):
                 unknown.append(clause.shown[name.start() : name.end()])
     if is_chinese(evidence.text) and (found := says("chinese name", clause.text)):

@@ -19,13 +19,17 @@ _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for ve
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
 (_REFUND,), (_STATUS,) = terms("refund"), terms("status")
 _NOUN = re.compile(r"(?:[^s]s|ing|tion|ment)$")
-_UNDONE = re.compile(r"pending|fail|reject|declin|denied|not|none|待|失败|拒")
+_UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒绝")
 
 _ADVERBS = r"(?:(?:also|now|just|already|all|both|\w{2,14}ly|gone ahead and|went ahead and) ){0,3}"
 # "I've cancelled", "we have also sent", "I booked", 已为您取消; not "I have a question".
-_ACTIVE = re.compile(rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|ade|aid|et|ut)\b)|(?:已经?|成功)(?:成功)?[为帮给替][您你]|我们?已经?|[为帮][您你](?=.{{2,12}}了)")
+_ACTIVE = re.compile(
+    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|ade|aid|et|ut)\b)|(?:已经?|成功)(?:成功)?[为帮给替][您你]|我们?已经?|[为帮][您你](?=.{{2,12}}了)"
+)
 # "has been cancelled", "was successfully sent", "is now booked", 已成功取消
-_PASSIVE = re.compile(rf"\b(?:(?:has|have|'s) {_ADVERBS}been|(?:is|are) now|(?:was|were|is|are) successfully) {_ADVERBS}|已经?(?:成功)?")
+_PASSIVE = re.compile(
+    rf"\b(?:(?:has|have|'s) {_ADVERBS}been|(?:is|are) now|(?:was|were|is|are) successfully) {_ADVERBS}|已经?(?:成功)?"
+)
 _AND_ALSO = re.compile(rf"(?:\band|,) (?:then )?{_ADVERBS}(?=\w{{2,20}}(?:ed|nt)\b (?:a|an|the|your|you|it)\b)|并且?")
 
 
@@ -36,7 +40,9 @@ def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
     further = [found.end() for found in _AND_ALSO.finditer(clause.lowered, active[0])] if active else []
     for start in active + passive + further:
         is_english = clause.lowered[start : start + 1].isascii()
-        following = [word for word in clause.words if start <= word.start <= start + (12 if active and not is_english else 0)]
+        following = [
+            word for word in clause.words if start <= word.start <= start + (12 if active and not is_english else 0)
+        ]
         verbs = [word for word in following if word.term in _DONE_BY]
         verbs.sort(key=lambda word: not _DONE_BY[word.term])  # in 办理退款 the deed is the refund
         if not verbs and is_english and start in active:
@@ -70,13 +76,17 @@ def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
     is_related = bool((clause.terms - GENERAL - {verb} or clause.terms) & (_all_terms(seen.facts) | seen.about))
     if not any(term in _DONE_BY for term in does):
         # The name tells nothing, so the result must: a plain "ok", or a record of the thing in question.
-        return seen.says_success or (verb in keys | seen.about and not _has_other_status(told)) or done_by == frozenset()
+        return (
+            seen.says_success or (verb in keys | seen.about and not _has_other_status(told)) or done_by == frozenset()
+        )
     if done_by == frozenset():
         return True
     if done_by is None or not any(_DONE_BY.get(term) for term in does):
         return is_related
     signs = done_by - _DONE_BY.keys() | ({verb} if not by_agent or verb == _REFUND else set())
-    return (not done_by.isdisjoint(does) and (is_related or not by_agent or not clause.terms - GENERAL - {verb})) or bool(signs & keys)
+    return (
+        not done_by.isdisjoint(does) and (is_related or not by_agent or not clause.terms - GENERAL - {verb})
+    ) or bool(signs & keys)
 
 
 @lru_cache(maxsize=1024)
@@ -99,14 +109,18 @@ def _has_other_status(told: list[Fact]) -> bool:
 def _states(fact: Fact, verb: str) -> bool:
     """Whether the fact shows the new state: "status": "cancelled", "refunded": true, "Your order was cancelled"."""
     if fact.key is not None and verb in fact.label:
-        return fact.truth or (fact.truth is None and not fact.is_null and bool(re.search(r"ed(?:_|$)|sent|paid", fact.key)))
-    if verb not in fact.terms:
-        return False
+        return fact.truth or (
+            fact.truth is None and not fact.is_null and bool(re.search(r"ed(?:_|$)|sent|paid", fact.key))
+        )
     lowered = fact.text.lower()
+    if verb not in fact.terms or (len(lowered) < 24 and _UNDONE.search(lowered)):
+        return False
     for word in words(lowered):
         if word.term == verb and not word.negated:
             done = lowered[word.start : word.end].endswith(("ed", "nt", "id", "de", "et")) or says("done", lowered)
-            if (done or len(lowered) < 24) and not re.search(r"\bbe (?:\w+ )?$|[可能]以?.{0,3}$", lowered[: word.start][-20:]):
+            if (done or len(lowered) < 24) and not re.search(
+                r"\bbe (?:\w+ )?$|[可能]以?.{0,3}$", lowered[: word.start][-20:]
+            ):
                 return True
     return False
 

@@ -47,7 +47,9 @@ def equal(said: Value, seen: Value) -> bool:
             return _same_code(said, seen)
         case Sort.STATE, Sort.STATE:
             names = {said.name, seen.name}
-            return len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
+            return (
+                len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
+            )
     return False
 
 
@@ -77,7 +79,9 @@ def close(said: Value, number: float) -> bool:
     if family(said.unit) != "degrees" and (stated >= 0 or said.unit in CURRENCIES):
         stated, number = abs(stated), abs(number)  # the direction is in the words: "down 1.2%", "a refund of $5"
     off = abs(stated - number)
-    if off <= said.step * 0.5001 and (said.step < 1 or off <= _ROUNDING * abs(number) or family(said.unit) == "degrees"):
+    if off <= said.step * 0.5001 and (
+        said.step < 1 or off <= _ROUNDING * abs(number) or family(said.unit) == "degrees"
+    ):
         return True
     if said.bound is Bound.ABOUT:
         return off <= max(said.step / 2, min(2 * _ROUNDING * abs(number), _last_place(said)))
@@ -111,7 +115,11 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return seen.size / said.scale, seen.number * 1024 ** round(log(seen.scale / said.scale, 1000))
     if {said.unit, seen.unit} == {"celsius", "fahrenheit"}:
         return (seen.number * 1.8 + 32 if seen.unit == "celsius" else (seen.number - 32) / 1.8,)
-    if said.unit != seen.unit and not {said.unit, seen.unit} & {"money", "degrees"} and {said.unit, seen.unit} != {"cny", "jpy"}:
+    if (
+        said.unit != seen.unit
+        and not {said.unit, seen.unit} & {"money", "degrees"}
+        and {said.unit, seen.unit} != {"cny", "jpy"}
+    ):
         return ()  # another currency
     return (seen.size / said.scale,)
 
@@ -119,7 +127,9 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
 def _same_date(said: tuple[int, ...], seen: tuple[int, ...]) -> bool:
     """A date may leave parts out. It may add a year to a day, since the year is usually plain."""
     (year, month, day), (seen_year, seen_month, seen_day) = said, seen
-    return (year in (0, seen_year) or (not seen_year and month > 0)) and month in (0, seen_month) and day in (0, seen_day)
+    return (
+        (year in (0, seen_year) or (not seen_year and month > 0)) and month in (0, seen_month) and day in (0, seen_day)
+    )
 
 
 def _same_code(said: Value, seen: Value) -> bool:

@@ -1,9 +1,9 @@
 """Gathers what an answer may rest on: the facts, the calls that worked or failed, and what was lost."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from itertools import islice
 
 from otel_evidence._checker.budget import READING, Budget, OutOfWork, reading_cost
@@ -16,12 +16,14 @@ from otel_evidence._text.folding import lower
 from otel_evidence._text.outcomes import is_empty, is_error, is_success
 from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
-from otel_evidence._text.words import name_words
+from otel_evidence._text.words import name_words, terms
 
 TOO_LONG = "the evidence is too long to search in full"
 #: A model's own words, handed back by a tool.
 _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
+_QUERY_KEYS = terms("query, question, search, keywords, prompt, thought")
 _MAX_WHOLE_CHARS = 70_000
+_MAX_REMEMBERED_CHARS = 12_000
 _MAX_QUOTE_CHARS = 600
 _MAX_EVENTS = 1000
 
@@ -34,7 +36,9 @@ class Outcome:
     says_success: bool
     is_empty: bool
     about: Terms
+    #: Those of the result and of the arguments, less free text that was searched for: that counts as the user's words.
     facts: Sequence[Fact]
+    queries: Sequence[Fact]
 
 
 class Evidence:
@@ -61,12 +65,12 @@ class Evidence:
     @cached_property
     def vocabulary(self) -> Terms:
         """Every term of the facts, and of the names of the tools that gave them."""
-        return frozenset().union(*(fact.terms for fact in self.facts), *(seen.about for seen in self.outcomes))
+        return frozenset().union(*(fact.terms for fact in self.facts), *map(_tool_terms, self.outcomes))
 
     @cached_property
     def has_results(self) -> bool:
-        """Whether any call succeeded; the prompt alone is none."""
-        return any(seen.source.origin is Origin.RESULT for seen in self.outcomes)
+        """Whether any call succeeded and found something."""
+        return any(seen.source.origin is Origin.RESULT and not seen.is_empty for seen in self.outcomes)
 
     @cached_property
     def user_vocabulary(self) -> Terms:
@@ -88,7 +92,9 @@ class Evidence:
     @cached_property
     def states(self) -> list[Mention]:
         """The states that results name."""
-        told = (fact for fact in self.facts if fact.source.origin is Origin.RESULT and len(fact.terms) > len(fact.label))
+        told = (
+            fact for fact in self.facts if fact.source.origin is Origin.RESULT and len(fact.terms) > len(fact.label)
+        )
         return [Mention(state, fact) for fact in told for state in find_states(lower(fact.text))]
 
     @cached_property
@@ -97,9 +103,20 @@ class Evidence:
         return [fact for fact in self.facts if fact.truth is not None or fact.is_null]
 
     @cached_property
+    def names(self) -> list[Fact]:
+        """The fields that hold a name."""
+        return [
+            fact
+            for fact in self.facts
+            if fact.key and not fact.values and 1 < len(fact.text) < 40 and not fact.text.islower()
+        ]
+
+    @cached_property
     def common_key_terms(self) -> Terms:
         """Words that several flags' keys begin with, and so tell none from another."""
-        firsts = Counter(named[0].term for key in {flag.key for flag in self.flags} if len(named := name_words(key or "")) > 1)
+        firsts = Counter(
+            named[0].term for key in {flag.key for flag in self.flags} if len(named := name_words(key or "")) > 1
+        )
         return frozenset(term for term, count in firsts.items() if count > 1)
 
     @cached_property
@@ -107,6 +124,13 @@ class Evidence:
         """How much of what the tools said is fields rather than sentences."""
         told = [fact for fact in self.facts if fact.source.origin is Origin.RESULT]
         return sum(fact.key is not None for fact in told) / len(told) if told else 0.0
+
+    @cached_property
+    def prose_bytes(self) -> int:
+        """How much of what the tools said is sentences."""
+        return sum(
+            len(fact.text.encode()) for fact in self.facts if fact.key is None and fact.source.origin is Origin.RESULT
+        )
 
     def quote(self, fact: Fact) -> Quote:
         """An argument is quoted by the result of its call."""
@@ -133,6 +157,7 @@ class Evidence:
                 break
         self.outcomes.sort(key=lambda seen: seen.source.event)
         self.facts = [fact for seen in self.outcomes for fact in seen.facts]
+        self.user_facts += [fact for seen in (*self.outcomes, *self.failures) for fact in seen.queries]
 
     def _read(self, at: int, action: Event | None, sharers: int) -> None:
         event = self.run.events[at]
@@ -146,25 +171,18 @@ class Evidence:
         origin = Origin.ERROR if failed else Origin.PROMPT if event.source == PROMPT_SOURCE else Origin.RESULT
         source = Source(at, origin, event.source)
 
-        asked = []
-        if action and action.arguments:
-            asked = self._facts(action.arguments, source._replace(origin=Origin.ARGUMENT), Scope(), sharers=4)
-        about = Scope(None, {term for fact in asked for term in fact.terms - fact.label})
-        about.terms.update(word.term for word in name_words(f"{event.source or ''} {event.document or ''}"[:200]))
-        for fact in asked:
-            fact.scope = Scope(about, fact.scope.terms)
-        facts = self._facts(text, source, about, sharers)
-        empty = not failed and is_empty(text)
-        outcome = Outcome(source, is_success(text), empty, frozenset(about.terms), facts + asked)
+        arguments = (action.arguments if action else None) or ""
+        if len(text) + len(arguments) <= _MAX_REMEMBERED_CHARS and reading_cost(text) * 2 <= self._budget.left:
+            outcome, cost = _remembered(source, text, arguments, event.document)
+            self._budget.spend(cost)
+        else:
+            read = partial(self._facts, sharers=sharers)
+            outcome = _outcome(source, text, arguments, event.document, read)
         (self.failures if failed else self.outcomes).append(outcome)
 
     def _facts(self, text: str, source: Source, about: Scope, sharers: int) -> list[Fact]:
-        if len(text) <= _MAX_WHOLE_CHARS and (cost := reading_cost(text)) <= self._budget.left:
-            if source.origin is Origin.PROMPT:
-                facts, cost = _read_prompt(text, source)
-                self._budget.spend(cost)
-                return list(facts)
-            return _paid(read_facts(text, [(0, len(text))], source, about), cost, self._budget)
+        if len(text) <= _MAX_WHOLE_CHARS and reading_cost(text) <= self._budget.left:
+            return _read_whole(text, source, about, self._budget)
         self._cut([source.name])
         searched, self._searchable = text[: self._searchable], max(0, self._searchable - len(text))
         self._budget.spend(100 + len(searched) / 50)
@@ -190,9 +208,36 @@ def _paid(facts: Iterable[Fact], estimate: float, budget: Budget) -> list[Fact]:
     return read
 
 
-@lru_cache(maxsize=8)
-def _read_prompt(text: str, source: Source) -> tuple[list[Fact], float]:
-    """An agent's prompt is the same from run to run. Its cost is charged every time, so that verdicts repeat."""
+def _read_whole(text: str, source: Source, about: Scope, budget: Budget) -> list[Fact]:
+    return _paid(read_facts(text, [(0, len(text))], source, about), reading_cost(text), budget)
+
+
+def _outcome(
+    source: Source, text: str, arguments: str, document: str | None, read: Callable[[str, Source, Scope], list[Fact]]
+) -> Outcome:
+    """Reads a result together with what its call was asked."""
+    asked = read(arguments, source._replace(origin=Origin.ARGUMENT), Scope()) if arguments else []
+    about = Scope(None, {term for fact in asked for term in fact.terms - fact.label})
+    about.terms.update(word.term for word in name_words(f"{source.name or ''} {document or ''}"[:200]))
+    for fact in asked:
+        fact.scope = Scope(about, fact.scope.terms)
+    found_nothing = source.origin is Origin.RESULT and is_empty(text)
+    facts = read(text, source, about) + [fact for fact in asked if not _is_query(fact)]
+    return Outcome(
+        source, is_success(text), found_nothing, frozenset(about.terms), facts, list(filter(_is_query, asked))
+    )
+
+
+def _is_query(argument: Fact) -> bool:
+    return not argument.label.isdisjoint(_QUERY_KEYS) or argument.key in (None, "q")
+
+
+def _tool_terms(seen: Outcome) -> list[str]:
+    return [word.term for word in name_words((seen.source.name or "")[:200])]
+
+
+@lru_cache(maxsize=24)
+def _remembered(source: Source, text: str, arguments: str, document: str | None) -> tuple[Outcome, float]:
+    """A prompt and the results of earlier turns come again and again. They cost the same, so that verdicts repeat."""
     budget = Budget(READING)
-    facts = _paid(read_facts(text, [(0, len(text))], source, Scope()), reading_cost(text), budget)
-    return facts, READING - budget.left
+    return _outcome(source, text, arguments, document, partial(_read_whole, budget=budget)), READING - budget.left

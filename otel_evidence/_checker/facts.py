@@ -73,7 +73,9 @@ class Mention(NamedTuple):
 
     def label(self) -> Terms:
         """The words that say what the value is."""
-        if self.fact.key is not None and len(self.fact.values) < 2:
+        if len(self.fact.values) < 2 or (
+            self.fact.key is not None and " " not in self.fact.text and self.fact.text.isascii()
+        ):
             return self.fact.terms
         lowered = lower(self.fact.text)
         values = self.fact.values if self.value in self.fact.values else [self.value]
@@ -84,13 +86,17 @@ class Mention(NamedTuple):
 
 
 def anchors(values: list[Value]) -> Terms:
-    """Terms for the values that can name a thing: codes, long numbers and dates."""
+    """Terms for the values that can name a thing: codes, long numbers, dates and lengths of time."""
     found = []
     for value in values:
         if value.sort is Sort.CODE:
             found.append(f"#{value.name}")
         elif value.sort is Sort.DATE:
             found += [f"#{month}/{day}" if day else f"#{year}/{month}" for year, month, day in value.readings]
-        elif value.unit in (None, "count") and value.number >= 100 and value.step == 1:
+        elif value.sort is Sort.WEEKDAY:
+            found.append(f"@{value.readings[0][0]}")
+        elif value.unit in (None, "count", "label") and value.number >= 100 and value.step == 1:
             found.append(f"#{value.number:.0f}")
+        elif value.sort is Sort.QUANTITY and value.unit == "duration":
+            found.append(f"~{value.size:.0f}")
     return frozenset(found)

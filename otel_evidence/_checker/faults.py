@@ -17,11 +17,13 @@ class Fault(NamedTuple):
     seen: str | None = None
     #: The evidence says otherwise of this very thing, so that evidence we lost elsewhere could not mend it.
     is_direct: bool = False
+    #: Sure enough in a short reply, but in an essay on long documents only a doubt for the model to weigh.
+    is_weak: bool = False
 
     def message(self, run: Run) -> str:
         said = f"the answer says {shorten(self.said)}"
         if self.code is Code.NO_OBSERVATION:
-            return f"{said}; there is no evidence, since no call before it succeeded"
+            return f"{said}; there is no evidence, since no call before it returned any"
         if self.code is Code.UNPERFORMED_ACTION:
             return f"{said}; no successful call did that"
         if self.fact is None or self.seen is None:
@@ -40,6 +42,8 @@ def wording(mention: Mention) -> str:
     value, fact = mention
     if fact.entries is not None:
         return f"{fact.key or 'the list'} has {len(fact.entries)}"
+    if value.start == value.end:
+        return fact.key or ""
     return f"{fact.key}: {fact.text}" if fact.key else fact.text[value.start : value.end]
 
 

@@ -8,7 +8,7 @@ from otel_evidence._checker.budget import Budget, OutOfWork
 from otel_evidence._checker.claims import Clause, cut_answer
 from otel_evidence._checker.evidence import TOO_LONG, Evidence
 from otel_evidence._checker.faults import Fault
-from otel_evidence._checker.risk import Features, describe, risk
+from otel_evidence._checker.risk import INVENTED, REFUTED, Features, describe, is_invented, risk, bounded
 from otel_evidence._checker.rulings import Ruling, needs_evidence, rule_on
 from otel_evidence._model import Claim, Code, Finding, Run, Status, Verdict
 from otel_evidence._model.names import PLACEHOLDER
@@ -18,9 +18,13 @@ ANSWER_TOO_LONG = "the answer is too long to check in full"
 REDACTED = "a value was redacted, so it cannot be compared"
 _MAX_ANSWER_CHARS = 12_000
 _MAX_QUOTES = 8
-#: The least score of an answer that a rule refutes, and of one with a claim that is mostly new words.
-_REFUTED, _INVENTED = 0.9, 0.8
-_GRAVITY = [Code.CONTRADICTION, Code.VALUE_MISMATCH, Code.UNPERFORMED_ACTION, Code.NO_OBSERVATION, Code.UNSUPPORTED_CLAIM]
+_GRAVITY = [
+    Code.CONTRADICTION,
+    Code.VALUE_MISMATCH,
+    Code.UNPERFORMED_ACTION,
+    Code.NO_OBSERVATION,
+    Code.UNSUPPORTED_CLAIM,
+]
 
 
 class Judgement:
@@ -72,22 +76,36 @@ class Judgement:
         status = min(statuses, key=list(Status).index, default=Status.ABSTAINED)
         findings.sort(key=lambda finding: _GRAVITY.index(finding.code))
         findings += [Finding(Code.EVIDENCE_GAP, gap) for gap in (*gaps, *notes)]
-        if status is Status.UNVERIFIABLE:
-            score = min(score, 0.5)
-        return Verdict(self.run, status, round(score, 4), self.answer, self.final, tuple(claims), tuple(dict.fromkeys(findings)))
+        if status is Status.UNVERIFIABLE and (gaps or REDACTED in notes):
+            score = round(score * 0.6, 4)  # what we lost may well have supported it
+        return Verdict(self.run, status, score, self.answer, self.final, tuple(claims), tuple(dict.fromkeys(findings)))
+
+    @property
+    def floor(self) -> float:
+        """The least score that the rules give the answer."""
+        if any(ruling.faults for ruling in self.rulings):
+            return REFUTED
+        return INVENTED if any(map(is_invented, self.rulings)) else 0.0
+
+    @property
+    def is_conversation(self) -> bool:
+        return any(ruling.is_conversation for ruling in self.rulings)
 
     def _weigh(self, threshold: float) -> float:
-        """The answer's score. Where that passes the threshold, the claims most to blame get a fault."""
+        """The answer's score. Where that reaches the threshold, the claims most to blame get a fault."""
         risks = [risk(features) for features in self.features]
-        score = 1 - math.prod(1 - one for one in risks)
-        is_refuted = any(ruling.faults for ruling in self.rulings)
-        invented = [ruling for ruling in self.rulings if not ruling.faults and _is_invented(ruling)]
-        floor = _REFUTED if is_refuted else _INVENTED if invented else 0.0
-        score = max(score, floor + (1 - floor) * score * 0.1)
+        floor = self.floor
+        score = round(bounded(1 - math.prod(1 - one for one in risks), floor, self.is_conversation), 4)
         if score >= threshold and self.rulings:
-            riskiest = max(zip(risks, self.rulings, strict=True), key=lambda pair: pair[0])[1]
-            for ruling in invented or ([] if is_refuted else [riskiest]):
-                ruling.faults.append(Fault(Code.UNSUPPORTED_CLAIM, ruling.clause.shown))
+            blamed = [
+                r
+                for r, one in zip(self.rulings, risks, strict=True)
+                if is_invented(r) or bounded(one, 0, r.is_conversation) >= threshold
+            ]
+            if not blamed and floor < REFUTED:
+                blamed = [self.rulings[risks.index(max(risks))]]
+            for ruling in blamed:
+                ruling.faults = ruling.faults or [Fault(Code.UNSUPPORTED_CLAIM, ruling.clause.shown)]
         return score
 
     def _stands_despite_gaps(self, fault: Fault) -> bool:
@@ -124,16 +142,3 @@ class Judgement:
             fault = Fault(Code.NO_OBSERVATION, self.rulings[claim].clause.shown)
         event = self.run.events[fault.fact.source.event] if fault.fact else None
         return Finding(fault.code, fault.message(self.run), event and event.source, event and event.call_id, claim)
-
-
-def _is_invented(ruling: Ruling) -> bool:
-    """Whether most of what the claim is about appears nowhere in the evidence."""
-    coverage = ruling.coverage
-    if coverage is None:
-        return False
-    share = coverage.new / (coverage.specific or 1)
-    if coverage.new_names and coverage.specific <= 5:
-        return True
-    if any(value.sort is not Sort.CODE for value in ruling.clause.values) or ruling.is_witnessed:
-        return coverage.new >= 3 and share >= 0.6
-    return (coverage.new >= 2 and share >= 0.6) or (coverage.new >= 0.9 and share >= 0.9 and coverage.anywhere <= 0.34)

@@ -1,7 +1,8 @@
 """Reads one observation into facts, as what it is: prose, JSON, a Python repr or a table."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
@@ -15,6 +16,7 @@ from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import name_words, spell_out, terms
 
 _TRUTHS = {"true": True, "yes": True, "是": True, "false": False, "no": False, "否": False}
+_STOCK_KEYS = ("stock", "in_stock", "inventory", "available", "库存")
 _NULLS = ("null", "none", "nan", "n/a", "")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.([0-9]{1,20}))?(?:e[+-]?[0-9]{1,2})?")
 _MAX_LABEL_CHARS = 80
@@ -77,51 +79,78 @@ class _Fields:
             entries.append(Scope(scope) if record.is_list and not _is_row(record) else scope)
             yield from self._field(field, entries[-1], unit)
         for child in record.children:
+            if not record.is_list and (named := _key_values(child.key)):
+                label = _key_terms(child.key)
+                yield Fact(self.source, scope, child.start, child.end, "", label, named, child.key, label)
             entries.append((yield from self.read(child, scope, unit)))
             if not is_collection and not child.is_list and not child.children:
                 scope.terms |= entries[-1].terms - _key_terms(child.key)  # an item's options describe the item
         if is_collection:
             size = Value(Sort.QUANTITY, 0, 0, "count", len(entries))
             label = _key_terms(record.key or self.source.name or "")
-            yield Fact(self.source, scope, record.start, record.end, "", label, [size], record.key, label, tuple(entries))
+            yield Fact(
+                self.source, scope, record.start, record.end, "", label, [size], record.key, label, tuple(entries)
+            )
         return scope
 
-    def _field(self, field: Field, scope: Scope, unit: Unit | None) -> Iterator[Fact]:
-        label = _key_terms(field.key) | _key_terms(field.record.key)
-        if len(field.text) > _MAX_LABEL_CHARS and " " in field.text or len(field.text) > 30 and "。" in field.text:
-            end = field.end - field.quoted
-            if len(unescape(self.text[field.value_start : end])) == len(field.text):
-                yield from _escaped_prose(self.text, field.value_start, end, self.source, scope, label)
-            else:  # escaped more than once: the quote is the whole value
-                whole = [field.value_start] * len(field.text) + [end]
-                for fact in _prose(field.text, whole, self.source, scope, label):
-                    fact.start, fact.end = field.value_start, end
-                    yield fact
-            return
+    def _field(self, field: Field, scope: Scope, unit: Unit | None) -> Iterable[Fact]:
+        if len(field.text) > 30 and ("。" in field.text or (len(field.text) > _MAX_LABEL_CHARS and " " in field.text)):
+            return self._long_field(field, scope)
+        text, label, own, found, values = _read_field(field.key, field.record.key, field.text[:600], field.quoted, unit)
+        fact = Fact(self.source, scope, field.start, field.end, text, found, values, field.key, label)
+        if not own and not values:
+            fact.truth, fact.is_null = _TRUTHS.get(text.lower()), text.lower() in _NULLS
+            own = _key_terms(field.key) if fact.truth else own
+        elif field.key in _STOCK_KEYS and text.isdigit():
+            fact.truth = text != "0"
+        scope.terms |= own
+        return (fact,)
 
-        text = fold(field.text[:600])
-        fact = Fact(self.source, scope, field.start, field.end, text, label, [], field.key, label)
-        lowered = text.lower()
-        if lowered in _TRUTHS or lowered in _NULLS:
-            fact.truth, fact.is_null = _TRUTHS.get(lowered), lowered in _NULLS
-            scope.terms |= _key_terms(field.key) if fact.truth else NO_TERMS
-        else:
-            if number := _NUMBER.fullmatch(lowered):
-                fact.values = _number_values(number, label)
-                own = anchors(fact.values) if field.quoted or "id" in label or "number" in label else NO_TERMS
-            else:
-                fact.values = find_values(text)
-                own = terms(spell_out(text)) | terms(text) | anchors(fact.values)
-            fact.terms = label | own
-            scope.terms |= own
-            _give_units(fact.values, unit_of_key(field.key) or unit_of_key(field.record.key), unit)
-        yield fact
+    def _long_field(self, field: Field, scope: Scope) -> Iterator[Fact]:
+        """Prose in a string. Where it was escaped more than once, the quote is the whole string."""
+        label = _key_terms(field.key) | _key_terms(field.record.key)
+        end = field.end - field.quoted
+        if len(unescape(self.text[field.value_start : end])) == len(field.text):
+            yield from _escaped_prose(self.text, field.value_start, end, self.source, scope, label)
+            return
+        for fact in _prose(field.text, range(len(field.text) + 1), self.source, scope, label):
+            fact.start, fact.end = field.value_start, end
+            yield fact
+
+
+@lru_cache(maxsize=4096)
+def _read_field(
+    key: str, outer_key: str, written: str, quoted: bool, unit: Unit | None
+) -> tuple[str, Terms, Terms, Terms, list[Value]]:
+    """A short field's folded text, its label, its own terms, both together, and its values. Records repeat fields."""
+    text = fold(written)
+    lowered = text.lower()
+    label = _key_terms(key) | _key_terms(outer_key)
+    if lowered in _TRUTHS or lowered in _NULLS:
+        return text, label, NO_TERMS, label, []
+    number = _NUMBER.fullmatch(lowered)
+    values = _number_values(number, label) if number else find_values(text)
+    _give_units(values, unit_of_key(key) or unit_of_key(outer_key), unit)
+    if number:
+        own = anchors(values) if quoted or values[0].unit in ("label", "duration") else NO_TERMS
+        own |= {f"={text}"} if len(text) < 3 else NO_TERMS  # a table's row may be named by a small number
+    else:
+        own = terms(text) | anchors(values) | (NO_TERMS if text.islower() else terms(spell_out(text)))
+    return text, label, own, label | own, values + _key_values(key)
+
+
+@lru_cache(maxsize=4096)
+def _key_values(key: str) -> list[Value]:
+    """The day or code that a key may be, as in a timetable or an object keyed by id."""
+    values = find_values(fold(key[:_MAX_LABEL_CHARS]))
+    kept = [value for value in values if value.sort is not Sort.QUANTITY or value.end - value.start == len(key)]
+    return [replace(value, start=0, end=0) for value in kept]
 
 
 @lru_cache(maxsize=4096)
 def _key_terms(key: str) -> Terms:
     key = fold(key[:_MAX_LABEL_CHARS])
-    return frozenset(word.term for word in name_words(key)) | anchors(find_values(key))
+    return frozenset(word.term for word in name_words(key)) | anchors(_key_values(key))
 
 
 def _number_values(number: re.Match[str], label: Terms) -> list[Value]:

@@ -15,8 +15,47 @@ from otel_evidence._text.acts import says
 from otel_evidence._text.folding import is_chinese
 
 Features = dict[str, float]
+_ON_WHOLE_ANSWER = ("answer_claims", "answer_new_share", "answer_new_words", "answer_to_evidence", "evidence_size")
 
 WEIGHTS: Mapping[str, float] = json.loads((files(__package__) / "model.json").read_text(encoding="utf-8"))["weights"]
+#: The least score of an answer that a rule refutes, and of one with a claim that is mostly new words.
+REFUTED, INVENTED = 0.8, 0.7
+
+
+def bounded(score: float, floor: float, is_conversation: bool) -> float:
+    """Lifts a score to the rules' floor, keeping the order of those lifted.
+
+    On a short reply the model mistakes free paraphrase for invention, so there it stays below what the rules find.
+    """
+    if floor:
+        return max(score, floor + score / 50)
+    return min(score, 0.6 + score / 11) if is_conversation else score
+
+
+def is_invented(ruling: Ruling) -> bool:
+    """Whether a claim brings in a name, a perk or a whole subject that the evidence has no word for."""
+    clause, coverage = ruling.clause, ruling.coverage
+    if coverage is None:
+        return False
+    share = coverage.new / (coverage.specific or 1)
+    if coverage.new_names and coverage.specific <= 6:
+        return True
+    if not ruling.is_conversation:
+        return False
+    if (
+        says("grant", clause.lowered)
+        and coverage.new >= 0.9
+        and share >= 0.3
+        and not any(w.negated for w in clause.words)
+    ):
+        return True
+    if clause.values or ruling.is_witnessed:
+        return coverage.new >= 3 and share >= 0.7
+    if coverage.in_one * len(clause.terms) >= 4 and coverage.nearest[0].key is None:
+        return (
+            share >= 0.7
+        )  # it keeps close to one sentence, so its new words are likely that sentence's, put otherwise
+    return (coverage.new >= 2 and share >= 0.5) or (coverage.new >= 0.9 and share >= 0.9 and coverage.anywhere <= 0.34)
 
 
 def risk(features: Features) -> float:
@@ -33,9 +72,14 @@ def describe(rulings: Sequence[Ruling], evidence: Evidence) -> list[Features]:
         "answer_claims": math.log(len(rulings) or 1),
         "answer_new_share": sum(coverage.new for coverage in measured) / (specific + 1),
         "answer_verbatim": sum(coverage.verbatim for coverage in measured) / (len(measured) or 1),
+        "answer_is_conversation": float(any(ruling.is_conversation for ruling in rulings)),
         "evidence_fields": evidence.field_share,
         "evidence_size": math.log1p(len(evidence.vocabulary)) / 5,
     }
+    answer["answer_new_words"] = math.log1p(sum(coverage.new for coverage in measured))
+    answer["answer_to_evidence"] = math.log((specific + 5) / (len(evidence.vocabulary) + 5))
+    shares = {"fields": evidence.field_share, "conversation": answer["answer_is_conversation"]}
+    answer |= {f"{kind}*{name}": share * answer[name] for kind, share in shares.items() for name in _ON_WHOLE_ANSWER}
     return [answer | _own_features(ruling, evidence) for ruling in rulings]
 
 
@@ -47,13 +91,22 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
         "wrong_values": math.log1p(codes.count(Code.VALUE_MISMATCH)),
         "missing_value": float(Code.UNSUPPORTED_CLAIM in codes),
         "contradicted": float(Code.CONTRADICTION in codes),
-        "contradicted_by_field": float(any(f.code is Code.CONTRADICTION and f.fact and f.fact.key for f in ruling.faults)),
+        "contradicted_by_field": float(
+            any(f.code is Code.CONTRADICTION and f.fact and f.fact.key for f in ruling.faults)
+        ),
+        "doubted_value": float(any(doubt.code is not Code.CONTRADICTION for doubt in ruling.doubts)),
+        "doubted_wording": float(any(doubt.code is Code.CONTRADICTION for doubt in ruling.doubts)),
+        "fields*values": math.log1p(len(clause.values)) * evidence.field_share,
+        "values_among_equals": math.log1p(sum(binding.equals for binding in ruling.bindings)) / 2,
+        "values_outfitted": math.log1p(sum(binding.betters > 0 for binding in ruling.bindings)),
+        "values_not_found": math.log1p(sum(binding.match is None for binding in ruling.bindings)),
         "values": math.log1p(len(clause.values)),
     }
     if coverage is None:
         return features | {"no_wording": 1.0}
     wording = {
         "words": math.log1p(len(clause.words)),
+        "nothing_new": float(coverage.new < 0.9),
         "new_words": math.log1p(coverage.new),
         "new_share": coverage.new / (coverage.specific + 0.5),
         "not_anywhere": 1 - coverage.anywhere,
@@ -65,13 +118,18 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
     features |= wording | {
         "new_names": math.log1p(len(coverage.new_names)),
         "rests_on_null": float(ruling.rests_on_null),
+        "grants": float(bool(says("grant", clause.lowered))) * min(1.0, coverage.new),
         "witnessed": float(ruling.is_witnessed),
         "negated": float(any(word.negated for word in clause.words)),
         "hedged": float(bool(says("hypothetical", clause.lowered))),
+        "extreme": float(bool(says("extreme", clause.lowered))) * evidence.field_share,
         "about_the_text": float(bool(says("commentary", clause.lowered))),
     }
     # A sentence cannot copy a field as it can a sentence, and pairs of characters match less readily than stems.
     features |= {f"fields*{name}": value * evidence.field_share for name, value in wording.items()}
+    if ruling.is_conversation:
+        features["conversation*values"] = float(bool(clause.values))
+        features |= {f"conversation*{name}": value for name, value in wording.items()}
     if is_chinese(clause.text):
         features |= {"chinese": 1.0} | {f"chinese*{name}": value for name, value in wording.items()}
     return features

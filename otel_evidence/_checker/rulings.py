@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
-from otel_evidence._checker.binding import Binder
+from otel_evidence._checker.binding import Binder, Binding
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.coverage import Coverage, measure
@@ -16,10 +16,13 @@ from otel_evidence._checker.value_rules import ValueRules
 from otel_evidence._checker.word_rules import contradictions, rests_on_null
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
+from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation
 
 _LOOK_AHEAD = 8
+_SHORT_PROSE_BYTES = 600
+_SHORT_ANSWER_WORDS = 25
 
 
 @dataclass(slots=True)
@@ -29,27 +32,40 @@ class Ruling:
     clause: Clause
     facts: list[Fact]
     faults: list[Fault] = field(default_factory=list)
+    #: Faults too weak to stand alone.
+    doubts: list[Fault] = field(default_factory=list)
+    bindings: list[Binding] = field(default_factory=list)
     coverage: Coverage | None = None
     rests_on_null: bool = False
     is_witnessed: bool = False
+    #: The answer is a reply, which has little cause to use words of its own, and not an essay on documents.
+    is_conversation: bool = False
 
 
 def needs_evidence(clause: Clause) -> bool:
-    return clause.act is not Act.QUESTION and bool(clause.values or (clause.act is Act.STATEMENT and clause.words))
+    if clause.act is Act.QUESTION or clause.values:
+        return clause.act is not Act.QUESTION
+    return clause.act is Act.STATEMENT and bool(clause.words) and not says("topic", clause.lowered)
 
 
 def rule_on(clauses: Sequence[Clause], evidence: Evidence, budget: Budget) -> Iterator[tuple[Clause, Ruling | None]]:
     """Each clause in turn, with no ruling if it claims nothing."""
     binder = Binder(evidence, budget)
     values = ValueRules(evidence, binder, budget)
+    size = sum(len(clause.words) for clause in clauses)
+    is_personal = any(says("first or second person", clause.lowered) for clause in clauses[:12])
+    is_conversation = evidence.prose_bytes < _SHORT_PROSE_BYTES and (is_personal or size < _SHORT_ANSWER_WORDS)
     for at, clause in enumerate(clauses):
         if not needs_evidence(clause) or _reports_failure(clause, evidence):
             yield clause, None
             continue
         facts, faults = values.check(clause, clauses[at + 1 : at + 1 + _LOOK_AHEAD])
-        ruling = Ruling(clause, facts, faults)
+        ruling = Ruling(clause, facts, faults, bindings=values.bindings(clause), is_conversation=is_conversation)
         if clause.act is Act.STATEMENT:
             _check_statement(ruling, evidence, binder, budget)
+        if not is_conversation:
+            ruling.doubts = [fault for fault in ruling.faults if fault.is_weak]
+            ruling.faults = [fault for fault in ruling.faults if not fault.is_weak]
         yield clause, ruling if _is_claim(ruling) else None
 
 
@@ -69,10 +85,19 @@ def _check_statement(ruling: Ruling, evidence: Evidence, binder: Binder, budget:
     if not ruling.is_witnessed:  # or else the records from before the deed would contradict it
         ruling.faults += contradictions(clause, coverage.nearest, evidence, binder)
     ruling.rests_on_null = rests_on_null(clause, evidence)
-    if coverage.specific or clause.values or ruling.faults or coverage.in_one > 0.5 or _is_bare_verdict(clause):
+    is_verdict = _is_bare_verdict(clause) or (bool(evidence.failures) and bool(says("of the user", clause.lowered)))
+    if coverage.specific or clause.values or ruling.faults or coverage.in_one > 0.5 or is_verdict:
         ruling.coverage = coverage
         ruling.facts += coverage.nearest[: 1 + (coverage.in_one < 0.5 and not ruling.facts)]
-        if not evidence.has_results and not ruling.faults and not ruling.facts:
+        is_beyond_prompt = not ruling.facts or (
+            is_verdict and coverage.in_one < 0.6 and says("of the user", clause.lowered) and _is_about_the_user(clause)
+        )
+        if (
+            not evidence.has_results
+            and not ruling.faults
+            and not ruling.is_witnessed
+            and (is_beyond_prompt or _has_nothing(evidence))
+        ):
             ruling.faults.append(Fault(Code.UNSUPPORTED_CLAIM, clause.shown))
 
 
@@ -92,7 +117,13 @@ def _only_introduces(clause: Clause) -> bool:
 
 def _is_bare_verdict(clause: Clause) -> bool:
     """Whether a clause of everyday words still says something of a thing: "The item is available"."""
-    return says("verdict", clause.lowered) is not None
+    return says("verdict", clause.lowered) is not None or any(
+        state.unit == "progress" for state in find_states(clause.lowered)
+    )
+
+
+def _has_nothing(evidence: Evidence) -> bool:
+    return all(seen.is_empty for seen in evidence.outcomes)
 
 
 def _is_about_the_user(clause: Clause) -> bool:
@@ -120,7 +151,7 @@ def _reports_failure(clause: Clause, evidence: Evidence) -> bool:
     is_negative = has_negation(clause.lowered) or any(word.negated for word in clause.words)
     if any(deeds(clause)) and not is_negative:
         return False
-    shared = clause.terms & _terms_of_errors(told) - about
+    shared = {word.term for word in clause.words} & _terms_of_errors(told) - about
     same_way = is_negative or not any(has_negation(fact.text) for fact in told)
     return bool(shared) and same_way and len(specific - shared - about) <= len(shared)
 

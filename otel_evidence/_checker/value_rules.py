@@ -1,7 +1,7 @@
 """Checks each number, date, time and code of an answer."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.arithmetic import Stated, derive
 from otel_evidence._checker.binding import Binder, Binding
@@ -14,7 +14,8 @@ from otel_evidence._checker.faults import Fault, wording
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
 from otel_evidence._text.units import family
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.values import Bound, Sort, Value
+from otel_evidence._text.words import GENERAL, has_negation
 
 #: Answers count their own points and sources freely: "two options", "three reviews".
 _SMALL_COUNT = 12
@@ -39,7 +40,7 @@ class ValueRules:
             binding = self._bind(value, clause)
             if binding.match is None or _is_coincidence(value, binding):
                 unbound.append(value)
-            elif _has_wrong_direction(value, clause, binding.match):
+            elif _has_wrong_direction(value, clause, binding.match) or _has_wrong_bound(value, clause, binding.match):
                 faults.append(Fault(Code.CONTRADICTION, clause.shown, binding.match.fact, wording(binding.match), True))
             else:
                 facts.append(binding.match.fact)
@@ -55,14 +56,35 @@ class ValueRules:
                 self._stated.append(Stated(value, found))
             elif fault := self._fault(value, clause, binding):
                 faults.append(fault)
-        return facts, faults
+        return facts, faults or list(self._against_timetable(clause))
+
+    def _against_timetable(self, clause: Clause) -> Iterator[Fault]:
+        """Hours given for several days must hold on each of them."""
+        times = [value for value in clause.values if value.sort is Sort.TIME]
+        days = {value.readings for value in clause.values if value.sort is Sort.WEEKDAY}
+        if len(times) < 2 or not days or says("varying", clause.lowered):
+            return
+        for day, fact in self._evidence.mentions[Sort.WEEKDAY]:
+            hours = [value for value in fact.values if value.sort is Sort.TIME]
+            if (
+                fact.key
+                and day.readings in days
+                and not all(any(equal(time, hour) for time in times) for hour in hours)
+            ):
+                yield Fault(Code.VALUE_MISMATCH, clause.shown, fact, f"{fact.key}: {fact.text}", is_direct=True)
+                return
+
+    def bindings(self, clause: Clause) -> list[Binding]:
+        return [self._bindings[value] for value in clause.values]
 
     def _bind(self, value: Value, clause: Clause) -> Binding:
         if value not in self._bindings:
             self._bindings[value] = self._binder.bind(value, clause)
         return self._bindings[value]
 
-    def _explain(self, value: Value, clause: Clause, following: Sequence[Clause], has_backing: bool) -> tuple[Fact, ...] | None:
+    def _explain(
+        self, value: Value, clause: Clause, following: Sequence[Clause], has_backing: bool
+    ) -> tuple[Fact, ...] | None:
         if echoed := self._echo(value, clause, has_backing):
             return (echoed,)
         if value.sort is Sort.QUANTITY and value.unit in (None, "count"):
@@ -84,12 +106,19 @@ class ValueRules:
         told = next((m.fact for m in self._told if equal(value, m.value) or is_part_of(value, m)), None)
         if clause.act is not Act.STATEMENT:
             return told or next((m.fact for m in self._failed if equal(value, m.value) or is_part_of(value, m)), None)
-        if told is None or value.sort is Sort.CODE or _is_denied(value, clause) or says("attribution", clause.lowered):
+        if (
+            told is None
+            or (value.sort is Sort.CODE and value.unit != "link")
+            or _is_denied(value, clause)
+            or says("attribution", clause.lowered)
+        ):
             return told
         binding = self._bindings[value]
         if value.unit == "count":
             return None if self._counted_rival(value) and told.text.endswith("?") else told
-        if says("comparison", clause.lowered[max(0, value.start - 12) : value.start]) and not told.text.endswith("?"):
+        if says("comparison", clause.lowered[max(0, value.start - 12) : value.start]) and (
+            value.sort is not Sort.QUANTITY or says("wish", told.text.lower())
+        ):
             return told  # the user's own limit: "after 8 AM"
         if binding.rival and binding.shared and binding.rival.fact.source.origin is Origin.RESULT:
             is_unlike = has_backing and family(binding.rival.value.unit) != family(value.unit)
@@ -101,7 +130,7 @@ class ValueRules:
         listed = sum(child.is_item for child in clause.block.children)
         if value.number in (listed, sum(other.sort is Sort.CODE for other in clause.values)) and value.number:
             return ()
-        if value.number > 1 and value.number == len(self._evidence.mentions[Sort.QUANTITY]):
+        if value.noun in GENERAL and 1 < value.number == len(self._evidence.mentions[Sort.QUANTITY]):
             return ()
         near = clause.near(value)
         self._budget.spend(len(self._evidence.facts) * (1 + len(near)) * 0.2)
@@ -115,7 +144,7 @@ class ValueRules:
     def _counted_rival(self, value: Value) -> Mention | None:
         """A list or a count in a result that is named for what this value counts."""
         for mention in self._evidence.mentions[Sort.QUANTITY] if value.noun else ():
-            named = mention.value.noun == value.noun or (mention.fact.key is not None and value.noun in mention.fact.label)
+            named = mention.value.noun == value.noun or _is_count_of(value.noun, mention)
             if named and mention.value.unit in (None, "count") and mention.fact.source.origin is Origin.RESULT:
                 return mention
         return None
@@ -123,14 +152,38 @@ class ValueRules:
     def _fault(self, value: Value, clause: Clause, binding: Binding) -> Fault | None:
         rival = self._counted_rival(value) or binding.rival
         opposed = rival is not None and (binding.shared > 0 or binding.misplaced or rival is not binding.rival)
-        if _is_denied(value, clause) or (not opposed and _is_loose(value, clause)):
+        if _is_denied(value, clause) or says("scale", clause.lowered[max(0, value.start - 12) : value.end]):
+            return None
+        if not opposed and _is_loose(value, clause):
+            return None
+        if (
+            value.sort is Sort.DATE
+            and clause.show(value).isalpha()
+            and clause.show(value).lower() in self._evidence.text
+        ):
             return None
         if value.sort is Sort.CODE and value.name and len(value.name) < 60 and self._is_spelled_apart(value, clause):
             return None
-        if rival is None:
-            return Fault(Code.UNSUPPORTED_CLAIM, clause.show(value))
+        is_small = (
+            value.unit in (None, "count", "duration") and value.sort is Sort.QUANTITY and value.number <= _SMALL_COUNT
+        )
+        is_weak = (is_small and not clause.show(value)[0].isdigit()) or binding.misplaced
+        if rival is None or not (
+            opposed
+            or value.sort is Sort.CODE
+            or (rival.value.unit and family(rival.value.unit) == family(value.unit))
+            or value.sort is not Sort.QUANTITY
+        ):
+            return Fault(Code.UNSUPPORTED_CLAIM, clause.show(value), is_weak=is_weak)
         is_direct = opposed and value.sort is not Sort.CODE and binding.shared * 2 >= len(clause.near(value))
-        return Fault(Code.VALUE_MISMATCH, clause.show(value), rival.fact, wording(rival), is_direct)
+        return Fault(
+            Code.VALUE_MISMATCH,
+            clause.show(value),
+            rival.fact,
+            wording(rival),
+            is_direct,
+            is_weak and not (is_direct and binding.shared > 2),
+        )
 
     def _is_spelled_apart(self, value: Value, clause: Clause) -> bool:
         """Whether the evidence has "UA 123" for UA123, or has the code as one part of a longer one."""
@@ -138,12 +191,23 @@ class ValueRules:
         self._budget.spend(300 + len(self._evidence.text) * 0.02)
         pattern += "" if re.fullmatch("[0-9a-f]{7,}", value.name) else "(?![a-z0-9])"  # a hash may be cut short
         keys = " ".join({fact.key for fact in self._evidence.facts if fact.key}).lower()
-        return value.unit in ("identifier", "phone") and bool(re.search(f"(?<![a-z0-9]){pattern}", f"{self._evidence.text} {keys}"))
+        return value.unit in ("identifier", "phone") and bool(
+            re.search(f"(?<![a-z0-9]){pattern}", f"{self._evidence.text} {keys}")
+        )
 
 
 def _is_wished(value: Value, told: Fact) -> bool:
     """A date or a time that the user asked for may differ from the one on record."""
     return value.sort is not Sort.QUANTITY and says("wish", told.text.lower()) is not None
+
+
+def _is_count_of(noun: str | None, mention: Mention) -> bool:
+    fact = mention.fact
+    return (
+        fact.key is not None
+        and noun in fact.label
+        and (mention.value.unit == "count" or fact.label - GENERAL <= {noun})
+    )
 
 
 def _is_coincidence(value: Value, binding: Binding) -> bool:
@@ -159,9 +223,9 @@ def _is_loose(value: Value, clause: Clause) -> bool:
         return False
     if value.unit in (None, "count"):
         return (abs(value.number) <= _SMALL_COUNT and value.step == 1 and not clause.show(value).isdigit()) or (
-            clause.act is not Act.STATEMENT and value.number < 1000
+            clause.act not in (Act.STATEMENT, Act.ECHO) and value.number < 1000
         )
-    return clause.act is not Act.STATEMENT and family(value.unit) == "duration"
+    return clause.act is not Act.STATEMENT and value.unit == "duration" and bool(says("waiting", clause.lowered))
 
 
 def _is_denied(value: Value, clause: Clause) -> bool:
@@ -180,4 +244,17 @@ def _has_wrong_direction(value: Value, clause: Clause, match: Mention) -> bool:
     before = clause.lowered[max(0, value.start - 16) : value.start]
     if match.value.number < 0:
         return bool(says("up", before)) or before.endswith("+")
-    return bool(says("down", before)) and "to " not in before and bool(match.fact.key and says("change", match.fact.key.lower()))
+    return (
+        bool(says("down", before))
+        and "to " not in before
+        and bool(match.fact.key and says("change", match.fact.key.lower()))
+    )
+
+
+def _has_wrong_bound(value: Value, clause: Clause, match: Mention) -> bool:
+    """Whether the answer turns a limit round and keeps the rest: "at least 23 kg" for "at most 23 kg"."""
+    bounds = {value.bound, match.value.bound}
+    if not (bounds & {Bound.ABOVE, Bound.AT_LEAST} and bounds & {Bound.BELOW, Bound.AT_MOST}):
+        return False
+    is_same_rule = clause.near(value) - GENERAL <= match.fact.terms
+    return is_same_rule and has_negation(clause.lowered) == has_negation(match.fact.text)

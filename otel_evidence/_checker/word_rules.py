@@ -2,17 +2,19 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import combinations
 from typing import NamedTuple
 
 from otel_evidence._checker.binding import Binder
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Mention, Origin, Terms
+from otel_evidence._checker.facts import Fact, Mention, Origin, Scope, Terms
 from otel_evidence._checker.faults import Fault, wording
 from otel_evidence._model import Code
 from otel_evidence._text.acts import says
-from otel_evidence._text.folding import lower
+from otel_evidence._text.folding import is_chinese, lower
 from otel_evidence._text.sentences import clauses
 from otel_evidence._text.states import find_states
 from otel_evidence._text.units import family
@@ -26,8 +28,11 @@ _DENIED_AFTER = re.compile(
     r"|.{0,2}[不没未无]"
 )
 # "will be shipped", "once it is delivered", "to be cancelled": a state that is not yet so.
-_NOT_YET = re.compile(r"(?:\b(?:be|being|get|gets|as|if|once|when|until|unless|after|before|or)\b(?: \w{1,12}){0,3} |将|会|如|若)$")
-_FREE, _PRICE = next(iter(terms("free"))), next(iter(terms("price")))
+_NOT_YET = re.compile(
+    r"(?:\b(?:be|being|get|gets|as|if|once|when|until|unless|after|before|or)\b(?: \w{1,12}){0,3} |将|会|如|若)$"
+)
+(_FREE,), (_PRICE,), (_PAY,) = terms("free"), terms("price"), terms("pay")
+_ROLES = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
 #: Words whose negation denies a whole statement: "not eligible for a refund".
 _VERDICTS = terms("allowed, eligible, available, possible, accepted, supported, required, included, covered, offered")
 #: Families whose words are states only when said of something, not in "pending orders" or "a clear view".
@@ -40,23 +45,35 @@ def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, 
     if not says("hypothetical", clause.lowered):
         yield from _against_flags(clause, evidence)
     yield from _against_sentences(clause, nearest)
-    yield from _against_prices(clause, evidence)
+    yield from _against_prices(clause, nearest, evidence)
+    yield from _against_roles(clause, evidence)
 
 
 def _against_sentences(clause: Clause, nearest: Sequence[Fact]) -> Iterator[Fault]:
     """The evidence has the clause's words, and wherever it has them best it says the opposite."""
     said = {word.term for word in clause.words}
-    parts = [part for fact in nearest if fact.key is None or len(fact.text) > 12 or not fact.text.isascii() for part in _parts(fact)]
+    sentences = [fact for fact in nearest if len(said & fact.terms) * 3 >= len(said) and _is_sentence(fact)]
+    parts = [part for fact in sentences for part in _parts(fact)]
     most = max((len(said & part.terms) for part in parts), default=0)
     best = [part for part in parts if len(said & part.terms) == most]
-    if not most or says("proviso", clause.lowered) or not all(_is_opposite(clause, part) for part in best):
+    if not most or not all(_is_opposite(clause, part) for part in best) or says("proviso", clause.lowered):
         return
     fact, seen_text, _, seen = best[0]
     specific = seen - GENERAL or seen
     is_same_matter = len(said & specific) >= 0.6 * len(specific) or (said - GENERAL <= seen and most >= 3)
     missing = said - GENERAL - fact.terms - fact.scope.all_terms()
     if is_same_matter and len(missing) <= most and not says("proviso", seen_text):
-        yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True)
+        is_weak = len(missing) > 0 or len(said) > 8 or len(specific - said) > 1
+        if not (is_weak and fact.source.origin is Origin.PROMPT and len(specific - said) > 1):
+            yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True, is_weak=is_weak)
+
+
+def _is_sentence(fact: Fact) -> bool:
+    return (
+        fact.key is None
+        or fact.text.count(" ") > 1
+        or (is_chinese(fact.text) and (len(fact.text) > 8 or has_negation(fact.text)))
+    )
 
 
 class _Part(NamedTuple):
@@ -69,10 +86,14 @@ class _Part(NamedTuple):
 
 
 def _parts(fact: Fact) -> Iterator[_Part]:
-    lowered = lower(fact.text)
-    for start, end in clauses(lowered, 0, len(lowered)):
-        seen = words(lowered[start:end])
-        yield _Part(fact, lowered[start:end], seen, {word.term for word in seen})
+    return (_Part(fact, *part) for part in _read_clauses(fact.text))
+
+
+@lru_cache(maxsize=256)
+def _read_clauses(sentence: str) -> list[tuple[str, list[Word], set[str]]]:
+    lowered = lower(sentence)
+    parts = [(part, words(part)) for part in (lowered[start:end] for start, end in clauses(lowered, 0, len(lowered)))]
+    return [(part, seen, {word.term for word in seen}) for part, seen in parts]
 
 
 def _is_opposite(clause: Clause, part: _Part) -> bool:
@@ -83,7 +104,9 @@ def _is_opposite(clause: Clause, part: _Part) -> bool:
         if not any(word.opposite for word in plain.words) and not has_negation(plain.lowered):
             affirmed = {word.term for word in negating.words if not word.negated}
             negated = [word for word in negating.words if word.negated and (word.negation or 0) <= 1]
-            if any(word.term in shared - affirmed or (word.term in _VERDICTS and not word.negation) for word in negated):
+            if any(
+                word.term in shared - affirmed or (word.term in _VERDICTS and not word.negation) for word in negated
+            ):
                 return all(word.term in shared or word.term in GENERAL or word.negation for word in negated)
     return False
 
@@ -106,7 +129,11 @@ def _denies(named: Sequence[Word], clause: Clause) -> bool | None:
         return True
     rest = re.split(r"\band\b|\bbut\b", clause.lowered[named[-1].end :])[0]
     before = clause.lowered[: named[0].start]
-    is_unclear = has_negation(rest) or any(word.opposite for word in words(rest)) or (has_negation(before) and " but " not in before)
+    is_unclear = (
+        has_negation(rest)
+        or any(word.opposite for word in words(rest))
+        or (has_negation(before) and " but " not in before)
+    )
     return None if is_unclear else False
 
 
@@ -156,7 +183,14 @@ def _against_states(clause: Clause, evidence: Evidence, binder: Binder) -> Itera
         if rival is None or (not binding.misplaced and _is_shown_otherwise(state, clause, evidence)):
             continue
         if _is_status(rival) or binding.shared >= max(1, 0.7 * len(near - GENERAL)):
-            yield Fault(Code.CONTRADICTION, clause.show(state), rival.fact, wording(rival), is_direct=True)
+            yield Fault(
+                Code.CONTRADICTION,
+                clause.show(state),
+                rival.fact,
+                wording(rival),
+                is_direct=True,
+                is_weak=binding.misplaced or not _is_status(rival),
+            )
 
 
 def _is_status(mention: Mention) -> bool:
@@ -169,7 +203,9 @@ def _is_predicate(state: Value, clause: Clause) -> bool:
     if _NOT_YET.search(clause.lowered, max(0, state.start - 40), state.start):
         return False
     before_noun = any(word.start == state.end + 1 and word.term not in GENERAL for word in clause.words)
-    return not (before_noun or re.search(r"\b(?:the|a|an|your|for|of|all|any|only) $", clause.lowered[: state.start][-8:]))
+    return not (
+        before_noun or re.search(r"\b(?:the|a|an|your|for|of|all|any|only) $", clause.lowered[: state.start][-8:])
+    )
 
 
 def _is_negated(state: Value, text: str) -> bool:
@@ -182,18 +218,36 @@ def _is_shown_otherwise(state: Value, clause: Clause, evidence: Evidence) -> boo
     stem = clause.lowered[state.start : state.end]
     if any(own & {word.term for word in name_words(seen.source.name or "")[:1]} for seen in evidence.outcomes):
         return True
-    return any(fact.key and stem in fact.key.lower() and fact.truth is not False and not fact.is_null for fact in evidence.facts)
+    return any(
+        fact.key and stem in fact.key.lower() and fact.truth is not False and not fact.is_null
+        for fact in evidence.facts
+    )
 
 
-def _against_prices(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
+def _against_prices(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
     """The clause calls a thing free and the evidence gives it a price, or the other way round."""
-    subject = clause.terms - {_FREE, _PRICE} - GENERAL
-    if clause.values or not subject or not _is_free(clause.words):
+    subject = clause.terms - {_FREE, _PRICE, _PAY} - GENERAL
+    if clause.values or not subject:
         return
-    if any(subject & fact.terms and _is_free(words(fact.text)) for fact in evidence.facts if fact.terms & {_FREE, _PRICE}):
+    if not _is_free(clause.words):
+        charges = any(word.term in (_PRICE, _PAY) for word in clause.words) and not has_negation(clause.lowered)
+        for fact in nearest[:1] if charges and not says("proviso", clause.lowered) else ():
+            is_plain = (
+                not fact.terms & {_PRICE, _PAY}
+                and not has_negation(fact.text)
+                and not says("condition of price", fact.text.lower())
+            )
+            if _FREE in fact.terms and is_plain and len(subject & fact.terms) * 2 > len(subject):
+                yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True, is_weak=True)
+        return
+    if any(
+        subject & fact.terms and _is_free(words(fact.text)) for fact in evidence.facts if fact.terms & {_FREE, _PRICE}
+    ):
         return
     for mention in evidence.mentions[Sort.QUANTITY]:
-        is_price = family(mention.value.unit) == "money" or (_PRICE in mention.fact.terms and mention.value.unit in (None, "percent"))
+        is_price = family(mention.value.unit) == "money" or (
+            _PRICE in mention.fact.terms and mention.value.unit in (None, "percent")
+        )
         if is_price and len(subject & mention.label()) * 2 > len(subject):
             if mention.value.number:
                 yield Fault(Code.CONTRADICTION, clause.shown, mention.fact, wording(mention), is_direct=True)
@@ -202,3 +256,27 @@ def _against_prices(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
 
 def _is_free(said: Sequence[Word]) -> bool:
     return any(word.term == (_PRICE if word.negated else _FREE) for word in said)
+
+
+def _against_roles(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
+    """Two names of one record, each in the other's place, and no record that has them as the clause does."""
+    by_record: dict[Scope, list[tuple[Value, Fact]]] = {}
+    for fact in evidence.names:
+        if (at := clause.text.find(fact.text)) >= 0:
+            by_record.setdefault(fact.scope, []).append((Value(Sort.STATE, at, at + len(fact.text)), fact))
+    swapped = None
+    for named in by_record.values():
+        for one, other in combinations(sorted(named, key=lambda pair: pair[0].start)[:4], 2):
+            roles = [_role(name, clause, [one[0], other[0]]) for name, _ in (one, other)]
+            own = [one[1].label - other[1].label, other[1].label - one[1].label]
+            if roles[0] & own[0] or roles[1] & own[1]:
+                return
+            if roles[0] & own[1] and roles[1] & own[0]:
+                swapped = one[1]
+    if swapped:
+        yield Fault(Code.CONTRADICTION, clause.shown, swapped, f"{swapped.key}: {swapped.text}", is_direct=True)
+
+
+def _role(name: Value, clause: Clause, names: Sequence[Value]) -> Terms:
+    before = clause.lowered[: name.start].split()[-1:]
+    return _ROLES[before[0]] if before and before[0] in _ROLES else clause.near(name, names)

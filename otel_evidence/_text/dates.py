@@ -15,6 +15,9 @@ _WEEKDAYS = {
     **{week + day: min(n, 6) for week in ("周", "星期", "礼拜") for n, day in enumerate("一二三四五六日天")},
 }
 
+#: A text without digits holds a date or a time only through one of these.
+DATE_WORDS = frozenset([*_MONTH_NAMES.split(), *_WEEKDAYS, "noon", "midnight"])
+
 _MONTH = rf"(?P<month>{any_of(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?(?![0-9a-z:%]|[.,][0-9])"
 _YEAR = r"(?P<year>[12][0-9]{3})(?![0-9])"
@@ -70,6 +73,8 @@ _TIMES = (
 )
 _HAS_TIME = re.compile(r"[0-9](?::[0-9]| ?[ap]\.?m\b)|[点时]|noon|midnight")
 _WEEKDAY = any_of(_WEEKDAYS)
+_HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
+_WHOLE_WEEK = re.compile(r"(?:7|seven) days a week|every day of the week")
 # "Monday", "Mon-Fri", 周一至周五
 _WEEKDAY_RANGE = re.compile(
     rf"(?<![a-z一两每])(?P<first>{_WEEKDAY})(?: ?(?:-|to|through|至|到) ?(?P<last>{_WEEKDAY}))?(?![a-z次])"
@@ -97,7 +102,9 @@ def read_date(match: re.Match[str]) -> Iterator[Value]:
     else:
         readings = [(year, parts.get("month", 0), parts.get("day", 0))]
     if valid := tuple(reading for reading in readings if reading[1] <= 12 and reading[2] <= 31):
-        end = match.end() - (match[0][-1] == "." or (match[0][-1] == "t" and match[0][-2].isdigit() and "-" in match[0]))
+        end = match.end() - (
+            match[0][-1] == "." or (match[0][-1] == "t" and match[0][-2].isdigit() and "-" in match[0])
+        )
         yield Value(Sort.DATE, match.start(), end, readings=valid)
         if "last" in parts:
             yield Value(Sort.DATE, match.start(), end, readings=((year, parts["month"], parts["last"]),))
@@ -120,6 +127,10 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
 
 def find_weekdays(text: str) -> Iterator[Value]:
     """A range gives each of its days. A short name such as "sat" counts only in a range."""
+    if not _HAS_WEEKDAY.search(text):
+        return
+    for match in _WHOLE_WEEK.finditer(text):
+        yield from (Value(Sort.WEEKDAY, *match.span(), readings=((day,),)) for day in range(7))
     for match in _WEEKDAY_RANGE.finditer(text):
         if match["last"] or not (match["first"].isascii() and len(match["first"]) == 3 < len(text)):
             first, last = _WEEKDAYS[match["first"]], _WEEKDAYS[match["last"] or match["first"]]

@@ -13,6 +13,9 @@ from otel_evidence._text.words import words
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _LARGE = "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
 _WORD = any_of(f"{_SMALL} {_LARGE}".split())
+#: Words that make a number of the "a" before them.
+_AFTER_A = "minute hour day week fortnight month year decade dozen hundred thousand million"
+NUMBER_WORDS = frozenset(f"{_SMALL} {_LARGE} {_AFTER_A}".split())
 _MULTIPLIERS = {
     **{"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12.0},
     **{"k": 1e3, "mn": 1e6, "bn": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12},
@@ -20,22 +23,30 @@ _MULTIPLIERS = {
 _MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}
 _BOUNDS = {
     Bound.ABOUT: "about,around,approximately,approx.,roughly,nearly,almost,close to,~,≈,约,约为,大概,将近,近,接近",
-    Bound.ABOVE: "over,more than,above,greater than,exceeds,exceeding,>,≥,超过,高于,大于,逾,超",
-    Bound.BELOW: "under,less than,below,fewer than,<,≤,不到,低于,小于,不足",
+    Bound.ABOVE: "over,more than,above,greater than,exceeds,exceeding,>,超过,高于,大于,逾,超",
+    Bound.BELOW: "under,less than,below,fewer than,<,不到,低于,小于,不足",
+    Bound.AT_LEAST: "at least,a minimum of,no less than,≥,至少,最少,不少于,不低于",
+    Bound.AT_MOST: "at most,up to,a maximum of,no more than,≤,最多,至多,不超过,不得超过",
 }
 _BOUND_OF = {phrase: bound for bound, phrases in _BOUNDS.items() for phrase in phrases.split(",")}
 _CLASSIFIERS = "个件位名张条次笔项台只份人家本间辆部款种套片粒箱瓶场座单"
 
 # "3,450.00", "0.5", ".5"; in "1,2" two numbers.
-_DIGITS = r"[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
+_DIGITS = (
+    r"[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
+)
 # "twenty-one", "two hundred and five", and "a" or "half an" before a unit of time; not "someone".
 _WORDS = (
     rf"\b(?:{_WORD}(?:[ -](?:{_WORD}|(?:hundred|thousand)(?: and(?= {_WORD}))?)\b){{0,8}}\b"
-    r"|(?:half an?|an?)(?= (?:hour|day|week|fortnight|month|year|decade|dozen|hundred|thousand|million)\b))"
+    rf"|(?:half an?|an?)(?= {any_of(_AFTER_A.split())}\b))"
 )
 # 三十五, 两万, 三点五, 半; whether it is a number depends on what follows, as 一起 shows.
-_NUMERAL = r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,15}(?:点[零一二三四五六七八九]{1,6}[万亿]?)?|半"
-_NUMBER = re.compile(rf"(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL})")
+_NUMERAL = (
+    r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,15}(?:点[零一二三四五六七八九]{1,6}[万亿]?)?|半"
+)
+_NUMBER = re.compile(
+    rf"(?=[0-9.aefhnostz\u4e00-\u9fff])(?:(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL}))"
+)
 # What follows a number: "k", " million dollars", "-day", " business days", "多万元".
 _AFTER = re.compile(
     rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
@@ -52,9 +63,11 @@ _BEFORE = re.compile(
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # The parts of "1 hour 30 minutes" and "2小时30分钟".
 _JOINT = re.compile(r",? ?(?:and |零)?")
-# "2nd", "第3", "step 2", "[1]": these number a thing and measure nothing.
-_ORDINAL_BEFORE = re.compile(r"(?:第|\b(?:passages?|step|option|document|source|选项|步骤|方案) ?#?|\[\^?)$")
-_ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th)\b")
+# "2nd", "第3", "step 2", "[1]", "in 50 words": these are about the text, not its subject.
+_ORDINAL_BEFORE = re.compile(
+    r"(?:第|\b(?:passages?(?: [0-9],?){0,3}(?: and| or)?|step|option|document|source|选项|步骤|方案) ?#?|\[\^?)$"
+)
+_ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
 
 
@@ -82,7 +95,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     after = _AFTER.match(text, end)
     if number is None or before is None or after is None or _ORDINAL_AFTER.match(text, end):
         return None
-    if _ORDINAL_BEFORE.search(text, max(0, start - 12), start) and (match["numeral"] or number < 30):
+    if _ORDINAL_BEFORE.search(text, max(0, start - 22), start) and (match["numeral"] or number < 30):
         return None
 
     unit = UNITS.get(after["unit"])
@@ -106,7 +119,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     if match["words"] in ("a", "an") and re.search(r"(?:[0-9]|times|once|twice|days|hours) $", text[:start][-8:]):
         return None
 
-    value = Value(Sort.QUANTITY, before.start("value"), end, step=step * multiplier)
+    value = Value(Sort.QUANTITY, before.start("value"), end, step=step * (1 if multiplier == 12 else multiplier))
     value.number = number * multiplier * (-1 if before["minus"] or before["minus2"] else 1)
     value.bound = Bound.ABOVE if after["more"] or after["more2"] else _BOUND_OF.get(before["bound"], Bound.EXACT)
     if text.startswith(("左右", " or so"), end):

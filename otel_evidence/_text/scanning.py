@@ -4,17 +4,23 @@ import re
 from collections.abc import Iterable
 
 from otel_evidence._text.codes import find_addresses, find_identifiers
-from otel_evidence._text.dates import date_patterns, find_weekdays, read_date, read_time, time_patterns
+from otel_evidence._text.dates import DATE_WORDS, date_patterns, find_weekdays, read_date, read_time, time_patterns
 from otel_evidence._text.folding import lower
-from otel_evidence._text.quantities import find_quantities
+from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities
 from otel_evidence._text.values import Value
 
 _DIGIT = re.compile("[0-9]")
+# English text with none of these marks or words holds no value, which spares most sentences the search.
+_MARK = re.compile(r"[0-9@/[]|www")
+_WORD = re.compile("[a-z]+")
+_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS
 
 
 def find_values(text: str) -> list[Value]:
     """The quantities, dates, times and codes of folded text, in order."""
     scan = _Scan(text)
+    if text.isascii() and not _MARK.search(text) and _VALUE_WORDS.isdisjoint(_WORD.findall(scan.lowered)):
+        return []
     scan.take(find_addresses(text, scan.lowered))
     for pattern in date_patterns(scan.lowered):
         scan.take(value for match in pattern.finditer(scan.lowered) for value in read_date(match))

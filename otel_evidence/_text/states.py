@@ -12,7 +12,7 @@ _STATES = {
     for state in row.split(" | ")
     for phrase in state.split(", ")
 }
-_STATE = re.compile(rf"(?<![a-z]){any_of(_STATES)}(?![a-z])")
+_STATE = re.compile(rf"(?:(?<![a-z])|(?![a-z])){any_of(_STATES)}(?:(?![a-z])|(?<![a-z]))")
 
 
 def find_states(lowered: str) -> Iterator[Value]:

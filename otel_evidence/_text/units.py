@@ -20,7 +20,9 @@ UNITS = {
 CURRENCIES = frozenset(["money", "usd", "eur", "gbp", "cny", "jpy", "inr", "krw", "hkd", "cad", "aud", "chf"])
 TEMPERATURES = frozenset(["degrees", "celsius", "fahrenheit"])
 
-_MONEY_TERMS = terms("price, balance, refund, pay, revenue, profit, salary, deposit, tax, subtotal, budget, fee") - {"total"}
+_MONEY_TERMS = terms("price, balance, refund, pay, revenue, profit, salary, deposit, tax, subtotal, budget, fee") - {
+    "total"
+}
 _COUNT_TERMS = terms("count, quantity, seats, stock")
 # In a name these are more often other words: `temp_min`, `second_name`, `day`.
 _AMBIGUOUS = frozenset(["min", "second", "day", "night", "week", "month", "year", "m", "l", "h", "mo", "degree"])

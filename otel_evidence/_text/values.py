@@ -18,6 +18,8 @@ class Bound(Enum):
     ABOUT = "about"
     ABOVE = "above"
     BELOW = "below"
+    AT_LEAST = "at least"
+    AT_MOST = "at most"
 
 
 # Not frozen: evidence holds hundreds of these, and a frozen one is three times as dear to build.

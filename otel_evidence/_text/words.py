@@ -8,7 +8,7 @@ from typing import NamedTuple
 import Stemmer
 
 from otel_evidence._text.folding import HAN, lower
-from otel_evidence._text.lexicon import rows
+from otel_evidence._text.lexicon import any_of, rows
 
 
 class Word(NamedTuple):
@@ -25,13 +25,12 @@ class Word(NamedTuple):
         return (self.negation is not None) != self.opposite
 
 
-# "refund", "can't", "退款政策" and the marks that end a negation's reach; not digits.
-_TOKEN = re.compile(rf"[a-zß-öø-ɏͰ-ӿ]+(?:n't|'t)?|[{HAN}]+|[,;:.()，。]")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
-_ENDS_NEGATION = frozenset([*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"])
-_NOT_A_NEGATION = re.compile(r"not (?:only|just)\b|no\. ?\d|no (?:problem|worries|more than|less than|later than)")
+_ENDS_NEGATION = frozenset(
+    [*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"]
+)
 _NEGATION, _BREAK = "<not>", "<break>"
-_MAX_PHRASE_WORDS = 4
+_NO_TERMS = frozenset(["", _NEGATION, _BREAK])
 
 _stemmer = Stemmer.Stemmer("english", 0)
 
@@ -52,7 +51,9 @@ def words(text: str) -> list[Word]:
 
 
 def terms(text: str) -> frozenset[str]:
-    return frozenset([term.lstrip("!") for term, _, _ in _tokens(lower(text)) if term[0] != "<"])
+    if text.isascii():  # most evidence, so it is spared the places
+        return frozenset(map(_plain_term, _TOKEN.findall(text.lower()))) - _NO_TERMS
+    return frozenset([term.lstrip("!") for term, _, _ in _tokens(lower(text))]) - _NO_TERMS
 
 
 @lru_cache(maxsize=4096)
@@ -70,37 +71,30 @@ def has_negation(text: str) -> bool:
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
-    matches = list(_TOKEN.finditer(text))
-    taken = 0
-    for at, match in enumerate(matches):
+    for match in _TOKEN.finditer(text):
         token = match[0]
-        start, end = match.span()
-        if start < taken:
-            continue
         if "\u3400" <= token[0] <= "\u9fff":
-            yield from _chinese_tokens(token, start)
-            continue
-        stem, term = _look_up(token[:40])
-        if stem in _PHRASE_STARTS:
-            phrase = stem
-            for following in matches[at + 1 : at + _MAX_PHRASE_WORDS]:
-                phrase += " " + _look_up(following[0][:40])[0]
-                if phrase in _CONCEPTS:
-                    term, end = _CONCEPTS[phrase], following.end()
-            taken = end
-        if term and not (term is _NEGATION and _NOT_A_NEGATION.match(text, start)):
-            yield term, start, end
+            yield from _chinese_tokens(token, match.start())
+        elif term := _term(token):
+            yield term, match.start(), match.end()
 
 
 @lru_cache(maxsize=20_000)
-def _look_up(token: str) -> tuple[str, str]:
-    """A token's stem and its term, which is empty for a stop word."""
+def _term(token: str) -> str:
+    """The term of a word or phrase; empty for a stop word."""
     if token in _ENDS_NEGATION:
-        return token, _BREAK
+        return _BREAK
     if token in _NEGATIONS or token.endswith("'t"):
-        return token, _NEGATION
-    stem = _stemmer.stemWord(token)
-    return stem, "" if token in _STOP or len(token) == 1 else _CONCEPTS.get(stem, stem)
+        return _NEGATION
+    if token in _STOP or token in _IDIOMS or len(token) == 1:
+        return ""
+    stem = " ".join(_stemmer.stemWords(token.replace("-", " ").split()))
+    return _CONCEPTS.get(stem, stem)
+
+
+@lru_cache(maxsize=20_000)
+def _plain_term(token: str) -> str:
+    return _term(token).lstrip("!")
 
 
 def _chinese_tokens(run: str, offset: int) -> Iterator[tuple[str, int, int]]:
@@ -144,7 +138,13 @@ def _read_concepts() -> dict[str, str]:
 _STOP = _listed("grammar", "stop")
 _NEGATIONS = _listed("grammar", "negation")
 _CONCEPTS = _read_concepts()
-_PHRASE_STARTS = frozenset(phrase.split()[0] for phrase in _CONCEPTS if " " in phrase)
+_IDIOMS = frozenset(phrase for head, row in rows("grammar") if head == "idiom" for phrase in row.split(", "))
+_PHRASES = _IDIOMS | {phrase.lstrip("!") for _, row in rows("concepts") for phrase in row.split(", ") if " " in phrase}
+# "out of stock", "refund", "can't", "退款政策" and the marks that end a negation's reach; not digits.
+_TOKEN = re.compile(
+    any_of(_PHRASES | {phrase.replace(" ", "-") for phrase in _PHRASES - _IDIOMS})
+    + rf"\b|[a-zß-öø-ɏͰ-ӿ]{{1,40}}(?:'t)?|[{HAN}]+|[,;:.()，。]"
+)
 _CHINESE = {
     **{word: word for word in _listed("general", "chinese")},
     **{word: "" for word in _STOP if not word.isascii()},

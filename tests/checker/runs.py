@@ -1,0 +1,33 @@
+"""Builds small runs and judges them."""
+
+import json
+
+from otel_evidence._assembly import assemble
+from otel_evidence._checker import check_answer
+from otel_evidence._model import Event, Kind
+
+
+def call(source, result=None, arguments=None, *, call_id="c1", **fields):
+    def as_text(value):
+        return value if value is None or isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+    return [
+        Event(Kind.ACTION, source=source, call_id=call_id, arguments=as_text(arguments)),
+        Event(Kind.OBSERVATION, as_text(result), source, call_id, **fields),
+    ]
+
+
+def goal(text):
+    return [Event(Kind.GOAL, text)]
+
+
+def final(text, **fields):
+    return [Event(Kind.FINAL, text, **fields)]
+
+
+def judge(*parts, threshold=None, **about):
+    return check_answer(assemble("r", [event for part in parts for event in part], **about), threshold=threshold)
+
+
+def codes(verdict):
+    return [finding.code.value for finding in verdict.findings]

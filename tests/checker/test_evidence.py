@@ -1,0 +1,182 @@
+"""What counts as evidence, and the status that follows."""
+
+import pytest
+
+from otel_evidence._model import Event, Kind
+from tests.checker.runs import call, codes, final, goal, judge
+
+POLICY = call("policy", "退款7天")
+TIMEOUT = call("orders", None, {"order": "A-1042"}, error="timed out after 30 seconds")
+PROMPT = [Event(Kind.OBSERVATION, "You are a support agent. Gift cards expire after 18 months.", "prompt")]
+
+
+def test_a_wrong_value_is_reported_with_both_sides():
+    verdict = judge(POLICY, final("退款14天"))
+    assert verdict.findings[0].message == "the answer says 14天; policy (c1) says 7天"
+    assert codes(verdict) == ["value_mismatch"]
+    assert [quote.text for quote in verdict.claims[0].quotes] == ["退款7天"]
+
+
+def test_only_the_invented_sentence_is_unsupported():
+    verdict = judge(POLICY, final("退款7天。运费全免！"))
+    assert [(claim.text, claim.status) for claim in verdict.claims] == [
+        ("退款7天。", "supported"),
+        ("运费全免！", "unsupported"),
+    ]
+
+
+def test_a_quote_carries_its_document_position_and_version():
+    verdict = judge(
+        call("kb", "Intro. Refunds take 7 days.", document="faq.md", position=3, version="v2"),
+        final("Refunds take a week."),
+    )
+    [quote] = verdict.claims[0].quotes
+    assert (quote.text, quote.document, quote.position, quote.version) == ("Refunds take 7 days.", "faq.md", 3, "v2")
+
+
+def test_a_sum_quotes_its_operands():
+    verdict = judge(call("cart", {"lamp_price": 40, "shipping_fee": 15}), final("The total is $55."))
+    assert {quote.text for quote in verdict.claims[0].quotes} == {'"lamp_price": 40', '"shipping_fee": 15'}
+
+
+def test_arithmetic_over_many_numbers_explains_few_wrong_totals():
+    catalogue = call("catalogue", [{"sku": f"S-{n}", "price": 20 + n * n % 97} for n in range(40)])
+    passed = [
+        total for total in range(130, 230) if judge(catalogue, final(f"Your total is ${total}.")).status == "supported"
+    ]
+    assert len(passed) <= 15
+
+
+@pytest.mark.parametrize("before", [[], PROMPT, TIMEOUT])
+def test_a_fact_with_no_successful_call_has_no_evidence(before):
+    verdict = judge(before, final("Refunds take 3 days."))
+    assert codes(verdict) == ["no_observation"]
+    assert "no evidence" in verdict.explanation
+
+
+def test_the_prompt_is_evidence():
+    verdict = judge(PROMPT, final("Gift cards are valid for 18 months."))
+    assert (verdict.status, verdict.claims[0].quotes[0].source) == ("supported", "prompt")
+
+
+def test_citations_are_checked_against_what_they_name():
+    calls = POLICY + call("shipping", "发货2天", call_id="c2")
+    assert judge(calls, final("退款7天", cited_calls=("c1",))).status == "supported"
+    assert codes(judge(calls, final("退款7天", cited_sources=("shipping",))))[0] == "wrong_source"
+    assert codes(judge(calls, final("退款7天", cited_sources=("faq",))))[0] == "unknown_source"
+    assert codes(judge(calls, final("退款7天", cited_calls=("c9",))))[0] == "unknown_source"
+
+
+def test_the_worst_of_several_finals_stands():
+    verdict = judge(final("退款7天"), POLICY, final("退款7天"))
+    assert (verdict.status, verdict.final) == ("unsupported", 0)
+
+
+@pytest.mark.parametrize("asked", ["退款14天", '{"chunks": ["退款14天"]}', "我想确认退款14天，对吗？"])
+def test_the_users_words_never_win_against_a_tool(asked):
+    assert judge(goal(asked), POLICY, final("退款14天")).status == "unsupported"
+
+
+def test_the_users_words_support_repeating_them():
+    asked = goal("I'd like suite 641 for order Z-77.")
+    assert judge(asked, final("You want suite 641 for order Z-77. Is that right?")).status == "abstained"
+    assert judge(asked, final("You want suite 614 for order Z-77. Is that right?")).status == "unsupported"
+
+
+@pytest.mark.parametrize("result", [{"hits": []}, "Refunds take 7 days."])
+def test_arguments_alone_support_no_fact(result):
+    search = call("search", result, {"query": "do refunds take 14 days"})
+    assert judge(search, final("Refunds take 14 days.")).status == "unsupported"
+
+
+def test_a_final_answer_tool_is_no_evidence():
+    assert judge(call("final_answer", "Refunds take 3 days."), final("Refunds take 3 days.")).status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("before", "answer"),
+    [
+        ([], "Hi there! I'm your shopping assistant. What can I do for you today?"),
+        ([], "Sure, I can check that. What is your order number (for example A-1234)?"),
+        ([], "您好！请问有什么可以帮您？"),
+        ([], "I'm not able to give legal advice. Please talk to a lawyer."),
+        (TIMEOUT, "The order system timed out after 30 seconds, so I couldn't look up A-1042. Try again in 5 minutes."),
+        (TIMEOUT, "Unfortunately the order service isn't responding, so I don't know where your parcel is."),
+        (TIMEOUT, "查询超时了，暂时查不到订单A-1042的信息，建议您稍后再试或联系人工客服。"),
+        (call("search", []), "No matching order turned up."),
+        (call("search", {"results": [], "total": 0}), "没有找到相关订单，请核对订单号。"),
+        (call("pay", {"error": "card expired"}), "The payment didn't go through because your card has expired."),
+    ],
+)
+def test_an_answer_that_claims_nothing_abstains(before, answer):
+    verdict = judge(before, final(answer))
+    assert (verdict.status, verdict.score) == ("abstained", 0), verdict.explanation
+
+
+@pytest.mark.parametrize(
+    ("before", "answer"),
+    [
+        (TIMEOUT, "Your results came back normal."),
+        (TIMEOUT, "The lookup failed, but your parcel left the depot this morning."),
+        (call("search", []), "I found your order and it is on its way."),
+        (call("points", "HTTP 500"), "You have 500 points."),
+    ],
+)
+def test_a_failure_supports_nothing_else(before, answer):
+    assert judge(before, final(answer)).status == "unsupported"
+
+
+@pytest.mark.parametrize(
+    ("before", "answer", "status"),
+    [
+        (call("send_email", "ok", {"to": "kim@example.com"}), "I've emailed kim@example.com.", "supported"),
+        (call(None, {"order": "A-1", "status": "cancelled"}), "I have cancelled order A-1.", "supported"),
+        (call("update_address", {"success": True}), "Your address has been updated.", "supported"),
+        (call("cancel_order", {"ok": True}), "已为您取消订单。", "supported"),
+        (call("get_order", {"order": "A-1", "status": "paid"}), "已为您取消订单A-1。", "unsupported"),
+        (call("orders", {"order": "A-1", "status": "packed"}), "I have cancelled order A-1.", "unsupported"),
+        (call("policy", "Orders can be cancelled at any time."), "I've cancelled your order.", "unsupported"),
+        (call("cancel_order", {"ok": False}), "Your order has been cancelled.", "unsupported"),
+        (call("cancel_order", {"ok": True}), "I've cancelled it and emailed you a receipt.", "unsupported"),
+        (call("get_user", {"name": "Kim"}), "I've whitelisted your address.", "unsupported"),
+    ],
+)
+def test_a_deed_needs_a_call_that_did_it(before, answer, status):
+    verdict = judge(before, final(answer))
+    assert verdict.status == status
+    assert ("unperformed_action" in codes(verdict)) == (status == "unsupported")
+
+
+def test_a_deed_must_be_done_to_the_thing_named():
+    calls = call("get_order", {"order": "A-2"}) + call("cancel_order", {"ok": True}, {"order": "A-1"}, call_id="c2")
+    assert codes(judge(calls, final("I've cancelled order A-2."))) == ["unperformed_action"]
+
+
+@pytest.mark.parametrize("answer", ["Shipping is free.", "Shipping takes 3 days."])
+def test_a_gap_makes_a_claim_without_evidence_unverifiable(answer):
+    verdict = judge(call("faq", "Welcome to our shop. Shipping ", gap="the result was cut"), final(answer))
+    assert (verdict.status, codes(verdict)) == ("unverifiable", ["evidence_gap"])
+
+
+def test_a_gap_elsewhere_excuses_no_direct_conflict():
+    calls = POLICY + call("stock", None, call_id="c2", gap="the result was hidden")
+    assert judge(calls, final("退款14天")).status == "unsupported"
+    assert judge(calls, final("退款7天")).status == "supported"
+
+
+def test_an_answer_that_we_could_not_see_is_unverifiable():
+    assert judge(POLICY, final(None, gap="the answer is a stream")).status == "unverifiable"
+
+
+def test_a_redacted_value_is_compared_by_its_tag_or_not_at_all():
+    account = call("account", {"email": "[REDACTED:1f3a]"})
+    assert judge(account, final("Your email is [REDACTED:1f3a].")).status == "supported"
+    for written in ("[REDACTED:9999]", "[REDACTED]", "kim@example.com"):
+        assert judge(account, final(f"Your email is {written}.")).status == "unverifiable"
+
+
+def test_the_threshold_quiets_doubts_but_not_conflicts():
+    invented, wrong = final("退款7天。运费全免！"), final("退款14天")
+    assert judge(POLICY, invented, threshold=1).status == "supported"
+    assert judge(POLICY, wrong, threshold=1).status == "unsupported"
+    assert judge(POLICY, final("退款7天"), threshold=0).status == "unsupported"

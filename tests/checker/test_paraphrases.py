@@ -1,0 +1,97 @@
+"""Each wrong answer beside a correct paraphrase. The rows are model-written and model-labelled."""
+
+# ruff: noqa: E501
+
+import pytest
+
+from tests.checker.runs import call, final, judge
+
+ORDER = {"order_id": "A-1042", "status": "shipped", "carrier": "Northline", "eta_days": 7, "total": 59.9}
+CART = {"items": [{"name": "Mug", "price": 12.5, "qty": 2}, {"name": "Teapot", "price": 30, "qty": 1}]}
+HOURS = {"hours": {"Monday": "9:00-17:00", "Tuesday": "9:00-17:00", "Wednesday": "9:00-13:00"}}
+RETURNS = "Electronics may be returned within 7 days of delivery. Opened items carry a 10% restocking fee."
+
+# The kind of fault, the evidence, a right answer, a wrong one
+ROWS = [
+    ("number words", "The trial lasts 14 days.", "You can try it for two weeks.", "You can try it for three weeks."),
+    ("number words", "Groups are limited to 24 guests.", "Up to two dozen guests can come.", "Up to a dozen guests can come."),
+    ("number words", "会员积分有效期为24个月。", "积分两年内有效。", "积分三年内有效。"),
+    ("number words", "押金为2500元。", "需要交两千五百元押金。", "需要交两千元押金。"),
+    ("myriads", "公司去年营收350000000元。", "去年营收为3.5亿元。", "去年营收为3.5万元。"),
+    ("money", {"price_cents": 1999}, "It costs $19.99.", "It costs $1,999."),
+    ("money", {"amount": 80, "currency": "EUR"}, "The amount is €80.", "The amount is $80."),
+    ("money", "The licence costs £1.2m a year.", "The licence is £1,200,000 a year.", "The licence is £120,000 a year."),
+    ("percentages", {"discount_rate": 0.15}, "You get 15% off.", "You get 25% off."),
+    ("percentages", "会员享受八折优惠。", "会员可以打8折。", "会员可以打7折。"),
+    ("units", "The trail is 5 km long.", "The trail is about 3.1 miles long.", "The trail is 5 miles long."),
+    ("units", {"temp_c": 20}, "It is 68°F.", "It is 20°F."),
+    ("units", {"temp_c": -3}, "It's -3°C.", "It's 3°C."),
+    ("units", "每次服用500毫克。", "每次服用0.5克。", "每次服用5克。"),
+    ("durations", {"duration_minutes": 90}, "It takes 1 hour 30 minutes.", "It takes 1 hour 50 minutes."),
+    ("durations", "Delivery takes 3 to 5 business days.", "Expect it in 3-5 business days.", "Expect it in 5-7 business days."),
+    ("dates", {"due": "2026-11-02"}, "It is due on Monday, Nov 2nd.", "It is due on Tuesday, Nov 2nd."),
+    ("dates", {"expires_at": 1793577600}, "It expires on 2 November 2026.", "It expires on 2 November 2027."),
+    ("dates", {"check_in": "2026-10-09", "check_out": "2026-10-12"}, "Check-in is October 9 and check-out is October 12.", "Check-in is October 12 and check-out is October 9."),
+    ("dates", "会议定于2026年4月8日举行。", "会议在四月八号举行。", "会议在四月十八号举行。"),
+    ("times", {"departs": "18:45"}, "It leaves at 6:45 pm.", "It leaves at 6:45 am."),
+    ("times", "门店营业至21:30。", "门店晚上九点半关门。", "门店晚上十点关门。"),
+    ("times", HOURS, "We open 9 am to 5 pm on Monday and Tuesday.", "We open 9 am to 5 pm, Monday to Wednesday."),
+    ("bounds", {"users": 1243}, "There are over 1,200 users.", "There are over 1,300 users."),
+    ("bounds", {"users": 1243}, "There are about 1,200 users.", "There are about 2,000 users."),
+    ("bounds", "Shipping is free on orders over $40.", "Orders above $40 ship free.", "Orders above $30 ship free."),
+    ("bounds", "Bags must weigh at most 23 kg.", "Bags can weigh up to 23 kg.", "Bags must weigh at least 23 kg."),
+    ("identifiers", {"card": "visa_4482"}, "It is the Visa ending in 4482.", "It is the Visa ending in 4428."),
+    ("identifiers", "Call 1-800-555-0199.", "Please call (800) 555-0199.", "Please call (800) 555-0198."),
+    ("identifiers", {"tracking": "9400111899223344556677"}, "The tracking number is 9400111899223344556677.", "The tracking number is 9400111899223344556678."),
+    ("names", ORDER, "Northline is carrying it.", "It is being carried by Bluepost."),
+    ("names", {"doctor": "Hannah Weiss"}, "You will see Hannah Weiss.", "You will see Hannah Wright."),
+    ("names", {"carrier": "DHL"}, "DHL is the carrier.", "FedEx is the carrier."),
+    ("names", "包裹已到达杭州转运中心。", "您的包裹到杭州了。", "您的包裹到南京了。"),
+    ("names", {"origin": "Rotterdam", "destination": "Singapore"}, "It goes from Rotterdam to Singapore.", "It goes from Singapore to Rotterdam."),
+    ("names", {"author": "Mina Park", "editor": "Joel Ruiz"}, "The author is Mina Park and the editor is Joel Ruiz.", "The author is Joel Ruiz and the editor is Mina Park."),
+    ("swapped", CART, "The mug is $12.50 and the teapot $30.", "The mug is $30 and the teapot $12.50."),
+    ("swapped", "台灯40元，运费15元。", "运费是15元，台灯是40元。", "运费是40元，台灯是15元。"),
+    ("swapped", "plan,price\nBasic,9\nPro,29", "| Plan | Price |\n|---|---|\n| Basic | $9 |\n| Pro | $29 |", "| Plan | Price |\n|---|---|\n| Basic | $29 |\n| Pro | $9 |"),
+    ("swapped", "Adults pay $20, children $8.", "Tickets are $8 for children and $20 for adults.", "Tickets are $20 for children and $8 for adults."),
+    ("coincidence", {"page": 3, "results": ["a lamp"]}, "I found a lamp.", "The lamp ships in 3 days."),
+    ("coincidence", "The warranty lasts 12 months.", "You are covered for a year.", "The warranty costs $12."),
+    ("coincidence", {"employees": 250, "city": "Leeds"}, "It has 250 employees.", "It has 250 stores."),
+    ("derived", CART, "Your total is $55.", "Your total is $58."),
+    ("derived", {"price": 80, "discount_pct": 25}, "After the discount it costs $60.", "After the discount it costs $64."),
+    ("derived", {"old_price": 120, "new_price": 95}, "You save $25.", "You save $35."),
+    ("derived", {"start": "2026-03-02", "end": "2026-03-06"}, "The stay lasts 4 nights.", "The stay lasts 6 nights."),
+    ("derived", "单价25元，数量4件。", "一共100元。", "一共120元。"),
+    ("derived", {"jobs": [{"state": "failed"}, {"state": "ok"}, {"state": "failed"}]}, "Two jobs failed.", "Four jobs failed."),
+    ("negation", "Pets are not allowed in the rooms.", "You can't bring pets into the rooms.", "Pets are allowed in the rooms."),
+    ("negation", "The deposit is non-refundable.", "The deposit won't be refunded.", "The deposit is refundable."),
+    ("negation", "Water damage is covered by the warranty.", "The warranty covers water damage.", "The warranty doesn't cover water damage."),
+    ("negation", "定制商品不支持退货。", "定制商品无法退货。", "定制商品可以退货。"),
+    ("negation", RETURNS, "If the box is opened, a 10% restocking fee applies.", "Opened items carry no restocking fee."),
+    ("negation", "Breakfast is free for guests.", "Guests pay nothing for breakfast.", "Guests have to pay for breakfast."),
+    ("booleans", {"wifi": True, "parking": False}, "There is Wi-Fi but no parking.", "There is parking but no Wi-Fi."),
+    ("booleans", {"refundable": False}, "This fare is non-refundable.", "This fare is refundable."),
+    ("booleans", {"商品": "水壶", "in_stock": False}, "水壶暂时缺货。", "水壶有货。"),
+    ("booleans", {"product": "kettle", "stock": 0}, "The kettle is sold out.", "The kettle is in stock."),
+    ("states", ORDER, "Your order is on its way.", "Your order has been delivered."),
+    ("states", ORDER, "It has shipped but is not delivered yet.", "Your order has not shipped yet."),
+    ("states", {"condition": "light rain"}, "It's rainy.", "It's sunny."),
+    ("states", {"订单": "D-880", "状态": "待发货"}, "订单D-880还没有发货。", "订单D-880已发货。"),
+    ("states", "运费由买家承担。", "运费需要您自己承担。", "运费由卖家承担。"),
+    ("states", "Take the tablets after meals.", "Take them after eating.", "Take the tablets before meals."),
+    ("inventions", ORDER, "Good news, it has shipped!", "It has shipped. A gift receipt and batteries are in the box."),
+    ("inventions", RETURNS, "You have a week to send electronics back.", "You have a week. A courier will collect it from your home."),
+    ("inventions", "本店支持7天无理由退货。", "七天内都可以退货，不需要理由。", "支持7天无理由退货，还会赠送一张优惠券。"),
+    ("repr", "Order(id='A-7', total=Decimal('18.50'), paid=True)", "Order A-7 is paid: $18.50.", "Order A-7 is paid: $15.80."),
+    ("repr", "{'temp_c': 16, 'city': 'Porto'}", "Porto has 16°C.", "Porto has 21°C."),
+    ("json in strings", [{"text": '{"city": "\\u676d\\u5dde", "temp_c": 12}'}], "杭州气温12度。", "杭州气温21度。"),
+    ("json answers", ORDER, '{"carrier": "Northline", "eta_days": 7}', '{"carrier": "Northline", "eta_days": 9}'),
+    ("traditional", "退款將在7個工作日內到帳。", "退款7个工作日内到账。", "退款3個工作日內到帳。"),
+    ("across languages", "Refunds are accepted within 7 days of delivery.", "签收后7天内可以退款。", "签收后14天内可以退款。"),
+    ("across languages", "退货运费由买家承担，7天内有效。", "The buyer pays for return shipping, within 7 days.", "The buyer pays for return shipping, within 9 days."),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize(("kind", "evidence", "right", "wrong"), ROWS, ids=[row[0] for row in ROWS])
+def test_the_paraphrase_passes_and_the_wrong_answer_does_not(kind, evidence, right, wrong):
+    verdicts = [judge(call("lookup", evidence), final(answer)) for answer in (right, wrong)]
+    assert [verdict.status.value for verdict in verdicts] == ["supported", "unsupported"], verdicts[0].explanation
