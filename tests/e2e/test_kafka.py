@@ -27,6 +27,7 @@ from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, spa
 from tests.service.backend import backend_server
 
 RUNS, PARTITIONS = 2000, 4
+UNREADABLE = 'evidence_dropped_total{reason="message_malformed"}'
 
 
 @pytest.fixture(scope="module")
@@ -108,6 +109,7 @@ def test_every_run_gets_its_verdict_though_a_worker_is_killed(kafka, jaeger, tmp
             # It dies with verdicts delivered, offsets committed, and runs half read.
             if number >= 30 and killed.process.poll() is None and min(progress(kafka, topic)) > 10:
                 assert killed.metric("evidence_verdicts_total") > 0
+                assert killed.metric(UNREADABLE) + survivor.metric(UNREADABLE) >= PARTITIONS
                 held = killed.metric("evidence_runs_open")
                 killed.process.kill()
         assert killed.process.wait(0) == -signal.SIGKILL
@@ -118,7 +120,6 @@ def test_every_run_gets_its_verdict_though_a_worker_is_killed(kafka, jaeger, tmp
             return found if len(found) == RUNS else time.sleep(2)
 
         traces = servers.wait_for(in_jaeger, "a verdict on every run", 120)
-        assert survivor.metric('evidence_dropped_total{reason="message_malformed"}') >= 2
         survivor.process.terminate()
         assert survivor.process.wait(60) == 0
 
