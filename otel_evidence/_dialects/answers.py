@@ -9,16 +9,15 @@ from otel_evidence._dialects.messages import Part, Says, read_messages
 from otel_evidence._dialects.payloads import as_text, decode, is_cut_json, is_placeholder, open_arguments
 from otel_evidence._dialects.scaffolds import without_scaffolding
 from otel_evidence._dialects.steps import Loss, Step
+from otel_evidence._dialects.structured import ANSWER_KEYS, SURE_ANSWER_KEYS, words_for_user
 from otel_evidence._model import Event, Kind
 
 # Tools through which a model hands over its answer, in smolagents, Pydantic AI and Google ADK.
 _ANSWER_TOOLS = ("final_answer", "final_result", "set_model_response")
 # LangChain and Strands name that tool after the user's schema, and reply to it in fixed words.
 _RECEIPT = re.compile(r"Returning structured response: |Successfully validated \w{1,200} structured output")
-# The field that holds the words for the user, in a structured answer and in what a framework returns.
-_SURE_ANSWER_KEYS = ("final_answer", "answer", "reply", "response")
-_ANSWER_KEYS = (*_SURE_ANSWER_KEYS, "message", "text")
-_STATE_KEYS = ("structured_response", *_ANSWER_KEYS, "final_output", "generation", "output", "outputs", "raw", "result")
+# The fields that may hold the answer in what a framework returns.
+_STATE_KEYS = ("structured_response", *ANSWER_KEYS, "final_output", "generation", "output", "outputs", "raw", "result")
 # How Python prints an object: "StopEvent(result=...", "<generator object ...", "content='...".
 _REPR = re.compile(r"[A-Za-z_][\w.]{0,80}(?:\(\s{0,20}\w{1,80}=|\(\)$|=['\"\[])|<[\w.]{1,200}[ >]|\{'|None$")
 _MAX_DEPTH = 4
@@ -52,22 +51,24 @@ def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Ev
             return None
         elif found is None and not models and is_agent:
             found = _final(head, None, Loss.HIDDEN)
-    if found is None:
-        return None
-    # Node's clock can put a child's end after its parent's.
-    return replace(found, time_ns=max(found.time_ns or 0, models[-1].span.end_ns if models else 0))
+    if found and models and (found.time_ns or 0) < models[-1].span.end_ns:
+        # A stream can outlive its agent's span, and Node's clock can put a child's end after its parent's.
+        return replace(found, time_ns=models[-1].span.end_ns)
+    return found
 
 
-def reply_of(parts: list[Part]) -> list[Part]:
+def text_of(parts: list[Part]) -> str:
     """The assistant's words after the last thing that anyone else said or did."""
     start = len(parts)
     while start and parts[start - 1].says is Says.ASSISTANT:
         start -= 1
-    return parts[start:]
-
-
-def text_of(parts: list[Part]) -> str:
-    return "\n".join(part.text for part in reply_of(parts) if part.text).strip()
+    pieces: list[str] = []
+    for part in parts[start:]:
+        if part.text:
+            # Citations and streaming split a reply in the middle of a sentence.
+            goes_on = not pieces or pieces[-1][-1].isspace() or part.text[0] in " \n.,;:!?。，；：！？"
+            pieces.append(part.text if goes_on else "\n" + part.text)
+    return "".join(pieces).strip()
 
 
 def _from_model(models: list[Step]) -> Event | None:
@@ -97,7 +98,7 @@ def _from_schema_call(model: Step) -> Event | None:
     """A last call that nothing ran is a structured answer, if it is named like a class and has an answer's field."""
     for call in model.outputs.parts[-1:]:
         fields = decode(call.text) if call.says is Says.CALL and (call.name or "")[:1].isupper() else None
-        if isinstance(fields, dict) and not fields.keys().isdisjoint(_SURE_ANSWER_KEYS):
+        if isinstance(fields, dict) and not fields.keys().isdisjoint(SURE_ANSWER_KEYS):
             return _final(model, call.text)
     return None
 
@@ -128,7 +129,7 @@ def _stated(step: Step, models: list[Step], is_agent: bool) -> Event | None:
     if not models:
         return _final(step, text) if is_agent else None
     # A chain may return anything, so its output counts only if a model said it, or if we cannot tell.
-    said = (_words_for_user(text_of(model.outputs.parts)) for model in models[-_MAX_MODELS:])
+    said = (words_for_user(text_of(model.outputs.parts)) for model in models[-_MAX_MODELS:])
     is_plain = step.role is Role.AGENT and isinstance(state, str)
     if (
         is_plain
@@ -160,20 +161,5 @@ def _in_state(value: Any, depth: int) -> str | None:
 
 
 def _final(step: Step, text: str | None, loss: Loss = Loss.HIDDEN) -> Event:
-    span = step.span
-    if text is None:
-        return Event(Kind.FINAL, time_ns=span.end_ns, span_id=span.span_id, gap=step.gap(loss))
-    return Event(Kind.FINAL, _words_for_user(text), time_ns=span.end_ns, span_id=span.span_id)
-
-
-def _words_for_user(text: str) -> str:
-    """A structured answer's only string, or the one that is named as the answer. Any other stays JSON."""
-    value = decode(text)
-    for _ in range(_MAX_DEPTH):
-        if isinstance(value, list) and len(value) == 1:
-            value = value[0]
-        elif isinstance(value, dict) and len(value) == 1:
-            [value] = value.values()
-        elif isinstance(value, dict):
-            return next((value[key] for key in _ANSWER_KEYS if isinstance(value.get(key), str)), text).strip()
-    return value.strip() if isinstance(value, str) and not text.startswith('"') else text.strip()
+    gap = step.gap(loss) if text is None else None
+    return Event(Kind.FINAL, text, time_ns=step.span.end_ns, span_id=step.span.span_id, gap=gap)

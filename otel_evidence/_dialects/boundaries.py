@@ -45,6 +45,8 @@ def closes_run(span: Span, ancestors: Iterable[Span]) -> bool:
         if above.scope.startswith(openinference.SCOPE_PREFIX) and MARKS.isdisjoint(above.attributes):
             return False  # it says what it is only when it ends, and this run can be judged then
         outer = _role(above)
+        if outer is Role.TOOL and (call := step_of(above)) and call.is_hand_off:
+            continue
         if outer is Role.TOOL:
             # Whether a chain answered the call or only helped with it shows in the tool's result.
             return role is Role.AGENT and span.scope != openllmetry.LANGCHAIN_SCOPE
@@ -117,6 +119,7 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         group, tool, remote = place.group, place.tool, place.remote
         run_id = run_id_of(span) if step.own else None
         if step.role in _BOUNDS:
+            tool = None if tool is None or tool.is_hand_off else tool
             if tool is not None and span.scope == openllmetry.LANGCHAIN_SCOPE:
                 graphs[id(parent)] = span
             if (tool is not None or remote or not group.bounded) and group.depth < MAX_NESTING:

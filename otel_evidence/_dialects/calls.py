@@ -72,6 +72,8 @@ def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolC
                 above = _call(step, step.span.name.removeprefix("retrieval ").removeprefix("vector_db_retrieve "), [])
             calls[step] = above
             documents.setdefault(above.steps[0], []).extend(_documents(step))
+        elif above is not None and step.role in (Role.AGENT, Role.CHAIN):
+            above.results = []  # a hand-off, which has nothing to return but the agent's words
         elif above is not None and above.action is not None and step.own:
             for event in events[step]:
                 if event.kind is Kind.OBSERVATION and event.call_id in (None, above.call_id):
@@ -102,7 +104,8 @@ def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
     elif text is None:
         result = _result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
     else:
-        result = _result(step, text=text, gap=step.gap(Loss.CUT) if step.is_cut(raw) else None)
+        is_cut = step.is_cut(raw) or (is_opened and text[-1:] not in "]}" and is_cut_json(text))
+        result = _result(step, text=text, gap=step.gap(Loss.CUT) if is_cut else None)
     name = step.label("tool") or step.span.name.removeprefix("execute_tool ").removesuffix(".__call__")
     return _call(step, name, [result])
 
@@ -116,20 +119,29 @@ def _documents(step: Step) -> list[Event]:
         return [_result(step, error=error)]
     raw = step.value("documents")
     if raw is None:
-        # An empty list leaves no numbered attributes.
-        return [_result(step, text="[]")] if step.value("result") in ("[]", '{"documents": []}') else []
+        # An empty list leaves no numbered attributes, and a retriever traced by hand has only its output.
+        raw = decode(step.value("result"))
+        raw = raw.get("documents") if isinstance(raw, dict) else raw
+        # LlamaIndex's inner span lists reprs of what its outer one has whole.
+        if not isinstance(raw, list) or (raw and step.parent and step.parent.role is Role.RETRIEVAL):
+            return []
     found = decode(raw)
     found = found.get("documents") if isinstance(found, dict) else found
     if not isinstance(found, list | tuple):
         loss = Loss.HIDDEN if is_placeholder(raw) else Loss.CUT if is_cut_json(str(raw)) else Loss.MALFORMED
         return [_result(step, gap=step.gap(loss))]
-    documents = [_document(step, item) for item in map(decode, found[:_MAX_DOCUMENTS]) if isinstance(item, dict)]
+    documents = [_document(step, item) for item in map(decode, found[:_MAX_DOCUMENTS])]
     if len(found) > _MAX_DOCUMENTS or (isinstance(raw, Gathered) and step.span.dropped):
         documents.append(_result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.OVERSIZE)))
     return documents or [_result(step, text="[]")]
 
 
-def _document(step: Step, item: dict[str, Any]) -> Event:
+def _document(step: Step, item: Any) -> Event:
+    item = {"content": item} if isinstance(item, str) else item
+    if not isinstance(item, dict):
+        return _result(step, gap=step.gap(Loss.MALFORMED))
+    if item.keys().isdisjoint((*_CONTENT_KEYS, "id", "score", "metadata")):
+        return _result(step, text=as_text(item))  # a row, rather than a document
     content = next((item[key] for key in _CONTENT_KEYS if item.get(key) is not None), None)
     about = found if isinstance(found := decode(item.get("metadata")), dict) else {}
     name = item.get("id") if item.get("id") is not None else next(filter(None, map(about.get, _SOURCE_KEYS)), None)

@@ -1,5 +1,6 @@
 """Keeps a model's words from passing for a tool's result, as they would when an agent is used as a tool."""
 
+import re
 from bisect import bisect_right
 from dataclasses import replace
 
@@ -11,6 +12,12 @@ _MIN_CHARS = 20
 _MAX_REPLIES = 4
 _SHARED = 0.8
 _MIN_OTHER_WORDS = 8
+# "ask_billing_agent", "research_agent", "delegate_work". Not "find_agent" or "transfer_to_billing_agent".
+_AGENT_TOOL = re.compile(
+    r"(?!transfer|hand_?off|escalate|get|find|list|lookup|search|assign|create|update)\w{0,60}agent|delegate\w{0,60}",
+    re.IGNORECASE,
+)
+_EARLIER_AGENT = "a sub-agent answered in an earlier turn, and what it saw is not in this run"
 
 
 def drop_answer(call: ToolCall, answer: str | None, *, is_agent: bool) -> bool:
@@ -35,6 +42,13 @@ def drop_replies(calls: list[ToolCall], replies: list[tuple[int, str]]) -> None:
                     _without(result, text, False) if said and said in " ".join(words(result.text)) else result
                     for result in call.results
                 ]
+
+
+def drop_earlier_answers(calls: list[ToolCall], agent_tools: set[str | None]) -> None:
+    """The same for an earlier turn, whose spans we lack. `agent_tools` ran a sub-agent in this one."""
+    for call in calls:
+        if call.inherited and not call.failed and (call.name in agent_tools or _AGENT_TOOL.fullmatch(call.name or "")):
+            call.results = [replace(result, text=None, gap=_EARLIER_AGENT) for result in call.results]
 
 
 def _without(result: Event, answer: str | None, is_agent: bool) -> Event:

@@ -23,6 +23,11 @@ _INPUT, _OUTPUT, _SYSTEM = "gen_ai.input.messages", "gen_ai.output.messages", "g
 _FINISH = "gen_ai.response.finish_reasons"
 _SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
 _CHOICE = "gen_ai.choice"
+_REPLY_EVENTS = (_CHOICE, "gen_ai.content.completion")
+_MESSAGE_KEYS = frozenset({"role", "content", "tool_calls"})
+_MODEL = "gen_ai.request.model"
+# The convention's first form, as attributes of the span or of an event.
+_PROMPT, _COMPLETION = "gen_ai.prompt", "gen_ai.completion"
 # All that marks the agent span of early Pydantic AI.
 _AGENT_HISTORIES = ("pydantic_ai.all_messages", "all_messages_events")
 
@@ -32,12 +37,13 @@ def _role(span: Span) -> Role | None:
     if attributes.get(names.TOOL_NAME) in ("(merged tools)", "(merged)"):
         return None  # Google ADK's summary of parallel calls, each of which has its own span
     if isinstance(operation := attributes.get(names.OPERATION), str):
-        return ROLES.get(operation)
+        return ROLES.get(operation) or (Role.MODEL if _MODEL in attributes and _OUTPUT in attributes else None)
     if names.TOOL_NAME in attributes:
         return Role.TOOL
     if any(key in attributes for key in _AGENT_HISTORIES):
         return Role.AGENT
-    return Role.MODEL if _FINISH in attributes or _INPUT in attributes or _OUTPUT in attributes else None
+    has_messages = _FINISH in attributes or _INPUT in attributes or _OUTPUT in attributes or _COMPLETION in attributes
+    return Role.MODEL if has_messages or any(event.name in _REPLY_EVENTS for event in span.events) else None
 
 
 def _on_event(key: str) -> Place:
@@ -72,7 +78,10 @@ def _split(span: Span) -> tuple[Gathered, Gathered]:
             inputs.append({"content": None, **body, "role": _SPEAKERS[name]})
         elif name == _CHOICE and not outputs:
             said = body.get("message")
-            outputs.append({"role": "assistant", **(said if isinstance(said, dict) else {"content": said})})
+            # An event's attribute cannot hold a map, so a whole message may be there as JSON.
+            whole = decode(said)
+            is_message = isinstance(whole, dict) and (whole is said or not _MESSAGE_KEYS.isdisjoint(whole))
+            outputs.append({"role": "assistant", **(whole if is_message else {"content": said})})
     if not outputs and not span.events:
         # Logfire's list for the Responses API ends with the reply instead of a choice.
         while inputs and inputs[-1]["role"] == "assistant":
@@ -86,13 +95,13 @@ def _event_field(name: str, key: str) -> Place:
 
 GENAI = Dialect(
     name="OpenTelemetry GenAI",
-    marks=frozenset({names.OPERATION, names.TOOL_NAME, _INPUT, _OUTPUT, _FINISH, *_AGENT_HISTORIES}),
+    marks=frozenset({names.OPERATION, names.TOOL_NAME, _INPUT, _OUTPUT, _FINISH, _MODEL, *_AGENT_HISTORIES}),
     role=_role,
     switch="set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
     agent=(names.AGENT_NAME, "gen_ai.workflow.name"),
     system=(_SYSTEM, _on_event(_SYSTEM)),
-    inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None),
-    outputs=(_OUTPUT, _on_event(_OUTPUT), lambda span: _split(span)[1] or None),
+    inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None, _on_event(_PROMPT), _PROMPT),
+    outputs=(_OUTPUT, _on_event(_OUTPUT), lambda span: _split(span)[1] or None, _on_event(_COMPLETION), _COMPLETION),
     answer=("final_result",),  # Pydantic AI
     finish=(_FINISH, "gen_ai.response.finish_reason"),
     continues=("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id"),

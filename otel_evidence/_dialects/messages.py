@@ -39,7 +39,18 @@ _ROLES = {
 }
 # Where a request or a response keeps its messages.
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
-_MESSAGE_KEYS = ("messages", "contents", "choices", "generations", "message", "input", "output", "prompt", "content")
+_MESSAGE_KEYS = (
+    "messages",
+    "contents",
+    "choices",
+    "generations",
+    "message",
+    "input",
+    "output",
+    "prompt",
+    "completion",
+    "content",
+)
 # A part says what it is by its `type`, or is an object under one of these keys.
 _TEXT_TYPES = frozenset({"text", "input_text", "output_text", "refusal"})
 _CALL_TYPES = frozenset(
@@ -116,7 +127,7 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
     if isinstance(content, str) and content.startswith(_BLOCK_STARTS):
         # Strands and OpenLLMetry write content blocks as JSON text, which a tool's own result may resemble.
         _content(blocks if (blocks := decode(content)) is not content else None, speaker, parts)
-    elif speaker is not Says.RESULT or not isinstance(content, str):
+    elif speaker is not Says.RESULT or isinstance(content, list | tuple):
         _content(content, speaker, parts)
 
     if speaker is Says.RESULT:
@@ -128,7 +139,7 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
         return
     if len(parts) == before and isinstance(content, str):
         _text(content, speaker, parts)
-    calls = message.get("tool_calls")
+    calls = decode(message.get("tool_calls"))
     if isinstance(calls, list | tuple) and calls:
         # Some write each call twice: here, and among the contents.
         parts[before:] = [part for part in parts[before:] if part.says is not Says.CALL]
@@ -152,6 +163,8 @@ def _content(content: Any, speaker: Says, parts: list[Part]) -> None:
                 _part(item, speaker, parts)
             elif isinstance(item, str):
                 _text(item, speaker, parts)
+    elif content and not (isinstance(content, dict) and _part(content, speaker, parts)):
+        _text(None, speaker, parts)  # there is content, which we cannot read
 
 
 def _text(text: Any, speaker: Says, parts: list[Part]) -> None:

@@ -2,7 +2,7 @@
 
 import re
 
-from otel_evidence._dialects.dialect import Dialect, Role, flattened
+from otel_evidence._dialects.dialect import Dialect, Gathered, Role, flattened
 from otel_evidence._model import Span
 
 SCOPE_PREFIX = "openinference."
@@ -30,6 +30,12 @@ def _role(span: Span) -> Role | None:
     return _ROLES.get(kind.upper())
 
 
+def _prompts(span: Span) -> Gathered | None:
+    """The input of a model that completes text instead of chatting."""
+    prompts = span.attributes.get("llm.prompts")
+    return Gathered({"content": prompt} for prompt in prompts) if isinstance(prompts, list | tuple) else None
+
+
 def _continues(span: Span) -> bool | None:
     parameters = span.attributes.get("llm.invocation_parameters")
     return (isinstance(parameters, str) and bool(_CONTINUES.search(parameters))) or None
@@ -41,8 +47,8 @@ OPENINFERENCE = Dialect(
     role=_role,
     switch="unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
     agent=("agent.name",),
-    inputs=(flattened("llm.input_messages"),),
-    outputs=(flattened("llm.output_messages"),),
+    inputs=(flattened("llm.input_messages"), flattened("llm.prompts"), _prompts),
+    outputs=(flattened("llm.output_messages"), flattened("llm.choices")),
     given=("input.value",),
     returned=("output.value",),
     finish=("llm.finish_reason",),

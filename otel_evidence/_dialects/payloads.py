@@ -13,7 +13,14 @@ _write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 _MAX_ENVELOPES = 6
 _MAX_COMPARED_CHARS = 4000
 _MAX_SEARCHED_CHARS = 10_000
-_PLACEHOLDERS = frozenset({"__REDACTED__", "[REDACTED]", "<redacted>", "<elided>", "<not specified>", "[Filtered]"})
+# All of "__REDACTED__", "[content omitted]", "<masked>" or "***". Not "hidden", which a tool may well return.
+_PLACEHOLDER = re.compile(
+    r"(?:[\[<]|__|\*\*\*)[\w ]{0,20}?(?:redacted|scrubbed|masked|hidden|omitted|elided|filtered|not specified)"
+    r"[^\]>\n]{0,60}(?:[\]>]|__|\*\*\*)|redacted|\*{3,40}",
+    re.IGNORECASE,
+)
+# The end of "may be ret...[truncated]" or "may be... (truncated 240 chars)". Not "The log was truncated."
+_CUT_MARK = re.compile(r"(?:[\[(<][\w .]{0,24}truncated[\w .:,]{0,40}[\])>]|(?:\.\.\.|…) ?truncated)\.{0,3}$", re.I)
 _TEXT_BLOCKS = (None, "text", "input_text", "output_text")
 # A run of escapes beyond ASCII, such as \u9000\u6b3e, at any depth of quoting. Leaves \u0022 alone.
 _ESCAPES = re.compile(r"(?:\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}){1,1000}")
@@ -33,7 +40,7 @@ def decode(value: Any) -> Any:
 
 
 def is_cut_json(text: str) -> bool:
-    if not text.startswith(('{"', '[{"', '["')) or len(text) > MAX_JSON_CHARS:
+    if not text.startswith(('{"', '[{"', '["', "{\n", "[\n")) or len(text) > MAX_JSON_CHARS:
         return False
     try:
         json.loads(text)
@@ -46,7 +53,12 @@ def is_cut_json(text: str) -> bool:
 
 def is_placeholder(value: Any) -> bool:
     """Whether a tracer wrote this in place of content that it hid."""
-    return isinstance(value, str) and len(value) < 80 and (value in _PLACEHOLDERS or value.startswith("[Scrubbed due"))
+    return isinstance(value, str) and len(value) < 80 and _PLACEHOLDER.fullmatch(value) is not None
+
+
+def says_it_is_cut(text: str) -> bool:
+    end = text[-80:].lower()
+    return "truncated" in end and _CUT_MARK.search(end) is not None
 
 
 def as_text(value: Any) -> str | None:

@@ -17,6 +17,7 @@ _ONLY_AGENT = "the trace shows the agent but none of its model or tool calls; in
 _MAX_REMOVED = 64
 _MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
+_MIN_PASTED_CHARS = 16
 _LONG_CHARS = 1000
 _EDGE_CHARS = 3000
 _MAX_QUESTION_CHARS = 300
@@ -29,9 +30,12 @@ _PASTED = re.compile(
     r"|(?:资料|文档|上下文|知识库|已知信息|检索结果|参考内容|参考信息)[^\n:：]{0,12}[:：】]|^(?:```|\"\"\"|-{3,80}$)",
     re.IGNORECASE | re.MULTILINE,
 )
-# "Question: ...", up to the end of its line.
+# Someone speaking for themselves: "I heard", "my order", "听说". Not "us" within "customers".
+_FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b|我(?!们)|听说")
+# "Question: ..." at the start of a line or sentence, up to the end of the line.
 _ASKED = re.compile(
-    r"^(?:(?:user )?(?:question|query)|(?:current )?task|(?:用户)?问题) ?[:：] ?(.{1,2000})$", re.I | re.M
+    r"(?:^|(?<=[.。] )|(?<=。))(?:(?:user )?(?:question|query)|(?:current )?task|(?:用户)?问题) ?[:：] ?(.{1,2000})$",
+    re.I | re.M,
 )
 
 
@@ -49,7 +53,7 @@ def read_prompt(
     goals, texts = [], list(history.systems)
     for text in history.users:
         question = None
-        if is_pasted or len(text) > _LONG_CHARS or ("\n" in text and _PASTED.search(text)):
+        if is_pasted or _looks_pasted(text, has_calls=bool(calls)):
             question, pasted = _split(text)
             texts.append(pasted)
         goals.append(question or text)
@@ -76,6 +80,18 @@ def read_prompt(
     if head and is_alone and head.outputs.loss and head.value("answer") is None:
         gaps.append(_ONLY_AGENT)
     return found, gaps
+
+
+def _looks_pasted(text: str, *, has_calls: bool) -> bool:
+    if len(text) > _LONG_CHARS:
+        return True
+    if "\n" not in text:
+        return bool(_PASTED.search(text) and _ASKED.search(text))
+    if _PASTED.search(text):
+        return True
+    # A model that used no tools can only have been given its facts in the prompt, with or without a heading.
+    rest = "" if has_calls else _split(text)[1]
+    return len(rest) >= _MIN_PASTED_CHARS and not _FIRST_PERSON.search(rest)
 
 
 def _observations(texts: list[str], not_evidence: list[str]) -> list[Event]:

@@ -10,11 +10,12 @@ from otel_evidence._dialects.answers import find_answer, is_answer_tool, text_of
 from otel_evidence._dialects.boundaries import Group, group_spans
 from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.dialect import Role
-from otel_evidence._dialects.echoes import drop_answer, drop_replies
+from otel_evidence._dialects.echoes import drop_answer, drop_earlier_answers, drop_replies
 from otel_evidence._dialects.history import History, read_history
 from otel_evidence._dialects.matching import add_history
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.steps import Step
+from otel_evidence._dialects.structured import other_facts, words_for_user
 from otel_evidence._model import Event, Kind, Run, Span, names
 
 _MAX_INHERITED = 1000
@@ -79,7 +80,7 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     cast = _cast(group)
     history = _history(cast)
     calls = add_history(calls, history.calls) if history.calls else calls
-    events = _with_answers(events, group, cast, history)
+    events = _with_answers(events, group, cast, history, calls)
 
     _drop_model_words(calls, cast, inner)
     if cast.models or cast.bounds:
@@ -99,7 +100,7 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         reason = "error" if group.head.error is not None else None if finals else "no_answer"
         events += [Event(Kind.STOP, time_ns=group.head.end_ns, reason=reason)] if reason else []
     judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
-    answer = max(finals, key=lambda final: final.time_ns or 0).text if finals else ""
+    answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
     return _Reading(group, _run(group, agents, events, gaps, inner), judged, answer)
 
 
@@ -121,6 +122,8 @@ def _cast(group: Group) -> _Cast:
 
 def _history(cast: _Cast) -> History:
     history = read_history(cast.models) if cast.models else History()
+    if cast.head and cast.models and not history.systems:
+        history.systems = [part.text for part in cast.head.system().parts if part.text]
     if cast.head and (history.hidden or not cast.models) and cast.head.inputs.parts:
         # An agent's span may have the messages that its model calls lack.
         whole = read_history([cast.head])
@@ -128,7 +131,9 @@ def _history(cast: _Cast) -> History:
     return history
 
 
-def _with_answers(events: list[Event], group: Group, cast: _Cast, history: History) -> list[Event]:
+def _with_answers(
+    events: list[Event], group: Group, cast: _Cast, history: History, calls: list[ToolCall]
+) -> list[Event]:
     """Our own finals stand. A framework's answer counts where there is none that can be read."""
     finals = [event for event in events if event.kind is Kind.FINAL]
     raised = group.bounded and group.head.error is not None and (cast.head is None or cast.head.span is not group.head)
@@ -140,7 +145,16 @@ def _with_answers(events: list[Event], group: Group, cast: _Cast, history: Histo
     # Under a mere root, such as a socket, one trace may hold a whole conversation.
     turns = () if group.bounded or group.tool else dict.fromkeys(history.turns)
     earlier = [final for turn in turns if (final := find_answer([], [turn], [])) and final.span_id != answer.span_id]
-    return [*(event for event in events if event.kind is not Kind.FINAL), *earlier, answer]
+    stated = [event for event in events if event.kind is not Kind.FINAL]
+    return stated + [part for final in (*earlier, answer) for part in _taken_apart(final, calls)]
+
+
+def _taken_apart(final: Event, calls: list[ToolCall]) -> list[Event]:
+    """A structured answer gives a second final, for the facts beside its words."""
+    if final.text is None or (said := words_for_user(final.text)) == final.text:
+        return [final]
+    facts = other_facts(final.text, (call.text for call in calls))
+    return [replace(final, text=text) for text in (facts, said) if text is not None]
 
 
 def _drop_model_words(calls: list[ToolCall], cast: _Cast, inner: list[_Reading]) -> None:
@@ -156,6 +170,7 @@ def _drop_model_words(calls: list[ToolCall], cast: _Cast, inner: list[_Reading])
         # A chain is a sub-agent if it calls tools or the tool returns its answer. Otherwise it only helps the tool.
         is_returned = call is not None and drop_answer(call, reading.answer, is_agent=is_agent)
         reading.judged = is_agent or (group.bounded and is_returned)
+    drop_earlier_answers(calls, {r.group.tool.label("tool") for r in inner if r.judged and r.group.tool})
 
 
 def _said_earlier(models: list[Step], inner: list[_Reading]) -> list[str]:

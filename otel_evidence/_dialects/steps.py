@@ -13,7 +13,14 @@ from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_message
 from otel_evidence._dialects.openinference import OPENINFERENCE
 from otel_evidence._dialects.openllmetry import OPENLLMETRY
 from otel_evidence._dialects.own import OWN
-from otel_evidence._dialects.payloads import MAX_JSON_CHARS, as_text, decode, is_cut_json, is_placeholder
+from otel_evidence._dialects.payloads import (
+    MAX_JSON_CHARS,
+    as_text,
+    decode,
+    is_cut_json,
+    is_placeholder,
+    says_it_is_cut,
+)
 from otel_evidence._dialects.scaffolds import without_scaffolding
 from otel_evidence._dialects.vercel import VERCEL
 from otel_evidence._model import Span
@@ -39,7 +46,10 @@ SWITCHES = {
     "opentelemetry.instrumentation.botocore": GENAI.switch,
     "opentelemetry.instrumentation.": OPENLLMETRY.switch,
 }
+_HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
 _MIN_LIMIT_CHARS = 32
+# Different texts that are longer than this are seldom equally long by chance.
+_MIN_SHARED_LIMIT_CHARS = 200
 
 
 class Loss(Enum):
@@ -87,9 +97,16 @@ class Step:
     def label(self, field: str) -> str | None:
         return as_text(self.value(field)) or None
 
+    @property
+    def is_hand_off(self) -> bool:
+        """Whether this call passes the conversation on, so that an agent below it speaks to the user."""
+        return (self.label("tool") or "").startswith(_HAND_OFFS)
+
     def is_cut(self, value: Any) -> bool:
         if not isinstance(value, str):
             return False
+        if says_it_is_cut(value):
+            return True
         limit = self.span.max_attribute_chars
         return len(value) == limit if limit else len(value) >= _MIN_LIMIT_CHARS and len(value) == self._limit()
 
@@ -126,6 +143,8 @@ class Step:
         if (value := self.value("system")) is None:
             return Transcript([], None)
         listed = decode(value)
+        if isinstance(listed, str) and is_cut_json(listed):
+            return Transcript([], Loss.CUT)
         parts = read_messages(
             {"role": "system", "parts": listed if isinstance(listed, list | tuple) else value}, Says.SYSTEM
         )
@@ -163,7 +182,9 @@ class Step:
                 return Transcript([], Loss.MALFORMED)
             found = {"content": found.removeprefix("assistant: ")}
         parts = read_messages(found, speaker)
-        is_cut = isinstance(value, Gathered) and any(self.is_cut(part.text) for part in parts)
+        # A limit on length cuts each text of a gathered list, but messages in one attribute only as a whole.
+        check = self.is_cut if isinstance(value, Gathered) else says_it_is_cut
+        is_cut = any(check(part.text) for part in parts if part.text)
         parts = without_scaffolding(parts)
         if isinstance(value, Gathered) and self.span.dropped:
             return Transcript(parts, Loss.DROPPED)
@@ -199,10 +220,11 @@ def length_limit(spans: Iterable[Span]) -> int | None:
     texts = [text for span in spans for text in _texts(span)]
     length = max(map(len, texts), default=0)
     longest = {text for text in texts if len(text) == length}
-    is_round = length % 100 == 0 or length.bit_count() == 1
+    is_round = length % 50 == 0 or length.bit_count() == 1 or length in (255, 4095, 65_535)
     if any(is_cut_json(text) for text in longest if is_round or text[-1:] not in "]}"):
         return length
-    return length if is_round and any(text.rstrip()[-1:] not in ']}".!?。！？' for text in longest) else None
+    unfinished = sum(text.rstrip()[-1:] not in ']}".!?。！？' for text in longest)
+    return length if unfinished and (is_round or (unfinished > 1 and length > _MIN_SHARED_LIMIT_CHARS)) else None
 
 
 def _texts(span: Span) -> list[str]:
