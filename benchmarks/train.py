@@ -11,7 +11,6 @@ import json
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from os.path import commonprefix
 from pathlib import Path
 
 import numpy as np
@@ -30,7 +29,7 @@ RIDGE = 1.0
 #: How much a claim's own label counts beside its answer's.
 CLAIM_WEIGHT = 0.3
 #: Small sets count double; those whose errors no count of words can see count less.
-SET_WEIGHTS = {"wice": 0.3, "summedits": 0.3, "ragtruth_data2txt": 2.0, "ragtruth_qa": 2.0}
+SET_WEIGHTS = {"wice": 0.3, "summedits": 0.3, "ragtruth_data2txt": 2.0, "ragtruth_qa": 2.0, "ragtruth_summary": 2.0}
 
 
 @dataclass
@@ -88,7 +87,9 @@ def replies(path: Path) -> Iterator[Example]:
         conversation = next((event["text"] for event in row["events"] if event["kind"] == "goal"), row["id"])
         yield example("replies", conversation, [*row["events"], {"kind": "final", "text": row["answer"]}], False, [])
         for text in (wrong["answer"] for wrong in row["planted"] if wrong["kind"] == "invention"):
-            start = len(commonprefix([text, row["answer"]]))
+            start = next(
+                (at for at, (a, b) in enumerate(zip(text, row["answer"], strict=False)) if a != b), len(row["answer"])
+            )
             span = [start + 1, start + len(text) - len(row["answer"]) - 4]
             yield example("replies", conversation, [*row["events"], {"kind": "final", "text": text}], True, [span])
 
@@ -157,10 +158,9 @@ def report(examples: list[Example], scores: np.ndarray) -> None:
         chosen = [at for at, one in enumerate(examples) if one.dataset.startswith(dataset)]
         y = np.array([examples[at].unsupported for at in chosen])
         flagged = scores[chosen] >= DEFAULT_THRESHOLD
-        figures = y[flagged].mean(), flagged[y].mean(), flagged[~y].mean()
-        print(
-            f"{dataset:20} {roc_auc_score(y, scores[chosen]):6.3f} {figures[0]:10.3f} {figures[1]:7.3f} {figures[2]:13.3f}"
-        )
+        auroc = roc_auc_score(y, scores[chosen])
+        precision, recall, false_alarms = y[flagged].mean(), flagged[y].mean(), flagged[~y].mean()
+        print(f"{dataset:20} {auroc:6.3f} {precision:10.3f} {recall:7.3f} {false_alarms:13.3f}")
 
 
 if __name__ == "__main__":

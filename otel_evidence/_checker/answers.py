@@ -17,7 +17,7 @@ def check_answer(run: Run, *, threshold: float | None = None) -> Verdict:
     if not finals:
         return Verdict(run, Status.NO_ANSWER, 0.0, findings=_gap_findings(_gaps(run, len(run.events))))
     reading, judging = Budget(READING), Budget(JUDGING)
-    verdicts = []
+    verdicts: list[Verdict] = []
     for at in reversed(finals):
         if len(verdicts) == _MAX_FINALS or min(reading.left, judging.left) <= 0:
             verdicts.append(_unseen(run, at, [ANSWER_TOO_LONG]))

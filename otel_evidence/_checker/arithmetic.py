@@ -81,7 +81,11 @@ def _searches(
     columns = _columns(mentions)
     totals = [_sum(column) for column in columns]
     factors = _factors(stated, evidence)
-    own_factors = [_plain(other.number, ()) for other in clause.values if other is not value and other.number > 1]
+    own_factors = [
+        _plain(other.number, ())
+        for other in clause.values
+        if other is not value and other.number > 1 and _multiplies(other, value)
+    ]
     runs = [_sum(said[start:end]) for end in range(len(said) + 1) for start in range(max(0, end - _MAX_RUN), end - 1)]
 
     yield [*([_sum(beside)] if len(beside) > 1 else ()), *_products(_distinct(said[-4:] + seen[:6]), own_factors)]
@@ -115,6 +119,11 @@ def _searches(
     )
     if subtracts and value.step < 1:
         yield _pairs(_swaps(mentions), True, True)
+
+
+def _multiplies(factor: Value, result: Value) -> bool:
+    """Three nights or 3 GB may give a price, but two weeks give no count."""
+    return factor.unit in (None, "count") or (family(result.unit) == "money" != family(factor.unit))
 
 
 def _own_totals(clause: Clause, columns: Sequence[Sequence[Operand]]) -> list[Operand]:
@@ -183,7 +192,7 @@ def _factors(stated: Sequence[Stated], evidence: Evidence) -> list[Operand]:
 
 def _columns(mentions: Sequence[Mention]) -> list[list[Operand]]:
     """The values of one key in the entries of one list, or in the results of one tool."""
-    columns = defaultdict(list)
+    columns: dict[tuple[str, object], list[Operand]] = defaultdict(list)
     for value, fact in mentions:
         if fact.key is not None:
             columns[fact.key, fact.scope.parent].append(_plain(value.size, (fact,)))

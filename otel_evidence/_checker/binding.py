@@ -1,6 +1,7 @@
 """Finds a value in the evidence and makes sure that it belongs there to the thing that the answer gives it to."""
 
 from collections.abc import Sequence, Set
+from functools import partial
 from typing import NamedTuple
 
 from otel_evidence._checker.budget import Budget
@@ -14,6 +15,7 @@ from otel_evidence._text.words import terms
 
 _MAX_MATCHES = 6
 _MAX_RIVALS = 150
+_MAX_NEAREST = 24
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
 _COMMON_VERBS = terms("use, make, take")
@@ -32,6 +34,8 @@ class Binding(NamedTuple):
     #: How many other values fit the answer's words as well as the match does, and how many fit them better.
     equals: int = 0
     betters: int = 0
+    #: Among those of its key that fit as well, the match is neither the greatest nor the least.
+    is_middling: bool = False
 
 
 class _Candidate(NamedTuple):
@@ -66,7 +70,8 @@ class Binder:
     def bind_among(self, value: Value, clause: Clause, rings: Sequence[Terms], mentions: Sequence[Mention]) -> Binding:
         """`rings` are the terms around the value in the answer, nearest first."""
         self._budget.spend(25 + len(mentions) * 0.7)
-        matches, others = [], []
+        matches: list[Mention] = []
+        others: list[Mention] = []
         for mention in mentions:
             if comparable(value, mention.value) or value.sort is Sort.CODE:
                 is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
@@ -75,37 +80,50 @@ class Binder:
         placed = sorted(self._place(matches[-_MAX_RIVALS:], rings), key=lambda candidate: candidate.fit, reverse=True)
         if placed and _needs_no_place(value, clause, placed[0].mention):
             return Binding(placed[0].mention, shared=1)
-        if placed and _is_unbeatable(placed[0], rings):
-            return Binding(placed[0].mention, shared=len(placed[0].shared[0]))
-        rivals = self._place(others[-_MAX_RIVALS:], rings)
-        nearest = None
+        if not placed:
+            self._budget.spend(len(others) * 0.5)
+            others.sort(
+                key=lambda mention: len(rings[0] & mention.fact.terms) + len(rings[0] & mention.fact.scope.terms)
+            )
+            nearest = max(self._place(others[-_MAX_NEAREST:], rings), key=partial(_likelihood, value), default=None)
+            return Binding(None, nearest.mention, shared=len(nearest.shared[0])) if nearest else Binding(None)
+
+        best = None
         for match in placed[:_MAX_MATCHES]:
-            self._budget.spend(len(rivals) * 0.5)
+            rivals = self._place(self._contenders(match, others[-_MAX_RIVALS:]), rings)
             winners = [rival for rival in rivals if _displaces(rival, match, rings[0])]
             if not winners:
-                fits = [len(rival.own[0]) - len(match.own[0]) for rival in rivals]
-                return Binding(
-                    match.mention, None, False, len(match.shared[0]), fits.count(0), sum(fit > 0 for fit in fits)
-                )
-            nearest = nearest or max(winners, key=lambda candidate: candidate.fit)
-        nearest = nearest or max(rivals, key=lambda rival: _likelihood(value, rival), default=None)
-        if nearest is None:
-            return Binding(None)
-        return Binding(None, nearest.mention, bool(placed), len(nearest.shared[0]))
+                return _holding(match, rivals)
+            best = best or max(winners, key=lambda candidate: candidate.fit)
+        assert best is not None  # there was a match, and it lost
+        return Binding(None, best.mention, misplaced=True, shared=len(best.shared[0]))
+
+    def _contenders(self, match: _Candidate, others: Sequence[Mention]) -> list[Mention]:
+        """Those that share with the answer all that the match shares in the nearest ring, as a winner must."""
+        self._budget.spend(len(others) * 0.5)
+        if match.mention.fact.source.origin is Origin.ARGUMENT:
+            return list(others)
+        needed = match.shared[0]
+        return [mention for mention in others if needed <= self._around(mention)[2]]
 
     def _place(self, mentions: Sequence[Mention], rings: Sequence[Terms]) -> list[_Candidate]:
-        self._budget.spend(len(mentions) * (1 + len(rings) * 0.4))
+        self._budget.spend(len(mentions) * (2 + len(rings) * 0.5))
         placed = []
         for mention in mentions:
-            fact = mention.fact
-            if mention not in self._surroundings:
-                self._budget.spend(3 + (len(fact.values) > 1) * (10 + len(fact.text) * 0.2))
-                label = mention.label()
-                own = label if fact.key is None else label.union(fact.scope.terms)
-                self._surroundings[mention] = label, own, own.union(fact.terms, fact.scope.all_terms())
-            label, own, around = self._surroundings[mention]
+            label, own, around = self._around(mention)
             placed.append(_Candidate(mention, label, [ring & around for ring in rings], [ring & own for ring in rings]))
         return placed
+
+    def _around(self, mention: Mention) -> tuple[Terms, Terms, Terms]:
+        """The terms of a mention's label, those of its record as well, and those of all that lies above it too."""
+        known = self._surroundings.get(mention)
+        if known is None:
+            fact = mention.fact
+            self._budget.spend(3 + (len(fact.values) > 1) * (15 + len(fact.text) * 0.4))
+            label = mention.label()
+            own = label if fact.key is None else label.union(fact.scope.terms)
+            known = self._surroundings[mention] = label, own, own.union(fact.terms, fact.scope.all_terms())
+        return known
 
     def _as_part(self, value: Value) -> Mention | None:
         mentions = self._evidence.mentions
@@ -128,7 +146,7 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
 
 
 def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
-    """Codes name things themselves, as does the 8 of "Pixel 8"; "respectively" pairs values in a way we do not follow."""
+    """Codes name things themselves, as does the 8 of "Pixel 8". We do not follow the pairing of "respectively"."""
     if value.sort in (Sort.CODE, Sort.WEEKDAY) or "respectively" in clause.lowered or "分别" in clause.lowered:
         return True
     if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
@@ -140,8 +158,17 @@ def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
     return (value.number >= 10**7 and value.step == 1) or (is_phrase and match.fact.key is not None)
 
 
-def _is_unbeatable(match: _Candidate, rings: Sequence[Terms]) -> bool:
-    return match.mention.fact.source.origin is not Origin.ARGUMENT and match.own == list(rings)
+def _holding(match: _Candidate, rivals: Sequence[_Candidate]) -> Binding:
+    value, fact = match.mention
+    leads = [len(rival.own[0]) - len(match.own[0]) for rival in rivals]
+    sizes = [rival.mention.value.size for rival in rivals if fact.key and rival.mention.fact.key == fact.key]
+    return Binding(
+        match.mention,
+        shared=len(match.shared[0]),
+        equals=leads.count(0),
+        betters=sum(lead > 0 for lead in leads),
+        is_middling=bool(sizes) and min(sizes) < value.size < max(sizes),
+    )
 
 
 def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
@@ -176,6 +203,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
     if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
         return False
+    if theirs.key is not None and ring == 0 and len(rival.label & near) > max(1, len(match.label & near)):
+        return True  # a field that is named for it
     if not same_tool:
         return bool(rival.label & near) and not any(match.shared) and sum(map(len, rival.shared)) > 1
     if theirs.source.event != ours.source.event and match.label & near == rival.label & near:

@@ -1,7 +1,7 @@
 """The work that one check may do. It is counted, not timed, so that a run always gets the same verdict."""
 
 #: A unit is about a microsecond on the machine that docs/accuracy.md describes.
-READING = 20_000
+READING = 22_000
 JUDGING = 14_000
 
 
@@ -22,4 +22,5 @@ class Budget:
 def reading_cost(text: str) -> float:
     """About what it takes to read text into facts: values, fields and lines cost more than words."""
     dear = sum(map(text.count, "0123456789")) * 1.2 + sum(map(text.count, ",:\n[{(")) * 2.5
-    return 15 + len(text) * (0.3 if text.isascii() else 0.7) + dear
+    beyond_ascii = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
+    return 15 + len(text) * 0.35 + beyond_ascii * 0.8 + dear

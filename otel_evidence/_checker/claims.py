@@ -68,7 +68,7 @@ def cut_answer(answer: str, budget: Budget) -> Iterator[Clause]:
             for start, end in sentences(folded, block.start, block.end):
                 budget.spend(20 + 1.5 * reading_cost(folded[start:end]))
                 for clause in _sentence(answer[start:end], folded[start:end], start, block):
-                    budget.spend(25 + 8 * len(clause.values))
+                    budget.spend(30 + (12 + 2 * len(clause.values)) * len(clause.values))
                     if lead and block.is_item and clause.act is Act.STATEMENT and lead[-1].act in _INHERITED:
                         clause.act = Act.ECHO if lead[-1].act is Act.QUESTION else lead[-1].act
                     made.append(clause)
@@ -102,6 +102,8 @@ def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
     text = fold(shown)
     lowered = lower(text)
     act, substance = act_of(lowered)
+    if act is Act.OFFER and says("perk", lowered):
+        act = Act.STATEMENT  # to promise a gift is to say that there is one
     values = find_values(text)
     unread = blank(lowered, values)
     if (part := _PART_NUMBER.match(text)) and (block.is_item or block.is_heading):
@@ -153,7 +155,11 @@ def _give_context(by_block: dict[Block, list[Clause]]) -> None:
             )
             around[0] = around[0].union(*others)
         for at, clause in enumerate(made):
-            clause.context = [earlier.terms for earlier in reversed(made[max(0, at - 2) : at])] + around
+            for earlier in reversed(made[max(0, at - 2) : at]):
+                if _kinds([earlier]) & _kinds([clause]):
+                    break
+                clause.context.append(earlier.terms)
+            clause.context += around
 
 
 def _kinds(clauses: list[Clause]) -> set[tuple[Sort, str | None]]:

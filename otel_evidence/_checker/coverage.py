@@ -15,7 +15,8 @@ from otel_evidence._text.words import GENERAL, Word
 
 # A capitalised word inside a sentence, and the code that may follow it: "Northline", "Las Vegas (LAS)".
 _NAME = re.compile(
-    r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} ?[A-Z][a-z]))[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
+    r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} ?[A-Z][a-z]))"
+    r"[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
 )
 _ABBREVIATION = re.compile(r"\b[A-Z]{2,4}\b")
 _MAX_NEAREST = 4
@@ -92,7 +93,8 @@ def _strangeness(word: Word, clause: Clause, evidence: Evidence) -> float:
 
 def _names(clause: Clause, evidence: Evidence) -> tuple[list[str], set[int]]:
     """The names that nobody gave, and the places of those that only spell out a code: Boston for BOS."""
-    unknown, explained = [], set()
+    unknown: list[str] = []
+    explained: set[int] = set()
     label_end = clause.text.find(":")
     for name in _NAME.finditer(clause.text):
         inside = [word for word in clause.words if name.start() <= word.start < name.end()]

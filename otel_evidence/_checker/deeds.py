@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from otel_evidence._checker.claims import Clause
-from otel_evidence._checker.evidence import Evidence, Outcome
+from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Origin, Terms
+from otel_evidence._checker.outcomes import Outcome
 from otel_evidence._text.acts import says
 from otel_evidence._text.lexicon import rows
 from otel_evidence._text.values import Sort
@@ -24,7 +25,8 @@ _UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒�
 _ADVERBS = r"(?:(?:also|now|just|already|all|both|\w{2,14}ly|gone ahead and|went ahead and) ){0,3}"
 # "I've cancelled", "we have also sent", "I booked", 已为您取消; not "I have a question".
 _ACTIVE = re.compile(
-    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|ade|aid|et|ut)\b)|(?:已经?|成功)(?:成功)?[为帮给替][您你]|我们?已经?|[为帮][您你](?=.{{2,12}}了)"
+    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|ade|aid|et|ut)\b)|(?:已经?"
+    rf"|成功)(?:成功)?[为帮给替][您你]|我们?已经?|[为帮][您你](?=.{{2,12}}了)"
 )
 # "has been cancelled", "was successfully sent", "is now booked", 已成功取消
 _PASSIVE = re.compile(
@@ -47,7 +49,7 @@ def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
         verbs.sort(key=lambda word: not _DONE_BY[word.term])  # in 办理退款 the deed is the refund
         if not verbs and is_english and start in active:
             verbs = [word for word in following if word.term not in GENERAL and word.term not in _READING]
-        if verbs and not verbs[0].negated:
+        if verbs and not verbs[0].negated and not clause.lowered.endswith("ing", 0, verbs[0].end):
             yield verbs[0], bool(active)
 
 

@@ -12,6 +12,7 @@ from otel_evidence._text.words import GENERAL
 _DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.05, 1.5
+_CONVERTED = ("percent", "celsius", "fahrenheit")
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
 
@@ -36,6 +37,8 @@ def comparable(said: Value, seen: Value) -> bool:
 def equal(said: Value, seen: Value) -> bool:
     match said.sort, seen.sort:
         case Sort.QUANTITY, Sort.QUANTITY:
+            if said.scale == seen.scale and said.unit not in _CONVERTED and not _is_near(said, seen.number):
+                return False  # the common case, and much the quickest
             return comparable(said, seen) and any(close(said, size) for size in _in_unit_of(said, seen))
         case Sort.DATE, Sort.DATE:
             return any(_same_date(one, other) for one in said.readings for other in seen.readings)
@@ -51,6 +54,11 @@ def equal(said: Value, seen: Value) -> bool:
                 len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
             )
     return False
+
+
+def _is_near(said: Value, number: float) -> bool:
+    reach = _ROUNDING if said.bound is Bound.EXACT else _BEYOND - 1
+    return abs(abs(said.number) - abs(number)) <= said.step + reach * max(abs(said.number), abs(number))
 
 
 def is_part_of(said: Value, seen: Mention) -> bool:

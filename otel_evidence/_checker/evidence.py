@@ -1,44 +1,28 @@
 """Gathers what an answer may rest on: the facts, the calls that worked or failed, and what was lost."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from collections.abc import Iterable, Sequence
+from functools import cached_property, partial
 from itertools import islice
 
 from otel_evidence._checker.budget import READING, Budget, OutOfWork, reading_cost
 from otel_evidence._checker.excerpts import MAX_SEARCHED_CHARS, excerpts
 from otel_evidence._checker.facts import Fact, Mention, Origin, Scope, Source, Terms
+from otel_evidence._checker.outcomes import Outcome, pay_for, read_outcome, read_whole, remembered_outcome
 from otel_evidence._checker.reading import read_facts
 from otel_evidence._model import Event, Kind, Quote, Run
 from otel_evidence._model.names import PROMPT_SOURCE, USER_SOURCE
-from otel_evidence._text.folding import lower
-from otel_evidence._text.outcomes import is_empty, is_error, is_success
-from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
-from otel_evidence._text.words import name_words, terms
+from otel_evidence._text.words import name_words
 
 TOO_LONG = "the evidence is too long to search in full"
 #: A model's own words, handed back by a tool.
 _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
-_QUERY_KEYS = terms("query, question, search, keywords, prompt, thought")
 _MAX_WHOLE_CHARS = 70_000
-_MAX_REMEMBERED_CHARS = 12_000
+_MAX_REMEMBERED_CHARS = 10_000
+_EVENT_COST = 40
 _MAX_QUOTE_CHARS = 600
-_MAX_EVENTS = 1000
-
-
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    """One observation: how its call went, what it was about and what it said."""
-
-    source: Source
-    says_success: bool
-    is_empty: bool
-    about: Terms
-    #: Those of the result and of the arguments, less free text that was searched for: that counts as the user's words.
-    facts: Sequence[Fact]
-    queries: Sequence[Fact]
+_MAX_EVENTS = 400
 
 
 class Evidence:
@@ -65,7 +49,7 @@ class Evidence:
     @cached_property
     def vocabulary(self) -> Terms:
         """Every term of the facts, and of the names of the tools that gave them."""
-        return frozenset().union(*(fact.terms for fact in self.facts), *map(_tool_terms, self.outcomes))
+        return frozenset().union(*[seen.vocabulary for seen in self.outcomes])
 
     @cached_property
     def has_results(self) -> bool:
@@ -79,23 +63,20 @@ class Evidence:
     @cached_property
     def text(self) -> str:
         """The facts' text in lower case, for looking up what is not a term."""
-        return lower("\n".join([fact.text for fact in self.facts]))
+        return "\n".join([seen.text for seen in self.outcomes])
 
     @cached_property
     def mentions(self) -> dict[Sort, list[Mention]]:
         found: dict[Sort, list[Mention]] = {sort: [] for sort in Sort}
-        for fact in self.facts:
-            for value in fact.values:
-                found[value.sort].append(Mention(value, fact))
+        for seen in self.outcomes:
+            for sort, mentions in seen.mentions.items():
+                found[sort] += mentions
         return found
 
     @cached_property
     def states(self) -> list[Mention]:
         """The states that results name."""
-        told = (
-            fact for fact in self.facts if fact.source.origin is Origin.RESULT and len(fact.terms) > len(fact.label)
-        )
-        return [Mention(state, fact) for fact in told for state in find_states(lower(fact.text))]
+        return [mention for seen in self.outcomes for mention in seen.states]
 
     @cached_property
     def flags(self) -> list[Fact]:
@@ -160,84 +141,42 @@ class Evidence:
         self.user_facts += [fact for seen in (*self.outcomes, *self.failures) for fact in seen.queries]
 
     def _read(self, at: int, action: Event | None, sharers: int) -> None:
+        """`sharers` is among how many to split what is left of the budget, if this cannot be read whole."""
         event = self.run.events[at]
-        text = event.error or event.text or ""
-        if event.kind is Kind.GOAL:
-            self.user_facts += self._facts(text, Source(at, Origin.USER, USER_SOURCE), Scope(), sharers)
-            return
         if event.source in _ECHOING_TOOLS or (event.text is None and event.error is None):
             return
-        failed = event.error is not None or (event.source != PROMPT_SOURCE and is_error(text))
-        origin = Origin.ERROR if failed else Origin.PROMPT if event.source == PROMPT_SOURCE else Origin.RESULT
-        source = Source(at, origin, event.source)
-
+        text = event.error or event.text or ""
         arguments = (action.arguments if action else None) or ""
-        if len(text) + len(arguments) <= _MAX_REMEMBERED_CHARS and reading_cost(text) * 2 <= self._budget.left:
-            outcome, cost = _remembered(source, text, arguments, event.document)
+        source = Source(at, _origin(event), event.source)
+        self._budget.spend(_EVENT_COST)
+        if len(text) + len(arguments) <= _MAX_REMEMBERED_CHARS and self._budget.left > READING / 2:
+            outcome, cost = remembered_outcome(source, text, arguments, event.document)
             self._budget.spend(cost)
         else:
-            read = partial(self._facts, sharers=sharers)
-            outcome = _outcome(source, text, arguments, event.document, read)
-        (self.failures if failed else self.outcomes).append(outcome)
+            outcome = read_outcome(source, text, arguments, event.document, partial(self._facts, sharers=sharers))
+        if event.kind is Kind.GOAL:
+            self.user_facts += outcome.facts
+        else:
+            (self.failures if outcome.source.origin is Origin.ERROR else self.outcomes).append(outcome)
 
     def _facts(self, text: str, source: Source, about: Scope, sharers: int) -> list[Fact]:
         if len(text) <= _MAX_WHOLE_CHARS and reading_cost(text) <= self._budget.left:
-            return _read_whole(text, source, about, self._budget)
+            return read_whole(text, source, about, self._budget)
         self._cut([source.name])
         searched, self._searchable = text[: self._searchable], max(0, self._searchable - len(text))
-        self._budget.spend(100 + len(searched) / 50)
+        self._budget.spend(100 + len(searched) / 100)
         places = excerpts(searched, self._answer, self._budget.left / sharers / 2)
         cost = sum(reading_cost(text[start:end]) for start, end in places)
-        return _paid(read_facts(text, places, source, about), cost, self._budget)
+        return pay_for(read_facts(text, places, source, about), cost, self._budget)
 
     def _cut(self, sources: Iterable[str | None]) -> None:
         self.is_cut = True
         self.incomplete.update(sources)
 
 
-def _paid(facts: Iterable[Fact], estimate: float, budget: Budget) -> list[Fact]:
-    """Pays the estimate, and more for text so thick with sentences or values that the estimate was too low."""
-    budget.spend(estimate)
-    read = []
-    for fact in facts:
-        read.append(fact)
-        estimate -= 6 + 8 * len(fact.values)
-        if estimate < 0:
-            budget.spend(-estimate)
-            estimate = 0
-    return read
-
-
-def _read_whole(text: str, source: Source, about: Scope, budget: Budget) -> list[Fact]:
-    return _paid(read_facts(text, [(0, len(text))], source, about), reading_cost(text), budget)
-
-
-def _outcome(
-    source: Source, text: str, arguments: str, document: str | None, read: Callable[[str, Source, Scope], list[Fact]]
-) -> Outcome:
-    """Reads a result together with what its call was asked."""
-    asked = read(arguments, source._replace(origin=Origin.ARGUMENT), Scope()) if arguments else []
-    about = Scope(None, {term for fact in asked for term in fact.terms - fact.label})
-    about.terms.update(word.term for word in name_words(f"{source.name or ''} {document or ''}"[:200]))
-    for fact in asked:
-        fact.scope = Scope(about, fact.scope.terms)
-    found_nothing = source.origin is Origin.RESULT and is_empty(text)
-    facts = read(text, source, about) + [fact for fact in asked if not _is_query(fact)]
-    return Outcome(
-        source, is_success(text), found_nothing, frozenset(about.terms), facts, list(filter(_is_query, asked))
-    )
-
-
-def _is_query(argument: Fact) -> bool:
-    return not argument.label.isdisjoint(_QUERY_KEYS) or argument.key in (None, "q")
-
-
-def _tool_terms(seen: Outcome) -> list[str]:
-    return [word.term for word in name_words((seen.source.name or "")[:200])]
-
-
-@lru_cache(maxsize=24)
-def _remembered(source: Source, text: str, arguments: str, document: str | None) -> tuple[Outcome, float]:
-    """A prompt and the results of earlier turns come again and again. They cost the same, so that verdicts repeat."""
-    budget = Budget(READING)
-    return _outcome(source, text, arguments, document, partial(_read_whole, budget=budget)), READING - budget.left
+def _origin(event: Event) -> Origin:
+    if event.kind is Kind.GOAL:
+        return Origin.USER
+    if event.error is not None:
+        return Origin.ERROR
+    return Origin.PROMPT if event.source == PROMPT_SOURCE else Origin.RESULT

@@ -1,7 +1,7 @@
 """A fact is the smallest quotable piece of evidence: a sentence, a field, or the length of a list."""
 
 from dataclasses import dataclass, field
-from enum import Enum
+from enum import StrEnum
 from typing import NamedTuple
 
 from otel_evidence._text.folding import lower
@@ -12,8 +12,10 @@ from otel_evidence._text.words import terms
 Terms = frozenset[str]
 NO_TERMS: Terms = frozenset()
 
+_MAX_SEGMENTS = 16
 
-class Origin(Enum):
+
+class Origin(StrEnum):
     RESULT = "result"
     PROMPT = "prompt"
     #: What a successful call was asked.
@@ -73,7 +75,7 @@ class Mention(NamedTuple):
 
     def label(self) -> Terms:
         """The words that say what the value is."""
-        if len(self.fact.values) < 2 or (
+        if not 1 < len(self.fact.values) <= _MAX_SEGMENTS or (
             self.fact.key is not None and " " not in self.fact.text and self.fact.text.isascii()
         ):
             return self.fact.terms

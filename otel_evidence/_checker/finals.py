@@ -8,7 +8,7 @@ from otel_evidence._checker.budget import Budget, OutOfWork
 from otel_evidence._checker.claims import Clause, cut_answer
 from otel_evidence._checker.evidence import TOO_LONG, Evidence
 from otel_evidence._checker.faults import Fault
-from otel_evidence._checker.risk import INVENTED, REFUTED, Features, describe, is_invented, risk, bounded
+from otel_evidence._checker.risk import INVENTED, REFUTED, Features, bounded, describe, is_invented, risk
 from otel_evidence._checker.rulings import Ruling, needs_evidence, rule_on
 from otel_evidence._model import Claim, Code, Finding, Run, Status, Verdict
 from otel_evidence._model.names import PLACEHOLDER
@@ -42,7 +42,7 @@ class Judgement:
         cutting = Budget(judging.left / 2)
         with suppress(OutOfWork):
             for clause in cut_answer(self.answer[:_MAX_ANSWER_CHARS], cutting):
-                clauses.append(clause)  # noqa: PERF402, since those before the budget ends are kept
+                clauses.append(clause)  # one by one, to keep those from before the budget ends
             self.is_whole = len(self.answer) <= _MAX_ANSWER_CHARS
         judging.left = judging.left / 2 + cutting.left
         if len(self.answer) > _MAX_ANSWER_CHARS:
@@ -141,4 +141,5 @@ class Judgement:
         if is_lack and self.evidence and not self.evidence.has_results:
             fault = Fault(Code.NO_OBSERVATION, self.rulings[claim].clause.shown)
         event = self.run.events[fault.fact.source.event] if fault.fact else None
-        return Finding(fault.code, fault.message(self.run), event and event.source, event and event.call_id, claim)
+        source, call_id = (event.source, event.call_id) if event else (None, None)
+        return Finding(fault.code, fault.message(self.run), source, call_id, claim)

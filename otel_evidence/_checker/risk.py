@@ -95,17 +95,21 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
             any(f.code is Code.CONTRADICTION and f.fact and f.fact.key for f in ruling.faults)
         ),
         "doubted_value": float(any(doubt.code is not Code.CONTRADICTION for doubt in ruling.doubts)),
+        "doubted_flag": float(any(doubt.fact is not None and doubt.fact.truth is not None for doubt in ruling.doubts)),
         "doubted_wording": float(any(doubt.code is Code.CONTRADICTION for doubt in ruling.doubts)),
-        "fields*values": math.log1p(len(clause.values)) * evidence.field_share,
         "values_among_equals": math.log1p(sum(binding.equals for binding in ruling.bindings)) / 2,
         "values_outfitted": math.log1p(sum(binding.betters > 0 for binding in ruling.bindings)),
         "values_not_found": math.log1p(sum(binding.match is None for binding in ruling.bindings)),
+        "false_extremes": math.log1p(_false_extremes(ruling)),
         "values": math.log1p(len(clause.values)),
     }
+    features |= {f"fields*{name}": value * evidence.field_share for name, value in features.items()}
     if coverage is None:
         return features | {"no_wording": 1.0}
     wording = {
         "words": math.log1p(len(clause.words)),
+        "new_names": math.log1p(len(coverage.new_names)),
+        "negated": float(any(word.negated for word in clause.words)),
         "nothing_new": float(coverage.new < 0.9),
         "new_words": math.log1p(coverage.new),
         "new_share": coverage.new / (coverage.specific + 0.5),
@@ -116,11 +120,12 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
         "not_verbatim": 1 - coverage.verbatim,
     }
     features |= wording | {
-        "new_names": math.log1p(len(coverage.new_names)),
         "rests_on_null": float(ruling.rests_on_null),
         "grants": float(bool(says("grant", clause.lowered))) * min(1.0, coverage.new),
+        "denies_null": float(ruling.rests_on_null and any(word.negated for word in clause.words)),
+        "admits_ignorance": float(bool(says("ignorance", clause.lowered))),
+        "new_among_examples": math.log1p(coverage.new) * bool(says("enumeration", clause.lowered)),
         "witnessed": float(ruling.is_witnessed),
-        "negated": float(any(word.negated for word in clause.words)),
         "hedged": float(bool(says("hypothetical", clause.lowered))),
         "extreme": float(bool(says("extreme", clause.lowered))) * evidence.field_share,
         "about_the_text": float(bool(says("commentary", clause.lowered))),
@@ -133,3 +138,12 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
     if is_chinese(clause.text):
         features |= {"chinese": 1.0} | {f"chinese*{name}": value for name, value in wording.items()}
     return features
+
+
+def _false_extremes(ruling: Ruling) -> int:
+    """How many values the claim calls a high, a low or the end of a range, when the evidence goes beyond them."""
+    clause = ruling.clause
+    return sum(
+        binding.is_middling and bool(says("extreme", clause.lowered[max(0, value.start - 45) : value.start]))
+        for value, binding in zip(clause.values, ruling.bindings, strict=True)
+    )

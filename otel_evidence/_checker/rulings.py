@@ -43,9 +43,12 @@ class Ruling:
 
 
 def needs_evidence(clause: Clause) -> bool:
-    if clause.act is Act.QUESTION or clause.values:
+    """Whether a clause may claim something."""
+    if clause.values:
         return clause.act is not Act.QUESTION
-    return clause.act is Act.STATEMENT and bool(clause.words) and not says("topic", clause.lowered)
+    if clause.act is not Act.STATEMENT or not clause.words or says("topic", clause.lowered):
+        return False
+    return any(deeds(clause)) or not _only_introduces(clause)
 
 
 def rule_on(clauses: Sequence[Clause], evidence: Evidence, budget: Budget) -> Iterator[tuple[Clause, Ruling | None]]:
@@ -71,7 +74,6 @@ def rule_on(clauses: Sequence[Clause], evidence: Evidence, budget: Budget) -> It
 
 def _check_statement(ruling: Ruling, evidence: Evidence, binder: Binder, budget: Budget) -> None:
     clause = ruling.clause
-    coverage = measure(clause, evidence, budget)
     for verb, by_agent in deeds(clause):
         budget.spend(len(evidence.facts) * 1.5)
         if seen := witness(verb, by_agent, clause, evidence):
@@ -81,6 +83,11 @@ def _check_statement(ruling: Ruling, evidence: Evidence, binder: Binder, budget:
             ruling.faults.append(Fault(Code.UNPERFORMED_ACTION, clause.shown))
     if _only_introduces(clause):
         return
+    if clause.values and ":" in clause.text and len(clause.words) <= 4 and _is_all_known(clause, evidence):
+        budget.spend(30 + len(evidence.flags))
+        ruling.faults += [] if ruling.is_witnessed else contradictions(clause, (), evidence, binder)
+        return  # a label and its value, as most lines of a list are
+    coverage = measure(clause, evidence, budget)
     budget.spend(60 + len(evidence.flags) * 3 + sum(len(fact.text) for fact in coverage.nearest) * 0.5)
     if not ruling.is_witnessed:  # or else the records from before the deed would contradict it
         ruling.faults += contradictions(clause, coverage.nearest, evidence, binder)
@@ -120,6 +127,10 @@ def _is_bare_verdict(clause: Clause) -> bool:
     return says("verdict", clause.lowered) is not None or any(
         state.unit == "progress" for state in find_states(clause.lowered)
     )
+
+
+def _is_all_known(clause: Clause, evidence: Evidence) -> bool:
+    return all(word.term in evidence.vocabulary or word.term in GENERAL for word in clause.words)
 
 
 def _has_nothing(evidence: Evidence) -> bool:

@@ -38,7 +38,13 @@ class ValueRules:
         unbound = []
         for value in clause.values:
             binding = self._bind(value, clause)
-            if binding.match is None or _is_coincidence(value, binding):
+            if binding.match and self._counts_something_else(value, binding, binding.match):
+                faults.append(
+                    Fault(
+                        Code.UNSUPPORTED_CLAIM, clause.shown, binding.match.fact, wording(binding.match), is_weak=True
+                    )
+                )
+            elif binding.match is None or _is_coincidence(value, binding):
                 unbound.append(value)
             elif _has_wrong_direction(value, clause, binding.match) or _has_wrong_bound(value, clause, binding.match):
                 faults.append(Fault(Code.CONTRADICTION, clause.shown, binding.match.fact, wording(binding.match), True))
@@ -94,8 +100,8 @@ class ValueRules:
         widely = not self._bindings[value].misplaced
         later = [
             Stated(other, (match.fact,))
-            for below in following
-            for other in below.values
+            for below in (following if says("sum", clause.lowered) or says("difference", clause.lowered) else ())
+            for other in below.values[:2]
             if other.sort is Sort.QUANTITY and (match := self._bind(other, below).match)
         ]
         return derive(value, clause, self._stated + later, self._evidence, self._budget, widely=widely) or None
@@ -141,6 +147,14 @@ class ValueRules:
                     return (fact,)
         return None
 
+    def _counts_something_else(self, value: Value, binding: Binding, match: Mention) -> bool:
+        """Whether the number is there but what it counts is not: "250 stores" for 250 employees."""
+        noun = value.noun
+        if noun is None or binding.shared or value.number <= _SMALL_COUNT or value.step < 1 or not noun.isascii():
+            return False
+        is_new = noun not in GENERAL and noun not in self._evidence.vocabulary | self._evidence.user_vocabulary
+        return is_new and any(term.isascii() and term.isalpha() for term in match.label() - GENERAL)
+
     def _counted_rival(self, value: Value) -> Mention | None:
         """A list or a count in a result that is named for what this value counts."""
         for mention in self._evidence.mentions[Sort.QUANTITY] if value.noun else ():
@@ -182,7 +196,7 @@ class ValueRules:
             rival.fact,
             wording(rival),
             is_direct,
-            is_weak and not (is_direct and binding.shared > 2),
+            is_weak and not (is_direct and binding.misplaced and binding.shared > 2),
         )
 
     def _is_spelled_apart(self, value: Value, clause: Clause) -> bool:

@@ -1,4 +1,4 @@
-"""Finds clauses whose words the evidence contradicts: a negation, a yes-or-no field, an opposite state, another name."""
+"""Finds clauses whose words the evidence contradicts: by a negation, a flag, an opposite state or a name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,8 +23,10 @@ from otel_evidence._text.words import GENERAL, Word, has_negation, name_words, t
 
 # "Insurance: No", "Parking is not available", "Wi-Fi: none": the negation follows what it negates.
 _DENIED_AFTER = re.compile(
-    r"(?: (?!and )\w{1,20}){0,2}(?:\)?: ?(?:no|none|false|off|not|否|无)\b| (?:is|are|was|were)(?: \w{1,12}ly| turned| switched)?"
-    r"(?: off\b| disabled| unavailable|(?: not|n't) (?:\w{1,12}ly )?(?:avail|offer|includ|provid|enabl|activ|allow|accept|purchas|on\b)))"
+    r"(?: (?!and )\w{1,20}){0,2}(?:\)?: ?(?:no|none|false|off|not|否|无)\b| (?:is|are|was|were)(?: \w{1,12}ly"
+    r"| turned| switched)?"
+    r"(?: off\b| disabled| unavailable|(?: not|n't) (?:\w{1,12}ly )?(?:avail|offer|includ|provid|enabl|activ"
+    r"|allow|accept|purchas|on\b)))"
     r"|.{0,2}[不没未无]"
 )
 # "will be shipped", "once it is delivered", "to be cancelled": a state that is not yet so.
@@ -44,28 +46,33 @@ def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, 
     yield from _against_states(clause, evidence, binder)
     if not says("hypothetical", clause.lowered):
         yield from _against_flags(clause, evidence)
-    yield from _against_sentences(clause, nearest)
+    yield from _against_sentences(clause, nearest, evidence)
     yield from _against_prices(clause, nearest, evidence)
     yield from _against_roles(clause, evidence)
 
 
-def _against_sentences(clause: Clause, nearest: Sequence[Fact]) -> Iterator[Fault]:
-    """The evidence has the clause's words, and wherever it has them best it says the opposite."""
+def _against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
+    """A clause of the evidence has the claim's words and says the opposite, and none that has them agrees."""
     said = {word.term for word in clause.words}
-    sentences = [fact for fact in nearest if len(said & fact.terms) * 3 >= len(said) and _is_sentence(fact)]
-    parts = [part for fact in sentences for part in _parts(fact)]
-    most = max((len(said & part.terms) for part in parts), default=0)
-    best = [part for part in parts if len(said & part.terms) == most]
-    if not most or not all(_is_opposite(clause, part) for part in best) or says("proviso", clause.lowered):
-        return
-    fact, seen_text, _, seen = best[0]
-    specific = seen - GENERAL or seen
-    is_same_matter = len(said & specific) >= 0.6 * len(specific) or (said - GENERAL <= seen and most >= 3)
-    missing = said - GENERAL - fact.terms - fact.scope.all_terms()
-    if is_same_matter and len(missing) <= most and not says("proviso", seen_text):
-        is_weak = len(missing) > 0 or len(said) > 8 or len(specific - said) > 1
-        if not (is_weak and fact.source.origin is Origin.PROMPT and len(specific - said) > 1):
-            yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True, is_weak=is_weak)
+    parts = [part for fact in nearest if _is_sentence(fact) for part in _parts(fact)]
+    for part in parts:
+        shared = said & part.terms
+        specific = part.terms - GENERAL or part.terms
+        is_same_matter = len(shared & specific) >= 0.6 * len(specific) or (said - GENERAL <= shared and len(shared) > 2)
+        if not shared or not is_same_matter or not _is_opposite(clause, part):
+            continue
+        if any(shared <= other.terms and not _is_opposite(clause, other) for other in parts):
+            continue
+        unexplained = said - GENERAL - part.fact.terms - part.fact.scope.all_terms()
+        is_loose = len(part.terms - said) > 2 or len(unexplained) > len(shared)
+        if is_loose and (part.fact.source.origin is Origin.PROMPT or len(shared) < 2):
+            continue
+        if len(unexplained - evidence.vocabulary) <= len(shared) and not says(
+            "proviso", f"{clause.lowered} {part.lowered}"
+        ):
+            is_weak = bool(unexplained) or len(said) > 8 or len(specific - said) > 1
+            yield Fault(Code.CONTRADICTION, clause.shown, part.fact, part.fact.text, is_direct=True, is_weak=is_weak)
+            return
 
 
 def _is_sentence(fact: Fact) -> bool:
@@ -118,7 +125,10 @@ def _against_flags(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
         denies = _denies(named, clause) if named else None
         inverted = any(word.negated for word in name_words(key))
         if denies is not None and all(flag.truth is not None and (flag.truth != inverted) == denies for flag in flags):
-            yield Fault(Code.CONTRADICTION, clause.shown, flags[0], f"{key}: {flags[0].text}", is_direct=True)
+            wanted = {word.term for word in named}
+            is_disputed = any(fact.key is None and wanted <= fact.terms for fact in evidence.facts)
+            seen = f"{key}: {flags[0].text}"
+            yield Fault(Code.CONTRADICTION, clause.shown, flags[0], seen, is_direct=True, is_weak=is_disputed)
 
 
 def _denies(named: Sequence[Word], clause: Clause) -> bool | None:
@@ -261,7 +271,7 @@ def _is_free(said: Sequence[Word]) -> bool:
 def _against_roles(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
     """Two names of one record, each in the other's place, and no record that has them as the clause does."""
     by_record: dict[Scope, list[tuple[Value, Fact]]] = {}
-    for fact in evidence.names:
+    for fact in evidence.names if len(clause.words) > 2 else ():
         if (at := clause.text.find(fact.text)) >= 0:
             by_record.setdefault(fact.scope, []).append((Value(Sort.STATE, at, at + len(fact.text)), fact))
     swapped = None

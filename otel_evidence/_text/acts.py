@@ -1,12 +1,12 @@
 """Tells what a clause does: states something, or only greets, asks, offers, refuses or repeats a request."""
 
 import re
-from enum import Enum
+from enum import StrEnum
 
 from otel_evidence._text.lexicon import rows
 
 
-class Act(Enum):
+class Act(StrEnum):
     QUESTION = "question"
     REFUSAL = "refusal"
     ECHO = "echo"

@@ -8,7 +8,8 @@ _ERROR_TEXT = re.compile(
     r"""[\s"'\[]{0,9}(?:(?:\w{0,40}(?:error|exception)|fatal|failed|failure)(?: ?[:(\]-]| [0-9]{3}\b|\W{0,3}$)"""
     r"|error (?:while|when|in|executing|calling|running|fetching|invoking|code|occurred)\b|traceback \(most"
     r"|an? (?:\w{1,20} )?(?:error|exception) (?:has )?occurred|(?:failed|unable) to |could not "
-    r"|(?:http[ /0-9.]{0,5})?[45][0-9]{2}:? (?:bad|unauth|forbid|not found|too many|internal|service|gateway)|http [45][0-9]{2}\b"
+    r"|(?:http[ /0-9.]{0,5})?[45][0-9]{2}:? (?:bad|unauth|forbid|not found|too many|internal|service|gateway)"
+    r"|http [45][0-9]{2}\b"
     r"|(?:\w{1,20} ){0,3}timed out\b|(?:permission|access) denied|connection (?:refused|reset)|rate limit exceeded"
     r"|service (?:is )?(?:temporarily )?unavailable|internal server error"
     r"|(?:错误|异常|失败)[:：]|(?:查询|请求|调用|操作|连接|系统|服务|接口)(?:失败|超时|异常|错误|繁忙|不可用))",
@@ -22,19 +23,22 @@ _ERROR_PHRASE = re.compile(
 )
 # At the top level of an object: "error": "timeout", "ok": false, "status": 503; not "error": null.
 _ERROR_FIELD = re.compile(
-    r"""["'](?:(?:errors?|exception|error_?(?:message|msg|code)|错误)["']: ?(?!\s|null|none|false|0\b|""|''|\[\]|\{\}|["'](?:ok|0)["'])"""
+    r"""["'](?:(?:errors?|exception|error_?(?:message|msg|code)|错误)["']: ?(?!\s|null|none|false|0\b|""|''"""
+    r"""|\[\]|\{\}|["'](?:ok|0)["'])"""
     r"""|(?:ok|success|succeeded)["']: ?false|is_?error["']: ?true|(?:status|result)["']: ?["']error["']"""
     r"""|(?:status|status_?code|http_?status|code)["']: ?[45][0-9]{2}\b)""",
-    re.IGNORECASE,
 )
 _SUCCESS = re.compile(
-    r"""["'](?:ok|success|succeeded|done)["']: ?true|(?:^|: ?)["']?(?:ok|done|success)["'.]{0,2}(?:[,}]|$)|^true$|successful|成功""",
+    r"""["'](?:ok|success|succeeded|done)["']: ?true|(?:^|: ?)["']?(?:ok|done|success)["'.]{0,2}(?:[,}]|$)"""
+    r"""|^true$|successful|成功""",
     re.IGNORECASE,
 )
 # "[]", '{"results": [], "total": 0}', "No matches found.", 未找到
 _EMPTY = re.compile(
-    r"""^\W{0,9}(?:null|none)?\W{0,9}$|^\{[^\[{]{0,200}: ?(?:\[\]|\{\})[^\[{]{0,200}$|^\{["']\w{1,30}["']: ?(?:null|none)\}$"""
-    r"""|["'](?:found|exists)["']: ?false|^.{0,60}(?:\bno (?:\w{1,20} ){0,2}(?:results?|match\w{0,3}|records?|found)\b|not.found|未找到|没有找到|无结果|未查询到|查无)""",
+    r"""^\W{0,9}(?:null|none)?\W{0,9}$|^\{[^\[{]{0,200}: ?(?:\[\]|\{\})[^\[{]{0,200}$"""
+    r"""|^\{["']\w{1,30}["']: ?(?:null|none)\}$"""
+    r"""|["'](?:found|exists)["']: ?false|^.{0,60}(?:\bno (?:\w{1,20} ){0,2}(?:results?|match\w{0,3}|records?"""
+    r"""|found)\b|not.found|未找到|没有找到|无结果|未查询到|查无)""",
     re.IGNORECASE,
 )
 
@@ -44,6 +48,7 @@ def is_error(text: str) -> bool:
     head = text[:_HEAD_CHARS].lstrip()
     if not head.startswith("{"):
         return bool(_ERROR_TEXT.match(head) or (len(head) < 120 and head[-1:] != "." and _ERROR_PHRASE.search(head)))
+    head = head.lower()
     return any(_depth(head, found.start()) == 1 for found in _ERROR_FIELD.finditer(head))
 
 
@@ -52,7 +57,7 @@ def is_empty(text: str) -> bool:
 
 
 def is_success(text: str) -> bool:
-    return _SUCCESS.search(text[:_HEAD_CHARS].strip()) is not None
+    return _SUCCESS.search(text[:300].strip()) is not None
 
 
 def _depth(text: str, at: int) -> int:

@@ -16,10 +16,9 @@ _WORD = any_of(f"{_SMALL} {_LARGE}".split())
 #: Words that make a number of the "a" before them.
 _AFTER_A = "minute hour day week fortnight month year decade dozen hundred thousand million"
 NUMBER_WORDS = frozenset(f"{_SMALL} {_LARGE} {_AFTER_A}".split())
-_MULTIPLIERS = {
-    **{"hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12, "dozen": 12.0},
-    **{"k": 1e3, "mn": 1e6, "bn": 1e9, "千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12},
-}
+_MULTIPLIERS = {"dozen": 12.0, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
+_MULTIPLIERS |= {"k": 1e3, "mn": 1e6, "bn": 1e9}
+_MULTIPLIERS |= {"千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12}
 _MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}
 _BOUNDS = {
     Bound.ABOUT: "about,around,approximately,approx.,roughly,nearly,almost,close to,~,≈,约,约为,大概,将近,近,接近",
@@ -51,7 +50,8 @@ _NUMBER = re.compile(
 _AFTER = re.compile(
     rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
     r"(?P<half> and a half|个半(?=小时|月))?"
-    rf"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of |per )[a-z]{{3,12}} (?=days))?"
+    r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
+    rf"|per )[a-z]{{3,12}} (?=days))?"
     rf"(?P<unit>{any_of(UNITS)})(?![a-z]))?(?P<half2> and a half)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".
@@ -96,6 +96,9 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     if number is None or before is None or after is None or _ORDINAL_AFTER.match(text, end):
         return None
     if _ORDINAL_BEFORE.search(text, max(0, start - 22), start) and (match["numeral"] or number < 30):
+        return None
+
+    if match[0] == "一" and text[:start].endswith(tuple("哪某同每这那任")):
         return None
 
     unit = UNITS.get(after["unit"])

@@ -38,12 +38,16 @@ _MAX_DEPTH = 40
 _MAX_NESTED_STRINGS = 3
 # '{"a"', "[{", "[1,", "Order(id=", "id=7 status="; not "[1] Smith" or "(see below)"
 _STRUCTURED = re.compile(
-    r"""\s{0,200}(?:\{\s*(?:["'}]|\w+\s?:)|[\[(]\s*(?:[\[{("'\]]|-?[0-9.]+\s*(?:,|\]\s*$)|[\w.]+\(\w+=)|[\w.]+\(\w+=|\w+=\S+ \w+=)"""
+    r"""\s{0,200}(?:\{\s*(?:["'}]|\w+\s?:)|[\[(]\s*(?:[\[{("'\]]|-?[0-9.]+\s*(?:,|\]\s*$)|[\w.]+\(\w+=)"""
+    r"""|[\w.]+\(\w+=|\w+=\S+ \w+=)"""
 )
 _STRING = r""""[^"\\]*+(?:\\.[^"\\]*+)*+"?|'[^'\\]*+(?:\\.[^'\\]*+)*+'?"""
+_KEY = r""""[^"\\]{0,200}+(?:\\.[^"\\]{0,200}+){0,200}+"|'[^'\\]{0,200}'|[^\W\d]\w{0,80}+|[0-9]{1,20}(?=: )"""
+# A value with its key, if it has one: '"a": "x"', "paid=True", "date(2026, 3, 5)", '"items": [', "]".
 _TOKEN = re.compile(
-    rf"""(?:(?P<key>"[^"\\]{{0,200}}+(?:\\.[^"\\]{{0,200}}+){{0,200}}+"|'[^'\\]{{0,200}}'|[^\W\d]\w{{0,80}}+|[0-9]{{1,20}}(?=: ))\s?[:=]\s*+)?"""
-    rf"""(?:(?P<string>{_STRING})|(?P<moment>(?:datetime\.)?date(?:time)?\([^()]{{1,80}}+\))|(?P<open>[\w.]{{0,80}}+\(|[\[{{])|(?P<close>[\]}})])|(?P<bare>[^\s,"'\[\]{{}}()]++))""",
+    rf"(?:(?P<key>{_KEY})\s?[:=]\s*+)?"
+    rf"(?:(?P<string>{_STRING})|(?P<moment>(?:datetime\.)?date(?:time)?\([^()]{{1,80}}+\))"
+    r"""|(?P<open>[\w.]{0,80}+\(|[\[{])|(?P<close>[\]})])|(?P<bare>[^\s,"'\[\]{}()]++))""",
     re.DOTALL,
 )
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
@@ -51,16 +55,13 @@ _TABLE_RULE = re.compile(r"[ |:+-]+")
 _LINE = re.compile(r"[^\r\n]+")
 
 
-def read_structure(text: str) -> Record | None:
-    """The fields of JSON or a Python repr, whole or cut; None if the text is neither."""
-    return read_fragment(text, 0, len(text)) if is_structured(text) else None
-
-
 def is_structured(text: str) -> bool:
+    """Whether the text starts as JSON or a Python repr does."""
     return _STRUCTURED.match(text[:400]) is not None
 
 
 def read_fragment(text: str, start: int, end: int) -> Record:
+    """The fields in a stretch of JSON or a repr, which need not be whole."""
     root = Record("", None, start, end)
     _read_into(root, text[start:end], range(start, end + 1), _MAX_NESTED_STRINGS)
     return root

@@ -18,7 +18,8 @@ _SUBJECT = r"(?:i|we|you|it|they|there|your|please)\b"
 # "…; …", "…, but …", "…, and it …", "…，…"; not the commas of a list.
 _CLAUSE_BREAK = re.compile(
     rf"; ?|，| ?— ?|,? (?=(?:but|because|whereas|although)\b)|, (?=(?:while|so|however|since|as {_SUBJECT})\b)"
-    rf"|,? (?=(?:and|so) {_SUBJECT})|, (?=and (?:the|a|an|[a-z]+ [a-z]+ (?:is|are|have|has|carry))\b)|, (?=(?:i|please)\b)"
+    rf"|,? (?=(?:and|so) {_SUBJECT})|, (?=and (?:the|a|an|[a-z]+ [a-z]+ (?:is|are|have|has|carry))\b)|, (?=(?:i"
+    r"|please)\b)"
 )
 # From the likeliest place for one statement to end and the next to begin, to the least likely.
 _SEPARATORS = (

@@ -1,10 +1,10 @@
 """A value is what a text states exactly: a quantity, a date, a time, a code or one of a set of states."""
 
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 
 
-class Sort(Enum):
+class Sort(StrEnum):
     QUANTITY = "quantity"
     DATE = "date"
     TIME = "time"
@@ -13,7 +13,7 @@ class Sort(Enum):
     STATE = "state"
 
 
-class Bound(Enum):
+class Bound(StrEnum):
     EXACT = "exact"
     ABOUT = "about"
     ABOVE = "above"

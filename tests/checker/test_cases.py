@@ -1,0 +1,44 @@
+"""Whole runs and their statuses. The rows are model-written and model-labelled."""
+
+import gzip
+import json
+from pathlib import Path
+
+import pytest
+
+import otel_evidence as ev
+
+DATA = Path(__file__).parent / "data"
+#: Rows that the checker gets wrong, for the reasons in docs/accuracy.md. Mending one fails its test.
+KNOWN_MISSES = set()
+
+
+def rows(name):
+    with (gzip.open if name.endswith(".gz") else open)(DATA / name, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def status(events):
+    [run] = ev.read([{**event, "run_id": "r"} for event in events])
+    return ev.check(run).status
+
+
+def marked(row):
+    marks = [pytest.mark.xfail(strict=True)] if row["id"] in KNOWN_MISSES else []
+    return pytest.param(row, id=f"{row['fault']}-{row['id']}", marks=marks)
+
+
+@pytest.mark.parametrize("row", map(marked, rows("cases.jsonl") + rows("more_cases.jsonl")))
+def test_a_run_gets_its_status(row):
+    assert status(row["events"]) == row["status"]
+
+
+def test_few_replies_are_flagged_and_most_planted_errors_are():
+    flagged, caught = [], []
+    for row in rows("replies.jsonl.gz"):
+        answers = [row["answer"], *(wrong["answer"] for wrong in row["planted"])]
+        alarms = [status([*row["events"], {"kind": "final", "text": text}]) == "unsupported" for text in answers]
+        flagged.append(alarms[0])
+        caught += [] if alarms[0] else alarms[1:]
+    assert sum(flagged) <= 0.08 * len(flagged)
+    assert sum(caught) >= 0.9 * len(caught)

@@ -1,0 +1,75 @@
+"""Text is cut into fields, blocks and words without losing its offsets."""
+
+import pytest
+
+from otel_evidence._text import is_error
+from otel_evidence._text.layout import blocks
+from otel_evidence._text.records import read_fragment, read_tables
+from otel_evidence._text.sentences import sentences
+from otel_evidence._text.words import terms, words
+
+
+def fields(record, text):
+    own = [(field.key, field.text, text[field.start : field.end]) for field in record.fields]
+    return own + [found for child in record.children for found in fields(child, text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{"a": [1, {"b": "x"}]}', [("a", "1", "1"), ("b", "x", '"b": "x"')]),
+        ('{"a": "cut sho', [("a", "cut sho", '"a": "cut sho')]),
+        ("Order(id='A', paid=True)", [("id", "A", "id='A'"), ("paid", "True", "paid=True")]),
+        (r'{"body": "{\"n\": \"\\u4e03\"}"}', [("n", "七", r"\"n\": \"\\u4e03\"")]),
+    ],
+)
+def test_fields_know_where_they_stand(text, expected):
+    assert fields(read_fragment(text, 0, len(text)), text) == expected
+
+
+def test_a_table_is_found_among_prose():
+    text = 'Results follow, as asked.\nname,price\n"Mug, tall",4\nThat is all.'
+    [table] = read_tables(text, 0, len(text))
+    assert [found[:2] for found in fields(table, text)] == [("name", "Mug, tall"), ("price", "4")]
+
+
+def test_an_item_stands_under_its_heading():
+    text = "## Flights\n1. HAT1\n   - Price: $5\n```\ncode\n```\nDone."
+    found = {
+        text[block.start : block.end]: text[block.parent.start : block.parent.end] for block in list(blocks(text))[1:]
+    }
+    assert found == {"HAT1": "Flights", "Price: $5": "HAT1", "Done.": "Flights"}
+
+
+def test_sentences_end_at_stops_but_not_at_abbreviations():
+    text = "Dr. Lee paid $3.50. 好。真的!是"
+    assert [text[start:end] for start, end in sentences(text)] == ["Dr. Lee paid $3.50.", "好。", "真的!", "是"]
+
+
+def test_synonyms_and_translations_share_a_term():
+    assert terms("refunds") == terms("money back") == terms("退款") != terms("price")
+
+
+def test_a_negation_reaches_to_the_end_of_its_clause():
+    assert [word.negated for word in words("no parking, but wifi is unavailable and not only slow")] == [
+        True,
+        False,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Error: no such order", True),
+        ("order database unavailable (HTTP 503)", True),
+        ('{"ok": false}', True),
+        ("查询失败", True),
+        ('{"error": null, "total": 3}', False),
+        ('{"jobs": [{"error": "disk full"}]}', False),
+        ("Error rates fell last week.", False),
+    ],
+)
+def test_plain_errors_are_told_from_results(text, expected):
+    assert is_error(text) is expected
