@@ -17,8 +17,8 @@ _ONE_TRACE, _UNSETTLED, _PAST = 1 / 4, 5 / 8, 1 / 8
 
 @dataclass(frozen=True, slots=True)
 class Limits:
-    #: Twice the SDK's export interval, so that a tool's spans from another process are in.
-    settle_s: float = 10.0
+    #: Over the SDK's export interval of 5 s, so that another process's spans are in, yet a burst is judged within 15 s.
+    settle_s: float = 8.0
     idle_timeout_s: float = 300.0
     max_bytes: int = 512 * 2**20
 

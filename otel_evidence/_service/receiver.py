@@ -156,7 +156,10 @@ def _decompress(body: bytes, encoding: str) -> bytes:
         if encoding in ("gzip", "x-gzip"):
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_DOCUMENT_BYTES + 1)
         elif encoding == "deflate":
-            body = zlib.decompressobj().decompress(body, MAX_DOCUMENT_BYTES + 1)
+            stream = zlib.decompressobj()
+            body = stream.decompress(body, MAX_DOCUMENT_BYTES + 1)
+            if not stream.eof and len(body) <= MAX_DOCUMENT_BYTES:
+                raise EOFError
         elif encoding not in ("", "identity"):
             raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip, deflate or none")
     except (OSError, EOFError, zlib.error):

@@ -1,13 +1,14 @@
 """One trace as it arrives: which of its runs are ready for a verdict, and what to remember when its spans go."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+from otel_evidence._assembly import assemble
 from otel_evidence._dialects import judged_run_ids, read_runs
 from otel_evidence._formats import LogRecord, join_logs, size_of
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, Run, Span
-from otel_evidence._service.tree import Tree, is_agent, is_local_root, is_marked
+from otel_evidence._service.tree import Tree, is_agent, is_hand_made_answer, is_local_root, is_marked
 
 #: In a trace that never goes quiet, judged runs are dropped beyond this many spans, or each look would cost more.
 _MAX_KEPT_SPANS = 1000
@@ -114,7 +115,7 @@ class Trace:
         """For a trace that keeps getting spans, such as a socket's: the runs that have got none since `settled_s`."""
         while self._unseen and self._unseen[0][0] <= settled_s:
             span = self.spans.get(self._unseen.popleft()[1])
-            self._settling |= span is not None and (is_local_root(span) or is_agent(span))
+            self._settling |= span is not None and (is_local_root(span) or is_agent(span) or is_hand_made_answer(span))
         if not self._settling or settled_s < self._looked_s + _LOOK_EVERY_S:
             return []
         self._looked_s, self._settling = settled_s, False
@@ -165,10 +166,18 @@ class Trace:
         if late := self._late(tree):
             spans = [span for span in spans if span.span_id not in late]
         return [
-            run
+            self._without_judged_answers(run)
             for run in read_runs(spans, prompt_evidence=self._prompt_evidence)
             if run.run_id not in self._done_run_ids and self._judged.isdisjoint(_landmarks(run))
         ]
+
+    def _without_judged_answers(self, run: Run) -> Run:
+        """A conversation under an open socket is judged turn by turn, and one wrong turn must not condemn the next."""
+        events = [event for event in run.events if event.kind is not Kind.FINAL or event.span_id not in self._judged]
+        if len(events) == len(run.events):
+            return run
+        about = {f.name: getattr(run, f.name) for f in fields(run) if f.name not in ("events", "calls")}
+        return assemble(events=events, **about)
 
     def _late(self, tree: Tree) -> set[str]:
         """Stragglers of released runs. On their own they would pass for a run with no evidence."""

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from otel_evidence._dialects import MARKS, closes_run
+from otel_evidence._dialects import MARKS, closes_run, is_tool
 from otel_evidence._model import Kind, Run, Span, names
 
 _OPENINFERENCE = "openinference.instrumentation."
@@ -37,7 +37,7 @@ class Tree:
         self._spans = spans
 
     def has_finished(self, run: Run) -> bool:
-        """Whether the span that ends the run has come."""
+        """Whether the span that ends the run has come, or none is to be expected."""
         if any(map(is_local_root, self._upward(run.span_id))):
             return True
         if agent := self.agent_of(run):
@@ -46,7 +46,7 @@ class Tree:
             # With neither, it has probably handed over to another agent under a parent that is still open.
             return any(event.kind in (Kind.FINAL, Kind.STOP) for event in run.events)
         # A hand-made answer may be all there is, while the decorators always send a run span after theirs.
-        return any(_is_stated(span) and span.scope != names.SCOPE for span in self._answers(run))
+        return any(map(is_hand_made_answer, self._answers(run))) or self._ends_bare_tool_loop(run)
 
     def agent_of(self, run: Run) -> Span | None:
         """The run's own agent span. A run without one may name any span as its end, even another run's agent."""
@@ -76,6 +76,17 @@ class Tree:
             found.update(new)
             stack += new
         return found
+
+    def _ends_bare_tool_loop(self, run: Run) -> bool:
+        """Whether a plain model client has had its tools' results, and has replied without asking for more.
+
+        A reply that follows no tool call may only route the question to a slow next step. Tool spans mean a framework
+        or the decorators, whose agent span will come.
+        """
+        called = any(event.kind is Kind.ACTION and not event.inherited for event in run.events)
+        if not called or run.events[-1].kind is not Kind.FINAL:
+            return False
+        return not any(is_tool(span) or is_agent(span) or span.scope == names.SCOPE for span in self._spans.values())
 
     @cached_property
     def missing(self) -> set[str]:
@@ -113,5 +124,6 @@ def is_agent(span: Span) -> bool:
     return is_marked(span) and closes_run(span, ())
 
 
-def _is_stated(span: Span) -> bool:
-    return names.KIND in span.attributes or "kind" in span.attributes
+def is_hand_made_answer(span: Span) -> bool:
+    kind = span.attributes.get(names.KIND) or span.attributes.get("kind")
+    return str(kind).strip().lower() == Kind.FINAL and span.scope != names.SCOPE

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import pytest
@@ -15,11 +16,12 @@ from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
 from tests.service.records import RIGHT, WRONG, records, run_records, statuses
 
 SOCKET = 900
+LIMITS = Limits(settle_s=10)
 
 
 def play(arrivals, until_s, limits=None):
     """Each closed run with the second at which it closed. `arrivals` maps seconds to records."""
-    assembler = Assembler(limits or Limits())
+    assembler = Assembler(limits or LIMITS)
     closed = []
     for now_s in range(until_s + 1):
         closed += [(now_s, one) for one in assembler.add(arrivals.get(now_s, []), now_s)]
@@ -67,7 +69,7 @@ def test_a_run_that_never_ends_is_judged_at_the_idle_timeout():
 
 
 def test_a_tools_own_process_and_other_traffic_get_no_verdict_and_are_freed():
-    assembler = Assembler(Limits())
+    assembler = Assembler(LIMITS)
     assembler.add([*run_records()[:2], *records(span(2, 1, None, 0, 1), span(3, 2, 1, 0, 1))], 0)
     assert [*assembler.advance(10), *assembler.advance(300)] == []
     assert list(assembler) == []
@@ -97,6 +99,62 @@ def test_runs_in_a_trace_that_never_goes_quiet_close_on_time(monkeypatch, max_ke
     assert outcome(arrivals, 500) == [(s + 10, "unsupported") for s in range(0, 60, 4)]
 
 
+def test_a_hand_made_answer_closes_on_time_in_a_trace_that_never_goes_quiet():
+    arrivals = {s: records(span(1, 1000 + s, SOCKET, 9000, 9001)) for s in range(100)}
+    arrivals[0] += run_records(answer=WRONG)[:3]
+    assert outcome(arrivals, 500) == [(10, "unsupported")]
+
+
+def message(role, kind, **part):
+    return {"role": role, "parts": [{"type": kind, **part}]}
+
+
+def chat(number, messages):
+    """A plain client's call below the socket. The last message is the model's reply."""
+    sent = {"gen_ai.input.messages": json.dumps(messages[:-1]), "gen_ai.output.messages": json.dumps(messages[-1:])}
+    return records(span(1, number, SOCKET, number * 10, number * 10 + 5, {names.OPERATION: "chat", **sent}))
+
+
+ASKS = [message("user", "text", content="退款期限?"), message("assistant", "tool_call", id="c1", name="policy")]
+ERRS = [
+    *ASKS,
+    message("tool", "tool_call_response", id="c1", response=RIGHT),
+    message("assistant", "text", content=WRONG),
+]
+
+
+@pytest.mark.parametrize("socket_closes", [False, True])
+def test_a_plain_clients_tool_loop_is_judged_at_its_answer(socket_closes):
+    root = records(span(1, SOCKET, None, 0, 99)) if socket_closes else []
+    assert outcome({0: chat(1, ASKS), 60: chat(2, ERRS), 200: root}, 900) == [(70, "unsupported")]
+
+
+def test_a_wrong_turn_does_not_condemn_the_next():
+    mends = [*ERRS, message("user", "text", content="确定吗?"), message("assistant", "text", content=RIGHT)]
+    arrivals = {0: chat(1, ASKS) + chat(2, ERRS), 60: chat(3, mends)}
+    assert outcome(arrivals, 900) == [(10, "unsupported"), (70, "supported")]
+
+
+def test_a_reply_that_follows_no_tool_call_waits_for_the_next_step():
+    routes = chat(1, [ASKS[0], message("assistant", "text", content="Route to team 4.")])
+    [(at_s, closed)] = play({0: routes, 60: chat(2, ASKS) + chat(3, ERRS)}, 900)
+    assert (at_s, ev.check(closed.run).answer) == (70, WRONG)
+
+
+def test_a_tool_loop_with_tool_spans_waits_for_its_agent():
+    tool = span(1, 7, SOCKET, 16, 18, {names.OPERATION: "execute_tool", "gen_ai.tool.name": "policy"})
+    agent = span(1, SOCKET, None, 0, 99, {names.OPERATION: "invoke_agent"})
+    arrivals = {0: chat(1, ASKS) + records(tool) + chat(2, ERRS), 60: records(agent)}
+    assert outcome(arrivals, 900) == [(70, "unsupported")]
+
+
+def test_a_run_that_counts_its_observations_is_not_blamed_after_a_restart():
+    *_, final, run = run_records()
+    counted = replace(run, attributes={**run.attributes, names.OBSERVATIONS: 1})
+    assert outcome({0: [final, counted]}, 20) == [(10, "unverifiable")]
+    assert outcome({0: [final, run]}, 20) == [(10, "unsupported")]
+
+
 def test_a_frameworks_inner_step_does_not_pass_for_the_whole_run():
     def node(number, said):
         graph = {"openinference.span.kind": "CHAIN", "metadata": '{"langgraph_node": "step"}'}
@@ -122,10 +180,13 @@ def test_a_run_that_its_own_process_judged_is_left_alone():
 
 
 def test_log_records_wait_for_their_span_and_reach_the_run():
-    def chat(role, body):
+    def logged(role, body):
         return log(1, 1, f"gen_ai.{role}", body)
 
-    said = [chat("user.message", {"content": "Hi"}), chat("choice", {"message": {"content": "Refunds take 3 days."}})]
+    said = [
+        logged("user.message", {"content": "Hi"}),
+        logged("choice", {"message": {"content": "Refunds take 3 days."}}),
+    ]
     call = span(1, 1, None, 0, 1, {"gen_ai.operation.name": "chat", "gen_ai.system": "openai"})
     [(_, closed)] = play({0: list(read_document(otlp_logs(said), 1)), 40: records(call)}, 60)
     assert ev.check(closed.run).answer == "Refunds take 3 days."
@@ -140,7 +201,9 @@ def test_evidence_that_we_evicted_is_not_held_against_the_agent():
     before = counts()["span_memory"]
     *calls, final, run = run_records()
     others = {s: run_records(s)[:2] for s in range(11, 200)}
-    assert outcome({0: calls, **others, 200: [final, run]}, 220, Limits(max_bytes=900_000)) == [(210, "unverifiable")]
+    assert outcome({0: calls, **others, 200: [final, run]}, 220, replace(LIMITS, max_bytes=900_000)) == [
+        (210, "unverifiable")
+    ]
     assert counts()["span_memory"] > before
 
 
@@ -157,7 +220,7 @@ def test_a_trace_over_the_cap_is_cut_without_an_alert(monkeypatch):
 
 
 def test_memory_stays_under_its_cap_and_senders_are_told_first():
-    assembler = Assembler(Limits(max_bytes=200_000))
+    assembler = Assembler(replace(LIMITS, max_bytes=200_000))
     trace = 0
     while not assembler.full:
         trace += 1
@@ -171,7 +234,7 @@ def test_memory_stays_under_its_cap_and_senders_are_told_first():
 
 
 def test_shutdown_judges_finished_runs_and_doubts_the_others():
-    assembler = Assembler(Limits())
+    assembler = Assembler(LIMITS)
     unfinished = [replace(one, scope=names.SCOPE) for one in run_records(3, WRONG)[:3]]
     assembler.add(run_records(1, RIGHT) + run_records(2, WRONG) + unfinished, 0)
     assert statuses(assembler.drain()) == ["supported", "unsupported", "unverifiable"]

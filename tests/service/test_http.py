@@ -205,3 +205,8 @@ def test_a_token_guards_reading_and_writing(start, authorization, status):
 @pytest.mark.parametrize(("host", "status"), [("localhost:1", 200), ("[::1]:1", 200), ("rebound.example", 403)])
 def test_without_a_token_pages_answer_to_loopback_names_only(start, host, status):
     assert start().get("/api/verdicts", headers={"host": host}).status_code == status
+
+
+@pytest.mark.parametrize(("encoding", "pack"), [("gzip", gzip.compress), ("deflate", zlib.compress)])
+def test_a_compressed_body_that_is_cut_short_is_refused(start, encoding, pack):
+    assert start().export(pack(BODIES[JSON])[:3], JSON, content_encoding=encoding).status_code == 400

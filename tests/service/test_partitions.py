@@ -13,7 +13,7 @@ from otel_evidence._service.assembler import Limits
 from otel_evidence._service.partitions import REMEMBER_S, Checkpoint, Partition
 from tests.service.records import run_records
 
-LIMITS = Limits()
+LIMITS = Limits(settle_s=10)
 
 
 @cache
