@@ -49,7 +49,7 @@ def check(files: tuple[str, ...], as_json: bool, quiet: bool, settings: Settings
         click.echo(NO_RUNS, err=True)
     elif not as_json:
         output.line(str(tally))
-    elif sys.stderr.isatty() and not output.closed:
+    elif sys.stderr and sys.stderr.isatty() and not output.closed:
         click.echo(str(tally), err=True)
     sys.exit(1 if tally.statuses[Status.UNSUPPORTED] else 0)
 

@@ -20,6 +20,8 @@ _ZEROS = {(False, True, False, True): "utf-16-le", (True, False, True, False): "
 
 # One GB18030 character beyond ASCII. Group 1 is set where the second byte is ASCII: b"\xe9s" but not b"\xcd\xcb".
 _GB_CHARACTER = re.compile(rb"[\x81-\xfe](?:([\x40-\x7e])|[\x80-\xfe]|[0-9][\x81-\xfe][0-9])")
+# Letters that no living language writes. Read as UTF-8, GBK's "元" and "学" match; "é" and "я" do not.
+_DISUSED = re.compile("[\u02b1\u02b5\u0460-\u0489\u0528-\u0530]")
 
 
 def decode(chunks: Iterator[bytes]) -> Iterator[str]:
@@ -57,13 +59,20 @@ def decode(chunks: Iterator[bytes]) -> Iterator[str]:
 def _is_gb18030(sample: bytes) -> bool:
     """Damaged UTF-8 and Western code pages often decode as GB18030 too, into nonsense, so decoding is not enough."""
     try:
-        codecs.utf_8_decode(sample)
+        text = codecs.utf_8_decode(sample)[0]
     except UnicodeDecodeError:
         as_utf8 = sample.decode("utf-8", "replace")
     else:
-        return False
+        # A few Chinese words on their own are valid in both.
+        return bool(_DISUSED.search(text)) and all(map(_is_gb2312, set(text)))
     damaged = as_utf8.count("\ufffd")
     if sum(character >= "\u0800" for character in as_utf8) - damaged > damaged / 2:
         return False
     ascii_tails = [bool(tail) for tail in _GB_CHARACTER.findall(sample)]
     return sum(ascii_tails) < 0.75 * len(ascii_tails)
+
+
+def _is_gb2312(character: str) -> bool:
+    """Whether the character's UTF-8 bytes are ASCII, or also spell one everyday Chinese character."""
+    raw = character.encode()
+    return len(raw) == 1 or (len(raw) == 2 and raw[0] <= 0xD7 and raw[1] >= 0xA1)

@@ -26,6 +26,8 @@ _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 def read_event(fields: Mapping[Any, Any], number: int) -> ListedEvent:
     if not _FIELDS.issuperset(fields):
         fields = {**{_respell(key): value for key, value in fields.items()}, **fields}
+    # pandas fills the fields that an event lacks with NaN.
+    fields = {key: value for key, value in fields.items() if not (isinstance(value, float) and math.isnan(value))}
     try:
         event = _event(fields)
         run_id = _name(fields.get("run_id"), "run_id")
@@ -103,8 +105,6 @@ def _name(value: object, field: str) -> str | None:
         return value.strip() or None
     if isinstance(value, bool | Mapping | list | tuple | set):
         raise TraceFormatError(f'has a "{field}" that is neither text nor a number: {_show(value)}')
-    if isinstance(value, float) and not math.isfinite(value):  # an empty cell in pandas
-        return None
     return str(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 

@@ -29,6 +29,8 @@ _NOT_READ = {
 
 def read_file(path: str, on_progress: Callable[[int], object] | None = None) -> Iterator[Record]:
     """Streams the records of a file, or of standard input for "-". `on_progress` gets the size of each read."""
+    if not path:
+        raise TraceFormatError("the file name is empty")
     name = "standard input" if path == "-" else path
     try:
         yield from _read(_chunks(path, on_progress))
@@ -42,6 +44,8 @@ def read_file(path: str, on_progress: Callable[[int], object] | None = None) -> 
 def _chunks(path: str, on_progress: Callable[[int], object] | None) -> Iterator[bytes]:
     if "\0" in path or path.lstrip().startswith(("[{", '{"')):
         raise TraceFormatError("expected a path; parse JSON text before you pass it")
+    if path == "-" and sys.stdin is None:
+        raise TraceFormatError("is closed; pipe a file into it, or name one")
     with nullcontext(sys.stdin.buffer) if path == "-" else Path(path).open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
             if on_progress:

@@ -11,8 +11,8 @@ from otel_evidence._model import TraceFormatError
 TOO_DEEP = "the JSON is nested too deeply"
 _CUT = "the file is cut short in the middle of a JSON value"
 
-# White space, and the byte order marks that joining files leaves inside: "\r\n\ufeff" but not "{".
-_BLANK = re.compile(r"[\s\ufeff]*")
+# White space, and the byte order marks and Ctrl-Z that joining files leaves: "\r\n\ufeff" but not "{".
+_BLANK = re.compile(r"[\s\ufeff\x1a]*")
 # The parser blames the start of a token that it could not finish, and "-Infinity" is the longest.
 _LONGEST_TOKEN = 9
 _parse = json.JSONDecoder().raw_decode

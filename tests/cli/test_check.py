@@ -155,3 +155,14 @@ def test_terminal_gets_colour_and_on_long_input_a_progress_bar(saved, delay_s):
     assert b"\x1b[1;31mUNSUPPORTED" in screen
     assert b"1 run: 1 unsupported" in screen
     assert (b"Reading" in screen, b"Checked" in screen) == (delay_s == 0,) * 2
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs a shell that can close a stream")
+def test_closed_streams_are_no_crash(saved):
+    def run(redirect, *arguments):
+        command = ["sh", "-c", f'"$@" {redirect}', "sh", *COMMAND, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        return done.returncode, done.stderr
+
+    assert run("<&-", "-") == (2, "Error: standard input: is closed; pipe a file into it, or name one\n")
+    assert run("2>&-", "--json", saved(events("退款7天"))) == (0, "")

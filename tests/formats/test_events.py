@@ -126,7 +126,7 @@ def cyclic():
         ({"run_id": "r", "kind": "final"}, 'event 2 is a final with no "text"'),
         ({**ACTION, "source": ["a", "b"]}, 'event 2 has a "source" that is neither text nor a number'),
         ({**ACTION, "time": "05/03/2026"}, 'event 2 has a "time" that is neither ISO 8601 nor epoch seconds'),
-        ({**ACTION, "time": float("nan")}, 'event 2 has a "time"'),
+        ({**ACTION, "time": float("inf")}, 'event 2 has a "time"'),
         ({**ACTION, "time": "1e999999999"}, 'event 2 has a "time"'),
         ({**ACTION, "time": True}, 'event 2 has a "time"'),
         ({**OBSERVATION, "text": cyclic()}, 'event 2 has a "text" that is not a JSON value'),
@@ -143,3 +143,8 @@ def test_a_bad_event_is_named_with_its_fault(event, message):
 def test_what_is_neither_path_nor_events_is_refused(source):
     with pytest.raises(ev.TraceFormatError, match="expected a path"):
         ev.read(source)
+
+
+def test_the_empty_cells_of_a_data_frame_are_absent_fields():
+    blank = dict.fromkeys(["time", "text", "error", "arguments", "call_id", "document"], float("nan"))
+    assert ev.read([blank | event for event in EVENTS]) == ev.read(EVENTS)

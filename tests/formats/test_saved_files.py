@@ -131,3 +131,29 @@ def test_where_reads_end_never_changes_a_value(values, size, as_list, indent):
     text = json.dumps(objects, indent=indent) if as_list else "\n".join(json.dumps(o, indent=indent) for o in objects)
     pieces = (text[at : at + size] for at in range(0, len(text), size))
     assert [value for _, value in iter_values(pieces)] == objects
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("18元", "gb18030"),
+        ("2小时", "gb18030"),
+        ("学校", "gb18030"),
+        ("café, 4°", "utf-8"),
+        ("да", "utf-8"),
+        ("ѣ 元", "utf-8"),
+    ],
+)
+def test_a_short_text_that_is_valid_in_two_encodings_is_read_as_it_was_meant(tmp_path, text, encoding):
+    (tmp_path / "run").write_bytes(json_lines([{**EVENTS[2], "text": text}]).encode(encoding))
+    assert ev.read(tmp_path / "run")[0].events[0].text == text
+
+
+def test_the_end_mark_that_windows_copy_adds_is_ignored(tmp_path):
+    (tmp_path / "run").write_bytes(json_lines(EVENTS).encode() + b"\x1a")
+    assert ev.read(tmp_path / "run") == ev.read(EVENTS)
+
+
+def test_an_empty_file_name_is_called_that():
+    with pytest.raises(ev.TraceFormatError, match="name is empty"):
+        ev.read("")
