@@ -61,15 +61,12 @@ class Delivery:
         except Exception:
             report_bug("queueing a verdict")
 
-    def flush(self, timeout_s: float, *, alerts: bool = True) -> bool:
-        """Waits until everything submitted so far is delivered or given up. False if time ran out first.
-
-        With `alerts=False` it waits for the sinks alone.
-        """
+    def flush(self, timeout_s: float) -> bool:
+        """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
         deadline = time.monotonic() + timeout_s
         with self._lock:
             self._alert(self._folder.due(self._clock()))
-        marks = [(outbox, outbox.mark()) for outbox in self._sinks + (self._alerts if alerts else [])]
+        marks = [(outbox, outbox.mark()) for outbox in self._sinks + self._alerts]
         return all([outbox.wait(mark, deadline) for outbox, mark in marks])  # noqa: C419 (each must be waited for)
 
     def shutdown(self, timeout_s: float) -> bool:
@@ -85,10 +82,6 @@ class Delivery:
         for outbox in outboxes:
             outbox.hurry(deadline)
         return all([outbox.close(deadline) for outbox in outboxes])  # noqa: C419 (each must be closed)
-
-    def busy(self) -> bool:
-        """Whether a sink is falling behind. Alerts do not count: a dead webhook must not hold up the rest."""
-        return any(outbox.half_full() for outbox in self._sinks)
 
     def _alert(self, alerts: list[Verdict]) -> None:
         for alert in alerts:

@@ -63,9 +63,6 @@ class Outbox:
                 return
         self._lose("queue_full", "its queue is full")
 
-    def half_full(self) -> bool:
-        return len(self._queue) > MAX_VERDICTS / 2 or self._chars > MAX_CHARS / 2
-
     def mark(self) -> int:
         """The queue's end as of now, so that a flush does not wait for verdicts that come after it."""
         with self._changed:

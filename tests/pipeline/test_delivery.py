@@ -85,13 +85,12 @@ def test_count_of_repeats_arrives_by_itself():
 
 
 def test_hanging_target_holds_up_nobody_and_what_it_missed_is_counted(gate, losses):
-    alerts, sunk = queue.SimpleQueue(), []
-    delivery = Delivery([gate.hang, alerts.put], sunk.append)
+    alerts, sunk = queue.SimpleQueue(), queue.SimpleQueue()
+    delivery = Delivery([gate.hang, alerts.put], sunk.put)
     for source in "abc":
         delivery.submit(wrong(source=source))
     assert [alerts.get(timeout=WAIT_S).findings[0].source for _ in range(3)] == ["a", "b", "c"]
-    assert delivery.flush(WAIT_S, alerts=False)
-    assert len(sunk) == 3
+    assert [sunk.get(timeout=WAIT_S).findings[0].source for _ in range(3)] == ["a", "b", "c"]
     assert not delivery.flush(0.01)
     assert not delivery.shutdown(0.2)
     assert losses() == {"alert_shutdown": 3}
@@ -99,17 +98,15 @@ def test_hanging_target_holds_up_nobody_and_what_it_missed_is_counted(gate, loss
 
 
 @pytest.mark.parametrize(("limit", "value"), [("MAX_VERDICTS", 4), ("MAX_CHARS", 4 * 9)])
-def test_full_queue_drops_and_counts_and_a_slow_sink_is_back_pressure(limit, value, gate, losses, monkeypatch):
+def test_full_queue_drops_and_counts(limit, value, gate, losses, monkeypatch):
     monkeypatch.setattr(outbox, limit, value)
     slow_sink, slow_alert = Delivery([], gate.hang), Delivery(gate.hang)
     for source in "abcdefg":
         slow_sink.submit(wrong(source=source))
         slow_alert.submit(wrong(source=source))
     assert losses() == {"sink_queue_full": 3, "alert_queue_full": 3}
-    assert (slow_sink.busy(), slow_alert.busy()) == (True, False)
     gate.set()
     assert slow_sink.flush(WAIT_S)
-    assert not slow_sink.busy()
 
 
 @pytest.mark.parametrize("error", [RuntimeError, SystemExit, asyncio.CancelledError])
