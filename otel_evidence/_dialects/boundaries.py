@@ -1,14 +1,13 @@
 """Decides which spans form a run, and at which span's end it closes."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from functools import cache
 
 from otel_evidence._dialects import genai, openinference, openllmetry
 from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.limits import LengthLimit
 from otel_evidence._dialects.own import kind_of, run_id_of
-from otel_evidence._dialects.steps import MARKS, Step, length_limit, step_of
+from otel_evidence._dialects.steps import MARKS, Step, step_of
 from otel_evidence._dialects.tree import distinct, top_down
 from otel_evidence._model import Kind, Span
 
@@ -29,11 +28,15 @@ class Group:
     #: The ids that its own spans give it, the outermost first.
     run_ids: list[str] = field(default_factory=list)
     #: How many of our observation spans are in it or below it, by run id.
-    observed: Counter[str] = field(default_factory=Counter)
+    observed: dict[str, int] = field(default_factory=dict)
     #: The call that this run answered, and the run that made it.
     tool: Step | None = None
     outer: "Group | None" = None
     depth: int = 0
+
+    @property
+    def above(self) -> "tuple[Group, ...]":
+        return (self.outer, *self.outer.above) if self.outer else ()
 
 
 def closes_run(span: Span, ancestors: Iterable[Span]) -> bool:
@@ -68,7 +71,7 @@ def _role(span: Span) -> Role | None:
     return by_name if by_name is Role.TOOL else None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class _Place:
     """What a span takes from those above it."""
 
@@ -84,7 +87,7 @@ class _Place:
 def group_spans(spans: Iterable[Span]) -> list[Group]:
     """The groups in one trace, each sub-agent's before the one that called it."""
     ordered = distinct(spans)
-    limit = cache(lambda: length_limit(ordered))
+    limit = LengthLimit(ordered)
     groups: list[Group] = []
     helpers: dict[Step, Group] = {}
     named: dict[str, Group] = {}
@@ -141,22 +144,27 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
         tool = step if step.role is Role.TOOL else tool
         places[id(span)] = _Place(place.root, group, step, tool, remote, place.aside or step.role is Role.ASIDE)
 
-    for run_id, step, place in strays:
-        above = list(_with_outer(place.group))
-        # A run id moves a span that lost its context, and tells apart runs that have no span of their own.
-        if not any(run_id in group.run_ids for group in above):
-            if run_id not in named:
-                named[run_id] = add(Group(place.root)) if place.group.run_ids else place.group
-                named[run_id].run_ids.append(run_id)
-            above = list(_with_outer(named[run_id]))
-        above[0].steps.append(step)
-        if kind_of(step.span) == Kind.OBSERVATION:
-            for group in above:
-                group.observed[run_id] += 1
+    groups += _settle(strays, named)
     return sorted(groups, key=lambda group: -group.depth)
 
 
-def _with_outer(group: Group | None) -> Iterator[Group]:
-    while group is not None:
-        yield group
-        group = group.outer
+def _settle(strays: list[tuple[str, Step, _Place]], named: dict[str, Group]) -> list[Group]:
+    """Puts the steps that state a run id in their groups, and returns those that had to be made.
+
+    The id moves a span that lost its context, and tells apart runs that have no span of their own.
+    """
+    made = []
+    for run_id, step, place in strays:
+        group = place.group
+        if run_id not in group.run_ids and not any(run_id in outer.run_ids for outer in group.above):
+            if run_id not in named:
+                if group.run_ids:
+                    made.append(group := Group(place.root))
+                group.run_ids.append(run_id)
+                named[run_id] = group
+            group = named[run_id]
+        group.steps.append(step)
+        if step.role is Role.EVENT and kind_of(step.span) == Kind.OBSERVATION:
+            for holder in (group, *group.above):
+                holder.observed[run_id] = holder.observed.get(run_id, 0) + 1
+    return made

@@ -1,13 +1,12 @@
 """Reads tool and retrieval spans as calls, each once however many tracers recorded it."""
 
-from collections import deque
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from otel_evidence._dialects import own
 from otel_evidence._dialects.dialect import Gathered, Role
 from otel_evidence._dialects.payloads import (
-    MAX_JSON_CHARS,
     as_text,
     decode,
     error_of,
@@ -23,6 +22,7 @@ from otel_evidence._model import Event, Kind
 _MAX_DOCUMENTS = 500
 _MAX_OPEN_CALLS = 32
 _SMALL_CHARS = 2000
+_MAX_OPENED_CHARS = 500_000
 _CONTENT_KEYS = ("content", "page_content", "text")
 _SOURCE_KEYS = ("source", "file_name", "url", "title")
 
@@ -56,7 +56,7 @@ def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolC
     """The calls among a run's steps, which are in the order they started. Takes the `events` that belong to them."""
     calls: dict[Step, ToolCall] = {}
     documents: dict[Step, list[Event]] = {}
-    budget = MAX_JSON_CHARS
+    budget = _MAX_OPENED_CHARS
     for step in steps:
         above = calls.get(step.parent) if step.parent else None
         if step.role is Role.TOOL:
@@ -99,8 +99,8 @@ def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
     cause = error_of(step.span) or step.label("failure")
     if cause or failed:
         said = text or ""
-        result = _result(step, error=said if not cause or cause in said else f"{cause}: {said}".removesuffix(": "))
-        result = result if result.error else replace(result, error="failed")
+        error = said if not cause or cause in said else f"{cause}: {said}".removesuffix(": ")
+        result = _result(step, error=error or "failed")
     elif text is None:
         result = _result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
     else:
@@ -178,21 +178,18 @@ def _merged(calls: list[ToolCall]) -> list[ToolCall]:
         call.steps[0].parent and call.steps[0].parent.role is Role.TOOL and not call.action for call in calls
     ):
         return calls
-    children: dict[Step | None, int] = {}
-    for call in calls:
-        children[call.steps[0].parent] = children.get(call.steps[0].parent, 0) + 1
+    children = Counter(call.steps[0].parent for call in calls)
     kept: list[ToolCall] = []
-    recent: deque[ToolCall] = deque(maxlen=_MAX_OPEN_CALLS)
+    still_open: list[ToolCall] = []
     for call in calls:
-        only_child = children[call.steps[0].parent] == 1
-        likeness, outer = max(
-            ((_likeness(o, call, only_child), o) for o in recent), key=lambda p: p[0], default=(0, call)
-        )
-        if likeness:
-            _absorb(outer, call)
+        step = call.steps[0]
+        still_open = [other for other in still_open[-_MAX_OPEN_CALLS:] if (other.end_ns or 0) >= step.span.start_ns]
+        scores = [_likeness(other, call, children[step.parent] == 1) for other in still_open]
+        if any(scores):
+            _absorb(still_open[scores.index(max(scores))], call)
         else:
             kept.append(call)
-            recent.append(call)
+            still_open.append(call)
     return kept
 
 

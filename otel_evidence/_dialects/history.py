@@ -1,7 +1,6 @@
 """Reads the evidence in a run's model calls: tool results, the user's words and the prompt."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
@@ -48,11 +47,14 @@ def read_history(models: list[Step]) -> History:
     history = History()
     authors: dict[Hashable, Step] = {}
     for model in models:
-        authors.update({_key(part): model for part in model.outputs.parts if part.says is not Says.RESULT})
-        if model.outputs.loss is Loss.MALFORMED:
+        reply = model.outputs
+        for part in reply.parts:
+            if part.says is not Says.RESULT:
+                authors[_key(part)] = model
+        if reply.loss is Loss.MALFORMED:
             history.gaps.append(model.gap(Loss.MALFORMED))
     ends = [model.span.end_ns for model in models]
-    seen: Counter[Hashable] = Counter()
+    seen: dict[Hashable, int] = {}
     for model in reversed(_worth_reading(models, history)):
         system, parts = model.system(), model.inputs.parts
         # An input that is missing altogether is for the caller to weigh, as `hidden`.
@@ -66,7 +68,7 @@ def read_history(models: list[Step]) -> History:
         for exchange in _exchanges([*parts, *model.outputs.parts]):
             key = (_key(exchange.call), exchange.result.text)
             here[key] = here.get(key, 0) + 1
-            if here[key] > seen[key] and not is_answer_tool(exchange.call.name, exchange.result.text):
+            if here[key] > seen.get(key, 0) and not is_answer_tool(exchange.call.name, exchange.result.text):
                 seen[key] = here[key]
                 history.calls.append(_tool_call(exchange, model, _when(exchange, model, authors, ends)))
     history.users = [*dict.fromkeys(reversed(history.users))][::-1]

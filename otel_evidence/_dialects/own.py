@@ -111,7 +111,8 @@ def _get(span: Span, key: str) -> Any:
 
 
 def _label(span: Span, key: str) -> str | None:
-    return as_text(_get(span, key)) or None
+    value = _get(span, key)
+    return None if value is None else as_text(value) or None
 
 
 def _place(span: Span, key: str) -> str | int | None:

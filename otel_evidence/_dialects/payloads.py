@@ -6,9 +6,11 @@ from typing import Any
 
 from otel_evidence._model import Span
 
-#: Longer JSON is not parsed: this much takes about 10 ms.
+#: JSON with more characters or fields is not parsed: either takes about 5 ms.
 MAX_JSON_CHARS = 1_000_000
-_parse = json.JSONDecoder(strict=False).decode
+MAX_JSON_FIELDS = 10_000
+_SMALL_JSON_CHARS = 50_000
+_parse = json.JSONDecoder(strict=False).raw_decode
 _write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 _MAX_ENVELOPES = 6
 _MAX_COMPARED_CHARS = 4000
@@ -24,6 +26,8 @@ _CUT_MARK = re.compile(r"(?:[\[(<][\w .]{0,24}truncated[\w .:,]{0,40}[\])>]|(?:\
 _TEXT_BLOCKS = (None, "text", "input_text", "output_text")
 # A run of escapes beyond ASCII, such as \u9000\u6b3e, at any depth of quoting. Leaves \u0022 alone.
 _ESCAPES = re.compile(r"(?:\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}){1,1000}")
+# The escape of a quote, backslash or control character, which JSON cannot hold bare. Not \u00e9.
+_SYNTAX_ESCAPE = re.compile(r"\\u00(?:[01]|22|5[cC])")
 # "temp_c": 4.5 has the words temp, c, 4 and 5; each Chinese character is a word.
 _WORD = re.compile(r"[a-z]{1,40}|[0-9]{1,40}|[^\W\x00-\x7f]")
 _NOT_WORDS = re.compile(r"\\+[nrt]|\b(?:none|null)\b")
@@ -31,16 +35,25 @@ _NOT_WORDS = re.compile(r"\\+[nrt]|\b(?:none|null)\b")
 
 def decode(value: Any) -> Any:
     """The value that JSON text stands for. Anything else comes back as it is."""
-    if isinstance(value, str) and value[:1] in ("{", "[", '"') and len(value) <= MAX_JSON_CHARS:
+    if isinstance(value, str) and value[:1] in ("{", "[", '"') and not is_too_large(value):
         try:
-            return _parse(value)
+            found, end = _parse(value)
         except (ValueError, RecursionError):
-            pass
+            return value
+        if end == len(value) or value[end:].isspace():
+            return found
     return value
 
 
+def is_too_large(text: str) -> bool:
+    if len(text) <= _SMALL_JSON_CHARS:
+        return False
+    # The fields of JSON that is quoted within a string cost nothing.
+    return len(text) > MAX_JSON_CHARS or text.count('":') - text.count('\\":') > MAX_JSON_FIELDS
+
+
 def is_cut_json(text: str) -> bool:
-    if not text.startswith(('{"', '[{"', '["', "{\n", "[\n")) or len(text) > MAX_JSON_CHARS:
+    if not text.startswith(('{"', '[{"', '["', "{\n", "[\n")) or is_too_large(text):
         return False
     try:
         json.loads(text)
@@ -65,17 +78,19 @@ def as_text(value: Any) -> str | None:
     """A string as it is, and anything else as JSON. Escaped Chinese in JSON becomes readable."""
     if value is None:
         return None
-    if not isinstance(value, str):
-        try:
-            value = _write(value)
-        except (ValueError, RecursionError):
-            return None
-    text: str = value
+    try:
+        text = value if isinstance(value, str) else _write(value)
+    except (ValueError, RecursionError):
+        return None
     if text[:1] not in ("{", "[", '"') or "\\u" not in text:
         return text
     if len(text) <= _MAX_SEARCHED_CHARS:
         return _ESCAPES.sub(_unescape, text)
-    return text if (found := decode(text)) is text else _write(found)
+    if len(text) > MAX_JSON_CHARS or _SYNTAX_ESCAPE.search(text):
+        return text  # the checker reads escapes too, so only the quotes are less pleasant
+    # Ten times as fast as the pattern, but blind to JSON within JSON.
+    plain = text.encode("raw_unicode_escape").decode("raw_unicode_escape", "replace")
+    return plain.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def _unescape(match: re.Match[str]) -> str:

@@ -73,7 +73,7 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
             stated[step], lost = own.events_of(step.span)
             gaps += lost
             made = step.span.attributes.get(names.OBSERVATIONS)
-            if isinstance(made, int) and made > group.observed[own.run_id_of(step.span) or ""]:
+            if isinstance(made, int) and made > group.observed.get(own.run_id_of(step.span) or "", 0):
                 gaps.append("spans of the run never arrived; an exporter's queue may have overflowed")
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
     events = [event for found in stated.values() for event in found]

@@ -1,7 +1,7 @@
 """A step is a span seen through its dialects. Its content is parsed when first asked for, and once."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
 from enum import Enum
 from functools import lru_cache
 from typing import Any
@@ -9,16 +9,17 @@ from typing import Any
 from otel_evidence._dialects.adk import ADK
 from otel_evidence._dialects.dialect import Dialect, Gathered, Place, Role
 from otel_evidence._dialects.genai import GENAI
+from otel_evidence._dialects.limits import LengthLimit
 from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_messages
 from otel_evidence._dialects.openinference import OPENINFERENCE
 from otel_evidence._dialects.openllmetry import OPENLLMETRY
 from otel_evidence._dialects.own import OWN
 from otel_evidence._dialects.payloads import (
-    MAX_JSON_CHARS,
     as_text,
     decode,
     is_cut_json,
     is_placeholder,
+    is_too_large,
     says_it_is_cut,
 )
 from otel_evidence._dialects.scaffolds import without_scaffolding
@@ -47,9 +48,7 @@ SWITCHES = {
     "opentelemetry.instrumentation.": OPENLLMETRY.switch,
 }
 _HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
-_MIN_LIMIT_CHARS = 32
-# Different texts that are longer than this are seldom equally long by chance.
-_MIN_SHARED_LIMIT_CHARS = 200
+_NO_LIMIT = LengthLimit()
 
 
 class Loss(Enum):
@@ -59,21 +58,19 @@ class Loss(Enum):
     CUT = "a length limit cut an attribute short; raise or unset OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT"
     DROPPED = "a span's limits dropped messages; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT and OTEL_SPAN_EVENT_COUNT_LIMIT"
     MALFORMED = "an attribute that should hold messages or documents is malformed"
-    OVERSIZE = f"a model call has over {MAX_JSON_CHARS:,} characters or {MAX_PARTS:,} messages, too many to read"
+    OVERSIZE = "a span has so many characters, messages or documents that they are too many to read"
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Transcript:
     parts: list[Part]
     loss: Loss | None
 
 
 class Step:
-    """`limit` gives the length at which the sender cuts values, or None."""
+    __slots__ = ("_inputs", "_limit", "_outputs", "_places", "dialects", "own", "parent", "role", "span")
 
-    __slots__ = ("_inputs", "_limit", "_outputs", "dialects", "own", "parent", "role", "span")
-
-    def __init__(self, span: Span, role: Role, dialects: tuple[Dialect, ...], limit: Callable[[], int | None]) -> None:
+    def __init__(self, span: Span, role: Role, dialects: tuple[Dialect, ...], limit: LengthLimit) -> None:
         self.span = span
         self.role = role
         self.dialects = dialects
@@ -81,18 +78,24 @@ class Step:
         #: The nearest step above this one.
         self.parent: Step | None = None
         self._limit = limit
+        self._places = _places(dialects)
         self._inputs: Transcript | None = None
         self._outputs: Transcript | None = None
 
     def values(self, field: str) -> Iterator[Any]:
         """What the span has in the places that a field of `Dialect` lists."""
         span = self.span
-        for place in _places(self.dialects, field):
+        for place in self._places[field]:
             if (value := span.attributes.get(place) if isinstance(place, str) else place(span)) is not None:
                 yield value
 
     def value(self, field: str) -> Any:
-        return next(self.values(field), None)
+        """The first of the `values`, without the cost of a generator."""
+        span = self.span
+        for place in self._places[field]:
+            if (value := span.attributes.get(place) if isinstance(place, str) else place(span)) is not None:
+                return value
+        return None
 
     def label(self, field: str) -> str | None:
         return as_text(self.value(field)) or None
@@ -103,12 +106,7 @@ class Step:
         return (self.label("tool") or "").startswith(_HAND_OFFS)
 
     def is_cut(self, value: Any) -> bool:
-        if not isinstance(value, str):
-            return False
-        if says_it_is_cut(value):
-            return True
-        limit = self.span.max_attribute_chars
-        return len(value) == limit if limit else len(value) >= _MIN_LIMIT_CHARS and len(value) == self._limit()
+        return isinstance(value, str) and (self._limit.cuts(value, self.span) or says_it_is_cut(value))
 
     def gap(self, loss: Loss) -> str:
         if self.dialects[-1] is ADK or self.dialects[0] is OPENINFERENCE:
@@ -132,7 +130,7 @@ class Step:
 
     def input_looks_sound(self) -> bool:
         """A glance at the ends of the input attribute, for a model call that is otherwise not worth parsing."""
-        keys = (place for place in _places(self.dialects, "inputs") if isinstance(place, str))
+        keys = (place for place in self._places["inputs"] if isinstance(place, str))
         value = next((value for key in keys if (value := self.span.attributes.get(key)) is not None), ())
         if isinstance(value, str):
             return value.startswith('[{"') and value.endswith("}]") and '"role"' in value
@@ -174,7 +172,7 @@ class Step:
         if isinstance(found, str):
             if is_placeholder(found):
                 return Transcript([], Loss.HIDDEN)
-            if len(found) > MAX_JSON_CHARS:
+            if is_too_large(found):
                 return Transcript([], Loss.OVERSIZE)
             if self.is_cut(value) or is_cut_json(found):
                 return Transcript([], Loss.CUT)
@@ -193,12 +191,12 @@ class Step:
         return Transcript(parts, Loss.OVERSIZE if len(parts) >= MAX_PARTS else Loss.CUT if is_cut else _hidden(parts))
 
 
-def step_of(span: Span, limit: Callable[[], int | None] = lambda: None) -> Step | None:
+def step_of(span: Span, limit: LengthLimit = _NO_LIMIT) -> Step | None:
     """None for a span that plays no part in a run."""
-    keys = span.attributes.keys()
-    if not keys.isdisjoint(OWN.marks) and (role := OWN.role(span)):
+    marks = MARKS.intersection(span.attributes)
+    if not marks.isdisjoint(OWN.marks) and (role := OWN.role(span)):
         return Step(span, role, (OWN,), limit)
-    dialects = _dialects_marked(MARKS.intersection(span.attributes))
+    dialects = _dialects_marked(marks)
     for dialect in dialects:
         if role := dialect.role(span):
             return Step(span, role, dialects, limit)
@@ -210,28 +208,10 @@ def _dialects_marked(marks: frozenset[str]) -> tuple[Dialect, ...]:
     return tuple(dialect for dialect in DIALECTS if not marks.isdisjoint(dialect.marks))
 
 
-@lru_cache(maxsize=512)
-def _places(dialects: tuple[Dialect, ...], field: str) -> tuple[Place, ...]:
-    return tuple(place for dialect in dialects for place in getattr(dialect, field))
-
-
-def length_limit(spans: Iterable[Span]) -> int | None:
-    """The limit that cut these spans' values, which leaves no mark but that the longest ones stop short."""
-    texts = [text for span in spans for text in _texts(span)]
-    length = max(map(len, texts), default=0)
-    longest = {text for text in texts if len(text) == length}
-    is_round = length % 50 == 0 or length.bit_count() == 1 or length in (255, 4095, 65_535)
-    if any(is_cut_json(text) for text in longest if is_round or text[-1:] not in "]}"):
-        return length
-    unfinished = sum(text.rstrip()[-1:] not in ']}".!?。！？' for text in longest)
-    return length if unfinished and (is_round or (unfinished > 1 and length > _MIN_SHARED_LIMIT_CHARS)) else None
-
-
-def _texts(span: Span) -> list[str]:
-    texts = [value for value in span.attributes.values() if type(value) is str]
-    for event in span.events:
-        texts += [value for value in event.attributes.values() if type(value) is str]
-    return texts
+@lru_cache(maxsize=256)
+def _places(dialects: tuple[Dialect, ...]) -> dict[str, tuple[Place, ...]]:
+    listing = (field.name for field in fields(Dialect) if field.default == ())
+    return {name: tuple(place for dialect in dialects for place in getattr(dialect, name)) for name in listing}
 
 
 def _hidden(parts: list[Part]) -> Loss | None:
