@@ -44,8 +44,7 @@ class Recorder:
     ) -> Span:
         """Starts a span. Processors share `attributes`, and so see the raw text and whatever is added later."""
         if self._buffers is not None:
-            shown = attributes.copy()
-            shown.update(self._keep(attributes, content()))
+            shown = self._keep(attributes, content(), attributes.copy())
             span = _tracer().start_span(name, parent, attributes=shown, start_time=self._now_ns())
             for buffer in self._buffers:
                 buffer.hand_over(span.get_span_context(), attributes)
@@ -61,14 +60,15 @@ class Recorder:
             context = span.get_span_context()
             seen_by = [watcher for watcher in watchers() if watcher._buffer.hand_over(context, attributes)]
             self._buffers = [watcher._buffer for watcher in seen_by]
-            self._privacy = strictest([watcher._settings.privacy for watcher in seen_by])
+            privacies = [watcher._settings.privacy for watcher in seen_by]
+            self._privacy = privacies[0] if len(privacies) == 1 else strictest(privacies)
             self._secrets = secrets_of(context.trace_id) if seen_by else Secrets()
             self.write(span, attributes, content())
         return span
 
     def write(self, span: Span, attributes: dict[str, Any], content: Captured) -> None:
         """Adds content, and any labels that `attributes` has gained, to a span from `start`."""
-        if shown := self._keep(attributes, content):
+        if shown := self._keep(attributes, content, {}):
             span.set_attributes(shown)
 
     def is_nested(self, span: Span) -> bool:
@@ -83,9 +83,8 @@ class Recorder:
     def learn_secrets(self, text: str) -> None:
         span_text(text, self._privacy, self._secrets)
 
-    def _keep(self, attributes: dict[str, Any], content: Captured) -> dict[str, Any]:
-        """Puts the raw content in `attributes`, and returns what the span may show of it and of the labels."""
-        shown: dict[str, Any] = {}
+    def _keep(self, attributes: dict[str, Any], content: Captured, shown: dict[str, Any]) -> dict[str, Any]:
+        """Puts the raw content in `attributes`, and in `shown` what the span may show of it and of the labels."""
         for key in _LABELS.intersection(attributes):
             value = attributes[key]
             shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value

@@ -51,7 +51,7 @@ class Scope:
         """Starts the span, and returns the context from before. `given` makes the goal or the arguments."""
         self.context = before = context.get_current()
         try:
-            self.span = self._start(current(), before, given)
+            self.span = self._start(before.get(_KEY), before, given)  # type: ignore[arg-type]
             self.context = context.set_value(_KEY, self, trace.set_span_in_context(self.span, before))
         except Exception:
             report_bug("starting a span")

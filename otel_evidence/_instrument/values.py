@@ -19,9 +19,8 @@ _ADVICE = "make the agent a generator that yields the text, or give the text to 
 _MAX_DEPTH = 20
 _MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, UUID, PurePath, timedelta, complex, BaseException)
+_JSON = (dict, list, tuple, int, float)
 _LISTS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, range, KeysView, ValuesView, ItemsView)
-# orjson is faster, but notices a cycle only at its depth limit, with hundreds of copies of the value in memory.
-_encode = json.JSONEncoder(ensure_ascii=False, default=lambda _: _refuse()).encode
 
 
 class Captured(NamedTuple):
@@ -35,11 +34,12 @@ NOTHING = Captured(None)
 
 def capture(value: object, *, open_objects: bool = True) -> Captured:
     """A string as it is and anything else as JSON. `open_objects` also reads the public fields of plain objects."""
+    kind = type(value)
     if type(value) is str:
         return Captured(value)
     # The encoder would quote a string's subclass, and drop the names from named tuples, such as database rows.
     first = value[0] if type(value) is list and value else value
-    if _is(value, dict | list | tuple | int | float) and not hasattr(type(first), "_fields"):
+    if kind is dict or (issubclass(kind, _JSON) and not hasattr(type(first), "_fields")):
         try:
             return Captured(_encode(value))
         except Exception:
@@ -109,8 +109,12 @@ def _is(value: object, kind: Any) -> bool:
     return issubclass(type(value), kind)
 
 
-def _refuse() -> None:
+def _refuse(_: object) -> None:
     raise TypeError  # the encoder's own message would read `__class__`
+
+
+# orjson is faster, but notices a cycle only at its depth limit, with hundreds of copies of the value in memory.
+_encode = json.JSONEncoder(ensure_ascii=False, default=_refuse).encode
 
 
 class _Walk:

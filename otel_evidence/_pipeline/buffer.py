@@ -19,7 +19,7 @@ MAX_OPEN_SPANS = 50_000
 _REMEMBERED_SPANS = 10_000
 _MAX_ADOPTERS = 10_000
 _SPAN_ID = 1  # its place in a SpanContext, which is a tuple
-_CALL_KINDS = (Kind.ACTION, Kind.OBSERVATION)
+_CALL_KINDS = frozenset({Kind.ACTION.value, Kind.OBSERVATION.value})
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +68,10 @@ class Buffer:
     def start(self, span: Any) -> list[Closed] | None:
         context, above = span._context, span._parent
         node = Node(span)
-        node.context, node.children, node.parent, node.slow = context, {}, None, False
+        node.context = context
+        node.children = {}
+        node.parent = None
+        node.slow = node.closed = False
         if above is not None:
             node.parent = parent = self.find(above) if self._twins else self._open.get(above[_SPAN_ID])
             if parent is not None:
@@ -88,6 +91,8 @@ class Buffer:
         span_id = span._context[_SPAN_ID]
         node = self.find(span._context) if self._twins else self._open.get(span_id)
         if node is None:
+            return (), False
+        if node.slow and self._end_call(node, span):
             return (), False
         try:
             marked = not MARKS.isdisjoint(span._attributes._dict)
@@ -120,7 +125,7 @@ class Buffer:
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
         """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""
-        if node := self.find(context):
+        if (node := self.find(context)) is not None:
             node.raw, node.slow = attributes, True
         return node is not None
 
@@ -173,12 +178,32 @@ class Buffer:
                 oldest.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
             return self._give_up(oldest, "evicted")
 
-    def _mark(self, node: Node) -> None:
-        node.marked = True
-        node.answerable |= node.raw is None or node.raw[names.KIND] not in _CALL_KINDS
+    def _end_call(self, node: Node, span: Any) -> bool:
+        """The short way for the commonest case: our own action or observation, directly below an open span of ours."""
+        with self._lock:
+            parent = node.parent
+            if parent is None or parent.raw is None or parent.ended or node.children or self._twins or self._waiting:
+                return False
+            if node.raw is None or node.raw[names.KIND] not in _CALL_KINDS:
+                return False
+            node.span = span
+            node.ended = node.closed = node.marked = True
+            self._stamp(node)
+            self._held.move_up(node, parent)
+            self._open.pop(node.context[_SPAN_ID], None)  # type: ignore[arg-type]
+            parent.children.pop(node, None)
+        self._wake()
+        return True
+
+    def _stamp(self, node: Node) -> None:
         now_ns = time.time_ns()
         self._clock_steps += now_ns < self._clock_ns
         self._clock_ns, node.clock_steps = now_ns, self._clock_steps
+
+    def _mark(self, node: Node) -> None:
+        node.marked = True
+        node.answerable |= node.raw is None or node.raw[names.KIND] not in _CALL_KINDS
+        self._stamp(node)
         top = node
         while top.parent is not None:
             top = top.parent

@@ -21,6 +21,7 @@ class Node(ref[ReadableSpan]):
     Most nodes never leave the defaults below, which live on the class so that making one runs no Python code.
     """
 
+    __slots__ = ("__dict__", "children", "closed", "context", "parent", "slow")
     __hash__ = object.__hash__
     __eq__ = object.__eq__
 
@@ -30,6 +31,7 @@ class Node(ref[ReadableSpan]):
     children: "dict[Node, None]"
     #: Whether it has `raw` or `kept`, and so cannot simply be forgotten when it ends.
     slow: bool
+    closed: bool
 
     #: The span as it ended.
     span: ReadableSpan | None = None
@@ -50,7 +52,6 @@ class Node(ref[ReadableSpan]):
     late = False
     #: It started below a span that had already ended, in a run that may still be open.
     orphan = False
-    closed = False
     judged = False
     clock_steps = 0
 
