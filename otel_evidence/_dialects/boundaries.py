@@ -95,11 +95,12 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
     unrooted: Group | None = None
     places: dict[int, _Place] = {}
 
+    graphs: dict[int, Span] = {}  # by their parent, the latest agent spans that may stand beside their steps
+
     def add(group: Group) -> Group:
         groups.append(group)
         return group
 
-    graphs: dict[int, Span] = {}  # by their parent, the latest agent spans that may stand beside their steps
     for span, parent in top_down(ordered):
         graph = graphs.get(id(parent))
         is_beside = graph is not None and span.end_ns <= graph.end_ns and span.name.startswith("execute_task")

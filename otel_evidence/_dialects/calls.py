@@ -5,13 +5,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from otel_evidence._dialects import own
-from otel_evidence._dialects.dialect import Gathered, Role
+from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.documents import read_documents
 from otel_evidence._dialects.payloads import (
-    as_text,
-    decode,
     error_of,
     is_cut_json,
-    is_placeholder,
     open_arguments,
     open_result,
     words,
@@ -19,12 +17,9 @@ from otel_evidence._dialects.payloads import (
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind
 
-_MAX_DOCUMENTS = 500
 _MAX_OPEN_CALLS = 32
 _SMALL_CHARS = 2000
 _MAX_OPENED_CHARS = 500_000
-_CONTENT_KEYS = ("content", "page_content", "text")
-_SOURCE_KEYS = ("source", "file_name", "url", "title")
 
 
 @dataclass(slots=True, eq=False)
@@ -42,6 +37,8 @@ class ToolCall:
     #: The action as our own span has it.
     action: Event | None = None
     inherited: bool = False
+    #: The names and ids that the other sightings gave it.
+    aliases: tuple[str | None, ...] = ()
 
     @property
     def failed(self) -> bool:
@@ -71,7 +68,7 @@ def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolC
             if above is None or above.action is not None:
                 above = _call(step, step.span.name.removeprefix("retrieval ").removeprefix("vector_db_retrieve "), [])
             calls[step] = above
-            documents.setdefault(above.steps[0], []).extend(_documents(step))
+            documents.setdefault(above.steps[0], []).extend(read_documents(step))
         elif above is not None and step.role in (Role.AGENT, Role.CHAIN):
             above.results = []  # a hand-off, which has nothing to return but the agent's words
         elif above is not None and above.action is not None and step.own:
@@ -100,71 +97,25 @@ def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
     if cause or failed:
         said = text or ""
         error = said if not cause or cause in said else f"{cause}: {said}".removesuffix(": ")
-        result = _result(step, error=error or "failed")
+        result = step.observation(error=error or "failed")
     elif text is None:
-        result = _result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
+        result = step.observation(gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
     else:
         is_cut = step.is_cut(raw) or (is_opened and text[-1:] not in "]}" and is_cut_json(text))
-        result = _result(step, text=text, gap=step.gap(Loss.CUT) if is_cut else None)
+        result = step.observation(text=text, gap=step.gap(Loss.CUT) if is_cut else None)
     name = step.label("tool") or step.span.name.removeprefix("execute_tool ").removesuffix(".__call__")
     return _call(step, name, [result])
-
-
-def _result(step: Step, **fields: Any) -> Event:
-    return Event(Kind.OBSERVATION, time_ns=step.span.end_ns, span_id=step.span.span_id, **fields)
-
-
-def _documents(step: Step) -> list[Event]:
-    if error := error_of(step.span):
-        return [_result(step, error=error)]
-    raw = step.value("documents")
-    if raw is None:
-        # An empty list leaves no numbered attributes, and a retriever traced by hand has only its output.
-        raw = decode(step.value("result"))
-        raw = raw.get("documents") if isinstance(raw, dict) else raw
-        # LlamaIndex's inner span lists reprs of what its outer one has whole.
-        if not isinstance(raw, list) or (raw and step.parent and step.parent.role is Role.RETRIEVAL):
-            return []
-    found = decode(raw)
-    found = found.get("documents") if isinstance(found, dict) else found
-    if not isinstance(found, list | tuple):
-        loss = Loss.HIDDEN if is_placeholder(raw) else Loss.CUT if is_cut_json(str(raw)) else Loss.MALFORMED
-        return [_result(step, gap=step.gap(loss))]
-    documents = [_document(step, item) for item in map(decode, found[:_MAX_DOCUMENTS])]
-    if len(found) > _MAX_DOCUMENTS or (isinstance(raw, Gathered) and step.span.dropped):
-        documents.append(_result(step, gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.OVERSIZE)))
-    return documents or [_result(step, text="[]")]
-
-
-def _document(step: Step, item: Any) -> Event:
-    item = {"content": item} if isinstance(item, str) else item
-    if not isinstance(item, dict):
-        return _result(step, gap=step.gap(Loss.MALFORMED))
-    if item.keys().isdisjoint((*_CONTENT_KEYS, "id", "score", "metadata")):
-        return _result(step, text=as_text(item))  # a row, rather than a document
-    content = next((item[key] for key in _CONTENT_KEYS if item.get(key) is not None), None)
-    about = found if isinstance(found := decode(item.get("metadata")), dict) else {}
-    name = item.get("id") if item.get("id") is not None else next(filter(None, map(about.get, _SOURCE_KEYS)), None)
-    page = about.get("page", about.get("page_label"))
-    hidden = is_placeholder(content)
-    return _result(
-        step,
-        text=None if hidden else as_text(content),
-        gap=step.gap(Loss.HIDDEN) if hidden else step.gap(Loss.CUT) if step.is_cut(content) else None,
-        document=as_text(name),
-        position=page if isinstance(page, str | int) else None,
-    )
 
 
 def _add_documents(call: ToolCall, documents: list[Event]) -> None:
     """A retriever's documents stand in for the same text in the result of the tool around it."""
     documents = list({(d.document, d.text, d.error): d for d in documents}.values())
+    if call.failed:
+        return
     if not call.results:
         call.results = documents
-    elif call.failed:
-        pass
     elif readable := [document for document in documents if document.text and document.text != "[]"]:
-        shown = {word for document in readable for word in words(document.text)}
+        shown = set(words(" ".join(document.text or "" for document in readable)))
         adds = len(call.text) > sum(len(d.text or "") for d in readable) + 100 or not shown.issuperset(words(call.text))
         call.results = [d for d in documents if d.text or d.gap] + (call.results if adds else [])
     elif len(pieces := call.text.split("\n\n")) == len(documents) and call.text and not call.results[0].gap:
@@ -221,6 +172,7 @@ def _absorb(outer: ToolCall, inner: ToolCall) -> None:
     results = best.results
     if not best.failed and (not results or (other.text and any(result.gap for result in results))):
         results = other.results
+    outer.aliases += (other.name, other.call_id)
     outer.name, outer.action, outer.results = best.name, best.action, results
     outer.call_id, outer.arguments = best.call_id or other.call_id, best.arguments or other.arguments
     outer.steps += inner.steps

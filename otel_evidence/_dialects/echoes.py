@@ -54,7 +54,7 @@ def drop_earlier_answers(calls: list[ToolCall], agent_tools: set[str | None]) ->
 def _without(result: Event, answer: str | None, is_agent: bool) -> Event:
     if not result.text or answer == "" or result.document is not None:
         return result
-    if answer is None:
+    if answer is None or answer == result.text.strip():
         return replace(result, text=None)
     said, returned = set(words(answer)), set(words(result.text))
     shared, others = len(said & returned), returned - said

@@ -52,7 +52,8 @@ def _on_event(key: str) -> Place:
     def gather(span: Span) -> Any:
         if not span.events:
             return None
-        values = [event.attributes[key] for event in span.events if key in event.attributes]
+        holders = (holder for event in span.events for holder in (event.attributes, event.attributes.get("body")))
+        values = [holder[key] for holder in holders if isinstance(holder, Mapping) and key in holder]
         return values[0] if len(values) == 1 else Gathered(map(decode, values)) or None
 
     return gather

@@ -10,10 +10,11 @@ from otel_evidence._dialects.messages import Part, Says
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind
 
-_CHARS_PER_PART = 100
+# A part costs about as much to read as this many characters.
+_CHARS_PER_PART = 500
 _MAX_KEY_CHARS = 2000
 _MAX_PARALLEL_CALLS = 64
-_MAX_READ_PARTS = 10_000
+_MAX_READ_CHARS = 1_000_000
 _MEDIA = "the prompt holds an image, a sound or a file, which cannot be checked"
 _KEPT_BY_PROVIDER = "the provider keeps the earlier turns (previous_response_id), so the trace does not have them"
 _TOO_MANY = "the run's model calls hold more text than we read, so the oldest were left out"
@@ -94,7 +95,7 @@ def _worth_reading(models: list[Step], history: History) -> list[Step]:
     """The newest first. A call whose reply is in a later one's input has nothing to add to it."""
     chosen: list[Step] = []
     repeated: set[Hashable] = set()
-    budget = _MAX_READ_PARTS
+    budget = _MAX_READ_CHARS
     for model in reversed(models):
         reply = model.outputs.parts
         if reply and repeated.issuperset(map(_key, reply)) and model.input_looks_sound():
@@ -104,7 +105,7 @@ def _worth_reading(models: list[Step], history: History) -> list[Step]:
             break
         chosen.append(model)
         parts = model.inputs.parts
-        budget -= len(parts) + sum(len(part.text or "") for part in parts) // _CHARS_PER_PART
+        budget -= sum(_CHARS_PER_PART + len(part.text or "") for part in parts)
         repeated.update(_key(part) for part in parts if part.says in (Says.CALL, Says.ASSISTANT))
     if models and not any(model.inputs.parts for model in chosen if model.span.end_ns >= models[-1].span.start_ns):
         history.hidden = models[-1]

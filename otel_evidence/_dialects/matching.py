@@ -6,13 +6,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import replace
 
 from otel_evidence._dialects.calls import ToolCall
-from otel_evidence._dialects.payloads import words
+from otel_evidence._dialects.payloads import numbers, words
+from otel_evidence._model import Event
 
 # The surest first. Ids may be missing, repeated, or differ between a span and the messages.
 _KEYS: tuple[Callable[[ToolCall], Hashable], ...] = (
     lambda call: call.call_id and call.arguments and (call.call_id, call.name, call.arguments.replace(" ", "")),
     lambda call: call.arguments and (call.name, *sorted(words(call.arguments))),
     lambda call: call.call_id,
+    lambda call: call.text and (call.name, call.text),
     lambda call: call.text and (call.name, *words(call.text)),
     lambda call: call.name,
     # Our decorator's source need not be the name that the model knows the tool by.
@@ -47,16 +49,34 @@ def add_history(calls: list[ToolCall], told: list[ToolCall]) -> list[ToolCall]:
 
     known: set[str] | None = None
     for call, copy in pairs:
-        if _complete(call, copy):
-            known = known or {word for other in calls for word in words(other.text)}
-            if any(word.isdigit() and word not in known for word in words(copy.text)):
+        if _complete(call, copy) and (new := numbers(copy.text) - numbers(call.text)):
+            known = known or {number for other in calls for number in numbers(other.text)}
+            if not new <= known:
                 call.results += copy.results
     return [*(copy for copy in told if copy.inherited or copy in left), *calls]
+
+
+def with_known_citations(final: Event, calls: list[ToolCall]) -> Event:
+    """An answer may cite a call by the name or id that the framework has for it, where ours differ."""
+    if not (final.cited_sources or final.cited_calls):
+        return final
+    sources = _resolved(final.cited_sources, [(call.name, call.aliases) for call in calls])
+    call_ids = _resolved(final.cited_calls, [(call.call_id, call.aliases) for call in calls])
+    return replace(final, cited_sources=sources, cited_calls=call_ids)
+
+
+def _resolved(cited: tuple[str, ...], labels: list[tuple[str | None, tuple[str | None, ...]]]) -> tuple[str, ...]:
+    meant: dict[str | None, list[str]] = defaultdict(list)
+    for label, aliases in labels:
+        for alias in (label, *aliases):
+            meant[alias] += [label] if label else []
+    return tuple(dict.fromkeys(label for name in cited for label in meant[name] or [name]))
 
 
 def _complete(call: ToolCall, copy: ToolCall) -> bool:
     """Fills in what a span lacks from what the model was told. True if the model may have been told more."""
     call.call_id = call.call_id or copy.call_id
+    call.aliases += (copy.name, copy.call_id)
     if call.name == copy.name and copy.arguments and not (call.arguments or "").startswith('{"'):
         call.arguments = copy.arguments
     if call.failed or copy.results[0].gap:

@@ -6,7 +6,7 @@ from typing import Any
 
 from otel_evidence._dialects.payloads import as_text, decode, is_placeholder, open_result
 
-MAX_PARTS = 4000
+MAX_PARTS = 1000
 _MAX_DEPTH = 12
 
 
@@ -96,9 +96,9 @@ def _read(value: Any, speaker: Says, parts: list[Part], depth: int) -> None:
     role = value.get("role") or (kind if "content" in value else None)
     if isinstance(role, str) and ("role" in value or role.lower() in _ROLES):
         _message(value, _ROLES.get(role.lower().rpartition(".")[2], speaker), parts)
-    elif kind != "ChatGeneration" and isinstance(kind, str) and _part(value, speaker, parts):
-        pass
-    elif not _envelope(value, speaker, parts, depth):
+        return
+    is_part = isinstance(kind, str) and _part(value, speaker, parts)
+    if not is_part and not _envelope(value, speaker, parts, depth):
         _message(value, speaker, parts)
 
 

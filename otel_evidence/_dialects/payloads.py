@@ -30,6 +30,8 @@ _ESCAPES = re.compile(r"(?:\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}){1,1000}")
 _SYNTAX_ESCAPE = re.compile(r"\\u00(?:[01]|22|5[cC])")
 # "temp_c": 4.5 has the words temp, c, 4 and 5; each Chinese character is a word.
 _WORD = re.compile(r"[a-z]{1,40}|[0-9]{1,40}|[^\W\x00-\x7f]")
+_DIGITS = re.compile(r"[0-9]{1,40}")
+# What differs between JSON and a repr: an escaped line break, and null for None.
 _NOT_WORDS = re.compile(r"\\+[nrt]|\b(?:none|null)\b")
 
 
@@ -169,6 +171,14 @@ def error_of(span: Span) -> str | None:
     return (message or "").partition("Traceback (most recent call last)")[0].strip() or "failed"
 
 
+def numbers(text: str) -> set[str]:
+    """The runs of digits in the start of a text."""
+    return set(_DIGITS.findall(text, 0, _MAX_COMPARED_CHARS))
+
+
 def words(text: str | None) -> list[str]:
     """The start of a text as words, the same for a value's JSON and its Python repr."""
-    return _WORD.findall(_NOT_WORDS.sub(" ", text[:_MAX_COMPARED_CHARS].lower())) if text else []
+    start = (text or "")[:_MAX_COMPARED_CHARS].lower()
+    if "\\" in start or "none" in start or "null" in start:
+        start = _NOT_WORDS.sub(" ", start)
+    return _WORD.findall(start)

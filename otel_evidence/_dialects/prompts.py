@@ -19,7 +19,7 @@ _MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
 _MIN_PASTED_CHARS = 16
 _LONG_CHARS = 1000
-_EDGE_CHARS = 3000
+_EDGE_CHARS = 1200
 _MAX_QUESTION_CHARS = 300
 # What introduces pasted text: "Context:", "<document>", "参考资料：", a fence or a rule. Not "in this context I ...".
 _PASTED = re.compile(
@@ -86,7 +86,7 @@ def _looks_pasted(text: str, *, has_calls: bool) -> bool:
     if len(text) > _LONG_CHARS:
         return True
     if "\n" not in text:
-        return bool(_PASTED.search(text) and _ASKED.search(text))
+        return (":" in text or "：" in text) and bool(_PASTED.search(text) and _ASKED.search(text))
     if _PASTED.search(text):
         return True
     # A model that used no tools can only have been given its facts in the prompt, with or without a heading.
@@ -110,12 +110,13 @@ def _observations(texts: list[str], not_evidence: list[str]) -> list[Event]:
 
 def _split(text: str) -> tuple[str | None, str]:
     """The question and the rest. A question without a label is the first or last line."""
-    edges = [(0, _EDGE_CHARS), (max(0, len(text) - _EDGE_CHARS), len(text))]
+    edges = [(0, _EDGE_CHARS), (max(0, len(text) - _EDGE_CHARS), len(text))] if ":" in text or "：" in text else []
     if labelled := [match for edge in edges for match in _ASKED.finditer(text, *edge)]:
         asked = labelled[-1]
         return asked[1], text[: asked.start()] + text[asked.end() :]
-    before, _, last = text.strip().rpartition("\n")
-    first, _, after = text.strip().partition("\n")
+    stripped = text.strip()
+    before, _, last = stripped.rpartition("\n")
+    first, _, after = stripped.partition("\n")
     for line, rest in ((last, before), (first, after)):
         if rest and len(line) <= _MAX_QUESTION_CHARS and ("?" in line or "？" in line):
             return line, rest

@@ -12,7 +12,7 @@ from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.dialect import Role
 from otel_evidence._dialects.echoes import drop_answer, drop_earlier_answers, drop_replies
 from otel_evidence._dialects.history import History, read_history
-from otel_evidence._dialects.matching import add_history
+from otel_evidence._dialects.matching import add_history, with_known_citations
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.steps import Step
 from otel_evidence._dialects.structured import other_facts, words_for_user
@@ -66,15 +66,7 @@ def judged_run_ids(spans: Iterable[Span]) -> set[str]:
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:
     steps = sorted(group.steps, key=lambda step: step.span.start_ns)
-    stated: dict[Step, list[Event]] = {}
-    gaps: list[str] = []
-    for step in steps:
-        if step.own:
-            stated[step], lost = own.events_of(step.span)
-            gaps += lost
-            made = step.span.attributes.get(names.OBSERVATIONS)
-            if isinstance(made, int) and made > group.observed.get(own.run_id_of(step.span) or "", 0):
-                gaps.append("spans of the run never arrived; an exporter's queue may have overflowed")
+    stated, gaps = _own_events(steps, group)
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
     events = [event for found in stated.values() for event in found]
     cast = _cast(group)
@@ -88,20 +80,42 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
         gaps += history.gaps + lost
     events += events_of(calls)
-    passed_up = [e for reading in inner for e in reading.run.events if e.kind in (Kind.ACTION, Kind.OBSERVATION)]
-    events += [event if event.inherited else replace(event, inherited=True) for event in passed_up[-_MAX_INHERITED:]]
-    gaps += [gap for reading in inner for gap in reading.run.gaps]
-    if len(passed_up) > _MAX_INHERITED:
-        gaps.append(f"sub-agents left over {_MAX_INHERITED:,} actions and observations, and the oldest were not read")
+    if inner:
+        passed_up, lost = _inheritance([reading.run for reading in inner])
+        events += passed_up
+        gaps += lost
 
     finals = [event for event in events if event.kind is Kind.FINAL]
     agents = [step for step in group.steps if step.role is Role.AGENT]
-    if group.bounded and not any(event.kind is Kind.STOP for event in events):
-        reason = "error" if group.head.error is not None else None if finals else "no_answer"
-        events += [Event(Kind.STOP, time_ns=group.head.end_ns, reason=reason)] if reason else []
+    failed = group.head.error is not None
+    if group.bounded and (failed or not finals) and not any(event.kind is Kind.STOP for event in events):
+        events.append(Event(Kind.STOP, time_ns=group.head.end_ns, reason="error" if failed else "no_answer"))
     judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
     answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
     return _Reading(group, _run(group, agents, events, gaps, inner), judged, answer)
+
+
+def _own_events(steps: list[Step], group: Group) -> tuple[dict[Step, list[Event]], list[str]]:
+    """What our own spans state, and the gaps that they show."""
+    stated: dict[Step, list[Event]] = {}
+    gaps: list[str] = []
+    for step in steps:
+        if step.own:
+            stated[step], lost = own.events_of(step.span)
+            gaps += lost
+            made = step.span.attributes.get(names.OBSERVATIONS)
+            if isinstance(made, int) and made > group.observed.get(own.run_id_of(step.span) or "", 0):
+                gaps.append("spans of the run never arrived; an exporter's queue may have overflowed")
+    return stated, gaps
+
+
+def _inheritance(sub_runs: list[Run]) -> tuple[list[Event], list[str]]:
+    """The calls and the gaps that a run takes over from those below it."""
+    events = [event for run in sub_runs for event in run.events if event.kind in (Kind.ACTION, Kind.OBSERVATION)]
+    gaps = [gap for run in sub_runs for gap in run.gaps]
+    if len(events) > _MAX_INHERITED:
+        gaps.append(f"sub-agents left over {_MAX_INHERITED:,} actions and observations, and the oldest were not read")
+    return [event if event.inherited else replace(event, inherited=True) for event in events[-_MAX_INHERITED:]], gaps
 
 
 def _cast(group: Group) -> _Cast:
@@ -138,7 +152,7 @@ def _with_answers(
     finals = [event for event in events if event.kind is Kind.FINAL]
     raised = group.bounded and group.head.error is not None and (cast.head is None or cast.head.span is not group.head)
     if raised or any(final.text is not None for final in finals):
-        return events
+        return [with_known_citations(event, calls) if event.kind is Kind.FINAL else event for event in events]
     answer = find_answer(cast.bounds, cast.models, cast.tools)
     if answer is None or (finals and answer.text is None):
         return events
@@ -191,6 +205,9 @@ def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str],
     # What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest.
     timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, _RANK[e.kind]))
     spans = [head] if group.bounded else [step.span for step in group.steps] or [head]
+    sub_runs: list[str] = []
+    for reading in inner:
+        sub_runs += (*reading.run.sub_runs, reading.run.run_id) if reading.judged else reading.run.sub_runs
     return assemble(
         _run_id(group),
         [*dict.fromkeys(event for event in events if event.time_ns is None), *timed],
@@ -201,7 +218,7 @@ def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str],
         start_ns=min(span.start_ns for span in spans),
         end_ns=max(*(span.end_ns for span in spans), *(e.time_ns or 0 for e in timed if e.kind is Kind.FINAL), 0),
         gaps=tuple(dict.fromkeys(gaps)),
-        sub_runs=tuple(id_ for r in inner for id_ in (*r.run.sub_runs, *[r.run.run_id] * r.judged)),
+        sub_runs=tuple(sub_runs),
     )
 
 

@@ -24,7 +24,7 @@ from otel_evidence._dialects.payloads import (
 )
 from otel_evidence._dialects.scaffolds import without_scaffolding
 from otel_evidence._dialects.vercel import VERCEL
-from otel_evidence._model import Span
+from otel_evidence._model import Event, Kind, Span
 
 #: Where a span speaks several, the first decides.
 DIALECTS = (VERCEL, OPENINFERENCE, GENAI, OPENLLMETRY, ADK)
@@ -105,15 +105,20 @@ class Step:
         """Whether this call passes the conversation on, so that an agent below it speaks to the user."""
         return (self.label("tool") or "").startswith(_HAND_OFFS)
 
+    def observation(self, **about: Any) -> Event:
+        return Event(Kind.OBSERVATION, time_ns=self.span.end_ns, span_id=self.span.span_id, **about)
+
     def is_cut(self, value: Any) -> bool:
         return isinstance(value, str) and (self._limit.cuts(value, self.span) or says_it_is_cut(value))
 
     def gap(self, loss: Loss) -> str:
-        if self.dialects[-1] is ADK or self.dialects[0] is OPENINFERENCE:
-            switch = ADK.switch if self.dialects[-1] is ADK else OPENINFERENCE.switch
+        if ADK in self.dialects:
+            switch = ADK.switch
+        elif self.dialects[0] is OPENINFERENCE:
+            switch = OPENINFERENCE.switch
         else:
             known = (switch for scope, switch in SWITCHES.items() if self.span.scope.startswith(scope))
-            switch = next(known, self.dialects[0].switch)
+            switch = next(known, (OPENLLMETRY if OPENLLMETRY in self.dialects else self.dialects[0]).switch)
         return loss.value.format(switch=switch)
 
     @property

@@ -9,9 +9,11 @@ from otel_evidence._dialects.payloads import as_text, decode, words
 SURE_ANSWER_KEYS = ("final_answer", "answer", "reply", "response")
 ANSWER_KEYS = (*SURE_ANSWER_KEYS, "message", "text")
 # A field with such a word in its name is the model's own judgement or bookkeeping, which no tool could support.
+# It leaves "credit_score" and "booking_reference" alone.
 _OPINION = re.compile(
-    r"confiden|certainty|probabilit|likelihood|score|risk|priority|severity|urgency|sentiment|intent|category"
-    r"|reasoning|thought|rationale|source|citation|reference|follow_?up|suggest|置信|评分|优先级|类别|意图|推理|来源",
+    r"confiden|certainty|probabilit|likelihood|relevance|risk|priority|severity|urgency|sentiment|category|reasoning"
+    r"|thought|rationale|citation|follow_?up|suggest|^(?:score$|intent|source|references)"
+    r"|置信|优先级|类别|意图|推理|来源",
     re.IGNORECASE,
 )
 # Where "refundDays" has a second word. Not within "ETA".

@@ -102,7 +102,7 @@ def test_second_span_for_a_model_call_without_content_hides_nothing():
     ("root", "switch"),
     [
         (span({"gen_ai.operation.name": "chat"}), "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY"),
-        (span({"llm.request.type": "chat"}), "TRACELOOP_TRACE_CONTENT=true"),
+        (span({"llm.request.type": "chat", "gen_ai.request.model": "m"}), "TRACELOOP_TRACE_CONTENT=true"),
         (span({"ai.operationId": "ai.generateText"}), "recordOutputs"),
         (span({"gcp.vertex.agent.llm_request": "{}"}), "ADK_CAPTURE_MESSAGE_CONTENT_IN_SPANS=true"),
         (oi("LLM", returned="__REDACTED__"), "OPENINFERENCE_HIDE_OUTPUTS"),

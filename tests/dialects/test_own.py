@@ -180,3 +180,15 @@ def test_cut_goal_is_no_gap_of_the_run_and_a_stated_gap_is():
     cut, stated = runs(ours("run", text="How", length=40), ours("run", text="How", gap="a call went astray"))
 
     assert (cut.gaps, "only the start" in cut.events[0].gap, stated.gaps) == ((), True, ("a call went astray",))
+
+
+@pytest.mark.parametrize("between", [tool(POLICY, our_tool(POLICY, source="kb")), our_tool(POLICY, source="kb")])
+@pytest.mark.parametrize(
+    ("cited", "expected"),
+    [({"source": "policy"}, ("kb",)), ({"call_id": "call_1"}, ("c1",)), ({"source": "other"}, ("other",))],
+)
+def test_answer_may_cite_a_call_as_the_framework_knows_it(between, cited, expected):
+    found = run(ours("run", *loop(between=[between]), ours("final", text=ANSWER, **cited)))
+    [final] = [event for event in found.events if event.kind == "final"]
+
+    assert final.cited_sources + final.cited_calls == expected

@@ -5,6 +5,8 @@ import json
 import pytest
 
 from otel_evidence._dialects import closes_run, read_runs
+from otel_evidence._dialects.messages import MAX_PARTS
+from otel_evidence._dialects.payloads import MAX_JSON_FIELDS
 from otel_evidence._model import SpanEvent
 from tests.dialects.spans import (
     ANSWER,
@@ -79,6 +81,7 @@ def test_reply_in_pieces_is_joined_as_the_user_saw_it():
     [
         ({"returnDays": 14, "tracking": "NL99999"}, ['{"returnDays": 14, "tracking": "NL99999"}']),
         ({"confidence": 0.9, "sources": ["doc-1"], "reasoning": "I read 3 pages.", "topic": "returns"}, []),
+        ({"booking_reference": "QX4471", "score": 1}, ['{"booking_reference": "QX4471"}']),
         ({"stars": 4, "needs_human": False}, []),
     ],
 )
@@ -204,3 +207,34 @@ def test_sub_agents_answer_from_an_earlier_turn_is_a_gap_and_no_evidence(name, b
     found = read_runs(trace(agent(*below, chat(history, ANSWER))))[-1]
 
     assert ((name, ANSWER) in evidence(found), "earlier turn" in gaps(found)) == (is_evidence, not is_evidence)
+
+
+def test_messages_may_be_in_a_log_records_body():
+    body = {"gen_ai.input.messages": [USER], "gen_ai.output.messages": [says("assistant", ANSWER)]}
+    found = run(span(CHAT, events=(SpanEvent("gen_ai.client.inference.operation.details", 1, {"body": body}),)))
+
+    assert (goals(found), answers(found)) == ([QUESTION], [ANSWER])
+
+
+@pytest.mark.parametrize("rows", [10, 5000])
+def test_large_result_is_kept_whole_and_unescaped(rows):
+    result = [{"n": n, "名": "退款😀", "path": "C:\\users"} for n in range(rows)]
+    [(_, text)] = evidence(run(agent(tool(json.dumps(result)))))
+
+    assert text == json.dumps(result, ensure_ascii=False)
+
+
+def test_large_result_stays_json_when_a_quote_is_escaped_by_number():
+    result = json.dumps(["退款 QUOTE"] * 1000).replace("QUOTE", "\\u0022")
+    [(_, text)] = evidence(run(agent(tool(result))))
+
+    assert json.loads(text) == json.loads(result)
+
+
+@pytest.mark.parametrize(
+    "history", [[says("user", "Hello.")] * MAX_PARTS, [asks(), told([{"n": n} for n in range(MAX_JSON_FIELDS)])]]
+)
+def test_history_too_large_to_read_is_a_gap_and_the_answer_is_still_found(history):
+    found = run(chat([USER, *history], ANSWER))
+
+    assert (answers(found), "too many to read" in gaps(found)) == ([ANSWER], True)
