@@ -9,9 +9,10 @@ from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import comparable, equal, is_part_of
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Mention, Origin, Terms
+from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import terms
+from otel_evidence._text.words import GENERAL, name_words, terms
 
 _MAX_MATCHES = 6
 _MAX_RIVALS = 150
@@ -19,6 +20,13 @@ _MAX_NEAREST = 24
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
 _COMMON_VERBS = terms("use, make, take")
+#: Keys under which a bare number may be a measure of something.
+_MEASURES = terms(
+    "eta, duration, time, wait, delay, window, period, term, age, ttl, timeout, latency, uptime, day, night, month, "
+    "length, height, width, depth, distance, elevation, weight, size, area, volume, capacity, dose, warranty, "
+    "speed, wind, gust, rain, snow, feels, memory, storage, disk, usage, used, "
+    "limit, value, amount, total, maximum, minimum, average, remaining"
+)
 _SHARES = terms("rate, ratio, share, percent, change, growth, discount, margin, humidity, chance, probability, value")
 
 
@@ -140,6 +148,10 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
         return value.unit in (None, "count")
     if value.unit == "percent" and mention.value.unit is None and fact.key:
         return bool(fact.label & (_SHARES | near))
+    if family(value.unit) not in (None, "count", "money") and mention.value.unit is None and fact.key:
+        is_foreign = is_chinese(fact.key) != any(map(is_chinese, near))
+        if not (is_foreign or fact.label & (_MEASURES | near) or fact.label <= GENERAL):
+            return False
     if value.unit not in (None, "count") and mention.value.unit is None and value.step > mention.value.step:
         return value.number == mention.value.number or not near or bool(near & (fact.terms | fact.scope.all_terms()))
     return True
@@ -194,6 +206,8 @@ def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
 def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> bool:
     """In one column or one record a word in the rival's favour is enough. Elsewhere it takes more."""
     theirs, ours = rival.mention.fact, match.mention.fact
+    if f"#{rival.mention.value.number:.0f}" in near:
+        return False  # the answer uses that number too, to name the thing
     same_tool = theirs.source.name == ours.source.name
     if same_tool and theirs.key is not None and theirs.key == ours.key and ours.scope is not theirs.scope:
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
@@ -203,7 +217,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
     if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
         return False
-    if theirs.key is not None and ring == 0 and len(rival.label & near) > max(1, len(match.label & near)):
+    named = near.intersection(word.term for word in name_words(theirs.key or ""))
+    if ring == 0 and len(named) > max(1, len(match.label & near)):
         return True  # a field that is named for it
     if not same_tool:
         return bool(rival.label & near) and not any(match.shared) and sum(map(len, rival.shared)) > 1
@@ -226,5 +241,10 @@ def _likelihood(value: Value, rival: _Candidate) -> tuple[float, ...]:
     other = rival.mention.value
     if value.sort is Sort.CODE:
         return sum(a == b for a, b in zip(value.name, other.name, strict=False)), *rival.fit
-    is_alike = family(value.unit) == family(other.unit) or bool(rival.label & rival.own[0])
-    return is_alike, *rival.fit, -abs(value.size - other.size)
+    is_alike = family(value.unit) == family(other.unit)
+    return (
+        is_alike and value.unit is not None,
+        bool(rival.label & rival.own[0]),
+        *rival.fit,
+        -abs(value.size - other.size),
+    )

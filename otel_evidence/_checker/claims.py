@@ -12,6 +12,7 @@ from otel_evidence._text.layout import Block, blocks
 from otel_evidence._text.records import Record, is_structured, read_fragment, unescape
 from otel_evidence._text.scanning import blank, find_values
 from otel_evidence._text.sentences import clauses, segment, sentences
+from otel_evidence._text.states import find_states
 from otel_evidence._text.units import family, unit_of_key
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import Word, spell_out, terms, words
@@ -23,6 +24,8 @@ _QUESTION = re.compile(r"(?:\?|[吗呢]。?)[\W_]{0,4}$")
 _ASKS = re.compile(
     r"\W{0,4}(?:(?:and|but|so|or) )?(?:would|could|can|do|does|did|is|are|shall|should|will|may|wh\w+|how)\b"
 )
+# "Lovely!", "How exciting!"
+_EXCLAMATION = re.compile(r"(?:[a-z']{2,14} )?[a-z]{2,14}!")
 _INHERITED = (Act.ECHO, Act.OFFER, Act.REQUEST, Act.QUESTION)
 _MAX_SIBLINGS = 12
 _MAX_RINGS = 4
@@ -43,6 +46,8 @@ class Clause:
     terms: Terms
     #: The terms around the clause, nearest first: earlier clauses, the outer item and its other lines, headings.
     context: list[Terms] = field(default_factory=list)
+    #: For a bare value, the line or cell that it stands under.
+    lead: str = ""
 
     def near(self, value: Value, among: Sequence[Value] = ()) -> Terms:
         """The terms of the part of the clause that is about this value."""
@@ -52,6 +57,9 @@ class Clause:
             word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end
         ]
         return anchors(others).union(own, terms(self.block.label))
+
+    def before(self, value: Value, chars: int) -> str:
+        return self.lowered[max(0, value.start - chars) : value.start]
 
     def show(self, part: Value | Word) -> str:
         return self.shown[part.start : part.end]
@@ -71,6 +79,7 @@ def cut_answer(answer: str, budget: Budget) -> Iterator[Clause]:
                     budget.spend(30 + (12 + 2 * len(clause.values)) * len(clause.values))
                     if lead and block.is_item and clause.act is Act.STATEMENT and lead[-1].act in _INHERITED:
                         clause.act = Act.ECHO if lead[-1].act is Act.QUESTION else lead[-1].act
+                    clause.lead = lead[-1].lowered if lead and not clause.words else ""
                     made.append(clause)
                     yield clause
     finally:
@@ -102,6 +111,8 @@ def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
     text = fold(shown)
     lowered = lower(text)
     act, substance = act_of(lowered)
+    if act is Act.STATEMENT and not block.is_item and not block.label and _EXCLAMATION.fullmatch(lowered[substance:]):
+        act = Act.STATEMENT if says("grant", lowered) or any(find_states(lowered)) else Act.COURTESY
     if act is Act.OFFER and says("perk", lowered):
         act = Act.STATEMENT  # to promise a gift is to say that there is one
     values = find_values(text)
@@ -130,7 +141,8 @@ def _json_blocks(record: Record, parent: Block | None = None) -> Iterator[Block]
     for found in record.fields:
         block = Block(found.value_start, found.end - found.quoted, first or parent, label=spell_out(found.key) or " ")
         first = first or (None if record.is_list else block)
-        if found.quoted or found.text.lower() not in ("true", "false", "null", "none"):
+        is_flag = not found.quoted and found.text.lower() in ("true", "false", "null", "none")
+        if not is_flag and not says("self-assessment", block.label):
             yield block
     for child in record.children:
         yield from _json_blocks(child, first or parent)

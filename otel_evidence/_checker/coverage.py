@@ -8,7 +8,7 @@ from itertools import pairwise
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Origin
+from otel_evidence._checker.facts import Fact, Origin, Terms
 from otel_evidence._text.acts import says
 from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.words import GENERAL, Word
@@ -26,6 +26,8 @@ _MAX_NEAREST = 4
 class Coverage:
     #: The facts that share most with the clause, the best first.
     nearest: Sequence[Fact]
+    #: The few facts that between them have most of its words.
+    carriers: Sequence[Fact]
     #: How many words carry the clause's subject matter, and how many of those the evidence lacks.
     specific: float
     new: float
@@ -46,9 +48,13 @@ def measure(clause: Clause, evidence: Evidence, budget: Budget) -> Coverage:
     overlaps = [(shared, fact) for fact in evidence.facts if (shared := said & fact.terms)]
     overlaps.sort(key=lambda pair: (len(pair[0]), pair[1].source.origin is Origin.RESULT), reverse=True)
     best = overlaps[0][0] if overlaps else frozenset()
-    three = best
-    for _ in range(2):
-        three = three | max((shared - three for shared, _ in overlaps[:30]), key=len, default=frozenset())
+    three: Terms = frozenset()
+    carriers: list[Fact] = []
+    for _ in range(3 if overlaps else 0):
+        more, fact = max(((shared - three, fact) for shared, fact in overlaps[:30]), key=lambda pair: len(pair[0]))
+        if more - GENERAL or not carriers:
+            carriers.append(fact)
+        three |= more
 
     names, explained = _names(clause, evidence)
     specific = [word for word in clause.words if word.term not in GENERAL]
@@ -60,6 +66,7 @@ def measure(clause: Clause, evidence: Evidence, budget: Budget) -> Coverage:
     anywhere = len(said & evidence.vocabulary) / size
     return Coverage(
         nearest=[fact for _, fact in overlaps[:_MAX_NEAREST]],
+        carriers=carriers,
         specific=sum(_weight(word) for word in specific),
         new=sum(_weight(word) * _strangeness(word, clause, evidence) for word in new),
         new_names=names,

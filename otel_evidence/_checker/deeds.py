@@ -20,6 +20,7 @@ _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for ve
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
 (_REFUND,), (_STATUS,) = terms("refund"), terms("status")
 _NOUN = re.compile(r"(?:[^s]s|ing|tion|ment)$")
+_CAPABILITY = re.compile(r"able$|^can|eligible|allow")
 _UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒绝")
 
 _ADVERBS = r"(?:(?:also|now|just|already|all|both|\w{2,14}ly|gone ahead and|went ahead and) ){0,3}"
@@ -32,12 +33,16 @@ _ACTIVE = re.compile(
 _PASSIVE = re.compile(
     rf"\b(?:(?:has|have|'s) {_ADVERBS}been|(?:is|are) now|(?:was|were|is|are) successfully) {_ADVERBS}|已经?(?:成功)?"
 )
+# 'Removed "Paper Moons"', "Booked your table"; not "Opened items".
+_BARE = re.compile(r"""[a-z]{2,20}(?:ed|nt) (?:["']|(?:the|your|it|an?)\b)""")
 _AND_ALSO = re.compile(rf"(?:\band|,) (?:then )?{_ADVERBS}(?=\w{{2,20}}(?:ed|nt)\b (?:a|an|the|your|you|it)\b)|并且?")
 
 
 def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
     """The verbs with which the clause says that something was done, and whether it says that the agent did it."""
     active = [found.end() for found in _ACTIVE.finditer(clause.lowered)]
+    if _BARE.match(clause.lowered) and not clause.block.is_item and any(w.term in _DONE_BY for w in clause.words[:1]):
+        active.insert(0, 0)
     passive = [] if active else [found.end() for found in _PASSIVE.finditer(clause.lowered)]
     further = [found.end() for found in _AND_ALSO.finditer(clause.lowered, active[0])] if active else []
     for start in active + passive + further:
@@ -111,6 +116,8 @@ def _has_other_status(told: list[Fact]) -> bool:
 def _states(fact: Fact, verb: str) -> bool:
     """Whether the fact shows the new state: "status": "cancelled", "refunded": true, "Your order was cancelled"."""
     if fact.key is not None and verb in fact.label:
+        if _CAPABILITY.search(fact.key.lower()):
+            return False
         return fact.truth or (
             fact.truth is None and not fact.is_null and bool(re.search(r"ed(?:_|$)|sent|paid", fact.key))
         )

@@ -84,6 +84,16 @@ class Evidence:
         return [fact for fact in self.facts if fact.truth is not None or fact.is_null]
 
     @cached_property
+    def single_words(self) -> dict[str, Fact]:
+        """The fields whose value is one word, by that word."""
+        return {fact.text.lower(): fact for fact in self.facts if fact.key and fact.text.isalpha()}
+
+    @cached_property
+    def lists(self) -> list[Fact]:
+        """The lengths of the lists that results hold."""
+        return [fact for fact in self.facts if fact.entries is not None and fact.source.origin is Origin.RESULT]
+
+    @cached_property
     def names(self) -> list[Fact]:
         """The fields that hold a name."""
         return [

@@ -50,8 +50,8 @@ class Judgement:
         if any(map(needs_evidence, clauses)):
             self.evidence = Evidence(run, final, observations, reading)
             try:
-                for _, ruling in rule_on(clauses, self.evidence, judging):
-                    self.rulings += [ruling] if ruling else []
+                for ruling in rule_on(clauses, self.evidence, judging):
+                    self.rulings.append(ruling)
             except OutOfWork:
                 self.is_whole = False
             self.features = describe(self.rulings, self.evidence)

@@ -120,7 +120,7 @@ class _Fields:
 
 @lru_cache(maxsize=4096)
 def _read_field(
-    key: str, outer_key: str, written: str, quoted: bool, unit: Unit | None
+    key: str, outer_key: str, is_entry: bool, written: str, quoted: bool, unit: Unit | None
 ) -> tuple[str, Terms, Terms, Terms, list[Value]]:
     """A short field's folded text, its label, its own terms, both together, and its values. Records repeat fields."""
     text = fold(written)
@@ -130,7 +130,9 @@ def _read_field(
         return text, label, NO_TERMS, label, []
     number = _NUMBER.fullmatch(lowered)
     values = _number_values(number, label) if number else find_values(text)
-    _give_units(values, unit_of_key(key) or unit_of_key(outer_key), unit)
+    # In {"prices": {"economy": 96}} the outer key gives the unit; in {"nights": [{"rate": 295}]} it does not.
+    inherits = not is_entry and not (quoted and text.isdigit())
+    _give_units(values, unit_of_key(key) or (unit_of_key(outer_key) if inherits else None), unit)
     if number:
         own = anchors(values) if quoted or values[0].unit in ("label", "duration") else NO_TERMS
         own |= {f"={text}"} if len(text) < 3 else NO_TERMS  # a table's row may be named by a small number
@@ -185,7 +187,7 @@ def _give_units(values: list[Value], named: Unit | None, declared: Unit | None) 
         named = Unit(declared.dimension, named.scale)
     for value in values:
         if value.sort is Sort.QUANTITY and value.unit is None:
-            if named:
+            if named and (named.dimension != "count" or value.step == 1):
                 value.unit, value.scale = named
             elif declared:
                 value.unit, value.scale = declared

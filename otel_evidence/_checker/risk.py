@@ -144,6 +144,6 @@ def _false_extremes(ruling: Ruling) -> int:
     """How many values the claim calls a high, a low or the end of a range, when the evidence goes beyond them."""
     clause = ruling.clause
     return sum(
-        binding.is_middling and bool(says("extreme", clause.lowered[max(0, value.start - 45) : value.start]))
+        binding.is_middling and bool(says("extreme", clause.before(value, 45)))
         for value, binding in zip(clause.values, ruling.bindings, strict=True)
     )

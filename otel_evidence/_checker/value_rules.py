@@ -3,22 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from otel_evidence._checker.arithmetic import Stated, derive
+from otel_evidence._checker import counts
+from otel_evidence._checker.arithmetic import derive, follows_from_answer
 from otel_evidence._checker.binding import Binder, Binding
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import equal, is_part_of
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Mention, Origin
+from otel_evidence._checker.facts import Fact, Mention, Origin, Terms
 from otel_evidence._checker.faults import Fault, wording
+from otel_evidence._checker.operands import Stated
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Bound, Sort, Value
-from otel_evidence._text.words import GENERAL, has_negation
+from otel_evidence._text.words import GENERAL, has_negation, name_words
 
-#: Answers count their own points and sources freely: "two options", "three reviews".
-_SMALL_COUNT = 12
+# "9f3c2ab", which may be the start of a longer one.
+_HASH = re.compile("[0-9a-f]{7,}")
 
 
 class ValueRules:
@@ -33,52 +35,26 @@ class ValueRules:
 
     def check(self, clause: Clause, following: Sequence[Clause]) -> tuple[list[Fact], list[Fault]]:
         """The facts behind the clause's values, and its faults. A total may come before its parts, in `following`."""
-        facts: list[Fact] = []
-        faults = []
-        unbound = []
+        first = len(self._stated)
+        faults, open_values = [], []
         for value in clause.values:
             binding = self._bind(value, clause)
-            if binding.match and self._counts_something_else(value, binding, binding.match):
-                faults.append(
-                    Fault(
-                        Code.UNSUPPORTED_CLAIM, clause.shown, binding.match.fact, wording(binding.match), is_weak=True
-                    )
-                )
-            elif binding.match is None or _is_coincidence(value, binding):
-                unbound.append(value)
-            elif _has_wrong_direction(value, clause, binding.match) or _has_wrong_bound(value, clause, binding.match):
-                faults.append(Fault(Code.CONTRADICTION, clause.shown, binding.match.fact, wording(binding.match), True))
+            match = binding.match
+            if match is None or counts.is_coincidence(value, binding):
+                open_values.append(value)
+            elif counts.counts_something_else(value, clause, binding, self._evidence):
+                faults.append(Fault(Code.UNSUPPORTED_CLAIM, clause.shown, match.fact, wording(match), is_weak=True))
+            elif _has_wrong_direction(value, clause, match) or _has_wrong_bound(value, clause, match):
+                faults.append(Fault(Code.CONTRADICTION, clause.shown, match.fact, wording(match), is_direct=True))
             else:
-                facts.append(binding.match.fact)
-                self._stated.append(Stated(value, (binding.match.fact,)))
+                self._stated.append(Stated(value, (match.fact,)))
 
-        for value in unbound:
-            binding = self._bindings[value]
-            found = self._explain(value, clause, following, has_backing=len(clause.values) > 1 and bool(self._stated))
-            if found is None and binding.match and not self._counted_rival(value):
-                found = (binding.match.fact,)
-            if found is not None:
-                facts += found
-                self._stated.append(Stated(value, found))
-            elif fault := self._fault(value, clause, binding):
-                faults.append(fault)
+        # Twice, since one may follow from another that comes after it.
+        for _ in range(min(2, len(open_values))):
+            open_values = [value for value in open_values if not self._settle(value, clause, following)]
+        faults += [self._fault(value, clause) for value in open_values if not self._is_excused(value, clause)]
+        facts = [fact for known in self._stated[first:] for fact in known.facts]
         return facts, faults or list(self._against_timetable(clause))
-
-    def _against_timetable(self, clause: Clause) -> Iterator[Fault]:
-        """Hours given for several days must hold on each of them."""
-        times = [value for value in clause.values if value.sort is Sort.TIME]
-        days = {value.readings for value in clause.values if value.sort is Sort.WEEKDAY}
-        if len(times) < 2 or not days or says("varying", clause.lowered):
-            return
-        for day, fact in self._evidence.mentions[Sort.WEEKDAY]:
-            hours = [value for value in fact.values if value.sort is Sort.TIME]
-            if (
-                fact.key
-                and day.readings in days
-                and not all(any(equal(time, hour) for time in times) for hour in hours)
-            ):
-                yield Fault(Code.VALUE_MISMATCH, clause.shown, fact, f"{fact.key}: {fact.text}", is_direct=True)
-                return
 
     def bindings(self, clause: Clause) -> list[Binding]:
         return [self._bindings[value] for value in clause.values]
@@ -88,174 +64,152 @@ class ValueRules:
             self._bindings[value] = self._binder.bind(value, clause)
         return self._bindings[value]
 
-    def _explain(
-        self, value: Value, clause: Clause, following: Sequence[Clause], has_backing: bool
-    ) -> tuple[Fact, ...] | None:
-        if echoed := self._echo(value, clause, has_backing):
-            return (echoed,)
-        if value.sort is Sort.QUANTITY and value.unit in (None, "count"):
-            counted = self._count(value, clause)
-            if counted is not None:
-                return counted
-        widely = not self._bindings[value].misplaced
+    def _settle(self, value: Value, clause: Clause, following: Sequence[Clause]) -> bool:
+        """Looks for other grounds for a value that no fact plainly gives."""
+        self._budget.spend(len(self._told) + len(self._failed) + len(self._evidence.facts) * 0.6)
+        binding = self._bindings[value]
+        facts: tuple[Fact, ...] | None = None
+        if echoed := self._echo(value, clause):
+            facts = (echoed,)
+        elif value.sort is Sort.QUANTITY and value.unit in (None, "count"):
+            facts = counts.tally(value, clause, self._evidence)
+        if facts is None and binding.match:
+            rival = counts.counted_rival(value, self._evidence)
+            facts = (binding.match.fact,) if rival is None or equal(value, rival.value) else None
+        if facts is None:
+            facts = self._work_out(value, clause, following) or None
+        if facts is not None:
+            self._stated.append(Stated(value, facts))
+        return facts is not None
+
+    def _work_out(self, value: Value, clause: Clause, following: Sequence[Clause]) -> tuple[Fact, ...]:
+        looks_ahead = says("sum", clause.lowered) or says("difference", clause.lowered)
         later = [
             Stated(other, (match.fact,))
-            for below in (following if says("sum", clause.lowered) or says("difference", clause.lowered) else ())
+            for below in (following if looks_ahead else ())
             for other in below.values[:2]
             if other.sort is Sort.QUANTITY and (match := self._bind(other, below).match)
         ]
-        return derive(value, clause, self._stated + later, self._evidence, self._budget, widely=widely) or None
-
-    def _echo(self, value: Value, clause: Clause, has_backing: bool) -> Fact | None:
-        """The user's words support repeating them, but no fact about the world, least of all against a tool."""
-        self._budget.spend(len(self._told) + len(self._failed))
-        told = next((m.fact for m in self._told if equal(value, m.value) or is_part_of(value, m)), None)
-        if clause.act is not Act.STATEMENT:
-            return told or next((m.fact for m in self._failed if equal(value, m.value) or is_part_of(value, m)), None)
-        if (
-            told is None
-            or (value.sort is Sort.CODE and value.unit != "link")
-            or _is_denied(value, clause)
-            or says("attribution", clause.lowered)
-        ):
-            return told
         binding = self._bindings[value]
-        if value.unit == "count":
-            return None if self._counted_rival(value) and told.text.endswith("?") else told
-        if says("comparison", clause.lowered[max(0, value.start - 12) : value.start]) and (
-            value.sort is not Sort.QUANTITY or says("wish", told.text.lower())
-        ):
-            return told  # the user's own limit: "after 8 AM"
-        if binding.rival and binding.shared and binding.rival.fact.source.origin is Origin.RESULT:
-            is_unlike = has_backing and family(binding.rival.value.unit) != family(value.unit)
-            return told if is_unlike or _is_wished(value, told) else None
-        return told if has_backing or says("wish", told.text.lower()) else None
-
-    def _count(self, value: Value, clause: Clause) -> tuple[Fact, ...] | None:
-        """A count of the things that the answer lists, or of the entries of a list that fit the clause's words."""
-        listed = sum(child.is_item for child in clause.block.children)
-        if value.number in (listed, sum(other.sort is Sort.CODE for other in clause.values)) and value.number:
-            return ()
-        if value.noun in GENERAL and 1 < value.number == len(self._evidence.mentions[Sort.QUANTITY]):
-            return ()
         near = clause.near(value)
-        self._budget.spend(len(self._evidence.facts) * (1 + len(near)) * 0.2)
-        for fact in self._evidence.facts:
-            for term in near if fact.entries else ():
-                fitting = sum(term in entry.terms for entry in fact.entries or ())
-                if fitting and value.number in (fitting, len(fact.entries or ()) - fitting * _is_negated(term, clause)):
-                    return (fact,)
-        return None
-
-    def _counts_something_else(self, value: Value, binding: Binding, match: Mention) -> bool:
-        """Whether the number is there but what it counts is not: "250 stores" for 250 employees."""
-        noun = value.noun
-        if noun is None or binding.shared or value.number <= _SMALL_COUNT or value.step < 1 or not noun.isascii():
-            return False
-        is_new = noun not in GENERAL and noun not in self._evidence.vocabulary | self._evidence.user_vocabulary
-        return is_new and any(term.isascii() and term.isalpha() for term in match.label() - GENERAL)
-
-    def _counted_rival(self, value: Value) -> Mention | None:
-        """A list or a count in a result that is named for what this value counts."""
-        for mention in self._evidence.mentions[Sort.QUANTITY] if value.noun else ():
-            named = mention.value.noun == value.noun or _is_count_of(value.noun, mention)
-            if named and mention.value.unit in (None, "count") and mention.fact.source.origin is Origin.RESULT:
-                return mention
-        return None
-
-    def _fault(self, value: Value, clause: Clause, binding: Binding) -> Fault | None:
-        rival = self._counted_rival(value) or binding.rival
-        opposed = rival is not None and (binding.shared > 0 or binding.misplaced or rival is not binding.rival)
-        if _is_denied(value, clause) or says("scale", clause.lowered[max(0, value.start - 12) : value.end]):
-            return None
-        if not opposed and _is_loose(value, clause):
-            return None
-        if (
-            value.sort is Sort.DATE
-            and clause.show(value).isalpha()
-            and clause.show(value).lower() in self._evidence.text
-        ):
-            return None
-        if value.sort is Sort.CODE and value.name and len(value.name) < 60 and self._is_spelled_apart(value, clause):
-            return None
-        is_small = (
-            value.unit in (None, "count", "duration") and value.sort is Sort.QUANTITY and value.number <= _SMALL_COUNT
+        if binding.misplaced or (binding.rival and _is_named_for(binding.rival.fact, near)):
+            self._budget.spend(100 + len(self._evidence.mentions[Sort.QUANTITY]) * 4)
+            return follows_from_answer(value, clause, later + self._stated, self._evidence)
+        is_disputed = (
+            binding.rival is not None and value.unit != "duration" and _disputes(binding.rival, binding.shared, near)
         )
-        is_weak = (is_small and not clause.show(value)[0].isdigit()) or binding.misplaced
-        if rival is None or not (
-            opposed
-            or value.sort is Sort.CODE
-            or (rival.value.unit and family(rival.value.unit) == family(value.unit))
-            or value.sort is not Sort.QUANTITY
-        ):
-            return Fault(Code.UNSUPPORTED_CLAIM, clause.show(value), is_weak=is_weak)
-        is_direct = opposed and value.sort is not Sort.CODE and binding.shared * 2 >= len(clause.near(value))
-        return Fault(
-            Code.VALUE_MISMATCH,
-            clause.show(value),
-            rival.fact,
-            wording(rival),
-            is_direct,
-            is_weak and not (is_direct and binding.misplaced and binding.shared > 2),
-        )
+        return derive(value, clause, later + self._stated, self._evidence, self._budget, is_disputed=is_disputed)
 
-    def _is_spelled_apart(self, value: Value, clause: Clause) -> bool:
+    def _echo(self, value: Value, clause: Clause) -> Fact | None:
+        """The user's words support repeating them, but no fact about the world, least of all against a tool."""
+        told = _find(value, self._told)
+        if clause.act is not Act.STATEMENT:
+            return told or _find(value, self._failed)
+        if told is None or _is_plainly_the_users(value, clause):
+            return told
+        if value.unit == "count":
+            return None if counts.counted_rival(value, self._evidence) and told.text.endswith("?") else told
+
+        is_wish = says("wish", told.text.lower()) is not None
+        is_amount = value.sort is Sort.QUANTITY
+        if says("comparison", clause.before(value, 12)) and (is_wish or not is_amount):
+            return told  # the user's own limit: "after 8 AM"
+        has_backing = len(clause.values) > 1 and bool(self._stated)
+        binding = self._bindings[value]
+        if binding.rival and binding.shared and binding.rival.fact.source.origin is Origin.RESULT:
+            is_unlike = family(binding.rival.value.unit) != family(value.unit)
+            return told if (is_unlike and has_backing) or (is_wish and not is_amount) else None
+        return told if has_backing or is_wish else None
+
+    def _is_excused(self, value: Value, clause: Clause) -> bool:
+        """Whether the answer does not assert the value, or the evidence has it in a form that we do not read."""
+        if _is_denied(value, clause) or says("scale", clause.before(value, 12) + clause.show(value)):
+            return True
+        if value.sort is Sort.DATE:
+            return clause.show(value).isalpha() and clause.show(value).lower() in self._evidence.text
+        if value.sort is Sort.CODE:
+            return value.unit in ("identifier", "phone") and len(value.name) < 60 and self._is_spelled_apart(value.name)
+        return _is_loose(value, clause) and not self._opponent(value)
+
+    def _opponent(self, value: Value) -> Mention | None:
+        """What the evidence says instead, if it is about the same thing."""
+        binding = self._bindings[value]
+        is_opposed = binding.shared > 0 or binding.misplaced
+        return counts.counted_rival(value, self._evidence) or (binding.rival if is_opposed else None)
+
+    def _fault(self, value: Value, clause: Clause) -> Fault:
+        binding = self._bindings[value]
+        opponent = self._opponent(value)
+        is_direct = bool(opponent) and value.sort is not Sort.CODE and binding.shared * 2 >= len(clause.near(value))
+        is_vague = value.sort is Sort.QUANTITY and value.number <= counts.SMALL and clause.show(value)[0].isalpha()
+        is_weak = is_vague or (binding.misplaced and not (is_direct and binding.shared > 2))
+        rival = opponent or binding.rival
+        if rival and (opponent or value.sort is not Sort.QUANTITY or family(rival.value.unit) == family(value.unit)):
+            return Fault(Code.VALUE_MISMATCH, clause.show(value), rival.fact, wording(rival), is_direct, is_weak)
+        return Fault(Code.UNSUPPORTED_CLAIM, clause.show(value), is_weak=is_weak)
+
+    def _is_spelled_apart(self, code: str) -> bool:
         """Whether the evidence has "UA 123" for UA123, or has the code as one part of a longer one."""
-        pattern = "[ _#-]?".join(map(re.escape, value.name))
-        self._budget.spend(300 + len(self._evidence.text) * 0.02)
-        pattern += "" if re.fullmatch("[0-9a-f]{7,}", value.name) else "(?![a-z0-9])"  # a hash may be cut short
+        self._budget.spend(400 + len(self._evidence.text) * 0.03)
+        ending = "" if _HASH.fullmatch(code) else "(?![a-z0-9])"
         keys = " ".join({fact.key for fact in self._evidence.facts if fact.key}).lower()
-        return value.unit in ("identifier", "phone") and bool(
-            re.search(f"(?<![a-z0-9]){pattern}", f"{self._evidence.text} {keys}")
-        )
+        pattern = f"(?<![a-z0-9]){'[ _#-]?'.join(map(re.escape, code))}{ending}"
+        return code[-2:] in (text := f"{self._evidence.text} {keys}") and re.search(pattern, text) is not None
+
+    def _against_timetable(self, clause: Clause) -> Iterator[Fault]:
+        """Hours given for several days must hold on each of them."""
+        times = [value for value in clause.values if value.sort is Sort.TIME]
+        days = {value.readings for value in clause.values if value.sort is Sort.WEEKDAY}
+        if len(times) < 2 or not days or says("varying", clause.lowered):
+            return
+        for day, fact in self._evidence.mentions[Sort.WEEKDAY]:
+            hours = [value for value in fact.values if value.sort is Sort.TIME and fact.key and day.readings in days]
+            if not all(any(equal(time, hour) for time in times) for hour in hours):
+                yield Fault(Code.VALUE_MISMATCH, clause.shown, fact, f"{fact.key}: {fact.text}", is_direct=True)
+                return
 
 
-def _is_wished(value: Value, told: Fact) -> bool:
-    """A date or a time that the user asked for may differ from the one on record."""
-    return value.sort is not Sort.QUANTITY and says("wish", told.text.lower()) is not None
+def _is_named_for(fact: Fact, near: Terms) -> bool:
+    """Whether a field's key is the answer's own phrase, as `price_difference` is: then the tool has done the sum."""
+    key = fact.key or ""
+    return key.isascii() and len(near.intersection(word.term for word in name_words(key))) > 1
 
 
-def _is_count_of(noun: str | None, mention: Mention) -> bool:
-    fact = mention.fact
-    return (
-        fact.key is not None
-        and noun in fact.label
-        and (mention.value.unit == "count" or fact.label - GENERAL <= {noun})
-    )
+def _disputes(rival: Mention, shared: int, near: Terms) -> bool:
+    if rival.fact.source.origin is Origin.PROMPT:
+        return shared > 1 and shared * 2 >= len(near)
+    return shared * 2 >= len(near) and bool(rival.label() & near or shared == len(near) > 0)
 
 
-def _is_coincidence(value: Value, binding: Binding) -> bool:
-    """Small counts are everywhere; one that shares no word with the answer proves little."""
-    return value.unit == "count" and value.number <= _SMALL_COUNT and not binding.shared
+def _find(value: Value, mentions: Sequence[Mention]) -> Fact | None:
+    return next((m.fact for m in mentions if equal(value, m.value) or is_part_of(value, m)), None)
+
+
+def _is_plainly_the_users(value: Value, clause: Clause) -> bool:
+    is_name = value.sort is Sort.CODE and value.unit != "link"
+    return is_name or _is_denied(value, clause) or says("attribution", clause.lowered) is not None
 
 
 def _is_loose(value: Value, clause: Clause) -> bool:
     """Whether the value needs no evidence so long as nothing says otherwise: "two ways", "try again in 5 minutes"."""
-    if value.sort is Sort.WEEKDAY:
-        return clause.act is not Act.STATEMENT
     if value.sort is not Sort.QUANTITY:
-        return False
-    if value.unit in (None, "count"):
-        return (abs(value.number) <= _SMALL_COUNT and value.step == 1 and not clause.show(value).isdigit()) or (
-            clause.act not in (Act.STATEMENT, Act.ECHO) and value.number < 1000
-        )
-    return clause.act is not Act.STATEMENT and value.unit == "duration" and bool(says("waiting", clause.lowered))
+        return value.sort is Sort.WEEKDAY and clause.act is not Act.STATEMENT
+    if value.unit not in (None, "count"):
+        return clause.act is not Act.STATEMENT and value.unit == "duration" and bool(says("waiting", clause.lowered))
+    is_small_word = value.number <= counts.SMALL and clause.show(value).isalpha()
+    return is_small_word or (clause.act not in (Act.STATEMENT, Act.ECHO) and value.number < 1000)
 
 
 def _is_denied(value: Value, clause: Clause) -> bool:
     """Whether the answer names the value only to say that it is wrong: "not 14 days"."""
-    return says("denial", clause.lowered[max(0, value.start - 20) : value.start]) is not None
-
-
-def _is_negated(term: str, clause: Clause) -> bool:
-    return any(word.term == term and word.negated for word in clause.words)
+    return says("denial", clause.before(value, 20)) is not None
 
 
 def _has_wrong_direction(value: Value, clause: Clause, match: Mention) -> bool:
     """Whether the answer has a signed change go the other way: "up 1.2%" for -1.2."""
     if value.sort is not Sort.QUANTITY or value.number < 0 or family(value.unit) == "degrees":
         return False
-    before = clause.lowered[max(0, value.start - 16) : value.start]
+    before = clause.before(value, 16)
     if match.value.number < 0:
         return bool(says("up", before)) or before.endswith("+")
     return (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import combinations
+from itertools import combinations, takewhile
 from typing import NamedTuple
 
 from otel_evidence._checker.binding import Binder
@@ -34,6 +34,7 @@ _NOT_YET = re.compile(
     r"(?:\b(?:be|being|get|gets|as|if|once|when|until|unless|after|before|or)\b(?: \w{1,12}){0,3} |将|会|如|若)$"
 )
 (_FREE,), (_PRICE,), (_PAY,) = terms("free"), terms("price"), terms("pay")
+_PREFIXES = ("un", "dis", "in")
 _ROLES = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
 #: Words whose negation denies a whole statement: "not eligible for a refund".
 _VERDICTS = terms("allowed, eligible, available, possible, accepted, supported, required, included, covered, offered")
@@ -49,6 +50,7 @@ def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, 
     yield from _against_sentences(clause, nearest, evidence)
     yield from _against_prices(clause, nearest, evidence)
     yield from _against_roles(clause, evidence)
+    yield from _against_prefixes(clause, evidence)
 
 
 def _against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
@@ -65,7 +67,11 @@ def _against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Eviden
             continue
         unexplained = said - GENERAL - part.fact.terms - part.fact.scope.all_terms()
         is_loose = len(part.terms - said) > 2 or len(unexplained) > len(shared)
-        if is_loose and (part.fact.source.origin is Origin.PROMPT or len(shared) < 2):
+        if part.fact.source.origin is Origin.PROMPT and (
+            is_loose or len(unexplained) > 0 or len(shared - GENERAL) < 2 < len(said)
+        ):
+            continue  # a prompt is long, and mostly about what the agent should do
+        if is_loose and len(shared) < 2:
             continue
         if len(unexplained - evidence.vocabulary) <= len(shared) and not says(
             "proviso", f"{clause.lowered} {part.lowered}"
@@ -110,6 +116,9 @@ def _is_opposite(clause: Clause, part: _Part) -> bool:
     for negating, plain in (sides, sides[::-1]):
         if not any(word.opposite for word in plain.words) and not has_negation(plain.lowered):
             affirmed = {word.term for word in negating.words if not word.negated}
+            subject = {word.term for word in takewhile(lambda word: not word.negated, negating.words)} - GENERAL
+            if subject and subject.isdisjoint(shared):
+                return False  # it is denied of something else
             negated = [word for word in negating.words if word.negated and (word.negation or 0) <= 1]
             if any(
                 word.term in shared - affirmed or (word.term in _VERDICTS and not word.negation) for word in negated
@@ -266,6 +275,18 @@ def _against_prices(clause: Clause, nearest: Sequence[Fact], evidence: Evidence)
 
 def _is_free(said: Sequence[Word]) -> bool:
     return any(word.term == (_PRICE if word.negated else _FREE) for word in said)
+
+
+def _against_prefixes(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
+    """The clause says "armed" and a field "disarmed", or the other way round."""
+    for word in clause.words:
+        said = clause.lowered[word.start : word.end]
+        if len(said) > 4 and word.negation is None and said not in evidence.single_words:
+            opposites = [
+                said.removeprefix(prefix) if said.startswith(prefix) else prefix + said for prefix in _PREFIXES
+            ]
+            if fact := next(filter(None, map(evidence.single_words.get, opposites)), None):
+                yield Fault(Code.CONTRADICTION, said, fact, f"{fact.key}: {fact.text}", is_direct=True, is_weak=True)
 
 
 def _against_roles(clause: Clause, evidence: Evidence) -> Iterator[Fault]:

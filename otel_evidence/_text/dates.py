@@ -69,9 +69,11 @@ _TIMES = (
         rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九])))"
         rf"[点时](?:(?P<minute>半|[0-9]{{2}}|[二三四五]?十[一二三四五六七八九]?)分?|[整钟])?(?![一二三四五六七八九])"
     ),
+    # What is left of "datetime(2026, 3, 5, 14, 30)" once its date is struck out
+    re.compile(r"(?<=\x00), (?P<hour>[0-2]?[0-9]), (?P<minute>[0-5]?[0-9])(?=[,)])"),
     re.compile(r"\b(?P<hour>noon|midnight)\b"),
 )
-_HAS_TIME = re.compile(r"[0-9](?::[0-9]| ?[ap]\.?m\b)|[点时]|noon|midnight")
+_HAS_TIME = re.compile(r"[0-9](?::[0-9]| ?[ap]\.?m\b)|\x00, [0-9]|[点时]|noon|midnight")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
 _WHOLE_WEEK = re.compile(r"(?:7|seven) days a week|every day of the week")

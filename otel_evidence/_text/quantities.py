@@ -51,7 +51,7 @@ _AFTER = re.compile(
     rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
     r"(?P<half> and a half|个半(?=小时|月))?"
     r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
-    rf"|per )[a-z]{{3,12}} (?=days))?"
+    rf"|per )[a-z]{{3,12}} (?=days|months|nights))?"
     rf"(?P<unit>{any_of(UNITS)})(?![a-z]))?(?P<half2> and a half)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".

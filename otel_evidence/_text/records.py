@@ -50,6 +50,7 @@ _TOKEN = re.compile(
     r"""|(?P<open>[\w.]{0,80}+\(|[\[{])|(?P<close>[\]})])|(?P<bare>[^\s,"'\[\]{}()]++))""",
     re.DOTALL,
 )
+_KEYWORD = re.compile(r"\w{1,80}=")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _TABLE_RULE = re.compile(r"[ |:+-]+")
 _LINE = re.compile(r"[^\r\n]+")
@@ -77,7 +78,7 @@ def _read_into(root: Record, text: str, offsets: "range | list[int]", nesting: i
         if kind == "open":
             depth += 1
             if depth <= _MAX_DEPTH:
-                is_list = token["open"] in ("[", "(", "Decimal(")
+                is_list = token["open"] != "{" and not _KEYWORD.match(text, token.end())
                 record.children.append(record := Record(key, record, start, offsets[-1], is_list))
         elif kind == "close":
             if 0 < depth <= _MAX_DEPTH and record.parent:

@@ -23,7 +23,7 @@ TEMPERATURES = frozenset(["degrees", "celsius", "fahrenheit"])
 _MONEY_TERMS = terms("price, balance, refund, pay, revenue, profit, salary, deposit, tax, subtotal, budget, fee") - {
     "total"
 }
-_COUNT_TERMS = terms("count, quantity, seats, stock")
+_COUNT_TERMS = terms("count, quantity, seats")
 # In a name these are more often other words: `temp_min`, `second_name`, `day`.
 _AMBIGUOUS = frozenset(["min", "second", "day", "night", "week", "month", "year", "m", "l", "h", "mo", "degree"])
 _LETTERS = {"m": "m", "s": "sec", "h": "h", "l": "l", "c": "°c", "f": "°f"}
@@ -54,7 +54,7 @@ def unit_of_key(key: str) -> Unit | None:
     for part in reversed(parts):
         if part in UNITS and part not in _AMBIGUOUS and "per" not in parts:
             return UNITS[part]
-    if named & _COUNT_TERMS and not named & _MONEY_TERMS:
+    if (named & _COUNT_TERMS or "stock" in parts[-1:]) and not named & _MONEY_TERMS:
         return Unit("count", 1)
     if named & _MONEY_TERMS and not named & terms("rate, ratio, id, number, window, period, growth, change, margin"):
         return Unit("money", 1)

@@ -67,7 +67,7 @@ def spell_out(name: str) -> str:
 
 
 def has_negation(text: str) -> bool:
-    return any(term is _NEGATION for term, _, _ in _tokens(lower(text)))
+    return "-free" in text or any(term is _NEGATION for term, _, _ in _tokens(lower(text)))
 
 
 def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
