@@ -96,7 +96,11 @@ class _Fields:
     def _field(self, field: Field, scope: Scope, unit: Unit | None) -> Iterable[Fact]:
         if len(field.text) > 30 and ("。" in field.text or (len(field.text) > _MAX_LABEL_CHARS and " " in field.text)):
             return self._long_field(field, scope)
-        text, label, own, found, values = _read_field(field.key, field.record.key, field.text[:600], field.quoted, unit)
+        record = field.record
+        is_entry = record.parent is not None and record.parent.is_list
+        text, label, own, found, values = _read_field(
+            field.key, record.key, is_entry, field.text[:600], field.quoted, unit
+        )
         fact = Fact(self.source, scope, field.start, field.end, text, found, values, field.key, label)
         if not own and not values:
             fact.truth, fact.is_null = _TRUTHS.get(text.lower()), text.lower() in _NULLS
