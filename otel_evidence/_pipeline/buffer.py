@@ -2,23 +2,22 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
+from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
-from otel_evidence._dialects import MARKS, closes_run, is_tool
+from otel_evidence._dialects import MARKS, is_tool
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, names
 from otel_evidence._pipeline.holdings import TOO_LARGE, Holdings
 from otel_evidence._pipeline.nodes import Node
+from otel_evidence._pipeline.open_spans import OpenSpans
 
 MAX_OPEN_SPANS = 50_000
-_REMEMBERED_SPANS = 10_000
-_MAX_ADOPTERS = 10_000
-_SPAN_ID = 1  # its place in a SpanContext, which is a tuple
 _CALL_KINDS = frozenset({Kind.ACTION.value, Kind.OBSERVATION.value})
 
 
@@ -35,21 +34,23 @@ class Buffer:
     """A span is complete once it and all below it have ended. It then closes a run, or moves up to its parent.
 
     Methods return what has closed, so that the caller judges it outside the lock. `wake` is called when `sweep`
-    will have work to do.
+    may have work to do.
     """
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
+        #: Where the processor puts each span that starts, by the identity of its context. It may take out again one
+        #: that ends with no mark: most of a host's spans then cost us no lock and no node.
+        self.started: dict[int, ReadableSpan] = {}
         self.reset()
 
     def reset(self) -> None:
+        self.started.clear()
         # Re-entrant: a finaliser or a signal handler may end a span while we hold it.
         self._lock = threading.RLock()
-        self._open: dict[int, Node] = {}
-        self._twins: dict[int, Node] = {}  # spans whose id is taken in `_open`, by the identity of their context
-        self._waiting: dict[Node, float] = {}  # ended with spans open below, and when they last saw activity
+        self._open = OpenSpans()
         self._held = Holdings()
-        self._remembered: tuple[set[int], set[int]] = (set(), set())
+        self._waiting: dict[Node, float] = {}  # ended with spans open below, and since when
         self._clock_ns = self._clock_steps = 0
 
     def __len__(self) -> int:
@@ -57,103 +58,68 @@ class Buffer:
         return self._held.count_runs()
 
     def is_empty(self) -> bool:
-        return not self._open and not self._twins
+        return not self._open and not self.started
 
-    def find(self, context: SpanContext) -> Node | None:
-        return self._twins.get(id(context)) or self._open.get(context.span_id)
-
-    # Every span of the host passes through `start` and `end`, so for one that has nothing to do with an agent they
-    # take no lock, call no Python function, and read the SDK's fields in place of its properties.
-
-    def start(self, span: Any) -> list[Closed] | None:
-        context, above = span._context, span._parent
-        node = Node(span)
-        node.context = context
-        node.children = {}
-        node.parent = None
-        node.slow = node.closed = False
-        if above is not None:
-            node.parent = parent = self.find(above) if self._twins else self._open.get(above[_SPAN_ID])
-            if parent is not None:
-                parent.children[node] = None
-            elif span.instrumentation_scope.name == names.VERDICT_SCOPE:
-                return None
-            elif not above.is_remote:
-                node.late = any(above.span_id in ids for ids in self._remembered)
-                node.orphan = not node.late
-        if self._open.setdefault(context[_SPAN_ID], node) is not node:
-            self._twins[id(context)] = node
-            return self._evict(self._twins)
-        return self._evict(self._open) if len(self._open) > MAX_OPEN_SPANS else None
-
-    def end(self, span: Any) -> tuple[Sequence[Closed], bool]:
+    def end(self, span: ReadableSpan) -> tuple[list[Closed], bool]:
         """Also returns whether this span completed its trace, as far as this process knows it."""
-        span_id = span._context[_SPAN_ID]
-        node = self.find(span._context) if self._twins else self._open.get(span_id)
-        if node is None:
-            return (), False
-        if node.slow and self._end_call(node, span):
-            return (), False
-        try:
-            marked = not MARKS.isdisjoint(span._attributes._dict)
-        except AttributeError:  # a processor before us has rebuilt the span
-            marked = not MARKS.isdisjoint(span.attributes)
-        if not (marked or node.children or node.slow or self._twins):
-            parent = node.parent
-            node.closed = True
-            self._open.pop(span_id, None)
-            if parent is None:
-                return (), True
-            parent.children.pop(node, None)
-            if not parent.ended:
-                return (), False
-            with self._lock:
-                return ((), parent.closed) if parent.children or parent.closed else self._complete(parent, "ended")
-
         with self._lock:
-            if node.ended:
-                return (), False
+            node = self._find(span.context)
+            if node is None or node.ended:
+                return [], False
             node.span, node.ended = span, True
-            if marked or node.raw is not None:
+            if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
                 self._mark(node)
             if not node.children:
                 return self._complete(node, "ended")
             self._waiting[node] = time.monotonic()
             if self._held.bytes or node.marked:
                 self._wake()
-            return (), False
+            return [], False
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
         """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""
-        if (node := self.find(context)) is not None:
-            node.raw, node.slow = attributes, True
+        with self._lock:
+            if (node := self._find(context)) is not None:
+                node.raw = attributes
         return node is not None
 
     def is_nested(self, context: SpanContext) -> bool:
         """Whether an open agent span is part of the run above it."""
-        return (node := self.find(context)) is not None and not _closes_run(node)
+        with self._lock:
+            return (node := self._find(context)) is not None and not node.closes_run()
 
     def run_so_far(self, context: SpanContext) -> Closed | None:
         """The open run around a span."""
         with self._lock:
-            if (node := self.find(context)) is None:
+            if (node := self._find(context)) is None:
                 return None
             line = [node, *node.ancestors()]
-            nodes = next(filter(_closes_run, line), line[-1]).subtree()
+            nodes = next(filter(Node.closes_run, line), line[-1]).subtree()
             return Closed(nodes, "draft", _lost(nodes))
+
+    def evict(self) -> list[Closed]:
+        """Gives up on the oldest open spans, if there are too many."""
+        closed = []
+        with self._lock:
+            self._catch_up()
+            for node in list(islice(self._open, max(0, len(self._open) - MAX_OPEN_SPANS))):
+                count_loss("too_many_open_spans")
+                if node.raw is not None or node.kept:
+                    node.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
+                closed += self._give_up(node, "evicted")
+        return closed
 
     def sweep(self, idle_s: float, reason: str) -> list[Closed]:
         """Closes the runs that have waited this long for an open span, and those that the host let go of."""
-        closed = []
+        closed = self.evict()
         for node in self._newest_first():
-            if not node.ended and node() is None:
+            if not node.ended and node.live() is None:
                 with self._lock:
                     closed += self._give_up(node, "abandoned")
-        with self._lock:
-            waiting = [node for node, since in self._waiting.items() if time.monotonic() - since >= idle_s]
-        for node in waiting:
+        for node, since in self._waiting.copy().items():
             with self._lock:
-                if self._waiting.pop(node, None) is not None and (node.parent is None or _closes_run(node)):
+                is_due = time.monotonic() - since >= idle_s and self._waiting.pop(node, None) is not None
+                if is_due and (node.parent is None or node.closes_run()):
                     closed += self._complete(node, reason)[0]
         return closed
 
@@ -165,45 +131,29 @@ class Buffer:
                 closed += self._give_up(node, "shutdown")
         return closed
 
+    def _catch_up(self) -> None:
+        for key in list(self.started):
+            if (span := self.started.pop(key, None)) is not None:
+                self._open.add(span)
+                if len(self._open) > MAX_OPEN_SPANS:
+                    self._wake()
+
+    def _find(self, context: SpanContext) -> Node | None:
+        if self.started:
+            self._catch_up()
+        return self._open.find(context)
+
     def _newest_first(self) -> list[Node]:
-        return [*reversed(self._twins.copy().values()), *reversed(self._open.copy().values())]
-
-    def _evict(self, nodes: dict[int, Node]) -> list[Closed] | None:
-        if len(nodes) <= MAX_OPEN_SPANS:
-            return None
-        count_loss("too_many_open_spans")
         with self._lock:
-            [oldest] = islice(nodes.values(), 1)
-            if oldest.slow:
-                oldest.lost = f"more than {MAX_OPEN_SPANS:,} spans were open at once"
-            return self._give_up(oldest, "evicted")
-
-    def _end_call(self, node: Node, span: Any) -> bool:
-        """The short way for the commonest case: our own action or observation, directly below an open span of ours."""
-        with self._lock:
-            parent = node.parent
-            if parent is None or parent.raw is None or parent.ended or node.children or self._twins or self._waiting:
-                return False
-            if node.raw is None or node.raw[names.KIND] not in _CALL_KINDS:
-                return False
-            node.span = span
-            node.ended = node.closed = node.marked = True
-            self._stamp(node)
-            self._held.move_up(node, parent)
-            self._open.pop(node.context[_SPAN_ID], None)  # type: ignore[arg-type]
-            parent.children.pop(node, None)
-        self._wake()
-        return True
-
-    def _stamp(self, node: Node) -> None:
-        now_ns = time.time_ns()
-        self._clock_steps += now_ns < self._clock_ns
-        self._clock_ns, node.clock_steps = now_ns, self._clock_steps
+            self._catch_up()
+            return list(self._open)[::-1]
 
     def _mark(self, node: Node) -> None:
         node.marked = True
         node.answerable |= node.raw is None or node.raw[names.KIND] not in _CALL_KINDS
-        self._stamp(node)
+        now_ns = time.time_ns()
+        self._clock_steps += now_ns < self._clock_ns
+        self._clock_ns, node.clock_steps = now_ns, self._clock_steps
         top = node
         while top.parent is not None:
             top = top.parent
@@ -211,24 +161,7 @@ class Buffer:
             if top.ended and top.raw is None and top in self._waiting:
                 self._waiting[top] = time.monotonic()
         if top.orphan:
-            self._adopt(top, node)
-
-    def _adopt(self, top: Node, marked: Node) -> None:
-        """Finds the run of a task that outlived the span it was started from."""
-        top.orphan = False
-        line = [marked, *marked.ancestors()]
-        if top.closed or any(map(_closes_run, line)):
-            return
-        newest = list(islice(reversed(self._open.values()), _MAX_ADOPTERS))
-        kin = [node for node in newest if node.context.trace_id == top.context.trace_id]
-        kin = [node for node in kin if top not in (node, *node.ancestors())]
-        if marked.raw is not None and (run_id := marked.raw.get(names.RUN_ID)):
-            runs = (node for node in kin if node.raw and node.raw.get(names.RUN_ID) == run_id and _closes_run(node))
-            top.parent = next(runs, None)
-        else:
-            top.parent = next(filter(_closes_run, kin), kin[-1] if kin else None)
-        if top.parent is not None:
-            top.parent.children[top] = None
+            self._open.adopt(top, node)
 
     def _give_up(self, node: Node, reason: str) -> list[Closed]:
         """Completes a span that will not end in time, if ever."""
@@ -253,27 +186,23 @@ class Buffer:
         closed: list[Closed] = []
         while True:
             node.closed = True
-            if self._open.get(span_id := node.context.span_id) is node:
-                del self._open[span_id]
-            else:
-                self._twins.pop(id(node.context), None)
+            self._open.remove(node)
             if self._waiting:
                 self._waiting.pop(node, None)
+            parent = node.parent if node.parent and not node.parent.closed else None
             if node.marked or node.kept or node.lost or node.children:
-                closed += self._settle(node, reason)
-            parent = node.parent
-            if parent is None or parent.closed:
+                closed += self._settle(node, parent, reason)
+            if parent is None:
                 return closed, True
-            parent.children.pop(node, None)
+            del parent.children[node]
             if parent.children or not parent.ended:
                 return closed, False
             node = parent
 
-    def _settle(self, node: Node, reason: str) -> list[Closed]:
+    def _settle(self, node: Node, parent: Node | None, reason: str) -> list[Closed]:
         """Decides what becomes of a complete span and all that it holds."""
-        parent = node.parent if node.parent and not node.parent.closed else None
         closed = []
-        if node.answerable and _closes_run(node):
+        if node.answerable and node.closes_run():
             closed.append(self._close(node, node.subtree(), reason))
             if not any(is_tool(above.record()) for above in node.ancestors()):
                 parent = None
@@ -293,24 +222,14 @@ class Buffer:
         return closed
 
     def _close(self, top: Node, nodes: list[Node], reason: str) -> Closed:
-        recent, _ = self._remembered
-        recent.update(node.context.span_id for node in nodes)
-        if len(recent) > _REMEMBERED_SPANS:
-            self._remembered = (set(), recent)
+        self._open.remember(nodes)
         return Closed(nodes, "size_cap" if top.lost == TOO_LARGE else reason, _lost(nodes))
-
-
-def _closes_run(node: Node) -> bool:
-    if node.raw is not None and node.raw[names.KIND] != names.RUN_KIND:
-        return False
-    span = node.record()
-    return not MARKS.isdisjoint(span.attributes) and closes_run(span, (above.record() for above in node.ancestors()))
 
 
 def _is_late(node: Node) -> bool:
     """Whether a span with no open parent is a straggler of a run, which must not be judged as a run of its own."""
     ours = node.raw is not None and names.RUN_ID in node.raw
-    return node.late or ours or any(above.judged for above in node.ancestors())
+    return node.late or ours or (node.parent is not None and any(above.judged for above in node.ancestors()))
 
 
 def _lost(nodes: list[Node]) -> str | None:

@@ -25,7 +25,7 @@ class Holdings:
         """Gives a complete span, and all that it held, to the span above it."""
         node.size_bytes = node.measure()
         if not holder.kept:
-            holder.kept, holder.slow = [], True
+            holder.kept = []
             self._holders[holder] = None
         holder.kept += (*node.kept, node)  # type: ignore[operator]
         holder.kept_bytes += node.kept_bytes + node.size_bytes

@@ -9,29 +9,15 @@ from weakref import ref
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext, StatusCode
 
+from otel_evidence._dialects import MARKS, closes_run
 from otel_evidence._model import Span, SpanEvent, names
 
 # What an SDK span with a few short attributes occupies, measured with tracemalloc.
 _SPAN_BYTES = 3000
 
 
-class Node(ref[ReadableSpan]):
-    """One span, held weakly while it is open so that we can tell when the host lets go of it without ending it.
-
-    Most nodes never leave the defaults below, which live on the class so that making one runs no Python code.
-    """
-
-    __slots__ = ("__dict__", "children", "closed", "context", "parent", "slow")
-    __hash__ = object.__hash__
-    __eq__ = object.__eq__
-
-    context: SpanContext
-    parent: "Node | None"
-    #: The children that are open, or have open spans below them.
-    children: "dict[Node, None]"
-    #: Whether it has `raw` or `kept`, and so cannot simply be forgotten when it ends.
-    slow: bool
-    closed: bool
+class Node:
+    """One span. Most never leave these defaults, which live on the class so that making a node costs little."""
 
     #: The span as it ended.
     span: ReadableSpan | None = None
@@ -52,8 +38,23 @@ class Node(ref[ReadableSpan]):
     late = False
     #: It started below a span that had already ended, in a run that may still be open.
     orphan = False
+    closed = False
     judged = False
     clock_steps = 0
+
+    def __init__(self, span: ReadableSpan, context: SpanContext, parent: "Node | None") -> None:
+        # Weak, so that we can tell when the host has let go of a span that it never ended.
+        self.live = ref(span)
+        self.context = context
+        self.parent = parent
+        #: The children that are open, or have open spans below them.
+        self.children: dict[Node, None] = {}
+
+    def closes_run(self) -> bool:
+        if self.raw is not None and self.raw[names.KIND] != names.RUN_KIND:
+            return False
+        span = self.record()
+        return not MARKS.isdisjoint(span.attributes) and closes_run(span, map(Node.record, self.ancestors()))
 
     def ancestors(self) -> "Iterator[Node]":
         node = self.parent
@@ -78,7 +79,7 @@ class Node(ref[ReadableSpan]):
 
     def record(self) -> Span:
         """The span as it ended or as it is now."""
-        span = self.span or self()
+        span = self.span or self.live()
         parent = span.parent if span else self.parent and self.parent.context
         now_ns = 0 if self.span else time.time_ns()
         record = Span(

@@ -16,7 +16,7 @@ from opentelemetry.sdk.trace.export import SpanExporter
 from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import warm_up
-from otel_evidence._dialects import read_runs
+from otel_evidence._dialects import MARKS, read_runs
 from otel_evidence._health import count_closed, count_loss, count_verdict, report_bug, warn_once, watch_open_runs
 from otel_evidence._model import Span, Status, Verdict, names
 from otel_evidence._pipeline import watchers
@@ -31,6 +31,7 @@ from otel_evidence._processor.janitor import Janitor
 from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict
 
 SHUTDOWN_TIMEOUT_S = 10.0
+_MAX_UNREAD_SPANS = 1000
 _IDLE_TIMEOUT_S = 30.0
 _FLUSH_THREAD = "otel_evidence flush"
 
@@ -62,6 +63,7 @@ class EvidenceProcessor(SpanProcessor):
         self._configure(exporter, dict(options))
         self._janitor = Janitor(self._sweep, min(1.0, self._idle_timeout_s / 4))
         self._buffer = Buffer(self._janitor.wake)
+        self._started = self._buffer.started
         self._resource = Resource.get_empty()
         self._stopped = False
         self._automatic = False
@@ -76,26 +78,29 @@ class EvidenceProcessor(SpanProcessor):
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=_weakly(self._after_fork))
 
-    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
+    # Every span of the host passes through the next two, so they read the SDK's fields in place of its properties.
+
+    def on_start(self, span: Any, parent_context: Context | None = None) -> None:
+        if self._stopped:
+            return
         try:
-            if not self._stopped and (closed := self._buffer.start(span)):
-                self._judge(closed)
+            started = self._started
+            started[id(span._context)] = span
+            if len(started) > _MAX_UNREAD_SPANS:
+                self._judge(self._buffer.evict())
         except Exception:
             report_bug("noting the start of a span")
 
-    def on_end(self, span: ReadableSpan) -> None:
+    def on_end(self, span: Any) -> None:
         try:
-            if self._stopped:
+            if self._export is None and MARKS.isdisjoint(span._attributes._dict):
+                del self._started[id(span._context)]
                 return
-            export = self._export
-            if export is not None:
-                export.add(span)
-            closed, trace_is_over = self._buffer.end(span)
-            if closed:
-                self._resource = span.resource
-                self._judge(closed)
-            if trace_is_over and export is not None and not span.context.trace_flags.sampled:
-                export.release(span.context.trace_id)
+        except (AttributeError, KeyError):  # another processor has rebuilt the span, or the buffer has a node for it
+            pass
+        try:
+            if not self._stopped:
+                self._read(span)
         except Exception:
             report_bug("reading a span")
 
@@ -151,6 +156,17 @@ class EvidenceProcessor(SpanProcessor):
         delivery, export = self._delivery, self._export
         self._configure(exporter, options)
         _stop(delivery, None if export is self._export else export)
+
+    def _read(self, span: ReadableSpan) -> None:
+        export = self._export
+        if export is not None:
+            export.add(span)
+        closed, trace_is_over = self._buffer.end(span)
+        if closed:
+            self._resource = span.resource
+            self._judge(closed)
+        if trace_is_over and export is not None and not span.context.trace_flags.sampled:
+            export.release(span.context.trace_id)
 
     def _judge(self, batches: Sequence[Closed]) -> None:
         for closed in batches:

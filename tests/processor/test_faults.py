@@ -182,7 +182,7 @@ def test_runs_that_never_end_are_evicted_oldest_first(traced, monkeypatch):
     held = [contextvars.copy_context() for _ in range(30)]
     for context in held:
         context.run(start_and_forget)
-    assert len(traced.processor._buffer) <= 10
     assert len(traced.verdicts) == traced.losses["too_many_open_spans"] >= 20
+    assert len(traced.processor._buffer) <= 10
     held[0].run(ev.final, "退款7天")
     assert traced.alerts == []
