@@ -14,6 +14,7 @@ from otel_evidence._model import Event, Kind, names
 
 _QUESTION_KEYS = ("task", "question", "query", "input", "message", "prompt", "inputs", "args", "kwargs")
 _ONLY_AGENT = "the trace shows the agent but none of its model or tool calls; instrument the model's client too"
+_HOSTED_AGENT = "the agent ran on a server whose model and tool calls are not in the trace"
 _MAX_REMOVED = 64
 _MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
@@ -77,7 +78,9 @@ def read_prompt(
     if history.hidden and not (asked and any(call.text or call.failed for call in calls)):
         gaps.append(history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN))
     is_alone = all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps)
-    if head and is_alone and head.outputs.loss and head.value("answer") is None:
+    if head and is_alone and "server.address" in head.span.attributes:
+        gaps.append(_HOSTED_AGENT)
+    elif head and is_alone and head.outputs.loss and head.value("answer") is None:
         gaps.append(_ONLY_AGENT)
     return found, gaps
 

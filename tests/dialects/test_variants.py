@@ -238,3 +238,10 @@ def test_history_too_large_to_read_is_a_gap_and_the_answer_is_still_found(histor
     found = run(chat([USER, *history], ANSWER))
 
     assert (answers(found), "too many to read" in gaps(found)) == ([ANSWER], True)
+
+
+@pytest.mark.parametrize(("where", "is_gap"), [({"server.address": "agents.example"}, True), ({}, False)])
+def test_call_to_a_hosted_agent_cannot_show_its_evidence(where, is_gap):
+    found = run(agent(attributes={**chat([USER], ANSWER)[0]["attributes"], **agent()[0]["attributes"], **where}))
+
+    assert (answers(found), "ran on a server" in gaps(found)) == ([ANSWER], is_gap)
