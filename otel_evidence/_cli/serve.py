@@ -70,7 +70,9 @@ def serve(
 ) -> None:
     """Checks the runs in spans sent over OTLP/HTTP or Kafka."""
     if not all(map(find_spec, ["starlette", "uvicorn", *(["confluent_kafka"] if kafka else [])])):
-        raise BadInput(f'this needs more packages: pip install "otel-evidence[{"kafka" if kafka else "server"}]"')
+        raise BadInput(
+            f"this needs more packages: install the [{'kafka' if kafka else 'server'}] extra of otel-evidence"
+        )
 
     from otel_evidence._pipeline.delivery import Delivery
     from otel_evidence._service import server
