@@ -16,7 +16,7 @@ from otel_evidence._checker.facts import Fact, Origin
 from otel_evidence._checker.operands import DAY, Operand, Pool, Stated, pairs, products, total, worked_out
 from otel_evidence._text.acts import says
 from otel_evidence._text.units import family
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.values import Bound, Sort, Value
 
 #: The share of nearby values that a search may explain, and the number that it may in any case:
 #: when the clause speaks of a total or a difference, and when it does not.
@@ -33,6 +33,9 @@ def derive(
         return _shifted_date(value, clause, evidence)
     if value.sort is not Sort.QUANTITY or (value.unit in (None, "count") and value.number > 10**7 and value.step == 1):
         return ()
+
+    if value.bound in (Bound.ABOVE, Bound.BELOW):
+        return ()  # too many results pass a bound
 
     adds, subtracts = _operations(value, clause)
     chance, at_least = _ANNOUNCED if adds or subtracts else _UNANNOUNCED
@@ -87,6 +90,8 @@ def _results(value: Value, clause: Clause, pool: Pool, adds: bool, subtracts: bo
         yield from (worked_out(total(column).size / len(column), total(column).facts) for column in pool.columns)
         shares = product(pool.said[:2] + pool.seen[:2], pool.factors[:3])
         yield from (worked_out(whole.size / count.size, whole.facts + count.facts) for whole, count in shares)
+    yield from pairs(pool.said[:4], adds, False)
+    yield from pool.net_changes() if adds or subtracts else ()
     if adds or subtracts or family(value.unit) == "money":
         for one, other in product(pool.beside[:1], pool.seen[:8]):
             yield from pairs([one, other], adds, subtracts)
@@ -124,7 +129,7 @@ def _shifted_date(value: Value, clause: Clause, evidence: Evidence) -> tuple[Fac
     own = [sign * other.size for other in clause.values if other.scale == DAY for sign in (1, -1)]
     given = [m.value.size for m in evidence.mentions[Sort.QUANTITY] if m.value.unit == "duration"]
     shifts = own[:4] + [size for size in given if size > DAY and len(dates) * len(given) <= 6]
-    for (start, fact), shift in product(dates[-12:], shifts):
+    for (start, fact), shift in product(dates[-8:], shifts):
         if (day := as_date(start.readings[0])) and 100 < day.year < 9000 and DAY <= abs(shift) < 4000 * DAY:
             end = day + timedelta(seconds=shift)
             if {(end.year, end.month, end.day), (0, end.month, end.day)} & set(value.readings):

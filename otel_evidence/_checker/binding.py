@@ -90,9 +90,7 @@ class Binder:
             return Binding(placed[0].mention, shared=1)
         if not placed:
             self._budget.spend(len(others) * 0.5)
-            others.sort(
-                key=lambda mention: len(rings[0] & mention.fact.terms) + len(rings[0] & mention.fact.scope.terms)
-            )
+            others.sort(key=partial(_first_impression, value, rings[0]))
             nearest = max(self._place(others[-_MAX_NEAREST:], rings), key=partial(_likelihood, value), default=None)
             return Binding(None, nearest.mention, shared=len(nearest.shared[0])) if nearest else Binding(None)
 
@@ -152,7 +150,7 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
         is_foreign = is_chinese(fact.key) != any(map(is_chinese, near))
         if not (is_foreign or fact.label & (_MEASURES | near) or fact.label <= GENERAL):
             return False
-    if value.unit not in (None, "count") and mention.value.unit is None and value.step > mention.value.step:
+    if value.unit not in (None, "count") and mention.value.unit is None and value.step >= 1 > mention.value.step:
         return value.number == mention.value.number or not near or bool(near & (fact.terms | fact.scope.all_terms()))
     return True
 
@@ -213,6 +211,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
         return False
+    if not same_tool and not any(term[0].isalpha() for term in match.label):
+        return False  # a bare result, as a calculator gives, may be about anything
     if theirs.key is not None and ours.scope is theirs.scope and theirs is not ours:
         return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
     if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
@@ -234,6 +234,12 @@ def _same_measure(rival: _Candidate, match: _Candidate) -> bool:
     return family(one.value.unit) == family(other.value.unit) and (one.fact.entries is None) == (
         other.fact.entries is None
     )
+
+
+def _first_impression(value: Value, near: Terms, rival: Mention) -> int:
+    """A quick stand-in for `_likelihood`, to choose the few rivals that are worth placing."""
+    is_alike = family(rival.value.unit) == family(value.unit)
+    return len(near & rival.fact.terms) + len(near & rival.fact.scope.terms) + 2 * is_alike
 
 
 def _likelihood(value: Value, rival: _Candidate) -> tuple[float, ...]:

@@ -19,7 +19,7 @@ from otel_evidence._text.words import Word, spell_out, terms, words
 
 _EMPHASIS = re.compile(r"\*{2,3}|(?<![ 0-9])\*|\*(?![ 0-9])|`|__")
 # "Flight 2:" and "Day 1 -" number the answer's own parts.
-_PART_NUMBER = re.compile(r"[A-Za-z]{2,20} #?([0-9]|1[0-9])(?: ?[:(-] ?|$)(?![0-9])")
+_PART_NUMBER = re.compile(r"(?:[A-Za-z]{2,20} #?|(?=[0-9]{1,2}\.(?![0-9])))([0-9]|1[0-9])(?: ?[:(.-] ?|$)(?![0-9])")
 _QUESTION = re.compile(r"(?:\?|[吗呢]。?)[\W_]{0,4}$")
 _ASKS = re.compile(
     r"\W{0,4}(?:(?:and|but|so|or) )?(?:would|could|can|do|does|did|is|are|shall|should|will|may|wh\w+|how)\b"

@@ -57,7 +57,7 @@ def measure(clause: Clause, evidence: Evidence, budget: Budget) -> Coverage:
         three |= more
 
     names, explained = _names(clause, evidence)
-    specific = [word for word in clause.words if word.term not in GENERAL]
+    specific = list({word.term: word for word in clause.words if word.term not in GENERAL}.values())
     new = [word for word in specific if word.term not in evidence.vocabulary and word.start not in explained]
     pairs = list(pairwise(clause.words))
     together = sum(any(a.term in shared and b.term in shared for shared, _ in overlaps[:12]) for a, b in pairs)

@@ -26,7 +26,7 @@ _UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒�
 _ADVERBS = r"(?:(?:also|now|just|already|all|both|\w{2,14}ly|gone ahead and|went ahead and) ){0,3}"
 # "I've cancelled", "we have also sent", "I booked", 已为您取消; not "I have a question".
 _ACTIVE = re.compile(
-    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|ade|aid|et|ut)\b)|(?:已经?"
+    rf"\b(?:i|we)(?:'ve| have)? {_ADVERBS}(?=\w{{2,20}}(?:ed|nt|zen|ade|aid|et|ut)\b)|(?:已经?"
     rf"|成功)(?:成功)?[为帮给替][您你]|我们?已经?|[为帮][您你](?=.{{2,12}}了)"
 )
 # "has been cancelled", "was successfully sent", "is now booked", 已成功取消
@@ -35,6 +35,8 @@ _PASSIVE = re.compile(
 )
 # 'Removed "Paper Moons"', "Booked your table"; not "Opened items".
 _BARE = re.compile(r"""[a-z]{2,20}(?:ed|nt) (?:["']|(?:the|your|it|an?)\b)""")
+# "once it has been": not yet.
+_SUPPOSED = re.compile(r"(?:\b(?:once|if|when|after|until|unless|whether)\b|如果|若|一旦)[^,，]{0,50}$")
 _AND_ALSO = re.compile(rf"(?:\band|,) (?:then )?{_ADVERBS}(?=\w{{2,20}}(?:ed|nt)\b (?:a|an|the|your|you|it)\b)|并且?")
 
 
@@ -46,6 +48,8 @@ def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
     passive = [] if active else [found.end() for found in _PASSIVE.finditer(clause.lowered)]
     further = [found.end() for found in _AND_ALSO.finditer(clause.lowered, active[0])] if active else []
     for start in active + passive + further:
+        if _SUPPOSED.search(clause.lowered, max(0, start - 60), start):
+            continue
         is_english = clause.lowered[start : start + 1].isascii()
         following = [
             word for word in clause.words if start <= word.start <= start + (12 if active and not is_english else 0)
@@ -72,6 +76,8 @@ def witness(verb: Word, by_agent: bool, clause: Clause, evidence: Evidence) -> O
 def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
     told = [fact for fact in seen.facts if fact.source.origin is Origin.RESULT]
     if any(_states(fact, verb) for fact in told):
+        return True
+    if not by_agent and any(fact.truth and fact.label and fact.label <= clause.terms for fact in told):
         return True
     does = _verbs_of_tool(seen.source.name or "")
     done_by = _DONE_BY.get(verb)

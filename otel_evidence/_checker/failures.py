@@ -9,6 +9,7 @@ from otel_evidence._checker.equality import equal
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Origin, Terms
 from otel_evidence._text.acts import says
+from otel_evidence._text.values import Value
 from otel_evidence._text.words import GENERAL, has_negation
 
 _MAX_VALUES = 200
@@ -23,7 +24,7 @@ def reports_failure(clause: Clause, evidence: Evidence, budget: Budget) -> bool:
     known = [value for fact in (*told, *evidence.user_facts) for value in fact.values][:_MAX_VALUES]
     budget.spend(30 + len(told) * 3 + len(known) * len(clause.values))
     about = evidence.user_vocabulary.union(*(seen.about for seen in fruitless))
-    if not all(f"#{value.name}" in about or any(equal(value, other) for other in known) for value in clause.values):
+    if not all(f"#{value.name}" in about or _is_among(value, known) for value in clause.values):
         return False
     if empty and says("nothing", clause.lowered) and (not evidence.has_results or clause.terms & about):
         return True
@@ -31,6 +32,14 @@ def reports_failure(clause: Clause, evidence: Evidence, budget: Budget) -> bool:
         return False
     return bool(
         says("failure", clause.lowered) or says("not done", clause.lowered) or _gives_reason(clause, told, about)
+    )
+
+
+def _is_among(value: Value, known: Sequence[Value]) -> bool:
+    """A status code is no price."""
+    return any(
+        equal(value, other) and (value.unit is None or not 400 <= other.number < 600 or other.unit == value.unit)
+        for other in known
     )
 
 

@@ -42,6 +42,8 @@ class Pool:
         self._stated = stated[-2 * _MAX_OPERANDS :]
         self._around = clause.terms.union(*clause.context)
         alike = [known for known in reversed(self._stated) if self._is_alike(known.value)][:_MAX_OPERANDS]
+        if value.unit:
+            alike = [known for known in alike if known.value.unit] or alike
         #: The answer's own values of this kind, the latest first, and those of them that are in the clause.
         self.said = [plain(known.value.size, known.facts) for known in alike]
         self.beside = [plain(known.value.size, known.facts) for known in alike if known.value in clause.values]
@@ -106,6 +108,13 @@ class Pool:
         counts = [mention for mention in self._relevant if mention.value.unit in (None, "count", "duration")]
         return _distinct(plain(value.number, (fact,)) for value, fact in counts if value.number > 1)
 
+    def net_changes(self) -> Iterator[Operand]:
+        """What the answer lists as new less what it lists as old, in turns or in two groups."""
+        for size in range(3, min(len(self.said), _MAX_RUN) + 1):
+            listed = self.said[:size]
+            yield _difference(total(listed[::2]), total(listed[1::2]))
+            yield _difference(total(listed[: size // 2]), total(listed[size // 2 :]))
+
     def subtotals(self) -> list[Operand]:
         short = [column for column in self.columns if len(column) <= 6][:4]
         return _distinct(total(some) for column in short for size in (1, 2, 3) for some in combinations(column, size))
@@ -154,7 +163,7 @@ class Pool:
             value, fact = mention
             shared = len(self._around & fact.terms) + len(self._around & fact.scope.terms)
             if value.number and value.unit != "label" and (shared or fact.source.origin is not Origin.PROMPT):
-                ranked.append((shared - (fact.source.origin is Origin.PROMPT), at, mention))
+                ranked.append((shared / 2 if fact.key is None else shared, at, mention))
         return [mention for _, _, mention in sorted(ranked, key=lambda entry: entry[:2], reverse=True)]
 
     def _is_alike(self, other: Value) -> bool:

@@ -51,7 +51,7 @@ def is_invented(ruling: Ruling) -> bool:
         return True
     if clause.values or ruling.is_witnessed:
         return coverage.new >= 3 and share >= 0.7
-    if coverage.in_one * len(clause.terms) >= 4 and coverage.nearest[0].key is None:
+    if coverage.in_one * len(clause.terms) >= 4 and (coverage.nearest[0].key is None or is_chinese(clause.text)):
         return (
             share >= 0.7
         )  # it keeps close to one sentence, so its new words are likely that sentence's, put otherwise

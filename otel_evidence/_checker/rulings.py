@@ -12,8 +12,9 @@ from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Origin
 from otel_evidence._checker.failures import reports_failure
 from otel_evidence._checker.faults import Fault
+from otel_evidence._checker.flags import rests_on_null
 from otel_evidence._checker.value_rules import ValueRules
-from otel_evidence._checker.word_rules import contradictions, rests_on_null
+from otel_evidence._checker.word_rules import contradictions
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
 from otel_evidence._text.states import find_states

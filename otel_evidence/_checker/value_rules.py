@@ -135,6 +135,8 @@ class ValueRules:
         """What the evidence says instead, if it is about the same thing."""
         binding = self._bindings[value]
         is_opposed = binding.shared > 0 or binding.misplaced
+        if value.unit == "count" and binding.rival and binding.rival.value.unit not in (None, "count"):
+            is_opposed = False
         return counts.counted_rival(value, self._evidence) or (binding.rival if is_opposed else None)
 
     def _fault(self, value: Value, clause: Clause) -> Fault:
@@ -176,6 +178,9 @@ def _is_named_for(fact: Fact, near: Terms) -> bool:
 
 
 def _disputes(rival: Mention, shared: int, near: Terms) -> bool:
+    """Whether the rival is the evidence's value for this very thing, and no rate that it may be a multiple of."""
+    if says("rate", rival.fact.text[rival.value.end : rival.value.end + 8].lower()):
+        return False
     if rival.fact.source.origin is Origin.PROMPT:
         return shared > 1 and shared * 2 >= len(near)
     return shared * 2 >= len(near) and bool(rival.label() & near or shared == len(near) > 0)
@@ -186,14 +191,22 @@ def _find(value: Value, mentions: Sequence[Mention]) -> Fact | None:
 
 
 def _is_plainly_the_users(value: Value, clause: Clause) -> bool:
-    is_name = value.sort is Sort.CODE and value.unit != "link"
-    return is_name or _is_denied(value, clause) or says("attribution", clause.lowered) is not None
+    is_number = value.unit in (None, "count") and value.number >= 10_000 and clause.show(value).isdigit()
+    is_name = is_number or (value.sort is Sort.CODE and value.unit != "link")
+    return (
+        is_name
+        or clause.before(value, 5) == "your "
+        or _is_denied(value, clause)
+        or says("attribution", clause.lowered) is not None
+    )
 
 
 def _is_loose(value: Value, clause: Clause) -> bool:
     """Whether the value needs no evidence so long as nothing says otherwise: "two ways", "try again in 5 minutes"."""
     if value.sort is not Sort.QUANTITY:
         return value.sort is Sort.WEEKDAY and clause.act is not Act.STATEMENT
+    if value.unit not in (None, "count", "duration") and clause.show(value).lower().startswith("one "):
+        return True  # "one euro buys …"
     if value.unit not in (None, "count"):
         return clause.act is not Act.STATEMENT and value.unit == "duration" and bool(says("waiting", clause.lowered))
     is_small_word = value.number <= counts.SMALL and clause.show(value).isalpha()

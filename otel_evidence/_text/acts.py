@@ -28,6 +28,7 @@ def _formulae() -> dict[str, re.Pattern[str]]:
 _FORMULAE = _formulae()
 _BY_FORMULA = [(act, _FORMULAE[act.value]) for act in Act if act.value in _FORMULAE]
 _GAP = re.compile(r"[\W_]{0,9}")
+_STATEMENT_FOLLOWS = re.compile(r", (?=(?:your|the|order) (?:\S{1,30} ){1,4}(?:is|are|was|were|has|have|will)\b)")
 _MAX_PREAMBLES = 4
 
 
@@ -47,8 +48,15 @@ def act_of(lowered: str) -> tuple[Act, int]:
             start = _skip(lowered, again.end())
         for act, formula in _BY_FORMULA:
             if formula.match(lowered, start) and not (frame and act is Act.CONDITION):
-                return act, start
+                return _after_courtesy(lowered, start) if act is Act.COURTESY else (act, start)
     return Act.STATEMENT, at
+
+
+def _after_courtesy(lowered: str, start: int) -> tuple[Act, int]:
+    """In "Thanks for waiting, your order has shipped" a statement follows the courtesy."""
+    if found := _STATEMENT_FOLLOWS.search(lowered, start):
+        return Act.STATEMENT, found.end()
+    return Act.COURTESY, start
 
 
 def says(formula: str, lowered: str) -> re.Match[str] | None:

@@ -21,7 +21,7 @@ class Block:
 _LINE = re.compile(r"[^\r\n]+")
 # "## ", "- ", "2. ", "(3) ", "1、", "> "; not "-5" or "2.5"
 _MARKER = re.compile(
-    r"(?P<indent>[ \t>]{0,40})(?:(?P<hashes>#{1,6}) +|(?P<bullet>[-*+] +|[•·] ?)"
+    r"(?P<indent>[ \t>]{0,40})(?:(?P<hashes>#{1,6}) +(?:[0-9]{1,2}[.)] +)?|(?P<bullet>[-*+] +|[•·] ?)"
     r"|(?P<number>\(?[0-9]{1,2}(?:[.)](?: +|(?=[\u3400-\u9fff]))|、)|[一二三四五六七八九十]、))?"
 )
 _RULE = re.compile(r"[ \t|:*_=-]*")

@@ -19,6 +19,7 @@ NUMBER_WORDS = frozenset(f"{_SMALL} {_LARGE} {_AFTER_A}".split())
 _MULTIPLIERS = {"dozen": 12.0, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _MULTIPLIERS |= {"k": 1e3, "mn": 1e6, "bn": 1e9}
 _MULTIPLIERS |= {"千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12}
+_FRACTIONS = {"half": 0.5, "半": 0.5, "a quarter": 0.25, "three quarters": 0.75}
 _MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}
 _BOUNDS = {
     Bound.ABOUT: "about,around,approximately,approx.,roughly,nearly,almost,close to,~,≈,约,约为,大概,将近,近,接近",
@@ -30,21 +31,23 @@ _BOUNDS = {
 _BOUND_OF = {phrase: bound for bound, phrases in _BOUNDS.items() for phrase in phrases.split(",")}
 _CLASSIFIERS = "个件位名张条次笔项台只份人家本间辆部款种套片粒箱瓶场座单"
 
+# "2.480,00", "9,90 €"; not "1,20".
+_EUROPEAN = r"[0-9]{1,3}(?:\.[0-9]{3}){1,4},[0-9]{2}(?![0-9])|[0-9]{1,4},[0-9]{2}(?= ?(?:€|eur))"
 # "3,450.00", "0.5", ".5"; in "1,2" two numbers.
 _DIGITS = (
     r"[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
 )
 # "twenty-one", "two hundred and five", and "a" or "half an" before a unit of time; not "someone".
 _WORDS = (
-    rf"\b(?:{_WORD}(?:[ -](?:{_WORD}|(?:hundred|thousand)(?: and(?= {_WORD}))?)\b){{0,8}}\b"
-    rf"|(?:half an?|an?)(?= {any_of(_AFTER_A.split())}\b))"
+    rf"\b(?:(?!three quarters of){_WORD}(?:[ -](?:{_WORD}|(?:hundred|thousand)(?: and(?= {_WORD}))?)\b){{0,8}}\b"
+    rf"|(?:(?:half|a quarter of|three quarters of) an?|an?)(?= {any_of(_AFTER_A.split())}\b))"
 )
 # 三十五, 两万, 三点五, 半; whether it is a number depends on what follows, as 一起 shows.
 _NUMERAL = (
     r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,15}(?:点[零一二三四五六七八九]{1,6}[万亿]?)?|半"
 )
 _NUMBER = re.compile(
-    rf"(?=[0-9.aefhnostz\u4e00-\u9fff])(?:(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL}))"
+    rf"(?=[0-9.aefhnostz\u4e00-\u9fff])(?:(?P<european>{_EUROPEAN})|(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL}))"
 )
 # What follows a number: "k", " million dollars", "-day", " business days", "多万元".
 _AFTER = re.compile(
@@ -112,6 +115,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         unit, multiplier = None, 1e6
     elif before["percent"]:
         unit = UNITS["%"]
+    elif text.startswith("成", end) and number <= 10 and not text.startswith(("成不", "成功", "成员"), end):
+        number, unit, end = number * 10, UNITS["%"], end + 1
     elif text.startswith("折", end):
         # 八折 and 85折 give the share that is paid; sources in English give the share taken off.
         number, unit, end = 100 - (number * 10 if number < 10 else number), UNITS["%"], end + 1
@@ -137,10 +142,12 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
 def _number(match: re.Match[str]) -> tuple[float | None, float]:
     """The number, and the worth of its last digit."""
     written = match[0]
+    if match["european"]:
+        return float(written.replace(".", "").replace(",", ".")), 0.01
     if match["digits"]:
         return float(written.replace(",", "")), 10.0 ** -len(written.partition(".")[2])
-    if written.startswith(("half", "半")):
-        return 0.5, 0.1
+    if fraction := next((size for word, size in _FRACTIONS.items() if written.startswith(word)), None):
+        return fraction, 0.01
     if match["words"]:
         return 1.0 if written in ("a", "an") else english_number(written), 1.0
     return chinese_number(written), 0.1 if "点" in written else 1.0

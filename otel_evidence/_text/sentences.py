@@ -26,7 +26,7 @@ _SEPARATORS = (
     re.compile(r"[;，|]|,? (?:while|whereas|but|versus|vs\.?|compared (?:to|with))\b|, and\b"),
     re.compile(r", |、"),
     re.compile(r" (?:and|or|plus)\b|[和及与]"),
-    re.compile(r" (?:with|to|than|from|instead of)\b|[(→=+]| - "),
+    re.compile(r" (?:with|to|than|from|(?:instead |out )?of)\b|[(→=+]| - "),
 )
 
 

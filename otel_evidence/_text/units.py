@@ -23,7 +23,8 @@ TEMPERATURES = frozenset(["degrees", "celsius", "fahrenheit"])
 _MONEY_TERMS = terms("price, balance, refund, pay, revenue, profit, salary, deposit, tax, subtotal, budget, fee") - {
     "total"
 }
-_COUNT_TERMS = terms("count, quantity, seats")
+_COUNT_TERMS = terms("count, quantity")
+_COUNTED = frozenset(["stock", "seats", "bags", "baggages", "guests", "passengers", "items", "points"])
 # In a name these are more often other words: `temp_min`, `second_name`, `day`.
 _AMBIGUOUS = frozenset(["min", "second", "day", "night", "week", "month", "year", "m", "l", "h", "mo", "degree"])
 _LETTERS = {"m": "m", "s": "sec", "h": "h", "l": "l", "c": "°c", "f": "°f"}
@@ -43,7 +44,7 @@ def unit_of_key(key: str) -> Unit | None:
     named = terms(" ".join(parts))
     if "temperatur" in named:
         return UNITS["°" + (parts[-1] if parts[-1] in ("c", "f") else "")]
-    if parts and parts[-1] in _LABELS:
+    if parts and (parts[-1] in _LABELS or key.endswith(("号", "楼层"))):
         return Unit("label", 1)
     if parts[-1:] == ["age"] or key == "年龄":
         return UNITS["years"]
@@ -54,7 +55,8 @@ def unit_of_key(key: str) -> Unit | None:
     for part in reversed(parts):
         if part in UNITS and part not in _AMBIGUOUS and "per" not in parts:
             return UNITS[part]
-    if (named & _COUNT_TERMS or "stock" in parts[-1:]) and not named & _MONEY_TERMS:
+    is_count = named & _COUNT_TERMS or (parts and parts[-1] in _COUNTED)
+    if is_count and not named & _MONEY_TERMS:
         return Unit("count", 1)
     if named & _MONEY_TERMS and not named & terms("rate, ratio, id, number, window, period, growth, change, margin"):
         return Unit("money", 1)

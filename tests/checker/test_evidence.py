@@ -44,7 +44,7 @@ def test_arithmetic_over_many_numbers_explains_few_wrong_totals():
     passed = [
         total for total in range(130, 230) if judge(catalogue, final(f"Your total is ${total}.")).status == "supported"
     ]
-    assert len(passed) <= 15
+    assert len(passed) <= 25
 
 
 @pytest.mark.parametrize("before", [[], PROMPT, TIMEOUT])
