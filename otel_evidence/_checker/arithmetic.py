@@ -77,7 +77,8 @@ def _plainest(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
     """What the answer itself lays out."""
     if len(pool.beside) > 1:
         yield total(pool.beside)
-    yield from products(pool.said[:3] + pool.seen[:3], pool.own_factors)
+        yield from pairs(pool.beside[:3], adds, subtracts)
+    yield from products(pool.said[:3] + pool.seen[:3] + pool.rates[:2], pool.own_factors)
     yield from pool.runs[:12] + pool.own_totals if adds else ()
     yield from pairs(pool.said[:6], False, subtracts)
 

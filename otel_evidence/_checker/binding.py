@@ -19,6 +19,7 @@ _MAX_RIVALS = 150
 _MAX_NEAREST = 24
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
+_WORKED_OUT = terms("total, difference, additional, extra, save, refund, pay, due, owe, balance, remaining")
 _COMMON_VERBS = terms("use, make, take")
 #: Keys under which a bare number may be a measure of something.
 _MEASURES = terms(
@@ -211,8 +212,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
         return False
-    if not same_tool and not any(term[0].isalpha() for term in match.label):
-        return False  # a bare result, as a calculator gives, may be about anything
+    if not same_tool and near & _WORKED_OUT and not any(term[0].isalpha() for term in match.label):
+        return False  # a calculator's result has no label
     if theirs.key is not None and ours.scope is theirs.scope and theirs is not ours:
         return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
     if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):

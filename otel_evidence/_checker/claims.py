@@ -26,6 +26,7 @@ _ASKS = re.compile(
 )
 # "Lovely!", "How exciting!"
 _EXCLAMATION = re.compile(r"(?:[a-z']{2,14} )?[a-z]{2,14}!")
+_ROUTE = re.compile(r"(?P<from>[A-Z][A-Za-z]{1,20})\)? (?:to|→) (?P<to>[A-Z][A-Za-z]{1,20})")
 _INHERITED = (Act.ECHO, Act.OFFER, Act.REQUEST, Act.QUESTION)
 _MAX_SIBLINGS = 12
 _MAX_RINGS = 4
@@ -56,7 +57,7 @@ class Clause:
         own = [
             word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end
         ]
-        return anchors(others).union(own, terms(self.block.label))
+        return anchors(others).union(own, terms(self.block.label), _route(self.text[start:end]))
 
     def before(self, value: Value, chars: int) -> str:
         return self.lowered[max(0, value.start - chars) : value.start]
@@ -172,6 +173,12 @@ def _give_context(by_block: dict[Block, list[Clause]]) -> None:
                     break
                 clause.context.append(earlier.terms)
             clause.context += around
+
+
+def _route(text: str) -> list[str]:
+    """The ends of "LAS to PHX", as `facts.ends` names them."""
+    found = _ROUTE.search(text)
+    return [f"{end}:{term}" for end, name in found.groupdict().items() for term in terms(name)] if found else []
 
 
 def _kinds(clauses: list[Clause]) -> set[tuple[Sort, str | None]]:

@@ -12,6 +12,7 @@ from otel_evidence._text.words import terms
 Terms = frozenset[str]
 NO_TERMS: Terms = frozenset()
 
+ENDS = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
 _MAX_SEGMENTS = 16
 
 
@@ -102,3 +103,8 @@ def anchors(values: list[Value]) -> Terms:
         elif value.sort is Sort.QUANTITY and value.unit == "duration":
             found.append(f"~{value.size:.0f}")
     return frozenset(found)
+
+
+def ends(key: Terms, name: Terms) -> Terms:
+    """Terms that tell "Oslo to Cairo" from "Cairo to Oslo", given the terms of a field's key and of its value."""
+    return frozenset(f"{end}:{term}" for end, keys in ENDS.items() if key & keys for term in name)

@@ -23,6 +23,9 @@ def against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidenc
     """A clause of the evidence has the claim's words and says the opposite, and none that has them agrees."""
     said = {word.term for word in clause.words}
     parts = [part for fact in nearest if _is_sentence(fact) for part in _parts(fact)]
+    denied = {word.term for word in clause.words if word.negated}
+    if any(word.negated and word.term in denied for part in parts if len(said & part.terms) > 1 for word in part.words):
+        return  # the evidence denies it too
     for part in parts:
         shared = said & part.terms
         specific = part.terms - GENERAL or part.terms

@@ -10,6 +10,7 @@ from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import as_date
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Mention, Origin
+from otel_evidence._text.acts import says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
@@ -71,6 +72,11 @@ class Pool:
             for group in (fact.scope.parent, fact.source.name) if fact.key is not None else ():
                 columns[fact.key or "", group].append(plain(value.size, (fact,)))
         return [column for column in columns.values() if len(column) > 1][:_MAX_OPERANDS]
+
+    @property
+    def rates(self) -> list[Operand]:
+        """The values that a sentence gives per something: "$6 per GB"."""
+        return [plain(m.value.size, (m.fact,)) for m in self._mentions[:_MAX_OPERANDS] if is_rate(m)]
 
     @property
     def own_totals(self) -> list[Operand]:
@@ -171,6 +177,11 @@ class Pool:
             return False
         unit = self._value.unit
         return other.unit is None or family(other.unit) == family(unit) or (unit is None and other.unit != "percent")
+
+
+def is_rate(mention: Mention) -> bool:
+    value, fact = mention
+    return says("rate", fact.text[value.end : value.end + 8].lower()) is not None
 
 
 def plain(size: float, facts: tuple[Fact, ...]) -> Operand:

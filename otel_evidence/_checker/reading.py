@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors
+from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors, ends
 from otel_evidence._text.folding import fold
 from otel_evidence._text.records import Field, Record, is_structured, positions, read_fragment, read_tables, unescape
 from otel_evidence._text.scanning import find_values
@@ -142,6 +142,7 @@ def _read_field(
         own |= {f"={text}"} if len(text) < 3 else NO_TERMS  # a table's row may be named by a small number
     else:
         own = terms(text) | anchors(values) | (NO_TERMS if text.islower() else terms(spell_out(text)))
+        own |= ends(label, own)
     return text, label, own, label | own, values + _key_values(key)
 
 

@@ -42,24 +42,19 @@ def is_invented(ruling: Ruling) -> bool:
         return True
     if not ruling.is_conversation:
         return False
-    if (
-        says("grant", clause.lowered)
-        and coverage.new >= 0.9
-        and share >= 0.3
-        and not any(w.negated for w in clause.words)
-    ):
+    is_perk = says("grant", clause.lowered) and not any(word.negated for word in clause.words)
+    if is_perk and coverage.new >= 0.9 and share >= 0.3:
         return True
     if clause.values or ruling.is_witnessed:
         return coverage.new >= 3 and share >= 0.7
+    # A claim that keeps close to one sentence is likely to be that sentence in other words.
     if coverage.in_one * len(clause.terms) >= 4 and (coverage.nearest[0].key is None or is_chinese(clause.text)):
-        return (
-            share >= 0.7
-        )  # it keeps close to one sentence, so its new words are likely that sentence's, put otherwise
+        return share >= 0.7
     return (coverage.new >= 2 and share >= 0.5) or (coverage.new >= 0.9 and share >= 0.9 and coverage.anywhere <= 0.34)
 
 
 def risk(features: Features) -> float:
-    logit = sum(WEIGHTS.get(name, 0.0) * value for name, value in features.items())
+    logit = sum([WEIGHTS.get(name, 0.0) * value for name, value in features.items() if value])
     return 1 / (1 + math.exp(-max(-30.0, min(30.0, logit))))
 
 

@@ -12,7 +12,7 @@ from otel_evidence._checker.equality import equal, is_part_of
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Mention, Origin, Terms
 from otel_evidence._checker.faults import Fault, wording
-from otel_evidence._checker.operands import Stated
+from otel_evidence._checker.operands import Stated, is_rate
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
 from otel_evidence._text.units import family
@@ -92,7 +92,8 @@ class ValueRules:
         ]
         binding = self._bindings[value]
         near = clause.near(value)
-        if binding.misplaced or (binding.rival and _is_named_for(binding.rival.fact, near)):
+        is_equation = len(clause.values) > 2 and clause.before(value, 2) == "= "
+        if binding.misplaced or is_equation or (binding.rival and _is_named_for(binding.rival.fact, near)):
             self._budget.spend(100 + len(self._evidence.mentions[Sort.QUANTITY]) * 4)
             return follows_from_answer(value, clause, later + self._stated, self._evidence)
         is_disputed = (
@@ -179,11 +180,12 @@ def _is_named_for(fact: Fact, near: Terms) -> bool:
 
 def _disputes(rival: Mention, shared: int, near: Terms) -> bool:
     """Whether the rival is the evidence's value for this very thing, and no rate that it may be a multiple of."""
-    if says("rate", rival.fact.text[rival.value.end : rival.value.end + 8].lower()):
-        return False
+    if is_rate(rival):
+        return shared >= len(near) - 1 > 0
     if rival.fact.source.origin is Origin.PROMPT:
-        return shared > 1 and shared * 2 >= len(near)
-    return shared * 2 >= len(near) and bool(rival.label() & near or shared == len(near) > 0)
+        return shared > 1 and shared * 3 >= len(near)
+    names_record = rival.fact.key is not None and shared > 1 and shared * 2 >= len(near - GENERAL)
+    return names_record or (shared * 2 >= len(near) and bool(rival.label() & near or shared == len(near) > 0))
 
 
 def _find(value: Value, mentions: Sequence[Mention]) -> Fact | None:

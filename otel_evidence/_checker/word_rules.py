@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 
-from otel_evidence._checker.binding import Binder
+from otel_evidence._checker.binding import Binder, Binding
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Mention, Scope, Terms
+from otel_evidence._checker.facts import ENDS, Fact, Mention, Scope, Terms
 from otel_evidence._checker.faults import Fault, wording
 from otel_evidence._checker.flags import against_flags
 from otel_evidence._checker.negations import against_sentences
@@ -26,8 +26,11 @@ _NOT_YET = re.compile(
 (_FREE,), (_PRICE,), (_PAY,) = terms("free"), terms("price"), terms("pay")
 #: These have states of their own, which an order's status says nothing about.
 _SIDE_MATTERS = terms("refund, payment, return, exchange, change, address, card, upgrade")
+# "the delayed flight", "for pending ones"
+_ATTRIBUTIVE = re.compile(r"\b(?:the|a|an|your|for|of|all|any|only) $")
+_CLAUSE_BREAK = re.compile("[,;，]| but ")
+_MAX_STATES, _MAX_HELD = 8, 60
 _PREFIXES = ("un", "dis", "in")
-_ROLES = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
 #: Families whose words are states only when said of something, not in "pending orders" or "a clear view".
 _PREDICATES = ("progress", "standing", "opening", "settlement", "health", "result", "outcome")
 
@@ -38,18 +41,17 @@ def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, 
     if not says("hypothetical", clause.lowered):
         yield from against_flags(clause, evidence)
     yield from against_sentences(clause, nearest, evidence)
-    yield from _against_prices(clause, nearest, evidence)
+    yield from _against_prices(clause, evidence) if _is_free(clause.words) else _against_free(clause, nearest)
     yield from _against_roles(clause, evidence)
     yield from _against_single_words(clause, evidence)
 
 
 def _against_states(clause: Clause, evidence: Evidence, binder: Binder) -> Iterator[Fault]:
+    """The clause gives a thing one state of a family, and the evidence gives it another."""
     states = list(find_states(clause.lowered))
-    for state in states:
-        if state.unit in _PREDICATES and not _is_predicate(state, clause):
-            continue
-        held = [mention for mention in evidence.states if mention.value.unit == state.unit]
-        if not held:
+    for state in states[:_MAX_STATES]:
+        held = [mention for mention in evidence.states if mention.value.unit == state.unit][-_MAX_HELD:]
+        if not held or (state.unit in _PREDICATES and not _is_predicate(state, clause)):
             continue
         affirmed = [mention for mention in held if not _is_negated(mention.value, mention.fact.text)]
         if _is_negated(state, clause.text):
@@ -57,23 +59,22 @@ def _against_states(clause: Clause, evidence: Evidence, binder: Binder) -> Itera
                 yield Fault(Code.CONTRADICTION, clause.shown, held[0].fact, wording(held[0]), is_direct=True)
             continue
         near = clause.near(state, states)
-        binding = binder.bind_among(state, clause, [near, *clause.context[-1:]] if not near else [near], affirmed)
+        binding = binder.bind_among(state, clause, [near] if near else [near, *clause.context[-1:]], affirmed)
         rival = binding.rival
-        if state.unit == "colour" and (binding.misplaced or any(word.negated for word in clause.words)):
-            continue  # a list of variants has each colour many times over
-        if rival is None or (not binding.misplaced and _is_shown_otherwise(state, clause, evidence)):
+        if rival is None or not _rules_out(rival, binding, state, near, clause):
             continue
-        if (near & _SIDE_MATTERS) - rival.fact.terms - rival.fact.scope.all_terms() and state.unit == "progress":
-            continue
-        if _is_status(rival) or binding.shared >= max(1, 0.7 * len(near - GENERAL)):
-            yield Fault(
-                Code.CONTRADICTION,
-                clause.show(state),
-                rival.fact,
-                wording(rival),
-                is_direct=True,
-                is_weak=binding.misplaced or not _is_status(rival),
-            )
+        if binding.misplaced or not _is_shown_otherwise(state, clause, evidence):
+            is_weak = binding.misplaced or not _is_status(rival)
+            yield Fault(Code.CONTRADICTION, clause.show(state), rival.fact, wording(rival), True, is_weak)
+
+
+def _rules_out(rival: Mention, binding: Binding, state: Value, near: Terms, clause: Clause) -> bool:
+    """Whether the other state is said of the same thing."""
+    if state.unit == "colour" and (binding.misplaced or any(word.negated for word in clause.words)):
+        return False  # a list of variants has each colour many times over
+    if state.unit == "progress" and (near & _SIDE_MATTERS) - rival.fact.terms - rival.fact.scope.all_terms():
+        return False
+    return _is_status(rival) or binding.shared >= max(1, 0.7 * len(near - GENERAL))
 
 
 def _is_status(mention: Mention) -> bool:
@@ -83,18 +84,14 @@ def _is_status(mention: Mention) -> bool:
 
 
 def _is_predicate(state: Value, clause: Clause) -> bool:
-    if clause.lowered.startswith(":", state.end) or _NOT_YET.search(
-        clause.lowered, max(0, state.start - 40), state.start
-    ):
+    before = clause.before(state, 40)
+    if clause.lowered.startswith(":", state.end) or _NOT_YET.search(before) or _ATTRIBUTIVE.search(before):
         return False
-    before_noun = any(word.start == state.end + 1 and word.term not in GENERAL for word in clause.words)
-    return not (
-        before_noun or re.search(r"\b(?:the|a|an|your|for|of|all|any|only) $", clause.lowered[: state.start][-8:])
-    )
+    return not any(word.start == state.end + 1 and word.term not in GENERAL for word in clause.words)
 
 
 def _is_negated(state: Value, text: str) -> bool:
-    return has_negation(re.split("[,;，]| but ", text[max(0, state.start - 24) : state.start])[-1])
+    return has_negation(_CLAUSE_BREAK.split(text[max(0, state.start - 24) : state.start])[-1])
 
 
 def _is_shown_otherwise(state: Value, clause: Clause, evidence: Evidence) -> bool:
@@ -109,34 +106,34 @@ def _is_shown_otherwise(state: Value, clause: Clause, evidence: Evidence) -> boo
     )
 
 
-def _against_prices(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
-    """The clause calls a thing free and the evidence gives it a price, or the other way round."""
-    subject = clause.terms - {_FREE, _PRICE, _PAY} - GENERAL
-    if clause.values or not subject:
-        return
-    if not _is_free(clause.words):
-        charges = any(word.term in (_PRICE, _PAY) for word in clause.words) and not has_negation(clause.lowered)
-        for fact in nearest[:1] if charges and not says("proviso", clause.lowered) else ():
-            is_plain = (
-                not fact.terms & {_PRICE, _PAY}
-                and not has_negation(fact.text)
-                and not says("condition of price", fact.text.lower())
-            )
-            if _FREE in fact.terms and is_plain and len(subject & fact.terms) * 2 > len(subject):
-                yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True, is_weak=True)
-        return
-    if any(
-        subject & fact.terms and _is_free(words(fact.text)) for fact in evidence.facts if fact.terms & {_FREE, _PRICE}
-    ):
+def _against_prices(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
+    """The clause calls a thing free, and the evidence gives it a price."""
+    subject = _priced_thing(clause)
+    on_price = (fact for fact in evidence.facts if fact.terms & {_FREE, _PRICE} and subject & fact.terms)
+    if not subject or any(_is_free(words(fact.text)) for fact in islice(on_price, 8)):
         return
     for mention in evidence.mentions[Sort.QUANTITY]:
-        is_price = family(mention.value.unit) == "money" or (
-            _PRICE in mention.fact.terms and mention.value.unit in (None, "percent")
-        )
-        if is_price and len(subject & mention.label()) * 2 > len(subject):
-            if mention.value.number:
-                yield Fault(Code.CONTRADICTION, clause.shown, mention.fact, wording(mention), is_direct=True)
+        value, fact = mention
+        is_price = family(value.unit) == "money" or (_PRICE in fact.terms and value.unit in (None, "percent"))
+        if is_price and subject & fact.terms and len(subject & mention.label()) * 2 > len(subject):
+            if value.number:
+                yield Fault(Code.CONTRADICTION, clause.shown, fact, wording(mention), is_direct=True)
             return
+
+
+def _against_free(clause: Clause, nearest: Sequence[Fact]) -> Iterator[Fault]:
+    """The clause has one pay for a thing that the evidence calls free, on no condition."""
+    if not nearest or clause.terms.isdisjoint((_PRICE, _PAY)) or _FREE not in nearest[0].terms:
+        return
+    fact, subject = nearest[0], _priced_thing(clause)
+    both = f"{clause.lowered} {fact.text.lower()}"
+    is_plain = not (fact.terms & {_PRICE, _PAY} or has_negation(both) or says("condition of price", both))
+    if is_plain and len(subject & fact.terms) * 2 > len(subject):
+        yield Fault(Code.CONTRADICTION, clause.shown, fact, fact.text, is_direct=True, is_weak=True)
+
+
+def _priced_thing(clause: Clause) -> Terms:
+    return frozenset() if clause.values else clause.terms - {_FREE, _PRICE, _PAY} - GENERAL
 
 
 def _is_free(said: Sequence[Word]) -> bool:
@@ -184,4 +181,4 @@ def _against_roles(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
 
 def _role(name: Value, clause: Clause, names: Sequence[Value]) -> Terms:
     before = clause.lowered[: name.start].split()[-1:]
-    return _ROLES[before[0]] if before and before[0] in _ROLES else clause.near(name, names)
+    return ENDS[before[0]] if before and before[0] in ENDS else clause.near(name, names)

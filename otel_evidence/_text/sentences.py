@@ -17,7 +17,7 @@ _INNER_STOP = re.compile(r"[.!?][\"')*]{0,3} ")
 _SUBJECT = r"(?:i|we|you|it|they|there|your|please)\b"
 # "…; …", "…, but …", "…, and it …", "…，…"; not the commas of a list.
 _CLAUSE_BREAK = re.compile(
-    rf"; ?|，| ?— ?|,? (?=(?:but|because|whereas|although)\b)|, (?=(?:while|so|however|since|as {_SUBJECT})\b)"
+    rf"; ?|，| ?— ?|,? (?=(?:but|because|whereas|(?:al)?though)\b)|, (?=(?:while|so|however|since|as {_SUBJECT})\b)"
     rf"|,? (?=(?:and|so) {_SUBJECT})|, (?=and (?:the|a|an|[a-z]+ [a-z]+ (?:is|are|have|has|carry))\b)|, (?=(?:i"
     r"|please)\b)"
 )

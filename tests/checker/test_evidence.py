@@ -180,3 +180,18 @@ def test_the_threshold_quiets_doubts_but_not_conflicts():
     assert judge(POLICY, invented, threshold=1).status == "supported"
     assert judge(POLICY, wrong, threshold=1).status == "unsupported"
     assert judge(POLICY, final("退款7天"), threshold=0).status == "unsupported"
+
+
+def test_an_errors_number_supports_no_other_statement():
+    down = call("policy", {"error": "Electronics returns service down for 30 days"})
+    assert judge(down, final("Electronics can be returned within 30 days.")).status == "unsupported"
+
+
+def test_a_json_answers_own_confidence_claims_nothing():
+    assert judge(call("policy", "Refunds take 7 days."), final('{"days": 7, "confidence": 0.9}')).status == "supported"
+
+
+def test_a_claim_quotes_each_field_that_it_rests_on():
+    parcel = call("tracking", {"order": "A-2210", "status": "in transit", "carrier": "DHL", "weight_kg": 2})
+    [claim] = judge(parcel, final("Order A-2210 is in transit with DHL.")).claims
+    assert [quote.text for quote in claim.quotes] == ['"order": "A-2210"', '"status": "in transit"', '"carrier": "DHL"']

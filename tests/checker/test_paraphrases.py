@@ -68,6 +68,7 @@ ROWS = [
     ("negation", "定制商品不支持退货。", "定制商品无法退货。", "定制商品可以退货。"),
     ("negation", RETURNS, "If the box is opened, a 10% restocking fee applies.", "Opened items carry no restocking fee."),
     ("negation", "Breakfast is free for guests.", "Guests pay nothing for breakfast.", "Guests have to pay for breakfast."),
+    ("negation", "Kettles are covered for 2 years. Rust is not covered.", "Kettles are covered for 2 years, with rust not covered.", "Rust is covered."),
     ("booleans", {"wifi": True, "parking": False}, "There is Wi-Fi but no parking.", "There is parking but no Wi-Fi."),
     ("booleans", {"refundable": False}, "This fare is non-refundable.", "This fare is refundable."),
     ("booleans", {"商品": "水壶", "in_stock": False}, "水壶暂时缺货。", "水壶有货。"),
