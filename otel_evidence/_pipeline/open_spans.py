@@ -46,7 +46,7 @@ class OpenSpans:
             self._twins[id(context)] = node
 
     def remove(self, node: Node) -> None:
-        if not (self._twins and self._twins.pop(id(node.context), None)):
+        if self._twins.pop(id(node.context), None) is None:
             del self._by_id[node.context.span_id]
 
     def remember(self, closed: Iterable[Node]) -> None:
