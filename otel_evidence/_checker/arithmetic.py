@@ -91,6 +91,7 @@ def _results(value: Value, clause: Clause, pool: Pool, adds: bool, subtracts: bo
         yield from (worked_out(total(column).size / len(column), total(column).facts) for column in pool.columns)
         shares = product(pool.said[:2] + pool.seen[:2], pool.factors[:3])
         yield from (worked_out(whole.size / count.size, whole.facts + count.facts) for whole, count in shares)
+    yield from pool.own_totals[:1] if not adds and not subtracts else ()
     yield from pairs(pool.said[:4], adds, False)
     yield from pool.net_changes() if adds or subtracts else ()
     if adds or subtracts or family(value.unit) == "money":

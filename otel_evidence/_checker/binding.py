@@ -12,8 +12,9 @@ from otel_evidence._checker.facts import Mention, Origin, Terms
 from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import GENERAL, name_words, terms
+from otel_evidence._text.words import name_words, terms
 
+_ALWAYS_COMPARABLE = frozenset([Sort.CODE, Sort.DATE, Sort.TIME, Sort.WEEKDAY])
 _MAX_MATCHES = 6
 _MAX_RIVALS = 150
 _MAX_NEAREST = 24
@@ -26,7 +27,8 @@ _MEASURES = terms(
     "eta, duration, time, wait, delay, window, period, term, age, ttl, timeout, latency, uptime, day, night, month, "
     "length, height, width, depth, distance, elevation, weight, size, area, volume, capacity, dose, warranty, "
     "speed, wind, gust, rain, snow, feels, memory, storage, disk, usage, used, "
-    "limit, value, amount, total, maximum, minimum, average, remaining"
+    "limit, value, amount, total, maximum, minimum, average, remaining, "
+    "result, output, data, left, estimate, interval, notice"
 )
 _SHARES = terms("rate, ratio, share, percent, change, growth, discount, margin, humidity, chance, probability, value")
 
@@ -71,7 +73,10 @@ class Binder:
         rings = [clause.near(value) - _EMPTY_LABELS, *clause.context]
         if mark := "/" if value.sort is Sort.DATE else "~" if value.unit == "duration" else "":
             rings = [frozenset(term for term in ring if mark not in term) for ring in rings]  # none names its own kind
-        binding = self.bind_among(value, clause, rings, self._evidence.mentions[value.sort])
+        mentions = self._evidence.mentions[value.sort]
+        if taken := {other.number for other in clause.beside(value)} - {value.number, 0}:
+            mentions = [mention for mention in mentions if mention.value.number not in taken]  # no words part the two
+        binding = self.bind_among(value, clause, rings, mentions)
         if binding.match is None and not binding.misplaced and (part := self._as_part(value)):
             return Binding(part)
         return binding
@@ -79,10 +84,12 @@ class Binder:
     def bind_among(self, value: Value, clause: Clause, rings: Sequence[Terms], mentions: Sequence[Mention]) -> Binding:
         """`rings` are the terms around the value in the answer, nearest first."""
         self._budget.spend(25 + len(mentions) * 0.7)
+        if value.sort is Sort.CODE and value.name:
+            mentions = [mention for mention in mentions if mention.value.name == value.name] or mentions
         matches: list[Mention] = []
         others: list[Mention] = []
         for mention in mentions:
-            if comparable(value, mention.value) or value.sort is Sort.CODE:
+            if value.sort in _ALWAYS_COMPARABLE or comparable(value, mention.value):
                 is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
                 (matches if is_match else others).append(mention)
 
@@ -149,7 +156,7 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
         return bool(fact.label & (_SHARES | near))
     if family(value.unit) not in (None, "count", "money") and mention.value.unit is None and fact.key:
         is_foreign = is_chinese(fact.key) != any(map(is_chinese, near))
-        if not (is_foreign or fact.label & (_MEASURES | near) or fact.label <= GENERAL):
+        if not (is_foreign or fact.label & (_MEASURES | near) or not fact.label):
             return False
     if value.unit not in (None, "count") and mention.value.unit is None and value.step >= 1 > mention.value.step:
         return value.number == mention.value.number or not near or bool(near & (fact.terms | fact.scope.all_terms()))
@@ -158,7 +165,9 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
 
 def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
     """Codes name things themselves, as does the 8 of "Pixel 8". We do not follow the pairing of "respectively"."""
-    if value.sort in (Sort.CODE, Sort.WEEKDAY) or "respectively" in clause.lowered or "分别" in clause.lowered:
+    if value.sort is Sort.WEEKDAY:
+        return match.fact.key is None or match.value.start == match.value.end or len(clause.values) > 1
+    if value.sort is Sort.CODE or "respectively" in clause.lowered or "分别" in clause.lowered:
         return True
     if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
         return False

@@ -1,8 +1,8 @@
 """The work that one check may do. It is counted, not timed, so that a run always gets the same verdict."""
 
 #: A unit is about a microsecond on a 2 GHz core.
-READING = 22_000
-JUDGING = 14_000
+READING = 40_000
+JUDGING = 20_000
 
 
 class OutOfWork(Exception):

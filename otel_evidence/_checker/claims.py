@@ -59,6 +59,14 @@ class Clause:
         ]
         return anchors(others).union(own, terms(self.block.label), _route(self.text[start:end]))
 
+    def beside(self, value: Value) -> list[Value]:
+        """The other bare numbers in the same part of the clause, but for the other end of a range."""
+        if len(self.values) < 2 or value.sort is not Sort.QUANTITY:
+            return []
+        start, end = segment(self.lowered, value, self.values)
+        near = (other for other in self.values if start <= other.start < end and other.unit in (None, "count"))
+        return [other for other in near if min(abs(other.start - value.end), abs(value.start - other.end)) > 5]
+
     def before(self, value: Value, chars: int) -> str:
         return self.lowered[max(0, value.start - chars) : value.start]
 

@@ -1,5 +1,7 @@
 """Checks numbers that count things: "three open orders", "250 stores"."""
 
+from collections import defaultdict
+
 from otel_evidence._checker.binding import Binding
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.evidence import Evidence
@@ -26,7 +28,9 @@ def counts_something_else(value: Value, clause: Clause, binding: Binding, eviden
     is_plural = any(word.start == value.end + 1 and clause.show(word).endswith("s") for word in clause.words)
     is_new = value.noun not in _ANYTHING | evidence.user_vocabulary and value.noun not in evidence.vocabulary
     label = binding.match.label()
-    is_named = label.isdisjoint(_ANYTHING | clause.terms) and any(term.isascii() and len(term) > 3 for term in label)
+    is_named = label.isdisjoint(_ANYTHING | clause.terms) and any(
+        term.isascii() and len(term) > 2 and term.isalpha() for term in label
+    )
     return is_plural and is_new and is_named and binding.match.fact.key is not None and label.isdisjoint(_VAGUE)
 
 
@@ -45,7 +49,10 @@ def tally(value: Value, clause: Clause, evidence: Evidence) -> tuple[Fact, ...] 
             fitting = sum(term in entry.terms for entry in entries[:200])
             if fitting and value.number == (len(entries) - fitting if term in negated else fitting):
                 return (fact,)
-    return None
+    answers: dict[tuple[int, str | None, bool | None], list[Fact]] = defaultdict(list)
+    for flag in evidence.flags:
+        answers[flag.source.event, flag.key, flag.truth].append(flag)
+    return next((tuple(flags[:4]) for flags in answers.values() if len(flags) == value.number > 1), None)
 
 
 def counted_rival(value: Value, evidence: Evidence) -> Mention | None:

@@ -18,7 +18,7 @@ _NAME = re.compile(
     r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} ?[A-Z][a-z]))"
     r"[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
 )
-_ABBREVIATION = re.compile(r"\b[A-Z]{2,4}\b")
+_ABBREVIATION = re.compile(r"[A-Z]{2,4}|[a-z]{4}")
 _MAX_NEAREST = 4
 
 
@@ -125,8 +125,8 @@ def _names(clause: Clause, evidence: Evidence) -> tuple[list[str], set[int]]:
 def _is_abbreviated(name: str, evidence: Evidence) -> bool:
     """Whether a field holds a code whose letters the name has in order, from its first."""
     for fact in evidence.facts:
-        if fact.key and fact.text[:1] == name[0] and _ABBREVIATION.fullmatch(fact.text):
+        if fact.key and fact.text[:1].upper() == name[0] and _ABBREVIATION.fullmatch(fact.text):
             letters = iter(name.upper())
-            if all(letter in letters for letter in fact.text):
+            if all(letter in letters for letter in fact.text.upper()):
                 return True
     return False

@@ -20,7 +20,7 @@ _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for ve
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
 (_REFUND,), (_STATUS,) = terms("refund"), terms("status")
 _NOUN = re.compile(r"(?:[^s]s|ing|tion|ment)$")
-_CAPABILITY = re.compile(r"able$|^can|eligible|allow")
+_CAPABILITY = re.compile(r"able$|^can|^可|eligible|allow")
 _UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒绝")
 
 _ADVERBS = r"(?:(?:also|now|just|already|all|both|\w{2,14}ly|gone ahead and|went ahead and) ){0,3}"
@@ -56,8 +56,8 @@ def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
         ]
         verbs = [word for word in following if word.term in _DONE_BY]
         verbs.sort(key=lambda word: not _DONE_BY[word.term])  # in 办理退款 the deed is the refund
-        if not verbs and is_english and start in active:
-            verbs = [word for word in following if word.term not in GENERAL and word.term not in _READING]
+        if not verbs and start in active and (is_english or clause.lowered.endswith(("您", "你"), 0, start)):
+            verbs = [word for word in following[:1] if word.term not in GENERAL | _READING]
         if verbs and not verbs[0].negated and not clause.lowered.endswith("ing", 0, verbs[0].end):
             yield verbs[0], bool(active)
 
@@ -81,7 +81,7 @@ def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
         return True
     does = _verbs_of_tool(seen.source.name or "")
     done_by = _DONE_BY.get(verb)
-    keys = frozenset().union(*(fact.label for fact in told if fact.truth is not False and not fact.is_null))
+    keys = frozenset().union(*(fact.label for fact in told if fact.truth is None and not fact.is_null))
     if verb in does:
         return True
     if does and does[0] in _READING:

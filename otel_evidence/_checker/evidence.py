@@ -20,7 +20,8 @@ TOO_LONG = "the evidence is too long to search in full"
 _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
 _MAX_WHOLE_CHARS = 70_000
 _MAX_REMEMBERED_CHARS = 10_000
-_EVENT_COST = 40
+_EVENT_COST = 60
+_EXCERPT_UNITS = 8000
 _MAX_QUOTE_CHARS = 600
 _MAX_EVENTS = 400
 
@@ -40,6 +41,7 @@ class Evidence:
         self.is_cut = False
         self._answer = run.events[final].text or ""
         self._budget = budget
+        self._excerpting: float = _EXCERPT_UNITS
         self._searchable = MAX_SEARCHED_CHARS
         goals = (at for at in reversed(range(final)) if run.events[at].kind is Kind.GOAL)
         self._read_all([*observations[-_MAX_EVENTS:], *islice(goals, _MAX_EVENTS)])
@@ -175,8 +177,9 @@ class Evidence:
         self._cut([source.name])
         searched, self._searchable = text[: self._searchable], max(0, self._searchable - len(text))
         self._budget.spend(100 + len(searched) / 100)
-        places = excerpts(searched, self._answer, self._budget.left / sharers / 2)
+        places = excerpts(searched, self._answer, min(self._budget.left / sharers / 2, self._excerpting))
         cost = sum(reading_cost(text[start:end]) for start, end in places)
+        self._excerpting -= cost
         return pay_for(read_facts(text, places, source, about), cost, self._budget)
 
     def _cut(self, sources: Iterable[str | None]) -> None:

@@ -62,6 +62,8 @@ class Judgement:
         score = self._weigh(threshold)
         claims, findings = [], []
         notes = [] if self.is_whole else [ANSWER_TOO_LONG]
+        # With nothing for it and nothing against it, a clause is a remark and no claim.
+        self.rulings = [ruling for ruling in self.rulings if ruling.facts or ruling.faults]
         for at, ruling in enumerate(self.rulings):
             faults = [fault for fault in ruling.faults if not gaps or self._stands_despite_gaps(fault)]
             if self._turns_on_secret(ruling):
@@ -130,8 +132,6 @@ class Judgement:
     def _claim(self, ruling: Ruling, status: Status) -> Claim:
         assert self.evidence is not None  # there are no rulings without it
         facts = [fault.fact for fault in ruling.faults if fault.fact] + ruling.facts
-        if not facts and status is Status.SUPPORTED:
-            facts = self.evidence.facts[-1:]
         quotes = tuple(dict.fromkeys(self.evidence.quote(fact) for fact in facts[: 2 * _MAX_QUOTES]))[:_MAX_QUOTES]
         clause = ruling.clause
         return Claim(self.answer[clause.start : clause.end], clause.start, clause.end, status, quotes)

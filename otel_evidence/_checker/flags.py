@@ -25,7 +25,7 @@ def against_flags(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
     for key, flags in _flags_named(clause, evidence).items():
         named = [word for word in clause.words if word.term in _flag_terms(key, evidence.common_key_terms)]
         denies = _denies(named, clause) if named else None
-        inverted = any(word.negated for word in name_words(key))
+        inverted = any(word.negated and word.term in {one.term for one in named} for word in name_words(key))
         if denies is not None and all(flag.truth is not None and (flag.truth != inverted) == denies for flag in flags):
             wanted = {word.term for word in named}
             is_disputed = any(fact.key is None and wanted <= fact.terms for fact in evidence.facts)

@@ -71,6 +71,8 @@ class Pool:
         for value, fact in self._mentions:
             for group in (fact.scope.parent, fact.source.name) if fact.key is not None else ():
                 columns[fact.key or "", group].append(plain(value.size, (fact,)))
+            if fact.key is not None and value.unit not in (None, "count") and family(value.unit) != "money":
+                columns["", fact.scope].append(plain(value.size, (fact,)))  # {"hours": {"mon": 6, "tue": 8}}
         return [column for column in columns.values() if len(column) > 1][:_MAX_OPERANDS]
 
     @property

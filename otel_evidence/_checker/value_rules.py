@@ -104,7 +104,7 @@ class ValueRules:
     def _echo(self, value: Value, clause: Clause) -> Fact | None:
         """The user's words support repeating them, but no fact about the world, least of all against a tool."""
         told = _find(value, self._told)
-        if clause.act is not Act.STATEMENT:
+        if clause.act is not Act.STATEMENT or value.unit == "identifier":
             return told or _find(value, self._failed)
         if told is None or _is_plainly_the_users(value, clause):
             return told
@@ -120,7 +120,9 @@ class ValueRules:
         if binding.rival and binding.shared and binding.rival.fact.source.origin is Origin.RESULT:
             is_unlike = family(binding.rival.value.unit) != family(value.unit)
             return told if (is_unlike and has_backing) or (is_wish and not is_amount) else None
-        return told if has_backing or is_wish else None
+        said = told.text.lower()
+        is_own = family(value.unit) == "money" and says("own affairs", said) and not says("hearsay", said)
+        return told if has_backing or is_wish or (is_own and self._evidence.has_results and "?" not in said) else None
 
     def _is_excused(self, value: Value, clause: Clause) -> bool:
         """Whether the answer does not assert the value, or the evidence has it in a form that we do not read."""
@@ -217,7 +219,10 @@ def _is_loose(value: Value, clause: Clause) -> bool:
 
 def _is_denied(value: Value, clause: Clause) -> bool:
     """Whether the answer names the value only to say that it is wrong: "not 14 days"."""
-    return says("denial", clause.before(value, 20)) is not None
+    return bool(
+        says("denial", clause.before(value, 20))
+        or (len(clause.words) < 3 and says("refuted", clause.lowered[value.end :][:20]))
+    )
 
 
 def _has_wrong_direction(value: Value, clause: Clause, match: Mention) -> bool:
@@ -225,6 +230,11 @@ def _has_wrong_direction(value: Value, clause: Clause, match: Mention) -> bool:
     if value.sort is not Sort.QUANTITY or value.number < 0 or family(value.unit) == "degrees":
         return False
     before = clause.before(value, 16)
+    if match.fact.key is None and value.unit == "percent":
+        seen = match.fact.text[max(0, match.value.start - 16) : match.value.start].lower()
+        ways = [(bool(says("up", text)), bool(says("down", text))) for text in (before, seen)]
+        if sorted(ways) == [(False, True), (True, False)]:
+            return True
     if match.value.number < 0:
         return bool(says("up", before)) or before.endswith("+")
     return (

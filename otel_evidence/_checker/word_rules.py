@@ -12,6 +12,7 @@ from otel_evidence._checker.facts import ENDS, Fact, Mention, Scope, Terms
 from otel_evidence._checker.faults import Fault, wording
 from otel_evidence._checker.flags import against_flags
 from otel_evidence._checker.negations import against_sentences
+from otel_evidence._checker.superlatives import against_ranking
 from otel_evidence._model import Code
 from otel_evidence._text.acts import says
 from otel_evidence._text.states import find_states
@@ -43,6 +44,7 @@ def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, 
     yield from against_sentences(clause, nearest, evidence)
     yield from _against_prices(clause, evidence) if _is_free(clause.words) else _against_free(clause, nearest)
     yield from _against_roles(clause, evidence)
+    yield from against_ranking(clause, evidence)
     yield from _against_single_words(clause, evidence)
 
 

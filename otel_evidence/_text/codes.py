@@ -26,6 +26,8 @@ _MEASURE = re.compile(
     r"|(?:USD|EUR|GBP|RMB|CNY|x)[0-9.]+|(?:[Tt]op|[Uu]nder|[Oo]ver|sub|[Mm]id|pre|post|early|late|to)-[0-9]+s?"
     r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*"
 )
+# "src/billing/tax.py"; not "and/or" or "km/h."
+_PATH = re.compile(r"(?<![\w.-])(?:[\w.-]{1,60}/){1,12}[\w-]{2,60}\.[a-z]{1,5}\b", re.ASCII)
 _SEPARATORS = re.compile(r"[\W_]")
 
 
@@ -38,6 +40,9 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
         for match in _LINK.finditer(lowered):
             name = match[0].split("://")[-1].removeprefix("www.").rstrip("/")
             yield Value(Sort.CODE, *match.span(), "link", name=name)
+    if "/" in text and "://" not in text:
+        for match in _PATH.finditer(lowered):
+            yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
     if "@" in text:
         for match in _MAIL.finditer(lowered):
             yield Value(Sort.CODE, *match.span(), "mail", name=match[0])

@@ -17,6 +17,7 @@ _ERROR_TEXT = re.compile(
 )
 # In a short message of no more than a phrase: "order database unavailable (HTTP 503)".
 _ERROR_PHRASE = re.compile(
+    r"^[^\[{:：]{0,12}(?:失败|超时|维护中|繁忙|不可用)(?:[，,].{0,12})?$|"
     r"^[^\[{]{0,80}(?:\bhttp [45][0-9]{2}\b|timed out|refused the connection|connection (?:refused|reset|error|failed)"
     r"|(?:service|server|database|system|api|backend|provider) (?:is )?(?:temporarily )?(?:unavailable|unreachable))",
     re.IGNORECASE,

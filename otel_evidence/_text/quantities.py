@@ -51,6 +51,7 @@ _NUMBER = re.compile(
 )
 # What follows a number: "k", " million dollars", "-day", " business days", "多万元".
 _AFTER = re.compile(
+    r"(?P<half0> and a half(?= [a-z]{1,3}illion))?"
     rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
     r"(?P<half> and a half|个半(?=小时|月))?"
     r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
@@ -120,7 +121,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     elif text.startswith("折", end):
         # 八折 and 85折 give the share that is paid; sources in English give the share taken off.
         number, unit, end = 100 - (number * 10 if number < 10 else number), UNITS["%"], end + 1
-    if after["half"] or after["half2"]:
+    if after["half0"] or after["half"] or after["half2"]:
         number, step = number + 0.5, 0.1
     if unit is None and not _can_stand_alone(match, text, end):
         return None

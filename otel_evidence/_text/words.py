@@ -89,7 +89,7 @@ def _term(token: str) -> str:
     if token in _STOP or token in _IDIOMS or len(token) == 1:
         return ""
     stem = " ".join(_stemmer.stemWords(token.replace("-", " ").split()))
-    return _CONCEPTS.get(stem, stem)
+    return _CONCEPTS.get(f"={token}") or _CONCEPTS.get(stem, stem)
 
 
 @lru_cache(maxsize=20_000)
@@ -131,7 +131,9 @@ def _read_concepts() -> dict[str, str]:
         term = _stemmer.stemWord(head)
         for phrase in (head, *row.split(", ")):
             stems = " ".join(_stemmer.stemWords(phrase.lstrip("!").split()))
-            concepts.setdefault(stems, f"!{term}" if phrase[0] == "!" else term)
+            concepts.setdefault(
+                phrase.lstrip("!") if "=" in phrase else stems, f"!{term}" if phrase[0] == "!" else term
+            )
     return concepts
 
 
