@@ -23,4 +23,4 @@ def reading_cost(text: str) -> float:
     """About what it takes to read text into facts: values, fields and lines cost more than words."""
     dear = sum(map(text.count, "0123456789")) * 1.2 + sum(map(text.count, ",:\n[{(")) * 2.5
     beyond_ascii = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
-    return 15 + len(text) * 0.35 + beyond_ascii * 0.8 + dear
+    return 15 + len(text) * 0.35 + beyond_ascii * 1.4 + dear

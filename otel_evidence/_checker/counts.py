@@ -42,7 +42,8 @@ def tally(value: Value, clause: Clause, evidence: Evidence) -> tuple[Fact, ...] 
     if value.number and value.number in (listed, named, given):
         return ()
     negated = {word.term for word in clause.words if word.negated}
-    near = clause.near(value)
+    is_part = clause.lowered.startswith(" of ", value.end)  # "three of the five are open"
+    near = clause.terms if is_part else clause.near(value)
     for fact in evidence.lists:
         entries = fact.entries or ()
         for term in near:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import takewhile
+from itertools import islice, takewhile
 from typing import NamedTuple
 
 from otel_evidence._checker.claims import Clause
@@ -17,12 +17,13 @@ from otel_evidence._text.words import GENERAL, Word, has_negation, terms, words
 
 #: Words whose negation denies a whole statement: "not eligible for a refund".
 _VERDICTS = terms("allowed, eligible, available, possible, accepted, supported, required, included, covered, offered")
+_MAX_PARTS = 6
 
 
 def against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
     """A clause of the evidence has the claim's words and says the opposite, and none that has them agrees."""
     said = {word.term for word in clause.words}
-    parts = [part for fact in nearest if _is_sentence(fact) for part in _parts(fact)]
+    parts = [part for fact in nearest if _is_sentence(fact) for part in islice(_parts(fact), _MAX_PARTS)]
     denied = {word.term for word in clause.words if word.negated}
     if any(word.negated and word.term in denied for part in parts if len(said & part.terms) > 1 for word in part.words):
         return  # the evidence denies it too

@@ -88,7 +88,7 @@ def pay_for(facts: Iterable[Fact], estimate: float, budget: Budget) -> list[Fact
     read = []
     for fact in facts:
         read.append(fact)
-        estimate -= 7 + 5 * len(fact.values) if fact.key is not None else 12 + 16 * len(fact.values)
+        estimate -= 7 + 5 * len(fact.values) if fact.key is not None else 14 + 32 * len(fact.values)
         if estimate < 0:
             budget.spend(-estimate)
             estimate = 0

@@ -30,7 +30,7 @@ def read_facts(text: str, places: Sequence[Place], source: Source, about: Scope)
     for start, end in places:
         if structured:
             yield from _Fields(text, source).read(read_fragment(text, start, end), about, None)
-        elif text.startswith('"') and text.endswith('"') and "\\" in text[start:end]:
+        elif "\\u" in text[start:end] or (text.startswith('"') and text.endswith('"') and "\\" in text[start:end]):
             yield from _escaped_prose(text, start, end, source, about, NO_TERMS)
         else:
             yield from _document(text[start:end], start, source, about)

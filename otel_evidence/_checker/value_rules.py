@@ -104,7 +104,7 @@ class ValueRules:
     def _echo(self, value: Value, clause: Clause) -> Fact | None:
         """The user's words support repeating them, but no fact about the world, least of all against a tool."""
         told = _find(value, self._told)
-        if clause.act is not Act.STATEMENT or value.unit == "identifier":
+        if clause.act is not Act.STATEMENT or (value.unit == "identifier" and has_negation(clause.lowered)):
             return told or _find(value, self._failed)
         if told is None or _is_plainly_the_users(value, clause):
             return told

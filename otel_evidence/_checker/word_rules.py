@@ -30,7 +30,7 @@ _SIDE_MATTERS = terms("refund, payment, return, exchange, change, address, card,
 # "the delayed flight", "for pending ones"
 _ATTRIBUTIVE = re.compile(r"\b(?:the|a|an|your|for|of|all|any|only) $")
 _CLAUSE_BREAK = re.compile("[,;，]| but ")
-_MAX_STATES, _MAX_HELD = 8, 60
+_MAX_STATES, _MAX_HELD = 8, 40
 _PREFIXES = ("un", "dis", "in")
 #: Families whose words are states only when said of something, not in "pending orders" or "a clear view".
 _PREDICATES = ("progress", "standing", "opening", "settlement", "health", "result", "outcome")
@@ -87,7 +87,11 @@ def _is_status(mention: Mention) -> bool:
 
 def _is_predicate(state: Value, clause: Clause) -> bool:
     before = clause.before(state, 40)
-    if clause.lowered.startswith(":", state.end) or _NOT_YET.search(before) or _ATTRIBUTIVE.search(before):
+    if (
+        clause.lowered.startswith((":", " you", " it ", " this "), state.end)
+        or _NOT_YET.search(before)
+        or _ATTRIBUTIVE.search(before)
+    ):
         return False
     return not any(word.start == state.end + 1 and word.term not in GENERAL for word in clause.words)
 

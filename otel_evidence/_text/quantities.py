@@ -72,6 +72,8 @@ _ORDINAL_BEFORE = re.compile(
     r"(?:第|\b(?:passages?(?: [0-9],?){0,3}(?: and| or)?|step|option|document|source|选项|步骤|方案) ?#?|\[\^?)$"
 )
 _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
+# "two of the four pods" counts pods.
+_OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
 
 
@@ -164,6 +166,8 @@ def _can_stand_alone(match: re.Match[str], text: str, end: int) -> bool:
 
 def _counted(text: str, end: int) -> str | None:
     """The term of the word straight after a number, or after its classifier."""
+    if part := _OF_THE.match(text, end):
+        end = part.end()
     following = text[end : end + 24]
     skipped = 1 if following[:1] in (" ", "-") else 0
     if following[skipped : skipped + 1] in tuple(_CLASSIFIERS):

@@ -11,10 +11,9 @@ import otel_evidence as ev
 DATA = Path(__file__).parent / "data"
 #: Rows that the checker gets wrong, for the reasons in docs/accuracy.md. Mending one fails its test.
 KNOWN_MISSES = {
-    "bd008", "bd059", "bd077", "bd083", "bd097", "bd118", "bd155", "bd229", "bd243", "bd248", "bh009", "bh066",
-    "bh080", "bh088", "bh101", "bh105", "bh117", "bh132", "bh178", "bh184", "bh187", "v042", "v058", "v070", "v113",
-    "v138", "v176", "v184", "v198", "v199", "h020", "h044", "h074", "h080", "h096", "h121", "h131", "h136", "h170",
-    "h179", "h182", "h200",
+    "bd008", "bd059", "bd083", "bd097", "bd155", "bd229", "bd243", "bd248", "bh009", "bh066", "bh080", "bh088",
+    "bh101", "bh105", "bh117", "bh132", "bh178", "bh184", "bh187", "v070", "v113", "v138", "v176", "v184", "v198",
+    "v199", "h020", "h044", "h074", "h080", "h131", "h136", "h170", "h179", "h182", "h200",
 }  # fmt: skip
 
 
