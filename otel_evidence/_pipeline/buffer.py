@@ -72,8 +72,7 @@ class Buffer:
             if not node.children:
                 return self._complete(node, "ended")
             self._waiting[node] = time.monotonic()
-            if self._held.bytes or node.marked:
-                self._wake()
+            self._wake()
             return [], False
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
@@ -135,12 +134,11 @@ class Buffer:
         for key in list(self.started):
             if (span := self.started.pop(key, None)) is not None:
                 self._open.add(span)
-                if len(self._open) > MAX_OPEN_SPANS:
-                    self._wake()
 
     def _find(self, context: SpanContext) -> Node | None:
         if self.started:
             self._catch_up()
+            self._wake()
         return self._open.find(context)
 
     def _newest_first(self) -> list[Node]:
@@ -218,7 +216,6 @@ class Buffer:
             self._held.move_up(node, parent)
             if parent.ended:
                 self._waiting.setdefault(parent, time.monotonic())
-            self._wake()
         return closed
 
     def _close(self, top: Node, nodes: list[Node], reason: str) -> Closed:
