@@ -1,4 +1,5 @@
 import os
+from contextlib import suppress
 
 import pytest
 from opentelemetry import trace
@@ -6,6 +7,11 @@ from opentelemetry.util._once import Once
 
 from otel_evidence._health import guard
 from tests.tracing import Traced
+
+with suppress(ImportError):  # the frameworks' environment has no Hypothesis
+    from hypothesis import settings
+
+    settings.load_profile("ci")  # the same examples every time, and no deadline for a slow machine to miss
 
 
 @pytest.fixture(autouse=True)
