@@ -8,7 +8,7 @@ from typing import Any
 from otel_evidence._model import Call, Event, Kind, Run
 
 # Coarse clocks give equal times; at one instant, causes come before their effects.
-_RANK = {kind: rank for rank, kind in enumerate(Kind)}
+KIND_ORDER = {kind: rank for rank, kind in enumerate(Kind)}
 
 
 def assemble(run_id: str, events: Iterable[Event], **about: Any) -> Run:
@@ -28,7 +28,7 @@ def assemble(run_id: str, events: Iterable[Event], **about: Any) -> Run:
 def _in_time_order(events: list[Event]) -> list[Event]:
     """An event without a time stays behind the one listed before it."""
     if all(event.time_ns is not None for event in events):
-        return sorted(events, key=lambda e: (e.time_ns, _RANK[e.kind], e.call_id or "", e.source or ""))
+        return sorted(events, key=lambda e: (e.time_ns, KIND_ORDER[e.kind], e.call_id or "", e.source or ""))
     keyed = []
     time_ns = float("-inf")
     for event in events:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from otel_evidence._assembly import assemble
+from otel_evidence._assembly import KIND_ORDER, assemble
 from otel_evidence._dialects import own
 from otel_evidence._dialects.answers import find_answer, is_answer_tool, text_of
 from otel_evidence._dialects.boundaries import Group, group_spans
@@ -20,7 +20,6 @@ from otel_evidence._model import Event, Kind, Run, Span, names
 
 _MAX_INHERITED = 1000
 _MAX_DRAFTS = 8
-_RANK = {kind: rank for rank, kind in enumerate(Kind)}
 
 
 @dataclass(slots=True)
@@ -203,7 +202,7 @@ def _said_earlier(models: list[Step], inner: list[_Reading]) -> list[str]:
 def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str], inner: list[_Reading]) -> Run:
     head = group.head
     # What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest.
-    timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, _RANK[e.kind]))
+    timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, KIND_ORDER[e.kind]))
     spans = [head] if group.bounded else [step.span for step in group.steps] or [head]
     sub_runs: list[str] = []
     for reading in inner:

@@ -21,10 +21,13 @@ def report_bug(doing: str) -> None:
     if raise_bugs:
         raise
     count_loss("internal_error")
-    error = sys.exception()
-    frame, line = list(traceback.walk_tb(error.__traceback__ if error else None))[-1]
-    place = f"{Path(frame.f_code.co_filename).name}:{line}"
-    warn_once(f"otel_evidence failed while {doing} ({type(error).__name__} at {place}); your code is not affected")
+    warn_once(f"otel_evidence failed while {doing} ({kind_and_place(sys.exception())}); your code is not affected")
+
+
+def kind_and_place(error: BaseException | None) -> str:
+    """An error that was raised, without its message: "KeyError at runs.py:12"."""
+    frame, line = list(traceback.walk_tb(None if error is None else error.__traceback__))[-1]
+    return f"{type(error).__name__} at {Path(frame.f_code.co_filename).name}:{line}"
 
 
 def warn_once(message: str) -> None:

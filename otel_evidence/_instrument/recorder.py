@@ -81,7 +81,7 @@ class Recorder:
         return redact_text(sample, self._privacy) != sample
 
     def learn_secrets(self, text: str) -> None:
-        span_text(text, self._privacy, self._secrets)
+        self._shown(text)
 
     def _keep(self, attributes: dict[str, Any], content: Captured, shown: dict[str, Any]) -> dict[str, Any]:
         """Puts the raw content in `attributes`, and in `shown` what the span may show of it and of the labels."""
@@ -108,22 +108,23 @@ class Recorder:
         except Exception:
             message = ""
         attributes[names.ERROR] = f"{kind}: {message}" if message else kind
-        shown = span_text(attributes[names.ERROR], self._privacy, self._secrets)[0] or kind
+        shown = self._shown(attributes[names.ERROR]) or kind
         span.set_attributes({names.ERROR: shown, "error.type": kind})
         span.set_status(StatusCode.ERROR, shown)
         if stack:
             frames = "".join(traceback.format_tb(error.__traceback__, -_MAX_FRAMES))
             event = {
                 "exception.type": kind,
-                "exception.message": span_text(message, self._privacy, self._secrets)[0],
-                "exception.stacktrace": span_text(f"{frames}{attributes[names.ERROR]}", self._privacy, self._secrets)[
-                    0
-                ],
+                "exception.message": self._shown(message),
+                "exception.stacktrace": self._shown(f"{frames}{attributes[names.ERROR]}"),
             }
             span.add_event("exception", {key: value for key, value in event.items() if value}, self._now_ns())
 
     def end(self, span: Span) -> None:
         span.end(self._now_ns())
+
+    def _shown(self, text: str) -> str | None:
+        return span_text(text, self._privacy, self._secrets)[0]
 
     def _now_ns(self) -> int:
         # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.

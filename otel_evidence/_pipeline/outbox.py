@@ -3,16 +3,14 @@
 import math
 import threading
 import time
-import traceback
 from collections import deque
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from random import SystemRandom
 from typing import TYPE_CHECKING, Literal
 
 from opentelemetry import context
 
-from otel_evidence._health import count_loss, warn_once
+from otel_evidence._health import count_loss, kind_and_place, warn_once
 from otel_evidence._model import Verdict
 from otel_evidence.alerts import Alertmanager, Webhook
 from otel_evidence.alerts._apprise import Apprise
@@ -152,8 +150,7 @@ class Outbox:
                     return str(error)
             except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
                 # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.
-                frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
-                return f"{type(error).__name__} at {Path(frame.f_code.co_filename).name}:{line}"
+                return kind_and_place(error)
 
     def _await(self, result: Awaitable[object]) -> None:
         import asyncio
