@@ -22,6 +22,11 @@ RESULT = {
     "items": [{"sku": f"SKU-{n:04}", "name": "Desk lamp with a linen shade", "price": 19.5 + n} for n in range(12)],
     "note": "Leave it with a neighbour",
 }
+IN_CHINESE = {
+    "status": "已发货",
+    "items": [item | {"name": "带亚麻灯罩的台灯"} for item in RESULT["items"]],
+    "note": "请交给邻居代收",
+}
 
 
 def get_order(order_id, include_items):
@@ -46,9 +51,7 @@ def sdk(exporter):
     return provider.get_tracer("benchmark")
 
 
-def bare(exporter):
-    tracer = sdk(exporter)
-
+def by_hand(tracer):
     @functools.wraps(get_order)
     def traced(*args, **kwargs):
         with tracer.start_as_current_span("get_order") as span:
@@ -60,12 +63,23 @@ def bare(exporter):
     return traced
 
 
+def bare(exporter):
+    return by_hand(sdk(exporter))
+
+
 def bare_beside_ours(exporter):
     import otel_evidence as ev
 
     traced = bare(exporter)
     ev.setup()
     return traced
+
+
+def bare_through_ours(exporter):
+    import otel_evidence as ev
+
+    ev.setup(exporter=exporter)
+    return by_hand(trace.get_tracer("benchmark"))
 
 
 def ours(exporter):
@@ -81,6 +95,9 @@ def ours_exporting(exporter):
 
     ev.setup(exporter=exporter)
     return ev.tool(get_order)
+
+
+ours_outside = ours
 
 
 def openinference(exporter):
@@ -125,13 +142,15 @@ def refuse_network(*_):
     raise RuntimeError("the benchmark runs offline")
 
 
-def main(name):
+def main(name, language):
+    if language == "zh":
+        RESULT.update(IN_CHINESE)
     socket.socket.connect = socket.getaddrinfo = refuse_network
     replies, sys.stdout = sys.stdout, sys.stderr  # some peers print a banner
     exporter = Counting()
     tool = globals()[name](exporter)
     # Our calls are made inside a run, whose own start and check are timed by scaling.py.
-    around = sys.modules["otel_evidence"].run if name.startswith("ours") else nullcontext
+    around = sys.modules["otel_evidence"].run if name in ("ours", "ours_exporting") else nullcontext
     for line in sys.stdin:
         with around():
             trace.get_tracer_provider().force_flush()
@@ -144,4 +163,4 @@ def main(name):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -14,8 +14,10 @@ from pathlib import Path
 OURS = {
     "bare": "A bare SDK span",
     "bare_beside_ours": "The same, with our processor on the provider",
+    "bare_through_ours": "The same, redacted and exported by our processor",
     "ours": "ev.tool, beside a BatchSpanProcessor",
     "ours_exporting": "ev.tool, our processor exporting",
+    "ours_outside": "ev.tool outside any run, beside a BatchSpanProcessor",
 }
 PEERS = {
     "traceloop": ["traceloop-sdk==0.62.4", "httpx"],
@@ -28,6 +30,7 @@ PEERS = {
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, metavar="DIR", help="where to install the peers, one venv each")
+    parser.add_argument("--language", choices=["en", "zh"], default="en", help="of the tool's result")
     parser.add_argument("--rounds", type=int, default=100)
     parser.add_argument("--calls", type=int, default=200)
     args = parser.parse_args()
@@ -36,9 +39,9 @@ def main():
     if args.peers:
         pythons |= {name: install(args.peers / name, packages) for name, packages in PEERS.items()}
     script = Path(__file__).with_name("contenders.py")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     workers = {
-        name: subprocess.Popen([python, script, name], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-        for name, python in pythons.items()
+        name: subprocess.Popen([python, script, name, args.language], **pipes) for name, python in pythons.items()
     }
     costs_us, spans = {name: [] for name in workers}, {}
     for _ in range(args.rounds + 1):
