@@ -7,6 +7,7 @@ import click
 
 from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._dialects import DIALECTS, read_runs, survey
+from otel_evidence._health.wording import counted
 from otel_evidence._model import Kind, Run
 from otel_evidence._model.verdicts import one_line
 from otel_evidence._pipeline.files import iter_runs, iter_traces
@@ -25,7 +26,7 @@ def doctor(files: tuple[str, ...]) -> None:
     for note in notes:
         click.echo(f"{'ok ' if note.is_fine else 'fix'}  {note.subject:<16} {one_line(note.text)}")
     count = sum(not note.is_fine for note in notes)
-    click.echo(f"\n{_some(count, 'thing')} to fix." if count else "\nNothing to fix.")
+    click.echo(f"\n{counted(count, 'thing')} to fix." if count else "\nNothing to fix.")
 
 
 def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
@@ -39,7 +40,7 @@ def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
         for run in read_runs(spans):
             _count(run, totals, gaps)
     if totals["span"]:
-        yield Note("input", f"{_some(totals['span'], 'span')} in {_some(totals['trace'], 'trace')}")
+        yield Note("input", f"{counted(totals['span'], 'span')} in {counted(totals['trace'], 'trace')}")
     elif "-" in files:
         yield Note("input", "no spans; name an event list as a file to have it examined", is_fine=False)
         return
@@ -58,19 +59,15 @@ def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
     elif not totals["run"]:
         yield Note("runs", "none, as there is neither an agent span nor an answer; add @ev.agent", is_fine=False)
     else:
-        text = f"{totals['run']}, with {_some(totals['answer'], 'readable answer')} and {_some(totals['call'], 'call')}"
-        yield Note("runs", text)
+        answers, calls = counted(totals["answer"], "readable answer"), counted(totals["call"], "call")
+        yield Note("runs", f"{totals['run']:,}, with {answers} and {calls}")
     if totals["silent"] == totals["run"] > 0:
         yield Note("answers", "no run has one; return it from @ev.agent, or pass it to ev.final", is_fine=False)
     for gap, count in gaps.most_common(_MAX_GAPS):
-        yield Note("missing", f"in {_some(count, 'run')}, {gap}", is_fine=False)
+        yield Note("missing", f"in {counted(count, 'run')}, {gap}", is_fine=False)
 
 
 def _count(run: Run, totals: Counter[str], gaps: Counter[str]) -> None:
     finals = [event for event in run.events if event.kind is Kind.FINAL]
     totals.update(run=1, call=run.actions, silent=not finals, answer=any(final.text for final in finals))
     gaps.update(dict.fromkeys([*run.gaps, *(event.gap for event in run.events if event.gap)], 1))
-
-
-def _some(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

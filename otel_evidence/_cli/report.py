@@ -30,17 +30,17 @@ def report(files: tuple[str, ...], output: str, settings: Settings) -> None:
     """
     tally = Tally()
 
-    def counted() -> Iterator[Verdict]:
+    def tallied() -> Iterator[Verdict]:
         for verdict in _verdicts(files, settings):
             tally.add(verdict)
             yield verdict
 
     try:
         if output == "-":
-            click.echo(render_page(counted()).encode(), nl=False)
+            click.echo(render_page(tallied()).encode(), nl=False)
         else:
             _refuse_bad_target(Path(output), files)
-            _write(Path(output), render_page(counted()).encode())
+            _write(Path(output), render_page(tallied()).encode())
     except StoreError as error:
         raise BadInput(str(error)) from None
     except BrokenPipeError:

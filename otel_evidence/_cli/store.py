@@ -1,6 +1,7 @@
 """`otel-evidence show` and `prune`: look up stored evidence, and erase it."""
 
 import json
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from pathlib import Path
 import click
 
 from otel_evidence._cli.main import BadInput
+from otel_evidence._health.wording import counted
 from otel_evidence._model import Event
 from otel_evidence._model.verdicts import one_line
 from otel_evidence._report import describe
@@ -17,6 +19,8 @@ _store_option = click.option(
     "--store", "path", metavar="FILE", required=True, envvar="OTEL_EVIDENCE_STORE", show_envvar=True, help="The store."
 )
 _FIELDS = ("ref", "source", "call_id", "document", "position", "version", "error", "gap")
+# Everything but the white space that lays a text out: "a\x1b[0m" and "\r", but not a tab or a line feed.
+_BETWEEN_BLANKS = re.compile("[^ \t\n\xa0\u3000]{1,10000}")
 
 
 @click.command()
@@ -50,7 +54,7 @@ def prune(path: str, max_age_days: float | None, max_bytes: int | None) -> None:
     """
     with _opened(path) as store:
         erased = store.prune(max_age_days=max_age_days, max_bytes=max_bytes)
-    click.echo(f"Erased {erased:,} verdict{'' if erased == 1 else 's'}.")
+    click.echo(f"Erased {counted(erased, 'verdict')}.")
 
 
 @contextmanager
@@ -74,5 +78,4 @@ def _page(event: Event) -> str:
     head = "\n".join(f"{name:<10}{one_line(str(value))}" for name, value in _about(event).items())
     if event.text is None:
         return head
-    text = event.text.replace("\r\n", "\n")
-    return f"{head}\n\n" + "".join(c if c.isprintable() or c in "\n\t\u3000" else ascii(c)[1:-1] for c in text)
+    return f"{head}\n\n" + _BETWEEN_BLANKS.sub(lambda word: one_line(word[0]), event.text)

@@ -8,6 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from otel_evidence._formats.records import ListedEvent
+from otel_evidence._health.wording import clip
 from otel_evidence._model import Event, Kind, TraceFormatError
 
 _KINDS = {kind.value: kind for kind in Kind}
@@ -143,5 +144,4 @@ def _parse_time(value: object) -> datetime | Decimal:
 def _show(value: object) -> str:
     if isinstance(value, Mapping | list | tuple | set):
         return "an object" if isinstance(value, Mapping) else "a list"
-    shown = repr(value)
-    return shown if len(shown) <= 40 else shown[:39] + "…"
+    return clip(repr(value), 40)

@@ -1,4 +1,4 @@
-"""How we report on ourselves: the guard, the log and the counters."""
+"""How we report: the guard, the log, the counters and the wording that they share with other output."""
 
 from otel_evidence._health.guard import kind_and_place, log, report_bug, warn_once
 from otel_evidence._health.metrics import count_closed, count_loss, count_verdict, counts, watch_open_runs

@@ -4,7 +4,8 @@ import hashlib
 import json
 from typing import Any
 
-from otel_evidence._model import Span, SpanEvent, Status, Verdict, names
+from otel_evidence._health.wording import clip
+from otel_evidence._model import Claim, Quote, Span, SpanEvent, Status, Verdict, names
 from otel_evidence._model.verdicts import MEANINGS
 from otel_evidence._privacy import Content, encodable
 
@@ -20,7 +21,7 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
     if content == "none":
         explanation = MEANINGS[verdict.status] + (f" ({', '.join(codes)})" if codes else "")
     else:
-        explanation = _clip(verdict.explanation, _MAX_EXPLANATION_CHARS)
+        explanation = clip(verdict.explanation, _MAX_EXPLANATION_CHARS)
     claims = sorted(verdict.claims, key=lambda claim: claim.status is not Status.UNSUPPORTED)
     quotes = [(claim, quote) for claim in claims for quote in claim.quotes]
 
@@ -36,10 +37,7 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
     if verdict.stop_reason:
         attributes[names.STOP_REASON] = verdict.stop_reason
     if quotes and content != "none":
-        shown = [
-            {"claim": _clip(claim.text), "quote": _clip(quote.text), "source": quote.source, "call_id": quote.call_id}
-            for claim, quote in quotes[:_MAX_QUOTES]
-        ]
+        shown = [_pair(claim, quote) for claim, quote in quotes[:_MAX_QUOTES]]
         attributes[names.QUOTES] = json.dumps(shown, ensure_ascii=False)
     evaluation = {
         "gen_ai.evaluation.name": "evidence",
@@ -70,5 +68,6 @@ def verdict_span_id(verdict: Verdict) -> str:
     return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
 
 
-def _clip(text: str, max_chars: int = _MAX_QUOTE_CHARS) -> str:
-    return text if len(text) <= max_chars else text[: max_chars - 1] + "…"
+def _pair(claim: Claim, quote: Quote) -> dict[str, str | None]:
+    texts = {"claim": clip(claim.text, _MAX_QUOTE_CHARS), "quote": clip(quote.text, _MAX_QUOTE_CHARS)}
+    return {**texts, "source": quote.source, "call_id": quote.call_id}

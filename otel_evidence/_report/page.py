@@ -8,6 +8,7 @@ from functools import cache
 from importlib import resources
 from string import Template
 
+from otel_evidence._health.wording import escape_surrogates
 from otel_evidence._model import Verdict
 from otel_evidence._report.records import Texts, record
 
@@ -48,6 +49,5 @@ def _digest(text: str) -> str:
 
 
 def _json(value: object) -> str:
-    """With no "<", nothing can close the element; a lone surrogate becomes its JSON escape."""
-    text = json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
-    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+    """With no "<", nothing can close the element."""
+    return escape_surrogates(json.dumps(value, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c"))

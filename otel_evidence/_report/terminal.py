@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from otel_evidence._diagnosis import is_failure
+from otel_evidence._health.wording import counted, short_line
 from otel_evidence._model import Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
 from otel_evidence._report.timeline import Bar, Outcome, timeline
@@ -76,7 +77,7 @@ class Tally:
         self._codes.update({finding.code for finding in verdict.findings})
 
     def __str__(self) -> str:
-        summary = _count(self.statuses.total(), "run")
+        summary = counted(self.statuses.total(), "run")
         if self.statuses:
             summary += ": " + ", ".join(f"{self.statuses[s]:,} {s}" for s in Status if self.statuses[s])
         if self._codes:
@@ -100,7 +101,7 @@ def _story(verdict: Verdict) -> Iterator[_Line]:
     yield from _claims(verdict)
     yield from _calls(verdict)
     for number, wait in enumerate(verdict.diagnosis.waits[:_MAX_ROWS] if verdict.actions > 1 else ()):
-        spent = f"{_duration(wait.total_ms)} in {_count(wait.calls, 'call')}"
+        spent = f"{_duration(wait.total_ms)} in {counted(wait.calls, 'call')}"
         critical = f", {_duration(wait.critical_ms)} on the critical path" if wait.critical_ms else ""
         yield _Line("" if number else "waiting", f"{_name(wait.source, None)}: {spent}{critical}")
     yield _Line("stopped", _safe(verdict.stop_reason or "no reason recorded"))
@@ -123,7 +124,7 @@ def _claims(verdict: Verdict) -> Iterator[_Line]:
             nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
             yield _Line("", f"{nearest}{_origin(quote)}: {_safe(quote.text) or _NOT_KEPT}")
     if len(claims) > _MAX_ROWS:
-        yield _Line("", f"... and {_count(len(claims) - _MAX_ROWS, 'more claim')}")
+        yield _Line("", f"... and {counted(len(claims) - _MAX_ROWS, 'more claim')}")
     for finding in findings[None]:
         yield _Line("finding", f"{finding.code}: {_safe(finding.message)}", "yellow")
 
@@ -149,7 +150,7 @@ def _calls(verdict: Verdict) -> Iterator[_Line]:
             yield _Line("", f"{'':{_BAR_WIDTH + 3}}{_safe(error, _MAX_ERROR_CHARS)}")
         last_error = error
     if len(bars) > _MAX_ROWS:
-        yield _Line("", f"... and {_count(len(bars) - _MAX_ROWS, 'more call')}")
+        yield _Line("", f"... and {counted(len(bars) - _MAX_ROWS, 'more call')}")
 
 
 def _drawn(bar: Bar) -> str:
@@ -180,15 +181,11 @@ def _tail(call_id: str | None) -> str | None:
 
 
 def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:
-    return one_line(text[:max_chars]) + ("..." if len(text) > max_chars else "")
+    return short_line(text, max_chars, "...")
 
 
 def _cells(text: str) -> int:
     return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _duration(ms: float) -> str:

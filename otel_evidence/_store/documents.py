@@ -7,13 +7,12 @@ import json
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from otel_evidence._health.wording import escape_surrogates
 from otel_evidence._model import Call, Claim, Code, Diagnosis, Event, Finding, Kind, Quote, Run, Status, Verdict, Wait
 
 
 def to_document(verdict: Verdict) -> str:
-    text = json.dumps(_write(verdict), ensure_ascii=False, separators=(",", ":"))
-    # SQLite refuses a lone surrogate, and its Python escape is also its JSON escape.
-    return text.encode("utf-8", "backslashreplace").decode()
+    return escape_surrogates(json.dumps(_write(verdict), ensure_ascii=False, separators=(",", ":")))
 
 
 def from_document(text: str) -> Verdict:

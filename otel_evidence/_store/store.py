@@ -14,6 +14,7 @@ from typing import Any, Self
 from weakref import WeakSet
 
 from otel_evidence._health import count_loss, warn_once
+from otel_evidence._health.wording import escape_surrogates
 from otel_evidence._model import Event, Verdict, names
 from otel_evidence._store import retention
 from otel_evidence._store.database import PAGE_BYTES, StoreError, connect, error_code, transaction
@@ -80,7 +81,7 @@ class Store:
 
     def verdicts(self, trace_id: str | None = None, limit: int | None = None) -> Iterator[Verdict]:
         """The verdicts with their runs, oldest first; with `limit`, only that many of the newest."""
-        where, values = ("", []) if trace_id is None else ("WHERE trace_id = ?", [_plain(trace_id).lower()])
+        where, values = ("", []) if trace_id is None else ("WHERE trace_id = ?", [_trace_key(trace_id)])
         rows = self._query(
             f"SELECT id FROM verdicts {where} ORDER BY id DESC LIMIT ?", *values, -1 if limit is None else max(limit, 0)
         )
@@ -173,14 +174,7 @@ def _insert(database: sqlite3.Connection, verdict: Verdict, document: str) -> No
         added = database.execute(
             "INSERT OR IGNORE INTO verdicts (identity, trace_id, written_s, events, padding, document)"
             " VALUES (?, ?, ?, ?, zeroblob(?), ?)",
-            (
-                identity,
-                run.trace_id and _plain(run.trace_id).lower(),
-                time.time(),
-                len(run.events),
-                PAGE_BYTES,
-                document,
-            ),
+            (identity, run.trace_id and _trace_key(run.trace_id), time.time(), len(run.events), PAGE_BYTES, document),
         )
         if added.rowcount:
             database.executemany("INSERT INTO refs VALUES (?, ?)", [(ref, added.lastrowid) for ref in refs])
@@ -192,11 +186,11 @@ def _ref_digest(ref: str) -> bytes:
 
 
 def _digest(text: str) -> bytes:
-    return blake2b(_plain(text).encode(), digest_size=16).digest()
+    return blake2b(escape_surrogates(text).encode(), digest_size=16).digest()
 
 
-def _plain(text: str) -> str:
-    return text.encode("utf-8", "backslashreplace").decode()
+def _trace_key(trace_id: str) -> str:
+    return escape_surrogates(trace_id).lower()
 
 
 def _is_full(error: StoreError) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Self
 
+from otel_evidence._health.wording import short_line
 from otel_evidence._model import Finding, Quote, Status, Verdict
 from otel_evidence._model.verdicts import one_line
 
@@ -92,9 +93,7 @@ def lead_finding(verdict: Verdict) -> Finding | None:
 
 
 def short(text: str | None, max_chars: int = MAX_TEXT_CHARS) -> str:
-    text = text or ""
-    line = one_line(text[: 4 * max_chars])
-    return line if len(line) <= max_chars and len(text) <= 4 * max_chars else line[: max_chars - 1] + "…"
+    return short_line(text or "", max_chars)
 
 
 def defuse(text: str) -> str:

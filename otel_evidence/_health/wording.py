@@ -1,0 +1,23 @@
+"""Makes text fit for whatever shows it: a log, an alert, a span, a page or a terminal."""
+
+from otel_evidence._model.verdicts import one_line
+
+
+def clip(text: str, max_chars: int, mark: str = "…") -> str:
+    """At most `max_chars`, of which the last are `mark` if anything was cut."""
+    return text if len(text) <= max_chars else text[: max_chars - len(mark)] + mark
+
+
+def short_line(text: str, max_chars: int, mark: str = "…") -> str:
+    """One printable line, at a cost that does not grow with the text."""
+    # Folding white space shortens a text, so more is read than is kept.
+    return clip(one_line(clip(text, 4 * max_chars, mark)), max_chars, mark)
+
+
+def escape_surrogates(text: str) -> str:
+    """UTF-8 has no form for a lone surrogate. Its Python escape is also its JSON escape."""
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
