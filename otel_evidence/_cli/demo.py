@@ -22,7 +22,7 @@ _REPLIES = (
 
 @click.command()
 def demo() -> None:
-    """Run a small agent and show its verdicts. Needs no server or key."""
+    """Runs a small agent and shows its verdicts. Needs no server or key."""
     verdicts: list[Verdict] = []
     if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
         trace.set_tracer_provider(TracerProvider(ALWAYS_ON))

@@ -18,9 +18,9 @@ _MAX_GAPS = 20
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 def doctor(files: tuple[str, ...]) -> None:
-    """Say what is recognised, what is missing and which switch mends it.
+    """Says what is recognised, what is missing and which switch mends it.
 
-    With no FILE, look at this environment: provider, sampler, limits and instrumentations.
+    With no FILE, it looks at this environment: provider, sampler, limits and instrumentations.
     """
     notes = list(_examine_files(files) if files else examine_environment())
     for note in notes:

@@ -28,7 +28,7 @@ def _seconds(context: click.Context, parameter: click.Parameter, value: float) -
 @click.option("--port", type=click.IntRange(0, 65535), default=4318, help="Port for OTLP/HTTP and the pages.")
 @click.option("--host", default="127.0.0.1", help="Address to listen on. Any but loopback needs a token.")
 @click.option("--token", envvar="OTEL_EVIDENCE_TOKEN", show_envvar=True, help="Secret that every client must send.")
-@click.option("--store", metavar="FILE", envvar="OTEL_EVIDENCE_STORE", help="Keep verdicts in this SQLite file.")
+@click.option("--store", metavar="FILE", envvar="OTEL_EVIDENCE_STORE", show_envvar=True, help="Keep verdicts here.")
 @click.option("--forward", metavar="URL", help="Send verdict spans to this OTLP/HTTP address.")
 @click.option("--alert", "alerts", metavar="URL", multiple=True, help="Alert here, instead of the log. Repeatable.")
 @click.option("--kafka", metavar="BROKERS", help="Also read spans from Kafka, as one of a consumer group.")

@@ -1,6 +1,5 @@
 """`otel-evidence show` and `prune`: look up stored evidence, and erase it."""
 
-import json
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +8,7 @@ from pathlib import Path
 import click
 
 from otel_evidence._cli.main import BadInput
+from otel_evidence._cli.output import json_line, print_line
 from otel_evidence._health.wording import counted
 from otel_evidence._model import Event
 from otel_evidence._model.verdicts import one_line
@@ -35,10 +35,10 @@ def show(ref: str, path: str, as_json: bool) -> None:
     """
     with _opened(path) as store:
         if event := store.lookup(ref):
-            click.echo(json.dumps(_about(event) | {"text": event.text}) if as_json else _page(event))
+            print_line(json_line(_about(event) | {"text": event.text}) if as_json else _page(event))
         elif verdicts := list(store.verdicts(ref)):
             for verdict in verdicts:
-                click.echo(json.dumps(verdict.to_dict()) if as_json else describe(verdict) + "\n")
+                print_line(json_line(verdict.to_dict()) if as_json else describe(verdict) + "\n")
         else:
             raise click.ClickException(one_line(f"{path} has no ref or trace {ref}; it may have been pruned"))
 

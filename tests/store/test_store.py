@@ -220,6 +220,7 @@ def test_show_prints_an_observation_or_a_trace(store, path, monkeypatch):
     assert cli("show", "ref-5").output.endswith("line one\n\\x1b[31mline two\n")
     assert json.loads(cli("show", "ref-5", "--json").output) == {"ref": "ref-5", "text": "line one\n\x1b[31mline two"}
     assert "UNSUPPORTED" in cli("show", TRACE_ID).output
+    assert "退款7天" in cli("show", "ref-1", "--json").output
     missing = cli("show", "ref-9")
     assert missing.exit_code == 1
     assert "no ref or trace ref-9" in missing.output
