@@ -10,7 +10,7 @@ from otel_evidence._dialects import DIALECTS, read_runs, survey
 from otel_evidence._health.wording import counted
 from otel_evidence._model import Kind, Run
 from otel_evidence._model.verdicts import one_line
-from otel_evidence._pipeline.files import iter_runs, iter_traces
+from otel_evidence._pipeline.files import iter_traces
 
 _MAX_GAPS = 20
 
@@ -33,21 +33,21 @@ def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
     roles: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
     totals: Counter[str] = Counter()
     gaps: Counter[str] = Counter()
-    for spans in iter_traces(files):
+
+    def count_listed(run: Run) -> None:
+        totals["listed"] += 1
+        _count(run, totals, gaps)
+
+    for spans in iter_traces(files, on_listed=count_listed):
         totals.update(trace=1, span=len(spans))
         for dialect, scope, role in survey(spans):
             roles[dialect, scope][role] += 1
         for run in read_runs(spans):
             _count(run, totals, gaps)
-    if totals["span"]:
+    if totals["span"] or not totals["listed"]:
         yield Note("input", f"{counted(totals['span'], 'span')} in {counted(totals['trace'], 'trace')}")
-    elif "-" in files:
-        yield Note("input", "no spans; name an event list as a file to have it examined", is_fine=False)
-        return
-    else:
-        yield Note("input", "no spans, so it is read as a list of events")
-        for run in iter_runs(files):
-            _count(run, totals, gaps)
+    if totals["listed"]:
+        yield Note("input", f"{counted(totals['listed'], 'run')} as a list of events")
 
     for (dialect, scope), counts in roles.items():
         seen = ", ".join(f"{count} {role}" for role, count in counts.items())

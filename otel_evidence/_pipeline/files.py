@@ -67,10 +67,14 @@ def iter_runs(paths: Source, *, prompt_evidence: bool = True, on_progress: Progr
         yield from (run for _, run in runs) if groups.spilled else _in_order(runs)
 
 
-def iter_traces(paths: Source) -> Iterator[list[Span]]:
-    """The spans of each trace, with their log records as events. Event lists give none."""
+def iter_traces(paths: Source, *, on_listed: Callable[[Run], object] | None = None) -> Iterator[list[Span]]:
+    """The spans of each trace, with their log records as events. A run in an event list goes to `on_listed`."""
     with closing(_gather(paths, None)) as groups:
-        yield from filter(None, (join_logs(records) for _, records in groups))
+        for _, records in groups:
+            if spans := join_logs(records):
+                yield spans
+            elif on_listed and (run := _listed_run(records)):
+                on_listed(run)
 
 
 def _gather(source: Source, on_progress: Progress | None) -> Groups:
@@ -99,13 +103,19 @@ def _gather(source: Source, on_progress: Progress | None) -> Groups:
 
 def _runs(groups: Iterable[tuple[End, list[Record]]], prompt_evidence: bool) -> Iterator[tuple[End, Run]]:
     for end, records in groups:
-        if isinstance(records[0], ListedEvent):
-            yield end, assemble(records[0].run_id, [r.event for r in records if isinstance(r, ListedEvent)])
+        if listed := _listed_run(records):
+            yield end, listed
         elif spans := join_logs(records):
             from otel_evidence._dialects import read_runs
 
             for run in read_runs(spans, prompt_evidence=prompt_evidence):
                 yield (end[0] if run.end_ns is None else run.end_ns, end[1]), run
+
+
+def _listed_run(records: list[Record]) -> Run | None:
+    if not isinstance(records[0], ListedEvent):
+        return None
+    return assemble(records[0].run_id, [record.event for record in records if isinstance(record, ListedEvent)])
 
 
 def _in_order(runs: Iterable[tuple[End, Run]]) -> list[Run]:

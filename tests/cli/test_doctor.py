@@ -128,3 +128,11 @@ def test_framework_that_nothing_traces_is_named(install):
     install("langchain-core", "opentelemetry-instrumentation-redis")
 
     assert "install openinference-instrumentation-langchain" in to_fix(doctor())
+
+
+def test_an_event_list_counts_beside_spans_and_on_standard_input():
+    listed = json.dumps({"run_id": "r1", "kind": "final", "text": "Hello"})
+    result = CliRunner().invoke(main, ["doctor", str(FIXTURES / "agno.jsonl"), "-"], input=listed)
+
+    assert "1 run as a list of events" in result.output
+    assert "3, with 3 readable answers" in result.output
