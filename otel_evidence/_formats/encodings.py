@@ -20,8 +20,14 @@ _ZEROS = {(False, True, False, True): "utf-16-le", (True, False, True, False): "
 
 # One GB18030 character beyond ASCII. Group 1 is set where the second byte is ASCII: b"\xe9s" but not b"\xcd\xcb".
 _GB_CHARACTER = re.compile(rb"[\x81-\xfe](?:([\x40-\x7e])|[\x80-\xfe]|[0-9][\x81-\xfe][0-9])")
-# Letters that no living language writes. Read as UTF-8, GBK's "元" and "学" match; "é" and "я" do not.
-_DISUSED = re.compile("[\u02b1\u02b5\u0460-\u0489\u0528-\u0530]")
+# One of the 3,755 everyday Chinese characters, or a punctuation mark, in GBK: b"\xcd\xcb" but not b"\xe9\x80".
+_EVERYDAY_GBK = re.compile(rb"[\xa1-\xd7][\xa1-\xfe]")
+_DISUSED = "[\u02b1\u02b5\u0460-\u0489\u0528-\u0530\u05eb-\u05ee\u05f5-\u05ff]"
+_RARE = "[\u01b1-\u0385\u03f6-\u03ff\u048a-\u0527\u0591-\u05bd]"
+_COMMON = "[A-Za-z\xc0-\u017f\u0400-\u045f]"
+# What GBK makes when it is read as UTF-8: a letter that no living language writes, or a rare letter or accent outside
+# any word. "18Ԫ" (18元) and "7ҳ" (7页), but not "é", "я" or "Hawaiʻi".
+_UNLIKELY_UTF8 = re.compile(f"{_DISUSED}|(?<!{_COMMON}){_RARE}(?!{_COMMON})")
 
 
 def decode(chunks: Iterator[bytes]) -> Iterator[str]:
@@ -58,21 +64,18 @@ def decode(chunks: Iterator[bytes]) -> Iterator[str]:
 
 def _is_gb18030(sample: bytes) -> bool:
     """Damaged UTF-8 and Western code pages often decode as GB18030 too, into nonsense, so decoding is not enough."""
+    is_everyday_gbk = _EVERYDAY_GBK.sub(b"", sample).isascii()
     try:
         text = codecs.utf_8_decode(sample)[0]
     except UnicodeDecodeError:
         as_utf8 = sample.decode("utf-8", "replace")
     else:
         # A few Chinese words on their own are valid in both.
-        return bool(_DISUSED.search(text)) and all(map(_is_gb2312, set(text)))
+        return is_everyday_gbk and bool(_UNLIKELY_UTF8.search(text))
+    if is_everyday_gbk:
+        return True
     damaged = as_utf8.count("\ufffd")
     if sum(character >= "\u0800" for character in as_utf8) - damaged > damaged / 2:
         return False
     ascii_tails = [bool(tail) for tail in _GB_CHARACTER.findall(sample)]
     return sum(ascii_tails) < 0.75 * len(ascii_tails)
-
-
-def _is_gb2312(character: str) -> bool:
-    """Whether the character's UTF-8 bytes are ASCII, or also spell one everyday Chinese character."""
-    raw = character.encode()
-    return len(raw) == 1 or (len(raw) == 2 and raw[0] <= 0xD7 and raw[1] >= 0xA1)

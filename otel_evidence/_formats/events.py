@@ -1,7 +1,6 @@
 """Event lists: one object for each goal, action, observation, final and stop."""
 
 import json
-import math
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
@@ -17,6 +16,7 @@ _FIELDS = frozenset(
     | {"document", "position", "version", "ref"}
 )
 _SPELLINGS = {field.replace("_", ""): field for field in _FIELDS}
+_BOOLEANS = {"true": True, "false": False}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 # As seconds this is the year 5138, so a larger number is in milliseconds, microseconds or nanoseconds.
 _MAX_EPOCH_S = 10**11
@@ -27,8 +27,8 @@ _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
 def read_event(fields: Mapping[Any, Any], number: int) -> ListedEvent:
     if not _FIELDS.issuperset(fields):
         fields = {**{_respell(key): value for key, value in fields.items()}, **fields}
-    # pandas fills the fields that an event lacks with NaN.
-    fields = {key: value for key, value in fields.items() if not (isinstance(value, float) and math.isnan(value))}
+    # pandas fills the fields that an event lacks with NaN, or NaT for a time. Neither equals itself.
+    fields = {key: value for key, value in fields.items() if not isinstance(value, float | datetime) or value == value}
     try:
         event = _event(fields)
         run_id = _name(fields.get("run_id"), "run_id")
@@ -61,7 +61,7 @@ def _event(fields: Mapping[Any, Any]) -> Event:
     source, call_id = _name(get("source"), "source"), _name(get("call_id"), "call_id")
     if kind is Kind.ACTION:
         return Event(kind, None, source, call_id, time_ns, arguments=_text(get("arguments"), "arguments"))
-    error = get("error")
+    error = _flag(get("error"))
     return Event(
         kind,
         text,
@@ -70,7 +70,7 @@ def _event(fields: Mapping[Any, Any]) -> Event:
         time_ns,
         error=(text or "error") if error is True else _text(error or None, "error"),
         document=_text(get("document"), "document"),
-        position=_place(get("position"), "position"),
+        position=_place(_whole(get("position")), "position"),
         version=_place(get("version"), "version"),
         ref=_name(get("ref"), "ref"),
     )
@@ -95,6 +95,16 @@ def _text(value: object, field: str) -> str | None:
         raise TraceFormatError(f'has a "{field}" that is not a JSON value: {error}') from None
 
 
+def _flag(value: object) -> object:
+    """A list that went through a spreadsheet spells its booleans, and "FALSE" is no error message."""
+    return _BOOLEANS.get(value.strip().lower(), value) if isinstance(value, str) else value
+
+
+def _whole(value: object) -> object:
+    """pandas turns a column of whole numbers into floats if it has an empty cell."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _place(value: object, field: str) -> str | int | None:
     return value if type(value) is int else _text(value, field)
 
@@ -106,7 +116,7 @@ def _name(value: object, field: str) -> str | None:
         return value.strip() or None
     if isinstance(value, bool | Mapping | list | tuple | set):
         raise TraceFormatError(f'has a "{field}" that is neither text nor a number: {_show(value)}')
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(_whole(value))
 
 
 def _names(value: object, field: str) -> tuple[str, ...]:

@@ -148,3 +148,23 @@ def test_what_is_neither_path_nor_events_is_refused(source):
 def test_the_empty_cells_of_a_data_frame_are_absent_fields():
     blank = dict.fromkeys(["time", "text", "error", "arguments", "call_id", "document"], float("nan"))
     assert ev.read([blank | event for event in EVENTS]) == ev.read(EVENTS)
+
+
+class NotATime(datetime):
+    """As pandas's NaT is: a `datetime` that equals nothing."""
+
+    def __eq__(self, other):
+        return False
+
+
+@pytest.mark.parametrize(
+    ("saved", "meant"),
+    [
+        ({"error": "FALSE"}, {}),
+        ({"error": "True"}, {"error": True}),
+        ({"position": 3.0}, {"position": 3}),
+        ({"time": NotATime(1, 1, 1)}, {}),
+    ],
+)
+def test_values_that_went_through_a_table_keep_their_meaning(saved, meant):
+    assert ev.read([EVENTS[1] | saved]) == ev.read([EVENTS[1] | meant])
