@@ -96,6 +96,8 @@ class Outbox:
             self._changed.notify_all()
         if lost:
             self._lose("shutdown", "it had not finished at shutdown", lost)
+        elif release := getattr(self._target, "_at_shutdown", None):  # a store, which we must not import
+            release()
         return not lost
 
     def _start(self) -> bool:

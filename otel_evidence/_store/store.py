@@ -120,6 +120,9 @@ class Store:
             if database is not None:
                 database.close()
 
+    # Until it is closed, the newest verdicts are only in the -wal file, and a copy of the store would lack them.
+    _at_shutdown = close
+
     def __enter__(self) -> Self:
         return self
 

@@ -233,3 +233,11 @@ def test_prune_erases_by_the_given_limit_without_saving_it(store, path):
     assert b"<text 1>" not in on_disk(path)
     store(numbered(2))
     assert cli("prune", "--store", path).output == "Erased 0 verdicts.\n"
+
+
+def test_after_the_host_exits_the_file_alone_holds_every_verdict(path, tmp_path):
+    host = "import otel_evidence as ev\nev.setup(sinks=[store])\nwith ev.run(): ev.final('Hello')"
+    with writer(path, f"os.environ['OTEL_TRACES_EXPORTER'] = 'none'\n{host}") as process:
+        assert process.wait(60) == 0
+    with Store(shutil.copy(path, tmp_path / "copy.db")) as copy:
+        assert [verdict.answer for verdict in copy.verdicts()] == ["Hello"]
