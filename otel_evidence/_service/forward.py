@@ -13,7 +13,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from otel_evidence._health import count_loss, warn_once
 from otel_evidence._model import Span
-from otel_evidence._privacy.texts import encodable
+from otel_evidence._privacy import encodable
 from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._http import Endpoint
 
@@ -21,6 +21,9 @@ MAX_QUEUE_BYTES = 32 * 2**20
 _MAX_BATCH_BYTES = 2**20
 _GATHER_S = 0.1
 _FIRST_WAIT_S, _MAX_WAIT_S, _MAX_RETRY_AFTER_S = 0.5, 10.0, 300.0
+# No answer, or one that OTLP says to retry. A Collector answers 500 to a batch that it will never take.
+_OUTAGES = {None, 429, 502, 503, 504}
+_MAX_OTHER_ATTEMPTS = 5
 _SAMPLED_WITH_LOCAL_PARENT = 0x101
 
 
@@ -88,13 +91,14 @@ class Forwarder:
 
     def _post(self, batch: list[bytes]) -> bool:
         """False if we were closed before it could be sent."""
-        wait_s = _FIRST_WAIT_S
+        wait_s, refusals = _FIRST_WAIT_S, 0
         while True:
             try:
                 self._endpoint.post(b"".join(batch))  # joined protobuf messages are one message
                 return True
             except DeliveryError as error:
-                if not error.retry:
+                refusals += error.status not in _OUTAGES
+                if not error.retry or refusals == _MAX_OTHER_ATTEMPTS:
                     self._lose("failed", str(error), len(batch))
                     return True
                 warn_once(f"otel_evidence cannot reach {self._endpoint.host} ({error}); verdict spans are waiting")

@@ -69,7 +69,7 @@ def encode(value: object) -> bytes:
 
 def refusal(status: int, retry_after: str | None) -> DeliveryError:
     retry = status in _TRY_LATER or status >= 500
-    return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=_seconds(retry_after or ""))
+    return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=_seconds(retry_after or ""), status=status)
 
 
 def _seconds(retry_after: str) -> float:

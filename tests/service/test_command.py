@@ -96,7 +96,9 @@ def test_a_port_in_use_is_named():
     assert (result.exit_code, f"cannot listen on 127.0.0.1 port {port}" in result.output) == (2, True)
 
 
-@pytest.mark.parametrize(("statuses", "arrived", "lost"), [([503, 429], 1, 0), ([400], 0, 1)])
+@pytest.mark.parametrize(
+    ("statuses", "arrived", "lost"), [([503, 429] * 3, 1, 0), ([500], 1, 0), ([500] * 100, 0, 1), ([400], 0, 1)]
+)
 def test_forwarding_retries_what_may_pass_and_counts_the_rest(backend, monkeypatch, statuses, arrived, lost):
     monkeypatch.setattr(forward, "_FIRST_WAIT_S", 0.01)
     backend.statuses, before = statuses, counts()["forward_failed"]
