@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from importlib.util import find_spec
 
 import click
@@ -10,7 +9,7 @@ import click
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import settings_options
 from otel_evidence._health import log
-from otel_evidence._pipeline.settings import Settings
+from otel_evidence._pipeline.settings import Settings, from_environment
 from otel_evidence._service.assembler import Limits
 from otel_evidence._service.errors import ServiceError
 
@@ -95,7 +94,7 @@ def serve(
         limits = Limits(settle, idle_timeout, max_memory * _MIB)
         worker = None
         try:
-            delivery = Delivery(alerts or os.environ.get("OTEL_EVIDENCE_ALERTS") or None)
+            delivery = Delivery(alerts or from_environment("alerts").get("alerts"), content=settings.privacy.content)
             forwarder = Forwarder(forward) if forward else None
             outlet = Outlet(settings, delivery, store=Store(store) if store else None, forwarder=forwarder)
             if kafka:

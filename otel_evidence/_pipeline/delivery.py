@@ -11,9 +11,9 @@ from otel_evidence._health import report_bug
 from otel_evidence._model import Status, Verdict
 from otel_evidence._pipeline.folding import FOLD_S, Folder
 from otel_evidence._pipeline.outbox import Outbox, Target
-from otel_evidence.alerts import from_url
+from otel_evidence._privacy import Content
 from otel_evidence.alerts._console import to_log, to_stdout
-from otel_evidence.alerts._urls import split_urls
+from otel_evidence.alerts._urls import from_url, split_urls
 
 #: How long the interpreter's exit waits for a delivery that nobody shut down.
 EXIT_TIMEOUT_S = 5.0
@@ -29,11 +29,13 @@ class Delivery:
         alerts: Targets | None = None,
         sinks: Targets | None = (),
         *,
+        content: Content = "full",
         fold_s: float = FOLD_S,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._alert_targets = [to_log] if alerts is None else _resolve(alerts, "alerts")
         self._sink_targets = [] if sinks is None else _resolve(sinks, "sinks")
+        self._content = content
         self._fold_s = fold_s
         self._clock = clock
         self._reset()
@@ -46,8 +48,8 @@ class Delivery:
         self._timer: threading.Timer | None = None
         self._timer_due = 0.0
         self._used = False
-        self._alerts = [Outbox(target, "alert") for target in self._alert_targets]
-        self._sinks = [Outbox(target, "sink") for target in self._sink_targets]
+        self._alerts = [Outbox(target, "alert", self._content) for target in self._alert_targets]
+        self._sinks = [Outbox(target, "sink", self._content) for target in self._sink_targets]
 
     def submit(self, verdict: Verdict) -> None:
         """Never blocks and never raises."""

@@ -12,9 +12,12 @@ from opentelemetry import context
 
 from otel_evidence._health import count_loss, kind_and_place, warn_once
 from otel_evidence._model import Verdict
+from otel_evidence._privacy import Content
 from otel_evidence.alerts import Alertmanager, Webhook
 from otel_evidence.alerts._apprise import Apprise
+from otel_evidence.alerts._console import to_log, to_stdout
 from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence.alerts._message import without_text
 
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
@@ -37,10 +40,12 @@ _jitter = SystemRandom()  # the host may have seeded `random`, and expects its s
 class Outbox:
     """Calls its target with one verdict at a time, in order. Deadlines are on `time.monotonic`."""
 
-    def __init__(self, target: Target, role: Literal["alert", "sink"]) -> None:
+    def __init__(self, target: Target, role: Literal["alert", "sink"], content: Content) -> None:
         self._target = target
         self._role = role
         self._name = f"{role} {_name_of(target)}"
+        # The store and users' own callables get the whole verdict: that is where the text is looked up.
+        self._hides_text = content == "none" and (_is_remote(target) or target is to_log or target is to_stdout)
         self._changed = threading.Condition()
         # The head stays in the queue while it is being delivered.
         self._queue: deque[tuple[Verdict, int]] = deque()
@@ -117,7 +122,7 @@ class Outbox:
         muted = context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True, context.Context()))
         try:
             while verdict := self._next(idle_s, deadline):
-                failure = self._deliver(verdict, deadline)
+                failure = self._deliver(without_text(verdict) if self._hides_text else verdict, deadline)
                 if failure and self._is_mine():
                     self._lose("failed", failure)
                 with self._changed:
@@ -172,8 +177,12 @@ class Outbox:
         warn_once(f"otel_evidence could not deliver to {self._name}: {why}")
 
 
+def _is_remote(target: Target) -> bool:
+    return isinstance(target, Webhook | Alertmanager | Apprise)
+
+
 def _name_of(target: Target) -> str:
     """Only our own targets' repr is known to hold no secret."""
-    if isinstance(target, Webhook | Alertmanager | Apprise):
+    if _is_remote(target):
         return repr(target)
     return str(getattr(target, "__qualname__", type(target).__qualname__))

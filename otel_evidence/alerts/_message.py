@@ -88,6 +88,12 @@ class Message:
         return replace(self, **{f.name: change(getattr(self, f.name)) for f in fields(self) if f.name != "link"})
 
 
+def without_text(verdict: Verdict) -> Verdict:
+    """For `content="none"`: what is left to show is the fault's code, its source and call, and the link."""
+    findings = tuple(replace(finding, message=finding.code.value, claim=None) for finding in verdict.findings)
+    return replace(verdict, answer=None, claims=(), findings=findings)
+
+
 def lead_finding(verdict: Verdict) -> Finding | None:
     return next((finding for finding in verdict.findings if finding.code.on_answer), None)
 

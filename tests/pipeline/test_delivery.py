@@ -246,3 +246,19 @@ else:
 gate.set()
 """)
     assert done.stdout.split() == [b"child:0", b"parent:0", b"queued:0", b"parent:1"]
+
+
+def test_without_content_our_targets_name_the_fault_and_quote_nothing(caplog, capsys):
+    own = []
+    with endpoint() as hook:
+        urls = [f"{scheme}://{hook.address}" for scheme in ("http", "alertmanager", "json")]
+        delivery = Delivery([*urls, "log://", print, own.append], hook.url, content="none")
+        delivery.submit(wrong("Refunds take 14 days", "Refunds take 7 days"))
+        assert delivery.shutdown(WAIT_S)
+    outputs = [*(request.body.decode() for request in hook.received), caplog.text, capsys.readouterr().out]
+    assert len(outputs) == 6
+    for output in outputs:
+        assert "Refunds" not in output
+        assert "value_mismatch" in output
+        assert LINK in output
+    assert own[0].answer == "Refunds take 14 days"
