@@ -24,7 +24,7 @@ _GB_CHARACTER = re.compile(rb"[\x81-\xfe](?:([\x40-\x7e])|[\x80-\xfe]|[0-9][\x81
 _EVERYDAY_GBK = re.compile(rb"[\xa1-\xd7][\xa1-\xfe]")
 _DISUSED = "[\u02b1\u02b5\u0460-\u0489\u0528-\u0530\u05eb-\u05ee\u05f5-\u05ff]"
 _RARE = "[\u01b1-\u0385\u03f6-\u03ff\u048a-\u0527\u0591-\u05bd]"
-_COMMON = "[A-Za-z\xc0-\u017f\u0400-\u045f]"
+_COMMON = "[A-Za-z\xc0-\u017f\u0400-\u045f\u05d0-\u05f2]"
 # What GBK makes when it is read as UTF-8: a letter that no living language writes, or a rare letter or accent outside
 # any word. "18Ԫ" (18元) and "7ҳ" (7页), but not "é", "я" or "Hawaiʻi".
 _UNLIKELY_UTF8 = re.compile(f"{_DISUSED}|(?<!{_COMMON}){_RARE}(?!{_COMMON})")
