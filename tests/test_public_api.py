@@ -9,6 +9,7 @@ from unittest.mock import Mock
 
 import click
 import pytest
+from click.testing import CliRunner
 
 import otel_evidence as ev
 from otel_evidence._cli import main
@@ -22,7 +23,7 @@ from tests.alerts.stand_ins import endpoint
 NAMES = {
     "otel_evidence": "EvidenceProcessor EvidenceSampler Run Store TraceFormatError Verdict action agent bind check"
     " final observe read run setup summarize tool verify",
-    "otel_evidence.alerts": "Alertmanager Webhook from_url",
+    "otel_evidence.alerts": "Alertmanager Webhook",
     "otel_evidence.testing": "Evidence",
 }
 ARGUMENTS = {
@@ -48,7 +49,6 @@ ARGUMENTS = {
     "verify": "text source",
     "alerts.Alertmanager": "url labels headers",
     "alerts.Webhook": "url headers",
-    "alerts.from_url": "url",
     "testing.Evidence": "tracer_provider",
     "testing.Evidence.assert_supported": "allow",
 }
@@ -164,6 +164,21 @@ def test_webhook_keys(flagged):
     with endpoint() as hook:
         ev.alerts.Webhook(hook.url)(flagged)
     assert missing(f"{VERDICT} title explanation claim quote source call_id truncated", hook.received[0].json) == []
+
+
+def test_alertmanager_labels_and_annotations(flagged):
+    with endpoint() as manager:
+        ev.alerts.Alertmanager(manager.url)(flagged)
+    [alert] = manager.received[0].json
+    assert missing("alertname severity service agent finding source", alert["labels"]) == []
+    assert missing("summary description claim quote call_id trace_id link repeats", alert["annotations"]) == []
+
+
+def test_show_keys(flagged, tmp_path):
+    with ev.Store(path := tmp_path / "evidence.db") as store:
+        store(flagged)
+    shown = CliRunner().invoke(main, ["show", flagged.claims[0].quotes[0].ref, "--json", "--store", str(path)])
+    assert missing("ref source call_id document position version text", json.loads(shown.output)) == []
 
 
 def test_span_attributes(traced, flagged):

@@ -81,7 +81,7 @@ class Trace:
         span_id = record.span_id
         if isinstance(record, LogRecord):
             if span_id in self._released or span_id in self._covered:
-                count_loss("log_record_late")
+                count_loss("late_log_record")
                 return
             self._logs.append(record)
         elif span_id in self.spans or span_id in self._released:
@@ -215,7 +215,7 @@ class Trace:
 def _count_late(span: Span) -> None:
     """A run that starts below a finished one is judged by itself, and a verdict span is no loss either."""
     if is_marked(span) and not is_agent(span) and not judged_run_ids([span]):
-        count_loss("span_late")
+        count_loss("late_span")
 
 
 def _landmarks(run: Run) -> list[str]:

@@ -11,8 +11,9 @@ import pytest
 from requests.adapters import HTTPAdapter
 
 from otel_evidence._model import Code
-from otel_evidence.alerts import _apprise, from_url
+from otel_evidence.alerts import _apprise
 from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence.alerts._urls import from_url
 from tests.alerts.samples import LINK, wrong
 from tests.alerts.stand_ins import endpoint, mail_server
 

@@ -6,7 +6,8 @@ import traceback
 
 import pytest
 
-from otel_evidence.alerts import Alertmanager, Webhook, _alertmanager, _urls, _webhook, from_url
+from otel_evidence.alerts import Alertmanager, Webhook, _alertmanager, _urls, _webhook
+from otel_evidence.alerts._urls import from_url
 
 SECRET = "s3cret"
 

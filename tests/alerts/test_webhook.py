@@ -13,8 +13,9 @@ from otel_evidence._model import Code
 from otel_evidence._pipeline import outbox
 from otel_evidence._pipeline.delivery import Delivery
 from otel_evidence._pipeline.folding import FOLD_S
-from otel_evidence.alerts import Alertmanager, Webhook, _http, from_url
+from otel_evidence.alerts import Alertmanager, Webhook, _http
 from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence.alerts._urls import from_url
 from otel_evidence.alerts._webhook import MAX_BODY_BYTES
 from tests.alerts.samples import LINK, TRACE_ID, right, wrong
 from tests.alerts.stand_ins import dead_address, endpoint

@@ -82,7 +82,7 @@ def test_spans_after_the_verdict_start_no_phantom_run(late_s, parent):
     stray = replace(spans[2], span_id="f" * 16, attributes={"kind": "final", "text": WRONG, "run_id": "run-1-1"})
     before = counts()
     assert outcome({0: spans, late_s: spans[2:], late_s + 20: [stray]}, 800) == [(10, "supported")]
-    assert counts() - before == {"span_late": 1}
+    assert counts() - before == {"late_span": 1}
 
 
 def test_a_background_run_that_starts_after_the_root_is_judged_by_itself():
