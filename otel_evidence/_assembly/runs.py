@@ -2,10 +2,9 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import Any
 
-from otel_evidence._model import Call, Event, Kind, Run
+from otel_evidence._model import Call, Event, Kind, Run, changed
 
 # Coarse clocks give equal times; at one instant, causes come before their effects.
 KIND_ORDER = {kind: rank for rank, kind in enumerate(Kind)}
@@ -19,7 +18,7 @@ def assemble(run_id: str, events: Iterable[Event], **about: Any) -> Run:
         for index in call.observations:
             seen = ordered[index]
             if (seen.source, seen.call_id) != (call.source, call.call_id):
-                ordered[index] = replace(seen, source=seen.source or call.source, call_id=call.call_id)
+                ordered[index] = changed(seen, source=seen.source or call.source, call_id=call.call_id)
     if times := [event.time_ns for event in ordered if event.time_ns is not None]:
         about = {"start_ns": times[0], "end_ns": times[-1], **about}
     return Run(run_id, tuple(ordered), calls, **about)

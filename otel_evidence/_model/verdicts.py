@@ -18,6 +18,10 @@ class Status(StrEnum):
     NO_ANSWER = "no_answer"
 
 
+#: For `min`, which then gives the worst.
+STATUS_ORDER = {status: rank for rank, status in enumerate(Status)}
+
+
 class Code(StrEnum):
     # On the answer
     NO_OBSERVATION = "no_observation"

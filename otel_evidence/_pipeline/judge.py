@@ -1,11 +1,10 @@
 """A run becomes a verdict: checked and diagnosed on the raw text, then redacted."""
 
-from dataclasses import replace
 from typing import Unpack
 
 from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
-from otel_evidence._model import Code, Finding, Run, Status, Verdict
+from otel_evidence._model import Code, Finding, Run, Status, Verdict, changed
 from otel_evidence._pipeline.settings import CheckOptions, Settings
 from otel_evidence._pipeline.verdict_span import verdict_span_id
 from otel_evidence._privacy import redact_verdict
@@ -29,25 +28,25 @@ def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
 def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
-        run = replace(run, gaps=(lost, *run.gaps))
+        run = changed(run, gaps=(lost, *run.gaps))
     verdict = check_answer(run, threshold=settings.threshold)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
-    return linked(verdict, verdict_span_id(verdict), settings)
+    return linked(verdict, verdict_span_id(verdict), settings) if verdict.trace_id else verdict
 
 
 def linked(verdict: Verdict, span_id: str, settings: Settings) -> Verdict:
     """The verdict with a link to its span. A link to the answer's span would make Jaeger fold the verdict away."""
     if not (verdict.trace_id and settings.trace_url):
         return verdict
-    return replace(verdict, link=settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id))
+    return changed(verdict, link=settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id))
 
 
 def _doubt(verdict: Verdict, lost: str) -> Verdict:
-    claims = (replace(c, status=Status.UNVERIFIABLE) if c.status is Status.UNSUPPORTED else c for c in verdict.claims)
+    claims = (changed(c, status=Status.UNVERIFIABLE) if c.status is Status.UNSUPPORTED else c for c in verdict.claims)
     findings = tuple(finding for finding in verdict.findings if not finding.code.on_answer)
-    return replace(
+    return changed(
         verdict,
         status=Status.UNVERIFIABLE,
         score=min(verdict.score, 0.5),

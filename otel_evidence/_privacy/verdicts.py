@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from hashlib import blake2b
+from operator import attrgetter
 from typing import Any, TypeVar
 
-from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
+from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict, changed
 from otel_evidence._privacy.edits import Redacted, letters, placeholder
 from otel_evidence._privacy.hits import MAX_WORK, Work
 from otel_evidence._privacy.known import Secrets
@@ -19,6 +19,7 @@ CUT_GAP = "the end of this text was left out: the run was too large to search fo
 _Record = TypeVar("_Record")
 _CONTENT = ("text", "arguments", "error")
 _LABELS = ("source", "document", "position", "version", "ref", "reason")
+_READ_TEXTS = attrgetter(*_CONTENT, *_LABELS)
 _SMALL_CHARS = 4096
 _MAX_SECRETS = 20_000
 _EXCERPT_CHARS = 200
@@ -40,9 +41,9 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
         verdict_changes |= {
             "answer": texts.get(verdict.answer),
             "findings": tuple(_finding(finding, verdict, claims, texts) for finding in verdict.findings),
-            "diagnosis": replace(verdict.diagnosis, waits=waits),
+            "diagnosis": changed(verdict.diagnosis, waits=waits),
         }
-    return replace(verdict, run=replace(verdict.run, **run_changes), **verdict_changes)
+    return changed(verdict, run=changed(verdict.run, **run_changes), **verdict_changes)
 
 
 class _Texts:
@@ -66,17 +67,17 @@ class _Texts:
         for search in self._searches:
             search.add_repeats(self._secrets, work)
         # In a fixed order that owes nothing to the secrets' lengths, since tags are numbered.
-        changed = {search.text: search for search in self._searches if not search.is_clean}
-        for text in (*_all_texts(verdict), *messages) if changed else ():
-            if text in changed:
-                self.redacted[text] = Redacted(changed.pop(text), self._placeholder)
+        pending = {search.text: search for search in self._searches if not search.is_clean}
+        for text in (*_all_texts(verdict), *messages) if pending else ():
+            if text in pending:
+                self.redacted[text] = Redacted(pending.pop(text), self._placeholder)
 
     def get(self, text: Any) -> Any:
         return self.redacted[text].text if text in self.redacted else text
 
     def change(self, record: _Record, *fields: str) -> _Record:
         changes = {name: self.get(value) for name in fields if (value := getattr(record, name)) in self.redacted}
-        return replace(record, **changes) if changes else record  # type: ignore[type-var]
+        return changed(record, **changes) if changes else record
 
     def has_piece_of_secret(self, message: str, harmless: str) -> bool:
         """Errs towards yes, which costs only a plainer message."""
@@ -99,8 +100,8 @@ class _Texts:
 
 def _all_texts(verdict: Verdict) -> Iterator[str]:
     for event in verdict.run.events:
-        for name in _CONTENT + _LABELS:
-            if (value := getattr(event, name)) and isinstance(value, str):
+        for value in filter(None, _READ_TEXTS(event)):
+            if isinstance(value, str):
                 yield value
         yield from event.cited_sources
     if verdict.answer:
@@ -119,14 +120,14 @@ def _by_importance(verdict: Verdict) -> list[str]:
 def _event(event: Event, texts: _Texts) -> Event:
     if not texts.redacted:
         return event
-    changed = texts.change(event, *_CONTENT, *_LABELS)
+    redacted = texts.change(event, *_CONTENT, *_LABELS)
     if event.cited_sources:
-        changed = replace(changed, cited_sources=tuple(map(texts.get, event.cited_sources)))
-    if changed is not event and not event.gap:
+        redacted = changed(redacted, cited_sources=tuple(map(texts.get, event.cited_sources)))
+    if redacted is not event and not event.gap:
         contents = (texts.redacted.get(getattr(event, name)) for name in _CONTENT)
         if any(content and content.cut_chars for content in contents):
-            return replace(changed, gap=CUT_GAP)
-    return changed
+            return changed(redacted, gap=CUT_GAP)
+    return redacted
 
 
 def _with_refs(run: Run, events: list[Event]) -> tuple[Event, ...]:
@@ -138,17 +139,19 @@ def _with_refs(run: Run, events: list[Event]) -> tuple[Event, ...]:
                 ref = event.span_id
             else:
                 ref = _digest(*_identity(run), index, event.source, (event.text or event.error or "")[:_SMALL_CHARS])
-            events[index] = replace(event, ref=ref)
+            events[index] = changed(event, ref=ref)
     return tuple(events)
 
 
 def _claim(claim: Claim, verdict: Verdict, events: tuple[Event, ...], texts: _Texts) -> Claim:
     quotes = []
     for quote in claim.quotes:
-        moved = _moved(quote, _quoted(verdict.run, quote), texts)
-        labels = texts.change(quote, "source", "document", "position", "version") if texts.redacted else quote
-        quotes.append(replace(labels, ref=events[quote.event].ref, **moved))
-    return replace(claim, quotes=tuple(quotes), **_moved(claim, verdict.answer or "", texts))
+        if texts.redacted:
+            moved = _moved(quote, _quoted(verdict.run, quote), texts)
+            quote = changed(texts.change(quote, "source", "document", "position", "version"), **moved)
+        ref = events[quote.event].ref
+        quotes.append(quote if quote.ref == ref else changed(quote, ref=ref))
+    return changed(claim, quotes=tuple(quotes), **_moved(claim, verdict.answer or "", texts))
 
 
 def _quoted(run: Run, quote: Quote) -> str:
@@ -168,20 +171,20 @@ def _moved(part: Claim | Quote, whole: str, texts: _Texts) -> dict[str, Any]:
 
 def _finding(finding: Finding, verdict: Verdict, claims: tuple[Claim, ...], texts: _Texts) -> Finding:
     """A message may cite a mere piece of a secret, which no search would know, so it is then written anew."""
-    changed = texts.change(finding, "message", "source")
+    redacted = texts.change(finding, "message", "source")
     if finding.claim is None or not finding.code.on_answer or finding.code in _CITATION_CODES:
-        return changed
+        return redacted
     old, new = verdict.claims[finding.claim], claims[finding.claim]
     shown = [new.text, *(quote.text for quote in new.quotes)]
     is_untouched = shown == [old.text, *(quote.text for quote in old.quotes)]
     # It may also cite arguments, which are not among the quotes.
-    if is_untouched and not texts.has_piece_of_secret(changed.message, " ".join(shown)):
-        return changed
+    if is_untouched and not texts.has_piece_of_secret(redacted.message, " ".join(shown)):
+        return redacted
     message = f"{finding.code.replace('_', ' ')}: the answer says “{_excerpt(new.text)}”"
     for quote in new.quotes[:1]:
         call = f" ({quote.call_id})" if quote.call_id else ""
         message += f"; {quote.source or 'the evidence'}{call} says “{_excerpt(quote.text)}”"
-    return replace(changed, message=message)
+    return changed(redacted, message=message)
 
 
 def _excerpt(text: str) -> str:

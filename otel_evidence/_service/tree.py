@@ -6,10 +6,9 @@ stays open for hours; the span below it has to tell which.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from functools import cached_property
 
 from otel_evidence._dialects import MARKS, closes_run, is_tool
-from otel_evidence._model import Kind, Run, Span, names
+from otel_evidence._model import Kind, Run, Span, lazy, names
 
 _OPENINFERENCE = "openinference.instrumentation."
 _LLAMA_INDEX_ENTRIES = (".run", ".query", ".aquery", ".chat", ".achat")
@@ -88,12 +87,12 @@ class Tree:
             return False
         return not any(is_tool(span) or is_agent(span) or span.scope == names.SCOPE for span in self._spans.values())
 
-    @cached_property
+    @lazy
     def missing(self) -> set[str]:
         """The ids of parents that have not come."""
         return {span.parent_id for span in self._spans.values() if span.parent_id} - self._spans.keys()
 
-    @cached_property
+    @lazy
     def _children(self) -> dict[str | None, list[str]]:
         children = defaultdict(list)
         for span in self._spans.values():

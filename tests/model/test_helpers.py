@@ -1,0 +1,36 @@
+import threading
+
+import pytest
+
+from otel_evidence._model import Event, Kind, changed, lazy
+
+
+def test_a_changed_copy_keeps_the_other_fields():
+    event = Event(Kind.OBSERVATION, "text", "policy", version=3)
+    assert changed(event, ref="r", text=None) == Event(Kind.OBSERVATION, None, "policy", version=3, ref="r")
+    with pytest.raises(KeyError):
+        changed(event, colour="red")
+
+
+def test_a_lazy_attribute_is_made_once_and_waits_for_no_other_instance():
+    entered, released = threading.Event(), threading.Event()
+
+    class Thing:
+        is_stuck = False
+
+        @lazy
+        def value(self):
+            if self.is_stuck:
+                entered.set()
+                released.wait(10)
+            return object()
+
+    stuck, free = Thing(), Thing()
+    stuck.is_stuck = True
+    thread = threading.Thread(target=lambda: stuck.value)
+    thread.start()
+    entered.wait(10)
+    assert free.value is free.value
+    assert thread.is_alive()
+    released.set()
+    thread.join()
