@@ -1,10 +1,8 @@
 """Judges each answer of a run against what came before it, and keeps the worst."""
 
-from dataclasses import replace
-
 from otel_evidence._checker.budget import JUDGING, READING, Budget
 from otel_evidence._checker.finals import ANSWER_TOO_LONG, Judgement
-from otel_evidence._model import Call, Code, Event, Finding, Kind, Run, Status, Verdict
+from otel_evidence._model import STATUS_ORDER, Call, Code, Event, Finding, Kind, Run, Status, Verdict, changed
 
 DEFAULT_THRESHOLD = 0.7
 _MAX_FINALS = 50
@@ -24,7 +22,7 @@ def check_answer(run: Run, *, threshold: float | None = None) -> Verdict:
             break
         judging.left -= len(run.events) / 2
         verdicts.append(_check_final(run, at, DEFAULT_THRESHOLD if threshold is None else threshold, reading, judging))
-    return min(verdicts, key=lambda verdict: list(Status).index(verdict.status))
+    return min(verdicts, key=lambda verdict: STATUS_ORDER[verdict.status])
 
 
 def warm_up() -> None:
@@ -43,7 +41,7 @@ def _check_final(run: Run, at: int, threshold: float, reading: Budget, judging: 
     verdict = Judgement(run, at, cited, reading, judging).verdict(gaps, threshold)
 
     if final.gap and verdict.status is not Status.UNSUPPORTED:
-        return replace(verdict, status=Status.UNVERIFIABLE)  # the part that we did not see may claim anything
+        return changed(verdict, status=Status.UNVERIFIABLE)  # the part that we did not see may claim anything
     if verdict.claims and (unknown := _unknown_citations(run, at)) and not run.gaps:
         return _with_fault(verdict, Code.UNKNOWN_SOURCE, f"the answer cites {unknown}, which gave no result before it")
     if verdict.status is Status.UNSUPPORTED and len(cited) < len(before):
@@ -74,7 +72,7 @@ def _unknown_citations(run: Run, at: int) -> str:
 
 def _with_fault(verdict: Verdict, code: Code, message: str) -> Verdict:
     findings = (Finding(code, message), *verdict.findings)
-    return replace(verdict, status=Status.UNSUPPORTED, score=max(verdict.score, 0.9), findings=findings)
+    return changed(verdict, status=Status.UNSUPPORTED, score=max(verdict.score, 0.9), findings=findings)
 
 
 def _unseen(run: Run, at: int, gaps: list[str]) -> Verdict:

@@ -1,20 +1,19 @@
 """Finds a value in the evidence and makes sure that it belongs there to the thing that the answer gives it to."""
 
 from collections.abc import Sequence, Set
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
-from otel_evidence._checker.equality import comparable, equal, is_part_of
+from otel_evidence._checker.equality import comparable, equal, is_part_of, may_be_part
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Mention, Origin, Terms
+from otel_evidence._checker.facts import Mention, Origin, Scope, Terms
 from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import name_words, terms
 
-_ALWAYS_COMPARABLE = frozenset([Sort.CODE, Sort.DATE, Sort.TIME, Sort.WEEKDAY])
 _MAX_MATCHES = 6
 _MAX_RIVALS = 150
 _MAX_NEAREST = 24
@@ -60,7 +59,7 @@ class _Candidate(NamedTuple):
     @property
     def fit(self) -> tuple[float, ...]:
         source = self.mention.fact.source
-        sizes = (len(shared) + len(own) / 2 for shared, own in zip(self.shared, self.own, strict=True))
+        sizes = [len(shared) + len(own) / 2 for shared, own in zip(self.shared, self.own, strict=True)]
         return (*sizes, source.origin is Origin.RESULT, source.event)
 
 
@@ -68,6 +67,7 @@ class Binder:
     def __init__(self, evidence: Evidence, budget: Budget) -> None:
         self._evidence, self._budget = evidence, budget
         self._surroundings: dict[Mention, tuple[Terms, Terms, Terms]] = {}
+        self._above = cache(Scope.all_terms)
 
     def bind(self, value: Value, clause: Clause) -> Binding:
         rings = [clause.near(value) - _EMPTY_LABELS, *clause.context]
@@ -76,24 +76,28 @@ class Binder:
         mentions = self._evidence.mentions[value.sort]
         if taken := {other.number for other in clause.beside(value)} - {value.number, 0}:
             mentions = [mention for mention in mentions if mention.value.number not in taken]  # no words part the two
+        self._budget.spend(len(mentions) * 0.3)
+        if value.sort is Sort.QUANTITY:
+            mentions = [mention for mention in mentions if comparable(value, mention.value)]
+        elif value.sort is Sort.CODE and value.name:
+            mentions = [mention for mention in mentions if mention.value.name == value.name] or mentions
         binding = self.bind_among(value, clause, rings, mentions)
         if binding.match is None and not binding.misplaced and (part := self._as_part(value)):
             return Binding(part)
         return binding
 
     def bind_among(self, value: Value, clause: Clause, rings: Sequence[Terms], mentions: Sequence[Mention]) -> Binding:
-        """`rings` are the terms around the value in the answer, nearest first."""
-        self._budget.spend(25 + len(mentions) * 0.7)
-        if value.sort is Sort.CODE and value.name:
-            mentions = [mention for mention in mentions if mention.value.name == value.name] or mentions
+        """`rings` are the terms around the value in the answer, nearest first. The mentions are all comparable."""
+        self._budget.spend(25 + len(mentions) * 0.4)
         matches: list[Mention] = []
         others: list[Mention] = []
         for mention in mentions:
-            if value.sort in _ALWAYS_COMPARABLE or comparable(value, mention.value):
-                is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
-                (matches if is_match else others).append(mention)
+            is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
+            (matches if is_match else others).append(mention)
 
-        placed = sorted(self._place(matches[-_MAX_RIVALS:], rings), key=lambda candidate: candidate.fit, reverse=True)
+        placed = self._place(matches[-_MAX_RIVALS:], rings)
+        if len(placed) > 1:
+            placed.sort(key=lambda candidate: candidate.fit, reverse=True)
         if placed and _needs_no_place(value, clause, placed[0].mention):
             return Binding(placed[0].mention, shared=1)
         if not placed:
@@ -115,10 +119,10 @@ class Binder:
     def _contenders(self, match: _Candidate, others: Sequence[Mention]) -> list[Mention]:
         """Those that share with the answer all that the match shares in the nearest ring, as a winner must."""
         self._budget.spend(len(others) * 0.5)
-        if match.mention.fact.source.origin is Origin.ARGUMENT:
+        needed, above = match.shared[0], self._above
+        if not needed or match.mention.fact.source.origin is Origin.ARGUMENT:
             return list(others)
-        needed = match.shared[0]
-        return [mention for mention in others if needed <= self._around(mention)[2]]
+        return [mention for mention in others if needed - mention.fact.terms <= above(mention.fact.scope)]
 
     def _place(self, mentions: Sequence[Mention], rings: Sequence[Terms]) -> list[_Candidate]:
         self._budget.spend(len(mentions) * (2 + len(rings) * 0.5))
@@ -136,13 +140,15 @@ class Binder:
             self._budget.spend(3 + (len(fact.values) > 1) * (15 + len(fact.text) * 0.4))
             label = mention.label()
             own = label if fact.key is None else label.union(fact.scope.terms)
-            known = self._surroundings[mention] = label, own, own.union(fact.terms, fact.scope.all_terms())
+            known = self._surroundings[mention] = label, own, label.union(fact.terms, self._above(fact.scope))
         return known
 
     def _as_part(self, value: Value) -> Mention | None:
         mentions = self._evidence.mentions
         if value.sort is Sort.WEEKDAY:
             return next((mention for mention in mentions[Sort.DATE] if equal(value, mention.value)), None)
+        if not may_be_part(value):
+            return None
         self._budget.spend(sum(map(len, mentions.values())) * 0.6)
         return next((mention for found in mentions.values() for mention in found if is_part_of(value, mention)), None)
 

@@ -21,6 +21,7 @@ class Budget:
 
 def reading_cost(text: str) -> float:
     """About what it takes to read text into facts: values, fields and lines cost more than words."""
-    dear = sum(map(text.count, "0123456789")) * 1.2 + sum(map(text.count, ",:\n[{(")) * 2.5
-    beyond_ascii = 0 if text.isascii() else len(text.encode(errors="replace")) - len(text)
-    return 15 + len(text) * 0.35 + beyond_ascii * 1.4 + dear
+    raw = text.encode(errors="replace")
+    digits = len(raw) - len(raw.translate(None, b"0123456789"))
+    marks = len(raw) - len(raw.translate(None, b",:\n[{("))
+    return 15 + len(text) * 0.35 + (len(raw) - len(text)) * 1.4 + (digits * 1.2 + marks * 2.5)

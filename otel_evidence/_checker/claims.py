@@ -57,7 +57,8 @@ class Clause:
         own = [
             word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end
         ]
-        return anchors(others).union(own, terms(self.block.label), _route(self.text[start:end]))
+        own += terms(self.block.label) if self.block.label else ()
+        return anchors(others).union(own, _route(self.text[start:end]))
 
     def beside(self, value: Value) -> list[Value]:
         """The other bare numbers in the same part of the clause, but for the other end of a range."""
@@ -101,7 +102,8 @@ def _sentence(written: str, folded: str, offset: int, block: Block) -> Iterator[
     asks = _QUESTION.search(lowered[-8:]) is not None
     previous = None
     for start, end in places:
-        shown = _EMPHASIS.sub("", written[start:end])
+        shown = written[start:end]
+        shown = _EMPHASIS.sub("", shown) if "*" in shown or "`" in shown or "__" in shown else shown
         clause = _clause(offset + start, offset + end, block, unescape(shown) if block.label else shown)
         if asks and (end == places[-1][1] or previous is Act.QUESTION or _ASKS.match(clause.lowered)):
             clause.act = Act.QUESTION
@@ -185,7 +187,7 @@ def _give_context(by_block: dict[Block, list[Clause]]) -> None:
 
 def _route(text: str) -> list[str]:
     """The ends of "LAS to PHX", as `facts.ends` names them."""
-    found = _ROUTE.search(text)
+    found = _ROUTE.search(text) if " to " in text or "→" in text else None
     return [f"{end}:{term}" for end, name in found.groupdict().items() for term in terms(name)] if found else []
 
 

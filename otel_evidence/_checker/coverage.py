@@ -8,7 +8,7 @@ from itertools import pairwise
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Origin, Terms
+from otel_evidence._checker.facts import NO_TERMS, Fact
 from otel_evidence._text.acts import says
 from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.words import GENERAL, Word
@@ -19,10 +19,10 @@ _NAME = re.compile(
     r"[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
 )
 _ABBREVIATION = re.compile(r"[A-Z]{2,4}|[a-z]{4}")
-_MAX_NEAREST = 4
+_MAX_NEAREST, _MAX_WEIGHED = 4, 30
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Coverage:
     #: The facts that share most with the clause, the best first.
     nearest: Sequence[Fact]
@@ -45,27 +45,27 @@ class Coverage:
 def measure(clause: Clause, evidence: Evidence, budget: Budget) -> Coverage:
     said = clause.terms
     budget.spend(40 + len(evidence.facts) * 0.45 + len(clause.words) * (3 + len(evidence.text) / 4000))
-    overlaps = [(shared, fact) for fact in evidence.facts if (shared := said & fact.terms)]
-    overlaps.sort(key=lambda pair: (len(pair[0]), pair[1].source.origin is Origin.RESULT), reverse=True)
-    best = overlaps[0][0] if overlaps else frozenset()
-    three: Terms = frozenset()
-    carriers: list[Fact] = []
-    for _ in range(3 if overlaps else 0):
-        more, fact = max(((shared - three, fact) for shared, fact in overlaps[:30]), key=lambda pair: len(pair[0]))
-        if more - GENERAL or not carriers:
-            carriers.append(fact)
+    nearest = evidence.nearest(said)[:_MAX_WEIGHED]
+    overlaps = [said & fact.terms for fact in nearest]
+    carriers = nearest[:1]
+    best = three = overlaps[0] if overlaps else NO_TERMS
+    for _ in range(2 if overlaps else 0):
+        gains = [shared - three for shared in overlaps]
+        more = max(gains, key=len)
+        if more - GENERAL:
+            carriers.append(nearest[gains.index(more)])
         three |= more
 
     names, explained = _names(clause, evidence)
     specific = list({word.term: word for word in clause.words if word.term not in GENERAL}.values())
     new = [word for word in specific if word.term not in evidence.vocabulary and word.start not in explained]
     pairs = list(pairwise(clause.words))
-    together = sum(any(a.term in shared and b.term in shared for shared, _ in overlaps[:12]) for a, b in pairs)
+    together = sum([any(map({a.term, b.term}.issubset, overlaps[:12])) for a, b in pairs])
     verbatim = sum(clause.lowered[a.start : b.end] in evidence.text for a, b in pairs)
     size = len(said) or 1
     anywhere = len(said & evidence.vocabulary) / size
     return Coverage(
-        nearest=[fact for _, fact in overlaps[:_MAX_NEAREST]],
+        nearest=nearest[:_MAX_NEAREST],
         carriers=carriers,
         specific=sum(_weight(word) for word in specific),
         new=sum(_weight(word) * _strangeness(word, clause, evidence) for word in new),

@@ -74,7 +74,7 @@ def witness(verb: Word, by_agent: bool, clause: Clause, evidence: Evidence) -> O
 
 
 def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
-    told = [fact for fact in seen.facts if fact.source.origin is Origin.RESULT]
+    told = seen.told
     if any(_states(fact, verb) for fact in told):
         return True
     if not by_agent and any(fact.truth and fact.label and fact.label <= clause.terms for fact in told):

@@ -1,7 +1,9 @@
 """Whether a value in the answer says the same as one in the evidence."""
 
 import re
+from collections.abc import Callable
 from datetime import date
+from itertools import product
 from math import log
 
 from otel_evidence._checker.facts import Mention
@@ -12,6 +14,7 @@ from otel_evidence._text.words import GENERAL
 _DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.05, 1.5
+_LOOSE = frozenset(Bound) - {Bound.EXACT}
 _CONVERTED = ("percent", "celsius", "fahrenheit")
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
@@ -21,7 +24,7 @@ def comparable(said: Value, seen: Value) -> bool:
     """Whether the two could be values of the same thing."""
     if said.sort is not seen.sort:
         return False
-    if said.sort is not Sort.QUANTITY:
+    if said.unit == seen.unit or said.sort is not Sort.QUANTITY:
         return said.unit == seen.unit
     if seen.unit == "label":
         return said.unit in (None, "count", "label")
@@ -35,30 +38,15 @@ def comparable(said: Value, seen: Value) -> bool:
 
 
 def equal(said: Value, seen: Value) -> bool:
-    match said.sort, seen.sort:
-        case Sort.QUANTITY, Sort.QUANTITY:
-            if said.scale == seen.scale and said.unit not in _CONVERTED and not _is_near(said, seen.number):
-                return False  # the common case, and much the quickest
-            return comparable(said, seen) and any(close(said, size) for size in _in_unit_of(said, seen))
-        case Sort.DATE, Sort.DATE:
-            return any(_same_date(one, other) for one in said.readings for other in seen.readings)
-        case (Sort.TIME, Sort.TIME) | (Sort.WEEKDAY, Sort.WEEKDAY):
-            return not set(said.readings).isdisjoint(seen.readings)
-        case Sort.WEEKDAY, Sort.DATE:
-            return any((day := as_date(reading)) and (day.weekday(),) in said.readings for reading in seen.readings)
-        case Sort.CODE, Sort.CODE:
-            return _same_code(said, seen)
-        case Sort.STATE, Sort.STATE:
-            names = {said.name, seen.name}
-            return (
-                len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
-            )
-    return False
+    rule = _RULES.get((said.sort, seen.sort))
+    return rule is not None and rule(said, seen)
 
 
-def _is_near(said: Value, number: float) -> bool:
-    reach = _ROUNDING if said.bound is Bound.EXACT else _BEYOND - 1
-    return abs(abs(said.number) - abs(number)) <= said.step + reach * max(abs(said.number), abs(number))
+def may_be_part(said: Value) -> bool:
+    """Whether `is_part_of` can hold for this value at all."""
+    if said.sort is Sort.QUANTITY:
+        return said.unit in (None, "count") and said.step == 1
+    return said.name.isdigit() if said.sort is Sort.CODE else said.sort is Sort.DATE and not said.readings[0][1]
 
 
 def is_part_of(said: Value, seen: Mention) -> bool:
@@ -68,7 +56,7 @@ def is_part_of(said: Value, seen: Mention) -> bool:
         return other.sort is Sort.QUANTITY and said.name == f"{other.number:.0f}"
     if said.sort is Sort.DATE:
         return other.sort is Sort.QUANTITY and said.readings == ((other.number, 0, 0),)
-    if said.sort is not Sort.QUANTITY or said.unit not in (None, "count") or said.step != 1:
+    if not may_be_part(said):
         return False
     if other.sort is Sort.DATE:
         return any(said.number == year or (said.number == day and not said.unit) for year, _, day in other.readings)
@@ -132,12 +120,34 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
     return (seen.size / said.scale,)
 
 
-def _same_date(said: tuple[int, ...], seen: tuple[int, ...]) -> bool:
+def _same_quantity(said: Value, seen: Value) -> bool:
+    if said.scale == seen.scale and said.unit not in _CONVERTED:
+        one, other = abs(said.number), abs(seen.number)
+        reach = _BEYOND - 1 if said.bound in _LOOSE else _ROUNDING
+        if abs(one - other) > said.step + reach * (one if one > other else other):
+            return False  # the common case, and much the quickest
+    return comparable(said, seen) and any(close(said, size) for size in _in_unit_of(said, seen))
+
+
+def _same_date(said: Value, seen: Value) -> bool:
     """A date may leave parts out. It may add a year to a day, since the year is usually plain."""
-    (year, month, day), (seen_year, seen_month, seen_day) = said, seen
-    return (
-        (year in (0, seen_year) or (not seen_year and month > 0)) and month in (0, seen_month) and day in (0, seen_day)
-    )
+    for (year, month, day), (seen_year, seen_month, seen_day) in product(said.readings, seen.readings):
+        if day in (0, seen_day) and month in (0, seen_month) and (year in (0, seen_year) or (month and not seen_year)):
+            return True
+    return False
+
+
+def _same_reading(said: Value, seen: Value) -> bool:
+    return not set(said.readings).isdisjoint(seen.readings)
+
+
+def _falls_on(weekday: Value, seen: Value) -> bool:
+    return any((day := as_date(reading)) and (day.weekday(),) in weekday.readings for reading in seen.readings)
+
+
+def _same_state(said: Value, seen: Value) -> bool:
+    names = {said.name, seen.name}
+    return len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
 
 
 def _same_code(said: Value, seen: Value) -> bool:
@@ -146,3 +156,14 @@ def _same_code(said: Value, seen: Value) -> bool:
     if said.unit == "link" == seen.unit and "/" not in said.name:
         return seen.name.partition("/")[0] == said.name
     return bool(said.name) and said.name.removeprefix("v") == seen.name.removeprefix("v")
+
+
+_RULES: dict[tuple[Sort, Sort], Callable[[Value, Value], bool]] = {
+    (Sort.QUANTITY, Sort.QUANTITY): _same_quantity,
+    (Sort.DATE, Sort.DATE): _same_date,
+    (Sort.TIME, Sort.TIME): _same_reading,
+    (Sort.WEEKDAY, Sort.WEEKDAY): _same_reading,
+    (Sort.WEEKDAY, Sort.DATE): _falls_on,
+    (Sort.CODE, Sort.CODE): _same_code,
+    (Sort.STATE, Sort.STATE): _same_state,
+}

@@ -1,6 +1,9 @@
-"""Chooses what to read of an observation that is too long to read whole."""
+"""Chooses what to read of evidence that is too long to read whole."""
 
 import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
 
 from otel_evidence._checker.budget import reading_cost
 from otel_evidence._text.folding import HAN, lower
@@ -17,10 +20,8 @@ _NEEDLE = re.compile(rf"[a-z0-9][a-z0-9_-]{{2,30}}|[{HAN}]{{2}}")
 def excerpts(text: str, answer: str, allowance: float) -> list[Place]:
     """The stretches around the answer's rarest words, as many as the allowance pays for."""
     searched = lower(text[:MAX_SEARCHED_CHARS])
-    needles = dict.fromkeys(_NEEDLE.findall(lower(answer[:2000])))
-    chosen = sorted(needles, key=lambda needle: (needle.isalpha(), -len(needle)))[:_MAX_NEEDLES]
     places: list[Place] = []
-    for hits in sorted((_hits(searched, needle) for needle in chosen), key=len):
+    for hits in sorted((_hits(searched, needle) for needle in _needles(answer)), key=len):
         for hit in hits:
             if not any(start <= hit < end for start, end in places):
                 start, end = _around(searched, hit)
@@ -31,6 +32,22 @@ def excerpts(text: str, answer: str, allowance: float) -> list[Place]:
                     return sorted(places)
                 places.append((start, end))
     return sorted(places)
+
+
+def relevance(texts: Sequence[str], answer: str, max_chars: int) -> list[float]:
+    """How much each text has of the answer's words that few of them have. Those past `max_chars` get 0."""
+    searched = list(map(lower, texts[: bisect_right(list(accumulate(map(len, texts))), max_chars)]))
+    scores = [0.0] * len(texts)
+    for needle in _needles(answer):
+        holders = [at for at, text in enumerate(searched) if needle in text]
+        for at in holders if len(holders) * 2 <= len(searched) else ():
+            scores[at] += 1 / len(holders)
+    return scores
+
+
+def _needles(answer: str) -> list[str]:
+    needles = dict.fromkeys(_NEEDLE.findall(lower(answer[:2000])))
+    return sorted(needles, key=lambda needle: (needle.isalpha(), -len(needle)))[:_MAX_NEEDLES]
 
 
 def _hits(text: str, needle: str) -> list[int]:

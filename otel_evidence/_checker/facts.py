@@ -13,6 +13,7 @@ Terms = frozenset[str]
 NO_TERMS: Terms = frozenset()
 
 ENDS = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
+_END_KEYS = NO_TERMS.union(*ENDS.values())
 _MAX_SEGMENTS = 16
 
 
@@ -90,6 +91,8 @@ class Mention(NamedTuple):
 
 def anchors(values: list[Value]) -> Terms:
     """Terms for the values that can name a thing: codes, long numbers, dates and lengths of time."""
+    if not values:
+        return NO_TERMS
     found = []
     for value in values:
         if value.sort is Sort.CODE:
@@ -107,4 +110,6 @@ def anchors(values: list[Value]) -> Terms:
 
 def ends(key: Terms, name: Terms) -> Terms:
     """Terms that tell "Oslo to Cairo" from "Cairo to Oslo", given the terms of a field's key and of its value."""
+    if key.isdisjoint(_END_KEYS):
+        return NO_TERMS
     return frozenset(f"{end}:{term}" for end, keys in ENDS.items() if key & keys for term in name)

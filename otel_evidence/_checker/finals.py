@@ -10,7 +10,7 @@ from otel_evidence._checker.evidence import TOO_LONG, Evidence
 from otel_evidence._checker.faults import Fault
 from otel_evidence._checker.risk import INVENTED, REFUTED, Features, bounded, describe, is_invented, risk
 from otel_evidence._checker.rulings import Ruling, needs_evidence, rule_on
-from otel_evidence._model import Claim, Code, Finding, Run, Status, Verdict
+from otel_evidence._model import STATUS_ORDER, Claim, Code, Finding, Run, Status, Verdict
 from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._text.values import Sort
 
@@ -75,7 +75,7 @@ class Judgement:
             findings += [self._finding(fault, at) for fault in faults]
 
         statuses = [claim.status for claim in claims] + ([] if self.is_whole else [Status.UNVERIFIABLE])
-        status = min(statuses, key=list(Status).index, default=Status.ABSTAINED)
+        status = min(statuses, key=STATUS_ORDER.__getitem__, default=Status.ABSTAINED)
         findings.sort(key=lambda finding: _GRAVITY.index(finding.code))
         findings += [Finding(Code.EVIDENCE_GAP, gap) for gap in (*gaps, *notes)]
         if status is Status.UNVERIFIABLE and (gaps or REDACTED in notes):

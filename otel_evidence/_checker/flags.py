@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.evidence import Evidence
@@ -68,6 +69,7 @@ def _flags_named(clause: Clause, evidence: Evidence) -> dict[str, list[Fact]]:
     return by_key
 
 
+@lru_cache(maxsize=1024)
 def _flag_terms(key: str, common: Terms = frozenset()) -> Terms:
     """The words that name a flag, less those that it shares with its neighbours or with any answer."""
     named = frozenset(word.term for word in name_words(key))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from itertools import islice, takewhile
+from itertools import takewhile
 from typing import NamedTuple
 
 from otel_evidence._checker.claims import Clause
@@ -23,9 +23,11 @@ _MAX_PARTS = 6
 def against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidence) -> Iterator[Fault]:
     """A clause of the evidence has the claim's words and says the opposite, and none that has them agrees."""
     said = {word.term for word in clause.words}
-    parts = [part for fact in nearest if _is_sentence(fact) for part in islice(_parts(fact), _MAX_PARTS)]
+    sentences = list(filter(_is_sentence, nearest))
+    parts = [_Part(fact, *part) for fact in sentences for part in _read_clauses(fact.text)[:_MAX_PARTS]]
     denied = {word.term for word in clause.words if word.negated}
-    if any(word.negated and word.term in denied for part in parts if len(said & part.terms) > 1 for word in part.words):
+    related = [part for part in parts if len(said & part.terms) > 1] if denied else []
+    if any(word.negated and word.term in denied for part in related for word in part.words):
         return  # the evidence denies it too
     for part in parts:
         shared = said & part.terms
@@ -68,10 +70,6 @@ class _Part(NamedTuple):
     terms: set[str]
 
 
-def _parts(fact: Fact) -> Iterator[_Part]:
-    return (_Part(fact, *part) for part in _read_clauses(fact.text))
-
-
 @lru_cache(maxsize=256)
 def _read_clauses(sentence: str) -> list[tuple[str, list[Word], set[str]]]:
     lowered = lower(sentence)
@@ -84,12 +82,12 @@ def _is_opposite(clause: Clause, part: _Part) -> bool:
     shared = part.terms & clause.terms
     sides: tuple[Clause | _Part, ...] = (clause, part)
     for negating, plain in (sides, sides[::-1]):
-        if not any(word.opposite for word in plain.words) and not has_negation(plain.lowered):
+        negated = [word for word in negating.words if word.negated and (word.negation or 0) <= 1]
+        if negated and not any(word.opposite for word in plain.words) and not has_negation(plain.lowered):
             affirmed = {word.term for word in negating.words if not word.negated}
             subject = {word.term for word in takewhile(lambda word: not word.negated, negating.words)} - GENERAL
             if subject and subject.isdisjoint(shared):
                 return False  # it is denied of something else
-            negated = [word for word in negating.words if word.negated and (word.negation or 0) <= 1]
             if any(
                 word.term in shared - affirmed or (word.term in _VERDICTS and not word.negation) for word in negated
             ):

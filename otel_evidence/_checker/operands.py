@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import as_date
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Mention, Origin
+from otel_evidence._model import lazy
 from otel_evidence._text.acts import says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
@@ -53,18 +53,18 @@ class Pool:
             self._mentions = list(filter(_may_be_an_amount, self._mentions))
         self.seen = _distinct(plain(mention.value.size, (mention.fact,)) for mention in self._mentions)
 
-    @cached_property
+    @lazy
     def likeliest(self) -> list[Operand]:
         return _distinct(self.beside + self.seen[:2] + self.said[:3] + self.seen + self.said)
 
-    @cached_property
+    @lazy
     def runs(self) -> list[Operand]:
         """The sums of values that follow each other in the answer, the nearest first."""
         said = self.said
         runs = [said[a:b] for a in range(len(said))[:4] for b in range(a + 2, min(len(said), a + _MAX_RUN) + 1)]
         return [total(run) for run in (*runs[:8], *combinations(said[:4], 3), *runs[8:])]
 
-    @cached_property
+    @lazy
     def columns(self) -> list[list[Operand]]:
         """The values of one key in the entries of one list, or in the results of one tool."""
         columns: dict[tuple[str, object], list[Operand]] = defaultdict(list)
@@ -99,7 +99,7 @@ class Pool:
             for factor in _as_factors(other, (), limit=10**6)
         ]
 
-    @cached_property
+    @lazy
     def factors(self) -> list[Operand]:
         """Counts, numbers of nights, and rates with their complements: the answer's, the user's, then the tools'."""
         told = [Stated(value, (fact,)) for fact in self._evidence.user_facts for value in fact.values]
@@ -163,7 +163,7 @@ class Pool:
                 share = 100 * part.size / whole.size
                 yield from (worked_out(size, facts + more) for size in (share, share - 100))
 
-    @cached_property
+    @lazy
     def _relevant(self) -> list[Mention]:
         """The evidence's quantities, those most to do with the clause first. The prompt's must share a word with it."""
         ranked = []

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 from otel_evidence._checker.budget import READING, Budget, reading_cost
 from otel_evidence._checker.facts import Fact, Mention, Origin, Scope, Source, Terms
 from otel_evidence._checker.reading import read_facts
+from otel_evidence._model import lazy
 from otel_evidence._text.folding import lower
 from otel_evidence._text.outcomes import is_empty, is_error, is_success
 from otel_evidence._text.states import find_states
@@ -31,16 +32,34 @@ class Outcome:
     facts: Sequence[Fact]
     queries: Sequence[Fact]
 
-    @cached_property
+    @lazy
+    def told(self) -> list[Fact]:
+        """The facts of a successful call's result, which stand first among `facts`."""
+        return [fact for fact in self.facts if fact.source.origin is Origin.RESULT]
+
+    @lazy
+    def flags(self) -> list[Fact]:
+        return [fact for fact in self.facts if fact.truth is not None or fact.is_null]
+
+    @lazy
+    def single_words(self) -> dict[str, Fact]:
+        return {fact.text.lower(): fact for fact in self.facts if fact.key and fact.text.isalpha()}
+
+    @lazy
+    def names(self) -> list[Fact]:
+        worded = [fact for fact in self.facts if fact.key and not fact.values]
+        return [fact for fact in worded if 1 < len(fact.text) < 40 and not fact.text.islower()]
+
+    @lazy
     def vocabulary(self) -> Terms:
         named = name_words((self.source.name or "")[:_MAX_NAME_CHARS])
         return frozenset(word.term for word in named).union(*[fact.terms for fact in self.facts])
 
-    @cached_property
+    @lazy
     def text(self) -> str:
         return lower("\n".join([fact.text for fact in self.facts]))
 
-    @cached_property
+    @lazy
     def mentions(self) -> dict[Sort, list[Mention]]:
         found: dict[Sort, list[Mention]] = {}
         for fact in self.facts:
@@ -48,9 +67,9 @@ class Outcome:
                 found.setdefault(value.sort, []).append(Mention(value, fact))
         return found
 
-    @cached_property
+    @lazy
     def states(self) -> list[Mention]:
-        worded = [fact for fact in self.facts if fact.source.origin is Origin.RESULT and not fact.text[-1:].isdigit()]
+        worded = [fact for fact in self.told if not fact.text[-1:].isdigit()]
         return [Mention(state, fact) for fact in worded for state in find_states(lower(fact.text))]
 
 

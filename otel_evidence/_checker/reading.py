@@ -58,11 +58,18 @@ def _prose(text: str, offsets: Sequence[int], source: Source, about: Scope, labe
     scope = about
     for start, end in sentences(folded):
         sentence = folded[start:end]
-        values = find_values(sentence)
-        found = terms(sentence) | anchors(values) | label
+        own, values = _read_sentence(sentence)
+        found = own | label if label else own
         yield Fact(source, scope, offsets[start], offsets[end], sentence, found, values, label=label)
         if len(sentence) < _MAX_LABEL_CHARS and (sentence[0] == "#" or sentence[-1] == ":"):
             scope = Scope(about, set(found))
+
+
+@lru_cache(maxsize=1024)
+def _read_sentence(sentence: str) -> tuple[Terms, list[Value]]:
+    """A prompt with today's date in it, or a passage at another rank, is new as a whole but not by the sentence."""
+    values = find_values(sentence)
+    return terms(sentence) | anchors(values), values
 
 
 class _Fields:

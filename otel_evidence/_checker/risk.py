@@ -42,8 +42,12 @@ def is_invented(ruling: Ruling) -> bool:
         return True
     if not ruling.is_conversation:
         return False
-    is_perk = says("grant", clause.lowered) and not any(word.negated for word in clause.words)
-    if is_perk and coverage.new >= 0.9 and share >= 0.3:
+    if (
+        coverage.new >= 0.9
+        and share >= 0.3
+        and says("grant", clause.lowered)
+        and not any(word.negated for word in clause.words)
+    ):
         return True
     if clause.values or ruling.is_witnessed:
         return coverage.new >= 3 and share >= 0.7
@@ -98,7 +102,7 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
         "false_extremes": math.log1p(_false_extremes(ruling)),
         "values": math.log1p(len(clause.values)),
     }
-    features |= {f"fields*{name}": value * evidence.field_share for name, value in features.items()}
+    features |= _crossed("fields", evidence.field_share, features)
     if coverage is None:
         return features | {"no_wording": 1.0}
     wording = {
@@ -116,7 +120,7 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
     }
     features |= wording | {
         "rests_on_null": float(ruling.rests_on_null),
-        "grants": float(bool(says("grant", clause.lowered))) * min(1.0, coverage.new),
+        "grants": min(1.0, coverage.new) if coverage.new and says("grant", clause.lowered) else 0.0,
         "denies_null": float(ruling.rests_on_null and any(word.negated for word in clause.words)),
         "admits_ignorance": float(bool(says("ignorance", clause.lowered))),
         "new_among_examples": math.log1p(coverage.new) * bool(says("enumeration", clause.lowered)),
@@ -126,13 +130,18 @@ def _own_features(ruling: Ruling, evidence: Evidence) -> Features:
         "about_the_text": float(bool(says("commentary", clause.lowered))),
     }
     # A sentence cannot copy a field as it can a sentence, and pairs of characters match less readily than stems.
-    features |= {f"fields*{name}": value * evidence.field_share for name, value in wording.items()}
+    features |= _crossed("fields", evidence.field_share, wording)
     if ruling.is_conversation:
         features["conversation*values"] = float(bool(clause.values))
-        features |= {f"conversation*{name}": value for name, value in wording.items()}
+        features |= _crossed("conversation", 1.0, wording)
     if is_chinese(clause.text):
-        features |= {"chinese": 1.0} | {f"chinese*{name}": value for name, value in wording.items()}
+        features |= {"chinese": 1.0} | _crossed("chinese", 1.0, wording)
     return features
+
+
+def _crossed(kind: str, share: float, features: Features) -> Features:
+    """The features again, as far as the claim is of this kind. One that is left out counts as zero."""
+    return {f"{kind}*{name}": value * share for name, value in features.items() if value} if share else {}
 
 
 def _false_extremes(ruling: Ruling) -> int:

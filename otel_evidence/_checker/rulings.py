@@ -103,7 +103,9 @@ def _check_wording(ruling: Ruling, evidence: Evidence, binder: Binder, budget: B
     if coverage.specific or clause.values or ruling.faults or coverage.in_one > 0.5 or _is_verdict(clause, evidence):
         ruling.coverage = coverage
         ruling.rests_on_null = rests_on_null(clause, evidence)
-        ruling.facts += coverage.carriers
+        # The same key in another record adds nothing to the quotes that the values have.
+        unquoted = clause.terms.difference(*[fact.terms for fact in ruling.facts])
+        ruling.facts += [fact for fact in coverage.carriers if not unquoted.isdisjoint(fact.terms)]
         if not (evidence.has_results or ruling.faults or ruling.is_witnessed or _rests_on_prompt(ruling, evidence)):
             ruling.faults.append(Fault(Code.UNSUPPORTED_CLAIM, clause.shown))
 

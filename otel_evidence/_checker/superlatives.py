@@ -15,8 +15,10 @@ from otel_evidence._text.words import has_negation
 
 def against_ranking(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
     """Only where that is plain: one list, one number in each entry, and nothing that narrows the choice."""
+    if evidence.flags or not evidence.told:
+        return
     pick = min if says("least", clause.lowered) else max if says("most", clause.lowered) else None
-    if pick is None or has_negation(clause.lowered) or says("narrowing", clause.lowered) or evidence.flags:
+    if pick is None or has_negation(clause.lowered) or says("narrowing", clause.lowered):
         return
     columns: dict[tuple[str, Scope | None], list[Mention]] = defaultdict(list)
     for mention in evidence.mentions[Sort.QUANTITY]:

@@ -39,7 +39,7 @@ _PREDICATES = ("progress", "standing", "opening", "settlement", "health", "resul
 def contradictions(clause: Clause, nearest: Sequence[Fact], evidence: Evidence, binder: Binder) -> Iterator[Fault]:
     """`nearest` are the facts that share most words with the clause."""
     yield from _against_states(clause, evidence, binder)
-    if not says("hypothetical", clause.lowered):
+    if evidence.flags and not says("hypothetical", clause.lowered):
         yield from against_flags(clause, evidence)
     yield from against_sentences(clause, nearest, evidence)
     yield from _against_prices(clause, evidence) if _is_free(clause.words) else _against_free(clause, nearest)
@@ -148,7 +148,7 @@ def _is_free(said: Sequence[Word]) -> bool:
 
 def _against_single_words(clause: Clause, evidence: Evidence) -> Iterator[Fault]:
     """The clause says "armed" and a field "disarmed", or "contains no peanuts" and the list `contains` has them."""
-    for word in clause.words:
+    for word in clause.words if evidence.single_words else ():
         said = clause.lowered[word.start : word.end]
         listed = evidence.single_words.get(said) if word.negation == 0 else None
         if (

@@ -15,10 +15,13 @@ _PHONE = re.compile(
     r"|[0-9]{3,4}-(?:0[0-9]{3}|[0-9]{7,8}))(?![\w-])",
     re.ASCII,
 )
+_HAS_PHONE = re.compile("[0-9][0-9][0-9][ -][0-9]{4}")
 # "A-1042", "#W2378156", "gift_card_77", "v2.4.1", "10.0.0.7", "12A"; `_is_identifier` rules out "24-hour".
 _TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{1,80}(?:(?:[_-]|(?<=[0-9])\.(?=[0-9]))[A-Za-z0-9]{1,80}){0,12}")
+# A digit beside a letter, a version, or 16 digits. It starts at the digit, which `re` can search for quickly.
 _MIXED = re.compile(
-    r"[A-Za-z][_-]?[0-9]|[0-9][A-Za-z_]|[0-9]\.[0-9]{1,4}\.[0-9]|[0-9]{16}(?<![0-9]{17})(?<!\.[0-9]{16})"
+    r"[0-9](?:(?<=[A-Za-z].)|(?<=[A-Za-z][_-].)|[A-Za-z_]|\.[0-9]{1,4}\.[0-9]"
+    r"|[0-9]{15}(?<![0-9]{17})(?<!\.[0-9]{16}))"
 )
 # "64MP", "1.5kg", "3-5days", "2nd", "1080x2400", "2h30m", "usd40", "mid-2020", "top-10"
 _MEASURE = re.compile(
@@ -49,7 +52,7 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
 
 
 def find_identifiers(text: str) -> Iterator[Value]:
-    for match in _PHONE.finditer(text):
+    for match in _PHONE.finditer(text) if _HAS_PHONE.search(text) else ():
         yield Value(Sort.CODE, *match.span(), "phone", name=squash(match[0]))
     if _MIXED.search(text):
         for match in _TOKEN.finditer(text):

@@ -1,7 +1,7 @@
 """Finds dates, times of day and days of the week."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from otel_evidence._text.lexicon import any_of
 from otel_evidence._text.numerals import chinese_number
@@ -15,8 +15,11 @@ _WEEKDAYS = {
     **{week + day: min(n, 6) for week in ("周", "星期", "礼拜") for n, day in enumerate("一二三四五六日天")},
 }
 
-#: A text without digits holds a date or a time only through one of these.
-DATE_WORDS = frozenset([*_MONTH_NAMES.split(), *_WEEKDAYS, "noon", "midnight"])
+_NAMED_HOURS = {"noon": 12, "midnight": 0}
+_NAMED_NUMBERS = _MONTHS | _NAMED_HOURS | {"半": 30}
+_WEEK_WORDS = frozenset([*_WEEKDAYS, "week"])
+#: The English words that a date or a time may be spelled with.
+DATE_WORDS = frozenset([*_MONTHS, *_WEEK_WORDS, *_NAMED_HOURS])
 
 _MONTH = rf"(?P<month>{any_of(_MONTHS)})\b\.?"
 _DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?(?![0-9a-z:%]|[.,][0-9])"
@@ -53,27 +56,33 @@ _CHINESE_DATES = (
     ),
     re.compile(rf"(?<![0-9]){_YEAR} ?年"),
 )
-_HAS_MONTH = re.compile(rf"\b{any_of(_MONTHS)}\b")
+_HAS_YEAR = re.compile("[12][0-9][0-9][0-9]")
 _HALF = r" ?(?P<half>[ap])(?:m\b|\.m\b\.?)"
 _PERIOD = r"(?:(?P<period>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚|早) ?)?"
-_TIMES = (
+_CLOCK_TIMES = (
     # "14:30", "2:30 pm", "09:00:00+02:00", 下午2:30; not "16:9"
     re.compile(
         rf"{_PERIOD}(?<![0-9.])(?<![0-9]:)(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9]|0)(?![0-9])"
         rf"(?::[0-5][0-9](?:\.[0-9]{{1,9}})?(?:z|[+-][01][0-9]:?[03]0(?!:))?)?(?:\+1\b)?(?:{_HALF})?"
     ),
+)
+_HOURS = (
     # "9 am", and the 9 of "9-11 am"
     re.compile(rf"(?<![\w:.$])(?P<hour>[01]?[0-9])(?:{_HALF}|(?= ?(?:-|to) ?[01]?[0-9] ?[ap]\.?m\b))"),
+)
+_CHINESE_TIMES = (
     # 下午三点半, 9点15分; not 一点 ("a little") or 三点五
     re.compile(
         rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九])))"
         rf"[点时](?:(?P<minute>半|[0-9]{{2}}|[二三四五]?十[一二三四五六七八九]?)分?|[整钟])?(?![一二三四五六七八九])"
     ),
+)
+_OTHER_TIMES = (
     # What is left of "datetime(2026, 3, 5, 14, 30)" once its date is struck out
     re.compile(r"(?<=\x00), (?P<hour>[0-2]?[0-9]), (?P<minute>[0-5]?[0-9])(?=[,)])"),
     re.compile(r"\b(?P<hour>noon|midnight)\b"),
 )
-_HAS_TIME = re.compile(r"[0-9](?::[0-9]| ?[ap]\.?m\b)|\x00, [0-9]|[点时]|noon|midnight")
+_HAS_HALF = re.compile(r"[0-9] ?[ap]\.?m\b")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
 _WHOLE_WEEK = re.compile(r"(?:7|seven) days a week|every day of the week")
@@ -83,17 +92,26 @@ _WEEKDAY_RANGE = re.compile(
 )
 
 
-def date_patterns(text: str) -> tuple[re.Pattern[str], ...]:
-    """The patterns worth trying on this lower-case text, in order."""
+def date_patterns(text: str, spelled: Set[str]) -> tuple[re.Pattern[str], ...]:
+    """The patterns worth trying on this lower-case text, in order. `spelled` has those of `DATE_WORDS` that it has."""
     return (
-        (_NUMERIC_DATES if "19" in text or "20" in text else ())
-        + (_ENGLISH_DATES if _HAS_MONTH.search(text) else ())
+        (_NUMERIC_DATES if _HAS_YEAR.search(text) else ())
+        + (() if _MONTHS.keys().isdisjoint(spelled) else _ENGLISH_DATES)
         + (_CHINESE_DATES if "月" in text or "年" in text else ())
     )
 
 
-def time_patterns(text: str) -> tuple[re.Pattern[str], ...]:
-    return _TIMES if _HAS_TIME.search(text) else ()
+def time_patterns(text: str, spelled: Set[str]) -> tuple[re.Pattern[str], ...]:
+    return (
+        (_CLOCK_TIMES if ":" in text else ())
+        + (_HOURS if _HAS_HALF.search(text) else ())
+        + (_CHINESE_TIMES if "点" in text or "时" in text else ())
+        + (_OTHER_TIMES if "\0, " in text or not _NAMED_HOURS.keys().isdisjoint(spelled) else ())
+    )
+
+
+def may_name_weekday(spelled: Set[str]) -> bool:
+    return not _WEEK_WORDS.isdisjoint(spelled)
 
 
 def read_date(match: re.Match[str]) -> Iterator[Value]:
@@ -118,7 +136,7 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
     half, period = parts.get("half"), parts.get("period")
     if hour > 24 or minute > 59:
         return
-    if hour > 12 or parts["hour"] in ("noon", "midnight") or period == "中午":
+    if hour > 12 or parts["hour"] in _NAMED_HOURS or period == "中午":
         hours = [hour % 24 if hour > 2 or not period else hour + 12]
     elif half or period:
         hours = [hour % 12 + 12 * (half == "p" or period in ("下午", "傍晚", "晚上", "晚"))]
@@ -141,7 +159,6 @@ def find_weekdays(text: str) -> Iterator[Value]:
 
 
 def _integer(written: str) -> int:
-    named = _MONTHS | {"noon": 12, "midnight": 0, "半": 30} if not written.isdigit() else {}
-    if written in named:
-        return named[written]
+    if written in _NAMED_NUMBERS:
+        return _NAMED_NUMBERS[written]
     return int(written) if written.isascii() else int(chinese_number(written) or 99)

@@ -29,6 +29,8 @@ _ERROR_FIELD = re.compile(
     r"""|(?:ok|success|succeeded)["']: ?false|is_?error["']: ?true|(?:status|result)["']: ?["']error["']"""
     r"""|(?:status|status_?code|http_?status|code)["']: ?[45][0-9]{2}\b)""",
 )
+#: That pattern needs one of these, which take a tenth of its time to rule out.
+_ERROR_KEYS = ("error", "exception", "错误", "false", '": 4', '": 5', '":4', '":5', "'")
 _SUCCESS = re.compile(
     r"""["'](?:ok|success|succeeded|done)["']: ?true|(?:^|: ?)["']?(?:ok|done|success)["'.]{0,2}(?:[,}]|$)"""
     r"""|^true$|successful|成功""",
@@ -50,6 +52,8 @@ def is_error(text: str) -> bool:
     if not head.startswith("{"):
         return bool(_ERROR_TEXT.match(head) or (len(head) < 120 and head[-1:] != "." and _ERROR_PHRASE.search(head)))
     head = head.lower()
+    if not any(map(head.__contains__, _ERROR_KEYS)):
+        return False
     return any(_depth(head, found.start()) == 1 for found in _ERROR_FIELD.finditer(head))
 
 

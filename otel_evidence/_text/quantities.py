@@ -8,7 +8,7 @@ from otel_evidence._text.lexicon import any_of
 from otel_evidence._text.numerals import chinese_number, english_number
 from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Bound, Sort, Value
-from otel_evidence._text.words import words
+from otel_evidence._text.words import term_at, words
 
 _SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
 _LARGE = "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
@@ -46,6 +46,7 @@ _WORDS = (
 _NUMERAL = (
     r"[零一二两三四五六七八九十][零〇一二两三四五六七八九十百千万亿]{0,15}(?:点[零一二三四五六七八九]{1,6}[万亿]?)?|半"
 )
+_DIGIT = re.compile("[0-9]")
 _NUMBER = re.compile(
     rf"(?=[0-9.aefhnostz\u4e00-\u9fff])(?:(?P<european>{_EUROPEAN})|(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL}))"
 )
@@ -77,21 +78,26 @@ _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
 
 
-def find_quantities(text: str, written: str) -> list[Value]:
+def find_quantities(text: str, written: str, *, in_words: bool) -> list[Value]:
     """The quantities in folded, lower-case text. `written` has its case, which tells 2M from 2m."""
-    found = list(_each(text, written))
+    found: list[Value] = []
+    for match in _NUMBER.finditer(text) if in_words else _in_digits(text):
+        if (not found or match.start() >= found[-1].end) and (value := _read(match, text, written)):
+            found.append(value)
+    if len(found) < 2:
+        return found
     for first, second in pairwise(found):
         if _RANGE.fullmatch(text, first.end, second.start):
             _share_unit(first, second, text)
     return _join_durations(found, text)
 
 
-def _each(text: str, written: str) -> Iterator[Value]:
-    taken = 0
-    for match in _NUMBER.finditer(text):
-        if match.start() >= taken and (value := _read(match, text, written)):
-            taken = value.end
-            yield value
+def _in_digits(text: str) -> Iterator[re.Match[str]]:
+    """Leaps from digit to digit, where `finditer` would try each letter as the start of a word for a number."""
+    at = 0
+    while (digit := _DIGIT.search(text, at)) and (match := _NUMBER.search(text, max(at, digit.start() - 1))):
+        yield match
+        at = match.end()
 
 
 def _read(match: re.Match[str], text: str, written: str) -> Value | None:
@@ -170,10 +176,9 @@ def _counted(text: str, end: int) -> str | None:
         end = part.end()
     following = text[end : end + 24]
     skipped = 1 if following[:1] in (" ", "-") else 0
-    if following[skipped : skipped + 1] in tuple(_CLASSIFIERS):
+    if len(following) > skipped and following[skipped] in _CLASSIFIERS:
         return next((word.term for word in words(following[skipped + 1 :])), following[skipped])
-    first = next(iter(words(following)), None)
-    return first.term if first and first.start == skipped == 1 else None
+    return term_at(following, 1) if skipped else None
 
 
 def _share_unit(first: Value, second: Value, text: str) -> None:

@@ -74,7 +74,7 @@ def _read_into(root: Record, text: str, offsets: "range | list[int]", nesting: i
     for token in _TOKEN.finditer(text):
         kind = token.lastgroup
         start, end = offsets[token.start()], offsets[token.end()]
-        key = unescape(token["key"].strip("\"'")) if token["key"] else record.key if record.is_list else ""
+        key = unescape(key.strip("\"'")) if (key := token["key"]) else record.key if record.is_list else ""
         if kind == "open":
             depth += 1
             if depth <= _MAX_DEPTH:
@@ -116,6 +116,8 @@ def positions(text: str, start: int, end: int) -> list[int]:
 
 def read_tables(text: str, start: int, end: int) -> Iterator[Record]:
     """Each run of lines that is CSV, TSV or a Markdown table, as a list of rows keyed by its first line."""
+    if text.find("\n", start, end) < 0 and text.find("\r", start, end) < 0:
+        return
     lines = [line for line in _LINE.finditer(text, start, end) if not _TABLE_RULE.fullmatch(line[0])]
     at = 0
     while at < len(lines) - 1:

@@ -1,41 +1,54 @@
 """Finds all the values in a text. Each finder sees only what those before it left."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from operator import attrgetter
 
 from otel_evidence._text.codes import find_addresses, find_identifiers
-from otel_evidence._text.dates import DATE_WORDS, date_patterns, find_weekdays, read_date, read_time, time_patterns
-from otel_evidence._text.folding import lower
+from otel_evidence._text.dates import (
+    DATE_WORDS,
+    date_patterns,
+    find_weekdays,
+    may_name_weekday,
+    read_date,
+    read_time,
+    time_patterns,
+)
+from otel_evidence._text.folding import letter_runs, lower
 from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities
 from otel_evidence._text.values import Value
 
+_START = attrgetter("start")
 _DIGIT = re.compile("[0-9]")
 # English text with none of these marks or words holds no value, which spares most sentences the search.
-_MARK = re.compile(r"[0-9@/[]|www")
-_WORD = re.compile("[a-z]+")
-_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS
+_MARK = re.compile(r"[0-9@/[]")
+_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | {"www"}
 
 
 def find_values(text: str) -> list[Value]:
     """The quantities, dates, times and codes of folded text, in order."""
-    scan = _Scan(text)
-    if text.isascii() and not _MARK.search(text) and _VALUE_WORDS.isdisjoint(_WORD.findall(scan.lowered)):
+    spelled = _VALUE_WORDS.intersection(letter_runs(text))
+    is_ascii = text.isascii()
+    if is_ascii and not spelled and not _MARK.search(text):
         return []
+    scan = _Scan(text)
     scan.take(find_addresses(text, scan.lowered))
-    for pattern in date_patterns(scan.lowered):
-        scan.take(value for match in pattern.finditer(scan.lowered) for value in read_date(match))
-    for pattern in time_patterns(scan.lowered):
-        scan.take(value for match in pattern.finditer(scan.lowered) for value in read_time(match))
-    scan.take(find_weekdays(scan.lowered))
-    if _DIGIT.search(scan.text):
+    scan.read(date_patterns(scan.lowered, spelled), read_date)
+    scan.read(time_patterns(scan.lowered, spelled), read_time)
+    if not is_ascii or may_name_weekday(spelled):
+        scan.take(find_weekdays(scan.lowered))
+    if has_digits := _DIGIT.search(scan.text):
         scan.take(find_identifiers(scan.text))
-    return sorted(scan.found + find_quantities(scan.lowered, scan.text), key=lambda value: value.start)
+    in_words = not is_ascii or not NUMBER_WORDS.isdisjoint(spelled)
+    if has_digits or in_words:
+        scan.found += find_quantities(scan.lowered, scan.text, in_words=in_words)
+    return sorted(scan.found, key=_START)
 
 
 def blank(text: str, values: Iterable[Value]) -> str:
     """The text with these values struck out and every offset kept."""
     parts, at = [], 0
-    for value in sorted(values, key=lambda value: value.start):
+    for value in sorted(values, key=_START):
         if value.end > at:
             parts += [text[at : value.start], "\0" * (value.end - max(at, value.start))]
             at = value.end
@@ -46,6 +59,11 @@ class _Scan:
     def __init__(self, text: str) -> None:
         self.text, self.lowered = text, lower(text)
         self.found: list[Value] = []
+
+    def read(self, patterns: Iterable[re.Pattern[str]], reader: Callable[[re.Match[str]], Iterable[Value]]) -> None:
+        for pattern in patterns:
+            if first := pattern.search(self.lowered):
+                self.take(value for match in pattern.finditer(self.lowered, first.start()) for value in reader(match))
 
     def take(self, values: Iterable[Value]) -> None:
         if taken := list(values):

@@ -34,12 +34,11 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[Pla
     """Where the sentences of folded text are. None is longer than a few lines, whatever its punctuation."""
     for stretch in _STRETCH.finditer(text, start, len(text) if end is None else end):
         for left, right in _pieces(text, *stretch.span(), limit=4 * _MAX_SENTENCE_CHARS):
-            places = [(0, right - left)]
             if _INNER_STOP.search(text, left, right):
-                boundaries = sentencex.get_sentence_boundaries("en", text[left:right])
-                places = [(found["start_index"], found["end_index"]) for found in boundaries]
-            for first, last in places:
-                yield from _pieces(text, left + first, left + last, limit=_MAX_SENTENCE_CHARS)
+                for found in sentencex.get_sentence_boundaries("en", text[left:right]):
+                    yield from _pieces(text, left + found["start_index"], left + found["end_index"])
+            else:
+                yield from _pieces(text, left, right) if right - left > _MAX_SENTENCE_CHARS else ((left, right),)
 
 
 def clauses(lowered: str, start: int, end: int) -> Iterator[Place]:
@@ -54,6 +53,8 @@ def clauses(lowered: str, start: int, end: int) -> Iterator[Place]:
 def segment(lowered: str, value: Value, values: Sequence[Value]) -> Place:
     """The part of a sentence that is about this value and not about another of its kind."""
     start, end = 0, len(lowered)
+    if len(values) == 1:
+        return start, end
     alike = [other for other in values if other is value or _alike(value, other)]
     at = alike.index(value)
     for left in reversed(range(at)):
@@ -84,7 +85,7 @@ def _cut(lowered: str, start: int, end: int) -> int | None:
     return None
 
 
-def _pieces(text: str, start: int, end: int, limit: int) -> Iterator[Place]:
+def _pieces(text: str, start: int, end: int, limit: int = _MAX_SENTENCE_CHARS) -> Iterator[Place]:
     while end - start > limit:
         cut = max(text.rfind(mark, start + limit // 2, start + limit) for mark in (" ", "，")) + 1 or start + limit
         yield from _trimmed(text, start, cut)
@@ -92,8 +93,7 @@ def _pieces(text: str, start: int, end: int, limit: int) -> Iterator[Place]:
     yield from _trimmed(text, start, end)
 
 
-def _trimmed(text: str, start: int, end: int) -> Iterator[Place]:
-    part = text[start:end]
-    if stripped := part.strip():
-        start += len(part) - len(part.lstrip())
-        yield start, start + len(stripped)
+def _trimmed(text: str, start: int, end: int) -> tuple[Place, ...]:
+    """The stretch without the space around it, or nothing if it is blank."""
+    part = text[start:end].lstrip()
+    return ((end - len(part), end - len(part) + len(part.rstrip())),) if part else ()

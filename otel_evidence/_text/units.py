@@ -1,6 +1,6 @@
 """Units of measure and currencies, as written after a number or in a field's name."""
 
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from otel_evidence._text.lexicon import rows
@@ -32,6 +32,7 @@ _LETTERS = {"m": "m", "s": "sec", "h": "h", "l": "l", "c": "°c", "f": "°f"}
 _LABELS = frozenset(["id", "ids", "number", "no", "code", "status", "floor", "page", "zip", "version", "index", "rank"])
 
 
+@cache
 def family(dimension: str | None) -> str | None:
     """What all currencies have in common, and all scales of temperature."""
     return "money" if dimension in CURRENCIES else "degrees" if dimension in TEMPERATURES else dimension

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from itertools import pairwise
 
 import Stemmer
 
-from otel_evidence._text.folding import HAN, lower
+from otel_evidence._text.folding import HAN, letter_runs, lower
 from otel_evidence._text.lexicon import any_of, rows
 
 
-class Word(NamedTuple):
+@dataclass(slots=True)
+class Word:
     term: str
     start: int
     end: int
@@ -19,10 +21,8 @@ class Word(NamedTuple):
     negation: int | None
     #: The word holds its own negation, as "unavailable" does.
     opposite: bool
-
-    @property
-    def negated(self) -> bool:
-        return (self.negation is not None) != self.opposite
+    #: Just one of those two holds.
+    negated: bool
 
 
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
@@ -31,6 +31,7 @@ _ENDS_NEGATION = frozenset(
 )
 _NEGATION, _BREAK = "<not>", "<break>"
 _NO_TERMS = frozenset(["", _NEGATION, _BREAK])
+_MAX_WORD_CHARS = 40
 
 _stemmer = Stemmer.Stemmer("english", 0)
 
@@ -45,15 +46,23 @@ def words(text: str) -> list[Word]:
         elif term is _BREAK:
             negation = None
         else:
-            found.append(Word(term.lstrip("!"), start, end, negation, term[0] == "!"))
+            opposite = term[0] == "!"
+            found.append(Word(term[opposite:], start, end, negation, opposite, (negation is not None) != opposite))
             negation = None if negation is None else negation + 1
     return found
 
 
 def terms(text: str) -> frozenset[str]:
     if text.isascii():  # most evidence, so it is spared the places
-        return frozenset(map(_plain_term, _TOKEN.findall(text.lower()))) - _NO_TERMS
+        return frozenset(map(_plain_term, _ascii_tokens(text))) - _NO_TERMS
     return frozenset([term.lstrip("!") for term, _, _ in _tokens(lower(text))]) - _NO_TERMS
+
+
+def term_at(lowered: str, at: int) -> str | None:
+    """The term of the word that starts just there."""
+    token = _TOKEN.match(lowered, at)
+    first = words(token[0])[:1] if token else []
+    return first[0].term if first and first[0].start == 0 else None
 
 
 @lru_cache(maxsize=4096)
@@ -67,16 +76,28 @@ def spell_out(name: str) -> str:
 
 
 def has_negation(text: str) -> bool:
-    return "-free" in text or any(term is _NEGATION for term, _, _ in _tokens(lower(text)))
+    found = map(_term, _ascii_tokens(text)) if text.isascii() else (term for term, _, _ in _tokens(lower(text)))
+    return "-free" in text or _NEGATION in found
 
 
-def _tokens(text: str) -> Iterator[tuple[str, int, int]]:
+def _tokens(text: str) -> list[tuple[str, int, int]]:
+    found: list[tuple[str, int, int]] = []
     for match in _TOKEN.finditer(text):
         token = match[0]
         if "\u3400" <= token[0] <= "\u9fff":
-            yield from _chinese_tokens(token, match.start())
+            found += _chinese_tokens(token, match.start())
         elif term := _term(token):
-            yield term, match.start(), match.end()
+            found.append((term, *match.span()))
+    return found
+
+
+def _ascii_tokens(text: str) -> list[str]:
+    """Text with no phrase and no "can't" in it needs only to be split."""
+    runs = letter_runs(text)
+    is_plain = "'" not in text and _PHRASE_STARTS.isdisjoint(pairwise(runs))
+    if is_plain and (len(text) <= _MAX_WORD_CHARS or max(map(len, runs), default=0) <= _MAX_WORD_CHARS):
+        return runs
+    return _TOKEN.findall(text.lower())
 
 
 @lru_cache(maxsize=20_000)
@@ -142,10 +163,11 @@ _NEGATIONS = _listed("grammar", "negation")
 _CONCEPTS = _read_concepts()
 _IDIOMS = frozenset(phrase for head, row in rows("grammar") if head == "idiom" for phrase in row.split(", "))
 _PHRASES = _IDIOMS | {phrase.lstrip("!") for _, row in rows("concepts") for phrase in row.split(", ") if " " in phrase}
+_PHRASE_STARTS = frozenset(tuple(letter_runs(phrase)[:2]) for phrase in _PHRASES)
 # "out of stock", "refund", "can't", "退款政策" and the marks that end a negation's reach; not digits.
 _TOKEN = re.compile(
     any_of(_PHRASES | {phrase.replace(" ", "-") for phrase in _PHRASES - _IDIOMS})
-    + rf"\b|[a-zß-öø-ɏͰ-ӿ]{{1,40}}(?:'t)?|[{HAN}]+|[,;:.()，。]"
+    + rf"\b|[a-zß-öø-ɏͰ-ӿ]{{1,{_MAX_WORD_CHARS}}}(?:'t)?|[{HAN}]+|[,;:.()，。]"
 )
 _CHINESE = {
     **{word: word for word in _listed("general", "chinese")},

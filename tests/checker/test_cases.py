@@ -32,7 +32,7 @@ def marked(row):
     return pytest.param(row, id=f"{row['fault']}-{row['id']}", marks=marks)
 
 
-@pytest.mark.parametrize("row", map(marked, rows("cases.jsonl") + rows("more_cases.jsonl")))
+@pytest.mark.parametrize("row", [marked(row) for row in rows("cases.jsonl") + rows("more_cases.jsonl")])
 def test_a_run_gets_its_status(row):
     assert status(row["events"]) == row["status"]
 

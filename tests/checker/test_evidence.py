@@ -195,3 +195,22 @@ def test_a_claim_quotes_each_field_that_it_rests_on():
     parcel = call("tracking", {"order": "A-2210", "status": "in transit", "carrier": "DHL", "weight_kg": 2})
     [claim] = judge(parcel, final("Order A-2210 is in transit with DHL.")).claims
     assert [quote.text for quote in claim.quotes] == ['"order": "A-2210"', '"status": "in transit"', '"carrier": "DHL"']
+
+
+def many_orders():
+    note = "Packed at the north depot and handed to the carrier, with the invoice inside the parcel. " * 6
+    orders = ({"order": f"A-{1000 + n}", "weight_kg": n + 0.5, "note": note} for n in range(600))
+    return [event for n, order in enumerate(orders) for event in call("orders", order, call_id=f"c{n}")]
+
+
+@pytest.mark.parametrize("n", [0, 300, 599])
+def test_among_too_many_results_those_with_the_answers_words_are_read(n):
+    verdict = judge(many_orders(), final(f"Order A-{1000 + n} weighs {n}.5 kg."))
+    assert verdict.status == "supported"
+    assert {quote.call_id for quote in verdict.claims[0].quotes} == {f"c{n}"}
+
+
+def test_a_source_with_too_many_results_leaves_room_for_a_small_one():
+    wrong = final("Refunds are possible within 14 days.")
+    verdict = judge(call("policy", "Refunds are possible within 7 days. " * 30), many_orders(), wrong)
+    assert (verdict.status, verdict.findings[0].source) == ("unsupported", "policy")
