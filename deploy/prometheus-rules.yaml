@@ -50,8 +50,8 @@ groups:
       # A series appears with its first loss, a step that increase() cannot see. The second half sees it.
       - alert: EvidenceDropped
         expr: >-
-          sum by (job, reason) (increase(evidence_dropped_total{reason=~"(alert|sink|store)_.*|internal_error"}[15m])) > 0
-          or sum by (job, reason) (evidence_dropped_total{reason=~"(alert|sink|store)_.*|internal_error"}
+          sum by (job, reason) (increase(evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|internal_error"}[15m])) > 0
+          or sum by (job, reason) (evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|internal_error"}
           unless evidence_dropped_total offset 15m) > 0
         labels:
           severity: warning
