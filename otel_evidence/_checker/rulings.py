@@ -104,7 +104,7 @@ def _check_wording(ruling: Ruling, evidence: Evidence, binder: Binder, budget: B
         ruling.coverage = coverage
         ruling.rests_on_null = rests_on_null(clause, evidence)
         # The same key in another record adds nothing to the quotes that the values have.
-        unquoted = clause.terms.difference(*[fact.terms for fact in ruling.facts])
+        unquoted = clause.terms.difference(*[f.terms for f in ruling.facts if f.source.origin is not Origin.USER])
         ruling.facts += [fact for fact in coverage.carriers if not unquoted.isdisjoint(fact.terms)]
         if not (evidence.has_results or ruling.faults or ruling.is_witnessed or _rests_on_prompt(ruling, evidence)):
             ruling.faults.append(Fault(Code.UNSUPPORTED_CLAIM, clause.shown))
