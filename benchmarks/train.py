@@ -28,8 +28,9 @@ FOLDS = 5
 RIDGE = 1.0
 #: How much a claim's own label counts beside its answer's.
 CLAIM_WEIGHT = 0.3
-#: Small sets count double; those whose errors no count of words can see count less.
-SET_WEIGHTS = {"wice": 0.3, "summedits": 0.3, "ragtruth_data2txt": 2.0, "ragtruth_qa": 2.0, "ragtruth_summary": 2.0}
+#: Small sets count double. Those with noisy labels, or with errors that no count of words can see, count less.
+SET_WEIGHTS = {"ragtruth_data2txt": 2.0, "ragtruth_qa": 2.0, "ragtruth_summary": 2.0}
+SET_WEIGHTS |= {"quintd": 0.5, "wice": 0.3, "summedits": 0.3}
 
 
 @dataclass

@@ -49,11 +49,14 @@ class Judgement:
             del clauses[-1:]  # it may end in half a number
         if any(map(needs_evidence, clauses)):
             self.evidence = Evidence(run, final, observations, reading)
+            spare = max(0, reading.left)  # what reading did not need
+            judging.left += spare
             try:
                 for ruling in rule_on(clauses, self.evidence, judging):
                     self.rulings.append(ruling)
             except OutOfWork:
                 self.is_whole = False
+            judging.left -= spare
             self.features = describe(self.rulings, self.evidence)
 
     def verdict(self, gaps: Sequence[str], threshold: float) -> Verdict:

@@ -66,6 +66,8 @@ _BEFORE = re.compile(
     rf"(?:(?<![a-z])(?P<symbol>{_SYMBOL})(?<![元块金币镑]) ?(?P<minus2>-)?|(?P<percent>百分之))?)$"
 )
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
+# In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.
+_YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
 # The parts of "1 hour 30 minutes" and "2小时30分钟".
 _JOINT = re.compile(r",? ?(?:and |零)?")
 # "2nd", "第3", "step 2", "[1]", "in 50 words": these are about the text, not its subject.
@@ -87,7 +89,7 @@ def find_quantities(text: str, written: str, *, in_words: bool) -> list[Value]:
     if len(found) < 2:
         return found
     for first, second in pairwise(found):
-        if _RANGE.fullmatch(text, first.end, second.start):
+        if _RANGE.fullmatch(text, first.end, second.start) and not _YEAR.match(text, first.start):
             _share_unit(first, second, text)
     return _join_durations(found, text)
 

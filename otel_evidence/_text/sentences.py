@@ -14,6 +14,8 @@ _MAX_SENTENCE_CHARS = 600
 # A line, or a Chinese sentence.
 _STRETCH = re.compile(r"(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))++[。!?]?")
 _INNER_STOP = re.compile(r"[.!?][\"')*]{0,3} ")
+# "4 m/s. Then", "5 min. Then": sentencex takes the unit for an abbreviation. Not "10 St. James" or "3 vs. Leeds".
+_LAST_UNIT = re.compile(r"[0-9] ?(?!vs)(?:[A-Za-z]{1,3}/)?[a-z]{1,3}(?=\. [A-Z])")
 _SUBJECT = r"(?:i|we|you|it|they|there|your|please)\b"
 # "…; …", "…, but …", "…, and it …", "…，…"; not the commas of a list.
 _CLAUSE_BREAK = re.compile(
@@ -35,7 +37,8 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[Pla
     for stretch in _STRETCH.finditer(text, start, len(text) if end is None else end):
         for left, right in _pieces(text, *stretch.span(), limit=4 * _MAX_SENTENCE_CHARS):
             if _INNER_STOP.search(text, left, right):
-                for found in sentencex.get_sentence_boundaries("en", text[left:right]):
+                masked = _LAST_UNIT.sub(lambda found: "0" * len(found[0]), text[left:right])
+                for found in sentencex.get_sentence_boundaries("en", masked):
                     yield from _pieces(text, left + found["start_index"], left + found["end_index"])
             else:
                 yield from _pieces(text, left, right) if right - left > _MAX_SENTENCE_CHARS else ((left, right),)

@@ -145,6 +145,10 @@ def _listed(table: str, head: str | None = None) -> frozenset[str]:
     return frozenset(word for name, row in rows(table) if head in (None, name) for word in row.split())
 
 
+def _phrases(head: str) -> frozenset[str]:
+    return frozenset(phrase for name, row in rows("grammar") if name == head for phrase in row.split(", "))
+
+
 def _read_concepts() -> dict[str, str]:
     """From stemmed phrase to term; a term that starts with "!" is negated."""
     concepts: dict[str, str] = {}
@@ -159,9 +163,10 @@ def _read_concepts() -> dict[str, str]:
 
 
 _STOP = _listed("grammar", "stop")
-_NEGATIONS = _listed("grammar", "negation")
+_CONTRASTS = _phrases("contrast")
+_NEGATIONS = _listed("grammar", "negation") | _CONTRASTS
 _CONCEPTS = _read_concepts()
-_IDIOMS = frozenset(phrase for head, row in rows("grammar") if head == "idiom" for phrase in row.split(", "))
+_IDIOMS = _phrases("idiom") | _CONTRASTS
 _PHRASES = _IDIOMS | {phrase.lstrip("!") for _, row in rows("concepts") for phrase in row.split(", ") if " " in phrase}
 _PHRASE_STARTS = frozenset(tuple(letter_runs(phrase)[:2]) for phrase in _PHRASES)
 # "out of stock", "refund", "can't", "退款政策" and the marks that end a negation's reach; not digits.

@@ -214,3 +214,14 @@ def test_a_source_with_too_many_results_leaves_room_for_a_small_one():
     wrong = final("Refunds are possible within 14 days.")
     verdict = judge(call("policy", "Refunds are possible within 7 days. " * 30), many_orders(), wrong)
     assert (verdict.status, verdict.findings[0].source) == ("unsupported", "policy")
+
+
+def test_saying_what_the_evidence_lacks_claims_nothing():
+    answer = "Information about parking, lockers or towel hire is not available."
+    assert judge(call("gym", {"name": "Northside", "pool": True}), final(answer)).status == "abstained"
+
+
+def test_an_answer_dense_with_values_is_checked_to_its_end():
+    days = [{"day": f"2026-03-{n:02}", "low_c": n / 2, "high_c": 20 + n / 4, "wind_kmh": 40 + n} for n in range(1, 31)]
+    lines = [f"- March {n}: {n / 2}°C to {20 + n / 4}°C, with wind of {40 + n} km/h" for n in range(1, 31)]
+    assert judge(call("forecast", days), final("\n".join(lines))).status == "supported"

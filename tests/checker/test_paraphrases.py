@@ -36,6 +36,8 @@ ROWS = [
     ("times", {"departs": "18:45"}, "It leaves at 6:45 pm.", "It leaves at 6:45 am."),
     ("times", "门店营业至21:30。", "门店晚上九点半关门。", "门店晚上十点关门。"),
     ("times", HOURS, "We open 9 am to 5 pm on Monday and Tuesday.", "We open 9 am to 5 pm, Monday to Wednesday."),
+    ("dates", "year,margin_percent\n2019,12\n2023,18", "The margin rose from 12% in 2019 to 18% in 2023.", "The margin rose from 12% in 2018 to 18% in 2023."),
+    ("flags", {"room": "Loft", "quiet": True, "modern": False}, "The Loft is quiet rather than modern.", "The Loft is modern rather than quiet."),
     ("bounds", {"users": 1243}, "There are over 1,200 users.", "There are over 1,300 users."),
     ("bounds", {"users": 1243}, "There are about 1,200 users.", "There are about 2,000 users."),
     ("bounds", "Shipping is free on orders over $40.", "Orders above $40 ship free.", "Orders above $30 ship free."),

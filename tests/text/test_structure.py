@@ -46,6 +46,12 @@ def test_sentences_end_at_stops_but_not_at_abbreviations():
     assert [text[start:end] for start, end in sentences(text)] == ["Dr. Lee paid $3.50.", "好。", "真的!", "是"]
 
 
+@pytest.mark.parametrize("first", ["Gusts reach 4.5 m/s.", "It takes 5 min.", "Go to 10 St. James Street."])
+def test_a_unit_may_end_a_sentence(first):
+    text = f"{first} January is cold."
+    assert [text[start:end] for start, end in sentences(text)] == [first, "January is cold."]
+
+
 def test_synonyms_and_translations_share_a_term():
     assert terms("refunds") == terms("money back") == terms("退款") != terms("price")
 
