@@ -1,6 +1,6 @@
 """Takes secrets out of text, attributes and verdicts."""
 
-from otel_evidence._privacy.attributes import redact_attributes
+from otel_evidence._privacy.attributes import is_harmless, redact_attributes
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Content, Privacy, strictest
 from otel_evidence._privacy.texts import encodable, redact_text, span_text
@@ -11,6 +11,7 @@ __all__ = [
     "Privacy",
     "Secrets",
     "encodable",
+    "is_harmless",
     "redact_attributes",
     "redact_text",
     "redact_verdict",

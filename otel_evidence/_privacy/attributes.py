@@ -1,7 +1,7 @@
 """Redacts the attributes of other libraries' spans and events."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from otel_evidence._privacy.hits import Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.names import Holds
 from otel_evidence._privacy.policy import Privacy
-from otel_evidence._privacy.search import Search
+from otel_evidence._privacy.search import Search, is_plainly_clean
 from otel_evidence._privacy.texts import encodable, finish, tagged
 
 HIDDEN = "[REDACTED]"
@@ -28,6 +28,23 @@ _LABEL = re.compile(r"(?:^|[._])(?:id|kind|role|type|model|status|source|operati
 _HEADER_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ")
 
 
+def is_harmless(name: str, attributes: Mapping[str, Any], privacy: Privacy) -> bool:
+    """The usual case, told in one search: redaction changes nothing in this span, unless it repeats a known secret."""
+    if privacy.redact_patterns:  # a user's pattern may be anchored to the ends of one value
+        return False
+    texts = [name]
+    for key, value in attributes.items():
+        if _is_hidden(key, privacy):
+            return False
+        for item in value if type(value) is tuple else (value,):
+            if type(item) is str:
+                texts.append(item)
+            elif type(item) not in (int, float, bool):
+                return False
+    text = "\n".join(texts)
+    return is_plainly_clean(text, privacy) and encodable(text) is text
+
+
 def redact_attributes(
     attributes: Mapping[str, Any], privacy: Privacy, secrets: Secrets | None = None
 ) -> Mapping[str, Any]:
@@ -36,7 +53,7 @@ def redact_attributes(
     work, repeats_work = Work(), Work()
 
     def search(key: str, value: object) -> object:
-        if _is_secret(key, privacy):
+        if _is_secret(key, privacy.redact, privacy.drop_fields):
             return _hide(value, known, work) if value is not None and not isinstance(value, bool) else value
         if isinstance(value, bytes):
             return HIDDEN  # it cannot be searched
@@ -68,7 +85,7 @@ def _each(
     if not isinstance(value, Mapping):
         return tuple(_each(key, item, change, privacy, depth + 1) for item in value)
     # What lies under a secret or under content is the same, whatever its own key.
-    inherit = privacy is not None and (_is_secret(key, privacy) or (privacy.content != "full" and _is_content(key)))
+    inherit = privacy is not None and _is_hidden(key, privacy)
     return {
         name: _each(key if inherit else f"{key}.{name}", item, change, privacy, depth + 1)
         for name, item in value.items()
@@ -88,11 +105,15 @@ def _hide(value: object, known: Secrets, work: Work) -> str:
     return prefix + tagged(secret)
 
 
+def _is_hidden(key: str, privacy: Privacy) -> bool:
+    return _is_secret(key, privacy.redact, privacy.drop_fields) or (privacy.content != "full" and _is_content(key))
+
+
 @lru_cache(maxsize=4096)
-def _is_secret(key: str, privacy: Privacy) -> bool:
-    if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in privacy.drop_fields):
+def _is_secret(key: str, credentials: bool, drop_fields: Sequence[str]) -> bool:
+    if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in drop_fields):
         return True
-    if not privacy.redact or ".usage." in key or "token_count" in key:
+    if not credentials or ".usage." in key or "token_count" in key:
         return False
     chinese = key.endswith(names.CHINESE_PASSWORDS + names.CHINESE_TOKENS)
     return chinese or names.what_it_holds(key[-100:]) not in (None, Holds.MAYBE)

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
+from operator import itemgetter
 
 from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._privacy import names, values
@@ -85,9 +87,13 @@ def _read_dropped(text: str, name: re.Match[str], work: Work) -> Iterable[Hit]:
 
 
 CREDENTIALS = tuple(
-    Detector(re.compile(rf"{stem}(?:(?<==)|[\w-]{{0,32}}+)"), _read_credential, folded=True) for stem in names.STEMS
+    Detector(re.compile(rf"{stem}(?:(?<==)|[\w-]{{0,32}}+)"), _read_credential, folded=True, needs=stem[0])
+    for stem in names.STEMS
 )
-CHINESE_CREDENTIALS = (Detector(re.compile("|".join(names.CHINESE_PASSWORDS + names.CHINESE_TOKENS)), _read_chinese),)
+CHINESE_CREDENTIALS = tuple(
+    Detector(re.compile("|".join(words)), _read_chinese, needs=first)
+    for first, words in groupby(sorted(names.CHINESE_PASSWORDS + names.CHINESE_TOKENS), itemgetter(0))
+)
 
 
 def dropped(field: str) -> Detector:

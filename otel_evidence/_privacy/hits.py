@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 #: What one text, one span or one verdict may cost. The unit is one character of harmless text, about 10 ns.
@@ -37,10 +38,13 @@ class Work:
         return chars
 
 
-class Detector(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Detector:
     """`trigger` finds candidates quickly, and `read` takes a closer look at each."""
 
     trigger: re.Pattern[str]
     read: Callable[[str, re.Match[str], Work], Iterable[Hit]]
     #: Does the trigger search the text in lower-case ASCII?
     folded: bool = False
+    #: A character without which the trigger cannot match. Looking for it takes a tenth of the time.
+    needs: str = ""

@@ -24,9 +24,10 @@ def is_plainly_clean(text: str, privacy: Privacy) -> bool:
     """The usual case: a short text in which nothing triggers."""
     if len(text) > _QUICK_CHARS or "\\" in text:
         return False
-    folded, detectors = _prepare(text, _chosen(privacy)[0], privacy.redact)
-    for trigger, _, is_folded in detectors:  # noqa: SIM110 (a generator is slower)
-        if trigger.search(folded if is_folded else text):
+    folded, detectors = _prepare(text, privacy)
+    for detector in detectors:
+        subject = folded if detector.folded else text
+        if detector.needs in subject and detector.trigger.search(subject):
             return False
     return True
 
@@ -38,7 +39,7 @@ class Search:
 
     def __init__(self, text: str, privacy: Privacy, secrets: Secrets, work: Work) -> None:
         self.text = text
-        detectors, rate = _chosen(privacy)
+        rate = 1 + privacy.redact_personal + len(privacy.redact_patterns) / 2 + len(privacy.drop_fields) / 10
         if len(text) > _QUICK_CHARS and (head := text[: max(0, int(work.left))]):
             rate += shapes.may_hold_key(head.encode("ascii", "replace")) / 2
             rate = max(rate, sum(head.count(mark) * cost for mark, cost in _DEAR_MARKS.items()) / len(head))
@@ -49,7 +50,7 @@ class Search:
         self._whole = chars == len(text) and self._view.complete
         if not self._whole:
             self._stop_at(self._end - _MARGIN_CHARS)
-        if candidates := self._candidates(detectors, privacy.redact, work):
+        if candidates := self._candidates(privacy, work):
             self._read(candidates, secrets, work)
 
     def add_repeats(self, secrets: Secrets, work: Work) -> None:
@@ -80,16 +81,14 @@ class Search:
         ]
         return hits, len(self.text) if self._whole else offset(self._end)
 
-    def _candidates(
-        self, detectors: tuple[Detector, ...], credentials: bool, work: Work
-    ) -> list[tuple[int, re.Match[str], Detector]]:
+    def _candidates(self, privacy: Privacy, work: Work) -> list[tuple[int, re.Match[str], Detector]]:
         text = self._view.text
-        folded, detectors = _prepare(text, detectors, credentials)
+        folded, detectors = _prepare(text, privacy)
         candidates = []
         end = len(text)
         for detector in detectors:
             subject = folded if detector.folded else text
-            if first := detector.trigger.search(subject, 0, end):
+            if detector.needs in subject and (first := detector.trigger.search(subject, 0, end)):
                 most = max(0, int(work.left // CANDIDATE_WORK)) + 1
                 matches = list(islice(detector.trigger.finditer(subject, first.start(), end), most))
                 if len(matches) == most:
@@ -121,27 +120,26 @@ class Search:
         self._end = max(0, min(self._end, offset))
 
 
-def _prepare(text: str, detectors: tuple[Detector, ...], credentials: bool) -> tuple[str, tuple[Detector, ...]]:
-    """The text in lower case, and the detectors with those added that only such a text needs."""
+def _prepare(text: str, privacy: Privacy) -> tuple[str, tuple[Detector, ...]]:
+    """The text in lower case, and the detectors that such a text needs."""
     ascii_text = text.encode("ascii", "replace")  # `str.lower` can change the length of other text
-    if credentials and shapes.may_hold_key(ascii_text):
+    detectors = _ALWAYS if privacy.redact else ()
+    if privacy.redact_personal or privacy.drop_fields or privacy.redact_patterns:
+        detectors += _asked_for(privacy)
+    if privacy.redact and shapes.may_hold_key(ascii_text):
         detectors += shapes.KEYS
-    if credentials and not text.isascii():
+    if privacy.redact and not text.isascii():
         detectors += fields.CHINESE_CREDENTIALS
     return ascii_text.lower().decode(), detectors
 
 
 @lru_cache(maxsize=64)
-def _chosen(privacy: Privacy) -> tuple[tuple[Detector, ...], float]:
-    """The detectors for these settings, and the work that they take for each character."""
-    own = [Detector(re.compile(pattern), _read_own_pattern) for pattern in privacy.redact_patterns]
-    detectors = (
-        *(_ALWAYS if privacy.redact else ()),
+def _asked_for(privacy: Privacy) -> tuple[Detector, ...]:
+    return (
         *(personal.DETECTORS if privacy.redact_personal else ()),
         *map(fields.dropped, privacy.drop_fields),
-        *own,
+        *(Detector(re.compile(pattern), _read_own_pattern) for pattern in privacy.redact_patterns),
     )
-    return detectors, 1 + privacy.redact_personal + len(own) / 2 + len(privacy.drop_fields) / 10
 
 
 def _read_own_pattern(text: str, match: re.Match[str], work: Work) -> Iterable[Hit]:

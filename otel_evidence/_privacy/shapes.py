@@ -91,12 +91,12 @@ _PRIVATE_KEY = r"""-----BEGIN\ [A-Z0-9\ ]{0,20}PRIVATE\ KEY(?:\ BLOCK)?-----[\s\
 
 #: Searched in every text.
 ANYWHERE = (
-    Detector(re.compile(_URL, re.ASCII | re.VERBOSE), _read_named),
-    Detector(re.compile(_PRIVATE_KEY, re.ASCII | re.VERBOSE), _read_private_key),
+    Detector(re.compile(_URL, re.ASCII | re.VERBOSE), _read_named, needs="@"),
+    Detector(re.compile(_PRIVATE_KEY, re.ASCII | re.VERBOSE), _read_private_key, needs="V"),
     # OpenAI, Anthropic, DeepSeek and many more; not "risk-assessment" or the article number "sk-10023456".
-    Detector(re.compile(_SK, re.ASCII), _read_key),
+    Detector(re.compile(_SK, re.ASCII), _read_key, needs="-"),
     # "Bearer 9f8e7d6c", not "bearer bonds".
-    Detector(re.compile(r"bearer {1,8}([\w.~+/=-]{6,}+)"), _read_bearer, folded=True),
+    Detector(re.compile(r"bearer {1,8}([\w.~+/=-]{6,}+)"), _read_bearer, folded=True, needs="b"),
 )
 #: Searched where `may_hold_key`.
 KEYS = (

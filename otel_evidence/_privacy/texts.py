@@ -50,7 +50,12 @@ def finish(search: Search, secrets: Secrets, work: Work) -> tuple[str, int]:
 
 def encodable(text: str) -> str:
     """One lone surrogate can lose a whole batch of spans."""
-    return text if text.isascii() else text.encode("utf-8", "replace").decode()
+    if not text.isascii():
+        try:
+            text.encode()
+        except UnicodeEncodeError:
+            return text.encode("utf-8", "replace").decode()
+    return text
 
 
 def _redact(text: str, privacy: Privacy, secrets: Secrets | None) -> tuple[str, int]:

@@ -1,5 +1,7 @@
-from otel_evidence._privacy import Privacy, redact_attributes
-from tests.privacy.test_text import masked
+import pytest
+
+from otel_evidence._privacy import Privacy, is_harmless, redact_attributes
+from tests.privacy.test_text import ROWS, masked, raw
 
 LABELS = {
     "gen_ai.operation.name": "chat",
@@ -41,3 +43,31 @@ def test_content_is_hidden_in_every_convention_and_labels_stay():
         assert redact_attributes(LABELS | content, Privacy(content=mode)) == LABELS | dict.fromkeys(
             content, "[REDACTED]"
         )
+
+
+@pytest.mark.parametrize(("row", "privacy"), [(row, privacy) for row, privacy in ROWS if "«" in row])
+def test_no_secret_passes_for_harmless_between_other_values(row, privacy):
+    assert not is_harmless("GET", {"a": "x1", "b": raw(row), "c": "1x"}, privacy)
+    assert not is_harmless(raw(row), {"a": "1x"}, privacy)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "options"),
+    [
+        ({"db.password": 4821}, {}),
+        ({"a": ("x", "password=abc")}, {}),
+        ({"a": {"b": "password=abc"}}, {}),
+        ({"a": b"abc"}, {}),
+        ({"a": "\ud800"}, {}),
+        ({"input.value": "abc"}, {"content": "none"}),
+        ({"address": "Elm Road"}, {"drop_fields": ["address"]}),
+        ({"a": "E123", "b": "x"}, {"redact_patterns": [r"^E\d+$"]}),
+    ],
+)
+def test_whatever_redaction_would_change_is_not_harmless(attributes, options):
+    assert redact_attributes(attributes, Privacy(**options)) != attributes
+    assert not is_harmless("GET", attributes, Privacy(**options))
+
+
+def test_labels_are_harmless():
+    assert is_harmless("chat", LABELS, Privacy())
