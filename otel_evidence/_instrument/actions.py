@@ -1,6 +1,5 @@
 """A tool call, and what comes back from it."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -8,6 +7,7 @@ from opentelemetry.context import Context
 from opentelemetry.trace import Span
 
 from otel_evidence._instrument import strays
+from otel_evidence._instrument.ids import new_id
 from otel_evidence._instrument.recorder import Recorder
 from otel_evidence._instrument.scopes import Scope, record
 from otel_evidence._instrument.streams import Chunks
@@ -24,12 +24,13 @@ class ActionScope(Scope):
 
     def flush(self) -> None:
         """Records all that has been streamed so far: an answer may rest on it before the stream ends."""
+        parent = self.context  # first, since another thread may be closing the scope
         if self.chunks is not None and self.chunks.has_grown() and not self.observed:
-            record_observation(self, self.chunks.read(), {}, self.context)
+            record_observation(self, self.chunks.read(), {}, parent)
 
     def _start(self, outer: Scope | None, before: Context, given: Callable[[], object]) -> Span:
         self.run, self.recorder = (outer.run, outer.recorder) if outer else (None, Recorder())
-        self.call_id = self.call_id or (f"c{next(self.run.call_numbers)}" if self.run else os.urandom(6).hex())
+        self.call_id = self.call_id or (f"c{next(self.run.call_numbers)}" if self.run else new_id()[-12:])
         self.attributes = {
             names.KIND: "action",
             names.SOURCE: self.source,
@@ -69,7 +70,7 @@ def record_observation(
     parent: Context | None = None,
     error: BaseException | None = None,
 ) -> None:
-    attributes: dict[str, Any] = {names.KIND: "observation", names.REF: os.urandom(8).hex()}
+    attributes: dict[str, Any] = {names.KIND: "observation", names.REF: new_id()}
     if isinstance(scope, ActionScope):
         attributes[names.SOURCE], attributes[names.CALL_ID] = scope.source, scope.call_id
     attributes.update(about)

@@ -78,7 +78,7 @@ def _namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str,
     receiver = positional[0] if positional and positional[0] in ("self", "cls") else None
 
     def name_arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        named = dict(zip(positional, args, strict=False), **kwargs)
+        named = dict(zip(positional, args), **kwargs)  # noqa: B905 (a keyword makes `zip` twice as slow)
         if len(args) > len(positional):
             named[rest] = args[len(positional) :]
         if receiver:

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 
 # In the OTel context, so that whatever carries the current span to a task or thread carries this too.
 _KEY = context.create_key("otel_evidence.scope")
+_NO_CONTEXT = Context()
+# With the API's key in hand, a scope's context is one copy in place of four.
+[_SPAN_KEY] = trace.set_span_in_context(trace.INVALID_SPAN, _NO_CONTEXT)
 
 
 @dataclass(slots=True)
@@ -52,7 +55,7 @@ class Scope:
         self.context = before = context.get_current()
         try:
             self.span = self._start(before.get(_KEY), before, given)  # type: ignore[arg-type]
-            self.context = context.set_value(_KEY, self, trace.set_span_in_context(self.span, before))
+            self.context = Context({**before, _SPAN_KEY: self.span, _KEY: self})
         except Exception:
             report_bug("starting a span")
         return before
@@ -73,6 +76,8 @@ class Scope:
                 if self.span.is_recording():
                     self._finish(result, error)
             finally:
+                # The context holds this scope, and that cycle would leave the raw text to the garbage collector.
+                self.context = _NO_CONTEXT
                 self.recorder.end(self.span)
         except Exception:
             report_bug("ending a span")

@@ -1,8 +1,8 @@
 """What decorators and the processors in this process share."""
 
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Protocol
-from weakref import WeakValueDictionary, ref
+from weakref import ref
 
 from otel_evidence._privacy import Secrets
 
@@ -20,7 +20,7 @@ class Watcher(Protocol):
 
 
 _watchers: list[ref[Watcher]] = []
-_secrets: WeakValueDictionary[int, Secrets] = WeakValueDictionary()
+_secrets: dict[int, ref[Secrets]] = {}  # a WeakValueDictionary, which is Python, would cost each trace far more
 
 
 def register(watcher: Watcher) -> None:
@@ -35,4 +35,8 @@ def watchers() -> list[Watcher]:
 def secrets_of(trace_id: int) -> Secrets:
     """A secret that one span of a trace named is also taken out of the spans that merely repeat it."""
     # The cache serves exporters. A run that outlasts it holds on to its own, which is found again here.
-    return _secrets.setdefault(trace_id, Secrets())
+    weak = _secrets.get(trace_id)
+    if weak is None or (secrets := weak()) is None:
+        secrets = Secrets()
+        _secrets[trace_id] = ref(secrets, partial(_secrets.pop, trace_id))
+    return secrets
