@@ -39,9 +39,9 @@ class Buffer:
 
     def __init__(self, wake: Callable[[], None]) -> None:
         self._wake = wake
-        #: Where the processor puts each span that starts, by the identity of its context. It may take out again one
+        #: Where the processor puts each span that starts, under a key of its choice. It may take out again one
         #: that ends with no mark: most of a host's spans then cost us no lock and no node.
-        self.started: dict[int, ReadableSpan] = {}
+        self.started: dict[object, ReadableSpan] = {}
         self.reset()
 
     def reset(self) -> None:
@@ -69,10 +69,18 @@ class Buffer:
             node.span, node.ended = span, True
             if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
                 self._mark(node)
-            if not node.children:
+            if node.children:
+                self._waiting[node] = time.monotonic()
+                self._wake()
+                return [], False
+            parent = node.parent
+            if node.answerable or not node.marked or parent is None or parent.ended:
                 return self._complete(node, "ended")
-            self._waiting[node] = time.monotonic()
-            self._wake()
+            # A call of ours below an open span, the commonest case. `_complete` would come to the same.
+            node.closed = True
+            self._open.remove(node)
+            del parent.children[node]
+            self._held.move_up(node, parent)
             return [], False
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
@@ -110,6 +118,8 @@ class Buffer:
 
     def sweep(self, idle_s: float, reason: str) -> list[Closed]:
         """Closes the runs that have waited this long for an open span, and those that the host let go of."""
+        if self.is_empty():
+            return []
         closed = self.evict()
         for node in self._newest_first():
             if not node.ended and node.live() is None:

@@ -1,7 +1,7 @@
 """The spans that are not complete yet, each tied to its parent."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import islice
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
@@ -17,19 +17,20 @@ class OpenSpans:
     """Iterates from the oldest. The caller holds the lock."""
 
     def __init__(self) -> None:
+        # By the identity of their context, since a host that calls `random.seed` repeats ids.
+        self._nodes: dict[int, Node] = {}
+        # For a context that was rebuilt: by another processor, or from a header within this process.
         self._by_id: dict[int, Node] = {}
-        # A host that calls `random.seed` repeats ids. The later spans are kept by the identity of their context.
-        self._twins: dict[int, Node] = {}
         self._remembered: tuple[set[int], set[int]] = (set(), set())
 
     def __len__(self) -> int:
-        return len(self._by_id) + len(self._twins)
+        return len(self._nodes)
 
     def __iter__(self) -> Iterator[Node]:
-        return chain(self._by_id.values(), self._twins.values())
+        return iter(self._nodes.values())
 
     def find(self, context: SpanContext) -> Node | None:
-        return (self._twins.get(id(context)) if self._twins else None) or self._by_id.get(context.span_id)
+        return self._nodes.get(id(context)) or self._by_id.get(context.span_id)
 
     def add(self, span: ReadableSpan) -> None:
         context, above = span.context, span.parent
@@ -42,12 +43,13 @@ class OpenSpans:
             if not above.is_remote:
                 node.late = any(above.span_id in ids for ids in self._remembered)
                 node.orphan = not node.late
-        if self._by_id.setdefault(context.span_id, node) is not node:
-            self._twins[id(context)] = node
+        self._nodes[id(context)] = node
+        self._by_id.setdefault(context.span_id, node)
 
     def remove(self, node: Node) -> None:
-        if self._twins.pop(id(node.context), None) is None:
-            del self._by_id[node.context.span_id]
+        del self._nodes[id(node.context)]
+        if self._by_id.get(span_id := node.context.span_id) is node:
+            del self._by_id[span_id]
 
     def remember(self, closed: Iterable[Node]) -> None:
         """A span that starts below one of these is late."""
@@ -61,7 +63,7 @@ class OpenSpans:
         orphan.orphan = False
         if orphan.closed or any(map(Node.closes_run, (marked, *marked.ancestors()))):
             return
-        newest = list(islice(reversed(self._by_id.values()), _MAX_ADOPTERS))
+        newest = list(islice(reversed(self._nodes.values()), _MAX_ADOPTERS))
         kin = [node for node in newest if node.context.trace_id == orphan.context.trace_id]
         kin = [node for node in kin if orphan not in (node, *node.ancestors())]
         runs = filter(Node.closes_run, kin)

@@ -42,7 +42,7 @@ class Export:
     def add(self, span: ReadableSpan) -> None:
         trace_id = span.context.trace_id
         if span.context.trace_flags.sampled or trace_id in self._flagged:
-            self._enqueue(span)
+            self._enqueue(span, trace_id)
             return
         with self._lock:
             self._held.setdefault(trace_id, []).append(span)
@@ -57,7 +57,7 @@ class Export:
             if len(self._flagged) > _MAX_FLAGGED_TRACES:
                 del self._flagged[next(iter(self._flagged))]
         for span in self.release(trace_id):
-            self._enqueue(span)
+            self._enqueue(span, trace_id)
 
     def release(self, trace_id: int) -> list[ReadableSpan]:
         """Lets go of the unsampled spans of a trace."""
@@ -80,12 +80,12 @@ class Export:
             count_loss("export_timed_out", len(self._queue))
             self._queue.clear()
 
-    def _enqueue(self, span: ReadableSpan) -> None:
+    def _enqueue(self, span: ReadableSpan, trace_id: int) -> None:
         if len(self._queue) >= self._max_queued:
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
             return
-        self._queue.append((span, secrets_of(span.context.trace_id)))
+        self._queue.append((span, secrets_of(trace_id)))
         if self._thread is None:
             self._ensure_thread()
         if len(self._queue) >= self._max_batch and not self._wake.is_set():

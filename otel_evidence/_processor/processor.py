@@ -1,4 +1,4 @@
-"""The span processor."""
+"""The span processor: its hooks, its options and its life cycle."""
 
 import atexit
 import os
@@ -11,29 +11,27 @@ from weakref import WeakMethod
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan, SpanProcessor
+from opentelemetry.sdk.trace import SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter
 from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import warm_up
-from otel_evidence._dialects import MARKS, read_runs
-from otel_evidence._health import count_closed, count_loss, count_verdict, report_bug, warn_once, watch_open_runs
-from otel_evidence._model import Span, Status, Verdict, names
+from otel_evidence._dialects import MARKS
+from otel_evidence._health import report_bug, watch_open_runs
+from otel_evidence._model import Verdict
 from otel_evidence._pipeline import watchers
 from otel_evidence._pipeline.buffer import Buffer, Closed
 from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.judge import judge, linked
-from otel_evidence._pipeline.nodes import Node, records
 from otel_evidence._pipeline.settings import SharedOptions, from_environment, settings_from
-from otel_evidence._pipeline.verdict_span import verdict_span
 from otel_evidence._processor.export import Export
 from otel_evidence._processor.janitor import Janitor
-from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict
+from otel_evidence._processor.judging import judge_closed
 
 SHUTDOWN_TIMEOUT_S = 10.0
 _MAX_UNREAD_SPANS = 1000
 _IDLE_TIMEOUT_S = 30.0
 _FLUSH_THREAD = "otel_evidence flush"
+_has_no_mark = MARKS.isdisjoint
 
 Sink = Callable[[Verdict], object]
 
@@ -85,22 +83,40 @@ class EvidenceProcessor(SpanProcessor):
             return
         try:
             started = self._started
-            started[id(span._context)] = span
+            try:
+                # The ended span shares this object with the open one, and it is a quicker key than any id.
+                started[span._attributes._lock] = span
+            except AttributeError:  # `on_end` then takes the long way
+                started[id(span)] = span
             if len(started) > _MAX_UNREAD_SPANS:
                 self._judge(self._buffer.evict())
         except Exception:
             report_bug("noting the start of a span")
 
     def on_end(self, span: Any) -> None:
+        export, is_unrelated = self._export, False
         try:
-            if self._export is None and MARKS.isdisjoint(span._attributes._dict):
-                del self._started[id(span._context)]
-                return
+            # The exporter holds an unsampled span until the buffer has seen its trace end.
+            attributes = span._attributes
+            if _has_no_mark(attributes._dict) and (export is None or span._context.trace_flags.sampled):
+                del self._started[attributes._lock]
+                if export is None:
+                    return
+                is_unrelated = True
         except (AttributeError, KeyError):  # another processor has rebuilt the span, or the buffer has a node for it
             pass
+        if self._stopped:
+            return
         try:
-            if not self._stopped:
-                self._read(span)
+            if export is not None:
+                export.add(span)
+            if not is_unrelated:
+                closed, trace_is_over = self._buffer.end(span)
+                if closed:
+                    self._resource = span.resource
+                    self._judge(closed)
+                if trace_is_over and export is not None and not span.context.trace_flags.sampled:
+                    export.release(span.context.trace_id)
         except Exception:
             report_bug("reading a span")
 
@@ -112,7 +128,11 @@ class EvidenceProcessor(SpanProcessor):
         try:
             closed = self._buffer.sweep(0, "flush")
             self._judge(closed)
-            exported = self._export.start_flush() if self._export else self._flush_provider() if closed else None
+            exported = None
+            if self._export is not None:
+                exported = self._export.start_flush()
+            elif closed:
+                exported = self._flush_provider()
             delivered = self._delivery.flush(_left(deadline))
             return (exported is None or exported.wait(_left(deadline))) and delivered
         except Exception:
@@ -145,7 +165,7 @@ class EvidenceProcessor(SpanProcessor):
             from otel_evidence._store import Store
 
             sinks = [sinks, Store(store)] if callable(sinks) else [*sinks, Store(store)]
-        self._delivery = Delivery(alerts, sinks)
+        self._delivery = Delivery(alerts, sinks, content=settings.privacy.content)
         self._settings, self._provider, self._idle_timeout_s = settings, provider, idle_timeout_s
         if exporter is not None and (self._export is None or self._export.exporter is not exporter):
             self._export = Export(exporter, settings.privacy)
@@ -157,59 +177,13 @@ class EvidenceProcessor(SpanProcessor):
         self._configure(exporter, options)
         _stop(delivery, None if export is self._export else export)
 
-    def _read(self, span: ReadableSpan) -> None:
-        export = self._export
-        if export is not None:
-            export.add(span)
-        closed, trace_is_over = self._buffer.end(span)
-        if closed:
-            self._resource = span.resource
-            self._judge(closed)
-        if trace_is_over and export is not None and not span.context.trace_flags.sampled:
-            export.release(span.context.trace_id)
-
     def _judge(self, batches: Sequence[Closed]) -> None:
         for closed in batches:
             try:
-                self._judge_one(closed)
+                outlet = self._export or self._tracer_provider()
+                judge_closed(closed, self._settings, self._delivery, outlet, self._resource)
             except Exception:
                 report_bug("checking a run")
-
-    def _judge_one(self, closed: Closed) -> None:
-        started = time.perf_counter()
-        spans = records(closed.nodes)
-        nodes = {span.span_id: node for node, span in spans.items()}
-        top = closed.nodes[-1]
-        runs = read_runs(list(spans.values()), prompt_evidence=self._settings.prompt_evidence)
-        # A sub-agent's run is judged when its own span ends, before or after this one.
-        due = [(run, node) for run in runs if (node := nodes.get(run.span_id or "", top)).closed and not node.judged]
-        if closed.lost and not runs:
-            count_loss("run_lost")
-        for run, node in due:
-            node.judged = True
-            verdict = judge(run, self._settings, lost=closed.lost)
-            count_closed(closed.reason)
-            count_verdict(verdict, time.perf_counter() - started)
-            parent = nodes.get(verdict.span_id or "", node)
-            try:
-                verdict = linked(verdict, self._emit(verdict, parent, spans[parent], nodes), self._settings)
-            finally:
-                self._delivery.submit(verdict)
-            if verdict.status is Status.UNVERIFIABLE:
-                _explain_gap(verdict)
-            started = time.perf_counter()
-
-    def _emit(self, verdict: Verdict, parent: Node, parent_record: Span, nodes: dict[str, Node]) -> str:
-        """Sends the verdict span and returns its id."""
-        record = verdict_span(verdict, parent_record, self._settings.privacy.content)
-        quoted = [nodes[span_id].context for span_id in record.links if span_id in nodes]
-        if self._export is None:
-            return emit_verdict(record, parent.context, quoted, self._tracer_provider().get_tracer(names.VERDICT_SCOPE))
-        if verdict.status is Status.UNSUPPORTED:
-            self._export.flag(parent.context.trace_id)
-        resource = next((node.span.resource for node in nodes.values() if node.span), self._resource)
-        self._export.add(build_verdict(record, parent.context, quoted, resource))
-        return record.span_id
 
     def _tracer_provider(self) -> Any:
         return self._provider or trace.get_tracer_provider()
@@ -224,7 +198,10 @@ class EvidenceProcessor(SpanProcessor):
             finally:
                 done.set()
 
-        threading.Thread(target=flush, name=_FLUSH_THREAD, daemon=True).start()
+        try:
+            threading.Thread(target=flush, name=_FLUSH_THREAD, daemon=True).start()
+        except RuntimeError:  # no threads are left, or the interpreter is exiting
+            flush()
         return done
 
     def _sweep(self) -> bool:
@@ -257,12 +234,6 @@ def _stop(delivery: Delivery, export: Export | None) -> None:
             export.discard()
     except Exception:
         report_bug("shutting down")
-
-
-def _explain_gap(verdict: Verdict) -> None:
-    gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
-    if gaps:
-        warn_once(f"an answer could not be checked: {gaps[0]}")
 
 
 def _left(deadline: float) -> float:

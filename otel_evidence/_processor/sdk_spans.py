@@ -1,6 +1,6 @@
 """The SDK spans that we make ourselves: redacted copies, and the verdict."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opentelemetry.context import Context
@@ -19,20 +19,21 @@ from opentelemetry.trace import (
 )
 
 from otel_evidence._model import Span, names
-from otel_evidence._privacy import Privacy, Secrets, redact_attributes, redact_text, span_text
+from otel_evidence._privacy import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
 _VERDICT_SCOPE = InstrumentationScope(names.VERDICT_SCOPE)
 
 
 def for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
-    """A sampled, redacted copy. One processor cannot change a span for another, so we rebuild it."""
-    ours = span.instrumentation_scope and span.instrumentation_scope.name in (names.SCOPE, names.VERDICT_SCOPE)
-    if ours and span.context.trace_flags.sampled:
+    """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
+    scope = span.instrumentation_scope
+    is_clean = (scope and scope.name in (names.SCOPE, names.VERDICT_SCOPE)) or _is_clean(span, privacy, secrets)
+    if is_clean and span.context.trace_flags.sampled:
         return span
-    name, status, attributes, events, links = span.name, span.status, span.attributes, span.events, span.links
-    if not ours:
+    name, status, attributes, events, links = span.name, span.status, _attributes(span), span.events, span.links
+    if not is_clean:
         rules = (privacy, secrets)
-        attributes = redact_attributes(attributes or {}, *rules)
+        attributes = redact_attributes(attributes, *rules)
         events = [
             Event(redact_text(event.name, *rules), redact_attributes(event.attributes or {}, *rules), event.timestamp)
             for event in events
@@ -54,8 +55,20 @@ def for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> Readab
         status=status,
         start_time=span.start_time,
         end_time=span.end_time,
-        instrumentation_scope=span.instrumentation_scope,
+        instrumentation_scope=scope,
     )
+
+
+def _is_clean(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> bool:
+    # The properties `events` and `links` take a lock and make two copies.
+    if secrets or span._events or span._links or span.status.description:
+        return False
+    return is_harmless(span.name, _attributes(span), privacy)
+
+
+def _attributes(span: ReadableSpan) -> Mapping[str, Any]:
+    # The dict inside the SDK's mapping is many times as quick to go through.
+    return getattr(span._attributes, "_dict", None) or span.attributes or {}
 
 
 class _Copy(ReadableSpan):

@@ -1,6 +1,8 @@
 import asyncio
 import functools
+import gc
 import inspect
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -259,7 +261,7 @@ def test_a_bug_of_ours_never_reaches_the_host(traced, guarded, monkeypatch, capl
         raise RuntimeError("the user's text")
 
     monkeypatch.setattr("otel_evidence._instrument.recorder.span_text", broken)
-    monkeypatch.setattr("otel_evidence._processor.processor.read_runs", broken)
+    monkeypatch.setattr("otel_evidence._processor.judging.read_runs", broken)
     assert support("退款7天") == "退款7天"
     assert traced.losses["internal_error"] > 0
     assert "RuntimeError" in caplog.text
@@ -304,3 +306,13 @@ def test_an_agents_only_argument_is_redacted_by_its_name(traced):
     ev.agent(lambda api_key: None)("hunter2x")
     assert not [span.name for span in traced.spans() if "hunter2x" in span.to_json()]
     assert "hunter2x" not in repr(traced.verdict.run)
+
+
+def test_a_finished_call_is_freed_without_the_garbage_collector(traced):
+    spans = []
+    gc.disable()
+    try:
+        ev.tool(lambda: spans.append(weakref.ref(trace.get_current_span())))()
+        assert spans[0]() is None
+    finally:
+        gc.enable()

@@ -78,3 +78,24 @@ def test_a_runs_secrets_are_remembered_through_many_other_traces(tracing):
         traced.tracer.start_span("GET", attributes={"url.full": "https://example.com/hunter2x"}).end()
     [request] = [span for span in traced.spans() if span.name == "GET"]
     assert "hunter2x" not in request.to_json()
+
+
+@pytest.mark.parametrize("ratio", [0, 1])
+def test_nothing_is_kept_for_spans_that_have_nothing_to_do_with_an_agent(tracing, ratio):
+    traced = tracing(provider=exporting(ratio), owns_exporter=True)
+    with traced.tracer.start_as_current_span("request"):
+        traced.tracer.start_span("query", attributes={"db.system": "sqlite"}).end()
+    assert traced.processor._buffer.is_empty()
+    assert traced.processor._export._held == {}
+    assert [span.name for span in traced.spans()] == ["query", "request"] * ratio
+
+
+def test_a_secret_outside_the_attributes_is_redacted_too(tracing):
+    traced, secret = tracing(owns_exporter=True), {"note": "password=hunter2x"}
+    spans = [traced.tracer.start_span(name) for name in ("event", "status", "password=hunter2x")]
+    spans[0].add_event("log", secret)
+    spans[1].set_status(trace.StatusCode.ERROR, secret["note"])
+    spans.append(traced.tracer.start_span("link", links=[trace.Link(spans[0].get_span_context(), secret)]))
+    for span in spans:
+        span.end()
+    assert ["hunter2x" in span.to_json() for span in traced.spans()] == [False] * 4

@@ -186,3 +186,16 @@ def test_runs_that_never_end_are_evicted_oldest_first(traced, monkeypatch):
     assert len(traced.processor._buffer) <= 10
     held[0].run(ev.final, "退款7天")
     assert traced.alerts == []
+
+
+def test_a_flush_works_when_no_thread_can_start(traced, monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(threading.Thread, "start", refuse)
+    with ev.run():
+        ev.final(lookup())
+        straggler = traced.tracer.start_span("background")
+    assert traced.processor.force_flush()
+    straggler.end()
+    assert traced.verdict.status == "supported"

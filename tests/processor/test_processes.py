@@ -129,3 +129,20 @@ def test_importing_starts_no_thread_and_loads_nothing_heavy():
         print(threading.active_count(), sorted(heavy & set(sys.modules)))
     """
     assert subprocess.check_output([sys.executable, "-c", textwrap.dedent(script)], text=True).strip() == "1 []"
+
+
+@posix
+def test_refs_differ_across_forks_and_seeds():
+    done = run("""
+        import random
+        from otel_evidence._instrument.ids import new_id
+        time.time_ns = lambda: 0
+        for _ in range(2):
+            random.seed(1)
+            if not os.fork():
+                print(new_id(), flush=True)
+                os._exit(0)
+            os.wait()
+        print(new_id())
+    """)
+    assert len(set(done.stdout.split())) == 3

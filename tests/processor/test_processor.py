@@ -5,10 +5,10 @@ import weakref
 
 import pytest
 from opentelemetry import trace
-from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
-from opentelemetry.trace import StatusCode
+from opentelemetry.trace import SpanContext, StatusCode
 
 import otel_evidence as ev
 from otel_evidence._health import counts
@@ -210,3 +210,18 @@ def test_a_busy_background_task_does_not_postpone_the_verdict(tracing):
             if arrived.wait(0.02):
                 break
         assert arrived.is_set()
+
+
+def test_a_span_without_the_sdks_inner_fields_takes_the_long_way(traced):
+    span = ReadableSpan("query", SpanContext(1, 1, is_remote=False), attributes={"db.system": "sqlite"})
+    traced.processor.on_start(span)
+    traced.processor.on_end(span)
+    assert traced.processor._buffer.is_empty()
+
+
+def test_content_none_keeps_the_answer_out_of_the_log(tracing, caplog):
+    traced = tracing(content="none", alerts=None)
+    support("退款14天")
+    assert traced.verdict.status == "unsupported"
+    assert caplog.text
+    assert "14天" not in caplog.text
