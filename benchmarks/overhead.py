@@ -4,11 +4,13 @@ Rounds are interleaved and timed in process CPU time, so export threads count an
 """
 
 import argparse
+import os
 import random
 import statistics
 import subprocess
 import sys
 import venv
+from collections import namedtuple
 from pathlib import Path
 
 OURS = {
@@ -25,39 +27,48 @@ PEERS = {
     "langfuse": ["langfuse==5.3.0"],
     "logfire": ["logfire==6.2.0"],
 }
+Cost = namedtuple("Cost", "seconds spans")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, metavar="DIR", help="where to install the peers, one venv each")
     parser.add_argument("--language", choices=["en", "zh"], default="en", help="of the tool's result")
-    parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--starts", type=int, default=5, help="the same code differs by 1%% between processes")
+    parser.add_argument("--rounds", type=int, default=20, help="for each start")
     parser.add_argument("--calls", type=int, default=200)
     args = parser.parse_args()
 
     pythons = dict.fromkeys(OURS, sys.executable)
     if args.peers:
         pythons |= {name: install(args.peers / name, packages) for name, packages in PEERS.items()}
+    if hasattr(os, "sched_setaffinity"):  # workers take turns, and cores differ by more than some rows do
+        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    rounds = [one for _ in range(args.starts) for one in measure(pythons, args)]
+
+    print("| Tracer | Spans a call | Median µs | Times a bare span |\n|---|--:|--:|--:|")
+    for name in pythons:
+        # Ratios are taken within a round, where the machine's load is the same.
+        ratio = statistics.median(one[name].seconds / one["bare"].seconds for one in rounds)
+        cost_us = statistics.median(one[name].seconds for one in rounds) / args.calls * 1e6
+        print(f"| {OURS.get(name, name)} | {rounds[-1][name].spans / args.calls:g} | {cost_us:.0f} | {ratio:.3f} |")
+
+
+def measure(pythons, args):
+    """Starts a worker for each tracer, and returns what each took in each round."""
     script = Path(__file__).with_name("contenders.py")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     workers = {
         name: subprocess.Popen([python, script, name, args.language], **pipes) for name, python in pythons.items()
     }
-    costs_us, spans = {name: [] for name in workers}, {}
-    for _ in range(args.rounds + 1):
+    rounds = [{} for _ in range(args.rounds + 1)]
+    for one in rounds:
         for name in random.sample(list(workers), len(workers)):
             print(args.calls, file=workers[name].stdin, flush=True)
-            seconds, spans[name] = map(float, workers[name].stdout.readline().split())
-            costs_us[name].append(seconds / args.calls * 1e6)
+            one[name] = Cost(*map(float, workers[name].stdout.readline().split()))
     for worker in workers.values():
         worker.communicate()
-
-    print("| Tracer | Spans a call | Median µs | Times a bare span |\n|---|--:|--:|--:|")
-    for name, costs in costs_us.items():
-        # The first round warms up. Ratios are taken within a round, where the machine's load is the same.
-        ratio = statistics.median(cost / bare for cost, bare in zip(costs[1:], costs_us["bare"][1:], strict=True))
-        row = f"{spans[name] / args.calls:g} | {statistics.median(costs[1:]):.0f} | {ratio:.2f}"
-        print(f"| {OURS.get(name, name)} | {row} |")
+    return rounds[1:]  # the first warms up
 
 
 def install(folder, packages):
