@@ -1,5 +1,6 @@
 """Shows detectors the characters that JSON escapes stand for, and maps their offsets back."""
 
+import codecs
 import re
 from bisect import bisect_right
 
@@ -8,6 +9,7 @@ from otel_evidence._privacy.hits import Work
 # \u5bc6\u7801, or \\u5bc6\\u7801 inside another JSON string.
 _UNICODE = re.compile(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
 _RUN_WORK = 250
+_unescape = codecs.getdecoder("unicode_escape")  # `bytes.decode` would look it up for each run
 
 
 class View:
@@ -40,7 +42,7 @@ class View:
             if work.left < reserve:
                 original, self.complete = original[:start], False
                 break
-            chars = run[0].replace(run[1] + "\\", "\\").encode().decode("unicode_escape")
+            chars = _unescape(run[0].replace(run[1] + "\\", "\\").encode())[0]
             length += start - done
             self._starts.append(length)
             self._runs.append((start, len(chars), len(run[1]) + 6))

@@ -96,8 +96,8 @@ class EvidenceProcessor(SpanProcessor):
     def on_end(self, span: Any) -> None:
         export, is_unrelated = self._export, False
         try:
-            # The exporter holds an unsampled span until the buffer has seen its trace end.
             attributes = span._attributes
+            # An unsampled span is held for export until the buffer has seen its trace end.
             if _has_no_mark(attributes._dict) and (export is None or span._context.trace_flags.sampled):
                 del self._started[attributes._lock]
                 if export is None:

@@ -24,6 +24,7 @@ CREDENTIALS = [
     '{"api_keys": ["«one»", "«two»"], "n": "x"}',
     '[{"name": "DB_PASSWORD", "value": "«abc»"}]',
     '{"密码": "«芝麻开门»", "政策": "退款7天"}',
+    "接口令牌是«abc123456xyz»",
     "{'password': '«it is»', 'user': 'bob'}",
     "Login(user='bob', password='«abc»', token=b'«def»')",
     "[('authorization', '«abc»'), ('accept', 'json')]",
