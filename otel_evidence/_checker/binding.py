@@ -1,5 +1,6 @@
 """Finds a value in the evidence and makes sure that it belongs there to the thing that the answer gives it to."""
 
+import re
 from collections.abc import Sequence, Set
 from functools import cache, partial
 from typing import NamedTuple
@@ -8,12 +9,15 @@ from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import comparable, equal, is_part_of, may_be_part
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Mention, Origin, Scope, Terms
+from otel_evidence._checker.facts import Mention, Origin, Scope, Terms, anchors
+from otel_evidence._model import lazy
 from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import name_words, terms
 
+# The "two-year" of "a two-year term", which names the thing.
+_MODIFIER = re.compile(r"\w{1,12}-[a-z]{3,6}")
 _MAX_MATCHES = 6
 _MAX_RIVALS = 150
 _MAX_NEAREST = 24
@@ -64,9 +68,10 @@ class _Candidate(NamedTuple):
 
 
 class Binder:
-    def __init__(self, evidence: Evidence, budget: Budget) -> None:
-        self._evidence, self._budget = evidence, budget
+    def __init__(self, evidence: Evidence, budget: Budget, clauses: Sequence[Clause]) -> None:
+        self._evidence, self._budget, self._clauses = evidence, budget, clauses
         self._surroundings: dict[Mention, tuple[Terms, Terms, Terms]] = {}
+        self._taken: dict[Mention, Clause] = {}
         self._above = cache(Scope.all_terms)
 
     def bind(self, value: Value, clause: Clause) -> Binding:
@@ -109,12 +114,28 @@ class Binder:
         best = None
         for match in placed[:_MAX_MATCHES]:
             rivals = self._place(self._contenders(match, others[-_MAX_RIVALS:]), rings)
-            winners = [rival for rival in rivals if _displaces(rival, match, rings[0])]
+            winners = [r for r in rivals if _displaces(r, match, rings[0]) and not self._is_off_topic(r, match)]
+            # In "$1.20, compared with $0.96" the first is spoken for, however well the words fit it.
+            winners = [rival for rival in winners if self._taken.get(rival.mention) is not clause]
             if not winners:
+                self._taken[match.mention] = clause
                 return _holding(match, rivals)
             best = best or max(winners, key=lambda candidate: candidate.fit)
         assert best is not None  # there was a match, and it lost
         return Binding(None, best.mention, misplaced=True, shared=len(best.shared[0]))
+
+    def _is_off_topic(self, rival: _Candidate, match: _Candidate) -> bool:
+        """Whether the answer's codes pick out the match's result, and none of them the rival's from the same tool."""
+        theirs, ours = rival.mention.fact.source, match.mention.fact.source
+        if theirs.name != ours.name or theirs.event == ours.event:
+            return False
+        return self._codes_in[theirs.event] < self._codes_in[ours.event]
+
+    @lazy
+    def _codes_in(self) -> dict[int, Terms]:
+        """For each result, the answer's codes and long numbers that it has."""
+        named = anchors([v for clause in self._clauses for v in clause.values if v.name or v.number >= 10**6])
+        return {seen.source.event: named & seen.vocabulary for seen in self._evidence.outcomes}
 
     def _contenders(self, match: _Candidate, others: Sequence[Mention]) -> list[Mention]:
         """Those that share with the answer all that the match shares in the nearest ring, as a winner must."""
@@ -175,6 +196,8 @@ def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
         return match.fact.key is None or match.value.start == match.value.end or len(clause.values) > 1
     if value.sort is Sort.CODE or "respectively" in clause.lowered or "分别" in clause.lowered:
         return True
+    if value.unit == "duration" and match.fact.key is None and _MODIFIER.fullmatch(clause.show(value)):
+        return True
     if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
         return False
     before, after = clause.text[value.start - 4 : value.end], clause.text[value.start : value.end + 4]
@@ -222,8 +245,12 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
     theirs, ours = rival.mention.fact, match.mention.fact
     if f"#{rival.mention.value.number:.0f}" in near:
         return False  # the answer uses that number too, to name the thing
+    if theirs.key is not None and theirs.key == ours.key and theirs.scope is ours.scope.parent:
+        return False  # {"value": 128, "previous": {"value": 141}}: both are about this thing
     same_tool = theirs.source.name == ours.source.name
     if same_tool and theirs.key is not None and theirs.key == ours.key and ours.scope is not theirs.scope:
+        if _is_named_by_code(match, rival) and not _is_named_by_code(rival, match):
+            return False
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
         return False
@@ -241,8 +268,15 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
     if theirs.source.event != ours.source.event and match.label & near == rival.label & near:
         return True  # the same question, put to one tool about two things
     if theirs.key is not None:
-        return ring == 0 and bool(rival.label & near) and not match.label & near and len(rival.shared[0]) > 1
+        is_named = bool(rival.label & near - match.shared[0]) and not match.label & near
+        return ring == 0 and is_named and len(rival.shared[0]) > 1
     return ring == 0 and len(rival.shared[0]) * 2 >= len(near) and (theirs is ours or len(rival.own[0]) > 0)
+
+
+def _is_named_by_code(one: _Candidate, other: _Candidate) -> bool:
+    """Whether the clause, or the row or item that it stands in, has a code of the one's record and not the other's."""
+    only = set().union(*one.own[:2]).difference(*other.shared[:2])
+    return any(term[0] == "#" and "/" not in term for term in only)
 
 
 def _same_measure(rival: _Candidate, match: _Candidate) -> bool:

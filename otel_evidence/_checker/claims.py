@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from otel_evidence._checker.budget import Budget, reading_cost
-from otel_evidence._checker.facts import Terms, anchors
+from otel_evidence._checker.facts import Terms, anchors, denied
 from otel_evidence._text.acts import Act, act_of, says
 from otel_evidence._text.folding import fold, lower
 from otel_evidence._text.layout import Block, blocks
@@ -54,9 +54,8 @@ class Clause:
         """The terms of the part of the clause that is about this value."""
         start, end = segment(self.lowered, value, among or (self.values if value in self.values else [value]))
         others = [other for other in self.values if start <= other.start < end and other is not value]
-        own = [
-            word.term for word in self.words if start <= word.start < end and not value.start <= word.start < value.end
-        ]
+        said = [word for word in self.words if start <= word.start < end and not value.start <= word.start < value.end]
+        own = [word.term for word in said] + [denied(word.term) for word in said if word.negation == 0]
         own += terms(self.block.label) if self.block.label else ()
         return anchors(others).union(own, _route(self.text[start:end]))
 

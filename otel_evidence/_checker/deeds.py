@@ -17,6 +17,7 @@ _TABLE = list(rows("deeds"))
 _READING = frozenset().union(*(terms(row) for head, row in _TABLE if head == "reading"))
 #: For each verb, the verbs of the tools that can do it. An empty set is for any tool that changes something.
 _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for verb in terms(head)}
+_RUNS_ANYTHING = terms("shell, bash, terminal, command, exec")
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
 (_REFUND,), (_STATUS,) = terms("refund"), terms("status")
 _NOUN = re.compile(r"(?:[^s]s|ing|tion|ment)$")
@@ -87,6 +88,8 @@ def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
     if does and does[0] in _READING:
         return not by_agent and done_by == frozenset() and bool(clause.terms & _all_terms(told))
     is_related = bool((clause.terms - GENERAL - {verb} or clause.terms) & (_all_terms(seen.facts) | seen.about))
+    if not _RUNS_ANYTHING.isdisjoint(word.term for word in name_words(seen.source.name or "")):
+        return is_related and bool(seen.about - _RUNS_ANYTHING)
     if not any(term in _DONE_BY for term in does):
         # The name tells nothing, so the result must: a plain "ok", or a record of the thing in question.
         return (

@@ -45,7 +45,7 @@ def equal(said: Value, seen: Value) -> bool:
 def may_be_part(said: Value) -> bool:
     """Whether `is_part_of` can hold for this value at all."""
     if said.sort is Sort.QUANTITY:
-        return said.unit in (None, "count") and said.step == 1
+        return said.unit in (None, "count", "data") and said.step == 1
     return said.name.isdigit() if said.sort is Sort.CODE else said.sort is Sort.DATE and not said.readings[0][1]
 
 
@@ -58,6 +58,8 @@ def is_part_of(said: Value, seen: Mention) -> bool:
         return other.sort is Sort.QUANTITY and said.readings == ((other.number, 0, 0),)
     if not may_be_part(said):
         return False
+    if said.unit == "data":  # as `du` and Kubernetes write it: "296G", "2Gi"
+        return other.name.removesuffix("i") == f"{said.number:.0f}{'bkmgt'[round(log(said.scale, 1000))]}"
     if other.sort is Sort.DATE:
         return any(said.number == year or (said.number == day and not said.unit) for year, _, day in other.readings)
     if other.sort is Sort.TIME:
@@ -105,6 +107,8 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return ()  # two limits, not a value and its bound
     if said.unit == "percent" and (seen.unit is None or seen.unit_is_guessed) and abs(seen.number) <= 1:
         return seen.number, seen.number * 100
+    if said.unit == "data" and seen.unit is None and seen.step >= 1000:
+        return (seen.size / said.scale,)  # "512M"
     if said.unit in (None, "count") or family(said.unit) != family(seen.unit):
         return seen.number, seen.size
     if said.unit == "data":

@@ -98,7 +98,8 @@ def anchors(values: list[Value]) -> Terms:
         if value.sort is Sort.CODE:
             found.append(f"#{value.name}")
         elif value.sort is Sort.DATE:
-            found += [f"#{month}/{day}" if day else f"#{year}/{month}" for year, month, day in value.readings]
+            for year, month, day in value.readings:
+                found.append(f"#{month}/{day}" if day else f"#{year}/{month}" if month else f"#{year}")
         elif value.sort is Sort.WEEKDAY:
             found.append(f"@{value.readings[0][0]}")
         elif value.unit in (None, "count", "label") and value.number >= 100 and value.step == 1:
@@ -106,6 +107,11 @@ def anchors(values: list[Value]) -> Terms:
         elif value.sort is Sort.QUANTITY and value.unit == "duration":
             found.append(f"~{value.size:.0f}")
     return frozenset(found)
+
+
+def denied(term: str) -> str:
+    """The term that ties "not waterproof" to `"waterproof": false`."""
+    return f"!{term}"
 
 
 def ends(key: Terms, name: Terms) -> Terms:

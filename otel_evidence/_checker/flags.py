@@ -9,8 +9,13 @@ from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Origin, Terms
 from otel_evidence._checker.faults import Fault
 from otel_evidence._model import Code
-from otel_evidence._text.words import GENERAL, Word, has_negation, name_words, words
+from otel_evidence._text.words import GENERAL, Word, has_negation, name_words, spell_out, terms, words
 
+#: In a key these say no more than that the thing is there.
+_OFFERED = terms(
+    "allowed, permitted, accepted, supported, included, covered, offered, provided, enabled, added, selected, "
+    "purchased, required, needed, applied"
+)
 # "Insurance: No", "Parking is not available", "Wi-Fi: none": the negation follows what it negates.
 _DENIED_AFTER = re.compile(
     r"(?: (?!and )\w{1,20}){0,2}(?:\)?: ?(?:no|none|false|off|not|否|无)\b| (?:is|are|was|were)(?: \w{1,12}ly"
@@ -73,4 +78,7 @@ def _flags_named(clause: Clause, evidence: Evidence) -> dict[str, list[Fact]]:
 def _flag_terms(key: str, common: Terms = frozenset()) -> Terms:
     """The words that name a flag, less those that it shares with its neighbours or with any answer."""
     named = frozenset(word.term for word in name_words(key))
-    return named - GENERAL - common or named - common or named
+    # A return is one thing, and `return_received` another.
+    spelled = spell_out(key)
+    events = {word.term for word in name_words(key)[1:] if spelled.endswith("ed", 0, word.end)} - _OFFERED
+    return (named - GENERAL - common or named - common or named) | events

@@ -43,6 +43,8 @@ def against_sentences(clause: Clause, nearest: Sequence[Fact], evidence: Evidenc
             is_loose or len(unexplained) > 0 or len(shared - GENERAL) < 2 < len(said)
         ):
             continue  # a prompt is long, and mostly about what the agent should do
+        if part.fact.source.origin is Origin.PROMPT and says("lack", clause.lowered):
+            continue  # a rule about a thing does not say that the user has one
         if is_loose and len(shared) < 2:
             continue
         if len(unexplained - evidence.vocabulary) <= len(shared) and not says(

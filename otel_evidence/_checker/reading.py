@@ -6,12 +6,12 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
 
-from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors, ends
+from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors, denied, ends
 from otel_evidence._text.folding import fold
 from otel_evidence._text.records import Field, Record, is_structured, positions, read_fragment, read_tables, unescape
 from otel_evidence._text.scanning import find_values
 from otel_evidence._text.sentences import Place, sentences
-from otel_evidence._text.units import CURRENCIES, UNITS, Unit, unit_of_key
+from otel_evidence._text.units import CURRENCIES, UNITS, Unit, scaled_money, unit_of_key
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import name_words, spell_out, terms
 
@@ -19,6 +19,8 @@ _TRUTHS = {"true": True, "yes": True, "是": True, "false": False, "no": False, 
 _STOCK_KEYS = ("stock", "in_stock", "inventory", "available", "库存")
 _NULLS = ("null", "none", "nan", "n/a", "")
 _NUMBER = re.compile(r"-?[0-9]{1,15}(?:\.([0-9]{1,20}))?(?:e[+-]?[0-9]{1,2})?")
+# Above a table: "(in millions of USD)", "单位：万元".
+_SCALE_NOTE = re.compile(r"(?:[A-Z]{3} |\$ ?)?(?:in )?(?:thousand|million|billion)s\b[^\n]{0,20}|单位: ?\w{1,6}")
 _MAX_LABEL_CHARS = 80
 _EPOCH_SECONDS = range(10**9, 2 * 10**9)
 _TIME_TERMS = terms("time, timestamp, date, dt, ts, created, updated, expires, epoch")
@@ -42,7 +44,8 @@ def _document(text: str, offset: int, source: Source, about: Scope) -> Iterator[
     offsets = range(offset, offset + len(text) + 1)
     for table in read_tables(text, 0, len(text)):
         yield from _prose(text[at : table.start], offsets[at:], source, about, NO_TERMS)
-        for fact in _Fields(text, source).read(table, about, None):
+        note = _SCALE_NOTE.search(fold(text[max(at, table.start - 300) : table.start]))
+        for fact in _Fields(text, source).read(table, about, note and scaled_money(note[0])):
             fact.start, fact.end = fact.start + offset, fact.end + offset
             yield fact
         at = table.end
@@ -111,7 +114,8 @@ class _Fields:
         fact = Fact(self.source, scope, field.start, field.end, text, found, values, field.key, label)
         if not own and not values:
             fact.truth, fact.is_null = _TRUTHS.get(text.lower()), text.lower() in _NULLS
-            own = _key_terms(field.key) if fact.truth else own
+            if fact.truth is not None:
+                own = _key_terms(field.key) if fact.truth else frozenset(map(denied, _key_terms(field.key)))
         elif field.key in _STOCK_KEYS and text.isdigit():
             fact.truth = text != "0"
         scope.terms |= own
@@ -189,14 +193,14 @@ def _is_row(record: Record) -> bool:
 def _declared_unit(record: Record) -> Unit | None:
     for field in record.fields:
         if field.key.lower() in ("currency", "currency_code", "unit", "units", "币种", "单位"):
-            return UNITS.get(field.text.lower())
+            return UNITS.get(field.text.lower()) or scaled_money(fold(field.text[:_MAX_LABEL_CHARS]))
     return None
 
 
 def _give_units(values: list[Value], named: Unit | None, declared: Unit | None) -> None:
     """A bare number takes the unit that its key names, or that its object declares."""
     if named and declared and named.dimension == "money" and declared.dimension in CURRENCIES:
-        named = Unit(declared.dimension, named.scale)
+        named = Unit(declared.dimension, declared.scale if named.scale == 1 else named.scale)
     for value in values:
         if value.sort is Sort.QUANTITY and value.unit is None:
             if named and (named.dimension != "count" or value.step == 1):

@@ -50,11 +50,17 @@ def is_invented(ruling: Ruling) -> bool:
     ):
         return True
     if clause.values or ruling.is_witnessed:
-        return coverage.new >= 3 and share >= 0.7
+        return coverage.new >= (6 if _names_english_key(ruling) else 3) and share >= 0.7
     # A claim that keeps close to one sentence is likely to be that sentence in other words.
     if coverage.in_one * len(clause.terms) >= 4 and (coverage.nearest[0].key is None or is_chinese(clause.text)):
         return share >= 0.7
     return (coverage.new >= 2 and share >= 0.5) or (coverage.new >= 0.9 and share >= 0.9 and coverage.anywhere <= 0.34)
+
+
+def _names_english_key(ruling: Ruling) -> bool:
+    """Whether a Chinese claim's words may just be those for the field that has its value."""
+    keys = [binding.match.fact.key or "" for binding in ruling.bindings if binding.match]
+    return is_chinese(ruling.clause.text) and any(key and key.isascii() for key in keys)
 
 
 def risk(features: Features) -> float:

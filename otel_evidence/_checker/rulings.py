@@ -17,6 +17,7 @@ from otel_evidence._checker.value_rules import ValueRules
 from otel_evidence._checker.word_rules import contradictions
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
+from otel_evidence._text.folding import is_chinese
 from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL
@@ -54,7 +55,7 @@ def needs_evidence(clause: Clause) -> bool:
 
 def rule_on(clauses: Sequence[Clause], evidence: Evidence, budget: Budget) -> Iterator[Ruling]:
     """A ruling on each clause that claims something."""
-    binder = Binder(evidence, budget)
+    binder = Binder(evidence, budget, clauses)
     values = ValueRules(evidence, binder, budget)
     is_conversation = _is_conversation(clauses, evidence)
     for at, clause in enumerate(clauses):
@@ -77,7 +78,8 @@ def _is_conversation(clauses: Sequence[Clause], evidence: Evidence) -> bool:
     if evidence.prose_bytes >= _SHORT_PROSE_BYTES:
         return False
     is_short = sum(len(clause.words) for clause in clauses) < _SHORT_ANSWER_WORDS
-    return is_short or any(says("first or second person", clause.lowered) for clause in clauses[:12])
+    # The model knows Chinese answers on prose only, and would take the words for English keys as invented.
+    return is_short or any(is_chinese(c.text) or says("first or second person", c.lowered) for c in clauses[:12])
 
 
 def _check_deeds(ruling: Ruling, evidence: Evidence, budget: Budget) -> None:

@@ -12,7 +12,7 @@ from otel_evidence._checker.equality import equal, is_part_of
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact, Mention, Origin, Terms
 from otel_evidence._checker.faults import Fault, wording
-from otel_evidence._checker.operands import Stated, is_rate
+from otel_evidence._checker.pool import Stated, is_rate
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
 from otel_evidence._text.units import family
@@ -21,6 +21,8 @@ from otel_evidence._text.words import GENERAL, has_negation, name_words
 
 # "9f3c2ab", which may be the start of a longer one.
 _HASH = re.compile("[0-9a-f]{7,}")
+# "p99", which is often the end of a name such as HighLatencyP99.
+_PERCENTILE = re.compile("p[0-9]{2,3}")
 
 
 class ValueRules:
@@ -130,6 +132,8 @@ class ValueRules:
             return True
         if value.sort is Sort.DATE:
             return clause.show(value).isalpha() and clause.show(value).lower() in self._evidence.text
+        if _PERCENTILE.fullmatch(value.name):
+            return value.name in self._evidence.text or self._is_spelled_apart(value.name)
         if value.sort is Sort.CODE:
             return value.unit in ("identifier", "phone") and len(value.name) < 60 and self._is_spelled_apart(value.name)
         return _is_loose(value, clause) and not self._opponent(value)

@@ -74,6 +74,8 @@ def _rules_out(rival: Mention, binding: Binding, state: Value, near: Terms, clau
     """Whether the other state is said of the same thing."""
     if state.unit == "colour" and (binding.misplaced or any(word.negated for word in clause.words)):
         return False  # a list of variants has each colour many times over
+    if (state.name, rival.value.name) == ("delayed", "shipped"):
+        return False  # a parcel can be both
     if state.unit == "progress" and (near & _SIDE_MATTERS) - rival.fact.terms - rival.fact.scope.all_terms():
         return False
     return _is_status(rival) or binding.shared >= max(1, 0.7 * len(near - GENERAL))
@@ -88,7 +90,7 @@ def _is_status(mention: Mention) -> bool:
 def _is_predicate(state: Value, clause: Clause) -> bool:
     before = clause.before(state, 40)
     if (
-        clause.lowered.startswith((":", " you", " it ", " this "), state.end)
+        clause.lowered.startswith((":", " you", " it ", " this ", " on your ", " along"), state.end)
         or _NOT_YET.search(before)
         or _ATTRIBUTIVE.search(before)
     ):

@@ -8,7 +8,8 @@ from otel_evidence._text.units import UNITS
 from otel_evidence._text.values import Sort, Value
 
 _LINK = re.compile(r"(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]{1,2000}(?<![.,;:!?*_])")
-_MAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){1,5}", re.ASCII)
+# Not "vite@5.4.11"
+_MAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,4}\.[a-z]{2,24}", re.ASCII)
 # "+1 (555) 010-0199", "400-820-8820", "555-0199"; not "100-2000"
 _PHONE = re.compile(
     r"(?<![\w.$-])(?:(?:\+[0-9]{1,3}[ -]?|1-)?(?:\([0-9]{2,4}\) ?|[0-9]{2,4}[ -])[0-9]{3,4}[ -][0-9]{4}"

@@ -137,6 +137,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         return None
     if match["words"] in ("a", "an") and re.search(r"(?:[0-9]|times|once|twice|days|hours) $", text[:start][-8:]):
         return None
+    if match["words"] == "a" and text.endswith((" was ", " been "), 0, start) and text.startswith(" of ", end):
+        return None  # "2024 was a year of growth"
 
     value = Value(Sort.QUANTITY, before.start("value"), end, step=step * (1 if multiplier == 12 else multiplier))
     value.number = number * multiplier * (-1 if before["minus"] or before["minus2"] else 1)

@@ -25,7 +25,7 @@ class Word:
     negated: bool
 
 
-_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])")
+_CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ENDS_NEGATION = frozenset(
     [*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"]
 )

@@ -225,3 +225,48 @@ def test_an_answer_dense_with_values_is_checked_to_its_end():
     days = [{"day": f"2026-03-{n:02}", "low_c": n / 2, "high_c": 20 + n / 4, "wind_kmh": 40 + n} for n in range(1, 31)]
     lines = [f"- March {n}: {n / 2}°C to {20 + n / 4}°C, with wind of {40 + n} km/h" for n in range(1, 31)]
     assert judge(call("forecast", days), final("\n".join(lines))).status == "supported"
+
+
+def shop():
+    def variants(name, prices):
+        return {"name": name, "variants": [{"item": f"{name[0]}-{n}", "price": p} for n, p in enumerate(prices)]}
+
+    items = [{"name": "Toaster", "price": 38.25}, {"name": "Fan", "price": 21.4}]
+    rules = "Items can be returned within 30 days of delivery. Refunds take 5 days. Gift cards are refunded at once."
+    return [
+        Event(Kind.OBSERVATION, f"{rules} Labels last 14 days. Today is 2026-05-09.", "prompt"),
+        *call("get_order", {"items": items, "paid": 59.65, "placed": "2026-04-28", "delivered": "2026-05-02"}),
+        *call("get_product", variants("Toaster", [38.25, 44.1, 57.83, 29.96]), call_id="c2"),
+        *call("get_product", variants("Fan", [17.35, 21.4, 33.62, 26.07]), call_id="c3"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ("Changing the toaster and the fan would cost you $24.25.", "supported"),
+        ("Changing the toaster and the fan would cost you $24.52.", "unsupported"),
+        ("It was delivered on May 2, so you can return it until June 1.", "supported"),
+        ("It was delivered on May 2, so you can return it until June 3.", "unsupported"),
+        ("You don't have a gift card.", "supported"),
+    ],
+)
+def test_what_follows_from_an_order_and_its_policy(answer, status):
+    assert judge(shop(), final(answer)).status == status
+
+
+def test_the_digits_of_a_card_are_never_worked_out():
+    account = call("account", {"card_last_four": "1009", "points": 1081, "orders": 9})
+    assert judge(account, final("In total it goes to your card ending in 1090.")).status == "unsupported"
+
+
+def test_a_shell_can_do_any_deed_that_its_command_is_about():
+    ran = call("shell", "changed 2 packages", {"command": "npm install axios@1.7.9"})
+    assert judge(ran, final("I upgraded axios to 1.7.9.")).status == "supported"
+    assert codes(judge(ran, final("I deleted the staging database."))) == ["unperformed_action"]
+
+
+def test_a_value_belongs_to_the_result_that_the_answer_names():
+    ours = call("get_order", {"order": "B-11", "price": 80.5})
+    other = call("get_order", {"order": "B-12", "price": 12.0, "status": "refunded"}, call_id="c2")
+    assert judge(ours, other, final("I found B-11.\n\nThe $80.50 would be refunded.")).status == "supported"

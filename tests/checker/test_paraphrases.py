@@ -11,6 +11,10 @@ CART = {"items": [{"name": "Mug", "price": 12.5, "qty": 2}, {"name": "Teapot", "
 HOURS = {"hours": {"Monday": "9:00-17:00", "Tuesday": "9:00-17:00", "Wednesday": "9:00-13:00"}}
 RETURNS = "Electronics may be returned within 7 days of delivery. Opened items carry a 10% restocking fee."
 
+YEARS = {"unit": "USD millions", "years": [{"year": 2023, "revenue": 250.0, "profit": 30.5}, {"year": 2024, "revenue": 290.0, "profit": 41.7}]}
+PARCELS = [{"waybill": "KD7001", "status": "运输中", "freight_cny": 85}, {"waybill": "KD7002", "status": "已签收", "freight_cny": 46}]
+PODS = [{"pod": "a", "reason": "OOMKilled"}, {"pod": "b", "reason": "OOMKilled"}, {"pod": "c", "reason": None}, {"pod": "d", "reason": None}]
+
 # The kind of fault, the evidence, a right answer, a wrong one
 ROWS = [
     ("number words", "The trial lasts 14 days.", "You can try it for two weeks.", "You can try it for three weeks."),
@@ -91,6 +95,26 @@ ROWS = [
     ("traditional", "退款將在7個工作日內到帳。", "退款7个工作日内到账。", "退款3個工作日內到帳。"),
     ("across languages", "Refunds are accepted within 7 days of delivery.", "签收后7天内可以退款。", "签收后14天内可以退款。"),
     ("across languages", "退货运费由买家承担，7天内有效。", "The buyer pays for return shipping, within 7 days.", "The buyer pays for return shipping, within 9 days."),
+    ("scaled", YEARS, "Revenue was $290.0M in 2024.", "Revenue was $290.0B in 2024."),
+    ("scaled", {"revenue_usd_m": 12.5}, "Revenue was $12.5 million.", "Revenue was $12.5 billion."),
+    ("scaled", {"单位": "万元", "净利润": 3150}, "净利润为3150万元。", "净利润为3150元。"),
+    ("scaled", "Results (in millions)\nsegment,sales\nTools,64.2\nPaint,17.9", "Tools had sales of $64.2 million.", "Tools had sales of $17.9 million."),
+    ("years", YEARS, "Profit was $30.5M in 2023.", "Profit was $41.7M in 2023."),
+    ("years", YEARS, "2024 was a year of growth, with profit of $41.7M.", "2024 was a year of growth, with profit of $47.1M."),
+    ("changes", YEARS, "Revenue reached $290.0M in 2024, up 16.0%.", "Revenue reached $290.0M in 2024, up 19.0%."),
+    ("changes", YEARS, "The profit margin in 2023 was 12.2%.", "The profit margin in 2023 was 15.2%."),
+    ("changes", {"before_pct": 20.4, "after_pct": 23.1}, "It went from 20.4% to 23.1%, a lift of 2.7 points.", "It went from 20.4% to 23.1%, a lift of 3.7 points."),
+    ("earlier values", {"test": "LDL", "value": 118, "previous": {"value": 135}}, "Your LDL fell from 135 to 118.", "Your LDL fell from 153 to 118."),
+    ("earlier values", {"backlog": 920, "threshold": 500}, "The backlog is 920 against a threshold of 500.", "The backlog is 500 against a threshold of 920."),
+    ("sizes", "240G\t/srv/data\n18G\t/srv/logs", "The data takes 240 GB.", "The data takes 420 GB."),
+    ("versions", "added left-pad@1.3.0", "left-pad is now at 1.3.0.", "left-pad is now at 1.4.0."),
+    ("codes", {"alert": "HighLatencyP99", "value_ms": 900}, "Latency at p99 is 900 ms.", "Latency at p50 is 900 ms."),
+    ("counts", PODS, "2 of the 4 pods were OOM-killed.", "3 of the 4 pods were OOM-killed."),
+    ("flags", [{"heated": True, "price": 90}, {"heated": False, "price": 60}], "- Heated: $90\n- Not heated: $60", "- Heated: $60\n- Not heated: $90"),
+    ("flags", {"return": "R-7", "return_received": False}, "You already have a return, R-7.", "Your return R-7 was received."),
+    ("tables", PARCELS, "| 运单 | 运费 |\n|---|---|\n| KD7001 | 85元 |\n| KD7002 | 46元 |", "| 运单 | 运费 |\n|---|---|\n| KD7001 | 46元 |\n| KD7002 | 85元 |"),
+    ("tables", {"spend_usd": 4200, "customers": 120}, "| Spend | Customers | Cost each |\n|---|---|---|\n| $4,200 | 120 | $35 |", "| Spend | Customers | Cost each |\n|---|---|---|\n| $4,200 | 120 | $45 |"),
+    ("products", "The plan costs £14 per seat per month, for 150 seats.", "For 150 seats that is £2,100 a month, or £25,200 a year.", "For 150 seats that is £2,100 a month, or £27,200 a year."),
 ]  # fmt: skip
 
 
