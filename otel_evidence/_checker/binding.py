@@ -11,10 +11,10 @@ from otel_evidence._checker.equality import comparable, equal, is_part_of, may_b
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Mention, Origin, Scope, Terms, anchors
 from otel_evidence._model import lazy
-from otel_evidence._text.folding import is_chinese
+from otel_evidence._text.folding import is_chinese, letter_runs
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import name_words, terms
+from otel_evidence._text.words import GENERAL, name_words, terms
 
 # The "two-year" of "a two-year term", which names the thing.
 _MODIFIER = re.compile(r"\w{1,12}-[a-z]{3,6}")
@@ -23,7 +23,9 @@ _MAX_RIVALS = 150
 _MAX_NEAREST = 24
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
-_WORKED_OUT = terms("total, difference, additional, extra, save, refund, pay, due, owe, balance, remaining")
+_CHANGES = terms("difference, additional, extra, save")
+_WORKED_OUT = _CHANGES | terms("total, refund, pay, due, owe, balance, remaining")
+(_PRICE,) = terms("price")
 _COMMON_VERBS = terms("use, make, take")
 #: Keys under which a bare number may be a measure of something.
 _MEASURES = terms(
@@ -100,6 +102,8 @@ class Binder:
             is_match = equal(value, mention.value) and _is_plausible(value, mention, rings[0])
             (matches if is_match else others).append(mention)
 
+        if any(mention.fact.key and mention.fact.source.origin is Origin.RESULT for mention in matches):
+            matches = [mention for mention in matches if not _is_operand(mention)]
         placed = self._place(matches[-_MAX_RIVALS:], rings)
         if len(placed) > 1:
             placed.sort(key=lambda candidate: candidate.fit, reverse=True)
@@ -112,9 +116,10 @@ class Binder:
             return Binding(None, nearest.mention, shared=len(nearest.shared[0])) if nearest else Binding(None)
 
         best = None
+        near = rings[0].union(*[ring & _CHANGES for ring in rings[1:3]])  # a list of differences holds no prices
         for match in placed[:_MAX_MATCHES]:
             rivals = self._place(self._contenders(match, others[-_MAX_RIVALS:]), rings)
-            winners = [r for r in rivals if _displaces(r, match, rings[0]) and not self._is_off_topic(r, match)]
+            winners = [r for r in rivals if _displaces(r, match, near) and not self._is_off_topic(r, match)]
             # In "$1.20, compared with $0.96" the first is spoken for, however well the words fit it.
             winners = [rival for rival in winners if self._taken.get(rival.mention) is not clause]
             if not winners:
@@ -172,6 +177,12 @@ class Binder:
             return None
         self._budget.spend(sum(map(len, mentions.values())) * 0.6)
         return next((mention for found in mentions.values() for mention in found if is_part_of(value, mention)), None)
+
+
+def _is_operand(mention: Mention) -> bool:
+    """A number in what a calculator was given, which no longer says whose it is."""
+    fact = mention.fact
+    return fact.source.origin is Origin.ARGUMENT and len(fact.values) > 1 and not letter_runs(fact.text)
 
 
 def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
@@ -252,6 +263,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         if _is_named_by_code(match, rival) and not _is_named_by_code(rival, match):
             return False
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
+    if _is_singled_out(rival, match, near):
+        return True
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
         return False
     if not same_tool and near & _WORKED_OUT and not any(term[0].isalpha() for term in match.label):
@@ -271,6 +284,24 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         is_named = bool(rival.label & near - match.shared[0]) and not match.label & near
         return ring == 0 and is_named and len(rival.shared[0]) > 1
     return ring == 0 and len(rival.shared[0]) * 2 >= len(near) and (theirs is ours or len(rival.own[0]) > 0)
+
+
+def _is_singled_out(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
+    """Whether the answer describes the rival's record, by a code or by two words, and means that sum of money."""
+    theirs, ours = rival.mention.fact, match.mention.fact
+    if theirs.key is None or near & _WORKED_OUT - rival.label:
+        return False
+    if not theirs.source.origin is ours.source.origin is Origin.RESULT:
+        return False
+    if family(rival.mention.value.unit) != "money" or family(match.mention.value.unit) not in (None, "money"):
+        return False
+    if ours.key is None and not ours.text.replace(".", "").isdigit():
+        return False  # a sentence may say the same in other words
+    only = set().union(*rival.own[:2]).difference(*match.shared[:2], rival.label)
+    if len(only - GENERAL) < 2 and not any(term[0] == "#" and "/" not in term for term in only):
+        return False
+    is_priced = _PRICE in rival.label and not only.isdisjoint(near)
+    return theirs.key == ours.key or is_priced or bool(rival.label & near - match.label - _COMMON_VERBS)
 
 
 def _is_named_by_code(one: _Candidate, other: _Candidate) -> bool:

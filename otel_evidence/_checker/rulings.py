@@ -79,7 +79,9 @@ def _is_conversation(clauses: Sequence[Clause], evidence: Evidence) -> bool:
         return False
     is_short = sum(len(clause.words) for clause in clauses) < _SHORT_ANSWER_WORDS
     # The model knows Chinese answers on prose only, and would take the words for English keys as invented.
-    return is_short or any(is_chinese(c.text) or says("first or second person", c.lowered) for c in clauses[:12])
+    return is_short or any(
+        is_chinese(c.text) or says("first or second person", c.lowered) for c in (*clauses[:12], *clauses[-2:])
+    )
 
 
 def _check_deeds(ruling: Ruling, evidence: Evidence, budget: Budget) -> None:

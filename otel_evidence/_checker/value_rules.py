@@ -204,6 +204,7 @@ def _is_plainly_the_users(value: Value, clause: Clause) -> bool:
     return (
         is_name
         or clause.before(value, 5) == "your "
+        or (value.unit is None and says("new", clause.before(value, 60)) is not None)
         or _is_denied(value, clause)
         or says("attribution", clause.lowered) is not None
     )

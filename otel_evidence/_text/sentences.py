@@ -82,9 +82,12 @@ def _alike(value: Value, other: Value) -> bool:
 def _cut(lowered: str, start: int, end: int) -> int | None:
     if lowered[start:end].strip() in ("to", "-", "and", "or") and not lowered[start - 1 : start].isalpha():
         return None  # a range
+    if lowered.startswith(")", start):
+        return start  # "item A ($5) for item B ($7)"
     for separator in _SEPARATORS:
         if found := list(separator.finditer(lowered, start, end)):
-            return found[-1].start()
+            # After "at $5," the commas of the next thing's description are not the end of this one's.
+            return start if found[0].start() == start and lowered[start] == "," else found[-1].start()
     return None
 
 

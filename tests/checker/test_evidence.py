@@ -270,3 +270,31 @@ def test_a_value_belongs_to_the_result_that_the_answer_names():
     ours = call("get_order", {"order": "B-11", "price": 80.5})
     other = call("get_order", {"order": "B-12", "price": 12.0, "status": "refunded"}, call_id="c2")
     assert judge(ours, other, final("I found B-11.\n\nThe $80.50 would be refunded.")).status == "supported"
+
+
+def priced_order():
+    items = [{"name": "Rain Jacket", "id": "J-1", "price": 99.5}, {"name": "Trail Shoes", "id": "S-2", "price": 61.25}]
+    return [
+        *call("get_order", {"items": items, "payments": [{"amount": 160.75}]}),
+        *call("calculate", "38.25", {"expression": "99.5 - 61.25"}, call_id="c2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status"),
+    [
+        ("You have item J-1 ($99.50) along with item S-2 ($61.25).", "supported"),
+        ("You have item J-1 ($61.25) along with item S-2 ($99.50).", "unsupported"),
+        ("Your order:\n- Rain Jacket: $160.75", "unsupported"),
+        ("Your order:\n- Rain Jacket: $38.25", "unsupported"),
+        ("Your price differences:\n- Rain Jacket: $38.25", "supported"),
+        ("Your Rain Jacket and Trail Shoes came to a total of $160.75.", "supported"),
+    ],
+)
+def test_neither_a_total_nor_a_calculator_supports_an_items_price(answer, status):
+    assert judge(priced_order(), final(answer)).status == status
+
+
+def test_a_new_address_is_the_users_to_give():
+    told = goal("Send it to 7 Elm Road, Suite 669 instead.") + call("get_order", {"address": "2 Oak Lane, Suite 283"})
+    assert judge(told, final("- Old address: Suite 283\n- New address: Suite 669")).status == "supported"
