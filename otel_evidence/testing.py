@@ -87,7 +87,7 @@ class _Listener(EvidenceProcessor):
     """One for each test, so that nothing is carried over."""
 
     def __init__(self, verdicts: list[Verdict]) -> None:
-        super().__init__(alerts=(), tracer_provider=trace.NoOpTracerProvider(), trace_url="")
+        super().__init__(alerts=(), store="", tracer_provider=trace.NoOpTracerProvider(), trace_url="")
         self._delivery = _Collector(verdicts)
         self.open_spans: set[int] = set()
 

@@ -117,6 +117,7 @@ def test_no_planted_secret_reaches_any_output(content, owns_exporter, tmp_path, 
     assert "session lasts 45 minutes" in found["show"]
     assert ("." * 1000 in found["spans"]) == (content == "full")
     assert ("Refunds take" in found["spans"]) == (content != "none")
+    assert ("Claim: " in found["log"]) == (content != "none")
 
 
 def test_without_redaction_the_same_search_finds_them(tmp_path, caplog):

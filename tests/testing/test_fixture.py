@@ -8,6 +8,8 @@ from textwrap import dedent
 
 import pytest
 
+from otel_evidence.testing import Evidence
+
 AGENT = """
 import threading
 import pytest
@@ -122,3 +124,9 @@ def test_a_suite_that_does_not_use_the_fixture_loads_nothing_else(tmp_path):
 
 def test_installing_the_package_registers_the_plugin():
     assert "otel_evidence._pytest" in {entry.value for entry in entry_points(group="pytest11")}
+
+
+def test_the_applications_store_is_not_opened(no_provider, monkeypatch, tmp_path):
+    monkeypatch.setenv("OTEL_EVIDENCE_STORE", str(tmp_path / "evidence.db"))
+    with Evidence():
+        assert list(tmp_path.iterdir()) == []
