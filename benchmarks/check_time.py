@@ -33,7 +33,12 @@ def times_ms(runs: list[ev.Run], forget: bool) -> list[float]:
     found = []
     for at, run in enumerate(runs):
         if forget or at == 0:
-            for cached in (outcomes.remembered_outcome, reading._read_field, reading._read_sentence, negations._read_clauses):
+            for cached in (
+                outcomes.remembered_outcome,
+                reading._read_field,
+                reading._read_sentence,
+                negations._read_clauses,
+            ):
                 cached.cache_clear()
         started = time.process_time()
         check_answer(run)

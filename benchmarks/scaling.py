@@ -3,6 +3,7 @@
 import argparse
 import contextvars
 import gc
+import itertools
 import json
 import resource
 import statistics
@@ -23,16 +24,24 @@ def fact(n):
     return f"Order A-{n} holds {n % 9 + 2} lamps and weighs {n % 40 + 3} kg. "
 
 
-def facts(count):
-    return "".join(map(fact, range(count)))
+def facts(count, first=0):
+    return "".join(map(fact, range(first, first + count)))
 
 
 def records(count):
     return [{"order": f"A-{n}", "lamps": n % 9 + 2, "weight_kg": n % 40 + 3} for n in range(count)]
 
 
+def refunds(count):
+    return "".join(f"订单{n}签收后{n % 9 + 2}天内可退款。" for n in range(count))
+
+
+def secrets(count):
+    return "".join(f"password=hunter{n}x " for n in range(count))
+
+
 def one_run(results, answer):
-    """The longest CPU time that one of our calls held this thread, less the serialising of its value, and the total."""
+    """The longest CPU time that one of our calls held this thread, less the serialising of its value."""
     holds = []
 
     def timed(call, *args):
@@ -50,25 +59,34 @@ def one_run(results, answer):
         holds[-1] -= time.thread_time() - started
     timed(ev.final, answer)
     timed(run.__exit__, None, None, None)
-    return max(holds), sum(holds)
+    return max(holds)
 
 
 def growth():
     print("| Ten times the | Time | Peak memory |\n|---|--:|--:|")
     shapes = {
-        "evidence": lambda n: ([facts(40 * n)], facts(3)),
-        "calls": lambda n: ([fact(i) for i in range(10 * n)], facts(3)),
-        "answer": lambda n: ([facts(40)], facts(4 * n)),
+        "evidence": lambda n, first: ([facts(40 * n, first)], facts(3, first)),
+        "calls": lambda n, first: ([fact(first + i) for i in range(10 * n)], facts(3, first)),
+        "answer": lambda n, first: ([facts(40, first)], facts(4 * n, first)),
     }
+    firsts = itertools.count(1000, 400)  # new text each time, so that nothing is remembered
     for name, shape in shapes.items():
-        seconds = [min(one_run(*shape(n))[1] for _ in range(30)) for n in (1, 10)]
-        peaks = [peak_bytes(*shape(n)) for n in (1, 10)]
+        seconds = [min(total_s(*shape(n, next(firsts))) for _ in range(30)) for n in (1, 10)]
+        peaks = [peak_bytes(*shape(n, next(firsts))) for n in (1, 10)]
         print(f"| {name} | {seconds[1] / seconds[0]:.1f}× | {peaks[1] / peaks[0]:.1f}× |")
+
+
+def total_s(results, answer):
+    """CPU time on all threads, since a large run is judged in the background."""
+    started = time.process_time()
+    one_run(results, answer)
+    ev.setup().force_flush()
+    return time.process_time() - started
 
 
 def peak_bytes(results, answer):
     tracemalloc.start()
-    one_run(results, answer)
+    total_s(results, answer)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     return peak
@@ -77,18 +95,28 @@ def peak_bytes(results, answer):
 def hold():
     print("| Input | Longest hold, ms |\n|---|--:|")
     inputs = {
-        "10 MB of prose": ([facts(200_000)], facts(3)),
-        "10 MB of JSON": ([records(200_000)], facts(3)),
-        "10 MB of Chinese": (["签收后七天内可以退款，运费十二元。" * 200_000], "签收后三十天内可以退款。"),
-        "10 MB of digits": (["1 " * 5_000_000], "The total is 77."),
-        "10 MB of secrets": (["".join(f"password=hunter{n}x " for n in range(500_000))], facts(3)),
-        "a 1 MB answer": ([facts(200)], facts(20_000)),
-        "499 calls of 1 kB": ([RESULT | {"n": n} for n in range(499)], facts(3)),
-        "10,000 calls of 1 kB": ([RESULT] * 10_000, facts(3)),
-        "15 calls of 1 MB": ([facts(20_000 + n) for n in range(15)], facts(100)),
+        "10 MB of prose": lambda: ([facts(200_000)], facts(3)),
+        "10 MB of JSON": lambda: ([json.dumps(records(200_000))], facts(3)),
+        "10 MB of Chinese": lambda: (["签收后七天内可以退款，运费十二元。" * 200_000], "签收后三十天内可以退款。"),
+        "10 MB of digits": lambda: (["1 " * 5_000_000], "The total is 77."),
+        "10 MB of secrets": lambda: ([secrets(500_000)], facts(3)),
+        "380 kB of JSON, long answer": lambda: ([records(7000)], facts(200)),
+        "30 kB of JSON, long answer": lambda: ([records(600)], facts(200)),
+        "30 kB of Chinese, long answer": lambda: ([refunds(900)], refunds(200)),
+        "30 kB of secrets, long answer": lambda: ([secrets(1500)], facts(200)),
+        "a 1 MB answer": lambda: ([facts(200)], facts(20_000)),
+        "40 calls of 5 kB": lambda: ([records(100 + n) for n in range(40)], facts(200)),
+        "499 calls of 1 kB": lambda: ([RESULT | {"n": n} for n in range(499)], facts(3)),
+        "10,000 calls of 1 kB": lambda: ([RESULT] * 10_000, facts(3)),
+        "15 calls of 1 MB": lambda: ([facts(20_000 + n) for n in range(15)], facts(100)),
     }
-    for name, (results, answer) in inputs.items():
-        print(f"| {name} | {statistics.median(one_run(results, answer)[0] for _ in range(5)) * 1000:.0f} |")
+    for name, make in inputs.items():
+        results, answer = make()
+        holds = []
+        for _ in range(5):
+            holds.append(one_run(results, answer))
+            ev.setup().force_flush()
+        print(f"| {name} | {statistics.median(holds) * 1000:.0f} |")
 
 
 def memory(runs=200_000):

@@ -1,6 +1,6 @@
 """Judges each answer of a run against what came before it, and keeps the worst."""
 
-from otel_evidence._checker.budget import JUDGING, READING, Budget
+from otel_evidence._checker.budget import JUDGING, READING, Budget, Pace
 from otel_evidence._checker.finals import ANSWER_TOO_LONG, Judgement
 from otel_evidence._model import STATUS_ORDER, Call, Code, Event, Finding, Kind, Run, Status, Verdict, changed
 
@@ -9,12 +9,12 @@ _MAX_FINALS = 50
 _SAMPLE = "On 5 March at 9:30, two orders (A-1) cost $5. Dr. Lee said so. 退款七天，已为您取消。"
 
 
-def check_answer(run: Run, *, threshold: float | None = None) -> Verdict:
+def check_answer(run: Run, *, threshold: float | None = None, pace: Pace | None = None) -> Verdict:
     """The verdict on the run's worst answer. A score of `threshold` or more makes an answer unsupported."""
     finals = [at for at, event in enumerate(run.events) if event.kind is Kind.FINAL]
     if not finals:
         return Verdict(run, Status.NO_ANSWER, 0.0, findings=_gap_findings(_gaps(run, len(run.events))))
-    reading, judging = Budget(READING), Budget(JUDGING)
+    reading, judging = Budget(READING, pace), Budget(JUDGING, pace)
     verdicts: list[Verdict] = []
     for at in reversed(finals):
         if len(verdicts) == _MAX_FINALS or min(reading.left, judging.left) <= 0:

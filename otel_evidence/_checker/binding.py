@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from otel_evidence._checker.budget import Budget
 from otel_evidence._checker.claims import Clause
-from otel_evidence._checker.equality import comparable, equal, is_part_of, may_be_part
+from otel_evidence._checker.equality import comparable, equal, is_part_of, is_plain, may_be_part
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Mention, Origin, Scope, Terms, anchors
 from otel_evidence._model import lazy
@@ -83,9 +83,9 @@ class Binder:
         mentions = self._evidence.mentions[value.sort]
         if taken := {other.number for other in clause.beside(value)} - {value.number, 0}:
             mentions = [mention for mention in mentions if mention.value.number not in taken]  # no words part the two
-        self._budget.spend(len(mentions) * 0.3)
+        self._budget.spend(len(mentions) * 0.4)
         if value.sort is Sort.QUANTITY:
-            mentions = [mention for mention in mentions if comparable(value, mention.value)]
+            mentions = [m for m in mentions if m.value.unit == value.unit or comparable(value, m.value)]
         elif value.sort is Sort.CODE and value.name:
             mentions = [mention for mention in mentions if mention.value.name == value.name] or mentions
         binding = self.bind_among(value, clause, rings, mentions)
@@ -95,7 +95,7 @@ class Binder:
 
     def bind_among(self, value: Value, clause: Clause, rings: Sequence[Terms], mentions: Sequence[Mention]) -> Binding:
         """`rings` are the terms around the value in the answer, nearest first. The mentions are all comparable."""
-        self._budget.spend(25 + len(mentions) * 0.4)
+        self._budget.spend(25 + len(mentions) * (0.6 if is_plain(value) else 2))
         matches: list[Mention] = []
         others: list[Mention] = []
         for mention in mentions:

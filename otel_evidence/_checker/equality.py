@@ -14,8 +14,8 @@ from otel_evidence._text.words import GENERAL
 _DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.05, 1.5
-_LOOSE = frozenset(Bound) - {Bound.EXACT}
-_CONVERTED = ("percent", "celsius", "fahrenheit")
+_LOOSE = frozenset([Bound.ABOUT, Bound.ABOVE, Bound.BELOW])
+_CONVERTED = frozenset(["percent", "celsius", "fahrenheit", "data"])
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
 
@@ -35,6 +35,11 @@ def comparable(said: Value, seen: Value) -> bool:
     # A number before a word is taken for a count, but "187.44 today" counts nothing.
     count = said if said.unit == "count" else seen if seen.unit == "count" else None
     return count is not None and (count.step < 1 or count.noun in GENERAL or (count is said and said.number >= 100))
+
+
+def is_plain(said: Value) -> bool:
+    """Whether `equal` is quick for it. A bound or a unit that may be converted takes five times as long."""
+    return said.unit not in _CONVERTED and said.bound not in _LOOSE
 
 
 def equal(said: Value, seen: Value) -> bool:
@@ -125,11 +130,9 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
 
 
 def _same_quantity(said: Value, seen: Value) -> bool:
-    if said.scale == seen.scale and said.unit not in _CONVERTED:
-        one, other = abs(said.number), abs(seen.number)
-        reach = _BEYOND - 1 if said.bound in _LOOSE else _ROUNDING
-        if abs(one - other) > said.step + reach * (one if one > other else other):
-            return False  # the common case, and much the quickest
+    is_apart = abs(abs(said.number) - abs(seen.number)) > said.step
+    if is_apart and (said.scale == seen.scale or seen.unit is None) and is_plain(said):
+        return False  # the common case, and much the quickest
     return comparable(said, seen) and any(close(said, size) for size in _in_unit_of(said, seen))
 
 

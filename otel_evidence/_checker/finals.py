@@ -39,7 +39,7 @@ class Judgement:
         self.is_whole = False
 
         clauses: list[Clause] = []
-        cutting = Budget(judging.left / 2)
+        cutting = Budget(judging.left / 2, judging.pace)
         with suppress(OutOfWork):
             for clause in cut_answer(self.answer[:_MAX_ANSWER_CHARS], cutting):
                 clauses.append(clause)  # one by one, to keep those from before the budget ends

@@ -29,6 +29,9 @@ class Closed:
     reason: str
     lost: str | None
 
+    def size_bytes(self) -> int:
+        return sum([node.size_bytes or node.measure() for node in self.nodes])
+
 
 class Buffer:
     """A span is complete once it and all below it have ended. It then closes a run, or moves up to its parent.

@@ -2,7 +2,7 @@
 
 from typing import Unpack
 
-from otel_evidence._checker import check_answer
+from otel_evidence._checker import Pace, check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._model import Code, Finding, Run, Status, Verdict, changed
 from otel_evidence._pipeline.settings import CheckOptions, Settings
@@ -25,11 +25,11 @@ def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
     return judge(run, Settings.of(options) if options else _DEFAULTS)
 
 
-def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
+def judge(run: Run, settings: Settings, *, lost: str | None = None, pace: Pace | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = changed(run, gaps=(lost, *run.gaps))
-    verdict = check_answer(run, threshold=settings.threshold)
+    verdict = check_answer(run, threshold=settings.threshold, pace=pace)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)

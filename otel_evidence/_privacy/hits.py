@@ -8,7 +8,7 @@ from typing import NamedTuple
 #: What one text, one span or one verdict may cost. The unit is one character of harmless text, about 10 ns.
 MAX_WORK = 1_100_000
 CANDIDATE_WORK = 300
-SECRET_WORK = 600
+SECRET_WORK = 1000
 
 
 class Hit(NamedTuple):

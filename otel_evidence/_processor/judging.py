@@ -5,21 +5,28 @@ import time
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.trace import TracerProvider
 
+from otel_evidence._checker import Pace
 from otel_evidence._dialects import read_runs
 from otel_evidence._health import count_closed, count_loss, count_verdict, warn_once
-from otel_evidence._model import Span, Status, Verdict, names
+from otel_evidence._model import Span, Status, Verdict
 from otel_evidence._pipeline.buffer import Closed
 from otel_evidence._pipeline.delivery import Delivery
 from otel_evidence._pipeline.judge import judge, linked
 from otel_evidence._pipeline.nodes import Node, records
 from otel_evidence._pipeline.settings import Settings
 from otel_evidence._pipeline.verdict_span import verdict_span
+from otel_evidence._processor.backlog import TooSlow
 from otel_evidence._processor.export import Export
-from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict
+from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict, verdict_tracer
 
 
 def judge_closed(
-    closed: Closed, settings: Settings, delivery: Delivery, outlet: Export | TracerProvider, resource: Resource
+    closed: Closed,
+    settings: Settings,
+    delivery: Delivery,
+    outlet: Export | TracerProvider,
+    resource: Resource,
+    pace: Pace | None,
 ) -> None:
     """Verdict spans go out through `outlet`. `resource` is theirs if none of the run's spans has ended."""
     started = time.perf_counter()
@@ -34,7 +41,11 @@ def judge_closed(
         count_loss("run_lost")
     for run, node in due:
         node.judged = True
-        verdict = judge(run, settings, lost=closed.lost)
+        try:
+            verdict = judge(run, settings, lost=closed.lost, pace=pace)
+        except TooSlow:
+            node.judged = False
+            raise
         count_closed(closed.reason)
         count_verdict(verdict, time.perf_counter() - started)
         parent = nodes.get(verdict.span_id or "", node)
@@ -54,7 +65,7 @@ def _send(
     """Sends a verdict span and returns its id."""
     quoted = [nodes[span_id].context for span_id in record.links if span_id in nodes]
     if not isinstance(outlet, Export):
-        return emit_verdict(record, parent.context, quoted, outlet.get_tracer(names.VERDICT_SCOPE))
+        return emit_verdict(record, parent.context, quoted, verdict_tracer(outlet))
     if record.error is not None:
         outlet.flag(parent.context.trace_id)
     outlet.add(build_verdict(record, parent.context, quoted, resource))

@@ -5,6 +5,8 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from functools import partial
 from typing import Any, Unpack
 from weakref import WeakMethod
 
@@ -17,12 +19,13 @@ from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import warm_up
 from otel_evidence._dialects import MARKS
-from otel_evidence._health import report_bug, watch_open_runs
+from otel_evidence._health import count_loss, report_bug, watch_open_runs
 from otel_evidence._model import Verdict
 from otel_evidence._pipeline import watchers
 from otel_evidence._pipeline.buffer import Buffer, Closed
 from otel_evidence._pipeline.delivery import Delivery
 from otel_evidence._pipeline.settings import SharedOptions, from_environment, settings_from
+from otel_evidence._processor.backlog import MAX_INLINE_BYTES, Backlog, Stopwatch, TooSlow
 from otel_evidence._processor.export import Export
 from otel_evidence._processor.janitor import Janitor
 from otel_evidence._processor.judging import judge_closed
@@ -61,6 +64,7 @@ class EvidenceProcessor(SpanProcessor):
         self._configure(exporter, dict(options))
         self._janitor = Janitor(self._sweep, min(1.0, self._idle_timeout_s / 4))
         self._buffer = Buffer(self._janitor.wake)
+        self._backlog = Backlog()
         self._started = self._buffer.started
         self._resource = Resource.get_empty()
         self._stopped = False
@@ -89,7 +93,7 @@ class EvidenceProcessor(SpanProcessor):
             except AttributeError:  # `on_end` then takes the long way
                 started[id(span)] = span
             if len(started) > _MAX_UNREAD_SPANS:
-                self._judge(self._buffer.evict())
+                self._judge_soon(self._buffer.evict())
         except Exception:
             report_bug("noting the start of a span")
 
@@ -114,9 +118,9 @@ class EvidenceProcessor(SpanProcessor):
                 closed, trace_is_over = self._buffer.end(span)
                 if closed:
                     self._resource = span.resource
-                    self._judge(closed)
+                    self._judge_soon(closed)
                 if trace_is_over and export is not None and not span.context.trace_flags.sampled:
-                    export.release(span.context.trace_id)
+                    self._release(export, span.context.trace_id)
         except Exception:
             report_bug("reading a span")
 
@@ -126,12 +130,15 @@ class EvidenceProcessor(SpanProcessor):
             return True
         deadline = time.monotonic() + timeout_millis / 1000
         try:
+            was_behind = bool(self._backlog)
+            if not self._backlog.wait(_left(deadline)):
+                return False
             closed = self._buffer.sweep(0, "flush")
             self._judge(closed)
             exported = None
             if self._export is not None:
                 exported = self._export.start_flush()
-            elif closed:
+            elif closed or was_behind:
                 exported = self._flush_provider()
             delivered = self._delivery.flush(_left(deadline))
             return (exported is None or exported.wait(_left(deadline))) and delivered
@@ -161,7 +168,7 @@ class EvidenceProcessor(SpanProcessor):
         if not idle_timeout_s > 0:
             raise ValueError(f"idle_timeout_s must be above 0, not {idle_timeout_s!r}")
         settings = settings_from(**options)
-        if store is not None:
+        if store:
             from otel_evidence._store import Store
 
             sinks = [sinks, Store(store)] if callable(sinks) else [*sinks, Store(store)]
@@ -177,11 +184,30 @@ class EvidenceProcessor(SpanProcessor):
         self._configure(exporter, options)
         _stop(delivery, None if export is self._export else export)
 
-    def _judge(self, batches: Sequence[Closed]) -> None:
+    def _judge_soon(self, batches: Sequence[Closed]) -> None:
+        """At once, unless the run is large, turns out slow, or has one of its trace waiting before it."""
+        for closed in batches:
+            trace_id, size_bytes = closed.nodes[-1].context.trace_id, closed.size_bytes()
+            if size_bytes <= MAX_INLINE_BYTES and not self._backlog.has(trace_id):
+                with suppress(TooSlow):
+                    self._judge([closed], Stopwatch())
+                    continue
+            may_wait = self._export is not None or self._backlog.precede(self._tracer_provider())
+            if not (may_wait and self._backlog.add(partial(self._judge, [closed]), trace_id, size_bytes)):
+                self._judge([closed])
+
+    def _release(self, export: Export, trace_id: int) -> None:
+        """An unsampled trace is let go only after its last verdict, which may flag it."""
+        if not (self._backlog.has(trace_id) and self._backlog.add(partial(export.release, trace_id), trace_id, 0)):
+            export.release(trace_id)
+
+    def _judge(self, batches: Sequence[Closed], pace: Stopwatch | None = None) -> None:
         for closed in batches:
             try:
                 outlet = self._export or self._tracer_provider()
-                judge_closed(closed, self._settings, self._delivery, outlet, self._resource)
+                judge_closed(closed, self._settings, self._delivery, outlet, self._resource, pace)
+            except TooSlow:
+                raise
             except Exception:
                 report_bug("checking a run")
 
@@ -213,6 +239,8 @@ class EvidenceProcessor(SpanProcessor):
 
     def _close_all(self) -> None:
         try:
+            if not self._backlog.wait():
+                count_loss("run_lost", len(self._backlog))
             self._judge(self._buffer.drain())
         except Exception:
             report_bug("closing open runs")
@@ -221,6 +249,7 @@ class EvidenceProcessor(SpanProcessor):
         """The child has none of our threads, and the parent will deliver what was pending."""
         self._buffer.reset()
         self._janitor.reset()
+        self._backlog.reset()
         if self._export is not None:
             self._export.reset()
 

@@ -1,11 +1,12 @@
 """The SDK spans that we make ourselves: redacted copies, and the verdict."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from copy import copy
+from typing import Any, cast
 
 from opentelemetry.context import Context
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import Event, ReadableSpan
+from opentelemetry.sdk.trace import ConcurrentMultiSpanProcessor, Event, ReadableSpan, SynchronousMultiSpanProcessor
 from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import (
     Link,
@@ -15,6 +16,7 @@ from opentelemetry.trace import (
     StatusCode,
     TraceFlags,
     Tracer,
+    TracerProvider,
     set_span_in_context,
 )
 
@@ -98,6 +100,17 @@ def build_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContex
         end_time=record.end_ns,
         instrumentation_scope=_VERDICT_SCOPE,
     )
+
+
+def verdict_tracer(provider: TracerProvider) -> Tracer:
+    tracer: Any = provider.get_tracer(names.VERDICT_SCOPE)
+    if isinstance(pooled := getattr(tracer, "span_processor", None), ConcurrentMultiSpanProcessor):
+        # We run on one of its threads, and would wait for ever for another if all of them did the same.
+        tracer = copy(tracer)
+        tracer.span_processor = SynchronousMultiSpanProcessor()  # type: ignore[no-untyped-call]
+        for processor in pooled._span_processors:
+            tracer.span_processor.add_span_processor(processor)
+    return cast(Tracer, tracer)
 
 
 def emit_verdict(record: Span, parent: SpanContext, quoted: Sequence[SpanContext], tracer: Tracer) -> str:

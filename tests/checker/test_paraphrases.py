@@ -11,9 +11,20 @@ CART = {"items": [{"name": "Mug", "price": 12.5, "qty": 2}, {"name": "Teapot", "
 HOURS = {"hours": {"Monday": "9:00-17:00", "Tuesday": "9:00-17:00", "Wednesday": "9:00-13:00"}}
 RETURNS = "Electronics may be returned within 7 days of delivery. Opened items carry a 10% restocking fee."
 
-YEARS = {"unit": "USD millions", "years": [{"year": 2023, "revenue": 250.0, "profit": 30.5}, {"year": 2024, "revenue": 290.0, "profit": 41.7}]}
-PARCELS = [{"waybill": "KD7001", "status": "运输中", "freight_cny": 85}, {"waybill": "KD7002", "status": "已签收", "freight_cny": 46}]
-PODS = [{"pod": "a", "reason": "OOMKilled"}, {"pod": "b", "reason": "OOMKilled"}, {"pod": "c", "reason": None}, {"pod": "d", "reason": None}]
+YEARS = {
+    "unit": "USD millions",
+    "years": [{"year": 2023, "revenue": 250.0, "profit": 30.5}, {"year": 2024, "revenue": 290.0, "profit": 41.7}],
+}
+PARCELS = [
+    {"waybill": "KD7001", "status": "运输中", "freight_cny": 85},
+    {"waybill": "KD7002", "status": "已签收", "freight_cny": 46},
+]
+PODS = [
+    {"pod": "a", "reason": "OOMKilled"},
+    {"pod": "b", "reason": "OOMKilled"},
+    {"pod": "c", "reason": None},
+    {"pod": "d", "reason": None},
+]
 
 # The kind of fault, the evidence, a right answer, a wrong one
 ROWS = [
