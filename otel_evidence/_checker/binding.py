@@ -190,6 +190,8 @@ def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
     fact = mention.fact
     if fact.entries is not None:
         return value.unit in (None, "count")
+    if fact.is_cryptic or (abs(value.number) >= 100 * value.step and value.step > 1):
+        return True  # "$1.20M" is too many digits to be chance
     if value.unit == "percent" and mention.value.unit is None and fact.key:
         return bool(fact.label & (_SHARES | near))
     if family(value.unit) not in (None, "count", "money") and mention.value.unit is None and fact.key:
@@ -258,11 +260,16 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         return False  # the answer uses that number too, to name the thing
     if theirs.key is not None and theirs.key == ours.key and theirs.scope is ours.scope.parent:
         return False  # {"value": 128, "previous": {"value": 141}}: both are about this thing
+    is_cryptic = ours.is_cryptic and match.label.isdisjoint(near)
     same_tool = theirs.source.name == ours.source.name
     if same_tool and theirs.key is not None and theirs.key == ours.key and ours.scope is not theirs.scope:
+        if is_cryptic and ring == 0 and not _is_more_than_a_word(rival.shared[0] - match.shared[0]):
+            return False  # the "rain" of "chance of rain" may only spell out the key
         if _is_named_by_code(match, rival) and not _is_named_by_code(rival, match):
             return False
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
+    if is_cryptic or (rival.mention.value.sort is Sort.QUANTITY and not rival.mention.value.number):
+        return False  # we cannot know the answer's word for the match; an empty counter is no rival
     if _is_singled_out(rival, match, near):
         return True
     if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
@@ -308,6 +315,10 @@ def _is_named_by_code(one: _Candidate, other: _Candidate) -> bool:
     """Whether the clause, or the row or item that it stands in, has a code of the one's record and not the other's."""
     only = set().union(*one.own[:2]).difference(*other.shared[:2])
     return any(term[0] == "#" and "/" not in term for term in only)
+
+
+def _is_more_than_a_word(only: Set[str]) -> bool:
+    return len(only - GENERAL) > 1 or any(not term[0].isalpha() for term in only)
 
 
 def _same_measure(rival: _Candidate, match: _Candidate) -> bool:

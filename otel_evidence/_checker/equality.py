@@ -11,6 +11,7 @@ from otel_evidence._text.units import CURRENCIES, family
 from otel_evidence._text.values import Bound, Sort, Value
 from otel_evidence._text.words import GENERAL
 
+_SHORT_SIZE = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,3})?)([KMGT])i?\b")
 _DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.05, 1.5
@@ -50,7 +51,7 @@ def equal(said: Value, seen: Value) -> bool:
 def may_be_part(said: Value) -> bool:
     """Whether `is_part_of` can hold for this value at all."""
     if said.sort is Sort.QUANTITY:
-        return said.unit in (None, "count", "data") and said.step == 1
+        return (said.unit in (None, "count") and said.step == 1) or said.unit == "data" or said.scale == 60
     return said.name.isdigit() if said.sort is Sort.CODE else said.sort is Sort.DATE and not said.readings[0][1]
 
 
@@ -64,7 +65,10 @@ def is_part_of(said: Value, seen: Mention) -> bool:
     if not may_be_part(said):
         return False
     if said.unit == "data":  # as `du` and Kubernetes write it: "296G", "2Gi"
-        return other.name.removesuffix("i") == f"{said.number:.0f}{'bkmgt'[round(log(said.scale, 1000))]}"
+        size = _SHORT_SIZE.match(seen.fact.text, other.start)
+        return size is not None and (float(size[1]), 1000 ** "BKMGT".index(size[2])) == (said.number, said.scale)
+    if said.unit == "duration":  # "47m"
+        return other.unit == "length" and seen.fact.text[other.start : other.end] == f"{said.number:g}m"
     if other.sort is Sort.DATE:
         return any(said.number == year or (said.number == day and not said.unit) for year, _, day in other.readings)
     if other.sort is Sort.TIME:

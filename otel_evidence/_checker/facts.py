@@ -1,5 +1,6 @@
 """A fact is the smallest quotable piece of evidence: a sentence, a field, or the length of a list."""
 
+import re
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -15,6 +16,7 @@ NO_TERMS: Terms = frozenset()
 ENDS = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
 _END_KEYS = NO_TERMS.union(*ENDS.values())
 _MAX_SEGMENTS = 16
+_CRYPTIC = re.compile(r"[a-z]{1,3}[0-9]{0,3}(?:_[a-z]{1,3}){0,2}")
 
 
 class Origin(StrEnum):
@@ -67,6 +69,11 @@ class Fact:
     #: What a yes-or-no field says.
     truth: bool | None = None
     is_null: bool = False
+
+    @property
+    def is_cryptic(self) -> bool:
+        """Whether the key is too short to say what the value is, as `rh` and `t_f` are."""
+        return bool(self.key and _CRYPTIC.fullmatch(self.key)) and not any(value.unit for value in self.values)
 
 
 class Mention(NamedTuple):

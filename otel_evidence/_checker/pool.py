@@ -150,6 +150,9 @@ class Pool:
 
     def percentages(self) -> Iterator[Operand]:
         """One value as a share of another, or the change from one to another."""
+        own = [known for known in self._stated[-2:] if known.value in self._clause.values]
+        if len(own) == 2 and own[1].value.number:  # "37 of 40 days (92.5%)"
+            yield worked_out(100 * own[0].value.number / own[1].value.number, own[0].facts + own[1].facts)
         known = [*self._stated[-4:], *(Stated(value, (fact,)) for value, fact in self._relevant[:4])]
         for (whole, facts), (part, more) in product(known, repeat=2):
             if whole.size and part.size != whole.size and whole.unit == part.unit != "percent":

@@ -42,25 +42,24 @@ def is_invented(ruling: Ruling) -> bool:
         return True
     if not ruling.is_conversation:
         return False
-    if (
-        coverage.new >= 0.9
-        and share >= 0.3
-        and says("grant", clause.lowered)
-        and not any(word.negated for word in clause.words)
-    ):
+    if clause.block.label and clause.block.children and not clause.values:
+        return False  # the heading of a table's row
+    may_be_perk = coverage.new >= 0.9 and share >= 0.3 and len(clause.values) < 4
+    if may_be_perk and says("grant", clause.lowered) and not any(word.negated for word in clause.words):
         return True
     if clause.values or ruling.is_witnessed:
-        return coverage.new >= (6 if _names_english_key(ruling) else 3) and share >= 0.7
+        return coverage.new >= (6 if _spells_out_key(ruling) else 3) and share >= 0.7
     # A claim that keeps close to one sentence is likely to be that sentence in other words.
     if coverage.in_one * len(clause.terms) >= 4 and (coverage.nearest[0].key is None or is_chinese(clause.text)):
         return share >= 0.7
     return (coverage.new >= 2 and share >= 0.5) or (coverage.new >= 0.9 and share >= 0.9 and coverage.anywhere <= 0.34)
 
 
-def _names_english_key(ruling: Ruling) -> bool:
-    """Whether a Chinese claim's words may just be those for the field that has its value."""
-    keys = [binding.match.fact.key or "" for binding in ruling.bindings if binding.match]
-    return is_chinese(ruling.clause.text) and any(key and key.isascii() for key in keys)
+def _spells_out_key(ruling: Ruling) -> bool:
+    """Whether the claim's words may just be those for a field that has its value, under a short or English key."""
+    fields = [binding.match.fact for binding in ruling.bindings if binding.match and binding.match.fact.key]
+    is_translated = is_chinese(ruling.clause.text)
+    return any(fact.is_cryptic or (is_translated and not is_chinese(fact.key or "")) for fact in fields)
 
 
 def risk(features: Features) -> float:

@@ -71,7 +71,7 @@ class ValueRules:
         self._budget.spend(len(self._told) + len(self._failed) + len(self._evidence.facts) * 0.6)
         binding = self._bindings[value]
         facts: tuple[Fact, ...] | None = None
-        if echoed := self._echo(value, clause):
+        if echoed := self._echo(value, clause) or self._day_of_month(value, clause):
             facts = (echoed,)
         elif value.sort is Sort.QUANTITY and value.unit in (None, "count"):
             facts = counts.tally(value, clause, self._evidence)
@@ -83,6 +83,15 @@ class ValueRules:
         if facts is not None:
             self._stated.append(Stated(value, facts))
         return facts is not None
+
+    def _day_of_month(self, value: Value, clause: Clause) -> Fact | None:
+        """18日 is read as eighteen days, but may be the eighteenth."""
+        if value.unit != "duration" or not clause.show(value)[:-1].isdigit() or clause.show(value)[-1] != "日":
+            return None
+        if clause.lowered.startswith(("内", "以内", "之内"), value.end):
+            return None
+        dates = self._evidence.mentions[Sort.DATE]
+        return next((fact for date, fact in dates if date.readings[0][2] == value.number), None)
 
     def _work_out(self, value: Value, clause: Clause, following: Sequence[Clause]) -> tuple[Fact, ...]:
         looks_ahead = says("sum", clause.lowered) or says("difference", clause.lowered)
@@ -131,6 +140,11 @@ class ValueRules:
         if _is_denied(value, clause) or says("scale", clause.before(value, 12) + clause.show(value)):
             return True
         if value.sort is Sort.DATE:
+            _, month, day = value.readings[0]
+            short = rf"(?:{month:02}-{day:02}|0?{month}/0?{day})(?![0-9/-])"  # without a year we read no date there
+            self._budget.spend(200 + len(self._evidence.text) * 0.03)
+            if day and re.search(f"(?<![0-9/-]){short}", self._evidence.text):
+                return True
             return clause.show(value).isalpha() and clause.show(value).lower() in self._evidence.text
         if _PERCENTILE.fullmatch(value.name):
             return value.name in self._evidence.text or self._is_spelled_apart(value.name)

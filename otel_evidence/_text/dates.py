@@ -58,7 +58,7 @@ _CHINESE_DATES = (
 )
 _HAS_YEAR = re.compile("[12][0-9][0-9][0-9]")
 _HALF = r" ?(?P<half>[ap])(?:m\b|\.m\b\.?)"
-_PERIOD = r"(?:(?P<period>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚|早) ?)?"
+_PERIOD = r"(?:(?<!最)(?P<period>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚|早) ?)?"
 _CLOCK_TIMES = (
     # "14:30", "2:30 pm", "09:00:00+02:00", 下午2:30; not "16:9"
     re.compile(
@@ -82,6 +82,8 @@ _OTHER_TIMES = (
     re.compile(r"(?<=\x00), (?P<hour>[0-2]?[0-9]), (?P<minute>[0-5]?[0-9])(?=[,)])"),
     re.compile(r"\b(?P<hour>noon|midnight)\b"),
 )
+# "PT1H30M", "P1DT2H"; not "P1"
+PERIOD = re.compile(r"\bp(?:([0-9]{1,3})d)?t(?:([0-9]{1,3})h)?(?:([0-9]{1,4})m)?(?:([0-9]{1,6})s)?\b")
 _HAS_HALF = re.compile(r"[0-9] ?[ap]\.?m\b")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
@@ -143,6 +145,14 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
     else:
         hours = [hour] if parts["hour"][0] == "0" else [hour, (hour + 12) % 24]
     yield Value(Sort.TIME, *match.span(), readings=tuple((hour, minute) for hour in hours))
+
+
+def read_period(match: re.Match[str]) -> Iterator[Value]:
+    """An ISO 8601 duration, in its smallest unit."""
+    parts = [(int(count), scale) for count, scale in zip(match.groups(), (86400, 3600, 60, 1), strict=True) if count]
+    if parts:
+        scale = parts[-1][1]
+        yield Value(Sort.QUANTITY, *match.span(), "duration", sum(n * size for n, size in parts) / scale, scale)
 
 
 def find_weekdays(text: str) -> Iterator[Value]:

@@ -77,6 +77,8 @@ _ORDINAL_BEFORE = re.compile(
 _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 # "two of the four pods" counts pods.
 _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
+# In "depth=9 workers=2" the word after a number belongs to the next one.
+_NEXT_KEY = re.compile(r" [\w.]{1,40}=")
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
 
 
@@ -128,6 +130,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         unit = UNITS["%"]
     elif text.startswith("成", end) and number <= 10 and not text.startswith(("成不", "成功", "成员"), end):
         number, unit, end = number * 10, UNITS["%"], end + 1
+    elif text.startswith("分", end) and text.endswith("小时", 0, start):
+        unit, end = UNITS["min"], end + 1
     elif text.startswith("折", end):
         # 八折 and 85折 give the share that is paid; sources in English give the share taken off.
         number, unit, end = 100 - (number * 10 if number < 10 else number), UNITS["%"], end + 1
@@ -178,6 +182,8 @@ def _counted(text: str, end: int) -> str | None:
     """The term of the word straight after a number, or after its classifier."""
     if part := _OF_THE.match(text, end):
         end = part.end()
+    if _NEXT_KEY.match(text, end):
+        return None
     following = text[end : end + 24]
     skipped = 1 if following[:1] in (" ", "-") else 0
     if len(following) > skipped and following[skipped] in _CLASSIFIERS:

@@ -53,6 +53,8 @@ _TOKEN = re.compile(
 _KEYWORD = re.compile(r"\w{1,80}=")
 _ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
 _TABLE_RULE = re.compile(r"[ |:+-]+")
+# A line of `du`, which prints no header.
+_SIZE_FIRST = re.compile(r"[0-9.]{1,12}[KMGT]\t")
 _LINE = re.compile(r"[^\r\n]+")
 
 
@@ -137,7 +139,7 @@ def read_tables(text: str, start: int, end: int) -> Iterator[Record]:
 
 
 def _is_header(line: str, mark: str) -> bool:
-    if mark not in line or len(line) > 1000 or line.rstrip()[-1:] in tuple(".!?。,:"):
+    if mark not in line or len(line) > 1000 or _SIZE_FIRST.match(line) or line.rstrip()[-1:] in tuple(".!?。,:"):
         return False
     names = line.strip().strip("|").split(mark)
     return len(names) > 1 and (mark != "," or ", " not in line) and all(len(name.split()) <= 4 for name in names)

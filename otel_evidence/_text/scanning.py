@@ -7,10 +7,12 @@ from operator import attrgetter
 from otel_evidence._text.codes import find_addresses, find_identifiers
 from otel_evidence._text.dates import (
     DATE_WORDS,
+    PERIOD,
     date_patterns,
     find_weekdays,
     may_name_weekday,
     read_date,
+    read_period,
     read_time,
     time_patterns,
 )
@@ -35,6 +37,7 @@ def find_values(text: str) -> list[Value]:
     scan.take(find_addresses(text, scan.lowered))
     scan.read(date_patterns(scan.lowered, spelled), read_date)
     scan.read(time_patterns(scan.lowered, spelled), read_time)
+    scan.read([PERIOD] if "PT" in text or "DT" in text else (), read_period)
     if not is_ascii or may_name_weekday(spelled):
         scan.take(find_weekdays(scan.lowered))
     if has_digits := _DIGIT.search(scan.text):

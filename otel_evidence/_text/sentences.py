@@ -26,6 +26,7 @@ _CLAUSE_BREAK = re.compile(
 # From the likeliest place for one statement to end and the next to begin, to the least likely.
 _SEPARATORS = (
     re.compile(r"[;，|]|,? (?:while|whereas|but|against|versus|vs\.?|compared (?:to|with))\b|, and\b"),
+    re.compile(r" (?=[\w.]{1,40}=)"),
     re.compile(r", |、"),
     re.compile(r" (?:and|or|plus)\b|[和及与]"),
     re.compile(r" (?:with|to|than|from|(?:instead |out )?of)\b|[(→=+]| - "),

@@ -126,6 +126,16 @@ ROWS = [
     ("tables", PARCELS, "| 运单 | 运费 |\n|---|---|\n| KD7001 | 85元 |\n| KD7002 | 46元 |", "| 运单 | 运费 |\n|---|---|\n| KD7001 | 46元 |\n| KD7002 | 85元 |"),
     ("tables", {"spend_usd": 4200, "customers": 120}, "| Spend | Customers | Cost each |\n|---|---|---|\n| $4,200 | 120 | $35 |", "| Spend | Customers | Cost each |\n|---|---|---|\n| $4,200 | 120 | $45 |"),
     ("products", "The plan costs £14 per seat per month, for 150 seats.", "For 150 seats that is £2,100 a month, or £25,200 a year.", "For 150 seats that is £2,100 a month, or £27,200 a year."),
+    ("short keys", {"room": "Attic", "rh": 58, "t": 17.4}, "The attic is at 17°C with 58% humidity.", "The attic is at 17°C with 85% humidity."),
+    ("short keys", [{"day": "Friday", "pop": 0.1, "sky": "dry"}, {"day": "Sunday", "pop": 0.9, "sky": "rain"}], "There is a 10% chance of rain.", "On Sunday the chance is 10%."),
+    ("rounding", {"region": "West", "turnover": 2405310.25}, "West brought in $2.41M.", "West brought in $2.14M."),
+    ("log lines", "WARN queue depth=2764 workers=12 oldest_age=47m", "The queue has 12 workers, and its oldest job has waited 47 minutes.", "There are 2764 workers."),
+    ("durations", {"cook": "PT1H15M"}, "It cooks for 75 minutes.", "It cooks for 15 minutes."),
+    ("durations", {"duration_min": 232}, "全程3小时52分。", "全程3小时25分。"),
+    ("dates", "absent 09-17, excused", "The absence on September 17 was excused.", "The absence on September 19 was excused."),
+    ("dates", [{"date": "2026-07-18", "sky": "晴"}], "18日是晴天。", "19日是晴天。"),
+    ("shares", "enrolled days=40 present=37", "Present on 37 of 40 days (92.5%).", "Present on 37 of 40 days (95.2%)."),
+    ("advice", {"window": "open"}, "The window is open. Don't forget to latch it at bedtime.", "The window is closed."),
 ]  # fmt: skip
 
 
