@@ -97,8 +97,8 @@ def _plainest(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
     """What the answer itself lays out."""
     if len(pool.beside) > 1:
         yield total(pool.beside)
-        yield from pairs(pool.beside[:3], adds, subtracts)
-    yield from products(pool.said[:3] + pool.seen[:3] + pool.rates[:2], pool.own_factors)
+        yield from pairs(pool.beside[: 3 + 2 * adds], adds, subtracts)
+    yield from products(pool.said[:3] + pool.seen[:3] + pool.rates[:2] + pool.runs[:1], pool.own_factors)
     yield from pool.runs[:12] + pool.own_totals if adds else ()
     yield from pairs(pool.said[:6], False, subtracts)
 
@@ -112,12 +112,14 @@ def _results(value: Value, clause: Clause, pool: Pool, adds: bool, subtracts: bo
         yield from (worked_out(total(column).size / len(column), total(column).facts) for column in pool.columns)
     if family(value.unit) == "money" and says("yearly", _wording(clause)):
         yield from (worked_out(monthly.size * 12, monthly.facts) for monthly in pool.said[:2] + pool.seen[:2])
+    yield from pool.conversions() if family(value.unit) == "money" else ()
     yield from pool.steps() if subtracts else ()
     yield from pool.own_totals[:1] if not adds and not subtracts else ()
     yield from pairs(pool.said[:4], adds, False)
     yield from pool.net_changes() if adds or subtracts else ()
     if _is_precise(value):
         yield from pool.column_sums() if adds else ()
+    if _is_precise(value) or clause.before(value, 1) == "+":
         yield from variant_changes(pool.columns, pool.seen)
     if adds or subtracts or family(value.unit) == "money":
         for one, other in product(pool.beside[:1], pool.seen[:8]):

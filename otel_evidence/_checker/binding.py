@@ -268,6 +268,8 @@ def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> 
         if _is_named_by_code(match, rival) and not _is_named_by_code(rival, match):
             return False
         return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
+    if f"#{match.mention.value.number:.0f}" in ours.terms and ours.key and theirs.key and ours.text.isdigit():
+        return False  # digits in quotes name a thing, and an amount beside them is no rival
     if is_cryptic or (rival.mention.value.sort is Sort.QUANTITY and not rival.mention.value.number):
         return False  # we cannot know the answer's word for the match; an empty counter is no rival
     if _is_singled_out(rival, match, near):

@@ -55,7 +55,7 @@ class Clause:
         start, end = segment(self.lowered, value, among or (self.values if value in self.values else [value]))
         others = [other for other in self.values if start <= other.start < end and other is not value]
         said = [word for word in self.words if start <= word.start < end and not value.start <= word.start < value.end]
-        own = [word.term for word in said] + [denied(word.term) for word in said if word.negation == 0]
+        own = [word.term for word in said] + [denied(word.term) for word in said if word.negated and not word.negation]
         own += terms(self.block.label) if self.block.label else ()
         return anchors(others).union(own, _route(self.text[start:end]))
 
@@ -65,7 +65,11 @@ class Clause:
             return []
         start, end = segment(self.lowered, value, self.values)
         near = (other for other in self.values if start <= other.start < end and other.unit in (None, "count"))
-        return [other for other in near if min(abs(other.start - value.end), abs(value.start - other.end)) > 5]
+        return [other for other in near if other is not value and not self._is_range(value, other)]
+
+    def _is_range(self, one: Value, other: Value) -> bool:
+        between = self.lowered[min(one.end, other.end) : max(one.start, other.start)]
+        return len(between) <= 5 and (between.isascii() or between in "至到")
 
     def before(self, value: Value, chars: int) -> str:
         return self.lowered[max(0, value.start - chars) : value.start]

@@ -19,7 +19,7 @@ _READING = frozenset().union(*(terms(row) for head, row in _TABLE if head == "re
 _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for verb in terms(head)}
 _RUNS_ANYTHING = terms("shell, bash, terminal, command, exec")
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
-(_REFUND,), (_STATUS,) = terms("refund"), terms("status")
+(_REFUND,), (_SEND,), (_STATUS,) = terms("refund"), terms("send"), terms("status")
 _NOUN = re.compile(r"(?:[^s]s|ing|tion|ment)$")
 _CAPABILITY = re.compile(r"able$|^can|^可|eligible|allow")
 _UNDONE = re.compile(r"pending|awaiting|fail|\bnot\b|none|待|失败|驳回|拒绝")
@@ -78,6 +78,8 @@ def _shows(seen: Outcome, verb: str, by_agent: bool, clause: Clause) -> bool:
     told = seen.told
     if any(_states(fact, verb) for fact in told):
         return True
+    if _SEND in _DONE_BY.get(verb, ()) and any(_SEND in fact.label and _states(fact, _SEND) for fact in told):
+        return True  # "label_sent_to"
     if not by_agent and any(fact.truth and fact.label and fact.label <= clause.terms for fact in told):
         return True
     does = _verbs_of_tool(seen.source.name or "")

@@ -16,7 +16,7 @@ _DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.05, 1.5
 _LOOSE = frozenset([Bound.ABOUT, Bound.ABOVE, Bound.BELOW])
-_CONVERTED = frozenset(["percent", "celsius", "fahrenheit", "data"])
+_CONVERTED = frozenset(["percent", "celsius", "fahrenheit", "data", "money"])
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
 
@@ -116,6 +116,8 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return ()  # two limits, not a value and its bound
     if said.unit == "percent" and (seen.unit is None or seen.unit_is_guessed) and abs(seen.number) <= 1:
         return seen.number, seen.number * 100
+    if said.unit == "money" and seen.unit is None:
+        return seen.number, seen.number / said.scale  # "20 cents"
     if said.unit == "data" and seen.unit is None and seen.step >= 1000:
         return (seen.size / said.scale,)  # "512M"
     if said.unit in (None, "count") or family(said.unit) != family(seen.unit):

@@ -14,7 +14,7 @@ from otel_evidence._text.words import GENERAL, Word, has_negation, name_words, s
 #: In a key these say no more than that the thing is there.
 _OFFERED = terms(
     "allowed, permitted, accepted, supported, included, covered, offered, provided, enabled, added, selected, "
-    "purchased, required, needed, applied"
+    "purchased, applied"
 )
 # "Insurance: No", "Parking is not available", "Wi-Fi: none": the negation follows what it negates.
 _DENIED_AFTER = re.compile(
@@ -80,5 +80,5 @@ def _flag_terms(key: str, common: Terms = frozenset()) -> Terms:
     named = frozenset(word.term for word in name_words(key))
     # A return is one thing, and `return_received` another.
     spelled = spell_out(key)
-    events = {word.term for word in name_words(key)[1:] if spelled.endswith("ed", 0, word.end)} - _OFFERED
+    events = {word.term for word in name_words(key) if spelled.endswith("ed", 0, word.end)} - _OFFERED
     return (named - GENERAL - common or named - common or named) | events

@@ -170,6 +170,14 @@ class Pool:
                 if abs(part.size) < whole.size and whole.unit != "percent" != part.unit:
                     yield worked_out(100 * part.size / whole.size, (fact, other))
 
+    def conversions(self) -> Iterator[Operand]:
+        """A count that the answer has just given, at a rate that a sentence gives: "100 points are worth £1"."""
+        for count, facts in (known for known in self._stated[-2:] if known.value.noun):
+            for per, fact in self._evidence.mentions[Sort.QUANTITY]:
+                if per.noun == count.noun and per.number and len(fact.values) == 2:
+                    [worth] = (value for value in fact.values if value is not per)
+                    yield worked_out(count.number * worth.size / per.number, (*facts, fact))
+
     def steps(self) -> Iterator[Operand]:
         """How far a field that the answer gave is from its neighbours."""
         for one, other in self._neighbours():

@@ -158,7 +158,8 @@ class ValueRules:
         is_opposed = binding.shared > 0 or binding.misplaced
         if value.unit == "count" and binding.rival and binding.rival.value.unit not in (None, "count"):
             is_opposed = False
-        return counts.counted_rival(value, self._evidence) or (binding.rival if is_opposed else None)
+        counted = counts.counted_rival(value, self._evidence)
+        return counted if counted and not equal(value, counted.value) else binding.rival if is_opposed else None
 
     def _fault(self, value: Value, clause: Clause) -> Fault:
         binding = self._bindings[value]
@@ -268,5 +269,7 @@ def _has_wrong_bound(value: Value, clause: Clause, match: Mention) -> bool:
     bounds = {value.bound, match.value.bound}
     if not (bounds & {Bound.ABOVE, Bound.AT_LEAST} and bounds & {Bound.BELOW, Bound.AT_MOST}):
         return False
-    is_same_rule = clause.near(value) - GENERAL <= match.fact.terms
+    said = clause.near(value) - GENERAL
+    # "Less than a day's notice costs $30" is the rule "give at least a day's notice", seen from the other side.
+    is_same_rule = said <= match.fact.terms and (len(said) > 1 or len(match.fact.values) == 1)
     return is_same_rule and has_negation(clause.lowered) == has_negation(match.fact.text)

@@ -74,6 +74,8 @@ def _rules_out(rival: Mention, binding: Binding, state: Value, near: Terms, clau
     """Whether the other state is said of the same thing."""
     if state.unit == "colour" and (binding.misplaced or any(word.negated for word in clause.words)):
         return False  # a list of variants has each colour many times over
+    if says("partly", rival.fact.text[: rival.value.start].lower()):
+        return False
     if (state.name, rival.value.name) == ("delayed", "shipped"):
         return False  # a parcel can be both
     if state.unit == "progress" and (near & _SIDE_MATTERS) - rival.fact.terms - rival.fact.scope.all_terms():

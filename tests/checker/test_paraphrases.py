@@ -136,6 +136,14 @@ ROWS = [
     ("dates", [{"date": "2026-07-18", "sky": "晴"}], "18日是晴天。", "19日是晴天。"),
     ("shares", "enrolled days=40 present=37", "Present on 37 of 40 days (92.5%).", "Present on 37 of 40 days (95.2%)."),
     ("advice", {"window": "open"}, "The window is open. Don't forget to latch it at bedtime.", "The window is closed."),
+    ("times", {"train": "G7331", "depart": "13:25"}, "G7331：13:25开。", "G7331：13:52开。"),
+    ("identifiers", {"type": "checking", "last4": "2718", "available": 1717.66}, "Checking (…2718) has $1,717.66 available.", "Checking (…2781) has $1,717.66 available."),
+    ("money", {"payg_per_mb": 0.2}, "Data is 20 cents per MB.", "Data is 2 cents per MB."),
+    ("rates", {"points": 2650, "terms": "Under the rules of the loyalty scheme, as they stand for all of our members, 100 points give £1."}, "Your 2,650 points are worth £26.50.", "Your 2,650 points are worth £25.60."),
+    ("shares", {"total": 528, "payments": 3}, "The total is $528, or three payments of $176.", "The total is $528, or three payments of $167."),
+    ("bounds", "Cancelling with less than 24 hours' notice costs $30.", "Give us at least a day's notice.", "Give us at least two days' notice."),
+    ("flags", {"item": "stool", "returnable": True, "return_required": False}, "The stool can be returned.", "A return is required."),
+    ("deeds", {"exchange": "EX-7", "label_sent_to": "kim@example.com"}, "I've emailed you the label.", "I've refunded you the label."),
 ]  # fmt: skip
 
 
