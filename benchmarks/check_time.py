@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 import otel_evidence as ev
-from otel_evidence._checker import check_answer, negations, outcomes, reading, warm_up
+from otel_evidence._checker import negations, outcomes, reading, warm_up
 
 DEFAULT = Path(__file__).parent.parent / "tests" / "checker" / "data" / "replies.jsonl.gz"
 ROUNDS = 3
@@ -41,7 +41,7 @@ def times_ms(runs: list[ev.Run], forget: bool) -> list[float]:
             ):
                 cached.cache_clear()
         started = time.process_time()
-        check_answer(run)
+        ev.check(run)
         found.append((time.process_time() - started) * 1000)
     return found
 

@@ -26,6 +26,8 @@ _EMPTY_LABELS = terms("date, time, number, amount, value")
 _CHANGES = terms("difference, additional, extra, save")
 _WORKED_OUT = _CHANGES | terms("total, refund, pay, due, owe, balance, remaining")
 (_PRICE,) = terms("price")
+#: These stand before any code, and speak for no record.
+_ITEM = terms("item, id")
 _COMMON_VERBS = terms("use, make, take")
 #: Keys under which a bare number may be a measure of something.
 _MEASURES = terms(
@@ -145,7 +147,7 @@ class Binder:
     def _contenders(self, match: _Candidate, others: Sequence[Mention]) -> list[Mention]:
         """Those that share with the answer all that the match shares in the nearest ring, as a winner must."""
         self._budget.spend(len(others) * 0.5)
-        needed, above = match.shared[0], self._above
+        needed, above = match.shared[0] - _ITEM, self._above
         if not needed or match.mention.fact.source.origin is Origin.ARGUMENT:
             return list(others)
         return [mention for mention in others if needed - mention.fact.terms <= above(mention.fact.scope)]
@@ -246,7 +248,7 @@ def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
             and _same_measure(rival, match)
         )
     for ring, shared in enumerate(match.shared):
-        if not (shared <= rival.shared[ring] and match.own[ring] <= rival.own[ring]):
+        if not (shared - _ITEM <= rival.shared[ring] and match.own[ring] - _ITEM <= rival.own[ring]):
             return False
         if len(rival.shared[ring]) > len(shared) or len(rival.own[ring]) > len(match.own[ring]):
             return _outweighs(rival, match, near, ring)
