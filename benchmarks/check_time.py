@@ -12,9 +12,17 @@ from pathlib import Path
 
 import otel_evidence as ev
 from otel_evidence._checker import negations, outcomes, reading, warm_up
+from otel_evidence._privacy import verdicts
 
 DEFAULT = Path(__file__).parent.parent / "tests" / "checker" / "data" / "replies.jsonl.gz"
 ROUNDS = 3
+MEMORIES = (
+    outcomes.remembered_outcome,
+    reading._read_field,
+    reading._read_sentence,
+    negations._read_clauses,
+    verdicts._clean_texts,
+)
 
 
 def main() -> None:
@@ -33,12 +41,7 @@ def times_ms(runs: list[ev.Run], forget: bool) -> list[float]:
     found = []
     for at, run in enumerate(runs):
         if forget or at == 0:
-            for cached in (
-                outcomes.remembered_outcome,
-                reading._read_field,
-                reading._read_sentence,
-                negations._read_clauses,
-            ):
+            for cached in MEMORIES:
                 cached.cache_clear()
         started = time.process_time()
         ev.check(run)

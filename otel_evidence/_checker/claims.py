@@ -130,10 +130,10 @@ def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
     if act is Act.OFFER and says("perk", lowered):
         act = Act.STATEMENT  # to promise a gift is to say that there is one
     values = find_values(text)
-    unread = blank(lowered, values)
-    if (part := _PART_NUMBER.match(text)) and (block.is_item or block.is_heading):
+    unread = blank(lowered, values) if values else lowered
+    if values and (block.is_item or block.is_heading) and (part := _PART_NUMBER.match(text)):
         values = [value for value in values if value.start != part.start(1)]
-    if act is not Act.STATEMENT and (example := says("example", lowered)):
+    if values and act is not Act.STATEMENT and (example := says("example", lowered)):
         values = [value for value in values if value.start < example.start()]
     if (
         (unit := unit_of_key(block.label))
@@ -142,7 +142,7 @@ def _clause(start: int, end: int, block: Block, shown: str) -> Clause:
         and not values[0].unit
     ):
         values[0].unit, values[0].scale = unit
-    found = [word for word in words(unread) if word.start >= substance or act is not Act.STATEMENT]
+    found = [word for word in words(unread) if word.start >= substance] if act is Act.STATEMENT else words(unread)
     own = anchors(values).union([word.term for word in found])
     if block.label and len(values) == 1 and not (block.parent and block.parent.label):
         own |= {f"={values[0].number:g}"}
@@ -164,7 +164,7 @@ def _json_blocks(record: Record, parent: Block | None = None) -> Iterator[Block]
 
 def _give_context(by_block: dict[Block, list[Clause]]) -> None:
     said = {block: frozenset().union(*(clause.terms for clause in made)) for block, made in by_block.items()}
-    kinds = {block: _kinds(made) for block, made in by_block.items()}
+    kinds = {block: _kinds(made) for block, made in by_block.items() if block.parent}
     for block, made in by_block.items():
         around: list[Terms] = []
         outer = block.parent

@@ -102,8 +102,9 @@ def _names(clause: Clause, evidence: Evidence) -> tuple[list[str], set[int]]:
     """The names that nobody gave, and the places of those that only spell out a code: Boston for BOS."""
     unknown: list[str] = []
     explained: set[int] = set()
+    has_new_words = not clause.terms - GENERAL <= evidence.vocabulary
     label_end = clause.text.find(":")
-    for name in _NAME.finditer(clause.text):
+    for name in _NAME.finditer(clause.text) if has_new_words else ():
         inside = [word for word in clause.words if name.start() <= word.start < name.end()]
         strange = [w for w in inside if w.term not in GENERAL and w.term not in evidence.vocabulary]
         if not strange:

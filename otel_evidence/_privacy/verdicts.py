@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import blake2b
+from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -12,7 +14,7 @@ from otel_evidence._privacy.edits import Redacted, letters, placeholder
 from otel_evidence._privacy.hits import MAX_WORK, Work
 from otel_evidence._privacy.known import Secrets
 from otel_evidence._privacy.policy import Privacy
-from otel_evidence._privacy.search import Search
+from otel_evidence._privacy.search import Search, is_plainly_clean
 
 CUT_GAP = "the end of this text was left out: the run was too large to search for secrets in full"
 
@@ -21,6 +23,8 @@ _CONTENT = ("text", "arguments", "error")
 _LABELS = ("source", "document", "position", "version", "ref", "reason")
 _READ_TEXTS = attrgetter(*_CONTENT, *_LABELS)
 _SMALL_CHARS = 4096
+_MAX_PLAIN_CHARS = 50_000
+_MAX_CLEAN_TEXTS = 256
 _MAX_SECRETS = 20_000
 _EXCERPT_CHARS = 200
 _PIECE = re.compile(r"[A-Za-z0-9]{3,}|[^\W\x00-\x7f]{2}")
@@ -51,7 +55,8 @@ class _Texts:
 
     def __init__(self, verdict: Verdict, privacy: Privacy) -> None:
         self.redacted: dict[str, Redacted] = {}
-        if not privacy.redacts:
+        messages = dict.fromkeys(finding.message for finding in verdict.findings)
+        if not privacy.redacts or _are_plainly_clean({*_all_texts(verdict), *messages}, privacy):
             return
         self._run = verdict.run
         self._secrets = Secrets(_MAX_SECRETS)
@@ -61,7 +66,6 @@ class _Texts:
         self._searches = [Search(text, privacy, self._secrets, work) for text in _by_importance(verdict)]
         # Messages have their own allowance, so that no run is too large to say what is wrong with it.
         own_work = Work(MAX_WORK / 10)
-        messages = dict.fromkeys(finding.message for finding in verdict.findings)
         self._searches[:0] = [Search(message, privacy, Secrets(), own_work) for message in messages]
         work = Work()
         for search in self._searches:
@@ -96,6 +100,25 @@ class _Texts:
         if secret not in self._tags:
             self._tags[secret] = placeholder(f"{self._prefix}{len(self._tags):x}")
         return self._tags[secret]
+
+
+def _are_plainly_clean(texts: set[str], privacy: Privacy) -> bool:
+    """The usual case. A prompt and earlier turns come again in run after run, so clean texts are remembered."""
+    if sum(map(len, texts)) > _MAX_PLAIN_CHARS:
+        return False
+    known = _clean_texts(privacy)
+    new = texts - known
+    if not all(is_plainly_clean(text, privacy) for text in sorted(new, key=len)):
+        return False
+    if len(known) > _MAX_CLEAN_TEXTS:
+        known.clear()
+    known.update(islice(new, _MAX_CLEAN_TEXTS))
+    return True
+
+
+@lru_cache(maxsize=4)
+def _clean_texts(privacy: Privacy) -> set[str]:
+    return set()
 
 
 def _all_texts(verdict: Verdict) -> Iterator[str]:

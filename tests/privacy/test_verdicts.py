@@ -104,3 +104,14 @@ def test_a_run_past_the_limit_loses_unquoted_text_first_and_says_so():
     assert cut.text.endswith("[CUT]")
     assert "hunter2" not in cut.text
     assert "too large" in cut.gap
+
+
+def test_a_text_that_was_clean_in_one_run_is_still_searched_for_another_runs_secret():
+    assert (
+        redact_verdict(verdict_on("we tried tr0ub4dor", "It failed."), DEFAULT).claims[0].quotes[0].text.endswith("dor")
+    )
+    raw = verdict_on("we tried tr0ub4dor", "It failed.", arguments='{"password": "tr0ub4dor"}')
+    assert "tr0ub4dor" not in repr(redact_verdict(raw, DEFAULT).run)
+    assert "tried" not in repr(
+        redact_verdict(verdict_on("we tried tr0ub4dor", "No."), Privacy(redact_patterns=("tried",))).run
+    )
