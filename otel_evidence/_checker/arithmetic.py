@@ -99,6 +99,7 @@ def _plainest(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
         yield total(pool.beside)
         yield from pairs(pool.beside[: 3 + 2 * adds], adds, subtracts)
     yield from products(pool.said[:3] + pool.seen[:3] + pool.rates[:2] + pool.runs[:1], pool.own_factors)
+    yield from products(pool.seen[:2] + pool.rates[:2], pool.stay)
     yield from pool.runs[:12] + pool.own_totals if adds else ()
     yield from pairs(pool.said[:6], False, subtracts)
 
@@ -164,6 +165,11 @@ def _shifted_date(value: Value, clause: Clause, stated: Sequence[Stated], eviden
         apt = [(period.size, (fact,)) for period, fact in periods if fact.terms & clause.terms - GENERAL]
         said = {fact for known in stated[-6:] for fact in known.facts}
         tries += product([mention for mention in dates if mention.fact in said][-2:], apt[:4])
+        # Or the period's sentence names the date's field: "within 30 days of delivery" and `delivered_on`.
+        for period, rule in periods[:12]:
+            shift = -period.size if "before" in rule.text[period.end :][:8] else period.size
+            starts = [m for m in dates if m.fact.key and m.fact.label & rule.terms - GENERAL]
+            tries += product(starts[-3:], [(shift, (rule,))])
     for (start, fact), (shift, grounds) in tries:
         if (day := as_date(start.readings[0])) and 100 < day.year < 9000 and DAY <= abs(shift) < 4000 * DAY:
             end = day + timedelta(seconds=shift)

@@ -124,6 +124,8 @@ class Binder:
             winners = [r for r in rivals if _displaces(r, match, near) and not self._is_off_topic(r, match)]
             # In "$1.20, compared with $0.96" the first is spoken for, however well the words fit it.
             winners = [rival for rival in winners if self._taken.get(rival.mention) is not clause]
+            if clause.before(value, 5) == "from ":
+                winners = [rival for rival in winners if not _is_later_reading(rival.mention, match.mention)]
             if not winners:
                 self._taken[match.mention] = clause
                 return _holding(match, rivals)
@@ -187,6 +189,12 @@ def _is_operand(mention: Mention) -> bool:
     return fact.source.origin is Origin.ARGUMENT and len(fact.values) > 1 and not letter_runs(fact.text)
 
 
+def _is_later_reading(one: Mention, other: Mention) -> bool:
+    """In "fell from 6% to 1%" the first is what an earlier call to the tool gave."""
+    later, earlier = one.fact.source, other.fact.source
+    return later.name == earlier.name and later.event > earlier.event and one.fact.key == other.fact.key
+
+
 def _is_plausible(value: Value, mention: Mention, near: Terms) -> bool:
     """A bare field is no percentage, and a list's length no amount, unless its name says so. Nor is it rounded."""
     fact = mention.fact
@@ -215,8 +223,8 @@ def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
         return True
     if value.sort is not Sort.QUANTITY or value.unit not in (None, "count"):
         return False
-    before, after = clause.text[value.start - 4 : value.end], clause.text[value.start : value.end + 4]
-    is_phrase = (value.start > 3 and before in match.fact.text) or (
+    before, after = clause.text[max(0, value.start - 4) : value.end], clause.text[value.start : value.end + 4]
+    is_phrase = (value.start > 2 and before in match.fact.text) or (
         value.end + 4 <= len(clause.text) and after in match.fact.text
     )
     return (value.number >= 10**7 and value.step == 1) or (is_phrase and match.fact.key is not None)

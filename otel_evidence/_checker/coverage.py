@@ -18,7 +18,8 @@ _NAME = re.compile(
     r"(?:(?<=[\w,:(] )|^(?=[A-Z][a-z]{1,30} ?[A-Z][a-z]))"
     r"[A-Z][A-Za-z]{1,30}(?:[ /][A-Z][A-Za-z]{1,30}){0,4}(?P<code> \([A-Z]{2,5}\))?"
 )
-_ABBREVIATION = re.compile(r"[A-Z]{2,4}|[a-z]{4}")
+# "BOS", "amex", "MC 2087"
+_ABBREVIATION = re.compile(r"([A-Z]{2,4}|[a-z]{4})(?: [0-9]{1,8})?")
 _MAX_NEAREST, _MAX_WEIGHED = 4, 30
 
 
@@ -126,8 +127,8 @@ def _names(clause: Clause, evidence: Evidence) -> tuple[list[str], set[int]]:
 def _is_abbreviated(name: str, evidence: Evidence) -> bool:
     """Whether a field holds a code whose letters the name has in order, from its first."""
     for fact in evidence.facts:
-        if fact.key and fact.text[:1].upper() == name[0] and _ABBREVIATION.fullmatch(fact.text):
+        if fact.key and fact.text[:1].upper() == name[0] and (short := _ABBREVIATION.fullmatch(fact.text)):
             letters = iter(name.upper())
-            if all(letter in letters for letter in fact.text.upper()):
+            if all(letter in letters for letter in short[1].upper()):
                 return True
     return False

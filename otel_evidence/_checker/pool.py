@@ -44,7 +44,8 @@ class Pool:
         self._mentions = [mention for mention in self._relevant if self._is_alike(mention.value)]
         if value.unit and any(mention.value.unit for mention in self._mentions):
             self._mentions = list(filter(_may_be_an_amount, self._mentions))
-        self.seen = _distinct(plain(mention.value.size, (mention.fact,)) for mention in self._mentions)
+        bare = value.scale if value.unit == "duration" else 1  # {"entitled": 25, "used": 13} leaves 12 days
+        self.seen = _distinct(plain(seen.size * (1 if seen.unit else bare), (fact,)) for seen, fact in self._mentions)
 
     @lazy
     def likeliest(self) -> list[Operand]:
@@ -91,6 +92,16 @@ class Pool:
             and (other.unit in (None, "count") or is_money != (family(other.unit) == "money"))
             for factor in _as_factors(other, (), limit=10**6)
         ]
+
+    @property
+    def stay(self) -> list[Operand]:
+        """For a price, the number of days that the answer last gave, as such or as two dates."""
+        spans = [plain(known.value.number, known.facts) for known in self._stated if known.value.scale == DAY]
+        dates = [known for known in self._stated if known.value.sort is Sort.DATE][-2:]
+        days = [as_date((2000, *known.value.readings[0][1:])) for known in dates]
+        if len(days) == 2 and days[0] and days[1]:
+            spans.append(plain((days[1] - days[0]).days, dates[0].facts + dates[1].facts))
+        return [span for span in spans if 1 < span.size < 60][-1:] if family(self._value.unit) == "money" else []
 
     @lazy
     def factors(self) -> list[Operand]:
@@ -139,7 +150,9 @@ class Pool:
         """The time between two dates, or between two times of day."""
         for sort in (Sort.DATE, Sort.TIME):
             known = [known for known in self._stated if known.value.sort is sort][-4:]
-            known += [Stated(value, (fact,)) for value, fact in self._evidence.mentions[sort][-6:]]
+            given = self._evidence.mentions[sort]
+            today = [mention for mention in given[:-6] if mention.fact.source.origin is Origin.PROMPT][:1]
+            known += [Stated(value, (fact,)) for value, fact in today + given[-6:]]
             for one, other in combinations(known, 2):
                 first, last = one.value.readings[0], other.value.readings[0]
                 facts = one.facts + other.facts

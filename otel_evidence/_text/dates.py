@@ -40,7 +40,7 @@ _ENGLISH_DATES = (
     # "2026, March 5"
     re.compile(rf"\b{_YEAR}, {_MONTH}(?: {_DAY})?(?!,? [0-9])"),
     # "March 5th, 2026", "March 5-7"
-    re.compile(rf"\b{_MONTH} (?:the )?{_DAY}(?: ?- ?(?P<last>[0-3]?[0-9])\b(?!:))?(?:,? {_YEAR})?"),
+    re.compile(rf"\b{_MONTH} (?:the )?{_DAY}(?: ?- ?(?P<last>[0-3]?[0-9])\b(?!:[0-9]))?(?:,? {_YEAR})?"),
     # "5 March", "the 5th of March 2026"
     re.compile(rf"(?<![\w$.:]){_DAY}[ -](?:of )?{_MONTH}(?! (?:be|not|have)\b)(?:,?[ -]{_YEAR})?"),
     # "March 2026"

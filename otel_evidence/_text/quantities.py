@@ -56,7 +56,7 @@ _AFTER = re.compile(
     rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
     r"(?P<half> and a half|个半(?=小时|月))?"
     r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
-    rf"|per )[a-z]{{3,12}} (?=days|months|nights))?"
+    rf"|per |for )(?:unused |remaining |paid )?[a-z]{{3,12}} (?=days|months|nights))?"
     rf"(?P<unit>{any_of(UNITS)})(?![a-z]))?(?P<half2> and a half)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".
@@ -139,7 +139,9 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         number, step = number + 0.5, 0.1
     if unit is None and not _can_stand_alone(match, text, end):
         return None
-    if match["words"] in ("a", "an") and re.search(r"(?:[0-9]|times|once|twice|days|hours) $", text[:start][-8:]):
+    if match["words"] in ("a", "an") and re.search(
+        r"(?:[0-9]|times|once|twice|days|hours|more|less|extra) $", text[:start][-8:]
+    ):
         return None
     if match["words"] == "a" and text.endswith((" was ", " been "), 0, start) and text.startswith(" of ", end):
         return None  # "2024 was a year of growth"

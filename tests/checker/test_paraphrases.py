@@ -144,6 +144,12 @@ ROWS = [
     ("bounds", "Cancelling with less than 24 hours' notice costs $30.", "Give us at least a day's notice.", "Give us at least two days' notice."),
     ("flags", {"item": "stool", "returnable": True, "return_required": False}, "The stool can be returned.", "A return is required."),
     ("deeds", {"exchange": "EX-7", "label_sent_to": "kim@example.com"}, "I've emailed you the label.", "I've refunded you the label."),
+    ("products", {"from": "2026-09-14", "to": "2026-09-18", "child_seat_daily": 9}, "For September 14–18:\n- Child seat: $36", "For September 14–18:\n- Child seat: $63"),
+    ("durations", {"type": "vacation", "entitled": 25, "used": 13}, "You have 12 vacation days left.", "You have 14 vacation days left."),
+    ("durations", {"plan": "Flex", "extra_usd": 10}, "Flex costs $10 more a month.", "Flex costs $15 more a month."),
+    ("dates", {"delivered_on": "2026-03-10", "placed_on": "2026-03-01", "paid_on": "2026-03-02", "rules": "Items can be returned within 30 days of delivery. Refunds take 5 days. Labels are valid for 14 days."}, "You have until April 9 to decide.", "You have until March 31 to decide."),
+    ("identifiers", [{"train": "IC 412", "bike_places": 4}], "IC 412 has four bike places left.", "IC 421 has four bike places left."),
+    ("names", {"card": "MC 2087"}, "It goes to your Mastercard ending in 2087.", "It goes to your Discover ending in 2087."),
 ]  # fmt: skip
 
 
