@@ -1,7 +1,7 @@
 """Finds a value in the evidence and makes sure that it belongs there to the thing that the answer gives it to."""
 
 import re
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -10,11 +10,12 @@ from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.equality import comparable, equal, is_part_of, is_plain, may_be_part
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Mention, Origin, Scope, Terms, anchors
+from otel_evidence._checker.rivalry import CHANGES, ITEM, Candidate, displaces
 from otel_evidence._model import lazy
 from otel_evidence._text.folding import is_chinese, letter_runs
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import GENERAL, name_words, terms
+from otel_evidence._text.words import terms
 
 # The "two-year" of "a two-year term", which names the thing.
 _MODIFIER = re.compile(r"\w{1,12}-[a-z]{3,6}")
@@ -23,12 +24,6 @@ _MAX_RIVALS = 150
 _MAX_NEAREST = 24
 #: Words that fit any value of their sort, and so point to none.
 _EMPTY_LABELS = terms("date, time, number, amount, value")
-_CHANGES = terms("difference, additional, extra, save")
-_WORKED_OUT = _CHANGES | terms("total, refund, pay, due, owe, balance, remaining")
-(_PRICE,) = terms("price")
-#: These stand before any code, and speak for no record.
-_ITEM = terms("item, id")
-_COMMON_VERBS = terms("use, make, take")
 #: Keys under which a bare number may be a measure of something.
 _MEASURES = terms(
     "eta, duration, time, wait, delay, window, period, term, age, ttl, timeout, latency, uptime, day, night, month, "
@@ -54,21 +49,6 @@ class Binding(NamedTuple):
     betters: int = 0
     #: Among those of its key that fit as well, the match is neither the greatest nor the least.
     is_middling: bool = False
-
-
-class _Candidate(NamedTuple):
-    mention: Mention
-    label: Terms
-    #: For each ring of the answer's context, nearest first: the terms shared with anything around the mention,
-    #: and those shared with its own label and record.
-    shared: list[Set[str]]
-    own: list[Set[str]]
-
-    @property
-    def fit(self) -> tuple[float, ...]:
-        source = self.mention.fact.source
-        sizes = [len(shared) + len(own) / 2 for shared, own in zip(self.shared, self.own, strict=True)]
-        return (*sizes, source.origin is Origin.RESULT, source.event)
 
 
 class Binder:
@@ -118,10 +98,10 @@ class Binder:
             return Binding(None, nearest.mention, shared=len(nearest.shared[0])) if nearest else Binding(None)
 
         best = None
-        near = rings[0].union(*[ring & _CHANGES for ring in rings[1:3]])  # a list of differences holds no prices
+        near = rings[0].union(*[ring & CHANGES for ring in rings[1:3]])  # a list of differences holds no prices
         for match in placed[:_MAX_MATCHES]:
             rivals = self._place(self._contenders(match, others[-_MAX_RIVALS:]), rings)
-            winners = [r for r in rivals if _displaces(r, match, near) and not self._is_off_topic(r, match)]
+            winners = [r for r in rivals if displaces(r, match, near) and not self._is_off_topic(r, match)]
             # In "$1.20, compared with $0.96" the first is spoken for, however well the words fit it.
             winners = [rival for rival in winners if self._taken.get(rival.mention) is not clause]
             if clause.before(value, 5) == "from ":
@@ -133,7 +113,7 @@ class Binder:
         assert best is not None  # there was a match, and it lost
         return Binding(None, best.mention, misplaced=True, shared=len(best.shared[0]))
 
-    def _is_off_topic(self, rival: _Candidate, match: _Candidate) -> bool:
+    def _is_off_topic(self, rival: Candidate, match: Candidate) -> bool:
         """Whether the answer's codes pick out the match's result, and none of them the rival's from the same tool."""
         theirs, ours = rival.mention.fact.source, match.mention.fact.source
         if theirs.name != ours.name or theirs.event == ours.event:
@@ -146,20 +126,20 @@ class Binder:
         named = anchors([v for clause in self._clauses for v in clause.values if v.name or v.number >= 10**6])
         return {seen.source.event: named & seen.vocabulary for seen in self._evidence.outcomes}
 
-    def _contenders(self, match: _Candidate, others: Sequence[Mention]) -> list[Mention]:
+    def _contenders(self, match: Candidate, others: Sequence[Mention]) -> list[Mention]:
         """Those that share with the answer all that the match shares in the nearest ring, as a winner must."""
         self._budget.spend(len(others) * 0.5)
-        needed, above = match.shared[0] - _ITEM, self._above
+        needed, above = match.shared[0] - ITEM, self._above
         if not needed or match.mention.fact.source.origin is Origin.ARGUMENT:
             return list(others)
         return [mention for mention in others if needed - mention.fact.terms <= above(mention.fact.scope)]
 
-    def _place(self, mentions: Sequence[Mention], rings: Sequence[Terms]) -> list[_Candidate]:
+    def _place(self, mentions: Sequence[Mention], rings: Sequence[Terms]) -> list[Candidate]:
         self._budget.spend(len(mentions) * (2 + len(rings) * 0.5))
         placed = []
         for mention in mentions:
             label, own, around = self._around(mention)
-            placed.append(_Candidate(mention, label, [ring & around for ring in rings], [ring & own for ring in rings]))
+            placed.append(Candidate(mention, label, [ring & around for ring in rings], [ring & own for ring in rings]))
         return placed
 
     def _around(self, mention: Mention) -> tuple[Terms, Terms, Terms]:
@@ -230,7 +210,7 @@ def _needs_no_place(value: Value, clause: Clause, match: Mention) -> bool:
     return (value.number >= 10**7 and value.step == 1) or (is_phrase and match.fact.key is not None)
 
 
-def _holding(match: _Candidate, rivals: Sequence[_Candidate]) -> Binding:
+def _holding(match: Candidate, rivals: Sequence[Candidate]) -> Binding:
     value, fact = match.mention
     leads = [len(rival.own[0]) - len(match.own[0]) for rival in rivals]
     sizes = [rival.mention.value.size for rival in rivals if fact.key and rival.mention.fact.key == fact.key]
@@ -243,110 +223,13 @@ def _holding(match: _Candidate, rivals: Sequence[_Candidate]) -> Binding:
     )
 
 
-def _displaces(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
-    """Whether the answer's words point to the rival and, up to that ring, nothing in them points to the match."""
-    theirs, ours = rival.mention.fact, match.mention.fact
-    if ours.source.event == theirs.source.event and ours.source.origin is not theirs.source.origin:
-        # What came back outranks what was asked for.
-        is_as_apt = bool(rival.label & near) and rival.label & near >= match.label & near
-        return (
-            ours.source.origin is Origin.ARGUMENT
-            and is_as_apt
-            and theirs.key != ours.key
-            and _same_measure(rival, match)
-        )
-    for ring, shared in enumerate(match.shared):
-        if not (shared - _ITEM <= rival.shared[ring] and match.own[ring] - _ITEM <= rival.own[ring]):
-            return False
-        if len(rival.shared[ring]) > len(shared) or len(rival.own[ring]) > len(match.own[ring]):
-            return _outweighs(rival, match, near, ring)
-    return False
-
-
-def _outweighs(rival: _Candidate, match: _Candidate, near: Terms, ring: int) -> bool:
-    """In one column or one record a word in the rival's favour is enough. Elsewhere it takes more."""
-    theirs, ours = rival.mention.fact, match.mention.fact
-    if f"#{rival.mention.value.number:.0f}" in near:
-        return False  # the answer uses that number too, to name the thing
-    if theirs.key is not None and theirs.key == ours.key and theirs.scope is ours.scope.parent:
-        return False  # {"value": 128, "previous": {"value": 141}}: both are about this thing
-    is_cryptic = ours.is_cryptic and match.label.isdisjoint(near)
-    same_tool = theirs.source.name == ours.source.name
-    if same_tool and theirs.key is not None and theirs.key == ours.key and ours.scope is not theirs.scope:
-        if is_cryptic and ring == 0 and not _is_more_than_a_word(rival.shared[0] - match.shared[0]):
-            return False  # the "rain" of "chance of rain" may only spell out the key
-        if _is_named_by_code(match, rival) and not _is_named_by_code(rival, match):
-            return False
-        return _same_measure(rival, match) and bool(rival.shared[ring] - match.shared[ring] or ring == 0)
-    if f"#{match.mention.value.number:.0f}" in ours.terms and ours.key and theirs.key and ours.text.isdigit():
-        return False  # digits in quotes name a thing, and an amount beside them is no rival
-    if is_cryptic or (rival.mention.value.sort is Sort.QUANTITY and not rival.mention.value.number):
-        return False  # we cannot know the answer's word for the match; an empty counter is no rival
-    if _is_singled_out(rival, match, near):
-        return True
-    if not _same_measure(rival, match) or (theirs.source.origin is Origin.PROMPT and not same_tool):
-        return False
-    if not same_tool and near & _WORKED_OUT and not any(term[0].isalpha() for term in match.label):
-        return False  # a calculator's result has no label
-    if theirs.key is not None and ours.scope is theirs.scope and theirs is not ours:
-        return ring == 0 and bool((rival.label - match.label) & near - _COMMON_VERBS)
-    if any(not shared <= other for shared, other in zip(match.shared, rival.shared, strict=True)):
-        return False
-    named = near.intersection(word.term for word in name_words(theirs.key or ""))
-    if ring == 0 and len(named) > max(1, len(match.label & near)):
-        return True  # a field that is named for it
-    if not same_tool:
-        return bool(rival.label & near) and not any(match.shared) and sum(map(len, rival.shared)) > 1
-    if theirs.source.event != ours.source.event and match.label & near == rival.label & near:
-        return True  # the same question, put to one tool about two things
-    if theirs.key is not None:
-        is_named = bool(rival.label & near - match.shared[0]) and not match.label & near
-        return ring == 0 and is_named and len(rival.shared[0]) > 1
-    return ring == 0 and len(rival.shared[0]) * 2 >= len(near) and (theirs is ours or len(rival.own[0]) > 0)
-
-
-def _is_singled_out(rival: _Candidate, match: _Candidate, near: Terms) -> bool:
-    """Whether the answer describes the rival's record, by a code or by two words, and means that sum of money."""
-    theirs, ours = rival.mention.fact, match.mention.fact
-    if theirs.key is None or near & _WORKED_OUT - rival.label:
-        return False
-    if not theirs.source.origin is ours.source.origin is Origin.RESULT:
-        return False
-    if family(rival.mention.value.unit) != "money" or family(match.mention.value.unit) not in (None, "money"):
-        return False
-    if ours.key is None and not ours.text.replace(".", "").isdigit():
-        return False  # a sentence may say the same in other words
-    only = set().union(*rival.own[:2]).difference(*match.shared[:2], rival.label)
-    if len(only - GENERAL) < 2 and not any(term[0] == "#" and "/" not in term for term in only):
-        return False
-    is_priced = _PRICE in rival.label and not only.isdisjoint(near)
-    return theirs.key == ours.key or is_priced or bool(rival.label & near - match.label - _COMMON_VERBS)
-
-
-def _is_named_by_code(one: _Candidate, other: _Candidate) -> bool:
-    """Whether the clause, or the row or item that it stands in, has a code of the one's record and not the other's."""
-    only = set().union(*one.own[:2]).difference(*other.shared[:2])
-    return any(term[0] == "#" and "/" not in term for term in only)
-
-
-def _is_more_than_a_word(only: Set[str]) -> bool:
-    return len(only - GENERAL) > 1 or any(not term[0].isalpha() for term in only)
-
-
-def _same_measure(rival: _Candidate, match: _Candidate) -> bool:
-    one, other = rival.mention, match.mention
-    return family(one.value.unit) == family(other.value.unit) and (one.fact.entries is None) == (
-        other.fact.entries is None
-    )
-
-
 def _first_impression(value: Value, near: Terms, rival: Mention) -> int:
     """A quick stand-in for `_likelihood`, to choose the few rivals that are worth placing."""
     is_alike = family(rival.value.unit) == family(value.unit)
     return len(near & rival.fact.terms) + len(near & rival.fact.scope.terms) + 2 * is_alike
 
 
-def _likelihood(value: Value, rival: _Candidate) -> tuple[float, ...]:
+def _likelihood(value: Value, rival: Candidate) -> tuple[float, ...]:
     """Orders rivals by how likely each is to be what the answer should have said."""
     other = rival.mention.value
     if value.sort is Sort.CODE:
