@@ -36,11 +36,15 @@ def judge_closed(
     resource = next((node.span.resource for node in closed.nodes if node.span), resource)
     runs = read_runs(list(spans.values()), prompt_evidence=settings.prompt_evidence)
     # A sub-agent's run is judged when its own span ends, before or after this one.
-    due = [(run, node) for run in runs if (node := nodes.get(run.span_id or "", top)).closed and not node.judged]
+    due = [(run, node) for run in runs if (node := nodes.get(run.span_id or "", top)).closed]
     if closed.lost and not runs:
         count_loss("run_lost")
+    claimed: set[Node] = set()  # runs that have no span of their own share one node
     for run, node in due:
+        if node.judged and node not in claimed:  # perhaps just now, by another thread
+            continue
         node.judged = True
+        claimed.add(node)
         try:
             verdict = judge(run, settings, lost=closed.lost, pace=pace)
         except TooSlow:

@@ -19,7 +19,7 @@ from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import warm_up
 from otel_evidence._dialects import MARKS
-from otel_evidence._health import count_loss, report_bug, watch_open_runs
+from otel_evidence._health import report_bug, watch_open_runs
 from otel_evidence._model import Verdict
 from otel_evidence._pipeline import watchers
 from otel_evidence._pipeline.buffer import Buffer, Closed
@@ -130,9 +130,8 @@ class EvidenceProcessor(SpanProcessor):
             return True
         deadline = time.monotonic() + timeout_millis / 1000
         try:
-            was_behind = bool(self._backlog)
-            if not self._backlog.wait(_left(deadline)):
-                return False
+            was_behind = self._backlog.is_pending()
+            caught_up = self._backlog.wait(_left(deadline) / 2)  # what is ready must have time to go out
             closed = self._buffer.sweep(0, "flush")
             self._judge(closed)
             exported = None
@@ -141,7 +140,7 @@ class EvidenceProcessor(SpanProcessor):
             elif closed or was_behind:
                 exported = self._flush_provider()
             delivered = self._delivery.flush(_left(deadline))
-            return (exported is None or exported.wait(_left(deadline))) and delivered
+            return (exported is None or exported.wait(_left(deadline))) and delivered and caught_up
         except Exception:
             report_bug("flushing")
             return False
@@ -180,6 +179,7 @@ class EvidenceProcessor(SpanProcessor):
             self._export.privacy = settings.privacy
 
     def _reconfigure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
+        self._backlog.finish()  # runs that have ended keep the settings that they ended under
         delivery, export = self._delivery, self._export
         self._configure(exporter, options)
         _stop(delivery, None if export is self._export else export)
@@ -239,8 +239,7 @@ class EvidenceProcessor(SpanProcessor):
 
     def _close_all(self) -> None:
         try:
-            if not self._backlog.wait():
-                count_loss("run_lost", len(self._backlog))
+            self._backlog.finish()
             self._judge(self._buffer.drain())
         except Exception:
             report_bug("closing open runs")

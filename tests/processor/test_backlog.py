@@ -4,7 +4,7 @@ import threading
 
 import pytest
 from opentelemetry import trace
-from opentelemetry.sdk.trace import ConcurrentMultiSpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ConcurrentMultiSpanProcessor, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
@@ -119,3 +119,62 @@ def test_a_provider_that_calls_processors_from_a_pool_gets_its_verdict_at_once(t
     assert not host.is_alive()
     assert traced.span("verdict").name == "verdict unsupported"
     assert judges.threads != ["otel_evidence backlog"]
+
+
+def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):
+    first, second = InMemorySpanExporter(), InMemorySpanExporter()
+    ev.setup(exporter=first, content="none", alerts=[])
+    busy("退款14天")
+    busy("退款15天")
+    threading.Timer(0.1, judges.go.set).start()
+    ev.setup(exporter=second, content="full").shutdown()
+    assert [span.name for span in first.get_finished_spans()].count("verdict unsupported") == 2
+    assert second.get_finished_spans() == ()
+
+
+def test_sub_agents_that_wait_are_not_judged_again_with_the_run_above(traced, judges):
+    ask = ev.tool(source="ask")(busy)
+    with ev.run():
+        ask("退款7天")
+        ask("退款14天")
+        straggler = traced.tracer.start_span("background")
+        ev.final("你好")
+    sweep = threading.Thread(target=traced.processor._judge, args=[traced.processor._buffer.sweep(0, "idle")])
+    sweep.start()
+    threading.Timer(0.2, judges.go.set).start()
+    sweep.join()
+    assert sorted(verdict.answer for verdict in traced.verdicts) == ["你好", "退款14天", "退款7天"]
+    straggler.end()
+
+
+def test_shutdown_waits_once_and_counts_each_dropped_run_once(traced, judges, monkeypatch):
+    monkeypatch.setattr(backlog, "FINISH_TIMEOUT_S", 0.05)
+    for _ in range(3):
+        busy("退款14天")
+    traced.provider.shutdown()
+    assert traced.losses["run_lost"] == 2
+
+
+def test_a_flush_that_we_cannot_finish_still_reaches_the_hosts_exporter(no_provider, judges):
+    exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    provider.add_span_processor(ev.EvidenceProcessor(alerts=[]))
+    trace.set_tracer_provider(provider)
+    busy("退款14天")
+    provider.get_tracer("app").start_span("checkout").end()
+    assert not provider.force_flush(400)
+    assert "checkout" in [span.name for span in exporter.get_finished_spans()]
+
+
+def test_a_flush_from_the_background_does_not_wait_for_itself(traced, judges):
+    flushed = []
+
+    class FlushesOnVerdicts(SpanProcessor):
+        def on_end(self, span):
+            if span.name.startswith("verdict"):
+                flushed.append(traced.provider.force_flush(3000))
+
+    traced.provider.add_span_processor(FlushesOnVerdicts())
+    judges.go.set()
+    busy("退款14天")
+    assert (traced.verdict.status, flushed) == ("unsupported", [True])
