@@ -15,7 +15,8 @@ from otel_evidence._checker import negations, outcomes, reading, warm_up
 from otel_evidence._privacy import verdicts
 
 DEFAULT = Path(__file__).parent.parent / "tests" / "checker" / "data" / "replies.jsonl.gz"
-ROUNDS = 3
+#: Each reply counts with its best round, which leaves out what other processes cost it.
+ROUNDS = 5
 MEMORIES = (
     outcomes.remembered_outcome,
     reading._read_field,

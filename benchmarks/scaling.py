@@ -5,10 +5,12 @@ import contextvars
 import gc
 import itertools
 import json
+import operator
 import resource
 import statistics
 import subprocess
 import sys
+import threading
 import time
 import tracemalloc
 
@@ -18,6 +20,19 @@ import otel_evidence as ev
 
 pending = []
 next_result = ev.tool(source="orders")(lambda: pending.pop())
+
+
+class Collecting(threading.local):
+    """This thread's CPU time in the garbage collector."""
+
+    seconds = 0.0
+
+    def __call__(self, phase, _):
+        self.seconds += time.thread_time() * (1 if phase == "stop" else -1)
+
+
+collecting = Collecting()
+gc.callbacks.append(collecting)
 
 
 def fact(n):
@@ -41,13 +56,17 @@ def secrets(count):
 
 
 def one_run(results, answer):
-    """The longest CPU time that one of our calls held this thread, less the serialising of its value."""
-    holds = []
+    """The longest CPU time that one of our calls held this thread, less the serialising of its value.
+
+    The second figure leaves out the garbage collector, whose pauses go by the size of the whole process's heap.
+    """
+    holds, pauses = [], []
 
     def timed(call, *args):
-        started = time.thread_time()
+        started, collected = time.thread_time(), collecting.seconds
         call(*args)
         holds.append(time.thread_time() - started)
+        pauses.append(collecting.seconds - collected)
 
     run = ev.run("What do my orders hold?")
     timed(run.__enter__)
@@ -59,7 +78,7 @@ def one_run(results, answer):
         holds[-1] -= time.thread_time() - started
     timed(ev.final, answer)
     timed(run.__exit__, None, None, None)
-    return max(holds)
+    return max(holds), max(map(operator.sub, holds, pauses))
 
 
 def growth():
@@ -93,7 +112,7 @@ def peak_bytes(results, answer):
 
 
 def hold():
-    print("| Input | Longest hold, ms |\n|---|--:|")
+    print("| Input | Longest hold, ms | Without garbage collection |\n|---|--:|--:|")
     inputs = {
         "10 MB of prose": lambda: ([facts(200_000)], facts(3)),
         "10 MB of JSON": lambda: ([json.dumps(records(200_000))], facts(3)),
@@ -116,7 +135,8 @@ def hold():
         for _ in range(5):
             holds.append(one_run(results, answer))
             ev.setup().force_flush()
-        print(f"| {name} | {statistics.median(holds) * 1000:.0f} |")
+        whole, own = (statistics.median(column) * 1000 for column in zip(*holds, strict=True))
+        print(f"| {name} | {whole:.0f} | {own:.0f} |")
 
 
 def memory(runs=200_000):

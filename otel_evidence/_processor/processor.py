@@ -146,7 +146,7 @@ class EvidenceProcessor(SpanProcessor):
             return False
 
     def shutdown(self) -> None:
-        """Judges every run that is still open and delivers what is pending, for ten seconds at most."""
+        """Judges every run that is still open and delivers what is pending, for ten seconds each at most."""
         if self._stopped:
             return
         self._close_all()
