@@ -174,6 +174,9 @@ def test_a_flush_from_the_background_does_not_wait_for_itself(traced, judges):
             if span.name.startswith("verdict"):
                 flushed.append(traced.provider.force_flush(3000))
 
+        def force_flush(self, timeout_millis=0):
+            return True  # older SDKs take the default, None, for a failure
+
     traced.provider.add_span_processor(FlushesOnVerdicts())
     judges.go.set()
     busy("退款14天")
