@@ -43,10 +43,12 @@ def judge_closed(
     for run, node in due:
         if node.judged and node not in claimed:  # perhaps just now, by another thread
             continue
+        # A node is judged again as a whole, so once one of its runs has a verdict the rest cannot be put off.
+        own_pace = None if node in claimed else pace
         node.judged = True
         claimed.add(node)
         try:
-            verdict = judge(run, settings, lost=closed.lost, pace=pace)
+            verdict = judge(run, settings, lost=closed.lost, pace=own_pace)
         except TooSlow:
             node.judged = False
             raise

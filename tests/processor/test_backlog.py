@@ -1,5 +1,6 @@
 """Large and slow runs are judged off the caller's thread, and lose nothing by it."""
 
+import json
 import threading
 
 import pytest
@@ -181,3 +182,14 @@ def test_a_flush_from_the_background_does_not_wait_for_itself(traced, judges):
     judges.go.set()
     busy("退款14天")
     assert (traced.verdict.status, flushed) == ("unsupported", [True])
+
+
+def test_runs_that_share_a_root_get_one_verdict_each_when_the_second_is_slow(traced, judges, monkeypatch):
+    monkeypatch.setattr(backlog, "MAX_INLINE_S", -1)
+    judges.go.set()
+    orders = json.dumps([{"order": f"A-{n}", "kg": n} for n in range(500)])
+    with traced.tracer.start_as_current_span("batch"):
+        for run_id, seen, answer in (("r1", "退款7天", "退款7天"), ("r2", orders, "Order A-7 weighs 7 kg.")):
+            for kind, text in (("observation", seen), ("final", answer)):
+                traced.tracer.start_span(kind, attributes={"kind": kind, "run_id": run_id, "text": text}).end()
+    assert [verdict.run_id for verdict in traced.verdicts] == ["r1", "r2"]
