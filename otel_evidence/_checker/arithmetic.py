@@ -88,9 +88,8 @@ def _wording(clause: Clause) -> str:
 
 def _is_precise(value: Value) -> bool:
     """Whether arithmetic seldom hits the value by chance, for its many digits: $4.76 or 8,252, but not $1,200."""
-    return value.unit != "percent" and len(f"{abs(value.number):.2f}".replace(".", "").strip("0")) > 3 - (
-        value.step < 1
-    )
+    digits = f"{abs(value.number):.2f}".replace(".", "").strip("0")
+    return value.unit != "percent" and len(digits) >= (3 if value.step < 1 else 4)
 
 
 def _plainest(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
@@ -118,9 +117,9 @@ def _results(value: Value, clause: Clause, pool: Pool, adds: bool, subtracts: bo
     yield from pool.own_totals[:1] if not adds and not subtracts else ()
     yield from pairs(pool.said[:4], adds, False)
     yield from pool.net_changes() if adds or subtracts else ()
-    if _is_precise(value):
-        yield from pool.column_sums() if adds else ()
-    if _is_precise(value) or clause.before(value, 1) == "+":
+    is_precise = _is_precise(value)
+    yield from pool.column_sums() if adds and is_precise else ()
+    if is_precise or clause.before(value, 1) == "+":
         yield from variant_changes(pool.columns, pool.seen)
     if adds or subtracts or family(value.unit) == "money":
         for one, other in product(pool.beside[:1], pool.seen[:8]):

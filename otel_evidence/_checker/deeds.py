@@ -17,7 +17,6 @@ _TABLE = list(rows("deeds"))
 _READING = frozenset().union(*(terms(row) for head, row in _TABLE if head == "reading"))
 #: For each verb, the verbs of the tools that can do it. An empty set is for any tool that changes something.
 _DONE_BY = {verb: terms(row) for head, row in _TABLE if head != "reading" for verb in terms(head)}
-_VERBS = frozenset(_DONE_BY)
 _RUNS_ANYTHING = terms("shell, bash, terminal, command, exec")
 _ALSO_NOUNS = terms("order, file, message, text, log, flag, issue, credit")
 (_REFUND,), (_SEND,), (_STATUS,) = terms("refund"), terms("send"), terms("status")
@@ -44,9 +43,9 @@ _AND_ALSO = re.compile(rf"(?:\band|,) (?:then )?{_ADVERBS}(?=\w{{2,20}}(?:ed|nt)
 
 def deeds(clause: Clause) -> Iterator[tuple[Word, bool]]:
     """The verbs with which the clause says that something was done, and whether it says that the agent did it."""
-    if _VERBS.isdisjoint(clause.terms) and not _ACTIVE.search(clause.lowered):
-        return
     active = [found.end() for found in _ACTIVE.finditer(clause.lowered)]
+    if not active and _DONE_BY.keys().isdisjoint(clause.terms):
+        return
     if _BARE.match(clause.lowered) and not clause.block.is_item and any(w.term in _DONE_BY for w in clause.words[:1]):
         active.insert(0, 0)
     passive = [] if active else [found.end() for found in _PASSIVE.finditer(clause.lowered)]

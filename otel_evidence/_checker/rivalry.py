@@ -104,8 +104,8 @@ def _is_singled_out(rival: Candidate, match: Candidate, near: Terms) -> bool:
         return False
     if ours.key is None and not ours.text.replace(".", "").isdigit():
         return False  # a sentence may say the same in other words
-    only = set().union(*rival.own[:2]).difference(*match.shared[:2], rival.label)
-    if len(only - GENERAL) < 2 and not any(term[0] == "#" and "/" not in term for term in only):
+    only = _only_its_own(rival, match) - rival.label
+    if len(only - GENERAL) < 2 and not _has_code(only):
         return False
     is_priced = _PRICE in rival.label and not only.isdisjoint(near)
     return theirs.key == ours.key or is_priced or bool(rival.label & near - match.label - _COMMON_VERBS)
@@ -113,8 +113,16 @@ def _is_singled_out(rival: Candidate, match: Candidate, near: Terms) -> bool:
 
 def _is_named_by_code(one: Candidate, other: Candidate) -> bool:
     """Whether the clause, or the row or item that it stands in, has a code of the one's record and not the other's."""
-    only = set().union(*one.own[:2]).difference(*other.shared[:2])
-    return any(term[0] == "#" and "/" not in term for term in only)
+    return _has_code(_only_its_own(one, other))
+
+
+def _only_its_own(one: Candidate, other: Candidate) -> set[str]:
+    """What the two nearest rings share with the one's record, and with nothing around the other."""
+    return set().union(*one.own[:2]).difference(*other.shared[:2])
+
+
+def _has_code(among: Set[str]) -> bool:
+    return any(term[0] == "#" and "/" not in term for term in among)
 
 
 def _is_more_than_a_word(only: Set[str]) -> bool:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from otel_evidence._diagnosis import is_failure
 from otel_evidence._health.wording import counted, short_line
-from otel_evidence._model import Code, Finding, Kind, Quote, Status, Verdict
+from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
 from otel_evidence._report.timeline import Bar, Outcome, timeline
 
@@ -115,7 +115,7 @@ def _claims(verdict: Verdict) -> Iterator[_Line]:
         findings[finding.claim].append(finding)
     # In a long answer the sound claims are the ones to leave out.
     claims = [(n, c) for n, c in enumerate(verdict.claims) if c.status is not Status.ABSTAINED or n in findings]
-    worst_first = sorted(claims, key=lambda pair: list(Status).index(pair[1].status))
+    worst_first = sorted(claims, key=lambda pair: STATUS_ORDER[pair[1].status])
     for index, claim in sorted(worst_first[:_MAX_ROWS], key=lambda pair: pair[0]):
         yield _Line(claim.status.value, f'"{_safe(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status])
         for finding in findings[index]:
