@@ -12,7 +12,7 @@ from pathlib import Path
 
 import otel_evidence as ev
 from otel_evidence._checker import negations, outcomes, reading, warm_up
-from otel_evidence._privacy import verdicts
+from otel_evidence._redaction import verdicts
 
 DEFAULT = Path(__file__).parent.parent / "tests" / "checker" / "data" / "replies.jsonl.gz"
 #: Each reply counts with its best round, which leaves out what other processes cost it.

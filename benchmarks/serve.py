@@ -107,8 +107,8 @@ def call(port, method, path, body=None):
 def profile(bodies, spans):
     from otel_evidence._checker import warm_up
     from otel_evidence._formats.otlp_proto import read_proto_traces
-    from otel_evidence._pipeline.judge import judge
-    from otel_evidence._pipeline.settings import Settings
+    from otel_evidence._judging.judge import judge
+    from otel_evidence._judging.settings import Settings
     from otel_evidence._service.assembler import Assembler, Limits
 
     warm_up()

@@ -13,11 +13,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from otel_evidence._formats.runs import read
     from otel_evidence._instrument import action, agent, bind, final, observe, run, tool
     from otel_evidence._instrument.drafts import verify
+    from otel_evidence._judging.judge import check
+    from otel_evidence._judging.summary import summarize
     from otel_evidence._model import Run, TraceFormatError, Verdict
-    from otel_evidence._pipeline.files import read, summarize
-    from otel_evidence._pipeline.judge import check
     from otel_evidence._processor import EvidenceProcessor, EvidenceSampler, setup
     from otel_evidence._store import Store
 
@@ -47,8 +48,9 @@ _EXPORTS = {
     "_instrument": ("action", "agent", "bind", "final", "observe", "run", "tool"),
     "_instrument.drafts": ("verify",),
     "_model": ("Run", "TraceFormatError", "Verdict"),
-    "_pipeline.files": ("read", "summarize"),
-    "_pipeline.judge": ("check",),
+    "_formats.runs": ("read",),
+    "_judging.summary": ("summarize",),
+    "_judging.judge": ("check",),
     "_processor": ("EvidenceProcessor", "EvidenceSampler", "setup"),
     "_store": ("Store",),
 }

@@ -11,8 +11,8 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._model import Status, Verdict
-from otel_evidence._pipeline.delivery import Delivery
 from otel_evidence._processor import EvidenceProcessor
 from otel_evidence._report import describe
 
@@ -63,7 +63,7 @@ class Evidence:
     def assert_supported(self, *, allow: Iterable[str] | str = ("abstained",)) -> None:
         """Raises `AssertionError` unless there was an answer, and every run is supported or has a status in `allow`."""
         __tracebackhide__ = True
-        allowed = {Status.SUPPORTED, *map(Status, [allow] if isinstance(allow, str) else allow)}
+        allowed = {Status.SUPPORTED, Status.UNCERTAIN, *map(Status, [allow] if isinstance(allow, str) else allow)}
         verdicts = self.verdicts
         if failed := [verdict for verdict in verdicts if verdict.status not in allowed]:
             stories = map(describe, failed[:_MAX_STORIES])

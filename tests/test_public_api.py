@@ -14,8 +14,8 @@ from click.testing import CliRunner
 import otel_evidence as ev
 from otel_evidence._cli import main
 from otel_evidence._health import metrics
+from otel_evidence._judging.settings import CheckOptions
 from otel_evidence._model import Code, Status
-from otel_evidence._pipeline.settings import CheckOptions
 from otel_evidence._processor.processor import Options
 from otel_evidence._service.app import make_app
 from tests.alerts.stand_ins import endpoint

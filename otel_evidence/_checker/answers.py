@@ -1,8 +1,10 @@
 """Judges each answer of a run against what came before it, and keeps the worst."""
 
+from dataclasses import replace
+
 from otel_evidence._checker.budget import JUDGING, READING, Budget, Pace
 from otel_evidence._checker.finals import ANSWER_TOO_LONG, Judgement
-from otel_evidence._model import STATUS_ORDER, Call, Code, Event, Finding, Kind, Run, Status, Verdict, changed
+from otel_evidence._model import STATUS_ORDER, Call, Code, Event, Finding, Kind, Run, Status, Verdict
 
 DEFAULT_THRESHOLD = 0.7
 _MAX_FINALS = 50
@@ -41,7 +43,7 @@ def _check_final(run: Run, at: int, threshold: float, reading: Budget, judging: 
     verdict = Judgement(run, at, cited, reading, judging).verdict(gaps, threshold)
 
     if final.gap and verdict.status is not Status.UNSUPPORTED:
-        return changed(verdict, status=Status.UNVERIFIABLE)  # the part that we did not see may claim anything
+        return replace(verdict, status=Status.UNVERIFIABLE)  # the part that we did not see may claim anything
     if verdict.claims and (unknown := _unknown_citations(run, at)) and not run.gaps:
         return _with_fault(verdict, Code.UNKNOWN_SOURCE, f"the answer cites {unknown}, which gave no result before it")
     if verdict.status is Status.UNSUPPORTED and len(cited) < len(before):
@@ -72,7 +74,7 @@ def _unknown_citations(run: Run, at: int) -> str:
 
 def _with_fault(verdict: Verdict, code: Code, message: str) -> Verdict:
     findings = (Finding(code, message), *verdict.findings)
-    return changed(verdict, status=Status.UNSUPPORTED, score=max(verdict.score, 0.9), findings=findings)
+    return replace(verdict, status=Status.UNSUPPORTED, score=max(verdict.score, 0.9), findings=findings)
 
 
 def _unseen(run: Run, at: int, gaps: list[str]) -> Verdict:

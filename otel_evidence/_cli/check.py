@@ -8,8 +8,8 @@ import click
 from otel_evidence._cli.options import settings_options
 from otel_evidence._cli.output import json_line, print_line
 from otel_evidence._cli.progress import NO_RUNS, judged, terminal
+from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Status
-from otel_evidence._pipeline.settings import Settings
 from otel_evidence._report import Tally, describe, print_verdict
 
 

@@ -7,10 +7,10 @@ import click
 
 from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._dialects import DIALECTS, read_runs, survey
+from otel_evidence._formats.runs import iter_traces
 from otel_evidence._health.wording import counted
 from otel_evidence._model import Kind, Run
 from otel_evidence._model.verdicts import one_line
-from otel_evidence._pipeline.files import iter_traces
 
 _MAX_GAPS = 20
 

@@ -7,7 +7,7 @@ from importlib import metadata
 
 from opentelemetry import trace
 
-from otel_evidence._pipeline.settings import settings_from
+from otel_evidence._judging.settings import settings_from
 
 _CAPTURE = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT"
 _DEFAULT_COUNT_LIMIT = 128

@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from otel_evidence._cli.main import BadInput
-from otel_evidence._pipeline.settings import SharedOptions, settings_from
+from otel_evidence._judging.settings import SharedOptions, settings_from
 
 _FLAGS = (
     click.option("--threshold", type=float, help="Risk from which a claim is flagged, 0 to 1. Higher is quieter."),

@@ -5,10 +5,10 @@ from collections.abc import Generator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from otel_evidence._formats.runs import iter_runs
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Verdict
-from otel_evidence._pipeline.files import iter_runs
-from otel_evidence._pipeline.judge import judge
-from otel_evidence._pipeline.settings import Settings
 
 if TYPE_CHECKING:
     from rich.console import Console

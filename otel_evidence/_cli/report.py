@@ -11,10 +11,10 @@ import click
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import settings_options
 from otel_evidence._cli.progress import NO_RUNS, judged, terminal
+from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Verdict
 from otel_evidence._model.verdicts import one_line
-from otel_evidence._pipeline.settings import Settings
-from otel_evidence._privacy import redact_verdict
+from otel_evidence._redaction import redact_verdict
 from otel_evidence._report import Tally, render_page
 from otel_evidence._store import Store, StoreError, is_store
 

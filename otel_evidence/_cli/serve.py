@@ -9,7 +9,7 @@ import click
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import settings_options
 from otel_evidence._health import log
-from otel_evidence._pipeline.settings import Settings, from_environment
+from otel_evidence._judging.settings import Settings, from_environment
 from otel_evidence._service.assembler import Limits
 from otel_evidence._service.errors import ServiceError
 
@@ -73,7 +73,7 @@ def serve(
             f"this needs more packages: install the [{'kafka' if kafka else 'server'}] extra of otel-evidence"
         )
 
-    from otel_evidence._pipeline.delivery import Delivery
+    from otel_evidence._delivery.delivery import Delivery
     from otel_evidence._service import server
     from otel_evidence._service.app import is_loopback
     from otel_evidence._service.forward import Forwarder

@@ -1,8 +1,10 @@
 """Adds the diagnosis to a checked verdict."""
 
+from dataclasses import replace
+
 from otel_evidence._diagnosis.calls import faults, is_failure, is_inherited
 from otel_evidence._diagnosis.waiting import waiting
-from otel_evidence._model import Code, Diagnosis, Kind, Status, Verdict, changed
+from otel_evidence._model import Code, Diagnosis, Kind, Status, Verdict
 
 # With these the answer took its matter from the nearest quote and got it wrong.
 _MISREAD = {Code.VALUE_MISMATCH, Code.CONTRADICTION, Code.WRONG_SOURCE}
@@ -16,7 +18,7 @@ def diagnose(verdict: Verdict) -> Verdict:
     results = {index for call in own.values() for index in call.observations}
     failures = {index for index in results if is_failure(run.events[index])}
     used = _used(verdict)
-    return changed(
+    return replace(
         verdict,
         findings=(*verdict.findings, *faults(run, own.values(), failures)),
         diagnosis=Diagnosis(waits, critical_path, tuple(sorted(used)), _ignored(verdict, results - failures - used)),

@@ -1,7 +1,7 @@
 """Reads tool and retrieval spans as calls, each once however many tracers recorded it."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from otel_evidence._dialects import own
@@ -15,7 +15,7 @@ from otel_evidence._dialects.payloads import (
     words,
 )
 from otel_evidence._dialects.steps import Loss, Step
-from otel_evidence._model import Event, Kind, changed
+from otel_evidence._model import Event, Kind
 
 _MAX_OPEN_CALLS = 32
 _SMALL_CHARS = 2000
@@ -121,7 +121,7 @@ def _add_documents(call: ToolCall, documents: list[Event]) -> None:
     elif len(pieces := call.text.split("\n\n")) == len(documents) and call.text and not call.results[0].gap:
         # The GenAI convention lists only ids, and LangChain's retriever tool joins the texts in the same order.
         [result] = call.results
-        call.results = [changed(result, text=t, document=d.document) for t, d in zip(pieces, documents, strict=True)]
+        call.results = [replace(result, text=t, document=d.document) for t, d in zip(pieces, documents, strict=True)]
 
 
 def _merged(calls: list[ToolCall]) -> list[ToolCall]:
@@ -198,6 +198,6 @@ def events_of(calls: list[ToolCall]) -> list[Event]:
         events.append(action)
         for result in results:
             if result.call_id != action.call_id or result.source is None:
-                result = changed(result, source=result.source or action.source, call_id=action.call_id)
+                result = replace(result, source=result.source or action.source, call_id=action.call_id)
             events.append(result)
     return events

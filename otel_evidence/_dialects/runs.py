@@ -2,9 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from otel_evidence._assembly import KIND_ORDER, assemble
 from otel_evidence._dialects import own
 from otel_evidence._dialects.answers import find_answer, is_answer_tool, text_of
 from otel_evidence._dialects.boundaries import Group, group_spans
@@ -16,7 +15,8 @@ from otel_evidence._dialects.matching import add_history, with_known_citations
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.steps import Step
 from otel_evidence._dialects.structured import other_facts, words_for_user
-from otel_evidence._model import Event, Kind, Run, Span, changed, names
+from otel_evidence._model import Event, Kind, Run, Span, names
+from otel_evidence._model.assembly import KIND_ORDER, assemble
 
 _MAX_INHERITED = 1000
 _MAX_DRAFTS = 8
@@ -114,7 +114,7 @@ def _inheritance(sub_runs: list[Run]) -> tuple[list[Event], list[str]]:
     gaps = [gap for run in sub_runs for gap in run.gaps]
     if len(events) > _MAX_INHERITED:
         gaps.append(f"sub-agents left over {_MAX_INHERITED:,} actions and observations, and the oldest were not read")
-    return [event if event.inherited else changed(event, inherited=True) for event in events[-_MAX_INHERITED:]], gaps
+    return [event if event.inherited else replace(event, inherited=True) for event in events[-_MAX_INHERITED:]], gaps
 
 
 def _cast(group: Group) -> _Cast:
@@ -140,7 +140,7 @@ def _history(cast: _Cast) -> History:
     if cast.head and (history.hidden or not cast.models) and cast.head.inputs.parts:
         # An agent's span may have the messages that its model calls lack.
         whole = read_history([cast.head])
-        return changed(whole, hidden=history.hidden, gaps=history.gaps + whole.gaps)
+        return replace(whole, hidden=history.hidden, gaps=history.gaps + whole.gaps)
     return history
 
 
@@ -167,7 +167,7 @@ def _taken_apart(final: Event, calls: list[ToolCall]) -> list[Event]:
     if final.text is None or (said := words_for_user(final.text)) == final.text:
         return [final]
     facts = other_facts(final.text, (call.text for call in calls))
-    return [changed(final, text=text) for text in (facts, said) if text is not None]
+    return [replace(final, text=text) for text in (facts, said) if text is not None]
 
 
 def _drop_model_words(calls: list[ToolCall], cast: _Cast, inner: list[_Reading]) -> None:

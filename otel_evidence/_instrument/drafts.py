@@ -7,19 +7,19 @@ from typing import Any
 
 from opentelemetry import trace
 
-from otel_evidence._assembly import assemble
 from otel_evidence._dialects import read_runs
 from otel_evidence._health import report_bug
 from otel_evidence._instrument import scopes
 from otel_evidence._instrument.api import citations
 from otel_evidence._instrument.values import Captured, capture_answer
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.settings import Settings
+from otel_evidence._live.buffer import Closed
+from otel_evidence._live.nodes import records
+from otel_evidence._live.watchers import watchers
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
-from otel_evidence._pipeline.buffer import Closed
-from otel_evidence._pipeline.judge import judge
-from otel_evidence._pipeline.nodes import records
-from otel_evidence._pipeline.settings import Settings
-from otel_evidence._pipeline.watchers import watchers
-from otel_evidence._privacy import strictest
+from otel_evidence._model.assembly import assemble
+from otel_evidence._redaction import strictest
 
 _DRAFT_SPAN_ID = "draft"
 

@@ -12,12 +12,12 @@ from opentelemetry.trace import Span, SpanContext, StatusCode, Tracer, TracerPro
 from otel_evidence._health import count_loss
 from otel_evidence._instrument.streams import MAX_TEXT_CHARS
 from otel_evidence._instrument.values import Captured
+from otel_evidence._live.watchers import secrets_of, watchers
 from otel_evidence._model import names
-from otel_evidence._pipeline.watchers import secrets_of, watchers
-from otel_evidence._privacy import Privacy, Secrets, redact_text, span_text, strictest
+from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
 
 if TYPE_CHECKING:
-    from otel_evidence._pipeline.buffer import Buffer
+    from otel_evidence._live.buffer import Buffer
 
 _DEFAULT_PRIVACY = Privacy()
 _NO_TRACER = trace.NoOpTracer()

@@ -1,12 +1,11 @@
 """The values that every other layer passes around."""
 
-from otel_evidence._model.changes import changed
 from otel_evidence._model.diagnosis import Diagnosis, Wait
 from otel_evidence._model.errors import TraceFormatError
 from otel_evidence._model.laziness import lazy
 from otel_evidence._model.runs import Call, Event, Kind, Run
 from otel_evidence._model.spans import Span, SpanEvent
-from otel_evidence._model.verdicts import STATUS_ORDER, Claim, Code, Finding, Quote, Status, Verdict
+from otel_evidence._model.verdicts import STATUS_ORDER, Claim, Code, Finding, Quote, Signal, Status, Verdict
 
 __all__ = [
     "STATUS_ORDER",
@@ -19,12 +18,12 @@ __all__ = [
     "Kind",
     "Quote",
     "Run",
+    "Signal",
     "Span",
     "SpanEvent",
     "Status",
     "TraceFormatError",
     "Verdict",
     "Wait",
-    "changed",
     "lazy",
 ]

@@ -29,6 +29,9 @@ REF = "evidence.ref"
 STOP_REASON = "evidence.stop_reason"
 #: How many observation spans a run had made when it ended, so that a reader can tell if some never arrived.
 OBSERVATIONS = "evidence.observations"
+#: On a span below which model calls are neither answers nor evidence.
+IGNORE = "evidence.ignore"
+SESSION = "gen_ai.conversation.id"
 
 STATUS = "evidence.status"
 SCORE = "evidence.score"

@@ -79,6 +79,13 @@ class Run:
     gaps: tuple[str, ...] = ()
     #: The ids of the runs that sub-agents made below this one, at any depth.
     sub_runs: tuple[str, ...] = ()
+    #: The service's version.
+    release: str | None = None
+    #: The model that gave the answer.
+    model: str | None = None
+    session: str | None = None
+    #: The assistant's replies in earlier turns whose tool results we did not see. A verdict's run has none.
+    unseen_replies: tuple[str, ...] = ()
 
     @property
     def actions(self) -> int:

@@ -39,3 +39,5 @@ class Span:
     max_attribute_chars: int | None = None
     #: The ids of linked spans in the same trace.
     links: tuple[str, ...] = ()
+    #: The resource's `service.version`.
+    release: str | None = None

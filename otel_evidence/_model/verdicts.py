@@ -1,11 +1,14 @@
 """What we make of a run: its claims, the quotes behind them, and what is wrong."""
 
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
 from otel_evidence._model.diagnosis import Diagnosis
 from otel_evidence._model.runs import Run
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 class Status(StrEnum):
@@ -13,6 +16,7 @@ class Status(StrEnum):
 
     UNSUPPORTED = "unsupported"
     UNVERIFIABLE = "unverifiable"
+    UNCERTAIN = "uncertain"
     SUPPORTED = "supported"
     ABSTAINED = "abstained"
     NO_ANSWER = "no_answer"
@@ -31,6 +35,7 @@ class Code(StrEnum):
     CONTRADICTION = "contradiction"
     UNSUPPORTED_CLAIM = "unsupported_claim"
     UNPERFORMED_ACTION = "unperformed_action"
+    UNCERTAIN_CLAIM = "uncertain_claim"
     # On the run
     REPEATED_ACTION = "repeated_action"
     REPEATED_FAILURE = "repeated_failure"
@@ -41,6 +46,11 @@ class Code(StrEnum):
     @property
     def on_answer(self) -> bool:
         return self not in _ON_RUN
+
+    @property
+    def is_fault(self) -> bool:
+        """Whether it makes an answer unsupported."""
+        return self.on_answer and self is not Code.UNCERTAIN_CLAIM
 
 
 _ON_RUN = {
@@ -80,6 +90,14 @@ class Quote:
 
 
 @dataclass(frozen=True, slots=True)
+class Signal:
+    """What one rule noticed about a claim, and how far that moved its risk, in log odds. It holds no text."""
+
+    rule: str
+    weight: float
+
+
+@dataclass(frozen=True, slots=True)
 class Claim:
     """`text` is `answer[start:end]`. The quotes back it or, if it is unsupported, come nearest, the nearest first."""
 
@@ -88,6 +106,9 @@ class Claim:
     end: int
     status: Status
     quotes: tuple[Quote, ...] = ()
+    #: The risk that this claim is unsupported, from 0 to 1.
+    score: float = 0.0
+    signals: tuple[Signal, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -95,7 +116,9 @@ class Claim:
             "start": self.start,
             "end": self.end,
             "status": self.status.value,
+            "score": self.score,
             "quotes": [quote.to_dict() for quote in self.quotes],
+            "signals": [{"rule": signal.rule, "weight": signal.weight} for signal in self.signals],
         }
 
 
@@ -109,9 +132,13 @@ class Finding:
     call_id: str | None = None
     #: An index into `Verdict.claims`.
     claim: int | None = None
+    #: The id of the rule that raised it.
+    rule: str | None = None
+    #: The evidence gives another value for the same field of the same subject.
+    is_direct: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"source": self.source, "call_id": self.call_id, "claim": self.claim}
+        about = {"source": self.source, "call_id": self.call_id, "claim": self.claim, "rule": self.rule}
         return {
             "code": self.code.value,
             "message": self.message,
@@ -138,6 +165,8 @@ class Verdict:
     repeats: int = 0
     #: The address of the trace in Jaeger.
     link: str | None = None
+    #: The reason given by the mute that silences this verdict, which then raises no alert.
+    muted: str | None = None
 
     @property
     def run_id(self) -> str:
@@ -162,6 +191,27 @@ class Verdict:
         return self.run.agent
 
     @property
+    def release(self) -> str | None:
+        return self.run.release
+
+    @property
+    def model(self) -> str | None:
+        return self.run.model
+
+    @property
+    def session(self) -> str | None:
+        return self.run.session
+
+    @property
+    def time(self) -> datetime | None:
+        """When the run ended."""
+        end_ns = self.run.end_ns
+        try:
+            return None if end_ns is None else _EPOCH + timedelta(microseconds=end_ns // 1000)
+        except OverflowError:
+            return None
+
+    @property
     def actions(self) -> int:
         return self.run.actions
 
@@ -173,7 +223,9 @@ class Verdict:
     def explanation(self) -> str:
         """Why the run has this status, on one line."""
         if self.status is Status.UNSUPPORTED:
-            reasons = [finding.message for finding in self.findings if finding.code.on_answer]
+            reasons = [finding.message for finding in self.findings if finding.code.is_fault]
+        elif self.status is Status.UNCERTAIN:
+            reasons = [finding.message for finding in self.findings if finding.code is Code.UNCERTAIN_CLAIM]
         elif self.status is Status.UNVERIFIABLE:
             reasons = [finding.message for finding in self.findings if finding.code is Code.EVIDENCE_GAP]
         else:
@@ -191,6 +243,10 @@ class Verdict:
             "span_id": self.span_id,
             "service": self.service,
             "agent": self.agent,
+            "release": self.release,
+            "model": self.model,
+            "session": self.session,
+            "time": self.time and self.time.isoformat(),
             "status": self.status.value,
             "score": self.score,
             "answer": self.answer,
@@ -205,6 +261,7 @@ class Verdict:
             "diagnosis": self.diagnosis.to_dict(self.run),
             "repeats": self.repeats,
             "link": self.link,
+            "muted": self.muted,
         }
 
     def __str__(self) -> str:
@@ -215,6 +272,7 @@ class Verdict:
 MEANINGS = {
     Status.UNSUPPORTED: "a claim is contradicted or has no evidence",
     Status.UNVERIFIABLE: "the answer or its evidence was hidden, cut or lost",
+    Status.UNCERTAIN: "a claim could be neither confirmed nor refuted",
     Status.SUPPORTED: "every claim has a quote",
     Status.ABSTAINED: "the answer claims nothing",
     Status.NO_ANSWER: "the run ended without an answer",

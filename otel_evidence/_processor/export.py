@@ -9,9 +9,9 @@ from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 from otel_evidence._health import count_loss, report_bug, warn_once
-from otel_evidence._pipeline.watchers import secrets_of
-from otel_evidence._privacy import Privacy, Secrets
+from otel_evidence._live.watchers import secrets_of
 from otel_evidence._processor.sdk_spans import for_export
+from otel_evidence._redaction import Privacy, Secrets
 
 MAX_HELD_SPANS = 10_000
 _MAX_FLAGGED_TRACES = 1_000

@@ -6,15 +6,15 @@ from opentelemetry.sdk.resources import Resource
 from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import Pace
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._dialects import read_runs
 from otel_evidence._health import count_closed, count_loss, count_verdict, warn_once
+from otel_evidence._judging.judge import judge, linked
+from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdict_span import verdict_span
+from otel_evidence._live.buffer import Closed
+from otel_evidence._live.nodes import Node, records
 from otel_evidence._model import Span, Status, Verdict
-from otel_evidence._pipeline.buffer import Closed
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.judge import judge, linked
-from otel_evidence._pipeline.nodes import Node, records
-from otel_evidence._pipeline.settings import Settings
-from otel_evidence._pipeline.verdict_span import verdict_span
 from otel_evidence._processor.backlog import TooSlow
 from otel_evidence._processor.export import Export
 from otel_evidence._processor.sdk_spans import build_verdict, emit_verdict, verdict_tracer

@@ -18,13 +18,13 @@ from opentelemetry.sdk.trace.export import SpanExporter
 from opentelemetry.trace import TracerProvider
 
 from otel_evidence._checker import warm_up
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._dialects import MARKS
 from otel_evidence._health import report_bug, watch_open_runs
+from otel_evidence._judging.settings import SharedOptions, from_environment, settings_from
+from otel_evidence._live import watchers
+from otel_evidence._live.buffer import Buffer, Closed
 from otel_evidence._model import Verdict
-from otel_evidence._pipeline import watchers
-from otel_evidence._pipeline.buffer import Buffer, Closed
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.settings import SharedOptions, from_environment, settings_from
 from otel_evidence._processor.backlog import MAX_INLINE_BYTES, Backlog, Stopwatch, TooSlow
 from otel_evidence._processor.export import Export
 from otel_evidence._processor.janitor import Janitor

@@ -21,7 +21,7 @@ from opentelemetry.trace import (
 )
 
 from otel_evidence._model import Span, names
-from otel_evidence._privacy import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
+from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
 _VERDICT_SCOPE = InstrumentationScope(names.VERDICT_SCOPE)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _STYLES = {
     Status.UNSUPPORTED: "red",
     Status.UNVERIFIABLE: "yellow",
+    Status.UNCERTAIN: "cyan",
     Status.SUPPORTED: "green",
     Status.ABSTAINED: "blue",
     Status.NO_ANSWER: "magenta",

@@ -13,7 +13,7 @@ from opentelemetry.proto.trace.v1 import trace_pb2
 
 from otel_evidence._health import count_loss, warn_once
 from otel_evidence._model import Span
-from otel_evidence._privacy import encodable
+from otel_evidence._redaction import encodable
 from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._http import Endpoint
 

@@ -6,13 +6,13 @@ from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterable
 
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import count_closed, count_verdict, report_bug
 from otel_evidence._health.metrics import CHECK_BUCKETS_S
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdict_span import verdict_span
 from otel_evidence._model import Verdict
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.judge import judge
-from otel_evidence._pipeline.settings import Settings
-from otel_evidence._pipeline.verdict_span import verdict_span
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.traces import Closed
 from otel_evidence._store import Store

@@ -3,11 +3,11 @@
 from collections import deque
 from dataclasses import dataclass, fields
 
-from otel_evidence._assembly import assemble
 from otel_evidence._dialects import judged_run_ids, read_runs
 from otel_evidence._formats import LogRecord, join_logs, size_of
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, Run, Span
+from otel_evidence._model.assembly import assemble
 from otel_evidence._service.tree import Tree, is_agent, is_hand_made_answer, is_local_root, is_marked
 
 #: In a trace that never goes quiet, judged runs are dropped beyond this many spans, or each look would cost more.

@@ -8,7 +8,21 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from otel_evidence._health.wording import escape_surrogates
-from otel_evidence._model import Call, Claim, Code, Diagnosis, Event, Finding, Kind, Quote, Run, Status, Verdict, Wait
+from otel_evidence._model import (
+    Call,
+    Claim,
+    Code,
+    Diagnosis,
+    Event,
+    Finding,
+    Kind,
+    Quote,
+    Run,
+    Signal,
+    Status,
+    Verdict,
+    Wait,
+)
 
 
 def to_document(verdict: Verdict) -> str:
@@ -51,11 +65,26 @@ KEYS: Mapping[object, Mapping[str, _Key]] = {
         "diagnosis": _Key("diagnosis", Diagnosis),
         "repeats": _Key("repeats"),
         "link": _Key("link"),
+        "muted": _Key("muted"),
         "run": _Key("run", Run),
     },
-    Claim: {**_SLICE, "status": _Key("status", Status), "quotes": _Key("quotes", Quote)},
+    Claim: {
+        **_SLICE,
+        "status": _Key("status", Status),
+        "quotes": _Key("quotes", Quote),
+        "score": _Key("score"),
+        "signals": _Key("signals", Signal),
+    },
+    Signal: {"rule": _Key("rule"), "weight": _Key("weight")},
     Quote: {**_SLICE, **_PLACE, "event": _Key("event")},
-    Finding: {**_CALL, "code": _Key("code", Code), "message": _Key("message"), "claim": _Key("claim")},
+    Finding: {
+        **_CALL,
+        "code": _Key("code", Code),
+        "message": _Key("message"),
+        "claim": _Key("claim"),
+        "rule": _Key("rule"),
+        "is_direct": _Key("is_direct"),
+    },
     Diagnosis: {
         "waits": _Key("waits", Wait),
         "critical_path": _Key("critical_path"),
@@ -75,6 +104,9 @@ KEYS: Mapping[object, Mapping[str, _Key]] = {
         "span_id": _Key("span_id"),
         "service": _Key("service"),
         "agent": _Key("agent"),
+        "release": _Key("release"),
+        "model": _Key("model"),
+        "session": _Key("session"),
         "gaps": _Key("gaps"),
         "sub_runs": _Key("sub_runs"),
         "events": _Key("events", Event, always=True),

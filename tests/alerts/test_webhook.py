@@ -8,11 +8,11 @@ from email.utils import formatdate
 
 import pytest
 
+from otel_evidence._delivery import outbox
+from otel_evidence._delivery.delivery import Delivery
+from otel_evidence._delivery.repeats import FOLD_S
 from otel_evidence._health import counts
 from otel_evidence._model import Code
-from otel_evidence._pipeline import outbox
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.folding import FOLD_S
 from otel_evidence.alerts import Alertmanager, Webhook, _http
 from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._urls import from_url

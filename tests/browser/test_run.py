@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from otel_evidence._privacy import Privacy, redact_verdict
+from otel_evidence._redaction import Privacy, redact_verdict
 from tests.diagnosis.stories import action, call, final, goal, refund, told
 
 

@@ -2,9 +2,9 @@
 
 import json
 
-from otel_evidence._assembly import assemble
 from otel_evidence._checker import check_answer
 from otel_evidence._model import Event, Kind
+from otel_evidence._model.assembly import assemble
 
 
 def call(source, result=None, arguments=None, *, call_id="c1", **fields):

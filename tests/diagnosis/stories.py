@@ -1,8 +1,8 @@
 """Runs and verdicts made by hand, so that these tests do not depend on what the checker decides."""
 
-from otel_evidence._assembly import assemble
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Status, Verdict
+from otel_evidence._model.assembly import assemble
 
 
 def at(ms):

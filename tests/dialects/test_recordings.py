@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import otel_evidence as ev
 from otel_evidence._dialects import MARKS, read_runs
-from otel_evidence._pipeline.files import iter_traces
+from otel_evidence._formats.runs import iter_traces
 from tests.dialects.spans import answers, errors, evidence, gaps, goals
 
 RECORDINGS = sorted((Path(__file__).parent / "fixtures").glob("*.jsonl"))

@@ -14,9 +14,9 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 import otel_evidence as ev
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import count_loss
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.settings import Settings
+from otel_evidence._judging.settings import Settings
 from otel_evidence._service import forward
 from otel_evidence._service.assembler import Limits
 from otel_evidence._service.errors import ServiceError

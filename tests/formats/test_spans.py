@@ -11,9 +11,9 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import Link, StatusCode
 
 import otel_evidence as ev
+from otel_evidence._formats import grouping
+from otel_evidence._formats.runs import iter_runs, iter_traces
 from otel_evidence._model import SpanEvent
-from otel_evidence._pipeline import grouping
-from otel_evidence._pipeline.files import iter_runs, iter_traces
 from tests.formats.samples import (
     EVENTS,
     START_NS,

@@ -1,15 +1,6 @@
 import threading
 
-import pytest
-
-from otel_evidence._model import Event, Kind, changed, lazy
-
-
-def test_a_changed_copy_keeps_the_other_fields():
-    event = Event(Kind.OBSERVATION, "text", "policy", version=3)
-    assert changed(event, ref="r", text=None) == Event(Kind.OBSERVATION, None, "policy", version=3, ref="r")
-    with pytest.raises(KeyError):
-        changed(event, colour="red")
+from otel_evidence._model import lazy
 
 
 def test_a_lazy_attribute_is_made_once_and_waits_for_no_other_instance():

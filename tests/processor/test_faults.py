@@ -14,7 +14,7 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 import otel_evidence as ev
 from otel_evidence._health import counts
-from otel_evidence._pipeline import buffer, holdings
+from otel_evidence._live import buffer, holdings
 from tests.tracing import lookup, support
 
 

@@ -14,7 +14,7 @@ from tests.tracing import support
 def _fresh(no_provider, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
     monkeypatch.setattr(install, "_installed", None)
-    monkeypatch.setattr("otel_evidence._pipeline.watchers._watchers", [])
+    monkeypatch.setattr("otel_evidence._live.watchers._watchers", [])
     monkeypatch.setattr(trace, "_set_tracer_provider", trace._set_tracer_provider)
 
 

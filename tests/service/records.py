@@ -1,8 +1,8 @@
 """Span records for the service's tests, and what the checker makes of closed runs."""
 
 from otel_evidence._formats import read_document
-from otel_evidence._pipeline.judge import judge
-from otel_evidence._pipeline.settings import Settings
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.settings import Settings
 from tests.formats.samples import otlp, run_spans
 
 RIGHT, WRONG = "退款7天", "退款14天"

@@ -11,9 +11,9 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.testclient import TestClient
 
 import otel_evidence as ev
+from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import counts
-from otel_evidence._pipeline.delivery import Delivery
-from otel_evidence._pipeline.settings import Settings
+from otel_evidence._judging.settings import Settings
 from otel_evidence._service import outlet as outlet_module
 from otel_evidence._service import receiver as receiver_module
 from otel_evidence._service.app import make_app

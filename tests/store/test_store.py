@@ -63,7 +63,8 @@ def test_a_verdict_comes_back_whole(store):
 
 def test_every_field_of_the_model_has_a_key():
     for model, keys in documents.KEYS.items():
-        assert {key.field for key in keys.values()} == {field.name for field in dataclasses.fields(model)}
+        fields = {field.name for field in dataclasses.fields(model)} - {"unseen_replies"}  # no verdict has those
+        assert {key.field for key in keys.values()} == fields
 
 
 def test_a_store_of_format_1_still_opens_and_reading_prunes_nothing(tmp_path, monkeypatch):

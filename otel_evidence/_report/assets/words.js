@@ -22,11 +22,13 @@ const WORDS = {
 
   unsupported: ["Unsupported", "无依据"],
   unverifiable: ["Unverifiable", "无法核实"],
+  uncertain: ["Uncertain", "不确定"],
   supported: ["Supported", "有依据"],
   abstained: ["Abstained", "未作断言"],
   no_answer: ["No answer", "没有回答"],
   "why.unsupported": ["A claim is contradicted or has no evidence.", "有陈述与证据矛盾，或缺少证据。"],
   "why.unverifiable": ["The answer or its evidence was hidden, cut or lost.", "回答或证据被隐藏、截断或丢失。"],
+  "why.uncertain": ["A claim could be neither confirmed nor refuted.", "有陈述既无法证实，也无法否定。"],
   "why.supported": ["Every claim has a quote.", "每条陈述都有引文。"],
   "why.abstained": ["The answer claims nothing.", "回答没有作出任何断言。"],
   "why.no_answer": ["The run ended without an answer.", "任务结束时没有回答。"],
@@ -38,6 +40,7 @@ const WORDS = {
   contradiction: ["Contradiction", "与证据矛盾"],
   unsupported_claim: ["Unsupported claim", "陈述缺少依据"],
   unperformed_action: ["Unperformed action", "操作并未执行"],
+  uncertain_claim: ["Uncertain claim", "陈述无法确定"],
   repeated_action: ["Repeated action", "重复调用"],
   repeated_failure: ["Repeated failure", "反复失败"],
   unanswered_call: ["Unanswered call", "调用没有返回"],
@@ -104,7 +107,7 @@ const WORDS = {
 };
 
 // Each status has a shape as well as a colour.
-const SIGNS = { unsupported: "✕", unverifiable: "?", supported: "✓", abstained: "–", no_answer: "∅" };
+const SIGNS = { unsupported: "✕", unverifiable: "?", uncertain: "~", supported: "✓", abstained: "–", no_answer: "∅" };
 const STATUSES = Object.keys(SIGNS);
 
 let chinese = navigator.language.startsWith("zh");

@@ -1,0 +1,1 @@
+"""Verdicts go to sinks and alerts, off the caller's thread."""

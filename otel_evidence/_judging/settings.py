@@ -1,0 +1,85 @@
+"""The options that the processor, the file commands and the service share, and their environment variables."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any, TypedDict
+
+from otel_evidence._redaction import Content, Privacy
+
+
+class CheckOptions(TypedDict, total=False):
+    threshold: float | None
+    trace_url: str
+    redact: bool
+    redact_personal: bool
+    redact_patterns: Sequence[str]
+    drop_fields: Sequence[str]
+
+
+class SharedOptions(CheckOptions, total=False):
+    prompt_evidence: bool
+    content: Content
+    max_text_chars: int
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    #: None is the checker's own default.
+    threshold: float | None = None
+    prompt_evidence: bool = True
+    trace_url: str = "http://localhost:16686/trace/{trace_id}?uiFind={span_id}"
+    privacy: Privacy = field(default_factory=Privacy)
+
+    def __post_init__(self) -> None:
+        if self.threshold is not None and not (isinstance(self.threshold, int | float) and 0 <= self.threshold <= 1):
+            raise ValueError(f"threshold must be a number from 0 to 1, not {self.threshold!r}")
+        try:
+            self.trace_url.format(trace_id="", span_id="")
+        except (AttributeError, LookupError, ValueError):
+            raise ValueError("trace_url must be text whose only fields are {trace_id} and {span_id}") from None
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "Settings":
+        """From flat keyword options, the privacy options among them."""
+        if unknown := sorted(options.keys() - SharedOptions.__annotations__.keys()):
+            raise TypeError(f"unknown option {unknown[0]!r}")
+        private = {option.name for option in fields(Privacy)}
+        privacy = Privacy(**{name: value for name, value in options.items() if name in private})
+        return cls(**{name: value for name, value in options.items() if name not in private}, privacy=privacy)
+
+
+def settings_from(**options: Any) -> Settings:
+    """Settings from options, and from OTEL_EVIDENCE_* variables for those left out or None."""
+    given = {name: value for name, value in options.items() if value is not None}
+    return Settings.of(from_environment(*SharedOptions.__annotations__.keys() - given.keys()) | given)
+
+
+def from_environment(*options: str) -> dict[str, Any]:
+    """The value of each of these options whose variable is set."""
+    values = {}
+    for option in options:
+        variable = f"OTEL_EVIDENCE_{option.upper()}"
+        if text := os.environ.get(variable, "").strip():
+            parse, expected = _PARSERS.get(option, (str, "text"))
+            try:
+                values[option] = parse(text)
+            except (KeyError, ValueError):
+                raise ValueError(f"{variable} must be {expected}, not {text!r}") from None
+    return values
+
+
+_BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
+_BOOLEAN = (lambda text: _BOOLEANS[text.lower()], "true or false")
+_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
+    "threshold": (float, "a number"),
+    "idle_timeout_s": (float, "a number"),
+    "max_text_chars": (int, "a whole number"),
+    "prompt_evidence": _BOOLEAN,
+    "redact": _BOOLEAN,
+    "redact_personal": _BOOLEAN,
+    "content": (str.lower, "text"),
+    "drop_fields": (lambda text: tuple(text.replace(",", " ").split()), "names"),
+    # Commas and spaces mean something in a pattern.
+    "redact_patterns": (lambda text: tuple(filter(None, text.splitlines())), "patterns"),
+}

@@ -1,0 +1,75 @@
+"""The spans that are not complete yet, each tied to its parent."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.trace import SpanContext
+
+from otel_evidence._live.nodes import Node
+from otel_evidence._model import names
+
+_REMEMBERED_SPANS = 10_000
+_MAX_ADOPTERS = 10_000
+
+
+class OpenSpans:
+    """Iterates from the oldest. The caller holds the lock."""
+
+    def __init__(self) -> None:
+        # By the identity of their context, since a host that calls `random.seed` repeats ids.
+        self._nodes: dict[int, Node] = {}
+        # For a context that was rebuilt: by another processor, or from a header within this process.
+        self._by_id: dict[int, Node] = {}
+        self._remembered: tuple[set[int], set[int]] = (set(), set())
+
+    def __len__(self) -> int:
+        return len(self._nodes)
+
+    def __iter__(self) -> Iterator[Node]:
+        return iter(self._nodes.values())
+
+    def find(self, context: SpanContext) -> Node | None:
+        return self._nodes.get(id(context)) or self._by_id.get(context.span_id)
+
+    def add(self, span: ReadableSpan) -> None:
+        context, above = span.context, span.parent
+        node = Node(span, context, self.find(above) if above else None)
+        if node.parent is not None:
+            node.parent.children[node] = None
+        elif above is not None:
+            if span.instrumentation_scope and span.instrumentation_scope.name == names.VERDICT_SCOPE:
+                return
+            if not above.is_remote:
+                node.late = any(above.span_id in ids for ids in self._remembered)
+                node.orphan = not node.late
+        self._nodes[id(context)] = node
+        self._by_id.setdefault(context.span_id, node)
+
+    def remove(self, node: Node) -> None:
+        del self._nodes[id(node.context)]
+        if self._by_id.get(span_id := node.context.span_id) is node:
+            del self._by_id[span_id]
+
+    def remember(self, closed: Iterable[Node]) -> None:
+        """A span that starts below one of these is late."""
+        recent, _ = self._remembered
+        recent.update(node.context.span_id for node in closed)
+        if len(recent) > _REMEMBERED_SPANS:
+            self._remembered = (set(), recent)
+
+    def adopt(self, orphan: Node, marked: Node) -> None:
+        """Finds the run of a task that outlived the span it was started from. `marked` is at or below `orphan`."""
+        orphan.orphan = False
+        if orphan.closed or any(map(Node.closes_run, (marked, *marked.ancestors()))):
+            return
+        newest = list(islice(reversed(self._nodes.values()), _MAX_ADOPTERS))
+        kin = [node for node in newest if node.context.trace_id == orphan.context.trace_id]
+        kin = [node for node in kin if orphan not in (node, *node.ancestors())]
+        runs = filter(Node.closes_run, kin)
+        if marked.raw is not None and (run_id := marked.raw.get(names.RUN_ID)):
+            orphan.parent = next((run for run in runs if run.raw and run.raw.get(names.RUN_ID) == run_id), None)
+        else:
+            orphan.parent = next(runs, kin[-1] if kin else None)
+        if orphan.parent is not None:
+            orphan.parent.children[orphan] = None

@@ -1,1 +1,0 @@
-"""Spans become runs, runs become verdicts, and verdicts go to sinks."""

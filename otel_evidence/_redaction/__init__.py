@@ -1,0 +1,20 @@
+"""Takes secrets out of text, attributes and verdicts."""
+
+from otel_evidence._redaction.attributes import is_harmless, redact_attributes
+from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.policy import Content, Privacy, strictest
+from otel_evidence._redaction.texts import encodable, redact_text, span_text
+from otel_evidence._redaction.verdicts import redact_verdict
+
+__all__ = [
+    "Content",
+    "Privacy",
+    "Secrets",
+    "encodable",
+    "is_harmless",
+    "redact_attributes",
+    "redact_text",
+    "redact_verdict",
+    "span_text",
+    "strictest",
+]

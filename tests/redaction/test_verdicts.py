@@ -1,0 +1,117 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Status, Verdict
+from otel_evidence._model.assembly import assemble
+from otel_evidence._redaction import Privacy, redact_verdict
+from tests.redaction.test_text import masked
+
+DEFAULT = Privacy()
+
+
+def verdict_on(seen, answer, *others, quote=(0, None), claim=(0, None), message="wrong", arguments=None):
+    """The quote and the claim are slices of `seen` and `answer`."""
+    action = Event(Kind.ACTION, source="crm", call_id="c1", arguments=arguments)
+    results = [Event(Kind.OBSERVATION, text, "crm", "c1") for text in (seen, *others)]
+    run = assemble("r1", [action, *results, Event(Kind.FINAL, answer)])
+    start, end, _ = slice(*quote).indices(len(seen))
+    quotes = (Quote(1, start, end, seen[start:end], "crm", "c1"),)
+    start, end, _ = slice(*claim).indices(len(answer))
+    claims = (Claim(answer[start:end], start, end, Status.UNSUPPORTED, quotes),)
+    findings = (Finding(Code.VALUE_MISMATCH, message, "crm", "c1", 0),)
+    return Verdict(run, Status.UNSUPPORTED, 0.9, answer, len(run.events) - 1, claims, findings)
+
+
+def test_a_secret_named_once_vanishes_from_the_whole_run():
+    raw = verdict_on("bad key dummy", "I tried dummy.", "dummy!", arguments='{"api_key": "dummy"}', message="no dummy")
+    verdict = redact_verdict(raw, DEFAULT)
+    assert "dummy" not in repr((verdict, verdict.run))
+    assert verdict.answer == f"I tried {json.loads(verdict.run.events[0].arguments)['api_key']}."
+
+
+def test_a_piece_of_a_secret_leaves_neither_in_a_quote_nor_in_a_message():
+    raw = verdict_on("password=abc-77123 ok", "It is 5.", quote=(13, 21), message="the answer says 5; crm says 77123")
+    verdict = redact_verdict(raw, DEFAULT)
+    assert masked(verdict.claims[0].quotes[0].text) == "█ ok"
+    assert masked(verdict.findings[0].message) == "value mismatch: the answer says “It is 5.”; crm (c1) says “█ ok”"
+
+
+def test_a_piece_of_a_secret_argument_leaves_no_message():
+    raw = verdict_on("ok", "It is 5.", message="crm was called with 77123", arguments='{"token": "abc 77123"}')
+    assert "77123" not in redact_verdict(raw, DEFAULT).findings[0].message
+
+
+def test_a_message_about_harmless_text_is_kept():
+    verdict = redact_verdict(
+        verdict_on("password=abc 退款7天", "退款14天", quote=(13, None), message="14天, 7天"), DEFAULT
+    )
+    assert (verdict.claims[0].quotes[0].text, verdict.findings[0].message) == ("退款7天", "14天, 7天")
+
+
+TEXT = json.dumps({"政策": "退款7天", "密码": "hunter2", "pin": 4821, "note": "hunter2\n4821"})
+SLICES = st.tuples(st.integers(0, len(TEXT)), st.integers(0, len(TEXT))).map(sorted)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True)
+@given(SLICES, SLICES)
+def test_claims_and_quotes_are_slices_of_the_redacted_text_and_a_second_pass_changes_nothing(quote, claim):
+    verdict = redact_verdict(verdict_on(TEXT, TEXT + " ", quote=quote, claim=claim), DEFAULT)
+    [claim] = verdict.claims
+    [quote] = claim.quotes
+    assert claim.text == verdict.answer[claim.start : claim.end]
+    assert quote.text == verdict.run.events[1].text[quote.start : quote.end]
+    assert "hunter" not in repr((verdict, verdict.run))
+    assert redact_verdict(verdict, DEFAULT) == verdict
+
+
+def test_different_secrets_get_different_placeholders_even_in_a_stricter_second_pass():
+    once = redact_verdict(verdict_on("token=abc token=abd bob@shop.test", "token=abc"), DEFAULT)
+    twice = redact_verdict(once, Privacy(redact_personal=True))
+    tags = twice.run.events[1].text.replace("token=", "").split()
+    assert len(set(tags)) == 3
+    assert twice.answer == f"token={tags[0]}"
+
+
+def test_a_verdict_says_nothing_of_its_secrets_and_is_the_same_in_every_process():
+    code = """from tests.redaction.test_verdicts import *
+print(json.dumps(redact_verdict(verdict_on("token=a-much-longer-one", "Done."), DEFAULT).to_dict()))"""
+    other = subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, check=True)
+    assert json.loads(other.stdout) == redact_verdict(verdict_on("token=abc", "Done."), DEFAULT).to_dict()
+
+
+def test_every_observation_has_its_own_ref_and_quotes_carry_it():
+    verdict = redact_verdict(verdict_on("same", "Done.", "same"), Privacy(redact=False))
+    first, second = (event.ref for event in verdict.run.events if event.kind is Kind.OBSERVATION)
+    assert first == verdict.claims[0].quotes[0].ref
+    assert None is not first != second
+
+
+def test_a_large_observation_stays_whole():
+    seen = "Refunds take 7 days. " * 45_000
+    assert redact_verdict(verdict_on(seen, "Done.", quote=(0, 9)), DEFAULT).run.events[1].text == seen
+
+
+def test_a_run_past_the_limit_loses_unquoted_text_first_and_says_so():
+    quoted, other = "Refunds take 7 days. " * 20_000, "Nothing here. " * 200_000 + "password=hunter2"
+    verdict = redact_verdict(verdict_on(quoted, "Done.", other, quote=(-21, None)), DEFAULT)
+    whole, cut = verdict.run.events[1:3]
+    assert (whole.text, whole.gap) == (quoted, None)
+    assert cut.text.endswith("[CUT]")
+    assert "hunter2" not in cut.text
+    assert "too large" in cut.gap
+
+
+def test_a_text_that_was_clean_in_one_run_is_still_searched_for_another_runs_secret():
+    assert (
+        redact_verdict(verdict_on("we tried tr0ub4dor", "It failed."), DEFAULT).claims[0].quotes[0].text.endswith("dor")
+    )
+    raw = verdict_on("we tried tr0ub4dor", "It failed.", arguments='{"password": "tr0ub4dor"}')
+    assert "tr0ub4dor" not in repr(redact_verdict(raw, DEFAULT).run)
+    assert "tried" not in repr(
+        redact_verdict(verdict_on("we tried tr0ub4dor", "No."), Privacy(redact_patterns=("tried",))).run
+    )
