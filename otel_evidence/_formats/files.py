@@ -27,13 +27,13 @@ _NOT_READ = {
 }
 
 
-def read_file(path: str, on_progress: Callable[[int], object] | None = None) -> Iterator[Record]:
+def read_file(path: str, encoding: str | None, on_progress: Callable[[int], object] | None) -> Iterator[Record]:
     """Streams the records of a file, or of standard input for "-". `on_progress` gets the size of each read."""
     if not path:
         raise TraceFormatError("the file name is empty")
     name = "standard input" if path == "-" else path
     try:
-        yield from _read(_chunks(path, on_progress))
+        yield from _read(_chunks(path, on_progress), encoding)
     except TraceFormatError as error:
         raise TraceFormatError(f"{name}: {error}") from None
     except OSError as error:
@@ -53,7 +53,7 @@ def _chunks(path: str, on_progress: Callable[[int], object] | None) -> Iterator[
             yield chunk
 
 
-def _read(chunks: Iterator[bytes]) -> Iterator[Record]:
+def _read(chunks: Iterator[bytes], encoding: str | None) -> Iterator[Record]:
     head = next(chunks, b"")
     if head.startswith(_GZIP):
         chunks = _gunzip(chain([head], chunks))
@@ -70,7 +70,7 @@ def _read(chunks: Iterator[bytes]) -> Iterator[Record]:
 
         yield from read_proto_stream(_Reader(chunks).read, framed=framed)
         return
-    for number, (line, value) in enumerate(iter_values(decode(chunks)), 1):
+    for number, (line, value) in enumerate(iter_values(decode(chunks, encoding)), 1):
         try:
             yield from read_document(value, number)
         except TraceFormatError as error:

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from otel_evidence._formats.fields import hex_id, integer, objects, text
+from otel_evidence._formats.otlp import service_of
 from otel_evidence._model import Span, SpanEvent, TraceFormatError, names
 
 Json = Mapping[str, Any]
@@ -56,6 +57,7 @@ def _span(span: Json, processes: Json) -> Span:
     process = span.get("process") or processes.get(text(span, "processID"))
     if span.get("startTime") is None:
         raise TraceFormatError('"startTime" is missing')
+    process = process if isinstance(process, dict) else {}
     start_us = integer(span, "startTime")
     return Span(
         trace_id,
@@ -68,7 +70,8 @@ def _span(span: Json, processes: Json) -> Span:
         tuple(_event(log) for log in objects(span, "logs")),
         error=description if failed else None,
         remote_parent=parent_id is not None and kind in ("server", "consumer"),
-        service=text(process, "serviceName") or None if isinstance(process, dict) else None,
+        service=text(process, "serviceName") or None,
+        release=service_of(_tags(process, "tags")).release,
         scope=scope,
         dropped=sum(integer(tags, key) for key in _DROPPED),
         links=tuple(links),

@@ -5,8 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from otel_evidence._formats.records import MAX_DOCUMENT_BYTES, TOO_LARGE
+from otel_evidence._formats.encodings import NAME_THE_ENCODING
+from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES, TOO_LARGE, admit_json
 from otel_evidence._model import TraceFormatError
+from otel_evidence._model.errors import TooLargeError
 
 TOO_DEEP = "the JSON is nested too deeply"
 _CUT = "the file is cut short in the middle of a JSON value"
@@ -18,9 +20,9 @@ _LONGEST_TOKEN = 9
 _parse = json.JSONDecoder().raw_decode
 
 
-def iter_values(pieces: Iterator[str]) -> Iterator[tuple[int, Any]]:
+def iter_values(pieces: Iterator[str], *, max_chars: int = MAX_DOCUMENT_BYTES) -> Iterator[tuple[int, Any]]:
     """Each value with the line that it starts on. A list at the top level gives its items instead."""
-    text = _Text(pieces)
+    text = _Text(pieces, max_chars)
     if not text.peek():
         raise TraceFormatError("the file is empty")
     while first := text.peek():
@@ -41,7 +43,8 @@ def iter_values(pieces: Iterator[str]) -> Iterator[tuple[int, Any]]:
 class _Text:
     """A window on the text that holds little more than the value being read."""
 
-    def __init__(self, pieces: Iterator[str]) -> None:
+    def __init__(self, pieces: Iterator[str], max_chars: int) -> None:
+        self._max_chars = max_chars
         self._pieces = pieces
         self._window = ""
         self._at = 0
@@ -52,7 +55,7 @@ class _Text:
     def peek(self) -> str:
         """The next character that is not blank, or "" at the end."""
         blank = 0
-        while blank <= MAX_DOCUMENT_BYTES:
+        while blank <= self._max_chars:
             match = _BLANK.match(self._window, self._at)
             assert match
             blank += match.end() - self._at
@@ -66,7 +69,7 @@ class _Text:
 
     def read_line(self) -> None:
         """Brings the whole line into the window, so that a long one is parsed once."""
-        while self._window.find("\n", self._at) < 0 and self._held < MAX_DOCUMENT_BYTES // 8:
+        while self._window.find("\n", self._at) < 0 and self._held < self._max_chars // 8:
             if not self._extend(self._held // 4):
                 break
 
@@ -76,9 +79,9 @@ class _Text:
                 value, end = _parse(self._window, self._at)
             except json.JSONDecodeError as error:
                 unfinished = error.msg.startswith("Unterminated") or error.pos >= len(self._window) - _LONGEST_TOKEN
-                if unfinished and self._held > MAX_DOCUMENT_BYTES:
+                if unfinished and self._held > self._max_chars:
                     raise self.error(f"the JSON value is {TOO_LARGE}; write it as JSON Lines") from None
-                if not (unfinished and self._extend(min(self._held, MAX_DOCUMENT_BYTES - self._held))):
+                if not (unfinished and self._extend(min(self._held, self._max_chars - self._held))):
                     raise self._explain(error) from None
             except RecursionError:
                 raise self.error(TOO_DEEP) from None
@@ -97,6 +100,8 @@ class _Text:
         rest = self._window[error.pos : error.pos + 80]
         if error.msg.startswith("Unterminated") or not rest.strip():
             return self.error(_CUT)
+        if "\0" in rest[:4]:
+            return self.error(f"not valid JSON: found a zero byte; {NAME_THE_ENCODING}")
         if error.msg.startswith("Invalid control") and rest[0] in "\r\n":
             return self.error("not valid JSON: the line ends inside a string")
         cause = error.msg.removesuffix(" at")
@@ -123,4 +128,8 @@ class _Text:
         if added:
             self._line_start -= self._at
             self._window, self._at = "".join(pieces), 0
+            try:
+                admit_json(self._window)
+            except TooLargeError as error:
+                raise self.error(str(error)) from None
         return added > 0

@@ -1,7 +1,7 @@
 """What OTLP means, whether it came as JSON or as protobuf."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from otel_evidence._formats.records import LogRecord
 from otel_evidence._model import SpanEvent
@@ -14,14 +14,21 @@ _KNOWS_REMOTE, _IS_REMOTE = 0x100, 0x200
 _SERVER, _CONSUMER = 2, 5
 
 
+class Service(NamedTuple):
+    name: str | None
+    release: str | None
+
+
 def has_remote_parent(flags: int, kind: int) -> bool:
     """Older senders set no flags, and then the span's kind is the best sign."""
     return bool(flags & _IS_REMOTE) if flags & _KNOWS_REMOTE else kind in (_SERVER, _CONSUMER)
 
 
-def service_of(resource: Mapping[str, Any]) -> str | None:
-    name = resource.get("service.name")
-    return name if isinstance(name, str) else None
+def service_of(resource: Mapping[str, Any]) -> Service:
+    name, release = resource.get("service.name"), resource.get("service.version")
+    return Service(
+        name if isinstance(name, str) else None, str(release) if type(release) in (str, int, float) else None
+    )
 
 
 def log_record(

@@ -8,7 +8,15 @@ from typing import Any
 
 from otel_evidence._formats.fields import hex_id, integer, objects, text
 from otel_evidence._formats.json_stream import TOO_DEEP
-from otel_evidence._formats.otlp import MAX_VALUE_DEPTH, STATUS_ERROR, has_remote_parent, log_record, service_of
+from otel_evidence._formats.limits import admit_json
+from otel_evidence._formats.otlp import (
+    MAX_VALUE_DEPTH,
+    STATUS_ERROR,
+    Service,
+    has_remote_parent,
+    log_record,
+    service_of,
+)
 from otel_evidence._formats.records import Batch, LogRecord
 from otel_evidence._model import Span, SpanEvent, TraceFormatError
 
@@ -21,10 +29,14 @@ _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
 Json = Mapping[str, Any]
 
 
-def read_json_request(body: bytes) -> Batch:
-    """The body of an HTTP request or a Kafka message."""
+def read_json_request(body: bytes, *, max_memory_bytes: int | None = None) -> Batch:
+    """The body of an HTTP request or a Kafka message. Raises `TooLargeError` if it would take too much memory."""
     try:
-        request = json.loads(body or b"{}")
+        source = body.decode("utf-8-sig", "surrogatepass")
+        admit_json(source, max_memory_bytes)
+        request = json.loads(source or "{}")
+    except TraceFormatError:
+        raise
     except RecursionError:
         raise TraceFormatError(TOO_DEEP) from None
     except ValueError as error:
@@ -68,7 +80,7 @@ def _logs(request: Json) -> Iterator[Callable[[], LogRecord | None]]:
                 yield partial(_log, record)
 
 
-def _span(span: Json, service: str | None, scope: str) -> Span:
+def _span(span: Json, service: Service, scope: str) -> Span:
     trace_id, span_id = hex_id(span, "traceId", 32), hex_id(span, "spanId", 16)
     if trace_id is None or span_id is None:
         raise TraceFormatError(f'"{"spanId" if trace_id else "traceId"}" is missing or zero')
@@ -93,7 +105,8 @@ def _span(span: Json, service: str | None, scope: str) -> Span:
         tuple(events),
         error=text(status, "message") if _enum(status, "code") == STATUS_ERROR else None,
         remote_parent=parent_id is not None and has_remote_parent(integer(span, "flags"), _enum(span, "kind")),
-        service=service,
+        service=service.name,
+        release=service.release,
         scope=scope,
         dropped=dropped + integer(span, "droppedEventsCount"),
         links=tuple(linked for link in links if (linked := hex_id(link, "spanId", 16))),

@@ -9,16 +9,21 @@ from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
 from opentelemetry.proto.logs.v1 import logs_pb2
 from opentelemetry.proto.trace.v1 import trace_pb2
 
-from otel_evidence._formats.otlp import STATUS_ERROR, has_remote_parent, log_record, service_of
-from otel_evidence._formats.records import MAX_DOCUMENT_BYTES, TOO_LARGE, Batch, Record
+from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES, TOO_LARGE, admit_protobuf
+from otel_evidence._formats.otlp import STATUS_ERROR, Service, has_remote_parent, log_record, service_of
+from otel_evidence._formats.records import Batch, Record
 from otel_evidence._model import Span, SpanEvent, TraceFormatError
 
 _NOT_OTLP = "not valid OTLP protobuf, or nested too deeply"
 _BAD_IDS = "needs a trace id of 16 bytes and span ids of 8, not all zero"
 _EVENT_NAME_FIELD = 12
+# A message too short for a trace id and a span id holds nothing.
+_ID_BYTES = 24
+_MAX_EMPTY_MESSAGES = 10_000
 
 
-def read_proto_traces(body: bytes) -> Batch:
+def read_proto_traces(body: bytes, *, max_memory_bytes: int | None = None) -> Batch:
+    admit_protobuf(body, max_memory_bytes)
     batch = Batch()
     for resource in _parse(trace_pb2.TracesData, body).resource_spans:
         service = service_of(_attributes(resource.resource.attributes))
@@ -32,7 +37,8 @@ def read_proto_traces(body: bytes) -> Batch:
     return batch
 
 
-def read_proto_logs(body: bytes) -> Batch:
+def read_proto_logs(body: bytes, *, max_memory_bytes: int | None = None) -> Batch:
+    admit_protobuf(body, max_memory_bytes)
     batch = Batch()
     resources = _parse(logs_pb2.LogsData, body).resource_logs
     messages = (message for resource in resources for group in resource.scope_logs for message in group.log_records)
@@ -51,8 +57,9 @@ def read_proto_logs(body: bytes) -> Batch:
     return batch
 
 
-def read_proto(body: bytes) -> Batch:
+def read_proto(body: bytes, *, max_memory_bytes: int | None = None) -> Batch:
     """Spans or log records. The two look alike from outside, but only spans open with their ids."""
+    admit_protobuf(body, max_memory_bytes)
     spans = None
     with suppress(TraceFormatError):
         spans = read_proto_traces(body)
@@ -69,7 +76,7 @@ def read_proto(body: bytes) -> Batch:
 
 def read_proto_stream(read: Callable[[int], bytes], *, framed: bool) -> Iterator[Record]:
     """Requests one after another: bare, or each behind four bytes of length as the Collector writes them."""
-    offset = 0
+    offset = empty = 0
     while header := read(4 if framed else 2):
         try:
             if framed:
@@ -82,6 +89,9 @@ def read_proto_stream(read: Callable[[int], bytes], *, framed: bool) -> Iterator
                 size = sum((byte & 0x7F) << 7 * place for place, byte in enumerate(header[1:]))
             if size > MAX_DOCUMENT_BYTES:
                 raise TraceFormatError(f"the protobuf message is {TOO_LARGE}")
+            empty = empty + 1 if size < _ID_BYTES else 0
+            if empty > _MAX_EMPTY_MESSAGES:
+                raise TraceFormatError("too many empty protobuf messages")
             body = read(size)
             if len(body) < size or len(header) < (4 if framed else 2):
                 raise TraceFormatError("the file is cut short in the middle of a protobuf message")
@@ -101,7 +111,7 @@ def _parse(message: Any, body: bytes) -> Any:
         raise TraceFormatError(_NOT_OTLP) from None
 
 
-def _span(span: trace_pb2.Span, service: str | None, scope: str) -> Span | None:
+def _span(span: trace_pb2.Span, service: Service, scope: str) -> Span | None:
     trace_id, span_id, parent = _id(span.trace_id, 16), _id(span.span_id, 8), span.parent_span_id
     if trace_id is None or span_id is None or len(parent) not in (0, 8):
         return None
@@ -124,7 +134,8 @@ def _span(span: trace_pb2.Span, service: str | None, scope: str) -> Span | None:
         tuple(events),
         error=status.message if status.code == STATUS_ERROR else None,
         remote_parent=parent_id is not None and has_remote_parent(span.flags, span.kind),
-        service=service,
+        service=service.name,
+        release=service.release,
         scope=scope,
         dropped=dropped,
         links=tuple(filter(None, links)),

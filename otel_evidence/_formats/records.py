@@ -6,11 +6,9 @@ from dataclasses import dataclass, field, replace
 from sys import getsizeof
 from typing import Any
 
+from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES as MAX_DOCUMENT_BYTES
+from otel_evidence._formats.limits import TOO_LARGE as TOO_LARGE
 from otel_evidence._model import Event, Span, SpanEvent
-
-#: The most that is parsed in one piece: a JSON value, a protobuf message, or a request after decompression.
-MAX_DOCUMENT_BYTES = 64 * 2**20
-TOO_LARGE = f"too large: over {MAX_DOCUMENT_BYTES // 2**20} MiB in one piece"
 
 
 @dataclass(slots=True)

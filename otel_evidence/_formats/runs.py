@@ -15,7 +15,7 @@ Source = StrPath | Mapping[str, Any] | Iterable[StrPath | Mapping[str, Any]]
 Progress = Callable[[int], object]
 
 
-def read(path_or_events: Source, *, prompt_evidence: bool = True) -> list[Run]:
+def read(path_or_events: Source, *, encoding: str | None = None, prompt_evidence: bool = True) -> list[Run]:
     """The runs in a file, a list of files or a list of events, ordered by their ends.
 
     A file holds events (JSON or JSON Lines), OTLP (JSON or protobuf) or Jaeger JSON, gzipped or not.
@@ -25,23 +25,27 @@ def read(path_or_events: Source, *, prompt_evidence: bool = True) -> list[Run]:
     >>> run.run_id, run.stop_reason
     ('r1', 'answered')
     """
-    with closing(_gather(path_or_events, None)) as groups:
+    with closing(_gather(path_or_events, encoding, None)) as groups:
         return _in_order(_runs(groups, prompt_evidence))
 
 
-def iter_runs(paths: Source, *, prompt_evidence: bool = True, on_progress: Progress | None = None) -> Iterator[Run]:
+def iter_runs(
+    paths: Source, *, encoding: str | None = None, prompt_evidence: bool = True, on_progress: Progress | None = None
+) -> Iterator[Run]:
     """Like `read`, in bounded memory. All input is read, and so any fault in it raised, before the first run.
 
     `on_progress` gets the size in bytes of each read. Input too large for memory is ordered trace by trace.
     """
-    with closing(_gather(paths, on_progress)) as groups:
+    with closing(_gather(paths, encoding, on_progress)) as groups:
         runs = _runs(groups, prompt_evidence)
         yield from (run for _, run in runs) if groups.spilled else _in_order(runs)
 
 
-def iter_traces(paths: Source, *, on_listed: Callable[[Run], object] | None = None) -> Iterator[list[Span]]:
+def iter_traces(
+    paths: Source, *, encoding: str | None = None, on_listed: Callable[[Run], object] | None = None
+) -> Iterator[list[Span]]:
     """The spans of each trace, with their log records as events. A run in an event list goes to `on_listed`."""
-    with closing(_gather(paths, None)) as groups:
+    with closing(_gather(paths, encoding, None)) as groups:
         for _, records in groups:
             if spans := join_logs(records):
                 yield spans
@@ -49,7 +53,7 @@ def iter_traces(paths: Source, *, on_listed: Callable[[Run], object] | None = No
                 on_listed(run)
 
 
-def _gather(source: Source, on_progress: Progress | None) -> Groups:
+def _gather(source: Source, encoding: str | None, on_progress: Progress | None) -> Groups:
     items = [source] if isinstance(source, str | os.PathLike | Mapping) else source
     if isinstance(items, bytes | bytearray) or hasattr(items, "read") or not isinstance(items, Iterable):
         raise TraceFormatError(f"expected a path or a list of events, not {type(source).__name__}")
@@ -60,7 +64,7 @@ def _gather(source: Source, on_progress: Progress | None) -> Groups:
         for number, item in enumerate(items, 1):
             if not listed and isinstance(item, str | os.PathLike):
                 path = os.fsdecode(item)
-                for record in () if path in paths else read_file(path, on_progress):
+                for record in () if path in paths else read_file(path, encoding, on_progress):
                     groups.add(record, path)
                 paths.add(path)
             else:

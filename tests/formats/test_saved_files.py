@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import otel_evidence as ev
-from otel_evidence._formats import files, json_stream
+from otel_evidence._formats import files
 from otel_evidence._formats.json_stream import iter_values
 from tests.formats.samples import EVENTS, jaeger, json_lines, otlp, protobuf, run_spans
 
@@ -30,18 +30,25 @@ def any_read_size(request, monkeypatch):
 
 @pytest.mark.usefixtures("any_read_size")
 @pytest.mark.parametrize("form", TEXTS)
-@pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["bare", "marked"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "gb18030"])
-def test_encoding_and_line_ends_change_nothing(save, form, mark, encoding):
-    saved = (mark + "\r\n" + TEXTS[form].replace("\n", "\r\n\r\n")).encode(encoding)
-    assert ev.read(save(saved)) == ev.read(save(gzip.compress(saved))) == ev.read(save(TEXTS[form])) != []
+@pytest.mark.parametrize("is_marked", [False, True], ids=["named", "marked"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_encoding_and_line_ends_change_nothing(save, form, is_marked, encoding):
+    saved = ("\ufeff" * is_marked + "\r\n" + TEXTS[form].replace("\n", "\r\n\r\n")).encode(encoding)
+    named = "gb18030" if is_marked else encoding
+    for content in (saved, gzip.compress(saved)):
+        assert ev.read(save(content), encoding=named) == ev.read(save(TEXTS[form])) != []
 
 
-@pytest.mark.parametrize("text", ["退", "退貨期限為七天", "é", "👍", "価格は500円です", "联通退款"])
-def test_gb18030_is_told_from_utf8_by_a_few_characters(save, text):
-    line = json_lines([{"run_id": "r", "kind": "goal", "text": text}])
-    for encoding in ("gb18030", "utf-8"):
-        assert ev.read(save(line.encode(encoding)))[0].events[0].text == text
+@pytest.mark.parametrize(("text", "encoding"), [("18元", "gbk"), ("位", "gbk"), ("café", "cp1252"), ("λ", None)])
+def test_text_is_read_in_the_encoding_that_is_named(save, text, encoding):
+    saved = json_lines([{**EVENTS[2], "text": text}]).encode(encoding or "utf-8")
+    assert ev.read(save(saved), encoding=encoding)[0].events[0].text == text
+
+
+@pytest.mark.parametrize("encoding", ["klingon", "hex", "utf-16"])
+def test_an_encoding_that_cannot_be_used_is_refused(save, encoding):
+    with pytest.raises(ev.TraceFormatError, match="--encoding"):
+        ev.read(save(LINES), encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -78,7 +85,9 @@ BROKEN = {
     "deep": ('{"text":' + "[" * 200_000, "line 1, column 1: the JSON is nested too deeply"),
     "long number": ('{"text":' + "1" * 5000 + "}", "line 1, column 1: a number has too many digits"),
     "damaged UTF-8": (LINES.encode()[:-4] + b'x"}\n' + LINES.encode(), "line 3: byte 0xe5 is not valid UTF-8"),
-    "cp1252": ('{"text": "cafés préférés"}'.encode("cp1252"), "line 1: byte 0xe9 .* UTF-8, UTF-16 or GB18030"),
+    "cp1252": ('{"text": "cafés préférés"}'.encode("cp1252"), "line 1: byte 0xe9 .* --encoding"),
+    "GBK": (LINES.encode("gbk"), "line 2: byte 0xcd is not valid UTF-8; .* --encoding"),
+    "UTF-16 with no mark": (json.dumps(EVENTS).encode("utf-16-le"), "found a zero byte; .* --encoding"),
     "cut gzip": (gzip.compress(LINES.encode())[:-9], "the gzip data is cut short at byte"),
     "damaged gzip": (gzip.compress(LINES.encode())[:-8] + bytes(8), "the gzip data is damaged before byte"),
     "cut protobuf": (protobuf(otlp(run_spans()))[:-5], "byte 0: the file is cut short"),
@@ -109,11 +118,10 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 
 
 @pytest.mark.parametrize("start", ['{"text": "', "[ "], ids=["value", "white space"])
-def test_an_endless_piece_is_refused_without_reading_it_all(monkeypatch, start):
-    monkeypatch.setattr(json_stream, "MAX_DOCUMENT_BYTES", 10_000)
+def test_an_endless_piece_is_refused_without_reading_it_all(start):
     pieces = iter([start, *[" " * 100] * 1000])
     with pytest.raises(ev.TraceFormatError, match="too large"):
-        list(iter_values(pieces))
+        list(iter_values(pieces, max_chars=10_000))
     assert len(list(pieces)) > 850
 
 
@@ -131,31 +139,6 @@ def test_where_reads_end_never_changes_a_value(values, size, as_list, indent):
     text = json.dumps(objects, indent=indent) if as_list else "\n".join(json.dumps(o, indent=indent) for o in objects)
     pieces = (text[at : at + size] for at in range(0, len(text), size))
     assert [value for _, value in iter_values(pieces)] == objects
-
-
-@pytest.mark.parametrize(
-    ("text", "encoding"),
-    [
-        ("18元", "gb18030"),
-        ("2小时", "gb18030"),
-        ("学校", "gb18030"),
-        ("3台", "gb18030"),
-        ("目前状态", "gb18030"),
-        ("发票抬头", "gb18030"),
-        ("Hawaiʻi", "utf-8"),
-        ("λ = 5 µm", "utf-8"),
-        ("ương", "utf-8"),
-        ("көп", "utf-8"),
-        ("ամիս", "utf-8"),
-        ("UTF־8", "utf-8"),
-        ("café, 4°", "utf-8"),
-        ("да", "utf-8"),
-        ("ѣ 元", "utf-8"),
-    ],
-)
-def test_a_short_text_that_is_valid_in_two_encodings_is_read_as_it_was_meant(tmp_path, text, encoding):
-    (tmp_path / "run").write_bytes(json_lines([{**EVENTS[2], "text": text}]).encode(encoding))
-    assert ev.read(tmp_path / "run")[0].events[0].text == text
 
 
 def test_the_end_mark_that_windows_copy_adds_is_ignored(tmp_path):
