@@ -9,9 +9,10 @@ from otel_evidence._redaction import names, values
 from otel_evidence._redaction.hits import Work
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search, is_plainly_clean
-from otel_evidence._redaction.texts import encodable, finish, tagged
+from otel_evidence._redaction.texts import encodable, finish
 
 HIDDEN = "[REDACTED]"
 _MAX_DEPTH = 30
@@ -54,7 +55,7 @@ def redact_attributes(
 
     def search(key: str, value: object) -> object:
         if _is_secret(key, privacy.redact, privacy.drop_fields):
-            return _hide(value, known, work) if value is not None and not isinstance(value, bool) else value
+            return _hide(value, known, work, privacy) if value is not None and not isinstance(value, bool) else value
         if isinstance(value, bytes):
             return HIDDEN  # it cannot be searched
         if not isinstance(value, str):
@@ -65,10 +66,10 @@ def redact_attributes(
             return HIDDEN
         if found is None:
             return encodable(value)
-        return finish(found, Secrets(), repeats_work)[0] if _LABEL.search(key) else found
+        return finish(found, Secrets(), repeats_work, privacy)[0] if _LABEL.search(key) else found
 
     def redact(_: str, value: object) -> object:
-        return finish(value, known, repeats_work)[0] if isinstance(value, Search) else value
+        return finish(value, known, repeats_work, privacy)[0] if isinstance(value, Search) else value
 
     # Two passes, since a later attribute may name a secret that an earlier one repeats.
     searched = {key: _each(key, value, search, privacy) for key, value in attributes.items()}
@@ -92,7 +93,7 @@ def _each(
     }
 
 
-def _hide(value: object, known: Secrets, work: Work) -> str:
+def _hide(value: object, known: Secrets, work: Work, privacy: Privacy) -> str:
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     if values.is_empty(text):
         return text
@@ -102,7 +103,7 @@ def _hide(value: object, known: Secrets, work: Work) -> str:
     if values.is_empty(secret):
         return text
     known.learn((secret, *values.cookie_values(secret)), work)
-    return prefix + tagged(secret)
+    return prefix + placeholder(secret, privacy.redact_key)
 
 
 def _is_hidden(key: str, privacy: Privacy) -> bool:

@@ -12,21 +12,11 @@ from otel_evidence._redaction.values import JSON_START
 #: Ends a text that was too long, or too full of secrets, to search in full.
 CUT = "[CUT]"
 
-# No digits and no vowels, so that a tag is never read as a number, a word or a credential's name.
-_TAG_LETTERS = str.maketrans("0123456789abcdef", "bdfghjklmnqrtvxz")
 _STRING_PART = re.compile(r'(?:[^"\\]++|\\.?)*+', re.DOTALL)
 _SCALAR = re.compile(r"[^\s,:{}\[\]]++")
 _NUMBER_CHARS = "0123456789.eE+-"
 _ESCAPE_BEFORE = re.compile(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")
 _MAX_QUOTES = 200
-
-
-def placeholder(hex_tag: str) -> str:
-    return f"[REDACTED:{letters(hex_tag)}]"
-
-
-def letters(hex_digits: str) -> str:
-    return hex_digits.translate(_TAG_LETTERS)
 
 
 class Redacted:

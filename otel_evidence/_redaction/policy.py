@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Content = Literal["full", "quotes", "none"]
@@ -15,14 +15,16 @@ class Privacy:
 
     #: Credentials, by field name and by shape.
     redact: bool = True
-    #: E-mail addresses and phone, card and Chinese ID numbers.
-    redact_personal: bool = False
+    #: E-mail addresses and phone, card, bank account and identity numbers.
+    redact_personal: bool = True
     #: A match is replaced, or only its group `secret` if it has one.
     redact_patterns: Sequence[str | re.Pattern[str]] = ()
     #: Fields whose whole value is replaced, whatever it is.
     drop_fields: Sequence[str] = ()
     content: Content = "full"
     max_text_chars: int = 4000
+    #: Processes that share it give equal values equal placeholders. None is this process's own random key.
+    redact_key: str | bytes | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         for name in ("redact", "redact_personal"):
@@ -32,6 +34,10 @@ class Privacy:
             raise ValueError(f'content must be "full", "quotes" or "none", not {self.content!r}')
         if type(self.max_text_chars) is not int or self.max_text_chars < 1:
             raise ValueError(f"max_text_chars must be a whole number above 0, not {self.max_text_chars!r}")
+        if not isinstance(self.redact_key, str | bytes | None):
+            raise TypeError(f"redact_key must be text or bytes, not {type(self.redact_key).__name__}")
+        if self.redact_key is not None and not self.redact_key.strip():
+            raise ValueError("redact_key is empty; give a long random text, or leave the option out")
         object.__setattr__(self, "redact_patterns", tuple(map(_pattern, _many(self, "redact_patterns"))))
         object.__setattr__(self, "drop_fields", tuple(map(_field, _many(self, "drop_fields"))))
 
@@ -52,6 +58,7 @@ def strictest(privacies: Iterable[Privacy]) -> Privacy:
         drop_fields=tuple(dict.fromkeys(name for privacy in distinct for name in privacy.drop_fields)),
         content=min((privacy.content for privacy in distinct), key=_LEAST_CONTENT_FIRST.index),
         max_text_chars=min(privacy.max_text_chars for privacy in distinct),
+        redact_key=next((privacy.redact_key for privacy in distinct if privacy.redact_key), None),
     )
 
 

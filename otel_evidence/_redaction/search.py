@@ -39,7 +39,7 @@ class Search:
 
     def __init__(self, text: str, privacy: Privacy, secrets: Secrets, work: Work) -> None:
         self.text = text
-        rate = 1 + privacy.redact_personal + len(privacy.redact_patterns) / 2 + len(privacy.drop_fields) / 10
+        rate = 1 + len(privacy.redact_patterns) / 2 + len(privacy.drop_fields) / 10
         if len(text) > _QUICK_CHARS and (head := text[: max(0, int(work.left))]):
             rate += shapes.may_hold_key(head.encode("ascii", "replace")) / 2
             rate = max(rate, sum(head.count(mark) * cost for mark, cost in _DEAR_MARKS.items()) / len(head))

@@ -1,17 +1,12 @@
 """Redacts one text on its way to a span."""
 
-import os
-from hashlib import blake2b
-
 from otel_evidence._model.names import PLACEHOLDER
-from otel_evidence._redaction.edits import CUT, Redacted, placeholder
+from otel_evidence._redaction.edits import CUT, Redacted
 from otel_evidence._redaction.hits import Work
 from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search, is_plainly_clean
-
-# Without a key that never leaves the process, anyone could test guesses against a tag.
-_KEY = os.urandom(32)
 
 
 def redact_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> str:
@@ -34,17 +29,12 @@ def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tu
     return text[:end], length
 
 
-def tagged(secret: str) -> str:
-    """A placeholder that this process gives to this secret alone."""
-    return placeholder(blake2b(secret.encode("utf-8", "surrogatepass"), key=_KEY, digest_size=6).hexdigest())
-
-
-def finish(search: Search, secrets: Secrets, work: Work) -> tuple[str, int]:
+def finish(search: Search, secrets: Secrets, work: Work, privacy: Privacy) -> tuple[str, int]:
     """The redacted text, and how many characters were cut."""
     search.add_repeats(secrets, work)
     if search.is_clean:
         return encodable(search.text), 0
-    redacted = Redacted(search, lambda secret: tagged(secrets.identity(secret)))
+    redacted = Redacted(search, lambda secret: placeholder(secrets.identity(secret), privacy.redact_key))
     return encodable(redacted.text), redacted.cut_chars
 
 
@@ -62,4 +52,4 @@ def _redact(text: str, privacy: Privacy, secrets: Secrets | None) -> tuple[str, 
     if (not secrets and is_plainly_clean(text, privacy)) or not privacy.redacts:
         return encodable(text), 0
     secrets = Secrets() if secrets is None else secrets
-    return finish(Search(text, privacy, secrets, Work()), secrets, Work())
+    return finish(Search(text, privacy, secrets, Work()), secrets, Work(), privacy)

@@ -11,9 +11,10 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
-from otel_evidence._redaction.edits import Redacted, letters, placeholder
+from otel_evidence._redaction.edits import Redacted
 from otel_evidence._redaction.hits import MAX_WORK, Work
 from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search, is_plainly_clean
 
@@ -62,7 +63,7 @@ class _Texts:
         self._run = verdict.run
         self._secrets = Secrets(_MAX_SECRETS)
         self._tags: dict[str, str] = {}
-        self._prefix = ""
+        self._key = privacy.redact_key
         work = Work()
         self._searches = [Search(text, privacy, self._secrets, work) for text in _by_importance(verdict)]
         # Messages have their own allowance, so that no run is too large to say what is wrong with it.
@@ -92,14 +93,9 @@ class _Texts:
         return any(piece in secrets and piece not in harmless for piece in _PIECE.findall(message))
 
     def _placeholder(self, secret: str) -> str:
-        """A tag is the run's digest and a serial number. A keyed hash would differ from process to process."""
-        if not self._prefix:
-            self._prefix = _digest(*_identity(self._run))[:8]
-            while any(letters(self._prefix) in search.searched for search in self._searches):
-                self._prefix = _digest(self._prefix)[:8]  # this run has been redacted before
         secret = self._secrets.identity(secret)
         if secret not in self._tags:
-            self._tags[secret] = placeholder(f"{self._prefix}{len(self._tags):x}")
+            self._tags[secret] = placeholder(secret, self._key)
         return self._tags[secret]
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
 
-DEFAULT = Privacy()
+DEFAULT = Privacy(redact_personal=False)
 PERSONAL = Privacy(redact_personal=True)
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
 
@@ -253,4 +253,4 @@ def test_a_wrong_option_says_what_to_change(options, message):
 def test_the_strictest_settings_hide_what_any_hides():
     merged = strictest([Privacy(redact=False, drop_fields="a", content="quotes"), Privacy(max_text_chars=9), PERSONAL])
     assert merged == Privacy(redact_personal=True, drop_fields=["a"], content="quotes", max_text_chars=9)
-    assert strictest([]) == DEFAULT
+    assert strictest([]) == Privacy()

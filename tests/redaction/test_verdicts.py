@@ -12,6 +12,7 @@ from otel_evidence._redaction import Privacy, redact_verdict
 from tests.redaction.test_text import masked
 
 DEFAULT = Privacy()
+KEYED = Privacy(redact_key="shared by the fleet")
 
 
 def verdict_on(seen, answer, *others, quote=(0, None), claim=(0, None), message="wrong", arguments=None):
@@ -77,11 +78,11 @@ def test_different_secrets_get_different_placeholders_even_in_a_stricter_second_
     assert twice.answer == f"token={tags[0]}"
 
 
-def test_a_verdict_says_nothing_of_its_secrets_and_is_the_same_in_every_process():
+def test_a_verdict_is_the_same_in_every_process_that_shares_the_key():
     code = """from tests.redaction.test_verdicts import *
-print(json.dumps(redact_verdict(verdict_on("token=a-much-longer-one", "Done."), DEFAULT).to_dict()))"""
+print(json.dumps(redact_verdict(verdict_on("token=abc", "Done."), KEYED).to_dict()))"""
     other = subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], capture_output=True, check=True)
-    assert json.loads(other.stdout) == redact_verdict(verdict_on("token=abc", "Done."), DEFAULT).to_dict()
+    assert json.loads(other.stdout) == redact_verdict(verdict_on("token=abc", "Done."), KEYED).to_dict()
 
 
 def test_every_observation_has_its_own_ref_and_quotes_carry_it():
