@@ -96,7 +96,9 @@ def serve(
         try:
             delivery = Delivery(alerts or from_environment("alerts").get("alerts"), content=settings.privacy.content)
             forwarder = Forwarder(forward) if forward else None
-            outlet = Outlet(settings, delivery, store=Store(store) if store else None, forwarder=forwarder)
+            outlet = Outlet(
+                settings, delivery, store=Store(store) if store else None, forwarder=forwarder, has_token=bool(token)
+            )
             if kafka:
                 from otel_evidence._service.kafka import KafkaWorker
 

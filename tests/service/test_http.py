@@ -14,7 +14,7 @@ import otel_evidence as ev
 from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import counts
 from otel_evidence._judging.settings import Settings
-from otel_evidence._service import outlet as outlet_module
+from otel_evidence._service import pages as pages_module
 from otel_evidence._service import receiver as receiver_module
 from otel_evidence._service.app import make_app
 from otel_evidence._service.assembler import Limits
@@ -164,7 +164,7 @@ def test_secrets_stay_out_of_what_is_served(start):
 
 
 def test_without_a_store_only_the_newest_verdicts_are_kept(start, monkeypatch):
-    monkeypatch.setattr(outlet_module, "MAX_RECENT_VERDICTS", 2)
+    monkeypatch.setattr(pages_module, "MAX_RECENT_VERDICTS", 2)
     service = start()
     service.export(otlp([one for trace in (1, 2, 3) for one in run_spans(trace)]))
     assert [v["run_id"] for v in service.verdicts()] == ["run-2-1", "run-3-1"]
