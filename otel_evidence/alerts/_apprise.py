@@ -9,6 +9,7 @@ from otel_evidence.alerts._apprise_tap import listening
 from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._http import refusal
 from otel_evidence.alerts._message import Message
+from otel_evidence.alerts._muting import muted_logs
 
 # These answer 200 even when they refuse a message, and put a non-zero code in this field of the body.
 _ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code", "lark": "code"}
@@ -16,6 +17,8 @@ _ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code",
 _PER_MINUTE = {"dingtalk": 20, "wecombot": 20, "feishu": 100, "lark": 100}
 # Apprise 1.9 does not know these limits.
 _MAX_BYTES = {"wecombot": 2048}
+# Teams and Google Chat. Apprise would escape our text as Markdown, which puts backslashes in the link.
+_VERBATIM = {"workflow", "workflows", "gchat"}
 
 
 class Apprise:
@@ -27,9 +30,10 @@ class Apprise:
             import apprise
         except ImportError:
             raise ValueError(
-                f"this {self._scheme}:// alert URL needs Apprise: install otel-evidence with its [notify] extra"
+                f"this {self._scheme}:// alert URL is for a chat or other service, which needs Apprise: "
+                "install otel-evidence with its [notify] extra"
             ) from None
-        with listening():
+        with muted_logs():
             service: Any = apprise.Apprise.instantiate(url)
         if service is None:
             raise ValueError(
@@ -37,13 +41,13 @@ class Apprise:
                 "the scheme is unknown or a part is missing or malformed (try it with `apprise --dry-run -v`)"
             )
         self._service = service
-        self._manner = {
-            "notify_type": apprise.NotifyType.WARNING,
-            "body_format": apprise.NotifyFormat.TEXT,
-            "overflow": apprise.OverflowMode.TRUNCATE,
-        }
         if self._scheme in ("http", "https"):  # a service's own address
             self._scheme = self._service.url().partition("://")[0]
+        self._manner = {
+            "notify_type": apprise.NotifyType.WARNING,
+            "body_format": None if self._scheme in _VERBATIM else apprise.NotifyFormat.TEXT,
+            "overflow": apprise.OverflowMode.TRUNCATE,
+        }
         self._sent_at: deque[float] = deque(maxlen=_PER_MINUTE.get(self._scheme, 0))
 
     def __call__(self, verdict: Verdict) -> None:
@@ -51,7 +55,7 @@ class Apprise:
         # Apprise states limits in characters, but WeCom's and Feishu's are in bytes.
         message = Message.of(verdict).defused().within(_MAX_BYTES.get(self._scheme, self._service.body_maxlen))
         # Not Apprise.notify: it works in a thread pool, which takes no jobs once the interpreter is exiting.
-        with listening(self._service) as responses:
+        with muted_logs(), listening(self._service) as responses:
             sent = self._service.notify(body=message.body(), title=message.title, **self._manner)
         for response in responses:
             if code := self._error_code(response):

@@ -1,18 +1,21 @@
-"""One JSON POST, and what its outcome means for a retry."""
+"""One POST, and what its outcome means for a retry."""
 
 import json
 import re
-import time
-from binascii import b2a_base64
+from base64 import b64encode
 from collections.abc import Mapping
-from urllib.parse import quote, unquote, urlsplit, urlunsplit
+from contextlib import closing
+from typing import TYPE_CHECKING
+from urllib.parse import SplitResult, unquote, urlsplit, urlunsplit
 
 from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence.alerts._muting import muted_logs
 
-TIMEOUT_S = 10.0
+if TYPE_CHECKING:
+    from urllib3 import PoolManager
 
+_MAX_REPLY_BYTES = 65_536
 _TRY_LATER = {408, 425, 429}  # timeout, too early, too many requests
-_URL_SAFE = "%/:=&?~+!$,;'@()*[]"
 # "Bearer abc"; not a value with a line break or a Chinese character.
 _HEADER_TEXT = re.compile(r"[\t -~]{0,8192}")
 
@@ -20,7 +23,7 @@ _HEADER_TEXT = re.compile(r"[\t -~]{0,8192}")
 class Endpoint:
     """An address that is a secret: only `host` may be shown."""
 
-    def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
+    def __init__(self, url: str, headers: Mapping[str, str] | None = None, *, timeout_s: float = 10.0) -> None:
         try:
             parts = urlsplit(url.strip())
             hostname, port = (parts.hostname or "").encode("idna").decode(), parts.port
@@ -30,36 +33,46 @@ class Endpoint:
         if parts.scheme not in ("http", "https") or not hostname or " " in hostname:
             raise ValueError("the alert URL needs a scheme and a host, as in https://example.com/hook")
         self.host = (f"[{hostname}]" if ":" in hostname else hostname) + (f":{port}" if port else "")
-        self._is_local = hostname in ("localhost", "::1") or hostname.startswith("127.")
-        path, query = quote(parts.path, _URL_SAFE), quote(parts.query, _URL_SAFE)
-        self._url = urlunsplit((parts.scheme, self.host, path, query, ""))
+        self.is_local = hostname in ("localhost", "::1") or hostname.startswith("127.")
+        self._scheme = parts.scheme
+        self._url = urlunsplit((parts.scheme, self.host, parts.path, parts.query, ""))
+        self._timeout_s = timeout_s
         self._headers = {"Content-Type": "application/json", "User-Agent": "otel-evidence"}
-        if parts.username is not None:
-            login = f"{unquote(parts.username)}:{unquote(parts.password or '')}"
-            self._headers["Authorization"] = f"Basic {b2a_base64(login.encode(), newline=False).decode()}"
+        self._headers |= _login("Authorization", parts)
         for name, value in (headers or {}).items():
             if not _HEADER_TEXT.fullmatch(name + value):
                 raise ValueError(f"the alert header {name!r} must be one line of ASCII")
-            self._headers[name] = value
+            self._headers[name.title()] = value
 
-    def post(self, body: bytes) -> None:
-        """Makes one attempt; the target's queue does the retrying."""
-        from http.client import HTTPException
-        from urllib import request
+    def post(self, body: bytes) -> bytes:
+        """Makes one attempt, and returns the start of the reply. The caller's queue does the retrying."""
+        from urllib3.exceptions import HTTPError
 
-        # Built by hand to leave out redirects, which would turn the POST into a GET and report success.
-        opener = request.OpenerDirector()
-        opener.add_handler(request.ProxyHandler({} if self._is_local else None))
-        for handler in (request.HTTPHandler, request.HTTPSHandler, request.UnknownHandler):
-            opener.add_handler(handler())
         try:
-            with opener.open(request.Request(self._url, body, self._headers), timeout=TIMEOUT_S) as response:
-                status, retry_after = response.status, response.headers.get("Retry-After")
-        except (OSError, HTTPException) as error:
-            cause = getattr(error, "reason", None)
-            raise DeliveryError(type(cause if isinstance(cause, OSError) else error).__name__, retry=True) from None
-        if status >= 300:
-            raise refusal(status, retry_after)
+            # A pool for each call, since a connection must not be carried across a fork.
+            with muted_logs(), self._pool() as pool:
+                # Following a redirect would turn the POST into a GET and report success.
+                manner = {"redirect": False, "retries": False, "preload_content": False}
+                sent = pool.urlopen("POST", self._url, body=body, headers=self._headers, **manner)
+                with closing(sent) as response:
+                    if response.status >= 300:
+                        raise refusal(response.status, response.headers.get("Retry-After"))
+                    return response.read(_MAX_REPLY_BYTES)
+        except HTTPError as error:
+            raise DeliveryError(type(error).__name__, retry=True) from None
+
+    def _pool(self) -> "PoolManager":
+        from urllib.request import getproxies, proxy_bypass
+
+        from urllib3 import PoolManager, ProxyManager
+
+        proxy = None if self.is_local else getproxies().get(self._scheme)
+        if not proxy or proxy_bypass(self.host):
+            return PoolManager(timeout=self._timeout_s)
+        proxy = proxy if "://" in proxy else f"http://{proxy}"
+        return ProxyManager(
+            proxy, proxy_headers=_login("Proxy-Authorization", urlsplit(proxy)), timeout=self._timeout_s
+        )
 
 
 def encode(value: object) -> bytes:
@@ -68,16 +81,19 @@ def encode(value: object) -> bytes:
 
 
 def refusal(status: int, retry_after: str | None) -> DeliveryError:
-    retry = status in _TRY_LATER or status >= 500
-    return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=_seconds(retry_after or ""), status=status)
-
-
-def _seconds(retry_after: str) -> float:
-    """Retry-After is a number of seconds or a date."""
-    from email.utils import mktime_tz, parsedate_tz
+    from urllib3 import Retry
+    from urllib3.exceptions import InvalidHeader
 
     try:
-        date = parsedate_tz(retry_after)
-        return max(0.0, mktime_tz(date) - time.time() if date else float(retry_after))
-    except (ValueError, OverflowError):
-        return 0.0
+        wait_s = Retry().parse_retry_after(retry_after or "0")
+    except (InvalidHeader, ValueError, OverflowError):
+        wait_s = 0
+    retry = status in _TRY_LATER or status >= 500
+    return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=wait_s, status=status)
+
+
+def _login(header: str, url: SplitResult) -> dict[str, str]:
+    if url.username is None:
+        return {}
+    login = f"{unquote(url.username)}:{unquote(url.password or '')}"
+    return {header: f"Basic {b64encode(login.encode()).decode()}"}

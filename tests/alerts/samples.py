@@ -5,6 +5,18 @@ from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, 
 TRACE_ID = "4bf92f3577b34da6a3ce929d0e0e4736"
 LINK = f"http://localhost:16686/trace/{TRACE_ID}?uiFind=00f067aa0ba902b7"
 
+SLACK = "https://hooks.slack.com/services/T0000/B0000/s3cret"
+FEISHU = "https://open.feishu.cn/open-apis/bot/v2/hook/s3cret"
+LARK = "https://open.larksuite.com/open-apis/bot/v2/hook/s3cret"
+DINGTALK = "https://oapi.dingtalk.com/robot/send?access_token=s3cret"
+WECOM = "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=s3cret"
+DISCORD = "https://discord.com/api/webhooks/1234/s3cret"
+GOOGLE_CHAT = "https://chat.googleapis.com/v1/spaces/AAAA/messages?key=abc&token=s3cret"
+_TRIGGER = "workflows/abc/triggers/manual/paths/invoke?api-version=1&sp=%2Ftriggers%2Fmanual%2Frun&sv=1.0&sig=s3cret"
+TEAMS = f"https://prod-1.westus.logic.azure.com:443/{_TRIGGER}"
+POWER_AUTOMATE = f"https://a1.b2.environment.api.powerplatform.com:443/powerautomate/automations/direct/{_TRIGGER}"
+CHATS = [SLACK, FEISHU, LARK, DINGTALK, WECOM, DISCORD, GOOGLE_CHAT, TEAMS, POWER_AUTOMATE]
+
 
 def wrong(answer="退款14天", evidence="退款7天", *, source="policy", codes=(Code.VALUE_MISMATCH,), **run):
     events = (Event(Kind.OBSERVATION, evidence, source, "c1"), Event(Kind.FINAL, answer))

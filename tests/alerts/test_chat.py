@@ -14,16 +14,21 @@ from otel_evidence._model import Code
 from otel_evidence.alerts import _apprise
 from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._urls import from_url
-from tests.alerts.samples import LINK, wrong
+from tests.alerts.samples import (
+    CHATS,
+    DINGTALK,
+    DISCORD,
+    FEISHU,
+    GOOGLE_CHAT,
+    LARK,
+    LINK,
+    POWER_AUTOMATE,
+    SLACK,
+    TEAMS,
+    WECOM,
+    wrong,
+)
 from tests.alerts.stand_ins import endpoint, mail_server
-
-SLACK = "https://hooks.slack.com/services/T0000/B0000/s3cret"
-FEISHU = "https://open.feishu.cn/open-apis/bot/v2/hook/s3cret"
-LARK = "https://open.larksuite.com/open-apis/bot/v2/hook/s3cret"
-DINGTALK = "https://oapi.dingtalk.com/robot/send?access_token=s3cret"
-WECOM = "https://qyapi.weixin.qq.com/cgi-bin/webhook/send?key=s3cret"
-DISCORD = "https://discord.com/api/webhooks/1234/s3cret"
-SERVICES = [SLACK, FEISHU, LARK, DINGTALK, WECOM, DISCORD]
 
 HOSTILE = (
     '<!channel> <@U1> @everyone @13800000000 <at user_id="all"></at> <b>x</b> &lt; '
@@ -66,7 +71,7 @@ def text_of(request):
 @pytest.mark.parametrize(
     ("url", "address"),
     [
-        *((url, url) for url in SERVICES),
+        *((url, url.partition("?")[0]) for url in CHATS),
         ("slack://T0000/B0000/s3cret", SLACK),
         ("feishu://s3cret", FEISHU),
         ("dingtalk://s3cret", DINGTALK),
@@ -90,7 +95,7 @@ def test_dingtalk_secret_signs_the_request_and_is_not_sent(chat):
     assert "SECabc" not in path
 
 
-@pytest.mark.parametrize("url", SERVICES)
+@pytest.mark.parametrize("url", CHATS)
 def test_model_text_cannot_ping_or_inject_markup(chat, url):
     verdict = replace(wrong(HOSTILE, HOSTILE, source=HOSTILE, agent=HOSTILE), link=None)
     request = chat.send(url, verdict)
@@ -165,3 +170,14 @@ def test_mail_arrives_with_its_lines_and_without_the_models_html(monkeypatch):
     text = mail.get_body().get_content()
     assert "Claim: ＜img src=x＞退款14天" in text
     assert f"Trace: {LINK}" in text.splitlines()
+
+
+@pytest.mark.parametrize("url", [TEAMS, POWER_AUTOMATE])
+def test_teams_gets_a_card_and_its_signature(chat, url):
+    request = chat.send(url, wrong())
+    assert request.json["attachments"][0]["contentType"] == "application/vnd.microsoft.card.adaptive"
+    assert "sig=s3cret" in request.path
+
+
+def test_google_chat_gets_text(chat):
+    assert "Claim: 退款14天" in chat.send(GOOGLE_CHAT, wrong()).json["text"]

@@ -8,6 +8,7 @@ import pytest
 
 from otel_evidence.alerts import Alertmanager, Webhook, _alertmanager, _urls, _webhook
 from otel_evidence.alerts._urls import from_url
+from tests.alerts.samples import CHATS
 
 SECRET = "s3cret"
 
@@ -21,6 +22,7 @@ SECRET = "s3cret"
         ("alertmanager+https://ann:pw@example.com/am", "<Alertmanager to example.com>"),
         ("https://example.com/api/v2/alerts/", "<Alertmanager to example.com>"),
         ("https://hooks.slack.com/services/T0/B0/abc", "<Apprise to slack://>"),
+        ("https://maker.ifttt.com/use/abc/flagged", "<Apprise to ifttt://>"),
         ("https://hooks.slack.com.example.com/hook", "<Webhook to hooks.slack.com.example.com>"),
     ],
 )
@@ -37,6 +39,7 @@ def test_url_chooses_its_target(url, target):
         ("https://[{}/hook", "host or port is malformed"),
         ("alertmanager:///{}", "needs a scheme and a host"),
         ("htps://example.com/{}", "cannot use this htps://"),
+        ("https://shop.webhook.office.com/webhookb2/{}", "cannot use this https://"),
         ("dingtalk://{}!", "cannot use this dingtalk://"),
         ("https://oapi.dingtalk.com/robot/send?token={}", "cannot use this dingtalk://"),
     ],
@@ -48,10 +51,16 @@ def test_bad_url_raises_at_once_without_showing_itself(url, cause, caplog):
     assert SECRET not in "".join(traceback.format_exception(caught.value)) + caplog.text
 
 
-def test_missing_apprise_names_the_extra(monkeypatch):
+@pytest.mark.parametrize("url", ["slack://T0/B0/abc", *CHATS])
+def test_chat_address_without_apprise_names_the_extra(monkeypatch, url):
     monkeypatch.setitem(sys.modules, "apprise", None)
     with pytest.raises(ValueError, match=r"\[notify\]"):
-        from_url("slack://T0/B0/abc")
+        from_url(url)
+
+
+def test_plain_webhook_needs_no_apprise(monkeypatch):
+    monkeypatch.setitem(sys.modules, "apprise", None)
+    assert repr(from_url("https://example.com/hook")) == "<Webhook to example.com>"
 
 
 def test_label_or_header_that_would_be_refused_raises_at_once():

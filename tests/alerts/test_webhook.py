@@ -134,10 +134,26 @@ def test_retry_after_beyond_our_patience_loses_the_alert_instead_of_blocking_the
     assert (len(hook.received), counts() - before) == (1, {"alert_failed": 1})
 
 
-def test_endpoint_that_never_answers_times_out(monkeypatch):
-    monkeypatch.setattr(_http, "TIMEOUT_S", 0.02)
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        assert deliver(f"http://127.0.0.1:{silent.getsockname()[1]}") == {"alert_failed": 1}
+def test_endpoint_that_never_answers_times_out():
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(DeliveryError, match="Timeout") as caught:
+        _http.Endpoint(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout_s=0.02).post(b"{}")
+    assert caught.value.retry
+
+
+def test_remote_endpoint_is_reached_through_the_proxy_with_its_login(monkeypatch):
+    with endpoint() as proxy:
+        monkeypatch.setenv("http_proxy", f"ann:pw@{proxy.address}")
+        monkeypatch.setenv("no_proxy", "")
+        Webhook("http://hooks.invalid/a")(wrong())
+    (request,) = proxy.received
+    assert (request.path, request.headers["Proxy-Authorization"]) == ("http://hooks.invalid/a", "Basic YW5uOnB3")
+
+
+def test_delivered_alert_leaves_its_secret_in_no_log(caplog):
+    caplog.set_level(logging.DEBUG)
+    with endpoint() as hook:
+        Webhook(f"{hook.url}/s3cret")(wrong())
+    assert "s3cret" not in caplog.text
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "alertmanager", "json"])
