@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import click
 
 from otel_evidence._cli.environment import Note, examine_environment
-from otel_evidence._dialects import DIALECTS, read_runs, survey
+from otel_evidence._dialects import DIALECTS, read_runs
+from otel_evidence._dialects.survey import survey
 from otel_evidence._formats.runs import iter_traces
 from otel_evidence._health.wording import counted
 from otel_evidence._model import Kind, Run

@@ -1,8 +1,23 @@
-"""Spans become runs, whichever convention they follow."""
+"""Spans and chat messages become runs, whichever convention they follow."""
 
-from otel_evidence._dialects.boundaries import closes_run, is_tool
-from otel_evidence._dialects.runs import judged_run_ids, read_runs
-from otel_evidence._dialects.steps import DIALECTS, MARKS
-from otel_evidence._dialects.survey import survey
+from otel_evidence._dialects.endings import Progress, closes_run, closing_span_of, may_end_run, progress_of
+from otel_evidence._dialects.memory import RunMemory
+from otel_evidence._dialects.reading import is_chat_message, judged_run_ids, read_chat, read_runs
+from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool
 
-__all__ = ["DIALECTS", "MARKS", "closes_run", "is_tool", "judged_run_ids", "read_runs", "survey"]
+__all__ = [
+    "DIALECTS",
+    "MARKS",
+    "Progress",
+    "RunMemory",
+    "closes_run",
+    "closing_span_of",
+    "is_chat_message",
+    "is_marked",
+    "is_tool",
+    "judged_run_ids",
+    "may_end_run",
+    "progress_of",
+    "read_chat",
+    "read_runs",
+]

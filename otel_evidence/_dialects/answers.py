@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.markup import without_markup
 from otel_evidence._dialects.messages import Part, Says, read_messages
 from otel_evidence._dialects.payloads import as_text, decode, is_cut_json, is_placeholder, open_arguments
-from otel_evidence._dialects.scaffolds import without_scaffolding
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._dialects.structured import ANSWER_KEYS, SURE_ANSWER_KEYS, words_for_user
 from otel_evidence._model import Event, Kind
@@ -71,13 +71,17 @@ def text_of(parts: list[Part]) -> str:
     return "".join(pieces).strip()
 
 
+def same_call(models: list[Step]) -> list[Step]:
+    """The spans of the last call, which a wrapper or a second instrumentation may have recorded too."""
+    return [model for model in models[: -_MAX_MODELS - 1 : -1] if _overlap(model, models[-1])]
+
+
 def _from_model(models: list[Step]) -> Event | None:
     if not models:
         return None
-    # One call may have several spans, from a wrapper or a second instrumentation, and not all have content.
-    same_call = [model for model in models[: -_MAX_MODELS - 1 : -1] if _overlap(model, models[-1])]
-    model = next((model for model in same_call if model.outputs.loss is None), None)
-    model = model or next((model for model in same_call if model.outputs.loss is not Loss.HIDDEN), same_call[0])
+    spans = same_call(models)
+    model = next((model for model in spans if model.outputs.loss is None), None)
+    model = model or next((model for model in spans if model.outputs.loss is not Loss.HIDDEN), spans[0])
     parts, loss = model.outputs.parts, model.outputs.loss
     calls = [part for part in parts if part.says is Says.CALL]
     if handed := next((call for call in calls if is_answer_tool(call.name)), None):
@@ -88,7 +92,7 @@ def _from_model(models: list[Step]) -> Event | None:
         return _final(model, text)
     if parts and loss is None:
         return None
-    finish = "".join(str(value) for other in same_call for value in other.values("finish")).lower()
+    finish = "".join(str(value) for other in spans for value in other.values("finish")).lower()
     if "tool" in finish or "function" in finish or model.span.error is not None:
         return None
     return None if loss is None and model.inputs.loss is None else _final(model, None, loss or Loss.HIDDEN)
@@ -146,7 +150,7 @@ def _in_state(value: Any, depth: int) -> str | None:
     if isinstance(value, str):
         if is_placeholder(value) or _REPR.match(value) or is_cut_json(value):
             return None
-        return text_of(without_scaffolding([Part(Says.ASSISTANT, value)])) or None
+        return text_of(without_markup([Part(Says.ASSISTANT, value)])) or None
     if not isinstance(value, dict) or depth > _MAX_DEPTH:
         return None
     for key in _STATE_KEYS:
@@ -157,7 +161,7 @@ def _in_state(value: Any, depth: int) -> str | None:
                 return text
     messages = value.get("messages")
     parts = read_messages(messages[-1:] if isinstance(messages, list) else value, Says.USER)
-    return text_of(without_scaffolding(parts)) or None
+    return text_of(without_markup(parts)) or None
 
 
 def _final(step: Step, text: str | None, loss: Loss = Loss.HIDDEN) -> Event:

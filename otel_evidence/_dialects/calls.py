@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from otel_evidence._dialects import own
-from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.conventions import own
+from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.documents import read_documents
 from otel_evidence._dialects.payloads import (
     error_of,

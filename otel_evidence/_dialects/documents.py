@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from otel_evidence._dialects.dialect import Gathered, Role
+from otel_evidence._dialects.conventions.dialect import Gathered, Role
 from otel_evidence._dialects.payloads import as_text, decode, error_of, is_cut_json, is_placeholder, is_too_large
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event

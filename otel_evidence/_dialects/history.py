@@ -8,6 +8,7 @@ from otel_evidence._dialects.answers import is_answer_tool
 from otel_evidence._dialects.calls import ToolCall
 from otel_evidence._dialects.messages import Part, Says
 from otel_evidence._dialects.steps import Loss, Step
+from otel_evidence._dialects.turns import unseen_replies
 from otel_evidence._model import Event, Kind
 
 # A part costs about as much to read as this many characters.
@@ -15,7 +16,6 @@ _CHARS_PER_PART = 500
 _MAX_KEY_CHARS = 2000
 _MAX_PARALLEL_CALLS = 64
 _MAX_READ_CHARS = 1_000_000
-_MEDIA = "the prompt holds an image, a sound or a file, which cannot be checked"
 _KEPT_BY_PROVIDER = "the provider keeps the earlier turns (previous_response_id), so the trace does not have them"
 _TOO_MANY = "the run's model calls hold more text than we read, so the oldest were left out"
 
@@ -28,6 +28,8 @@ class History:
     systems: list[str] = field(default_factory=list)
     #: The model calls whose reply the user answered.
     turns: list[Step] = field(default_factory=list)
+    #: Replies from before this run, whose tool results are not in the messages.
+    unseen: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
     #: A model call that shows nothing of its input.
     hidden: Step | None = None
@@ -64,6 +66,7 @@ def read_history(models: list[Step]) -> History:
         if model.value("continues"):
             history.gaps.append(_KEPT_BY_PROVIDER)
         _add_texts([*system.parts, *parts], authors, history)
+        history.unseen += unseen_replies(p for p in parts if p.says is not Says.ASSISTANT or _key(p) not in authors)
 
         here: dict[Hashable, int] = {}
         for exchange in _exchanges([*parts, *model.outputs.parts]):
@@ -80,8 +83,8 @@ def read_history(models: list[Step]) -> History:
 def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: History) -> None:
     before = None
     for part in parts:
-        if part.says is Says.MEDIA:
-            history.gaps.append(_MEDIA)
+        if part.text and part.says is Says.UNREAD:
+            history.gaps.append(part.text)
         elif part.text and part.says is Says.SYSTEM:
             history.systems.append(part.text)
         elif part.text and part.says is Says.USER:

@@ -8,6 +8,7 @@ from otel_evidence._dialects.payloads import as_text, decode, is_placeholder, op
 
 MAX_PARTS = 1000
 _MAX_DEPTH = 12
+_MEDIA = "the prompt holds an image, a sound or a file, which cannot be checked"
 
 
 class Says(Enum):
@@ -16,8 +17,8 @@ class Says(Enum):
     ASSISTANT = "assistant"
     CALL = "call"
     RESULT = "result"
-    #: An image, a sound or a file.
-    MEDIA = "media"
+    #: Something that the model was shown and we cannot read. The text says what, as the phrase of a gap.
+    UNREAD = "unread"
 
 
 @dataclass(slots=True)
@@ -29,6 +30,7 @@ class Part:
     name: str | None = None
     call_id: str | None = None
     failed: bool = False
+    time_ns: int | None = None
 
 
 _ROLES = {
@@ -37,6 +39,8 @@ _ROLES = {
     **dict.fromkeys(("assistant", "ai", "model", "chatbot", "aimessagechunk", "tool-call"), Says.ASSISTANT),
     **dict.fromkeys(("tool", "function", "ipython", "tool-response"), Says.RESULT),
 }
+_CONTENT_KEYS = frozenset({"content", "parts", "contents", "blocks", "text", "tool_calls", "function_call", "refusal"})
+_ITEMS = ("reasoning", "compaction", "item_reference")
 # Where a request or a response keeps its messages.
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 _MESSAGE_KEYS = (
@@ -79,9 +83,27 @@ def read_messages(value: Any, speaker: Says) -> list[Part]:
     return parts
 
 
+def is_message(value: object) -> bool:
+    """Whether a value is a chat message, or an item that stands among messages."""
+    if isinstance(value, list | tuple):  # LangChain's ("user", "text")
+        return len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES
+    if not isinstance(value, dict):
+        return False
+    if isinstance(inner := value.get("kwargs" if "lc" in value else "data"), dict) and "content" in inner:
+        value = {"type": value.get("type"), **inner}
+    role, kind = value.get("role"), value.get("type")
+    if isinstance(role, str):
+        return role.lower() in _ROLES and not _CONTENT_KEYS.isdisjoint(value)
+    if not isinstance(kind, str):
+        return False
+    return (kind.lower() in _ROLES and "content" in value) or kind.endswith(("_call", "_call_output")) or kind in _ITEMS
+
+
 def _read(value: Any, speaker: Says, parts: list[Part], depth: int) -> None:
     if depth > _MAX_DEPTH:
         return
+    if isinstance(value, list | tuple) and is_message(value):
+        value = {"role": value[0], "content": value[1]}
     if isinstance(value, list | tuple):
         # The newest messages are the ones to keep.
         for item in value[-MAX_PARTS:]:
@@ -204,7 +226,7 @@ def _part(part: dict[str, Any], speaker: Says, parts: list[Part]) -> bool:
         if isinstance(source, dict) and source.get("type") == "text":  # Anthropic's plain-text document
             _text(source.get("data"), Says.SYSTEM, parts)
         elif speaker is not Says.ASSISTANT:
-            parts.append(Part(Says.MEDIA, ""))
+            parts.append(Part(Says.UNREAD, _MEDIA))
     else:
         return kind in ("reasoning", "thinking")
     return True

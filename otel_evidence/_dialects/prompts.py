@@ -2,10 +2,10 @@
 
 import re
 
-from otel_evidence._dialects import own
-from otel_evidence._dialects.boundaries import Group
 from otel_evidence._dialects.calls import ToolCall
-from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.conventions import own
+from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.groups import Group
 from otel_evidence._dialects.history import History
 from otel_evidence._dialects.messages import Says, read_messages
 from otel_evidence._dialects.payloads import decode, is_placeholder, open_arguments
@@ -53,11 +53,9 @@ def read_prompt(
     is_pasted = bool(unread) or (group.tool is not None and not group.bounded)
     goals, texts = [], list(history.systems)
     for text in history.users:
-        question = None
-        if is_pasted or _looks_pasted(text, has_calls=bool(calls)):
-            question, pasted = _split(text)
-            texts.append(pasted)
-        goals.append(question or text)
+        question, pasted = split_pasted(text, has_calls=bool(calls), is_pasted=is_pasted)
+        texts += [] if pasted is None else [pasted]
+        goals.append(question)
 
     asked = stated
     if head and not stated and (history.hidden or not goals or len(texts) > len(history.systems)):
@@ -83,6 +81,14 @@ def read_prompt(
     elif head and is_alone and head.outputs.loss and head.value("answer") is None:
         gaps.append(_ONLY_AGENT)
     return found, gaps
+
+
+def split_pasted(text: str, *, has_calls: bool, is_pasted: bool = False) -> tuple[str, str | None]:
+    """A user's message as the question, and the documents pasted beside it if there are any."""
+    if not (is_pasted or _looks_pasted(text, has_calls=has_calls)):
+        return text, None
+    question, pasted = _split(text)
+    return question or text, pasted
 
 
 def _looks_pasted(text: str, *, has_calls: bool) -> bool:

@@ -1,22 +1,27 @@
 """Turns the spans of one trace into runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from otel_evidence._dialects import own
-from otel_evidence._dialects.answers import find_answer, is_answer_tool, text_of
-from otel_evidence._dialects.boundaries import Group, group_spans
+from otel_evidence._dialects.answers import find_answer, is_answer_tool, same_call, text_of
 from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
-from otel_evidence._dialects.dialect import Role
-from otel_evidence._dialects.echoes import drop_answer, drop_earlier_answers, drop_replies
+from otel_evidence._dialects.conventions import own
+from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.decorated import with_history_apart
+from otel_evidence._dialects.groups import Group, group_spans
 from otel_evidence._dialects.history import History, read_history
 from otel_evidence._dialects.matching import add_history, with_known_citations
+from otel_evidence._dialects.model_words import drop_answer, drop_earlier_answers, drop_replies
+from otel_evidence._dialects.payloads import error_of
 from otel_evidence._dialects.prompts import read_prompt
+from otel_evidence._dialects.roles import session_of
 from otel_evidence._dialects.steps import Step
 from otel_evidence._dialects.structured import other_facts, words_for_user
-from otel_evidence._model import Event, Kind, Run, Span, names
-from otel_evidence._model.assembly import KIND_ORDER, assemble
+from otel_evidence._model import Event, Kind, Run, Span
+from otel_evidence._model.assembly import assemble, in_run_order
+from otel_evidence._model.runs import ModelCall
 
 _MAX_INHERITED = 1000
 _MAX_DRAFTS = 8
@@ -46,30 +51,29 @@ class _Cast:
         return self.bounds[-1] if self.bounds else None
 
 
-def read_runs(spans: Iterable[Span], *, prompt_evidence: bool = True) -> list[Run]:
-    """The runs in the spans of one trace, ordered by their ends. Spans may come in any order, twice, or not at all."""
+def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], above: Sequence[Span]) -> list[Run]:
+    """The runs in any spans of one trace, ordered by their ends."""
     readings = []
     below: dict[Group | None, list[_Reading]] = defaultdict(list)
-    for group in group_spans(spans):
+    for group in group_spans(spans, ignore):
         if group.steps or group in below:
+            # An agent's own span may leave the session to the model calls below it.
+            inside = (step.span for step in group.steps if not step.own)
+            group.session = group.session or session_of(above) or session_of(inside)
             readings.append(reading := _read(group, below.pop(group, []), prompt_evidence))
             below[group.outer].append(reading)
     return sorted((reading.run for reading in readings if reading.judged), key=lambda run: run.end_ns or 0)
-
-
-def judged_run_ids(spans: Iterable[Span]) -> set[str]:
-    """The ids of the runs that have a verdict span already."""
-    verdicts = (span for span in spans if span.attributes.get(names.KIND) == names.VERDICT_KIND)
-    return set(filter(None, map(own.run_id_of, verdicts)))
 
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:
     steps = sorted(group.steps, key=lambda step: step.span.start_ns)
     stated, gaps = _own_events(steps, group)
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
-    events = [event for found in stated.values() for event in found]
+    events, unseen = with_history_apart([event for found in stated.values() for event in found], prompt_evidence)
     cast = _cast(group)
     history = _history(cast)
+    if any(call.inherited for call in history.calls):
+        events = [event for event in events if not event.inherited or event.kind is Kind.GOAL]
     calls = add_history(calls, history.calls) if history.calls else calls
     events = _with_answers(events, group, cast, history, calls)
 
@@ -88,10 +92,13 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     agents = [step for step in group.steps if step.role is Role.AGENT]
     failed = group.head.error is not None
     if group.bounded and (failed or not finals) and not any(event.kind is Kind.STOP for event in events):
-        events.append(Event(Kind.STOP, time_ns=group.head.end_ns, reason="error" if failed else "no_answer"))
+        reason = "error" if failed else "no_answer"
+        events.append(Event(Kind.STOP, time_ns=group.head.end_ns, error=error_of(group.head), reason=reason))
     judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
     answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
-    return _Reading(group, _run(group, agents, events, gaps, inner), judged, answer)
+    about = _about_answer(cast.models) if finals else {}
+    about |= {"gaps": tuple(dict.fromkeys(gaps)), "unseen_replies": tuple(dict.fromkeys(unseen + history.unseen))}
+    return _Reading(group, _run(group, agents, events, inner, about), judged, answer)
 
 
 def _own_events(steps: list[Step], group: Group) -> tuple[dict[Step, list[Event]], list[str]]:
@@ -102,9 +109,7 @@ def _own_events(steps: list[Step], group: Group) -> tuple[dict[Step, list[Event]
         if step.own:
             stated[step], lost = own.events_of(step.span)
             gaps += lost
-            made = step.span.attributes.get(names.OBSERVATIONS)
-            if isinstance(made, int) and made > group.observed.get(own.run_id_of(step.span) or "", 0):
-                gaps.append("spans of the run never arrived; an exporter's queue may have overflowed")
+            gaps += own.missing_spans(step.span, group.observed.get(own.run_id_of(step.span) or "", 0))
     return stated, gaps
 
 
@@ -199,25 +204,33 @@ def _said_earlier(models: list[Step], inner: list[_Reading]) -> list[str]:
     return said
 
 
-def _run(group: Group, agents: list[Step], events: list[Event], gaps: list[str], inner: list[_Reading]) -> Run:
+def _about_answer(models: list[Step]) -> dict[str, Any]:
+    if not models:
+        return {}
+    spans = same_call(models)
+    call = ModelCall(frozenset(step.span.scope for step in spans), models[-1].span.start_ns, models[-1].span.end_ns)
+    return {"model": next(filter(None, (step.label("model") for step in spans)), None), "answer_call": call}
+
+
+def _run(group: Group, agents: list[Step], events: list[Event], inner: list[_Reading], about: dict[str, Any]) -> Run:
     head = group.head
-    # What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest.
-    timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, KIND_ORDER[e.kind]))
     spans = [head] if group.bounded else [step.span for step in group.steps] or [head]
     sub_runs: list[str] = []
     for reading in inner:
         sub_runs += (*reading.run.sub_runs, reading.run.run_id) if reading.judged else reading.run.sub_runs
     return assemble(
         _run_id(group),
-        [*dict.fromkeys(event for event in events if event.time_ns is None), *timed],
+        in_run_order(events),
         trace_id=head.trace_id,
         span_id=head.span_id,
         service=head.service,
         agent=next(filter(None, (step.label("agent") for step in agents)), head.name if group.bounded else None),
         start_ns=min(span.start_ns for span in spans),
-        end_ns=max(*(span.end_ns for span in spans), *(e.time_ns or 0 for e in timed if e.kind is Kind.FINAL), 0),
-        gaps=tuple(dict.fromkeys(gaps)),
+        end_ns=max(*(span.end_ns for span in spans), *(e.time_ns or 0 for e in events if e.kind is Kind.FINAL), 0),
         sub_runs=tuple(sub_runs),
+        release=head.release,
+        session=group.session,
+        **about,
     )
 
 

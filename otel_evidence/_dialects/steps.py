@@ -6,14 +6,16 @@ from enum import Enum
 from functools import lru_cache
 from typing import Any
 
-from otel_evidence._dialects.adk import ADK
-from otel_evidence._dialects.dialect import Dialect, Gathered, Place, Role
-from otel_evidence._dialects.genai import GENAI
+from otel_evidence._dialects.conventions.adk import ADK
+from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Place, Role
+from otel_evidence._dialects.conventions.genai import GENAI
+from otel_evidence._dialects.conventions.openinference import OPENINFERENCE
+from otel_evidence._dialects.conventions.openllmetry import OPENLLMETRY
+from otel_evidence._dialects.conventions.own import OWN
+from otel_evidence._dialects.conventions.vercel import VERCEL
 from otel_evidence._dialects.limits import LengthLimit
+from otel_evidence._dialects.markup import without_markup
 from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_messages
-from otel_evidence._dialects.openinference import OPENINFERENCE
-from otel_evidence._dialects.openllmetry import OPENLLMETRY
-from otel_evidence._dialects.own import OWN
 from otel_evidence._dialects.payloads import (
     as_text,
     decode,
@@ -22,14 +24,8 @@ from otel_evidence._dialects.payloads import (
     is_too_large,
     says_it_is_cut,
 )
-from otel_evidence._dialects.scaffolds import without_scaffolding
-from otel_evidence._dialects.vercel import VERCEL
+from otel_evidence._dialects.roles import recognise
 from otel_evidence._model import Event, Kind, Span
-
-#: Where a span speaks several, the first decides.
-DIALECTS = (VERCEL, OPENINFERENCE, GENAI, OPENLLMETRY, ADK)
-#: A span with none of these attributes has nothing to do with an agent.
-MARKS = OWN.marks.union(*(dialect.marks for dialect in DIALECTS))
 
 #: Instrumentations whose switch is not their convention's, by the start of their scope's name.
 SWITCHES = {
@@ -47,7 +43,6 @@ SWITCHES = {
     "opentelemetry.instrumentation.botocore": GENAI.switch,
     "opentelemetry.instrumentation.": OPENLLMETRY.switch,
 }
-_HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
 _NO_LIMIT = LengthLimit()
 
 
@@ -100,11 +95,6 @@ class Step:
     def label(self, field: str) -> str | None:
         return as_text(self.value(field)) or None
 
-    @property
-    def is_hand_off(self) -> bool:
-        """Whether this call passes the conversation on, so that an agent below it speaks to the user."""
-        return (self.label("tool") or "").startswith(_HAND_OFFS)
-
     def observation(self, **about: Any) -> Event:
         return Event(Kind.OBSERVATION, time_ns=self.span.end_ns, span_id=self.span.span_id, **about)
 
@@ -151,7 +141,7 @@ class Step:
         parts = read_messages(
             {"role": "system", "parts": listed if isinstance(listed, list | tuple) else value}, Says.SYSTEM
         )
-        return Transcript(without_scaffolding(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
+        return Transcript(without_markup(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
 
     def _transcript(self, field: str, fallback: str, speaker: Says) -> Transcript:
         best = None
@@ -188,7 +178,7 @@ class Step:
         # A limit on length cuts each text of a gathered list, but messages in one attribute only as a whole.
         check = self.is_cut if isinstance(value, Gathered) else says_it_is_cut
         is_cut = any(check(part.text) for part in parts if part.text)
-        parts = without_scaffolding(parts)
+        parts = without_markup(parts)
         if isinstance(value, Gathered) and self.span.dropped:
             return Transcript(parts, Loss.DROPPED)
         if not parts and not (typed and _has_messages(found)):
@@ -198,19 +188,8 @@ class Step:
 
 def step_of(span: Span, limit: LengthLimit = _NO_LIMIT) -> Step | None:
     """None for a span that plays no part in a run."""
-    marks = MARKS.intersection(span.attributes)
-    if not marks.isdisjoint(OWN.marks) and (role := OWN.role(span)):
-        return Step(span, role, (OWN,), limit)
-    dialects = _dialects_marked(marks)
-    for dialect in dialects:
-        if role := dialect.role(span):
-            return Step(span, role, dialects, limit)
-    return None
-
-
-@lru_cache(maxsize=256)
-def _dialects_marked(marks: frozenset[str]) -> tuple[Dialect, ...]:
-    return tuple(dialect for dialect in DIALECTS if not marks.isdisjoint(dialect.marks))
+    known = recognise(span)
+    return Step(span, *known, limit) if known else None
 
 
 @lru_cache(maxsize=256)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from otel_evidence._dialects.dialect import Role
-from otel_evidence._dialects.own import kind_of
+from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.conventions.own import kind_of
 from otel_evidence._dialects.steps import step_of
 from otel_evidence._model import Span
 

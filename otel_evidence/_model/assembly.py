@@ -25,6 +25,12 @@ def assemble(run_id: str, events: Iterable[Event], **about: Any) -> Run:
     return Run(run_id, tuple(ordered), calls, **about)
 
 
+def in_run_order(events: Sequence[Event]) -> list[Event]:
+    """What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest."""
+    timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, KIND_ORDER[e.kind]))
+    return [*dict.fromkeys(event for event in events if event.time_ns is None), *timed]
+
+
 def _in_time_order(events: list[Event]) -> list[Event]:
     """An event without a time stays behind the one listed before it."""
     if all(event.time_ns is not None for event in events):

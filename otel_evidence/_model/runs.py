@@ -1,6 +1,6 @@
 """A run is one task given to an agent: its events in time order, and the calls they form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -30,7 +30,7 @@ class Event:
     # An action
     arguments: str | None = None
 
-    # An observation
+    # An observation. A stop has an `error` too, if the run raised.
     error: str | None = None
     document: str | None = None
     position: str | int | None = None
@@ -62,6 +62,15 @@ class Call:
 
 
 @dataclass(frozen=True, slots=True)
+class ModelCall:
+    """When a model was called, and the instrumentation scopes that recorded it."""
+
+    tracers: frozenset[str]
+    start_ns: int
+    end_ns: int
+
+
+@dataclass(frozen=True, slots=True)
 class Run:
     """One task given to an agent, as `read` returns it and `check` takes it."""
 
@@ -86,6 +95,8 @@ class Run:
     session: str | None = None
     #: The assistant's replies in earlier turns whose tool results we did not see. A verdict's run has none.
     unseen_replies: tuple[str, ...] = ()
+    #: The call that gave the answer, by which another tracer's copy of the run is known. It is not stored.
+    answer_call: ModelCall | None = field(default=None, compare=False, repr=False)
 
     @property
     def actions(self) -> int:

@@ -33,8 +33,8 @@ class Span:
     service: str | None = None
     #: The name of the instrumentation scope.
     scope: str = ""
-    #: How many attributes and events the sender's limits dropped.
-    dropped: int = 0
+    #: How many attributes and events the sender's limits dropped. None where the format does not say.
+    dropped: int | None = 0
     #: The length at which the sender cuts attribute values, where we know it.
     max_attribute_chars: int | None = None
     #: The ids of linked spans in the same trace.

@@ -16,7 +16,7 @@ class Role(Enum):
     TOOL = "tool"
     RETRIEVAL = "retrieval"
     #: A guardrail or evaluator. What models say below it is not for the user.
-    ASIDE = "guardrail"
+    GUARDRAIL = "guardrail"
     #: A goal, observation, final or stop in our own attributes.
     EVENT = "event"
 
@@ -35,7 +35,19 @@ class Dialect:
     role: Callable[[Span], Role | None]
     #: How to turn content capture on.
     switch: str
+
+    # Quirks in where a run ends. They are asked of every span, marked or not.
+    #: The role of an open span whose attributes are written only when it ends.
+    role_while_open: Callable[[Span], Role | None] = lambda span: None
+    #: Whether a span looks like a whole agent, although the framework always puts it below another of the same run.
+    is_inner_step: Callable[[Span], bool] = lambda span: False
+    #: Whether an agent below a tool has its steps beside it instead of below it.
+    has_steps_beside: Callable[[Span], bool] = lambda span: False
+
+    #: Attributes that name the session, beside the two standard ones.
+    session: tuple[str, ...] = ()
     agent: tuple[Place, ...] = ()
+    model: tuple[Place, ...] = ()
     system: tuple[Place, ...] = ()
     #: Chat messages.
     inputs: tuple[Place, ...] = ()

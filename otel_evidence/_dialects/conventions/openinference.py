@@ -2,10 +2,11 @@
 
 import re
 
-from otel_evidence._dialects.dialect import Dialect, Gathered, Role, flattened
+from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Role, flattened
 from otel_evidence._model import Span
 
-SCOPE_PREFIX = "openinference."
+_SCOPE_PREFIX = "openinference.instrumentation."
+_LLAMA_INDEX_ENTRIES = (".run", ".query", ".aquery", ".chat", ".achat")
 _KIND = "openinference.span.kind"
 _ROLES = {
     "AGENT": Role.AGENT,
@@ -13,8 +14,8 @@ _ROLES = {
     "LLM": Role.MODEL,
     "TOOL": Role.TOOL,
     "RETRIEVER": Role.RETRIEVAL,
-    "GUARDRAIL": Role.ASIDE,
-    "EVALUATOR": Role.ASIDE,
+    "GUARDRAIL": Role.GUARDRAIL,
+    "EVALUATOR": Role.GUARDRAIL,
 }
 # The kind is written last, so it is the first to go when a long history meets the limit on attributes.
 _SIGNS_OF_A_MODEL = frozenset({"llm.input_messages.0.message.role", "llm.output_messages.0.message.role"})
@@ -28,6 +29,21 @@ def _role(span: Span) -> Role | None:
     if span.name.startswith("handoff") and "tool.name" not in span.attributes:
         return None  # OpenAI Agents records a hand-off as a tool
     return _ROLES.get(kind.upper())
+
+
+def _role_while_open(span: Span) -> Role | None:
+    """Any open span may turn out to be a chain, and a run below it can still be judged when it ends."""
+    return Role.CHAIN if span.scope.startswith(_SCOPE_PREFIX) else None
+
+
+def _is_inner_step(span: Span) -> bool:
+    framework = span.scope.removeprefix(_SCOPE_PREFIX)
+    return (
+        "langgraph_node" in str(span.attributes.get("metadata"))
+        or "graph.node.id" in span.attributes  # one of several agents that hand over to each other
+        or (framework in ("openai_agents", "smolagents") and span.attributes.get(_KIND) == "CHAIN")
+        or (framework == "llama_index" and not span.name.endswith(_LLAMA_INDEX_ENTRIES))
+    )
 
 
 def _prompts(span: Span) -> Gathered | None:
@@ -46,7 +62,10 @@ OPENINFERENCE = Dialect(
     marks=_SIGNS_OF_A_MODEL | {_KIND},
     role=_role,
     switch="unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
+    role_while_open=_role_while_open,
+    is_inner_step=_is_inner_step,
     agent=("agent.name",),
+    model=("llm.model_name",),
     inputs=(flattened("llm.input_messages"), flattened("llm.prompts"), _prompts),
     outputs=(flattened("llm.output_messages"), flattened("llm.choices")),
     given=("input.value",),

@@ -1,19 +1,18 @@
-"""Decides which spans form a run, and at which span's end it closes."""
+"""Decides which spans of a trace form each run."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from otel_evidence._dialects import genai, openinference, openllmetry
-from otel_evidence._dialects.dialect import Role
+from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.conventions.own import kind_of, run_id_of
 from otel_evidence._dialects.limits import LengthLimit
-from otel_evidence._dialects.own import kind_of, run_id_of
-from otel_evidence._dialects.steps import MARKS, Step, step_of
+from otel_evidence._dialects.roles import BOUNDS, has_steps_beside, is_hand_off, is_ignored, session_of
+from otel_evidence._dialects.steps import Step, step_of
 from otel_evidence._dialects.tree import distinct, top_down
 from otel_evidence._model import Kind, Span
 
 #: Each run inherits the evidence of all below it, so deeper sub-agents are read as part of the one above.
 MAX_NESTING = 16
-_BOUNDS = (Role.AGENT, Role.CHAIN)
 
 
 @dataclass(slots=True, eq=False)
@@ -25,6 +24,10 @@ class Group:
     #: Whether the head is an agent or a chain, and not merely a root.
     bounded: bool = False
     steps: list[Step] = field(default_factory=list)
+    #: The spans that said something which the user told us to ignore.
+    ignored: list[Step] = field(default_factory=list)
+    #: The session that the head or the nearest span above it names.
+    session: str | None = None
     #: The ids that its own spans give it, the outermost first.
     run_ids: list[str] = field(default_factory=list)
     #: How many of our observation spans are in it or below it, by run id.
@@ -39,38 +42,6 @@ class Group:
         return (self.outer, *self.outer.above) if self.outer else ()
 
 
-def closes_run(span: Span, ancestors: Iterable[Span]) -> bool:
-    """Whether a run ends with this span. `ancestors` are the open spans above it, the nearest first."""
-    role = _role(span)
-    if role not in _BOUNDS:
-        return False
-    for above in ancestors:
-        if above.scope.startswith(openinference.SCOPE_PREFIX) and MARKS.isdisjoint(above.attributes):
-            return False  # it says what it is only when it ends, and this run can be judged then
-        outer = _role(above)
-        if outer is Role.TOOL and (call := step_of(above)) and call.is_hand_off:
-            continue
-        if outer is Role.TOOL:
-            # Whether a chain answered the call or only helped with it shows in the tool's result.
-            return role is Role.AGENT and span.scope != openllmetry.LANGCHAIN_SCOPE
-        if outer in _BOUNDS or outer is Role.ASIDE:
-            return False
-    return True
-
-
-def is_tool(span: Span) -> bool:
-    """Whether a span, which may still be open, is a tool call."""
-    return _role(span) is Role.TOOL
-
-
-def _role(span: Span) -> Role | None:
-    if step := step_of(span):
-        return step.role
-    # Google ADK writes a tool span's attributes when the call is over.
-    by_name = genai.ROLES.get(span.name.partition(" ")[0]) if MARKS.isdisjoint(span.attributes) else None
-    return by_name if by_name is Role.TOOL else None
-
-
 @dataclass(slots=True)
 class _Place:
     """What a span takes from those above it."""
@@ -81,17 +52,19 @@ class _Place:
     #: The tool call above, if no agent or chain lies between.
     tool: Step | None = None
     remote: bool = False
-    aside: bool = False
+    guarded: bool = False
+    ignored: bool = False
+    session: str | None = None
 
 
-def group_spans(spans: Iterable[Span]) -> list[Group]:
+def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
     """The groups in one trace, each sub-agent's before the one that called it."""
     ordered = distinct(spans)
     limit = LengthLimit(ordered)
     groups: list[Group] = []
     helpers: dict[Step, Group] = {}
     named: dict[str, Group] = {}
-    strays: list[tuple[str, Step, _Place]] = []
+    with_run_id: list[tuple[str, Step, _Place]] = []
     unrooted: Group | None = None
     places: dict[int, _Place] = {}
 
@@ -113,22 +86,29 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
             unrooted.head = span if span.end_ns >= unrooted.head.end_ns else unrooted.head
             place = _Place(span, unrooted)
         elif span.remote_parent:
-            place = _Place(span, place.group, place.parent, place.tool, True, place.aside)
+            place = replace(place, root=span, remote=True)
+        if session := session_of((span,)):
+            place = replace(place, session=session)
+        if not place.ignored and is_ignored(span, ignore):
+            place = replace(place, ignored=True)
         places[id(span)] = place
         step = step_of(span, limit)
-        if step is None or (place.aside and not step.own):
+        if step is None or (place.guarded and not step.own):
+            continue
+        if place.ignored and not _is_evidence(step):
+            place.group.ignored.append(step)
             continue
 
         step.parent = place.parent
         group, tool, remote = place.group, place.tool, place.remote
         run_id = run_id_of(span) if step.own else None
-        if step.role in _BOUNDS:
-            tool = None if tool is None or tool.is_hand_off else tool
-            if tool is not None and span.scope == openllmetry.LANGCHAIN_SCOPE:
+        if step.role in BOUNDS:
+            tool = None if tool is None or is_hand_off(tool.span) else tool
+            if tool is not None and has_steps_beside(span):
                 graphs[id(parent)] = span
             if (tool is not None or remote or not group.bounded) and group.depth < MAX_NESTING:
                 outer = group if tool or group.bounded else None
-                group = add(Group(span, True, tool=tool, outer=outer, depth=group.depth + 1))
+                group = add(Group(span, True, session=place.session, tool=tool, outer=outer, depth=group.depth + 1))
             tool, remote = None, False
             if run_id is not None:
                 named.setdefault(run_id, group)
@@ -138,29 +118,36 @@ def group_spans(spans: Iterable[Span]) -> list[Group]:
             if tool not in helpers:
                 helpers[tool] = add(Group(tool.span, tool=tool, outer=group, depth=group.depth + 1))
             helpers[tool].steps.append(step)
-        elif run_id is not None:
-            strays.append((run_id, step, place))
+        elif run_id is not None and (not place.ignored or run_id in named):
+            with_run_id.append((run_id, step, place))
         else:
             group.steps.append(step)
+        if not group.bounded and group.tool is None:
+            group.session = group.session or place.session
         tool = step if step.role is Role.TOOL else tool
-        places[id(span)] = _Place(place.root, group, step, tool, remote, place.aside or step.role is Role.ASIDE)
+        guarded = place.guarded or step.role is Role.GUARDRAIL
+        places[id(span)] = _Place(place.root, group, step, tool, remote, guarded, place.ignored, place.session)
 
-    groups += _settle(strays, named)
+    groups += _place_by_run_id(with_run_id, named)
     return sorted(groups, key=lambda group: -group.depth)
 
 
-def _settle(strays: list[tuple[str, Step, _Place]], named: dict[str, Group]) -> list[Group]:
+def _is_evidence(step: Step) -> bool:
+    return step.role in (Role.TOOL, Role.RETRIEVAL) or (step.own and kind_of(step.span) == Kind.OBSERVATION)
+
+
+def _place_by_run_id(steps: list[tuple[str, Step, _Place]], named: dict[str, Group]) -> list[Group]:
     """Puts the steps that state a run id in their groups, and returns those that had to be made.
 
     The id moves a span that lost its context, and tells apart runs that have no span of their own.
     """
     made = []
-    for run_id, step, place in strays:
+    for run_id, step, place in steps:
         group = place.group
         if run_id not in group.run_ids and not any(run_id in outer.run_ids for outer in group.above):
             if run_id not in named:
                 if group.run_ids:
-                    made.append(group := Group(place.root))
+                    made.append(group := Group(place.root, session=place.session))
                 group.run_ids.append(run_id)
                 named[run_id] = group
             group = named[run_id]

@@ -26,7 +26,7 @@ _WORKING_FIELDS = ("reasoning", "trajectory", "thought", "next_", "tool_", "obse
 _EXAMPLES_START, _EXAMPLES_END = "Here are a few examples using notional tools", "Above example"
 
 
-def without_scaffolding(parts: list[Part]) -> list[Part]:
+def without_markup(parts: list[Part]) -> list[Part]:
     plain: list[Part] = []
     for part in parts:
         if not part.text or part.says is Says.CALL or len(part.text) > _MAX_CHARS:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from otel_evidence._dialects.dialect import Dialect, Role
+from otel_evidence._dialects.conventions.dialect import Dialect, Role
 from otel_evidence._dialects.payloads import as_text, decode, error_of
 from otel_evidence._model import Event, Kind, Span, names
 
@@ -12,6 +12,7 @@ _COMPANIONS = frozenset({"source", "call_id", "text", "run_id", "reason", names.
 _PREFIX = "evidence."
 _HIDDEN = 'the text was left off the span; give setup() content="full" to export it'
 _DROPPED = "the span's attribute limit dropped evidence; raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT"
+_NEVER_ARRIVED = "spans of the run never arrived; an exporter's queue may have overflowed"
 _CUT = "the span holds only the start of the text"
 
 
@@ -52,7 +53,8 @@ def events_of(span: Span) -> tuple[list[Event], list[str]]:
     if kind in (names.RUN_KIND, Kind.STOP):
         reason = _label(span, names.STOP_REASON) or _label(span, _PREFIX + "reason")
         reason = reason or ("error" if span.error is not None else None)
-        events = [Event(Kind.STOP, time_ns=span.end_ns, span_id=span_id, reason=reason)] if reason else []
+        stop = Event(Kind.STOP, time_ns=span.end_ns, span_id=span_id, error=failure_of(span), reason=reason)
+        events = [stop] if reason else []
         # `evidence.gap` here is about the whole run, while a text that is cut or hidden is only its goal.
         stated = span.attributes.get(names.GAP)
         if kind == names.RUN_KIND and (text is not None or (gap and not stated)):
@@ -86,6 +88,12 @@ def events_of(span: Span) -> tuple[list[Event], list[str]]:
         ref=_label(span, names.REF),
     )
     return [observation], []
+
+
+def missing_spans(run: Span, observed: int) -> list[str]:
+    """The gap, if a run's span counts more observations than the `observed` that we have."""
+    made = run.attributes.get(names.OBSERVATIONS)
+    return [_NEVER_ARRIVED] if isinstance(made, int) and made > observed else []
 
 
 def failure_of(span: Span) -> str | None:

@@ -1,6 +1,6 @@
 """The `ai.*` attributes of the Vercel AI SDK."""
 
-from otel_evidence._dialects.dialect import Dialect, Gathered, Role
+from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Role
 from otel_evidence._dialects.payloads import decode
 from otel_evidence._model import Span
 
@@ -30,7 +30,9 @@ VERCEL = Dialect(
     marks=frozenset({_OPERATION}),
     role=_role,
     switch="set recordInputs and recordOutputs to true in the call's telemetry options",
+    session=("ai.telemetry.metadata.sessionId",),
     agent=("ai.telemetry.functionId",),
+    model=("ai.response.model", "ai.model.id"),
     inputs=("ai.prompt.messages", "ai.prompt"),
     outputs=(_reply,),
     finish=("ai.response.finishReason",),

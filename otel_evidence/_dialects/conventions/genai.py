@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from otel_evidence._dialects.dialect import Dialect, Gathered, Place, Role
+from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Place, Role
 from otel_evidence._dialects.payloads import decode
 from otel_evidence._model import Span, names
 
-ROLES = {
+_ROLES = {
     "invoke_agent": Role.AGENT,
     "invoke_workflow": Role.CHAIN,
     "chat": Role.MODEL,
@@ -17,7 +17,7 @@ ROLES = {
     "text_completion": Role.MODEL,
     "execute_tool": Role.TOOL,
     "retrieval": Role.RETRIEVAL,
-    "guardrail_check": Role.ASIDE,
+    "guardrail_check": Role.GUARDRAIL,
 }
 _INPUT, _OUTPUT, _SYSTEM = "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.system_instructions"
 _FINISH = "gen_ai.response.finish_reasons"
@@ -37,7 +37,7 @@ def _role(span: Span) -> Role | None:
     if attributes.get(names.TOOL_NAME) in ("(merged tools)", "(merged)"):
         return None  # Google ADK's summary of parallel calls, each of which has its own span
     if isinstance(operation := attributes.get(names.OPERATION), str):
-        return ROLES.get(operation) or (Role.MODEL if _MODEL in attributes and _OUTPUT in attributes else None)
+        return _ROLES.get(operation) or (Role.MODEL if _MODEL in attributes and _OUTPUT in attributes else None)
     if names.TOOL_NAME in attributes:
         return Role.TOOL
     if any(key in attributes for key in _AGENT_HISTORIES):
@@ -100,6 +100,7 @@ GENAI = Dialect(
     role=_role,
     switch="set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=SPAN_ONLY",
     agent=(names.AGENT_NAME, "gen_ai.workflow.name"),
+    model=("gen_ai.response.model", _MODEL),
     system=(_SYSTEM, _on_event(_SYSTEM)),
     inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None, _on_event(_PROMPT), _PROMPT),
     outputs=(_OUTPUT, _on_event(_OUTPUT), lambda span: _split(span)[1] or None, _on_event(_COMPLETION), _COMPLETION),

@@ -1,0 +1,70 @@
+"""Spots the second run that comes of one model call when two tracers record it apart from each other."""
+
+from collections import deque
+from dataclasses import dataclass
+
+from otel_evidence._model import Kind, Run
+from otel_evidence._model.runs import ModelCall
+
+_MAX_ANSWERS = 2048
+#: Tracers round their times differently.
+_SLACK_NS = 1_000_000
+
+
+@dataclass(slots=True)
+class _Answer:
+    call: ModelCall
+    tracers: frozenset[str]
+    service: str | None
+    trace_id: str | None
+    #: Hashes, so that no text is kept. None where it is unknown.
+    text: int | None
+    goal: int | None
+    session: int | None
+
+
+class RecentAnswers:
+    """The answers that were last given a verdict."""
+
+    def __init__(self) -> None:
+        self._answers: deque[_Answer] = deque(maxlen=_MAX_ANSWERS)
+        self._is_mixed = False
+
+    def is_copy(self, run: Run) -> bool:
+        """Whether another tracer's run had this answer from the same call. If not, the answer is noted."""
+        if (call := run.answer_call) is None:
+            return False
+        text, goal, session = _last(run, Kind.FINAL), _last(run, Kind.GOAL), hash(run.session) if run.session else None
+        new = _Answer(call, call.tracers, run.service, run.trace_id, text, goal, session)
+        self._is_mixed = self._is_mixed or bool(self._answers and self._answers[-1].call.tracers != call.tracers)
+        for old in reversed(self._answers) if self._is_mixed else ():
+            if _is_nested(old.call, call) and old.tracers.isdisjoint(new.tracers) and _agree(old, new):
+                old.tracers |= new.tracers  # each tracer has one copy, so a further one is another call's
+                return True
+        self._answers.append(new)
+        return False
+
+
+def _last(run: Run, kind: Kind) -> int | None:
+    text = next((event.text for event in reversed(run.events) if event.kind is kind), None)
+    return None if text is None else hash(text.strip())
+
+
+def _is_nested(one: ModelCall, other: ModelCall) -> bool:
+    """Whichever tracer is nearer to the client starts later and ends sooner."""
+    late_ns, early_ns = other.start_ns - one.start_ns, one.end_ns - other.end_ns
+    return (late_ns >= -_SLACK_NS and early_ns >= -_SLACK_NS) or (late_ns <= _SLACK_NS and early_ns <= _SLACK_NS)
+
+
+def _agree(old: _Answer, new: _Answer) -> bool:
+    if old.service != new.service and old.trace_id != new.trace_id:
+        return False
+    if old.trace_id != new.trace_id and any(
+        None not in pair and pair[0] != pair[1] for pair in ((old.goal, new.goal), (old.session, new.session))
+    ):
+        return False
+    if new.text is not None:
+        return old.text == new.text
+    # A tracer that records no content leaves only the times to go by.
+    short_ns, long_ns = sorted(answer.call.end_ns - answer.call.start_ns for answer in (old, new))
+    return short_ns >= 0.8 * long_ns
