@@ -12,7 +12,7 @@ from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Mention, Origin, Scope, Terms, anchors
 from otel_evidence._checker.rivalry import CHANGES, ITEM, Candidate, displaces
 from otel_evidence._model import lazy
-from otel_evidence._text.folding import is_chinese, letter_runs
+from otel_evidence._text.spelling import is_chinese, letter_runs
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 
 from otel_evidence._checker.budget import Budget, reading_cost
 from otel_evidence._checker.facts import Terms, anchors, denied
+from otel_evidence._checker.old_records import Record, is_structured, read_fragment, unescape
 from otel_evidence._text.acts import Act, act_of, says
-from otel_evidence._text.folding import fold, lower
+from otel_evidence._text.clauses import clauses, segment
 from otel_evidence._text.layout import Block, blocks
-from otel_evidence._text.records import Record, is_structured, read_fragment, unescape
 from otel_evidence._text.scanning import blank, find_values
-from otel_evidence._text.sentences import clauses, segment, sentences
+from otel_evidence._text.sentences import sentences
+from otel_evidence._text.spelling import fold, lower
 from otel_evidence._text.states import find_states
 from otel_evidence._text.units import family, unit_of_key
 from otel_evidence._text.values import Sort, Value

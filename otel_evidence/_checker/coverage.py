@@ -10,7 +10,7 @@ from otel_evidence._checker.claims import Clause
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import NO_TERMS, Fact
 from otel_evidence._text.acts import says
-from otel_evidence._text.folding import is_chinese
+from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.words import GENERAL, Word
 
 # A capitalised word inside a sentence, and the code that may follow it: "Northline", "Las Vegas (LAS)".

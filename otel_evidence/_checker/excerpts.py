@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 
 from otel_evidence._checker.budget import reading_cost
-from otel_evidence._text.folding import HAN, lower
 from otel_evidence._text.sentences import Place
+from otel_evidence._text.spelling import HAN, lower
 
 MAX_SEARCHED_CHARS = 400_000
 _MAX_NEEDLES = 12

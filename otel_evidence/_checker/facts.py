@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from otel_evidence._text.folding import lower
-from otel_evidence._text.sentences import segment
+from otel_evidence._text.clauses import segment
+from otel_evidence._text.spelling import lower
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 

@@ -11,8 +11,8 @@ from otel_evidence._checker.facts import Fact, Origin
 from otel_evidence._checker.faults import Fault
 from otel_evidence._model import Code
 from otel_evidence._text.acts import says
-from otel_evidence._text.folding import is_chinese, lower
-from otel_evidence._text.sentences import clauses
+from otel_evidence._text.clauses import clauses
+from otel_evidence._text.spelling import is_chinese, lower
 from otel_evidence._text.words import GENERAL, Word, has_negation, terms, words
 
 #: Words whose negation denies a whole statement: "not eligible for a refund".

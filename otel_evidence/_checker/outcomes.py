@@ -8,8 +8,8 @@ from otel_evidence._checker.budget import READING, Budget, reading_cost
 from otel_evidence._checker.facts import Fact, Mention, Origin, Scope, Source, Terms
 from otel_evidence._checker.reading import read_facts
 from otel_evidence._model import lazy
-from otel_evidence._text.folding import lower
 from otel_evidence._text.outcomes import is_empty, is_error, is_success
+from otel_evidence._text.spelling import lower
 from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import name_words, terms

@@ -7,10 +7,18 @@ from datetime import UTC, datetime
 from functools import lru_cache
 
 from otel_evidence._checker.facts import NO_TERMS, Fact, Scope, Source, Terms, anchors, denied, ends
-from otel_evidence._text.folding import fold
-from otel_evidence._text.records import Field, Record, is_structured, positions, read_fragment, read_tables, unescape
+from otel_evidence._checker.old_records import (
+    Field,
+    Record,
+    is_structured,
+    positions,
+    read_fragment,
+    read_tables,
+    unescape,
+)
 from otel_evidence._text.scanning import find_values
 from otel_evidence._text.sentences import Place, sentences
+from otel_evidence._text.spelling import fold
 from otel_evidence._text.units import CURRENCIES, UNITS, Unit, scaled_money, unit_of_key
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import name_words, spell_out, terms

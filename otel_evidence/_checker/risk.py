@@ -12,7 +12,7 @@ from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.rulings import Ruling
 from otel_evidence._model import Code
 from otel_evidence._text.acts import says
-from otel_evidence._text.folding import is_chinese
+from otel_evidence._text.spelling import is_chinese
 
 Features = dict[str, float]
 _ON_WHOLE_ANSWER = ("answer_claims", "answer_new_share", "answer_new_words", "answer_to_evidence", "evidence_size")

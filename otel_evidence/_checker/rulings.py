@@ -17,7 +17,7 @@ from otel_evidence._checker.value_rules import ValueRules
 from otel_evidence._checker.word_rules import contradictions
 from otel_evidence._model import Code
 from otel_evidence._text.acts import Act, says
-from otel_evidence._text.folding import is_chinese
+from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.states import find_states
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL

@@ -1,7 +1,8 @@
 """Numbers written in words."""
 
-from text_to_num import text2num
-
+_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
+_LARGE = "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
+ENGLISH = dict(zip(f"{_SMALL} {_LARGE}".split(), [*range(20), *range(20, 100, 10)], strict=True))
 _DIGITS = {**{digit: n for n, digit in enumerate("零一二三四五六七八九")}, "两": 2, "〇": 0}
 _PLACES = {"十": 10, "百": 100, "千": 1000}
 _MYRIADS = {"万": 10**4, "亿": 10**8}
@@ -9,10 +10,18 @@ _MYRIADS = {"万": 10**4, "亿": 10**8}
 
 def english_number(phrase: str) -> float | None:
     """The worth of "twenty-one" or "two hundred and five"; None if the words form no number."""
-    try:
-        return float(text2num(phrase.replace("-", " "), "en"))
-    except ValueError:
-        return None
+    total = group = 0
+    room = 100  # what the next word must stay below: after "twenty" only a digit can follow
+    for word in phrase.replace("-", " ").replace(" and ", " ").split():
+        if word == "hundred" and 0 < group < 100:
+            group, room = group * 100, 100
+        elif word == "thousand" and group and not total:
+            total, group, room = group * 1000, 0, 100
+        elif ENGLISH.get(word, room) < room:
+            group, room = group + ENGLISH[word], 10 if ENGLISH[word] >= 20 else 0
+        else:
+            return None
+    return float(total + group)
 
 
 def chinese_number(numeral: str) -> float | None:

@@ -5,17 +5,15 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from otel_evidence._text.lexicon import any_of
-from otel_evidence._text.numerals import chinese_number, english_number
+from otel_evidence._text.numerals import ENGLISH, chinese_number, english_number
 from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Bound, Sort, Value
 from otel_evidence._text.words import term_at, words
 
-_SMALL = "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen"
-_LARGE = "seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety"
-_WORD = any_of(f"{_SMALL} {_LARGE}".split())
+_WORD = any_of(ENGLISH)
 #: Words that make a number of the "a" before them.
 _AFTER_A = "minute hour day week fortnight month year decade dozen hundred thousand million"
-NUMBER_WORDS = frozenset(f"{_SMALL} {_LARGE} {_AFTER_A}".split())
+NUMBER_WORDS = frozenset([*ENGLISH, *_AFTER_A.split()])
 _MULTIPLIERS = {"dozen": 12.0, "hundred": 1e2, "thousand": 1e3, "million": 1e6, "billion": 1e9, "trillion": 1e12}
 _MULTIPLIERS |= {"k": 1e3, "mn": 1e6, "bn": 1e9}
 _MULTIPLIERS |= {"千": 1e3, "万": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "万亿": 1e12}

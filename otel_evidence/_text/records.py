@@ -1,167 +1,236 @@
-"""Reads JSON, Python reprs and tables into fields that know where they stand in the text.
+"""Reads a result of any layout as records: JSON, reprs, YAML, tables, `key: value` lines and prose, mixed at will.
 
-`json.loads` would lose the offsets that quotes need, and would refuse a result that was cut short.
+>>> [(field.key, field.text) for field, _ in read_records("Found 1.\\nname,price\\nMug,4").walk()]
+[('', 'Found 1.'), ('name', 'Mug'), ('price', '4')]
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from functools import partial
+from itertools import accumulate
 
+from otel_evidence._text.brackets import OPENING, read_brackets
+from otel_evidence._text.columns import Line, read_table
+from otel_evidence._text.escapes import NEWLINE, opened
+from otel_evidence._text.fields import Field, Layout, Record
+from otel_evidence._text.sentences import sentences
 
-@dataclass(slots=True, eq=False)
-class Record:
-    """An object, a list or a row."""
-
-    key: str
-    parent: "Record | None"
-    start: int
-    end: int
-    is_list: bool = False
-    fields: list["Field"] = field(default_factory=list)
-    children: list["Record"] = field(default_factory=list)
-
-
-@dataclass(slots=True, eq=False)
-class Field:
-    """A plain value. `start` to `end` covers the key as well; the value as written begins at `value_start`."""
-
-    key: str
-    text: str
-    record: Record
-    start: int
-    value_start: int
-    end: int
-    quoted: bool = False
-
-
+_MAX_VALUE_CHARS = 110
+_MAX_NESTING = 4
 _MAX_DEPTH = 40
-_MAX_NESTED_STRINGS = 3
-# '{"a"', "[{", "[1,", "Order(id=", "id=7 status="; not "[1] Smith" or "(see below)"
-_STRUCTURED = re.compile(
-    r"""\s{0,200}(?:\{\s*(?:["'}]|\w+\s?:)|[\[(]\s*(?:[\[{("'\]]|-?[0-9.]+\s*(?:,|\]\s*$)|[\w.]+\(\w+=)"""
-    r"""|[\w.]+\(\w+=|\w+=\S+ \w+=)"""
+# "- name: Mug", "**Price:** 4", "余额:5"; not "at 10:30", "https://" or a sentence with a colon late in it.
+_KEYED = re.compile(
+    r"""(?P<indent>[ \t]*+)(?P<bullet>(?:[-*•]|[0-9]{1,3}[.)])[ ]++)?(?:(?P<hashes>\#{1,6})[ ]"""
+    r"""|[*"']{0,2}(?P<key>[^\W0-9](?:[\w./()%$#&-]{0,48}+[ ]?){1,4}?|[0-9]{1,20}(?=["']))[*"']{0,2}[ ]*+"""
+    r"""(?::(?:\*\*)?(?:[ \t]++|$|(?<=[\u3400-\u9fff)].))|[ ]=[ ]|(?<=[ ])=[ ]))?"""
 )
-_STRING = r""""[^"\\]*+(?:\\.[^"\\]*+)*+"?|'[^'\\]*+(?:\\.[^'\\]*+)*+'?"""
-_KEY = r""""[^"\\]{0,200}+(?:\\.[^"\\]{0,200}+){0,200}+"|'[^'\\]{0,200}'|[^\W\d]\w{0,80}+|[0-9]{1,20}(?=: )"""
-# A value with its key, if it has one: '"a": "x"', "paid=True", "date(2026, 3, 5)", '"items": [', "]".
-_TOKEN = re.compile(
-    rf"(?:(?P<key>{_KEY})\s?[:=]\s*+)?"
-    rf"(?:(?P<string>{_STRING})|(?P<moment>(?:datetime\.)?date(?:time)?\([^()]{{1,80}}+\))"
-    r"""|(?P<open>[\w.]{0,80}+\(|[\[{])|(?P<close>[\]})])|(?P<bare>[^\s,"'\[\]{}()]++))""",
-    re.DOTALL,
+# One of several pairs on a line: "id=7 state=open", "Name: Mug, Price: 4 | Stock: 2".
+_INLINE_KEY = re.compile(
+    r"(?:^|(?<=[ ,;|，]))([^\W0-9][\w.-]{0,40})=(?!=)"
+    r"|(?:^|(?<=[,;|] )|(?<=[，;]))([^\W0-9]\w{0,24}(?: \w{1,16})?):(?: |(?<=[\u3400-\u9fff].))"
 )
-_KEYWORD = re.compile(r"\w{1,80}=")
-_ESCAPE = re.compile(r"\\(?:u([0-9a-fA-F]{4})|(.))", re.DOTALL)
-_TABLE_RULE = re.compile(r"[ |:+-]+")
-# A line of `du`, which prints no header.
-_SIZE_FIRST = re.compile(r"[0-9.]{1,12}[KMGT]\t")
-_LINE = re.compile(r"[^\r\n]+")
 
 
-def is_structured(text: str) -> bool:
-    """Whether the text starts as JSON or a Python repr does."""
-    return _STRUCTURED.match(text[:400]) is not None
+def read_records(text: str, columns: tuple[str, ...] = ()) -> Record:
+    """`text` has its escapes decoded. `columns` names the cells of rows that come without headings."""
+    return Record(0, len(text), Layout.OBJECT, "", partial(_read, text=text, base=0, nesting=0, columns=columns), [])
 
 
-def read_fragment(text: str, start: int, end: int) -> Record:
-    """The fields in a stretch of JSON or a repr, which need not be whole."""
-    root = Record("", None, start, end)
-    _read_into(root, text[start:end], range(start, end + 1), _MAX_NESTED_STRINGS)
-    return root
+def _make(start: int, end: int, key: str, text: str, text_start: int, nesting: int) -> Field | Record:
+    is_short = len(text) <= _MAX_VALUE_CHARS and NEWLINE not in text and "\n" not in text
+    if (is_short and not (text[:1] in ("{", "[") and OPENING.match(opened(text)))) or nesting >= _MAX_NESTING:
+        return Field(start, end, key, text if text.isprintable() else opened(text), text_start)
+    return Record(
+        start, end, Layout.PROSE, key, partial(_read, text=opened(text), base=text_start, nesting=nesting + 1), []
+    )
 
 
-def _read_into(root: Record, text: str, offsets: "range | list[int]", nesting: int) -> None:
-    """`offsets` maps each position of `text`, which may have been unescaped, to the observation's own."""
-    record, depth = root, 0
-    for token in _TOKEN.finditer(text):
-        kind = token.lastgroup
-        start, end = offsets[token.start()], offsets[token.end()]
-        key = unescape(key.strip("\"'")) if (key := token["key"]) else record.key if record.is_list else ""
-        if kind == "open":
-            depth += 1
-            if depth <= _MAX_DEPTH:
-                is_list = token["open"] != "{" and not _KEYWORD.match(text, token.end())
-                record.children.append(record := Record(key, record, start, offsets[-1], is_list))
-        elif kind == "close":
-            if 0 < depth <= _MAX_DEPTH and record.parent:
-                record.end, record = end, record.parent
-            depth = max(0, depth - 1)
-        elif kind in ("bare", "moment"):
-            record.fields.append(Field(key, token[kind], record, start, offsets[token.start(kind)], end))
-        else:
-            first = token.start("string") + 1
-            last = token.end() - (token.end() > first and text[token.end() - 1] == text[first - 1])
-            value = unescape(text[first:last])
-            if nesting and value.lstrip()[:1] in ("{", "[") and is_structured(value):
-                record.children.append(inner := Record(key, record, start, end))
-                _read_into(inner, value, [offsets[at] for at in positions(text, first, last)], nesting - 1)
+def _read(_: Record, text: str, base: int, nesting: int, columns: tuple[str, ...] = ()) -> list[Field | Record]:
+    reader = _Lines(text, base, nesting, columns)
+    if OPENING.match(text):  # most results, which are spared the search for lines
+        record = read_brackets(text, 0, base, reader.make, columns)
+        if not text[record.end - base :].strip():
+            return [record]
+    return reader.read()
+
+
+class _Lines:
+    """Nests lines by their indentation. A blank line, a heading or a key that comes again starts the next record."""
+
+    def __init__(self, text: str, base: int, nesting: int, columns: tuple[str, ...]) -> None:
+        self.text, self.base, self.columns = text, base, columns
+        self.make = partial(_make, nesting=nesting)
+        self.root = Record(base, base + len(text), Layout.OBJECT, known=[])
+        #: The open records, each with the indentation of its lines and the keys that it has.
+        self.stack: list[tuple[float, Record, set[str]]] = [(-3, self.root, set())]
+        self.lines: list[Line] = []
+
+    def read(self) -> list[Field | Record]:
+        lines = self.text.split("\n")
+        starts = accumulate((len(line) + 1 for line in lines), initial=self.base)
+        self.lines = list(zip(starts, map(str.rstrip, lines), strict=False))
+        at = 0
+        while at < len(self.lines):
+            if self.lines[at][1]:
+                end = self._line(at)
+                for _, record, _ in self.stack[1:]:
+                    record.end = end
             else:
-                record.fields.append(Field(key, value, record, start, offsets[first], end, quoted=True))
+                end = 0
+                self._close(-1)
+            at += 1
+            while at < len(self.lines) and self.lines[at][0] < end:
+                at += 1
+        return self.root.known
+
+    def _line(self, at: int) -> int:
+        """Takes in a line and what belongs to it, and gives where that ends."""
+        start, line = self.lines[at]
+        keyed = _KEYED.match(line)
+        assert keyed is not None  # every part of the pattern is optional
+        indent, key, rest = len(keyed["indent"]), keyed["key"], line[keyed.end() :]
+        rest_start, end = start + keyed.end(), start + len(line)
+        if keyed["hashes"]:
+            self._close(-2)
+            self._open(-2, start, Layout.OBJECT, "")
+            return self._add(Field(rest_start, end, "title", rest, rest_start))
+        if (
+            not key
+            and not keyed["bullet"]
+            and not OPENING.match(rest)
+            and (table := read_table(self.lines, at, self.make))
+        ):
+            self._close(indent + 1)
+            return self._add(table[0])
+        if keyed["bullet"]:
+            self._close(indent + 1)
+            if self.stack[-1][1].layout is not Layout.LIST or self.stack[-1][0] != indent + 0.5:
+                self._open_list(indent, start)
+            indent = keyed.end("bullet")
+            if key or (self._indent_of(at + 1) >= indent > 0 and _is_keyed(self.lines[at + 1][1])):
+                self._open(indent, start, Layout.OBJECT, self.stack[-1][1].key)
+        else:
+            self._close(indent + 0.5)
+            self._enter(indent, start, key)
+
+        start += len(keyed["indent"]) + len(keyed["bullet"] or "")
+        if key:
+            self.stack[-1][2].add(key)
+        if not rest:
+            self._open(indent + 0.25, start, Layout.OBJECT, key or "")
+            return end
+        if (opening := OPENING.match(rest)) or (opening := _late_opening(rest)):
+            if opening.start():
+                self._add(self._sentences(rest_start, rest[: opening.start()], key or ""))
+            record = read_brackets(
+                self.text, rest_start + opening.start() - self.base, self.base, self.make, self.columns
+            )
+            record.key, record.start = key or "", record.start if opening.start() else start
+            return self._add(record)
+        if pairs := self._pairs(start, line[start - self.lines[at][0] :]):
+            return self._add(pairs)
+        if key:
+            return self._add(self._value(at, indent, start, key.strip(), rest_start))
+        if self.stack[-1][1].layout is Layout.LIST or keyed["bullet"]:
+            return self._add(self.make(rest_start, end, self.stack[-1][1].key, rest, rest_start))
+        return self._add(self._sentences(rest_start, rest, ""))
+
+    def _enter(self, indent: int, start: int, key: str | None) -> None:
+        depth, record, keys = self.stack[-1]
+        if key in keys and len(self.stack) > 1:
+            self.stack.pop()
+            self._open(depth, start, Layout.OBJECT, record.key)
+        elif depth < -1:
+            self._open(-1, start, Layout.OBJECT, "")
+
+    def _open_list(self, indent: int, start: int) -> None:
+        depth, record, _ = self.stack[-1]
+        if record.key and not record.known and record.layout is Layout.OBJECT and depth > indent - 8:
+            record.layout = Layout.LIST
+            self.stack[-1] = (indent + 0.5, record, set())
+        else:
+            self._open(indent + 0.5, start, Layout.LIST, "")
+
+    def _open(self, depth: float, start: int, layout: Layout, key: str) -> None:
+        del self.stack[_MAX_DEPTH:]
+        record = Record(start, start, layout, key, known=[])
+        self._add(record)
+        self.stack.append((depth, record, set()))
+
+    def _close(self, depth: float) -> None:
+        """Closes the records at this depth and deeper. One that waits for its first line outlasts a blank one."""
+        while self.stack[-1][0] >= depth or (depth > 0 and self.stack[-1][0] == depth - 0.25):
+            if depth == -1 and not self.stack[-1][1].known:
+                return
+            self.stack.pop()
+
+    def _add(self, part: Field | Record) -> int:
+        self.stack[-1][1].known.append(part)
+        return part.end
+
+    def _indent_of(self, at: int) -> int:
+        line = self.lines[at][1] if at < len(self.lines) else ""
+        return len(line) - len(line.lstrip())
+
+    def _value(self, at: int, indent: int, start: int, key: str, value_start: int) -> Field | Record:
+        """YAML lets a value run on: within quotes, after "|", or on lines that are indented further."""
+        end = self.lines[at][0] + len(self.lines[at][1])
+        value = self.text[value_start - self.base : end - self.base]
+        is_quoted, is_block = value[0] in "\"'", value in ("|", "|-", "|+", ">", ">-", ">+")
+        is_open = is_quoted and value.count(value[0]) % 2 == 1
+        for later in range(at + 1, len(self.lines)):
+            line_start, line = self.lines[later]
+            if line and (self._indent_of(later) <= indent or (_is_keyed(line) and not is_open and not is_block)):
+                break
+            if line:
+                end = line_start + len(line)
+            elif not is_open and not is_block:
+                break
+        if is_block:
+            value_start += len(value)
+        value = self.text[value_start - self.base : end - self.base]
+        if is_quoted and len(value) > 1 and value[-1] == value[0]:
+            value, value_start = value[1:-1], value_start + 1
+        if "\n" in value and not is_block:
+            value = _FOLD.sub(lambda fold: " " * len(fold[0]), value)
+        return self.make(start, end, key, value, value_start)
+
+    def _pairs(self, start: int, line: str) -> Record | None:
+        if line.count("=") + line.count(":") < 2 or len(line) > 2000:
+            return None
+        keys = list(_INLINE_KEY.finditer(line))
+        if len(keys) < 2 or ". " in line[keys[0].end() : keys[-1].start()]:
+            return None
+        parts = (
+            [self.make(start, start + keys[0].start(), "", line[: keys[0].start()], start)] if keys[0].start() else []
+        )
+        for found, stop in zip(keys, [*(key.start() for key in keys[1:]), len(line)], strict=True):
+            value = line[found.end() : stop].rstrip(" ,;|，")
+            lead = len(value) - len(value.lstrip("\"'"))
+            place = start + found.end()
+            parts.append(
+                self.make(
+                    start + found.start(), place + len(value), found[1] or found[2], value.strip("\"'"), place + lead
+                )
+            )
+        return Record(start, start + len(line), Layout.OBJECT, known=parts)
+
+    def _sentences(self, start: int, line: str, key: str) -> Record:
+        def read(_: Record) -> list[Field | Record]:
+            return [Field(start + a, start + b, "", line[a:b], start + a, True) for a, b in sentences(line)]
+
+        return Record(start, start + len(line), Layout.PROSE, key, read, [])
 
 
-def unescape(written: str) -> str:
-    return _ESCAPE.sub(_unescaped, written) if "\\" in written else written
+# One line break within a value is a space; two are a break.
+_FOLD = re.compile(r"(?<!\n)\r?\n(?![ \r]*\n)")
+_LATE_OPENING = re.compile(r"""(?<=[ :=])(?:\{["']|\[[{("'])""")
 
 
-def _unescaped(escape: re.Match[str]) -> str:
-    return chr(int(escape[1], 16)) if escape[1] else {"n": "\n", "r": "\r", "t": "\t"}.get(escape[2], escape[2])
+def _late_opening(rest: str) -> re.Match[str] | None:
+    """Of 'HTTP 200 {"id": 1}' or "Rows: [('a', 1)]"."""
+    return _LATE_OPENING.search(rest, 0, 200) if "{" in rest or "[" in rest else None
 
 
-def positions(text: str, start: int, end: int) -> list[int]:
-    """For each character of `unescape(text[start:end])`, and for its end, where it stands in `text`."""
-    found: list[int] = []
-    for escape in _ESCAPE.finditer(text, start, end):
-        found += range(start, escape.start() + 1)
-        start = escape.end()
-    return [*found, *range(start, end + 1)]
-
-
-def read_tables(text: str, start: int, end: int) -> Iterator[Record]:
-    """Each run of lines that is CSV, TSV or a Markdown table, as a list of rows keyed by its first line."""
-    if text.find("\n", start, end) < 0 and text.find("\r", start, end) < 0:
-        return
-    lines = [line for line in _LINE.finditer(text, start, end) if not _TABLE_RULE.fullmatch(line[0])]
-    at = 0
-    while at < len(lines) - 1:
-        head = lines[at]
-        mark = max("\t|,", key=head[0].count)
-        last = at
-        if _is_header(head[0], mark):
-            keys = [cell[0].strip(' "') for cell in _cells(head, mark)]
-            table = Record("", None, head.start(), head.end(), is_list=True)
-            while last + 1 < len(lines) and len(cells := _cells(lines[last + 1], mark)) == len(keys):
-                last += 1
-                table.children.append(_row(table, keys, cells, lines[last]))
-                table.end = lines[last].end()
-            if table.children:
-                yield table
-        at = last + 1
-
-
-def _is_header(line: str, mark: str) -> bool:
-    if mark not in line or len(line) > 1000 or _SIZE_FIRST.match(line) or line.rstrip()[-1:] in tuple(".!?。,:"):
-        return False
-    names = line.strip().strip("|").split(mark)
-    return len(names) > 1 and (mark != "," or ", " not in line) and all(len(name.split()) <= 4 for name in names)
-
-
-def _cells(line: re.Match[str], mark: str) -> list[re.Match[str]]:
-    """Cells may be empty, or quoted and hold the mark."""
-    start, end = line.span()
-    if mark == "|":
-        start, end = start + line[0].startswith("|"), start + len(line[0].rstrip().removesuffix("|"))
-    cell = re.compile(rf'"[^"]*+"|[^{mark}]*+')
-    cells = []
-    while start <= end and (found := cell.match(line.string, start, end)):
-        cells.append(found)
-        start = found.end() + 1
-    return cells
-
-
-def _row(table: Record, keys: list[str], cells: list[re.Match[str]], line: re.Match[str]) -> Record:
-    row = Record("", table, *line.span())
-    for key, cell in zip(keys, cells, strict=True):
-        if value := cell[0].strip(' "'):
-            start = cell.start() + cell[0].index(value)
-            row.fields.append(Field(key, value, row, start, start, start + len(value)))
-    return row
+def _is_keyed(line: str) -> bool:
+    keyed = _KEYED.match(line)
+    return keyed is not None and bool(keyed["key"] or keyed["bullet"])

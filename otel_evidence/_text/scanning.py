@@ -16,8 +16,8 @@ from otel_evidence._text.dates import (
     read_time,
     time_patterns,
 )
-from otel_evidence._text.folding import letter_runs, lower
 from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities
+from otel_evidence._text.spelling import letter_runs, lower
 from otel_evidence._text.values import Value
 
 _START = attrgetter("start")

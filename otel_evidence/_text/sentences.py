@@ -1,106 +1,44 @@
-"""Cuts text into sentences, sentences into clauses, and clauses into the parts that belong to each value."""
+"""Cuts text into sentences."""
 
 import re
-from collections.abc import Iterator, Sequence
-
-import sentencex
-
-from otel_evidence._text.units import family
-from otel_evidence._text.values import Sort, Value
+from collections.abc import Iterator
 
 Place = tuple[int, int]
 
 _MAX_SENTENCE_CHARS = 600
 # A line, or a Chinese sentence.
-_STRETCH = re.compile(r"(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))++[。!?]?")
-_INNER_STOP = re.compile(r"[.!?][\"')*]{0,3} ")
-# "4 m/s. Then", "5 min. Then": sentencex takes the unit for an abbreviation. Not "10 St. James" or "3 vs. Leeds".
-_LAST_UNIT = re.compile(r"[0-9] ?(?!vs)(?:[A-Za-z]{1,3}/)?[a-z]{1,3}(?=\. [A-Z])")
-_SUBJECT = r"(?:i|we|you|it|they|there|your|please)\b"
-# "…; …", "…, but …", "…, and it …", "…，…"; not the commas of a list.
-_CLAUSE_BREAK = re.compile(
-    rf"; ?|，| ?— ?|,? (?=(?:but|because|whereas|(?:al)?though)\b)|, (?=(?:while|so|however|since|as {_SUBJECT})\b)"
-    rf"|,? (?=(?:and|so) {_SUBJECT})|, (?=and (?:the|a|an|[a-z]+ [a-z]+ (?:is|are|have|has|carry))\b)|, (?=(?:i"
-    r"|please)\b)"
+_STRETCH = re.compile(
+    r"(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))++(?:[。!?][\"*)]{0,3}(?: ?[\[【][^\]】]{1,12}[\]】]){0,6})?"
 )
-# From the likeliest place for one statement to end and the next to begin, to the least likely.
-_SEPARATORS = (
-    re.compile(r"[;，|]|,? (?:while|whereas|but|against|versus|vs\.?|compared (?:to|with))\b|, and\b"),
-    re.compile(r" (?=[\w.]{1,40}=)"),
-    re.compile(r", |、"),
-    re.compile(r" (?:and|or|plus)\b|[和及与]"),
-    re.compile(r" (?:with|to|than|from|(?:instead |out )?of)\b|[(→=+]| - "),
+# A stop before a capital or a mark; not that of "Dr. Lee", "J. Smith", "e.g. Oslo" or "No. 5".
+_STOP = re.compile(r"[.!?][\"'\x01)*]{0,3}(?: ?\[[^\] ]{1,12}\]){0,6}(?= +[^a-z ])")
+_ABBREVIATION = re.compile(
+    r"(?:\b(?:[A-Z]|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|Nos?|vs|Inc|Ltd|Co|Corp|Fig|Sen|Rep|Gov|Gen|Lt|Sgt|Rev|approx|Art|Sec|v"
+    r"|Jan|Feb|Mar|Apr|Aug|Sept?|Oct|Nov|Dec|e\.g|i\.e)(?<!°[CF])|^\W{0,4}[0-9]{1,2})$"
 )
 
 
 def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[Place]:
     """Where the sentences of folded text are. None is longer than a few lines, whatever its punctuation."""
     for stretch in _STRETCH.finditer(text, start, len(text) if end is None else end):
-        for left, right in _pieces(text, *stretch.span(), limit=4 * _MAX_SENTENCE_CHARS):
-            if _INNER_STOP.search(text, left, right):
-                masked = _LAST_UNIT.sub(lambda found: "0" * len(found[0]), text[left:right])
-                for found in sentencex.get_sentence_boundaries("en", masked):
-                    yield from _pieces(text, left + found["start_index"], left + found["end_index"])
-            else:
-                yield from _pieces(text, left, right) if right - left > _MAX_SENTENCE_CHARS else ((left, right),)
+        left, right = stretch.span()
+        for stop in _STOP.finditer(text, left, right):
+            if stop[0][0] != "." or not _ABBREVIATION.search(text[max(left, stop.start() - 8) : stop.start()]):
+                yield from _pieces(text, left, stop.end())
+                left = stop.end()
+        yield from _pieces(text, left, right)
 
 
-def clauses(lowered: str, start: int, end: int) -> Iterator[Place]:
-    """The parts of a sentence that could each be true or false alone."""
-    for found in _CLAUSE_BREAK.finditer(lowered, start, end):
-        if lowered.count("(", start, found.start()) <= lowered.count(")", start, found.start()):
-            yield from _trimmed(lowered, start, found.start())
-            start = found.end()
-    yield from _trimmed(lowered, start, end)
-
-
-def segment(lowered: str, value: Value, values: Sequence[Value]) -> Place:
-    """The part of a sentence that is about this value and not about another of its kind."""
-    start, end = 0, len(lowered)
-    if len(values) == 1:
-        return start, end
-    alike = [other for other in values if other is value or _alike(value, other)]
-    at = alike.index(value)
-    for left in reversed(range(at)):
-        if cut := _cut(lowered, alike[left].end, alike[left + 1].start):
-            start = cut
-            break
-    for right in range(at + 1, len(alike)):
-        if cut := _cut(lowered, alike[right - 1].end, alike[right].start):
-            end = cut
-            break
-    return start, end
-
-
-def _alike(value: Value, other: Value) -> bool:
-    if value.sort is not other.sort:
-        return False
-    if value.sort is Sort.QUANTITY and {value.unit, other.unit} <= {None, "count"}:
-        return True
-    return family(value.unit) == family(other.unit)
-
-
-def _cut(lowered: str, start: int, end: int) -> int | None:
-    if lowered[start:end].strip() in ("to", "-", "and", "or") and not lowered[start - 1 : start].isalpha():
-        return None  # a range
-    if lowered.startswith(")", start):
-        return start  # "item A ($5) for item B ($7)"
-    for separator in _SEPARATORS:
-        if found := list(separator.finditer(lowered, start, end)):
-            # After "at $5," the commas of the next thing's description are not the end of this one's.
-            return start if found[0].start() == start and lowered[start] == "," else found[-1].start()
-    return None
-
-
-def _pieces(text: str, start: int, end: int, limit: int = _MAX_SENTENCE_CHARS) -> Iterator[Place]:
+def _pieces(text: str, start: int, end: int) -> Iterator[Place]:
+    limit = _MAX_SENTENCE_CHARS
     while end - start > limit:
         cut = max(text.rfind(mark, start + limit // 2, start + limit) for mark in (" ", "，")) + 1 or start + limit
-        yield from _trimmed(text, start, cut)
+        yield from trimmed(text, start, cut)
         start = cut
-    yield from _trimmed(text, start, end)
+    yield from trimmed(text, start, end)
 
 
-def _trimmed(text: str, start: int, end: int) -> tuple[Place, ...]:
+def trimmed(text: str, start: int, end: int) -> tuple[Place, ...]:
     """The stretch without the space around it, or nothing if it is blank."""
     part = text[start:end].lstrip()
     return ((end - len(part), end - len(part) + len(part.rstrip())),) if part else ()

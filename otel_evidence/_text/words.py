@@ -8,8 +8,8 @@ from itertools import pairwise
 
 import Stemmer
 
-from otel_evidence._text.folding import HAN, letter_runs, lower
 from otel_evidence._text.lexicon import any_of, rows
+from otel_evidence._text.spelling import HAN, letter_runs, lower
 
 
 @dataclass(slots=True)

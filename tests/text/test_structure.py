@@ -4,33 +4,8 @@ import pytest
 
 from otel_evidence._text import is_error
 from otel_evidence._text.layout import blocks
-from otel_evidence._text.records import read_fragment, read_tables
 from otel_evidence._text.sentences import sentences
 from otel_evidence._text.words import terms, words
-
-
-def fields(record, text):
-    own = [(field.key, field.text, text[field.start : field.end]) for field in record.fields]
-    return own + [found for child in record.children for found in fields(child, text)]
-
-
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
-        ('{"a": [1, {"b": "x"}]}', [("a", "1", "1"), ("b", "x", '"b": "x"')]),
-        ('{"a": "cut sho', [("a", "cut sho", '"a": "cut sho')]),
-        ("Order(id='A', paid=True)", [("id", "A", "id='A'"), ("paid", "True", "paid=True")]),
-        (r'{"body": "{\"n\": \"\\u4e03\"}"}', [("n", "七", r"\"n\": \"\\u4e03\"")]),
-    ],
-)
-def test_fields_know_where_they_stand(text, expected):
-    assert fields(read_fragment(text, 0, len(text)), text) == expected
-
-
-def test_a_table_is_found_among_prose():
-    text = 'Results follow, as asked.\nname,price\n"Mug, tall",4\nThat is all.'
-    [table] = read_tables(text, 0, len(text))
-    assert [found[:2] for found in fields(table, text)] == [("name", "Mug, tall"), ("price", "4")]
 
 
 def test_an_item_stands_under_its_heading():

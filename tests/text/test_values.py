@@ -3,9 +3,9 @@
 import cn2an
 import pytest
 
-from otel_evidence._text.folding import fold
 from otel_evidence._text.numerals import chinese_number
 from otel_evidence._text.scanning import find_values
+from otel_evidence._text.spelling import fold
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,94 @@
+"""Finds tables in lines of text: Markdown, CSV, what SQL shells print, and columns aligned with spaces."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from otel_evidence._text.fields import Field, Layout, MakePart, Record
+
+#: A line and where it starts.
+Line = tuple[int, str]
+
+_RULE = re.compile(r"[ |:+=─┼├┤│-]*[-=─]{2}[ |:+=─┼├┤│-]*")
+_CELLS = {
+    mark: re.compile(rf'(?:^|(?<=[{mark}])) *+(?:"((?:[^"]|"")*+)"(?= *(?:[{mark}]|$))|([^{mark}]*+))')
+    for mark in "|│\t,;"
+}
+# A cell between runs of spaces: "Running" and "3 days ago".
+_ALIGNED = re.compile(r"\S+(?: \S+)*")
+_WORD = re.compile(r"\S+")
+_NUMBER = re.compile(r"[-+$¥€£]?[0-9][0-9.,:%-]*")
+_MAX_HEADING_CHARS = 48
+
+
+def read_table(lines: Sequence[Line], at: int, make: MakePart) -> tuple[Record, int] | None:
+    """The table whose headings are this line, if it is one, and the index of the line after it."""
+    head = lines[at][1]
+    first = at + 1 + (at + 1 < len(lines) and _RULE.fullmatch(lines[at + 1][1]) is not None)
+    if first >= len(lines) or head.endswith((".", "。", ":", ",")) or ": " in head or head.startswith(("- ", "* ")):
+        return None
+    mark = next((mark for mark in _CELLS if mark in head), " " if "  " in head.strip() else None)
+    if mark is None:
+        return None
+    columns = tuple(text for _, text in _cells(head, mark, 0))
+    is_ruled = first > at + 1
+    if len(columns) < 2 - is_ruled or not (is_ruled or _are_headings(columns, head, mark)):
+        return None
+
+    def read(row: Record) -> list[Field | Record]:
+        cells = _cells(texts[row.start], mark, len(columns))
+        keys = ("#", *columns) if len(cells) > len(columns) and mark == " " else columns  # a data frame's index
+        return [
+            make(row.start + start, row.start + start + len(text), key or f"#{place}", text, row.start + start)
+            for place, (key, (start, text)) in enumerate(zip(keys, cells, strict=False))
+            if text
+        ]
+
+    texts = dict(_rows(lines, first, mark, len(columns), is_ruled))
+    if not texts:
+        return None
+    rows: list[Field | Record] = [
+        Record(start, start + len(line), Layout.OBJECT, "", read, [])
+        for start, line in texts.items()
+        if not _RULE.fullmatch(line)
+    ]
+    last = first + len(texts)
+    end = lines[last - 1][0] + len(lines[last - 1][1])
+    return Record(lines[at][0], end, Layout.LIST, known=rows, columns=columns), last
+
+
+def _are_headings(columns: Sequence[str], head: str, mark: str) -> bool:
+    if any(len(text) > _MAX_HEADING_CHARS or text.count(" ") > 4 or "=" in text for text in columns):
+        return False
+    if _NUMBER.fullmatch(columns[0]) or _NUMBER.match(columns[0]) or ":" in columns[0]:
+        return False
+    return mark not in ",;" or f"{mark} " not in head or all(" " not in text for text in columns)
+
+
+def _rows(lines: Sequence[Line], first: int, mark: str, width: int, is_ruled: bool) -> Iterator[Line]:
+    for at in range(first, len(lines)):
+        line = lines[at][1]
+        if mark == " ":
+            fits = "  " in line.strip() and len(line.split()) >= width - 1
+        elif mark in ",;\t":
+            fits = line.count(mark) == width - 1 or ('"' in line and len(_cells(line, mark, 0)) == width)
+        else:
+            fits = (mark in line and (is_ruled or line.count(mark) >= width - 1)) or _RULE.fullmatch(line) is not None
+        if not fits:
+            return
+        yield lines[at]
+
+
+def _cells(line: str, mark: str, width: int) -> list[tuple[int, str]]:
+    """Each cell's place in the line, and its text. `width` is how many are expected, if that is known."""
+    if mark == " ":
+        cells = [(found.start(), found[0]) for found in _ALIGNED.finditer(line)]
+        words = [(found.start(), found[0]) for found in _WORD.finditer(line)]
+        is_packed = len(cells) < width or (not width and any(a.isupper() and " " in a for _, a in cells[:1]))
+        return words if is_packed else cells
+    cells = [
+        (found.start(found.lastindex or 0), found[found.lastindex or 0].rstrip())
+        for found in _CELLS[mark].finditer(line)
+    ]
+    if mark in "|│":
+        return cells[line.lstrip().startswith(mark) : len(cells) - line.endswith(mark)]
+    return cells
