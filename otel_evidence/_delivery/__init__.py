@@ -1,1 +1,6 @@
-"""Verdicts go to sinks and alerts, off the caller's thread."""
+"""Work off the caller's thread: the worker, the retry and the folding of repeated alerts."""
+
+from otel_evidence._delivery.retry import BACKOFF_S, DeliveryError, retry
+from otel_evidence._delivery.worker import Worker
+
+__all__ = ["BACKOFF_S", "DeliveryError", "Worker", "retry"]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from weakref import WeakSet
 
 from otel_evidence._delivery.outbox import Outbox, Target
-from otel_evidence._delivery.repeats import FOLD_S, Folder
+from otel_evidence._delivery.repeats import FOLD_S, Repeats
 from otel_evidence._health import report_bug
 from otel_evidence._model import Status, Verdict
 from otel_evidence._redaction import Content
@@ -44,7 +44,7 @@ class Delivery:
     def _reset(self) -> None:
         """Also runs in a forked child, which has none of the threads and must not repeat the parent's alerts."""
         self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
-        self._folder = Folder(self._fold_s)
+        self._folder = Repeats(self._fold_s)
         self._timer: threading.Timer | None = None
         self._timer_due = 0.0
         self._used = False

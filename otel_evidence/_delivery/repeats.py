@@ -6,8 +6,6 @@ from dataclasses import dataclass, replace
 from otel_evidence._model import Code, Verdict
 
 FOLD_S = 300.0
-MAX_FAULTS = 1000
-MAX_FLAGGED_RUNS = 10_000
 
 _Kind = tuple[Code | None, str | None]  # finding, source
 _Fault = tuple[str | None, str | None, _Kind]  # service, agent, kind
@@ -20,11 +18,11 @@ class _Window:
     latest: Verdict | None = None
 
 
-class Folder:
+class Repeats:
     """Not thread-safe. Time arrives as an argument, in seconds that never step back."""
 
-    def __init__(self, fold_s: float = FOLD_S) -> None:
-        self._fold_s = fold_s
+    def __init__(self, fold_s: float = FOLD_S, *, max_faults: int = 1000, max_flagged_runs: int = 10_000) -> None:
+        self._fold_s, self._max_faults, self._max_flagged_runs = fold_s, max_faults, max_flagged_runs
         self._windows: OrderedDict[_Fault, _Window] = OrderedDict()  # in the order that they end
         self._flagged: OrderedDict[tuple[str | None, str], tuple[_Kind, ...]] = OrderedDict()
 
@@ -36,7 +34,7 @@ class Folder:
         if new := [fault for fault in faults if fault not in self._windows]:
             alerts.append(verdict)
             self._windows.update((fault, _Window(now + self._fold_s)) for fault in new)
-            while len(self._windows) > MAX_FAULTS:
+            while len(self._windows) > self._max_faults:
                 alerts += _count(self._windows.popitem(last=False)[1])
         elif faults:
             window = self._windows[faults[0]]
@@ -54,6 +52,9 @@ class Folder:
                 self._windows[fault] = _Window(now + self._fold_s)
         return alerts
 
+    def has_counts(self) -> bool:
+        return any(window.repeats for window in self._windows.values())
+
     def next_due(self) -> float | None:
         return next((window.ends for window in self._windows.values() if window.repeats), None)
 
@@ -64,13 +65,13 @@ class Folder:
 
     def _own_kinds(self, verdict: Verdict) -> list[_Kind]:
         """The kinds of fault in a verdict, gravest first, less those that a sub-agent's run already showed."""
-        found: list[_Kind] = [(f.code, f.source) for f in verdict.findings if f.code.on_answer]
+        found: list[_Kind] = [(f.code, f.source) for f in verdict.findings if f.code.is_fault]
         kinds = tuple(dict.fromkeys(found or [(None, None)]))
         passed_up = {
             kind for run_id in verdict.run.sub_runs for kind in self._flagged.get((verdict.trace_id, run_id), ())
         }
         self._flagged[verdict.trace_id, verdict.run_id] = kinds
-        if len(self._flagged) > MAX_FLAGGED_RUNS:
+        if len(self._flagged) > self._max_flagged_runs:
             self._flagged.popitem(last=False)
         return [kind for kind in kinds if kind not in passed_up]
 

@@ -2,66 +2,110 @@
 
 import os
 import threading
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterable, Sized
-from functools import cache
+from collections.abc import Iterable, Sized
+from functools import cache, partial
 from weakref import WeakSet
 
 from opentelemetry.metrics import CallbackOptions, Histogram, Observation, get_meter
 
+from otel_evidence._health.wording import short_line
 from otel_evidence._model import Code, Status, Verdict, names
 
-# Name: (label, description). Labels take only values that our code spells out, which keeps cardinality low.
+#: Name: (labels, description). Apart from `agent`, labels take only values that our code spells out.
 COUNTERS = {
-    "evidence.verdicts": ("status", "Runs judged, by status."),
-    "evidence.findings": ("code", "Runs with a finding, by its code."),
-    "evidence.runs.closed": ("reason", "Runs closed, by reason."),
-    "evidence.dropped": ("reason", "Spans, text, verdicts and alerts that were lost, by reason."),
+    "evidence.verdicts": (("status", "agent", "muted"), "Runs judged, by status."),
+    "evidence.findings": (("code", "agent"), "Runs with a finding, by its code."),
+    "evidence.runs.closed": (("reason",), "Runs closed, by reason."),
+    "evidence.dropped": (("reason",), "Spans, text, verdicts and alerts that were lost, by reason."),
 }
 OPEN_RUNS = "evidence.runs.open"
 CHECK_DURATION = "evidence.check.duration"
 CHECK_BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5)
+#: Agents after these are counted together as "other", so that names made of ids cannot flood a back end.
+MAX_AGENTS = 50
 
-_lock = threading.RLock()  # re-entrant: a signal handler or a finaliser may end a span while we count
-_counts: dict[str, Counter[str]] = {name: Counter() for name in COUNTERS}
-_buffers: WeakSet[Sized] = WeakSet()
+
+class _Totals:
+    def __init__(self) -> None:
+        self.lock = threading.RLock()  # re-entrant: a signal handler or a finaliser may end a span while we count
+        self.series: dict[str, Counter[tuple[str, ...]]] = {name: Counter() for name in COUNTERS}
+        self.checks = [0] * (len(CHECK_BUCKETS_S) + 1)
+        self.check_total_s = 0.0
+        self._agents: set[str] = set()
+        self.agent_label("")
+
+    def agent_label(self, agent: str) -> str:
+        if agent not in self._agents and len(self._agents) > MAX_AGENTS:
+            agent = "other"
+        if agent not in self._agents:
+            self._agents.add(agent)
+            # A series that starts at zero lets rate() see its first step.
+            self.series["evidence.verdicts"].update({(status.value, agent, "false"): 0 for status in Status})
+            self.series["evidence.findings"].update({(code.value, agent): 0 for code in Code})
+        return agent
+
+
+_totals = _Totals()
+_open: WeakSet[Sized] = WeakSet()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=partial(_Totals.__init__, _totals))
 
 
 def count_verdict(verdict: Verdict, check_s: float) -> None:
-    with _lock:
-        _counts["evidence.verdicts"][verdict.status.value] += 1
-        _counts["evidence.findings"].update({finding.code.value for finding in verdict.findings})
+    with _totals.lock:
+        agent = _totals.agent_label(short_line(verdict.agent or "", 80))
+        _totals.series["evidence.verdicts"][verdict.status.value, agent, "true" if verdict.muted else "false"] += 1
+        for code in {finding.code.value for finding in verdict.findings}:
+            _totals.series["evidence.findings"][code, agent] += 1
+        _totals.checks[bisect_left(CHECK_BUCKETS_S, check_s)] += 1
+        _totals.check_total_s += check_s
     _publish().record(check_s)
 
 
 def count_closed(reason: str) -> None:
-    with _lock:
-        _counts["evidence.runs.closed"][reason] += 1
+    with _totals.lock:
+        _totals.series["evidence.runs.closed"][reason,] += 1
 
 
 def count_loss(reason: str, amount: int = 1) -> None:
-    with _lock:
-        _counts["evidence.dropped"][reason] += amount
+    with _totals.lock:
+        _totals.series["evidence.dropped"][reason,] += amount
 
 
-def watch_open_runs(buffer: Sized) -> None:
-    """Reports `len(buffer)` as open runs for as long as the buffer lives."""
-    with _lock:
-        _buffers.add(buffer)
+def watch_open_runs(runs: Sized) -> None:
+    """Reports `len(runs)` as open runs for as long as the object lives."""
+    with _totals.lock:
+        _open.add(runs)
     _publish()
 
 
+def series(name: str) -> Counter[tuple[str, ...]]:
+    """A copy of one counter, by the values of its labels."""
+    with _totals.lock:
+        return _totals.series[name].copy()
+
+
 def counts(name: str = "evidence.dropped") -> Counter[str]:
-    """A copy of one counter, by label value."""
-    with _lock:
-        return _counts[name].copy()
+    """One counter, by the value of its first label."""
+    totals: Counter[str] = Counter()
+    for values, count in series(name).items():
+        totals[values[0]] += count
+    return totals
+
+
+def check_times() -> tuple[list[int], float]:
+    """The checks by the first bucket that holds their time, with one more for the slowest; and their seconds."""
+    with _totals.lock:
+        return _totals.checks.copy(), _totals.check_total_s
 
 
 @cache
 def _publish() -> Histogram:
     meter = get_meter(names.SCOPE)
-    for name, (label, description) in COUNTERS.items():
-        meter.create_observable_counter(name, [_reader(name, label)], description=description)
+    for name, (_, description) in COUNTERS.items():
+        meter.create_observable_counter(name, [partial(_observe, name)], description=description)
     meter.create_observable_gauge(OPEN_RUNS, [_open_runs], description="Runs being assembled.")
     about = (CHECK_DURATION, "s", "Time taken to check one run.")
     try:
@@ -70,26 +114,12 @@ def _publish() -> Histogram:
         return meter.create_histogram(*about)
 
 
-def _reader(name: str, label: str) -> Callable[[CallbackOptions], Iterable[Observation]]:
-    return lambda _: [Observation(count, {label: value}) for value, count in counts(name).items()]
+def _observe(name: str, _: CallbackOptions) -> Iterable[Observation]:
+    labels = COUNTERS[name][0]
+    return [Observation(count, dict(zip(labels, values, strict=True))) for values, count in series(name).items()]
 
 
 def _open_runs(_: CallbackOptions) -> Iterable[Observation]:
-    with _lock:
-        buffers = list(_buffers)
-    return [Observation(sum(map(len, buffers)))]
-
-
-def _reset() -> None:
-    global _lock
-    _lock = threading.RLock()
-    for counter in _counts.values():
-        counter.clear()
-    # A series that starts at zero lets rate() see its first step.
-    _counts["evidence.verdicts"].update({status.value: 0 for status in Status})
-    _counts["evidence.findings"].update({code.value: 0 for code in Code})
-
-
-_reset()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_reset)
+    with _totals.lock:
+        watched = list(_open)
+    return [Observation(sum(map(len, watched)))]

@@ -1,12 +1,13 @@
 """A run becomes a verdict: checked and diagnosed on the raw text, then redacted."""
 
+import hashlib
+import json
 from dataclasses import replace
 from typing import Unpack
 
-from otel_evidence._checker import Pace, check_answer
+from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._judging.settings import CheckOptions, Settings
-from otel_evidence._judging.verdict_span import verdict_span_id
 from otel_evidence._model import Code, Finding, Run, Status, Verdict
 from otel_evidence._redaction import redact_verdict
 
@@ -26,22 +27,31 @@ def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
     return judge(run, Settings.of(options) if options else _DEFAULTS)
 
 
-def judge(run: Run, settings: Settings, *, lost: str | None = None, pace: Pace | None = None) -> Verdict:
+def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = replace(run, gaps=(lost, *run.gaps))
-    verdict = check_answer(run, threshold=settings.threshold, pace=pace)
+    verdict = check_answer(run, threshold=settings.threshold)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
+    if settings.mutes is not None:
+        verdict = settings.mutes.apply(verdict)
     return linked(verdict, verdict_span_id(verdict), settings) if verdict.trace_id else verdict
+
+
+def verdict_span_id(verdict: Verdict) -> str:
+    """Derived from the run, so that judging it again after a replay sends the same span."""
+    identity = json.dumps([verdict.trace_id, verdict.span_id, verdict.run_id])
+    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
 
 
 def linked(verdict: Verdict, span_id: str, settings: Settings) -> Verdict:
     """The verdict with a link to its span. A link to the answer's span would make Jaeger fold the verdict away."""
     if not (verdict.trace_id and settings.trace_url):
         return verdict
-    return replace(verdict, link=settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id))
+    link = settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id)
+    return verdict if link == verdict.link else replace(verdict, link=link)
 
 
 def _doubt(verdict: Verdict, lost: str) -> Verdict:

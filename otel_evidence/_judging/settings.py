@@ -1,11 +1,14 @@
 """The options that the processor, the file commands and the service share, and their environment variables."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from otel_evidence._redaction import Content, Privacy
+
+if TYPE_CHECKING:
+    from otel_evidence._judging.mutes import Mutes
 
 
 class CheckOptions(TypedDict, total=False):
@@ -15,10 +18,13 @@ class CheckOptions(TypedDict, total=False):
     redact_personal: bool
     redact_patterns: Sequence[str]
     drop_fields: Sequence[str]
+    redact_key: str | bytes | None
+    mutes: str | os.PathLike[str] | None
 
 
 class SharedOptions(CheckOptions, total=False):
     prompt_evidence: bool
+    ignore: Sequence[str]
     content: Content
     max_text_chars: int
 
@@ -28,6 +34,9 @@ class Settings:
     #: None is the checker's own default.
     threshold: float | None = None
     prompt_evidence: bool = True
+    #: Shell-style patterns for the names of spans and agents whose model calls are neither answers nor evidence.
+    ignore: tuple[str, ...] = ()
+    mutes: "Mutes | None" = None
     trace_url: str = "http://localhost:16686/trace/{trace_id}?uiFind={span_id}"
     privacy: Privacy = field(default_factory=Privacy)
 
@@ -46,7 +55,16 @@ class Settings:
             raise TypeError(f"unknown option {unknown[0]!r}")
         private = {option.name for option in fields(Privacy)}
         privacy = Privacy(**{name: value for name, value in options.items() if name in private})
-        return cls(**{name: value for name, value in options.items() if name not in private}, privacy=privacy)
+        rest = {name: value for name, value in options.items() if name not in private}
+        ignore = rest.get("ignore", ())
+        rest["ignore"] = tuple(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else (ignore,)
+        if not all(isinstance(pattern, str) for pattern in rest["ignore"]):
+            raise TypeError(f"ignore must be a list of span or agent names, not {ignore!r}")
+        if path := rest.pop("mutes", None):
+            from otel_evidence._judging.mutes import Mutes
+
+            rest["mutes"] = Mutes(path)
+        return cls(**rest, privacy=privacy)
 
 
 def settings_from(**options: Any) -> Settings:
@@ -74,12 +92,14 @@ _BOOLEAN = (lambda text: _BOOLEANS[text.lower()], "true or false")
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "threshold": (float, "a number"),
     "idle_timeout_s": (float, "a number"),
+    "check_rate": (float, "a number"),
     "max_text_chars": (int, "a whole number"),
     "prompt_evidence": _BOOLEAN,
     "redact": _BOOLEAN,
     "redact_personal": _BOOLEAN,
     "content": (str.lower, "text"),
     "drop_fields": (lambda text: tuple(text.replace(",", " ").split()), "names"),
+    "ignore": (lambda text: tuple(filter(None, map(str.strip, text.split(",")))), "names"),
     # Commas and spaces mean something in a pattern.
     "redact_patterns": (lambda text: tuple(filter(None, text.splitlines())), "patterns"),
 }

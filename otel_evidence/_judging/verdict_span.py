@@ -1,10 +1,10 @@
 """The verdict as one more span in its trace."""
 
-import hashlib
 import json
 from typing import Any
 
 from otel_evidence._health.wording import clip
+from otel_evidence._judging.judge import verdict_span_id
 from otel_evidence._model import Claim, Quote, Span, SpanEvent, Status, Verdict, names
 from otel_evidence._model.verdicts import MEANINGS
 from otel_evidence._redaction import Content, encodable
@@ -60,12 +60,6 @@ def verdict_span(verdict: Verdict, parent: Span, content: Content) -> Span:
         scope=names.VERDICT_SCOPE,
         links=tuple(dict.fromkeys(filter(None, quoted_spans)))[:_MAX_QUOTES],
     )
-
-
-def verdict_span_id(verdict: Verdict) -> str:
-    """Derived from the run, so that judging it again after a replay sends the same span."""
-    identity = json.dumps([verdict.trace_id, verdict.span_id, verdict.run_id])
-    return hashlib.blake2b(identity.encode(), digest_size=8).hexdigest()
 
 
 def _pair(claim: Claim, quote: Quote) -> dict[str, str | None]:

@@ -38,6 +38,8 @@ SCORE = "evidence.score"
 EXPLANATION = "evidence.explanation"
 FINDINGS = "evidence.findings"
 QUOTES = "evidence.quotes"
+#: The reason given by the mute that silences a verdict.
+MUTED = "evidence.muted"
 
 OPERATION = "gen_ai.operation.name"
 AGENT_NAME = "gen_ai.agent.name"

@@ -5,7 +5,6 @@ import time
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.trace import TracerProvider
 
-from otel_evidence._checker import Pace
 from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._dialects import read_runs
 from otel_evidence._health import count_closed, count_loss, count_verdict, warn_once
@@ -26,7 +25,7 @@ def judge_closed(
     delivery: Delivery,
     outlet: Export | TracerProvider,
     resource: Resource,
-    pace: Pace | None,
+    pace: object,
 ) -> None:
     """Verdict spans go out through `outlet`. `resource` is theirs if none of the run's spans has ended."""
     started = time.perf_counter()
@@ -44,11 +43,10 @@ def judge_closed(
         if node.judged and node not in claimed:  # perhaps just now, by another thread
             continue
         # A node is judged again as a whole, so once one of its runs has a verdict the rest cannot be put off.
-        own_pace = None if node in claimed else pace
         node.judged = True
         claimed.add(node)
         try:
-            verdict = judge(run, settings, lost=closed.lost, pace=own_pace)
+            verdict = judge(run, settings, lost=closed.lost)
         except TooSlow:
             node.judged = False
             raise

@@ -2,8 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from otel_evidence._delivery import repeats as folding
-from otel_evidence._delivery.repeats import Folder
+from otel_evidence._delivery.repeats import Repeats
 from otel_evidence._model import Code
 from tests.alerts.samples import wrong
 
@@ -13,7 +12,7 @@ def brief(alerts):
 
 
 def test_first_alerts_at_once_and_its_repeats_come_as_one_count():
-    folder = Folder(60)
+    folder = Repeats(60)
     assert brief(folder.admit(wrong("first"), 0)) == [("first", 0)]
     assert folder.next_due() is None
     assert [folder.admit(wrong(f"again {n}"), n) for n in (1, 2, 3)] == [[], [], []]
@@ -22,7 +21,7 @@ def test_first_alerts_at_once_and_its_repeats_come_as_one_count():
 
 
 def test_fault_that_goes_on_stays_folded_and_one_that_paused_alerts_again():
-    folder = Folder(60)
+    folder = Repeats(60)
     for now in (0, 1):
         folder.admit(wrong(), now)
     folder.due(60)
@@ -42,19 +41,19 @@ def test_fault_that_goes_on_stays_folded_and_one_that_paused_alerts_again():
     ],
 )
 def test_new_kind_of_fault_alerts_at_once(difference):
-    folder = Folder(60)
+    folder = Repeats(60)
     folder.admit(wrong(), 0)
     assert brief(folder.admit(wrong("new", **difference), 1)) == [("new", 0)]
 
 
 def test_finding_on_the_run_makes_no_new_kind():
-    folder = Folder(60)
+    folder = Repeats(60)
     folder.admit(wrong(), 0)
     assert folder.admit(wrong(codes=[Code.VALUE_MISMATCH, Code.REPEATED_ACTION]), 1) == []
 
 
 def test_answer_passed_up_through_sub_agents_alerts_once():
-    folder = Folder(60)
+    folder = Repeats(60)
     assert len(folder.admit(wrong(agent="clerk", run_id="a"), 0)) == 1
     assert folder.admit(wrong(agent="manager", run_id="b", sub_runs=("a",)), 1) == []
     assert folder.admit(wrong(agent="boss", run_id="c", sub_runs=("a", "b")), 2) == []
@@ -66,14 +65,13 @@ def test_answer_passed_up_through_sub_agents_alerts_once():
     [{"codes": [Code.VALUE_MISMATCH, Code.UNPERFORMED_ACTION]}, {"trace_id": "f" * 32}, {"sub_runs": ("right",)}],
 )
 def test_outer_agents_own_fault_alerts(difference):
-    folder = Folder(60)
+    folder = Repeats(60)
     folder.admit(wrong(agent="clerk", run_id="a"), 0)
     assert len(folder.admit(wrong(**{"agent": "boss", "run_id": "b", "sub_runs": ("a",)} | difference), 1)) == 1
 
 
-def test_oldest_fault_gives_way_and_its_count_is_sent_early(monkeypatch):
-    monkeypatch.setattr(folding, "MAX_FAULTS", 2)
-    folder = Folder(60)
+def test_oldest_fault_gives_way_and_its_count_is_sent_early():
+    folder = Repeats(60, max_faults=2)
     for source in "aab":
         folder.admit(wrong(source, source=source), 0)
     assert brief(folder.admit(wrong("c", source="c"), 1)) == [("c", 0), ("a", 1)]
@@ -81,7 +79,7 @@ def test_oldest_fault_gives_way_and_its_count_is_sent_early(monkeypatch):
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 90)), max_size=40))
 def test_every_wrong_answer_is_alerted_or_counted_exactly_once(arrivals):
-    folder, now, alerts = Folder(60), 0, []
+    folder, now, alerts = Repeats(60), 0, []
     for source, gap_s in arrivals:
         now += gap_s
         alerts += folder.admit(wrong(source=source), now)

@@ -1,0 +1,54 @@
+"""Calls methods after a fork and at exit, without keeping their objects alive."""
+
+import atexit
+import os
+import sys
+from collections.abc import Callable
+from functools import cache
+from weakref import WeakMethod
+
+_Methods = dict[WeakMethod[Callable[[], object]], None]
+_after_fork: _Methods = {}
+_at_exit: _Methods = {}
+
+
+def after_fork(method: Callable[[], object]) -> None:
+    """The child has none of our threads, may find our locks held, and must not repeat its parent's work."""
+    _after_fork[WeakMethod(method, _after_fork.pop)] = None
+
+
+def at_exit(method: Callable[[], object]) -> None:
+    """The method given last is called first, so a stage ends before those that it feeds."""
+    _at_exit[WeakMethod(method, _at_exit.pop)] = None
+    watch_exit(os.getpid())
+
+
+@cache
+def watch_exit(pid: int) -> None:
+    """A `multiprocessing` child runs only its own finalisers at exit, and clears them as it starts."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    if multiprocessing and multiprocessing.parent_process():
+        from multiprocessing.util import Finalize
+
+        Finalize(None, _exit, exitpriority=-100)
+
+
+def is_pool_worker() -> bool:
+    """Whether this process will be killed without notice when the `with` block of its pool ends."""
+    multiprocessing = sys.modules.get("multiprocessing")
+    return multiprocessing is not None and "PoolWorker" in multiprocessing.current_process().name
+
+
+def _call(methods: list[WeakMethod[Callable[[], object]]]) -> None:
+    for weak in methods:
+        if method := weak():
+            method()
+
+
+def _exit() -> None:
+    _call(list(_at_exit)[::-1])
+
+
+atexit.register(_exit)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: _call(list(_after_fork)))

@@ -1,0 +1,70 @@
+"""The private members of OpenTelemetry that we use, each because there is no public way."""
+
+import functools
+import time
+from collections.abc import Callable
+from typing import Any, Protocol
+from weakref import WeakSet
+
+from opentelemetry import context, trace
+from opentelemetry.context import Context
+
+#: Instrumentations start no span under this key. Only their own package offers it, and we do not depend on that.
+SUPPRESS_KEY: str = context._SUPPRESS_INSTRUMENTATION_KEY
+UNTRACED = Context({SUPPRESS_KEY: True})
+
+
+class Producer(Protocol):
+    """Something that may still have spans to send through a provider."""
+
+    def _before_flush(self, timeout_s: float) -> object: ...
+
+    def _before_shutdown(self) -> object: ...
+
+
+def processors_of(span: object) -> Any:
+    """The object that calls the processors of a span's provider. A processor is never told who added it."""
+    return getattr(span, "_span_processor", None)
+
+
+def go_first(processors: Any, producer: Producer) -> None:
+    """Has `producer` finish before these processors flush or shut down.
+
+    The SDK goes through them in the order they were added, so an exporter added before us would miss our last spans.
+    """
+    ours: WeakSet[Producer] = WeakSet([producer])
+    if (known := vars(processors).setdefault("_otel_evidence_first", ours)) is not ours:
+        known.add(producer)
+        return
+    force_flush, shutdown = processors.force_flush, processors.shutdown
+
+    def flush_after_us(timeout_millis: int = 30_000) -> Any:
+        started = time.monotonic()
+        for each in list(ours):
+            each._before_flush(timeout_millis / 2000 / len(ours))  # the SDK skips exporters once the time is up
+        return force_flush(max(1, timeout_millis - int((time.monotonic() - started) * 1000)))
+
+    def shut_down_after_us() -> None:
+        for each in list(ours):
+            each._before_shutdown()
+        shutdown()
+
+    processors.force_flush, processors.shutdown = flush_after_us, shut_down_after_us
+
+
+def max_attribute_chars(span: object) -> int | None:
+    """The length at which the SDK cuts this span's values, which it does without leaving a mark."""
+    return getattr(getattr(span, "_attributes", None), "max_value_len", None)
+
+
+def when_provider_is_set(callback: Callable[[], None]) -> None:
+    """The API has no hook for this. Every way of importing `set_tracer_provider` leads to the private function."""
+    set_provider = trace._set_tracer_provider
+
+    @functools.wraps(set_provider)
+    def set_and_call(*args: Any, **kwargs: Any) -> None:
+        trace._set_tracer_provider = set_provider
+        set_provider(*args, **kwargs)
+        callback()
+
+    trace._set_tracer_provider = set_and_call

@@ -1,0 +1,174 @@
+"""Hands verdicts to sinks, and the unsupported ones to alerts, without making the caller wait."""
+
+import threading
+import time
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
+from otel_evidence._delivery.repeats import FOLD_S, Repeats
+from otel_evidence._health import count_loss, kind_and_place, warn_once
+from otel_evidence._health.process import after_fork, at_exit
+from otel_evidence._model import Status, Verdict
+from otel_evidence._redaction import Content
+from otel_evidence.alerts._console import to_log, to_stdout
+from otel_evidence.alerts._message import without_text
+from otel_evidence.alerts._urls import from_url, split_urls
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+Target = Callable[[Verdict], object]
+Targets = Iterable[Target | str] | Target | str
+
+#: How long retries go on after shutdown begins, so that a dead endpoint does not hold up the exit.
+_LAST_RETRIES_S = 5.0
+
+
+class Delivery:
+    """Each target is a callable or a URL, and has a queue and a thread of its own. `alerts=None` means the log."""
+
+    def __init__(
+        self,
+        alerts: Targets | None = None,
+        sinks: Targets | None = (),
+        *,
+        content: Content = "full",
+        max_verdicts: int = 10_000,
+        max_chars: int = 128_000_000,
+        backoff_s: Sequence[float] = BACKOFF_S,
+        exit_timeout_s: float = 10.0,
+        fold_s: float = FOLD_S,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
+        options = (content, max_verdicts, max_chars, backoff_s)
+        alerted = [to_log] if alerts is None else _resolve(alerts, "alerts")
+        self._alerts = [_Outbox(target, "alert", *options) for target in alerted]
+        self._sinks = [_Outbox(target, "sink", *options) for target in _resolve(sinks or (), "sinks")]
+        self._exit_timeout_s, self._fold_s, self._clock = exit_timeout_s, fold_s, clock
+        self._timer: Worker[None] = Worker("repeats", list, chore=self._send_counts, chore_s=min(1.0, fold_s))
+        self._reset()
+        after_fork(self._reset)
+        at_exit(self._at_exit)
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
+        self._repeats = Repeats(self._fold_s)
+
+    def submit(self, verdict: Verdict) -> None:
+        """Never waits."""
+        for outbox in self._sinks:
+            outbox.put(verdict)
+        if self._alerts and verdict.status is Status.UNSUPPORTED and not verdict.muted:
+            with self._lock:
+                self._alert(self._repeats.admit(verdict, self._clock()))
+                if self._repeats.has_counts():
+                    self._timer.wake()
+
+    def flush(self, timeout_s: float) -> bool:
+        """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
+        deadline = time.monotonic() + timeout_s
+        self._send_counts()
+        delivered = [outbox.worker.flush(deadline - time.monotonic()) for outbox in self._sinks + self._alerts]
+        return all(delivered)
+
+    def shutdown(self, timeout_s: float) -> bool:
+        """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
+        deadline = time.monotonic() + timeout_s
+        self._timer.close(0)
+        with self._lock:
+            self._alert(self._repeats.drain())
+        outboxes = self._sinks + self._alerts
+        for outbox in outboxes:
+            outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
+        delivered = [outbox.close(deadline, timeout_s) for outbox in outboxes]
+        return all(delivered)
+
+    def _at_exit(self) -> None:
+        self.shutdown(self._exit_timeout_s)
+
+    def _send_counts(self) -> bool:
+        with self._lock:
+            self._alert(self._repeats.due(self._clock()))
+            return self._repeats.has_counts()
+
+    def _alert(self, alerts: list[Verdict]) -> None:
+        for alert in alerts:
+            for outbox in self._alerts:
+                outbox.put(alert)
+
+
+class _Outbox:
+    """Calls one target with one verdict at a time."""
+
+    def __init__(
+        self, target: Target, role: str, content: Content, max_verdicts: int, max_chars: int, backoff_s: Sequence[float]
+    ) -> None:
+        self._target, self._role, self._backoff_s = target, role, backoff_s
+        # Only our own targets' repr is known to hold no secret.
+        is_remote = type(target).__module__.startswith("otel_evidence.alerts")
+        self._name = repr(target) if is_remote else getattr(target, "__qualname__", type(target).__qualname__)
+        # The store and users' own callables get the whole verdict: that is where the text is looked up.
+        self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)
+        self.worker: Worker[Verdict] = Worker(role, self._deliver, max_items=max_verdicts, max_bytes=max_chars)
+        self._delivered = 0
+        self._forget_loop()
+        after_fork(self._forget_loop)
+
+    def put(self, verdict: Verdict) -> None:
+        chars = sum([len(event.text or "") + len(event.arguments or "") for event in verdict.run.events])
+        if not self.worker.put(verdict, chars):
+            self._lose("queue_full", "its queue is full")
+
+    def close(self, deadline: float, stall_s: float) -> bool:
+        """Waits past the deadline for a target that is slow but works."""
+        wait_s, delivered, awaited = deadline - time.monotonic(), self._delivered, self.worker.queued
+        while not self.worker.flush(wait_s) and delivered < self._delivered and self.worker.finished < awaited:
+            wait_s, delivered = stall_s, self._delivered
+        if lost := self.worker.close(0):
+            self._lose("shutdown", "it had not finished at shutdown", lost)
+        else:  # otherwise a call may still be running
+            if self._loop:
+                self._loop.close()
+            if release := getattr(self._target, "_at_shutdown", None):  # a store, which we must not import
+                release()
+        self._forget_loop()
+        return not lost
+
+    def _forget_loop(self) -> None:
+        self._loop: AbstractEventLoop | None = None
+
+    def _deliver(self, batch: list[Verdict]) -> None:
+        verdict = without_text(batch[0]) if self._hides_text else batch[0]
+        try:
+            retry(lambda: self._call(verdict), self.worker.pause, self._backoff_s)
+            self._delivered += 1
+        except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
+            # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.
+            if self.worker.is_current():
+                self._lose("failed", str(error) if isinstance(error, DeliveryError) else kind_and_place(error))
+
+    def _call(self, verdict: Verdict) -> None:
+        if isinstance(result := self._target(verdict), Awaitable):
+            import asyncio
+
+            # One loop for all calls, because async clients stay bound to the loop that first used them.
+            self._loop = self._loop or asyncio.new_event_loop()
+            self._loop.run_until_complete(result)
+
+    def _lose(self, reason: str, why: str, amount: int = 1) -> None:
+        count_loss(f"{self._role}_{reason}", amount)
+        warn_once(f"otel_evidence could not deliver to {self._role} {self._name}: {why}")
+
+
+def _resolve(given: Targets, option: str) -> list[Target]:
+    entries = [given] if isinstance(given, str) or callable(given) or not isinstance(given, Iterable) else given
+    targets: list[Target] = []
+    for entry in entries:
+        if isinstance(entry, str):
+            targets += map(from_url, split_urls(entry))
+        elif callable(entry):
+            targets.append(to_stdout if entry is print else entry)
+        else:
+            raise TypeError(f"{option} takes callables and URLs, not {type(entry).__name__}")
+    return targets
