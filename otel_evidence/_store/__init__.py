@@ -1,6 +1,6 @@
-"""Keeps verdicts and their evidence in SQLite."""
+"""Keeps verdicts, their evidence and people's labels in SQLite."""
 
 from otel_evidence._store.database import StoreError, is_store
-from otel_evidence._store.store import Store
+from otel_evidence._store.store import MemoryStore, Store
 
-__all__ = ["Store", "StoreError", "is_store"]
+__all__ = ["MemoryStore", "Store", "StoreError", "is_store"]

@@ -1,4 +1,4 @@
-"""The SQLite file: creating it, recognising it and refusing what is not ours."""
+"""The SQLite file: its formats, creating and migrating it, and refusing what is not ours."""
 
 import os
 import sqlite3
@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"OTEV")
 BUSY_TIMEOUT_S = 10.0
 PAGE_BYTES = 1024
+_SIGNATURE = b"SQLite format 3\0"
 
 # `secure_delete` zeroes the pages that it frees, but not the stale copies that SQLite leaves when it moves rows between
 # pages. A page of `padding` pushes `document` into overflow pages, which belong to one row and are freed whole.
-_SCHEMA = (
+_FORMAT_1 = (
     """CREATE TABLE verdicts (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         identity BLOB NOT NULL UNIQUE,
@@ -34,15 +35,47 @@ _SCHEMA = (
     "CREATE INDEX refs_by_verdict ON refs (verdict)",
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value NOT NULL) WITHOUT ROWID",
     f"PRAGMA application_id = {APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT}",
 )
+# These rows are small, so stale copies of them may outlive pruning: they hold names and digests, and no run's text.
+_FORMAT_2 = (
+    """CREATE TABLE summaries (
+        id INTEGER PRIMARY KEY REFERENCES verdicts ON DELETE CASCADE,
+        rank INTEGER NOT NULL,
+        ended_ms INTEGER,
+        status TEXT NOT NULL,
+        muted INTEGER NOT NULL,
+        service TEXT,
+        agent TEXT,
+        release TEXT,
+        model TEXT,
+        findings TEXT NOT NULL,
+        label TEXT,
+        run_digest INTEGER NOT NULL,
+        span_digest INTEGER,
+        session_digest INTEGER
+    )""",
+    """CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT,
+        identity BLOB NOT NULL UNIQUE,
+        label TEXT NOT NULL,
+        score REAL NOT NULL,
+        rule TEXT,
+        written_s REAL NOT NULL
+    )""",
+)
+#: What takes a file from each format to the next. A new file goes the same way, from 0.
+_MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 
 
 class StoreError(ValueError):
     """A store that cannot be used. The message is one line with the file and the cause."""
 
 
-def connect(path: Path) -> sqlite3.Connection:
+class DamageError(StoreError):
+    """The store is ours, but this part of it cannot be read."""
+
+
+def connect(path: Path, timeout_s: float) -> sqlite3.Connection:
     """Opens the store, and creates it if the file is missing or empty. Any other file is left untouched."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with suppress(FileExistsError):
@@ -50,10 +83,19 @@ def connect(path: Path) -> sqlite3.Connection:
         os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
     if not path.is_file():
         raise StoreError(f"{path}: not a file; a store is one file, such as evidence.db")
-    database = sqlite3.connect(path, timeout=BUSY_TIMEOUT_S, isolation_level=None, check_same_thread=False)
+    database = _attach(path, timeout_s)
     try:
-        if _is_blank(database, path):
-            _create(database, path)
+        try:
+            found = _format(database, path)
+        except sqlite3.DatabaseError as error:
+            if not is_damage(error, path):
+                raise
+            # Only in this mode does SQLite read on in a file that is shorter than its header says.
+            database.executescript("PRAGMA writable_schema = ON; PRAGMA query_only = ON")
+            _format(database, path)
+            return database
+        if not found:
+            _create(database, path, timeout_s)
         # NORMAL loses nothing to a killed process; a power cut may cost the last writes but not the file.
         for pragma in ("synchronous = NORMAL", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY"):
             database.execute(f"PRAGMA {pragma}")
@@ -63,19 +105,53 @@ def connect(path: Path) -> sqlite3.Connection:
     return database
 
 
+def migrate(database: sqlite3.Connection, path: Path) -> None:
+    """Brings the file to this release's format, in one short transaction that rewrites no verdict."""
+    if _format(database, path) < FORMAT:
+        with transaction(database):
+            for statements in _MIGRATIONS[_format(database, path) :]:
+                for statement in statements:
+                    database.execute(statement)
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def is_current(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA user_version").fetchone()[0] == FORMAT)
+
+
+def is_cut(database: sqlite3.Connection) -> bool:
+    """Whether `connect` found the file damaged, and opened it only to read what is left."""
+    return bool(database.execute("PRAGMA query_only").fetchone()[0])
+
+
 def is_store(path: str | os.PathLike[str]) -> bool:
     """Is this an SQLite file? Opening it then says whether it is ours, whole and of a known format."""
-    path = Path(path)
+    path = Path(path).expanduser().absolute()
     try:
         if not path.is_file() or not path.stat().st_size:
             return False
         # Not `open`: on POSIX, closing any handle to a file drops the locks that this process holds on it.
-        with closing(sqlite3.connect(path, timeout=BUSY_TIMEOUT_S)) as database:
+        with closing(_attach(path, BUSY_TIMEOUT_S)) as database:
             return bool(database.execute("PRAGMA page_count").fetchone()[0])
     except sqlite3.Error as error:
-        return error_code(error) not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN)
-    except OSError:
+        return error_code(error) not in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN) or is_damage(error, path)
+    except (OSError, ValueError):
         return False
+
+
+def is_damage(error: BaseException, path: Path) -> bool:
+    """Whether SQLite failed on a broken file of ours, rather than on someone else's file."""
+    if error_code(error) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        return False
+    with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+        database.execute("PRAGMA writable_schema = ON")
+        if application := database.execute("PRAGMA application_id").fetchone()[0]:
+            return bool(application == APPLICATION_ID)
+    # The header itself is cut or broken, so no connection has locks to lose.
+    with suppress(OSError), path.open("rb") as file:
+        header = file.read(72)
+        return _SIGNATURE.startswith(header[:16]) and APPLICATION_ID.to_bytes(4).startswith(header[68:])
+    return False
 
 
 @contextmanager
@@ -91,7 +167,26 @@ def error_code(error: BaseException | None) -> int:
     return int(getattr(error, "sqlite_errorcode", 0)) & 0xFF
 
 
-def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
+def _attach(path: Path, timeout_s: float) -> sqlite3.Connection:
+    """To read a write-ahead log, SQLite makes a -shm file beside it. Where we may not write, it must do without."""
+    is_private = False
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        options = "mode=rw"
+    elif not Path(f"{path}-wal").exists():
+        options = "immutable=1"
+    elif Path(f"{path}-shm").exists():
+        options = "mode=rw" if os.access(path, os.W_OK) else "mode=ro"
+    else:
+        options, is_private = f"mode=ro&vfs={'win32' if os.name == 'nt' else 'unix'}-none", True
+    address = f"{path.as_uri()}?{options}"
+    database = sqlite3.connect(address, timeout=timeout_s, isolation_level=None, check_same_thread=False, uri=True)
+    if is_private:
+        database.execute("PRAGMA locking_mode = EXCLUSIVE")
+    return database
+
+
+def _format(database: sqlite3.Connection, path: Path) -> int:
+    """0 for a blank file."""
     application, version, tables = database.execute(
         "SELECT *, (SELECT count(*) FROM sqlite_master) FROM pragma_application_id, pragma_user_version"
     ).fetchone()
@@ -101,12 +196,12 @@ def _is_blank(database: sqlite3.Connection, path: Path) -> bool:
         raise StoreError(
             f"{path}: the store has format {version}, newer than format {FORMAT} of this release; upgrade otel-evidence"
         )
-    return not tables
+    return int(version)
 
 
-def _create(database: sqlite3.Connection, path: Path) -> None:
+def _create(database: sqlite3.Connection, path: Path, timeout_s: float) -> None:
     path.chmod(0o600)
-    deadline = time.monotonic() + BUSY_TIMEOUT_S
+    deadline = time.monotonic() + timeout_s
     while True:
         try:
             for pragma in (f"page_size = {PAGE_BYTES}", "auto_vacuum = FULL", "journal_mode = WAL"):
@@ -117,7 +212,4 @@ def _create(database: sqlite3.Connection, path: Path) -> None:
             if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)
-    with transaction(database):
-        if _is_blank(database, path):
-            for statement in _SCHEMA:
-                database.execute(statement)
+    migrate(database, path)

@@ -1,6 +1,7 @@
-"""A verdict as the JSON document of store format 1.
+"""A verdict as a JSON document, which is the same in store formats 1 and 2.
 
-The keys on the left of each table are in users' files. Add keys, but change none: rename a field on the right only.
+The keys on the left of each table are in users' files: change none, and rename a field on the right only. A new key
+needs no new format, so long as its field has a default. Older documents lack it, and older releases pass over it.
 """
 
 import json

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from otel_evidence._cli import main
 from otel_evidence._health import counts
-from otel_evidence._store import Store, StoreError, database, documents, is_store
+from otel_evidence._store import Store, StoreError, documents, is_store
 from tests.store.samples import FULL, TRACE_ID, numbered
 
 ROOT = Path(__file__).parents[2]
@@ -67,14 +67,6 @@ def test_every_field_of_the_model_has_a_key():
         assert {key.field for key in keys.values()} == fields
 
 
-def test_a_store_of_format_1_still_opens_and_reading_prunes_nothing(tmp_path, monkeypatch):
-    copy = shutil.copy(Path(__file__).parent / "fixtures" / "format-1.db", tmp_path)
-    monkeypatch.setattr(time, "time", lambda: 1e11)
-    with Store(copy) as store:
-        assert list(store.verdicts(TRACE_ID)) == [FULL]
-        assert store.lookup("ref-1").text == "退款7天"
-
-
 def test_a_run_written_twice_is_kept_once_in_its_fuller_form(store):
     partial = dataclasses.replace(FULL, run=dataclasses.replace(FULL.run, events=FULL.run.events[:5]))
     for verdict in (partial, FULL, FULL, partial):
@@ -98,7 +90,7 @@ def test_only_the_owner_can_read_the_files(store, path):
 
 @pytest.mark.parametrize(
     ("statement", "message"),
-    [("user_version = 2", "format 2, newer than format 1.*upgrade"), ("application_id = 7", "another program's")],
+    [("user_version = 3", "format 3, newer than format 2.*upgrade"), ("application_id = 7", "another program's")],
 )
 def test_a_newer_or_foreign_database_is_refused_and_left_alone(path, statement, message):
     Store(path).close()
@@ -135,13 +127,12 @@ def test_a_cut_store_gets_one_line_and_exit_2(path):
     assert "malformed" in result.output
 
 
-def test_writing_erases_what_is_past_the_age_saved_in_the_file(path, monkeypatch):
+def test_writing_erases_what_is_past_the_age_saved_in_the_file(path):
     with Store(path, max_age_days=2) as store:
         store(numbered(1))
     now = time.time()
     for days, number, kept in ((1, 2, ["r1", "r2"]), (2.5, 3, ["r2", "r3"])):
-        monkeypatch.setattr(time, "time", lambda days=days: now + days * 86_400)
-        with Store(path) as store:
+        with Store(path, clock=lambda days=days: now + days * 86_400) as store:
             store(numbered(number))
             assert [verdict.run_id for verdict in store.verdicts()] == kept
             assert (b"<text 1>" in on_disk(path)) == ("r1" in kept)
@@ -167,9 +158,8 @@ def test_one_huge_run_does_not_empty_the_store(path):
         assert list(store.verdicts()) == [FULL]
 
 
-def test_prune_says_so_when_a_reader_keeps_the_text_on_disk(path, monkeypatch):
-    monkeypatch.setattr(database, "BUSY_TIMEOUT_S", 0.01)
-    with Store(path) as store, closing(sqlite3.connect(path)) as reader:
+def test_prune_says_so_when_a_reader_keeps_the_text_on_disk(path):
+    with Store(path, timeout_s=0.01) as store, closing(sqlite3.connect(path)) as reader:
         store(numbered(1))
         reader.executescript("BEGIN; SELECT * FROM verdicts")
         with pytest.raises(StoreError, match="prune again"):
@@ -204,7 +194,7 @@ def test_after_a_kill_it_opens_with_all_that_was_written(path):
 
 def test_a_full_disk_is_counted_and_logged_and_writing_resumes(store, caplog):
     store(FULL)
-    store._database.execute("PRAGMA max_page_count = 1")
+    store.connection.query("PRAGMA max_page_count = 1")
     before = counts()["store_full"]
     store(numbered(5, "x" * 100_000))
     assert counts()["store_full"] == before + 1

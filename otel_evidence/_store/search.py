@@ -1,0 +1,95 @@
+"""Finds text in stored runs.
+
+There is no full-text index: one would slow every write, and would keep the words of pruned runs on disk. A search reads
+the runs from the newest back, a slice of time at each request, and remembers how far it got.
+"""
+
+import json
+import re
+import time
+from collections.abc import Iterator
+from typing import Any
+
+from otel_evidence._store.connections import Connection
+
+_ROWS_AT_ONCE = 500
+# One or more escapes, as `json.dumps` writes 退 and 😀, also in JSON within JSON: \u9000, \\u9000, \ud83d\ude00.
+_ESCAPE = re.compile(r"\\{1,8}u([0-9a-fA-F]{4})")
+_RUN_KEYS = ("run_id", "trace_id", "span_id", "service", "agent", "release", "model", "session")
+_EVENT_KEYS = ("text", "arguments", "error", "source", "call_id", "document", "ref", "reason")
+
+
+class Search:
+    """The rows found so far for some words, in any case. Not thread-safe."""
+
+    def __init__(self, words: str) -> None:
+        self.found: list[int] = []
+        self._words = words.lower()
+        # SQLite passes over most documents, and Python looks closely at the rest.
+        self._patterns = list({_pattern(words, escaped=False), _pattern(words, escaped=True)})
+        #: The rows from `_low` up to, but not including, `_high` have been read.
+        self._low = self._high = 0
+
+    def advance(self, connection: Connection, deadline_s: float) -> float:
+        """Reads on until the deadline. Returns the share of the store that has been read."""
+        [(first, end)] = connection.query("SELECT (SELECT min(id) FROM verdicts), (SELECT max(id) + 1 FROM verdicts)")
+        if first is None:
+            return 1.0
+        if not first <= self._high <= end:  # this is the first slice, or all that was read is gone
+            self.found, self._low, self._high = [], end, end
+        while self._high < end or self._low > first:
+            if self._high < end:
+                top = min(end, self._high + _ROWS_AT_ONCE)
+                self._read(connection, self._high, top)
+                self._high = top
+            else:
+                self._read(connection, self._low - _ROWS_AT_ONCE, self._low)
+                self._low -= _ROWS_AT_ONCE
+            if time.monotonic() >= deadline_s:
+                break
+        return float((self._high - max(first, self._low)) / (end - first))
+
+    def _read(self, connection: Connection, low: int, high: int) -> None:
+        is_like = " OR ".join("document LIKE ?" for _ in self._patterns)
+        query = f"SELECT id, CAST(document AS BLOB) FROM verdicts WHERE id >= ? AND id < ? AND ({is_like})"
+        with connection.open() as database:
+            candidates = database.execute(query, (low, high, *self._patterns))
+            self.found += [row for row, document in candidates if self._is_in(document)]
+
+    def _is_in(self, document: bytes) -> bool:
+        try:
+            return any(
+                self._words in text.lower() or ("\\u" in text and self._words in _unescaped(text).lower())
+                for text in _texts(json.loads(document))
+                if text
+            )
+        except (ValueError, LookupError, TypeError, AttributeError):
+            return False  # damaged
+
+
+def _texts(verdict: dict[str, Any]) -> Iterator[str | None]:
+    yield verdict.get("answer")
+    for event in verdict["run"]["events"]:
+        yield from map(event.get, _EVENT_KEYS)
+    yield from map(verdict["run"].get, _RUN_KEYS)
+    yield from (finding["message"] for finding in verdict.get("findings", ()))
+
+
+def _unescaped(text: str) -> str:
+    units = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
+    return units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
+
+
+def _pattern(words: str, *, escaped: bool) -> str:
+    """For LIKE, which ignores the case of ASCII alone. It may match too much, but never too little."""
+
+    def piece(character: str) -> str:
+        if character in '"\\' or not character.isprintable():
+            return "%"
+        if character.isascii():
+            return character
+        if character.lower() != character.upper():
+            return "%"
+        return json.dumps(character)[1:-1].replace("\\", "%") if escaped else character
+
+    return f"%{''.join(map(piece, words))}%"
