@@ -2,26 +2,35 @@
 
 import json
 from collections.abc import Mapping
-from datetime import UTC, datetime, timedelta
-from decimal import Decimal
+from datetime import datetime
 from typing import Any
 
+from otel_evidence._formats.fields import label
 from otel_evidence._formats.records import ListedEvent
+from otel_evidence._formats.times import parse_time_ns
 from otel_evidence._health.wording import clip
 from otel_evidence._model import Event, Kind, TraceFormatError
 
 _KINDS = {kind.value: kind for kind in Kind}
+#: Fields of the run, which any of its events may state.
+RUN_FIELDS = ("agent", "service", "release", "model", "session")
 _FIELDS = frozenset(
     {"run_id", "kind", "time", "text", "source", "call_id", "arguments", "error", "reason"}
-    | {"document", "position", "version", "ref"}
+    | {"document", "position", "version", "ref", *RUN_FIELDS}
 )
 _SPELLINGS = {field.replace("_", ""): field for field in _FIELDS}
 _BOOLEANS = {"true": True, "false": False}
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-# As seconds this is the year 5138, so a larger number is in milliseconds, microseconds or nanoseconds.
-_MAX_EPOCH_S = 10**11
 
 _to_json = json.JSONEncoder(ensure_ascii=False, default=str).encode
+
+
+def is_event(fields: Mapping[Any, Any]) -> bool:
+    """Spans have a "kind" too, but no run id beside it."""
+    return ("kind" in fields and "run_id" in fields) or {"kind", "run_id"} <= _named(fields)
+
+
+def resembles_event(fields: Mapping[Any, Any]) -> bool:
+    return not _named(fields).isdisjoint(("kind", "run_id"))
 
 
 def read_event(fields: Mapping[Any, Any], number: int) -> ListedEvent:
@@ -36,7 +45,11 @@ def read_event(fields: Mapping[Any, Any], number: int) -> ListedEvent:
             raise TraceFormatError('has no "run_id"')
     except TraceFormatError as error:
         raise TraceFormatError(f"event {number} {error}") from None
-    return ListedEvent(run_id, event)
+    return ListedEvent(run_id, event, tuple((key, name) for key in RUN_FIELDS if (name := label(fields, key))))
+
+
+def _named(fields: Mapping[Any, Any]) -> set[str | None]:
+    return {_respell(key) for key in fields if isinstance(key, str) and key.lstrip()[:1] in "kKrR"}
 
 
 def _respell(key: object) -> str | None:
@@ -52,7 +65,7 @@ def _event(fields: Mapping[Any, Any]) -> Event:
     if kind is Kind.GOAL:
         return Event(kind, text, time_ns=time_ns)
     if kind is Kind.STOP:
-        return Event(kind, time_ns=time_ns, reason=_name(get("reason"), "reason"))
+        return Event(kind, time_ns=time_ns, reason=_name(get("reason"), "reason"), error=_error(get("error"), text))
     if kind is Kind.FINAL:
         if text is None:
             raise TraceFormatError('is a final with no "text"')
@@ -61,14 +74,13 @@ def _event(fields: Mapping[Any, Any]) -> Event:
     source, call_id = _name(get("source"), "source"), _name(get("call_id"), "call_id")
     if kind is Kind.ACTION:
         return Event(kind, None, source, call_id, time_ns, arguments=_text(get("arguments"), "arguments"))
-    error = _flag(get("error"))
     return Event(
         kind,
         text,
         source,
         call_id,
         time_ns,
-        error=(text or "error") if error is True else _text(error or None, "error"),
+        error=_error(get("error"), text),
         document=_text(get("document"), "document"),
         position=_place(_whole(get("position")), "position"),
         version=_place(get("version"), "version"),
@@ -93,6 +105,11 @@ def _text(value: object, field: str) -> str | None:
         raise TraceFormatError(f'has a "{field}" that is nested too deeply') from None
     except (TypeError, ValueError) as error:
         raise TraceFormatError(f'has a "{field}" that is not a JSON value: {error}') from None
+
+
+def _error(value: object, text: str | None) -> str | None:
+    error = _flag(value)
+    return (text or "error") if error is True else _text(error or None, "error")
 
 
 def _flag(value: object) -> object:
@@ -127,28 +144,9 @@ def _names(value: object, field: str) -> tuple[str, ...]:
 
 
 def _time_ns(value: object) -> int | None:
-    if value is None or value == "":
-        return None
-    try:
-        moment = value if isinstance(value, datetime) else _parse_time(value)
-        if isinstance(moment, datetime):
-            return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
-        for unit_ns in (10**9, 10**6, 10**3, 1):
-            if abs(moment) * unit_ns < _MAX_EPOCH_S * 10**9:
-                return int(moment * unit_ns)
-    except (ValueError, ArithmeticError):
-        pass
-    raise TraceFormatError(f'has a "time" that is neither ISO 8601 nor epoch seconds: {_show(value)}')
-
-
-def _parse_time(value: object) -> datetime | Decimal:
-    if isinstance(value, list | Mapping):
-        raise ValueError
-    text = str(value).strip()
-    try:
-        return Decimal(text)
-    except ArithmeticError:
-        return datetime.fromisoformat(text.upper())
+    if (time_ns := parse_time_ns(value)) is None and value is not None and value != "":
+        raise TraceFormatError(f'has a "time" that is neither ISO 8601 nor epoch seconds: {_show(value)}')
+    return time_ns
 
 
 def _show(value: object) -> str:

@@ -1,4 +1,4 @@
-"""Typed access to the fields of a span in JSON. An absent field has its empty value; a wrong one is named."""
+"""Typed access to the fields of an object in JSON. An absent field has its empty value; a wrong one is named."""
 
 import base64
 from collections.abc import Mapping
@@ -6,8 +6,10 @@ from typing import Any
 
 from otel_evidence._model import TraceFormatError
 
+Json = Mapping[str, Any]
 
-def objects(owner: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
+
+def objects(owner: Json, key: str) -> list[dict[str, Any]]:
     items = owner.get(key)
     if items is None:
         return []
@@ -16,14 +18,14 @@ def objects(owner: Mapping[str, Any], key: str) -> list[dict[str, Any]]:
     return items
 
 
-def text(owner: Mapping[str, Any], key: str) -> str:
+def text(owner: Json, key: str) -> str:
     value = owner.get(key) or ""
     if not isinstance(value, str):
         raise TraceFormatError(f'"{key}" must be text')
     return value
 
 
-def integer(owner: Mapping[str, Any], key: str) -> int:
+def integer(owner: Json, key: str) -> int:
     try:
         value = int(owner.get(key) or 0)
     except (TypeError, ValueError, OverflowError):
@@ -33,7 +35,7 @@ def integer(owner: Mapping[str, Any], key: str) -> int:
     return value
 
 
-def hex_id(owner: Mapping[str, Any], key: str, digits: int, *, pad: bool = False) -> str | None:
+def hex_id(owner: Json, key: str, digits: int, *, pad: bool = False) -> str | None:
     """A trace or span id in lower case, or None for an empty or all-zero one. `pad` restores leading zeros."""
     value = text(owner, key)
     if not value:
@@ -46,3 +48,32 @@ def hex_id(owner: Mapping[str, Any], key: str, digits: int, *, pad: bool = False
     if len(raw) * 2 != digits:
         raise TraceFormatError(f'"{key}" must be {digits} hexadecimal digits')
     return raw.hex() if any(raw) else None
+
+
+def first(owner: Json, keys: tuple[str, ...]) -> Any:
+    """The value under the first of the keys that has one."""
+    for key in keys:
+        if (value := owner.get(key)) is not None:
+            return value
+    return None
+
+
+def label(owner: Json, *keys: str) -> str | None:
+    """A name or an id under the first of the keys that has one. Anything else counts as absent."""
+    for key in keys:
+        if type(value := owner.get(key)) in (str, int) and (name := str(value).strip()):
+            return name
+    return None
+
+
+def member(owner: Json, *keys: str) -> Json:
+    """The object under the first of the keys that has one, or an empty one."""
+    for key in keys:
+        if isinstance(value := owner.get(key), Mapping):
+            return value
+    return {}
+
+
+def plain(value: Any) -> Any:
+    """The clients of model providers and tracers return Pydantic models, which users keep in their lists."""
+    return value.model_dump() if hasattr(type(value), "model_dump") else value

@@ -9,22 +9,18 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from otel_evidence._formats.documents import read_document
+from otel_evidence._formats.documents import DocumentReader
 from otel_evidence._formats.encodings import decode
+from otel_evidence._formats.exports.console import is_console_output, without_prints
 from otel_evidence._formats.json_stream import iter_values
 from otel_evidence._formats.records import Record
+from otel_evidence._formats.unknown import refuse_known_binary, refuse_known_text
 from otel_evidence._model import TraceFormatError
 
 _CHUNK_BYTES = 2**18
+_HEAD_CHARS = 2**16
 
 _GZIP = b"\x1f\x8b"
-_NOT_READ = {
-    b"PK\x03\x04": "a zip archive; unpack it first",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
-    b"\xfd7zXZ": "compressed with xz; unpack it first",
-    b"BZh": "compressed with bzip2; unpack it first",
-    b"SQLite format 3": "an SQLite database, not a trace file; `otel-evidence report` reads a store",
-}
 
 
 def read_file(path: str, encoding: str | None, on_progress: Callable[[int], object] | None) -> Iterator[Record]:
@@ -58,9 +54,7 @@ def _read(chunks: Iterator[bytes], encoding: str | None) -> Iterator[Record]:
     if head.startswith(_GZIP):
         chunks = _gunzip(chain([head], chunks))
         head = next(chunks, b"")
-    for magic, cause in _NOT_READ.items():
-        if head.startswith(magic):
-            raise TraceFormatError(f"is {cause}")
+    refuse_known_binary(head)
     chunks = chain([head], chunks)
 
     # OTLP opens with field 1, whose tag is a line feed, and then has a field 2, whose tag no JSON text holds.
@@ -70,11 +64,25 @@ def _read(chunks: Iterator[bytes], encoding: str | None) -> Iterator[Record]:
 
         yield from read_proto_stream(_Reader(chunks).read, framed=framed)
         return
-    for number, (line, value) in enumerate(iter_values(decode(chunks, encoding)), 1):
+    yield from _read_text(decode(chunks, encoding))
+
+
+def _read_text(pieces: Iterator[str]) -> Iterator[Record]:
+    head = ""
+    while len(head) < _HEAD_CHARS and (piece := next(pieces, "")):
+        head += piece
+    pieces = chain([head], pieces)
+    if is_console_output(head):
+        pieces = without_prints(pieces)
+    else:
+        refuse_known_text(head)
+    reader = DocumentReader()
+    for number, (line, value, list_number) in enumerate(iter_values(pieces), 1):
         try:
-            yield from read_document(value, number)
+            yield from reader.read(value, number, list_number)
         except TraceFormatError as error:
             raise TraceFormatError(f"{error} (line {line})") from None
+    yield from reader.finish()
 
 
 def _gunzip(chunks: Iterator[bytes]) -> Iterator[bytes]:

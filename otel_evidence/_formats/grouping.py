@@ -1,11 +1,11 @@
-"""Gathers the records of each trace or listed run, however far apart the files hold them."""
+"""Gathers the records of each trace, listed run or chat, however far apart the files hold them."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from otel_evidence._formats import ListedEvent, Record, size_of
+from otel_evidence._formats.records import ListedEvent, Message, Record, size_of
 from otel_evidence._model import Span, TraceFormatError
 
 if TYPE_CHECKING:
@@ -32,7 +32,9 @@ class _Group:
 class Groups:
     """Takes records in any order and gives them back by trace or run, in the order of their ends."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, max_held_bytes: int = MAX_HELD_BYTES, max_group_bytes: int = MAX_GROUP_BYTES) -> None:
+        self._max_held_bytes = max_held_bytes
+        self._max_group_bytes = max_group_bytes
         self._held: dict[str, _Group] = {}
         self._held_bytes = 0
         self._count = 0
@@ -43,14 +45,19 @@ class Groups:
     def spilled(self) -> bool:
         return self._disk is not None
 
-    def add(self, record: Record, file: str) -> None:
+    def extend(self, records: Iterable[Record], file: str) -> None:
+        for record in records:
+            self._add(record, file)
+
+    def _add(self, record: Record, file: str) -> None:
         self._count += 1
-        if isinstance(record, ListedEvent):
+        if isinstance(record, ListedEvent | Message):
             # People call their runs "r1", so the same id in another file is another run.
-            key = f"run {record.run_id!r} of {file!r}"
-            if record.event.time_ns is not None:
-                self._listed_ns = record.event.time_ns
-            end_ns = self._listed_ns
+            if isinstance(record, Message):
+                key, time_ns = f"chat {record.chat.chat_id!r} of {file!r}", record.time_ns
+            else:
+                key, time_ns = f"run {record.run_id!r} of {file!r}", record.event.time_ns
+            end_ns = self._listed_ns = self._listed_ns if time_ns is None else time_ns
         else:
             key = f"trace {record.trace_id}"
             end_ns = record.end_ns if isinstance(record, Span) else 0
@@ -60,7 +67,7 @@ class Groups:
         group.size += size
         group.end = max(group.end, (end_ns, self._count))
         self._held_bytes += size
-        if self._held_bytes > MAX_HELD_BYTES:
+        if self._held_bytes > self._max_held_bytes:
             with _temporary_file():
                 self._spill()
 
@@ -95,8 +102,8 @@ class Groups:
         self._disk.executemany("INSERT INTO parts VALUES (?, ?, ?, ?, ?)", rows)
         for key in self._held:
             [(size,)] = self._disk.execute("SELECT sum(size) FROM parts WHERE key = ?", (key,))
-            if size > MAX_GROUP_BYTES:
-                raise TraceFormatError(f"{key} is too large: over {MAX_GROUP_BYTES // 2**20} MiB in memory")
+            if size > self._max_group_bytes:
+                raise TraceFormatError(f"{key} is too large: over {self._max_group_bytes // 2**20} MiB in memory")
         self._held, self._held_bytes = {}, 0
 
 

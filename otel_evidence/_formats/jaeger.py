@@ -1,19 +1,26 @@
 """The JSON that Jaeger's UI downloads and its /api/traces returns."""
 
 import json
-from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from otel_evidence._formats.fields import hex_id, integer, objects, text
+from otel_evidence._formats.fields import Json, hex_id, integer, objects, text
+from otel_evidence._formats.limits import is_at_attribute_limit
 from otel_evidence._formats.otlp import service_of
 from otel_evidence._model import Span, SpanEvent, TraceFormatError, names
-
-Json = Mapping[str, Any]
 
 _DROPPED = ("otel.dropped_attributes_count", "otel.dropped_events_count")
 # Jaeger has no list values and stores them as JSON text. These are the lists that are read as lists.
 _LISTS = (names.SOURCE, names.CALL_ID, "source", "call_id", "gen_ai.response.finish_reasons")
+
+
+def is_jaeger(value: Json) -> bool:
+    """A download, one trace out of it, or Jaeger's error in place of one."""
+    listed = value.get("data") or [value]
+    spans = listed[0].get("spans") if isinstance(listed, list) and isinstance(listed[0], dict) else None
+    if isinstance(spans, list) and spans and isinstance(spans[0], dict):
+        return not spans[0].keys().isdisjoint(("traceID", "spanID", "operationName"))
+    return "data" in value and not value["data"] and bool(value.get("errors"))
 
 
 def read_jaeger(document: Json) -> list[Span]:
@@ -59,6 +66,7 @@ def _span(span: Json, processes: Json) -> Span:
         raise TraceFormatError('"startTime" is missing')
     process = process if isinstance(process, dict) else {}
     start_us = integer(span, "startTime")
+    events = tuple(_event(log) for log in objects(span, "logs"))
     return Span(
         trace_id,
         span_id,
@@ -67,15 +75,22 @@ def _span(span: Json, processes: Json) -> Span:
         start_us * 1000,
         (start_us + integer(span, "duration")) * 1000,
         tags,
-        tuple(_event(log) for log in objects(span, "logs")),
+        events,
         error=description if failed else None,
         remote_parent=parent_id is not None and kind in ("server", "consumer"),
         service=text(process, "serviceName") or None,
         release=service_of(_tags(process, "tags")).release,
         scope=scope,
-        dropped=sum(integer(tags, key) for key in _DROPPED),
+        dropped=sum(integer(tags, key) for key in _DROPPED) or int(_shows_loss(tags, len(events))),
         links=tuple(links),
     )
+
+
+def _shows_loss(tags: Json, events: int) -> bool:
+    """Jaeger keeps no count of what a span's limits dropped, so we go by the signs."""
+    # OpenInference writes a model's whole request beside its messages, unless there is no room for it.
+    lost_request = "llm.input_messages.0.message.role" in tags and "input.value" not in tags
+    return lost_request or is_at_attribute_limit(len(tags)) or is_at_attribute_limit(events)
 
 
 def _event(log: Json) -> SpanEvent:

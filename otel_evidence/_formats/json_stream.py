@@ -20,19 +20,21 @@ _LONGEST_TOKEN = 9
 _parse = json.JSONDecoder().raw_decode
 
 
-def iter_values(pieces: Iterator[str], *, max_chars: int = MAX_DOCUMENT_BYTES) -> Iterator[tuple[int, Any]]:
-    """Each value with the line that it starts on. A list at the top level gives its items instead."""
+def iter_values(pieces: Iterator[str], *, max_chars: int = MAX_DOCUMENT_BYTES) -> Iterator[tuple[int, Any, int]]:
+    """Each value behind the line that it starts on. A list at the top level gives its items, with its own number."""
     text = _Text(pieces, max_chars)
     if not text.peek():
         raise TraceFormatError("the file is empty")
+    lists = 0
     while first := text.peek():
         if first != "[":
             text.read_line()
-            yield text.take_value()
+            yield *text.take_value(), 0
             continue
         text.skip()
+        lists += 1
         while text.peek() != "]":
-            yield text.take_value()
+            yield *text.take_value(), lists
             if text.peek() == ",":
                 text.skip()
             elif text.peek() != "]":

@@ -2,11 +2,13 @@
 
 import base64
 import json
+import re
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from otel_evidence._formats.fields import hex_id, integer, objects, text
+from otel_evidence._formats.fields import Json, hex_id, integer, member, objects, text
 from otel_evidence._formats.json_stream import TOO_DEEP
 from otel_evidence._formats.limits import admit_json
 from otel_evidence._formats.otlp import (
@@ -20,13 +22,13 @@ from otel_evidence._formats.otlp import (
 from otel_evidence._formats.records import Batch, LogRecord
 from otel_evidence._model import Span, SpanEvent, TraceFormatError
 
-ROOT_KEYS = frozenset({"resourceSpans", "resourceLogs", "resource_spans", "resource_logs", "batches"})
+_ROOT_KEYS = frozenset({"resourceSpans", "resourceLogs", "resource_spans", "resource_logs", "batches"})
 
 _ENUMS = {"STATUS_CODE_ERROR": STATUS_ERROR, "SPAN_KIND_SERVER": 2, "SPAN_KIND_CONSUMER": 5}
+# The "_v" of "string_value", and nothing of "stringValue".
+_LOWER_WORD = re.compile(r"_([a-z])")
 # What a value of the wrong shape raises when it is used. Checking each one first would double the cost of reading.
 _MALFORMED = (AttributeError, KeyError, TypeError, ValueError, OverflowError)
-
-Json = Mapping[str, Any]
 
 
 def read_json_request(body: bytes, *, max_memory_bytes: int | None = None) -> Batch:
@@ -46,6 +48,24 @@ def read_json_request(body: bytes, *, max_memory_bytes: int | None = None) -> Ba
     return read_otlp_json(request)
 
 
+def is_otlp(value: Json) -> bool:
+    """Jaeger's /api/v3 has a request under "result", and the Collector's file exporter may write metrics too."""
+    return "resourceMetrics" in value or not _ROOT_KEYS.isdisjoint(member(value, "result") or value)
+
+
+def read_otlp_document(value: Json) -> list[Span | LogRecord]:
+    """A file with a fault is refused whole."""
+    batch = read_otlp_json(member(value, "result") or value)
+    if batch.faults:
+        raise TraceFormatError(batch.faults[0])
+    return batch.records
+
+
+def read_attributes(pairs: list[Any]) -> tuple[dict[str, Any], int]:
+    """OTLP's list of keys and values, in either spelling, and how many could not be read."""
+    return _attributes({"attributes": _camel_case(pairs)})
+
+
 def read_otlp_json(request: Json) -> Batch:
     """The spans and log records of one export request."""
     if "resource_spans" in request or "resource_logs" in request:
@@ -55,29 +75,31 @@ def read_otlp_json(request: Json) -> Batch:
             raise TraceFormatError(TOO_DEEP) from None
     batch = Batch()
     for noun, items in (("span", _spans(request)), ("log record", _logs(request))):
-        for number, read in enumerate(items, 1):
+        for number, (fields, read) in enumerate(items, 1):
             try:
                 if record := read():
                     batch.records.append(record)
             except TraceFormatError as error:
                 batch.faults.append(f"{noun} {number}: {error}")
+                with suppress(TraceFormatError):
+                    batch.damaged_traces.update(filter(None, [hex_id(fields, "traceId", 32)]))
     return batch
 
 
-def _spans(request: Json) -> Iterator[Callable[[], Span]]:
+def _spans(request: Json) -> Iterator[tuple[Json, Callable[[], Span]]]:
     for resource in objects(request, "resourceSpans") or objects(request, "batches"):
         service = service_of(_attributes(_member(resource, "resource"))[0])
         for group in objects(resource, "scopeSpans") or objects(resource, "instrumentationLibrarySpans"):
             scope = text(_member(group, "scope") or _member(group, "instrumentationLibrary"), "name")
             for span in objects(group, "spans"):
-                yield partial(_span, span, service, scope)
+                yield span, partial(_span, span, service, scope)
 
 
-def _logs(request: Json) -> Iterator[Callable[[], LogRecord | None]]:
+def _logs(request: Json) -> Iterator[tuple[Json, Callable[[], LogRecord | None]]]:
     for resource in objects(request, "resourceLogs"):
         for group in objects(resource, "scopeLogs"):
             for record in objects(group, "logRecords"):
-                yield partial(_log, record)
+                yield record, partial(_log, record)
 
 
 def _span(span: Json, service: Service, scope: str) -> Span:
@@ -186,5 +208,5 @@ def _camel_case(value: Any) -> Any:
     if isinstance(value, list):
         return [_camel_case(item) for item in value]
     if isinstance(value, Mapping):
-        return {key[:1] + key.title().replace("_", "")[1:]: _camel_case(item) for key, item in value.items()}
+        return {_LOWER_WORD.sub(lambda word: word[1].upper(), key): _camel_case(item) for key, item in value.items()}
     return value

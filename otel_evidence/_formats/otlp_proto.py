@@ -34,6 +34,7 @@ def read_proto_traces(body: bytes, *, max_memory_bytes: int | None = None) -> Ba
                     batch.records.append(span)
                 else:
                     batch.faults.append(f"span {len(batch.records) + len(batch.faults) + 1}: {_BAD_IDS}")
+                    batch.damaged_traces.update(filter(None, [_id(message.trace_id, 16)]))
     return batch
 
 
@@ -45,6 +46,7 @@ def read_proto_logs(body: bytes, *, max_memory_bytes: int | None = None) -> Batc
     for number, message in enumerate(messages, 1):
         if len(message.trace_id) not in (0, 16) or len(message.span_id) not in (0, 8):
             batch.faults.append(f"log record {number}: {_BAD_IDS}")
+            batch.damaged_traces.update(filter(None, [_id(message.trace_id, 16)]))
         elif record := log_record(
             _id(message.trace_id, 16),
             _id(message.span_id, 8),

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from operator import length_hint
 from sys import getsizeof
 from typing import Any
 
@@ -22,9 +23,32 @@ class LogRecord:
 class ListedEvent:
     run_id: str
     event: Event
+    #: Fields of its run, such as ("agent", "support").
+    about: tuple[tuple[str, str], ...] = ()
 
 
-Record = Span | LogRecord | ListedEvent
+@dataclass(frozen=True, slots=True)
+class Chat:
+    """What a log says of a conversation. Its id is local to the file."""
+
+    chat_id: str
+    session: str | None = None
+    model: str | None = None
+    agent: str | None = None
+    release: str | None = None
+    #: The messages are one request and its response, so the earlier replies have records of their own.
+    is_one_request: bool = False
+
+
+@dataclass(slots=True)
+class Message:
+    chat: Chat
+    #: The message as its provider has it, for the dialects' reader.
+    value: Any
+    time_ns: int | None = None
+
+
+Record = Span | LogRecord | ListedEvent | Message
 
 
 @dataclass(slots=True)
@@ -34,6 +58,8 @@ class Batch:
     records: list[Span | LogRecord] = field(default_factory=list)
     #: One phrase for each span or log record that could not be read.
     faults: list[str] = field(default_factory=list)
+    #: The traces of those, where their ids could be read.
+    damaged_traces: set[str] = field(default_factory=set)
 
 
 def join_logs(records: Iterable[Record]) -> list[Span]:
@@ -55,6 +81,8 @@ def size_of(record: Record) -> int:
     if isinstance(record, ListedEvent):
         event = record.event
         return 500 + getsizeof(event.text) + getsizeof(event.arguments) + getsizeof(event.error)
+    if isinstance(record, Message):
+        return 200 + _size_of_value(record.value)
     if isinstance(record, LogRecord):
         return 400 + _size_of_value(record.event.attributes)
     size = 600 + len(record.name) + len(record.error or "") + 70 * len(record.links)
@@ -66,7 +94,7 @@ def size_of(record: Record) -> int:
 def _size_of_value(value: Any) -> int:
     size = getsizeof(value)
     if isinstance(value, dict):
-        size += 50 * len(value) + sum(map(len, value))
+        size += 50 * len(value) + sum(map(length_hint, value))
         value = value.values()
     elif not isinstance(value, list):
         return size

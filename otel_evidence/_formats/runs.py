@@ -1,98 +1,138 @@
-"""Files and event lists become runs."""
+"""Files and lists become runs."""
 
+import heapq
 import os
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
+from dataclasses import dataclass
 from typing import Any
 
-from otel_evidence._formats import ListedEvent, Record, join_logs, read_document, read_file
-from otel_evidence._formats.grouping import End, Groups
+from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._formats.chats.runs import chat_runs
+from otel_evidence._formats.documents import DocumentReader
+from otel_evidence._formats.files import read_file
+from otel_evidence._formats.grouping import MAX_HELD_BYTES, End, Groups
+from otel_evidence._formats.records import ListedEvent, Message, Record, join_logs
 from otel_evidence._model import Run, Span, TraceFormatError
 from otel_evidence._model.assembly import assemble
 
 StrPath = str | os.PathLike[str]
-Source = StrPath | Mapping[str, Any] | Iterable[StrPath | Mapping[str, Any]]
+Source = StrPath | Mapping[str, Any] | Iterable[Any]
 Progress = Callable[[int], object]
 
 
-def read(path_or_events: Source, *, encoding: str | None = None, prompt_evidence: bool = True) -> list[Run]:
-    """The runs in a file, a list of files or a list of events, ordered by their ends.
+def read(
+    path_or_events: Source, *, encoding: str | None = None, prompt_evidence: bool = True, ignore: Sequence[str] = ()
+) -> list[Run]:
+    """The runs in a file, a list of files, or a list of events, chat messages or spans, ordered by their ends.
 
-    A file holds events (JSON or JSON Lines), OTLP (JSON or protobuf) or Jaeger JSON, gzipped or not.
-    Bad input raises `TraceFormatError`.
+    A file is UTF-8 unless its byte order mark or `encoding` says otherwise, and may be gzipped. `ignore` names
+    the spans and agents whose model calls are neither answers nor evidence. Bad input raises `TraceFormatError`.
 
-    >>> [run] = read([{"run_id": "r1", "kind": "final", "text": "Hello!"}])
+    >>> [run] = read([{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello!"}])
     >>> run.run_id, run.stop_reason
-    ('r1', 'answered')
+    ('chat-1#1', 'answered')
     """
-    with closing(_gather(path_or_events, encoding, None)) as groups:
-        return _in_order(_runs(groups, prompt_evidence))
+    with closing(_gather(path_or_events, encoding, None, MAX_HELD_BYTES)) as groups:
+        return list(_Reading(prompt_evidence, ignore).in_order(groups))
 
 
 def iter_runs(
-    paths: Source, *, encoding: str | None = None, prompt_evidence: bool = True, on_progress: Progress | None = None
+    paths: Source,
+    *,
+    encoding: str | None = None,
+    prompt_evidence: bool = True,
+    ignore: Sequence[str] = (),
+    on_progress: Progress | None = None,
+    max_held_bytes: int = MAX_HELD_BYTES,
 ) -> Iterator[Run]:
     """Like `read`, in bounded memory. All input is read, and so any fault in it raised, before the first run.
 
     `on_progress` gets the size in bytes of each read. Input too large for memory is ordered trace by trace.
     """
-    with closing(_gather(paths, encoding, on_progress)) as groups:
-        runs = _runs(groups, prompt_evidence)
-        yield from (run for _, run in runs) if groups.spilled else _in_order(runs)
+    with closing(_gather(paths, encoding, on_progress, max_held_bytes)) as groups:
+        reading = _Reading(prompt_evidence, ignore)
+        yield from reading.group_by_group(groups) if groups.spilled else reading.in_order(groups)
 
 
 def iter_traces(
     paths: Source, *, encoding: str | None = None, on_listed: Callable[[Run], object] | None = None
 ) -> Iterator[list[Span]]:
-    """The spans of each trace, with their log records as events. A run in an event list goes to `on_listed`."""
-    with closing(_gather(paths, encoding, None)) as groups:
+    """The spans of each trace, with their log records as events. Runs of events or messages go to `on_listed`."""
+    with closing(_gather(paths, encoding, None, MAX_HELD_BYTES)) as groups:
         for _, records in groups:
             if spans := join_logs(records):
                 yield spans
-            elif on_listed and (run := _listed_run(records)):
-                on_listed(run)
+            elif on_listed:
+                for run in _listed_runs(records, prompt_evidence=True):
+                    on_listed(run)
 
 
-def _gather(source: Source, encoding: str | None, on_progress: Progress | None) -> Groups:
+def _gather(source: Source, encoding: str | None, on_progress: Progress | None, max_held_bytes: int) -> Groups:
     items = [source] if isinstance(source, str | os.PathLike | Mapping) else source
     if isinstance(items, bytes | bytearray) or hasattr(items, "read") or not isinstance(items, Iterable):
         raise TraceFormatError(f"expected a path or a list of events, not {type(source).__name__}")
-    groups = Groups()
+    groups = Groups(max_held_bytes=max_held_bytes)
     paths: set[str] = set()
-    listed = False
+    reader = None
     try:
         for number, item in enumerate(items, 1):
-            if not listed and isinstance(item, str | os.PathLike):
+            if reader is None and isinstance(item, str | os.PathLike):
                 path = os.fsdecode(item)
-                for record in () if path in paths else read_file(path, encoding, on_progress):
-                    groups.add(record, path)
+                groups.extend(() if path in paths else read_file(path, encoding, on_progress), path)
                 paths.add(path)
             else:
-                listed = True
-                for record in read_document(item, number):
-                    groups.add(record, "the list")
+                reader = reader or DocumentReader()
+                groups.extend(reader.read(item, number), "the list")
+        groups.extend(reader.finish() if reader else (), "the list")
     except BaseException:
         groups.close()
         raise
     return groups
 
 
-def _runs(groups: Iterable[tuple[End, list[Record]]], prompt_evidence: bool) -> Iterator[tuple[End, Run]]:
-    for end, records in groups:
-        if listed := _listed_run(records):
-            yield end, listed
-        elif spans := join_logs(records):
-            from otel_evidence._dialects import read_runs
-
-            for run in read_runs(spans, prompt_evidence=prompt_evidence):
-                yield (end[0] if run.end_ns is None else run.end_ns, end[1]), run
+@dataclass(frozen=True, slots=True)
+class _Ended:
+    end: End
+    run: Run
+    #: A chat's runs hold their earlier turns already.
+    needs_memory: bool
 
 
-def _listed_run(records: list[Record]) -> Run | None:
-    if not isinstance(records[0], ListedEvent):
-        return None
-    return assemble(records[0].run_id, [record.event for record in records if isinstance(record, ListedEvent)])
+class _Reading:
+    """Reads the groups of one input, and remembers its sessions from trace to trace."""
+
+    def __init__(self, prompt_evidence: bool, ignore: Sequence[str]) -> None:
+        self._prompt_evidence = prompt_evidence
+        self._ignore = (ignore,) if isinstance(ignore, str) else ignore
+        self._memory = RunMemory()
+
+    def in_order(self, groups: Groups) -> Iterator[Run]:
+        return self._remembered(heapq.merge(*(self._runs(*group) for group in groups), key=lambda ended: ended.end))
+
+    def group_by_group(self, groups: Groups) -> Iterator[Run]:
+        return self._remembered(ended for group in groups for ended in self._runs(*group))
+
+    def _runs(self, end: End, records: list[Record]) -> Iterator[_Ended]:
+        spans = join_logs(records)
+        if spans:
+            runs: Iterable[Run] = read_runs(spans, prompt_evidence=self._prompt_evidence, ignore=self._ignore)
+        else:
+            runs = _listed_runs(records, prompt_evidence=self._prompt_evidence)
+        for run in runs:
+            is_timed = run.end_ns is not None and not isinstance(records[0], ListedEvent)
+            is_turn = run.session is not None and isinstance(records[0], ListedEvent)
+            yield _Ended((run.end_ns or 0, end[1]) if is_timed else end, run, bool(spans) or is_turn)
+
+    def _remembered(self, runs: Iterable[_Ended]) -> Iterator[Run]:
+        for ended in runs:
+            if run := self._memory.admit(ended.run, ended.end[0] / 1e9) if ended.needs_memory else ended.run:
+                yield run
 
 
-def _in_order(runs: Iterable[tuple[End, Run]]) -> list[Run]:
-    return [run for _, run in sorted(runs, key=lambda pair: pair[0])]
+def _listed_runs(records: list[Record], *, prompt_evidence: bool) -> Iterator[Run]:
+    if listed := [record for record in records if isinstance(record, ListedEvent)]:
+        about = {key: value for record in listed for key, value in record.about}
+        yield assemble(listed[0].run_id, [record.event for record in listed], **about)
+    elif messages := [record for record in records if isinstance(record, Message)]:
+        yield from chat_runs(messages, prompt_evidence=prompt_evidence)

@@ -94,7 +94,6 @@ BROKEN = {
     "damaged protobuf": (b"\n\x04\x12\x7f\0\0", "byte 0: not valid OTLP protobuf"),
     "huge protobuf": (b"\n\xff\xff\xff\xff\x07\x12", "byte 0: the protobuf message is too large: over 64 MiB"),
     "zip": (b"PK\x03\x04", "is a zip archive; unpack it first"),
-    "bare span": (run_spans(), 'item 1 is a bare span; .* "resourceSpans"'),
     "no such trace": ({"data": None, "errors": [{"msg": "trace not found"}]}, "Jaeger sent an error .*not found"),
 }
 
@@ -138,7 +137,7 @@ def test_where_reads_end_never_changes_a_value(values, size, as_list, indent):
     objects = [{"v": value} for value in values]
     text = json.dumps(objects, indent=indent) if as_list else "\n".join(json.dumps(o, indent=indent) for o in objects)
     pieces = (text[at : at + size] for at in range(0, len(text), size))
-    assert [value for _, value in iter_values(pieces)] == objects
+    assert [value for _, value, _ in iter_values(pieces)] == objects
 
 
 def test_the_end_mark_that_windows_copy_adds_is_ignored(tmp_path):

@@ -1,5 +1,6 @@
 import gzip
 import random
+from contextlib import closing
 
 import pytest
 from google.protobuf.json_format import MessageToDict
@@ -11,7 +12,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import Link, StatusCode
 
 import otel_evidence as ev
-from otel_evidence._formats import grouping
+from otel_evidence._formats import read_document
+from otel_evidence._formats.grouping import Groups
 from otel_evidence._formats.runs import iter_runs, iter_traces
 from otel_evidence._model import SpanEvent
 from tests.formats.samples import (
@@ -159,20 +161,21 @@ def test_a_span_with_one_time_is_an_instant_and_not_in_1970(absent):
     assert one.start_ns == one.end_ns == START_NS
 
 
-def test_input_beyond_memory_gives_the_same_runs(save, monkeypatch):
+def test_input_beyond_memory_gives_the_same_runs(save):
     spans = [one for trace in range(1, 40) for one in run_spans(trace, at_ms=-trace)]
     random.Random(1).shuffle(spans)
     paths = [save(json_lines(otlp([one]) for one in spans)), save(EVENTS)]
     expected = ev.read(paths)
     assert [run.run_id for run in expected] == ["r1", *(f"run-{trace}-1" for trace in range(39, 0, -1))]
-    monkeypatch.setattr(grouping, "MAX_HELD_BYTES", 10_000)
     sizes = []
-    assert list(iter_runs(paths, on_progress=sizes.append)) == expected
+    assert list(iter_runs(paths, on_progress=sizes.append, max_held_bytes=10_000)) == expected
     assert sum(sizes) == sum(path.stat().st_size for path in paths)
 
 
-def test_a_trace_beyond_memory_is_refused_by_name(monkeypatch):
-    monkeypatch.setattr(grouping, "MAX_HELD_BYTES", 10_000)
-    monkeypatch.setattr(grouping, "MAX_GROUP_BYTES", 50_000)
-    with pytest.raises(ev.TraceFormatError, match=f"trace {7:032x} is too large"):
-        ev.read(otlp([span(7, number, None, 0, 1) for number in range(1, 200)]))
+def test_a_trace_beyond_memory_is_refused_by_name():
+    spans = read_document(otlp([span(7, number, None, 0, 1) for number in range(1, 200)]), 1)
+    with (
+        closing(Groups(max_held_bytes=10_000, max_group_bytes=50_000)) as groups,
+        pytest.raises(ev.TraceFormatError, match=f"trace {7:032x} is too large"),
+    ):
+        groups.extend(spans, "file")

@@ -1,0 +1,1 @@
+"""Chat logs become messages, which the dialects read as runs."""
