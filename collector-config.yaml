@@ -20,17 +20,20 @@ processors:
     check_interval: 1s
     limit_mib: 512
     spike_limit_mib: 128
-  batch:
-    timeout: 1s
-    # Keeps a request under Jaeger's 20 MiB at up to 80 kB a span.
-    send_batch_size: 256
-    send_batch_max_size: 256
 
 exporters:
   # Collectors from 0.144 call this otlp_http and still accept the name that older ones need.
   otlphttp/jaeger:
     # Not 4318: on one machine, the Collector has that port.
     endpoint: ${env:JAEGER_OTLP_URL:-http://127.0.0.1:14318}
+    sending_queue:
+      batch:
+        sizer: bytes
+        # This counts against the settle time of `otel-evidence serve`, so keep it short.
+        flush_timeout: 200ms
+        min_size: 1048576
+        # Under the 20 MiB that Jaeger takes in one request.
+        max_size: 16777216
   prometheus:
     endpoint: ${env:COLLECTOR_HOST:-127.0.0.1}:${env:COLLECTOR_METRICS_PORT:-8889}
 
@@ -38,9 +41,9 @@ service:
   pipelines:
     traces:
       receivers: [otlp]
-      processors: [memory_limiter, batch]
+      processors: [memory_limiter]
       exporters: [otlphttp/jaeger]
     metrics:
       receivers: [otlp]
-      processors: [memory_limiter, batch]
+      processors: [memory_limiter]
       exporters: [prometheus]

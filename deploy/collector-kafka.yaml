@@ -19,11 +19,6 @@ processors:
     check_interval: 1s
     limit_mib: 512
     spike_limit_mib: 128
-  batch:
-    # This counts against the workers' settle time, so keep it short.
-    timeout: 200ms
-    send_batch_size: 256
-    send_batch_max_size: 256
 
 exporters:
   kafka:
@@ -41,16 +36,25 @@ exporters:
       compression: zstd
       # One trace's share of a batch, before compression. The topic's max.message.bytes applies after it.
       max_message_bytes: 20000000
+    sending_queue: &batches
+      batch:
+        sizer: bytes
+        # This counts against the settle time of `otel-evidence serve`, so keep it short.
+        flush_timeout: 200ms
+        min_size: 1048576
+        # Under the 20 MiB that Jaeger takes in one request.
+        max_size: 16777216
   otlphttp/jaeger:
     endpoint: ${env:JAEGER_OTLP_URL:-http://127.0.0.1:14318}
+    sending_queue: *batches
 
 service:
   pipelines:
     traces:
       receivers: [otlp]
-      processors: [memory_limiter, batch]
+      processors: [memory_limiter]
       exporters: [kafka, otlphttp/jaeger]
     logs:
       receivers: [otlp]
-      processors: [memory_limiter, batch]
+      processors: [memory_limiter]
       exporters: [kafka]

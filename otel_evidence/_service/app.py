@@ -8,6 +8,7 @@ from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 
+from prometheus_client import generate_latest
 from starlette.applications import Starlette
 from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
@@ -16,16 +17,17 @@ from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
-from otel_evidence._service.metrics import Source, render_metrics
-from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.metrics import Metrics, Source
 from otel_evidence._service.receiver import Receiver
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
 
-def make_app(outlet: Outlet, receiver: Receiver, *, token: str | None, others: Iterable[Source] = ()) -> Starlette:
+def make_app(
+    receiver: Receiver, pages: Iterable[Route], *, token: str | None, others: Iterable[Source] = ()
+) -> Starlette:
     """`others` are further sources of spans, for the metrics."""
-    sources = [receiver, *others]
+    collector = Metrics([receiver.intake, *others])
 
     async def traces(request: Request) -> Response:
         return await receiver.export(request, "traces", authorized=_has_token(request, token))
@@ -37,7 +39,7 @@ def make_app(outlet: Outlet, receiver: Receiver, *, token: str | None, others: I
         return JSONResponse({"status": "ok"})
 
     def metrics(request: Request) -> Response:
-        return PlainTextResponse(render_metrics(outlet, sources), media_type="text/plain; version=0.0.4")
+        return PlainTextResponse(generate_latest(collector), media_type="text/plain; version=0.0.4")
 
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
@@ -49,7 +51,7 @@ def make_app(outlet: Outlet, receiver: Receiver, *, token: str | None, others: I
         Route("/v1/traces", traces, methods=["POST"]),
         Route("/v1/logs", logs, methods=["POST"]),
         Route("/healthz", health),
-        *(_private(route, token) for route in [Route("/metrics", metrics), *outlet.pages.routes]),
+        *(_private(route, token) for route in [Route("/metrics", metrics), *pages]),
     ]
     return Starlette(routes=routes, lifespan=lifespan)
 

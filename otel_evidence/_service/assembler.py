@@ -2,39 +2,28 @@
 
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from itertools import chain, takewhile
 
 from otel_evidence._formats import LogRecord
 from otel_evidence._health import count_loss, report_bug
-from otel_evidence._model import Span
-from otel_evidence._service.traces import Closed, Past, Trace
+from otel_evidence._model import Run, Span
+from otel_evidence._service.limits import Limits
+from otel_evidence._service.patience import Patience
+from otel_evidence._service.traces import ClosedRun, Past, ReadRuns, Trace
 
-MAX_TRACE_SPANS = 50_000
 #: Shares of `max_bytes`.
 _ONE_TRACE, _UNSETTLED, _PAST = 1 / 4, 5 / 8, 1 / 8
-
-
-@dataclass(frozen=True, slots=True)
-class Limits:
-    #: Over the SDK's export interval of 5 s, so that another process's spans are in, yet a burst is judged within 15 s.
-    settle_s: float = 8.0
-    idle_timeout_s: float = 300.0
-    max_bytes: int = 512 * 2**20
 
 
 class Assembler:
     """Not thread-safe, and has no clock: `now_s` is an argument, and must never go back."""
 
     def __init__(
-        self,
-        limits: Limits,
-        *,
-        prompt_evidence: bool = True,
-        on_release: Callable[[Trace], object] = lambda trace: None,
+        self, limits: Limits, read_runs: ReadRuns, on_release: Callable[[Trace], object] = lambda trace: None
     ) -> None:
         self.limits = limits
-        self._prompt_evidence = prompt_evidence
+        self.patience = Patience(limits)
+        self._read_runs = read_runs
         self._on_release = on_release
         # Each trace is in one of these, oldest first.
         self._unsettled: OrderedDict[str, Trace] = OrderedDict()
@@ -56,7 +45,7 @@ class Assembler:
         """Whether senders should wait. Settled traces do not count, since they can be evicted."""
         return self._unsettled_bytes > self.limits.max_bytes * _UNSETTLED
 
-    def add(self, records: Iterable[Span | LogRecord], now_s: float, offset: int = 0) -> list[Closed]:
+    def add(self, records: Iterable[Span | LogRecord], now_s: float, offset: int = 0) -> list[ClosedRun]:
         """Takes one request. Returns the runs that had to close early to keep within the limits."""
         touched: dict[str, Trace] = {}
         sizes: dict[str, int] = {}
@@ -68,36 +57,49 @@ class Assembler:
         closed = []
         for trace_id, trace in touched.items():
             self._resize(trace, sizes[trace_id])
-            if trace.size > self.limits.max_bytes * _ONE_TRACE or len(trace.spans) > MAX_TRACE_SPANS:
+            if trace.size > self.limits.max_bytes * _ONE_TRACE or len(trace.spans) > self.limits.max_trace_spans:
                 closed += self._evict(trace, "size_cap")
         while self._bytes > self.limits.max_bytes * (1 - _PAST):
             closed += self._evict(next(iter((self._spare or self._unfinished or self._unsettled).values())), "memory")
         return closed
 
-    def advance(self, now_s: float) -> Iterator[Closed]:
+    def advance(self, now_s: float) -> Iterator[ClosedRun]:
         """The runs that are due. Take them all before the next call."""
         settled_s = now_s - self.limits.settle_s
         for trace in list(takewhile(lambda trace: trace.woke_s <= settled_s, self._unsettled.values())):
-            if trace.last_s <= settled_s:
-                yield from self._settle(trace)
-            else:
+            if trace.last_s > settled_s:
                 size = trace.size
-                closed = self._guard(trace.close_settled_runs, settled_s)
+                closed = self._guard(trace.close_settled_runs, now_s, self.limits.settle_s, self.limits.max_kept_spans)
                 self._resize(trace, size)
                 yield from closed
+            elif trace.due_s is None or trace.due_s <= now_s:
+                yield from self._settle(trace, now_s)
         idle_s = now_s - self.limits.idle_timeout_s
         for waiting in (self._unfinished, self._spare):
             for trace in list(takewhile(lambda trace: trace.last_s <= idle_s, waiting.values())):
-                closed = self._guard(trace.close_all, "idle") if trace.unfinished else []
+                closed = self._guard(trace.close_idle) if trace.unfinished else []
                 self._release(trace)
                 yield from closed
 
-    def drain(self) -> Iterator[Closed]:
-        """Every run that is held, finished or not."""
+    def drain(self, is_certain: Callable[[Run], bool] | None = None) -> Iterator[ClosedRun]:
+        """Every run that is held, finished or not. With `is_certain`, only the finished runs that pass it."""
         for trace in [*self._unfinished.values(), *self._unsettled.values()]:
-            closed = self._guard(trace.close_all, "shutdown")
-            self._release(trace)
-            yield from closed
+            yield from self._guard(trace.close_at_shutdown, is_certain)
+            if is_certain is None or trace.complete:
+                self._release(trace)
+
+    def past_of(self, trace_id: str) -> tuple[Past | None, bool]:
+        """What we remember of a trace, and whether it is still held."""
+        trace = self._unsettled.get(trace_id) or self._unfinished.get(trace_id) or self._spare.get(trace_id)
+        return (trace.past(), True) if trace else (self._past.get(trace_id), False)
+
+    def remember(self, trace_id: str, past: Past) -> None:
+        """Takes the past of a trace that is not held."""
+        old = self._past.pop(trace_id, None)
+        self._past[trace_id] = past
+        self._past_bytes += past.size - (old.size if old else 0)
+        while self._past_bytes > self.limits.max_bytes * _PAST:
+            self._past_bytes -= self._past.popitem(last=False)[1].size
 
     def _wake(self, trace_id: str, now_s: float, offset: int) -> Trace:
         if (trace := self._unsettled.get(trace_id)) is None:
@@ -105,28 +107,30 @@ class Assembler:
             if trace is None:
                 past = self._past.pop(trace_id, None)
                 self._past_bytes -= past.size if past else 0
-                trace = Trace(trace_id, past, offset, prompt_evidence=self._prompt_evidence)
+                trace = Trace(trace_id, past, offset, self._read_runs, self.patience)
                 self._bytes += trace.size
             trace.woke_s, trace.unsettled_offset = now_s, offset
             self._unsettled[trace_id] = trace
             self._unsettled_bytes += trace.size
-        trace.last_s, trace.last_offset = now_s, offset
+        trace.last_s, trace.last_offset, trace.due_s = now_s, offset, None
+        trace.complete = False
         return trace
 
     def _resize(self, trace: Trace, old_size: int) -> None:
         self._bytes += trace.size - old_size
         self._unsettled_bytes += trace.size - old_size
 
-    def _settle(self, trace: Trace) -> list[Closed]:
-        closed = self._guard(trace.close_finished)
+    def _settle(self, trace: Trace, now_s: float) -> list[ClosedRun]:
+        trace.due_s = None
+        closed = self._guard(trace.close_finished, now_s)
         if trace.complete:
             self._release(trace)
-        else:
+        elif trace.due_s is None:
             self._take_out(trace)
             (self._unfinished if trace.unfinished else self._spare)[trace.trace_id] = trace
         return closed
 
-    def _evict(self, trace: Trace, reason: str) -> list[Closed]:
+    def _evict(self, trace: Trace, reason: str) -> list[ClosedRun]:
         closed = self._guard(trace.close_early, reason) if trace.trace_id in self._unsettled else []
         if trace.unfinished:
             count_loss(f"span_{reason}", len(trace.spans))
@@ -145,13 +149,10 @@ class Assembler:
         self._bytes -= trace.size
         self._on_release(trace)
         if past := trace.release():
-            self._past[trace.trace_id] = past
-            self._past_bytes += past.size
-        while self._past_bytes > self.limits.max_bytes * _PAST:
-            self._past_bytes -= self._past.popitem(last=False)[1].size
+            self.remember(trace.trace_id, past)
 
     @staticmethod
-    def _guard(close: Callable[..., list[Closed]], *arguments: object) -> list[Closed]:
+    def _guard(close: Callable[..., list[ClosedRun]], *arguments: object) -> list[ClosedRun]:
         try:
             return close(*arguments)
         except Exception:

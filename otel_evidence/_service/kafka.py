@@ -13,14 +13,13 @@ from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto
 from otel_evidence._health import count_loss, counts, log, report_bug, warn_once
 from otel_evidence._model import TraceFormatError
-from otel_evidence._service.assembler import Limits
 from otel_evidence._service.errors import ServiceError
-from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.limits import Limits
 from otel_evidence._service.partitions import Checkpoint, Partition
+from otel_evidence._service.patience import Patience
+from otel_evidence._service.publisher import Mark, Publisher
 
 COMMIT_EVERY_S = 2.0
-#: How long a commit waits for alerts. A dead webhook must not stop progress; what it loses is counted.
-ALERT_WAIT_S = 30.0
 _POLL_S = 0.25
 _POLL_MESSAGES = 200
 _HAND_OVER_S = 10.0
@@ -28,33 +27,42 @@ _HAND_OVER_S = 10.0
 _DEFAULTS = {
     "group.id": "otel-evidence",
     "auto.offset.reset": "earliest",
-    "partition.assignment.strategy": "cooperative-sticky",
     # The Collector creates the topic with its first message, perhaps after we start.
     "topic.metadata.refresh.interval.ms": "10000",
 }
+# With group.protocol=consumer the broker assigns partitions, and the client refuses this setting.
+_CLASSIC_DEFAULTS = {"partition.assignment.strategy": "cooperative-sticky"}
 _REQUIRED = {"enable.auto.commit": "false", "enable.partition.eof": "true"}
 
 
 @dataclass(frozen=True, slots=True)
 class _Commit:
     offsets: list[TopicPartition]
-    forwarded: int
-    made_s: float
+    mark: Mark
 
 
 class KafkaWorker:
-    def __init__(self, outlet: Outlet, limits: Limits, brokers: str, topic: str, options: Mapping[str, str]) -> None:
+    def __init__(
+        self, publisher: Publisher, limits: Limits, brokers: str, topic: str, options: Mapping[str, str]
+    ) -> None:
         try:
-            config = {**_DEFAULTS, **options, **_REQUIRED, "bootstrap.servers": brokers}
+            is_classic = options.get("group.protocol", "classic").lower() == "classic"
+            config = {
+                **_DEFAULTS,
+                **(_CLASSIC_DEFAULTS if is_classic else {}),
+                **options,
+                **_REQUIRED,
+                "bootstrap.servers": brokers,
+            }
             self._consumer = Consumer({**config, "logger": log, "error_cb": self._complain})
         except KafkaException as error:
             raise ValueError(f"--kafka-option: {error.args[0].str()}") from None
         self.received = 0
-        self._outlet = outlet
+        self._publisher = publisher
         self._limits = limits
         self._topic = topic
         self._partitions: dict[int, Partition] = {}
-        self._pending = _Commit([], 0, 0.0)
+        self._pending = _Commit([], publisher.mark())
         self._store_losses = counts()["store_full"]
         self._paused = self._failed = False
 
@@ -78,7 +86,7 @@ class KafkaWorker:
 
     def _poll(self, polled_s: float) -> float:
         # While --forward is down the messages stay with Kafka. Polling goes on, which keeps us in the group.
-        behind = self._outlet.forwarder is not None and self._outlet.forwarder.behind
+        behind = self._publisher.forwarder is not None and self._publisher.forwarder.behind
         if behind or self._paused:
             (self._consumer.pause if behind else self._consumer.resume)(self._consumer.assignment())
             self._paused = behind
@@ -90,7 +98,7 @@ class KafkaWorker:
             if self._take(message):
                 quiet.discard(message.partition())
         for number in quiet:
-            self._outlet.send(self._partitions[number].wait(now_s - polled_s))
+            self._publisher.publish(self._partitions[number].wait(now_s - polled_s))
         return now_s
 
     def _take(self, message: Any) -> bool:
@@ -105,12 +113,14 @@ class KafkaWorker:
                 partition.at_end = True
             return False
         if partition:
-            records = _read(message.value() or b"").records
+            records = _read(
+                message.value() or b"", partition.assembler.patience, self._limits.max_decoded_bytes
+            ).records
             self.received += len(records)
             # A producer whose clock runs ahead must not age every other run.
             written_ms = message.timestamp()[1]
             written_s = min(written_ms / 1000, time.time()) if written_ms > 0 else time.time()
-            self._outlet.send(partition.take(message.offset(), written_s, records))
+            self._publisher.publish(partition.take(message.offset(), written_s, records))
         return True
 
     def _complain(self, error: KafkaError) -> None:
@@ -119,8 +129,7 @@ class KafkaWorker:
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         for start in self._committed(assigned):
             resumed = Checkpoint.parse(start.offset, start.metadata)
-            prompt_evidence = self._outlet.settings.prompt_evidence
-            self._partitions[start.partition] = Partition(self._limits, resumed, prompt_evidence=prompt_evidence)
+            self._partitions[start.partition] = Partition(self._limits, resumed, self._publisher.read_runs)
         self._share_memory()
 
     def _committed(self, assigned: list[TopicPartition]) -> Sequence[TopicPartition]:
@@ -132,13 +141,15 @@ class KafkaWorker:
     def _revoke(self, consumer: Consumer, revoked: list[TopicPartition]) -> None:
         if not self._failed:
             commit = self._checkpoint()
-            while not self._delivered(commit) and time.monotonic() < commit.made_s + _HAND_OVER_S:
+            while not self._delivered(commit) and time.monotonic() < commit.mark.made_s + _HAND_OVER_S:
                 time.sleep(0.05)
             if self._delivered(commit):
                 self._commit(commit)
         self._forget(consumer, revoked)
 
     def _forget(self, consumer: Consumer, lost: list[TopicPartition]) -> None:
+        # The client remembers a pause, even for a partition that it gives up and gets again.
+        consumer.resume(lost)
         for gone in lost:
             self._partitions.pop(gone.partition, None)
         self._pending = replace(self._pending, offsets=[])
@@ -156,7 +167,7 @@ class KafkaWorker:
             if self._delivered(self._pending):
                 self._commit(self._pending)
                 self._pending = replace(self._pending, offsets=[])
-        elif time.monotonic() >= self._pending.made_s + COMMIT_EVERY_S:
+        elif time.monotonic() >= self._pending.mark.made_s + COMMIT_EVERY_S:
             self._pending = self._checkpoint()
 
     def _checkpoint(self) -> _Commit:
@@ -164,14 +175,12 @@ class KafkaWorker:
         offsets = [
             TopicPartition(self._topic, n, p.offset, p.metadata) for n, p in points.items() if p.offset or p.settled
         ]
-        return _Commit(offsets, self._outlet.forwarder.queued if self._outlet.forwarder else 0, time.monotonic())
+        return _Commit(offsets, self._publisher.mark())
 
     def _delivered(self, commit: _Commit) -> bool:
         if counts()["store_full"] > self._store_losses:
             raise ServiceError("the store's disk is full; free some space and start again, and no verdict is lost")
-        if self._outlet.forwarder and self._outlet.forwarder.finished < commit.forwarded:
-            return False
-        return self._outlet.delivery.flush(0) or time.monotonic() > commit.made_s + ALERT_WAIT_S
+        return self._publisher.has_delivered(commit.mark)
 
     def _commit(self, commit: _Commit) -> None:
         try:
@@ -182,16 +191,21 @@ class KafkaWorker:
             log.info("Kafka did not take a commit: %s", error.args[0].str())
 
 
-def _read(value: bytes) -> Batch:
+def _read(value: bytes, patience: Patience, max_memory_bytes: int) -> Batch:
     try:
-        batch = read_json_request(value) if value.startswith(b"{") else read_proto(value)
+        read = read_json_request if value.startswith(b"{") else read_proto
+        batch = read(value, max_memory_bytes=max_memory_bytes)
     except TraceFormatError:
         count_loss("message_malformed")
-        warn_once("a Kafka message is neither otlp_proto nor otlp_json; such messages are counted and skipped")
+        warn_once(
+            "a Kafka message is too large, or neither otlp_proto nor otlp_json; such messages are counted and skipped"
+        )
     except Exception:  # or this message would stop every worker in turn
         report_bug("reading a Kafka message")
     else:
         if batch.faults:
             count_loss("span_malformed", len(batch.faults))
+            patience.refuse_part(batch.damaged_traces, time.time_ns())
         return batch
+    patience.refuse(value, time.time_ns(), is_retried=False)
     return Batch()

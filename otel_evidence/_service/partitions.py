@@ -10,8 +10,9 @@ from dataclasses import dataclass
 
 from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span
-from otel_evidence._service.assembler import Assembler, Limits
-from otel_evidence._service.traces import Closed, Trace
+from otel_evidence._service.assembler import Assembler
+from otel_evidence._service.limits import Limits
+from otel_evidence._service.traces import ClosedRun, ReadRuns, Trace
 
 #: A released trace is replayed for this long, so that a successor also knows its late and repeated spans.
 REMEMBER_S = 60.0
@@ -52,8 +53,8 @@ class _Pin:
 class Partition:
     """Time is the messages' own, so that a backlog or a stalled consumer does not make runs look settled."""
 
-    def __init__(self, limits: Limits, resumed: Checkpoint, *, prompt_evidence: bool = True) -> None:
-        self.assembler = Assembler(limits, prompt_evidence=prompt_evidence, on_release=self._pin)
+    def __init__(self, limits: Limits, resumed: Checkpoint, read_runs: ReadRuns) -> None:
+        self.assembler = Assembler(limits, read_runs, on_release=self._pin)
         #: Whether the broker has said that there are no more messages.
         self.at_end = False
         self._done = resumed
@@ -62,7 +63,7 @@ class Partition:
         #: By the second until which they hold the checkpoint back.
         self._pins: dict[int, _Pin] = {}
 
-    def take(self, offset: int, written_s: float, records: Iterable[Span | LogRecord]) -> list[Closed]:
+    def take(self, offset: int, written_s: float, records: Iterable[Span | LogRecord]) -> list[ClosedRun]:
         if offset < self._next:  # the topic was made anew, and the old numbers would silence its runs
             self._done = Checkpoint()
         self.at_end = False
@@ -73,7 +74,7 @@ class Partition:
             closed += self._advance()
         return self._new(closed)
 
-    def wait(self, waited_s: float) -> list[Closed]:
+    def wait(self, waited_s: float) -> list[ClosedRun]:
         """Time passed with no message. A long step means that we were stalled ourselves, and counts little."""
         if not self.at_end:
             return []
@@ -93,11 +94,11 @@ class Partition:
         self._pins = {until: pin for until, pin in self._pins.items() if until > self._now_s or pin.last >= released}
         return Checkpoint(min([offset, *(pin.first for pin in self._pins.values())]), settled, released)
 
-    def _advance(self) -> Iterator[Closed]:
+    def _advance(self) -> Iterator[ClosedRun]:
         self._advanced_s = self._now_s
         return self.assembler.advance(self._now_s)
 
-    def _new(self, runs: Iterable[Closed]) -> list[Closed]:
+    def _new(self, runs: Iterable[ClosedRun]) -> list[ClosedRun]:
         return [run for run in runs if run.last_offset >= (self._done.settled if run.finished else self._done.released)]
 
     def _pin(self, trace: Trace) -> None:

@@ -1,10 +1,11 @@
-"""OTLP/HTTP: requests become spans, on the one thread that owns the assembler."""
+"""OTLP/HTTP: requests become spans, on the one thread that owns the intake."""
 
 import asyncio
 import gzip
 import io
 import time
 import zlib
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from http import HTTPStatus
 from typing import Any, Literal
@@ -17,21 +18,19 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from otel_evidence._formats import Batch
 from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto_logs, read_proto_traces
-from otel_evidence._formats.records import MAX_DOCUMENT_BYTES, TOO_LARGE
-from otel_evidence._health import count_loss, report_bug
-from otel_evidence._model import TraceFormatError
-from otel_evidence._service.assembler import Assembler, Limits
-from otel_evidence._service.outlet import Outlet
+from otel_evidence._health import count_loss, report_bug, warn_once
+from otel_evidence._model.errors import TooLargeError, TraceFormatError
+from otel_evidence._service.intake import Intake
+from otel_evidence._service.limits import MIB
+from otel_evidence._service.spool import SpoolError
 
 Signal = Literal["traces", "logs"]
 
-#: Bodies that are being received or are waiting for the thread.
-MAX_WAITING_BYTES = 2 * MAX_DOCUMENT_BYTES
 BODY_TIMEOUT_S = 60.0
 _TICK_S = 0.25
+_MAX_DISCARDED_BYTES = 256 * MIB
 _JSON, _PROTOBUF = "application/json", "application/x-protobuf"
 # For each refusal: its name in the count of losses, and the gRPC code that the reply carries.
 _REFUSALS = {
@@ -46,23 +45,22 @@ _REFUSALS = {
 
 
 class _Refused(Exception):
-    def __init__(self, status: HTTPStatus, message: str) -> None:
+    def __init__(self, status: HTTPStatus, message: str, *, is_unread: bool = True) -> None:
         super().__init__(message)
         self.status = status
+        #: Whether it may have held spans of any trace.
+        self.is_unread = is_unread
 
 
 class Receiver:
-    def __init__(self, outlet: Outlet, limits: Limits) -> None:
-        self.assembler = Assembler(limits, prompt_evidence=outlet.settings.prompt_evidence)
-        self.received = 0
-        self._outlet = outlet
+    def __init__(self, intake: Intake, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
+        self.intake = intake
+        self._limits, self._patience = intake.assembler.limits, intake.assembler.patience
+        #: Of bodies that are being received or are waiting for the thread.
         self._waiting_bytes = 0
         # First come, first served: a tick cannot close a run ahead of a request that arrived before it.
         self._thread = ThreadPoolExecutor(1, "otel_evidence.receiver")
-
-    @property
-    def open_runs(self) -> int:
-        return len(self.assembler)
 
     async def export(self, request: Request, signal: Signal, *, authorized: bool) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
@@ -71,9 +69,11 @@ class Receiver:
         try:
             await self._receive(request, body, self._objection(media_type, authorized))
             encoding = request.headers.get("content-encoding", "").strip().lower()
-            arguments = (body, encoding, is_json, signal, time.monotonic())
+            arguments = (body, encoding, is_json, signal, self._clock())
             faults = await asyncio.wrap_future(self._thread.submit(self._take, *arguments))
         except _Refused as refused:
+            if refused.is_unread:
+                self._thread.submit(self._miss_unread, refused.status)
             return self._refuse(refused, is_json)
         finally:
             self._waiting_bytes -= len(body)
@@ -89,90 +89,106 @@ class Receiver:
     async def tick(self) -> None:
         """Closes runs as they settle, until it is cancelled."""
         while True:
-            await asyncio.sleep(min(_TICK_S, self.assembler.limits.settle_s))
-            due = self.assembler.advance(time.monotonic())  # lazy, so its work is done on the thread
+            await asyncio.sleep(min(_TICK_S, self._limits.settle_s))
             try:
-                await asyncio.wrap_future(self._thread.submit(self._outlet.send, due))
+                await asyncio.wrap_future(self._thread.submit(self.intake.advance, self._clock(), time.time_ns()))
             except Exception:
                 report_bug("closing runs")
 
     def close(self) -> None:
         self._thread.shutdown()
-        self._outlet.send(self.assembler.drain())
+        self.intake.drain()
 
     def _objection(self, media_type: str, authorized: bool) -> _Refused | None:
+        """Such a request casts no doubt on any run, or a stranger or a web page could quieten alerts."""
         if not authorized:
-            return _Refused(HTTPStatus.UNAUTHORIZED, "send the service's token as `Authorization: Bearer TOKEN`")
+            message = "send the service's token as `Authorization: Bearer TOKEN`"
+            return _Refused(HTTPStatus.UNAUTHORIZED, message, is_unread=False)
         if media_type not in (_JSON, _PROTOBUF, "application/protobuf"):
-            return _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, f"Content-Type must be {_PROTOBUF} or {_JSON}")
+            message = f"Content-Type must be {_PROTOBUF} or {_JSON}"
+            return _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message, is_unread=False)
         return None
 
     async def _receive(self, request: Request, body: bytearray, refused: _Refused | None) -> None:
         """Reads on after a refusal: a client that is still sending would see a broken pipe, and retry."""
-        size = 0
+        size, max_bytes = 0, self._limits.max_body_bytes
         try:
             async with asyncio.timeout(BODY_TIMEOUT_S):
                 async for chunk in request.stream():
                     size += len(chunk)
-                    if size > MAX_DOCUMENT_BYTES and not (refused and refused.status is HTTPStatus.UNAUTHORIZED):
-                        refused = _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the request is {TOO_LARGE}")
-                    elif not refused and self._waiting_bytes + len(chunk) > MAX_WAITING_BYTES:
+                    if size > max_bytes and (refused is None or refused.is_unread):
+                        refused = _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the request is {_over(max_bytes)}")
+                    elif not refused and self._waiting_bytes + len(chunk) > 2 * max_bytes:
                         refused = _Refused(HTTPStatus.SERVICE_UNAVAILABLE, "too many requests are waiting")
                     if not refused:
                         body += chunk
                         self._waiting_bytes += len(chunk)
-                    elif size > 4 * MAX_DOCUMENT_BYTES:
+                    elif size > _MAX_DISCARDED_BYTES:
                         break
         except (TimeoutError, ClientDisconnect):
             refused = refused or _Refused(HTTPStatus.REQUEST_TIMEOUT, "the request's body did not arrive")
         if refused:
             raise refused
 
-    def _take(self, body: bytearray, encoding: str, is_json: bool, signal: Signal, now_s: float) -> list[str]:
-        if self.assembler.full:
-            raise _Refused(HTTPStatus.TOO_MANY_REQUESTS, "memory is full of runs that have not settled yet")
+    def _take(self, sent: bytearray, encoding: str, is_json: bool, signal: Signal, now_s: float) -> list[str]:
+        body = _decompress(bytes(sent), encoding, self._limits.max_body_bytes)
+        if self.intake.assembler.full:
+            raise self._noted(body, HTTPStatus.TOO_MANY_REQUESTS, "memory is full of runs that have not settled yet")
         try:
-            batch = _decode(_decompress(bytes(body), encoding), is_json, signal)
+            read = read_json_request if is_json else read_proto_traces if signal == "traces" else read_proto_logs
+            batch = read(body, max_memory_bytes=self._limits.max_decoded_bytes)
+            self._patience.refuse_part(batch.damaged_traces, time.time_ns())
+            self.intake.take(batch, now_s)
+        except TooLargeError as error:
+            raise self._noted(body, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, str(error)) from None
         except TraceFormatError as error:
-            raise _Refused(HTTPStatus.BAD_REQUEST, str(error)) from None
-        self.received += len(batch.records)
-        self._outlet.send(self.assembler.add(batch.records, now_s))
+            raise self._noted(body, HTTPStatus.BAD_REQUEST, str(error)) from None
+        except SpoolError as error:
+            warn_once(f"{error}; senders are asked to try again")
+            raise self._noted(body, HTTPStatus.SERVICE_UNAVAILABLE, "the spans cannot be written to disk") from None
+        self._patience.accept(body, (record.trace_id for record in batch.records))
         return batch.faults
+
+    def _noted(self, body: bytes, status: HTTPStatus, message: str) -> _Refused:
+        self._patience.refuse(body, time.time_ns(), is_retried=_REFUSALS[status][0] == "overload")
+        return _Refused(status, message, is_unread=False)
+
+    def _miss_unread(self, status: HTTPStatus) -> None:
+        self._patience.miss_any(time.time_ns(), "the service refused a request that may have held spans of the run")
+        if _REFUSALS[status][0] == "overload":
+            self._patience.interrupt(time.time_ns())
 
     def _refuse(self, refused: _Refused, is_json: bool) -> Response:
         reason, code = _REFUSALS[refused.status]
         count_loss(f"request_{reason}")
         response = _respond(Status(code=code, message=str(refused)), is_json, refused.status)
         if reason == "overload":
-            # Short, or the rest of a run that we hold would come after the run has settled.
             response.headers["Retry-After"] = "1"
         elif reason == "unauthorized":
             response.headers["WWW-Authenticate"] = "Bearer"
         return response
 
 
-def _decompress(body: bytes, encoding: str) -> bytes:
+def _decompress(body: bytes, encoding: str, max_bytes: int) -> bytes:
     try:
         if encoding in ("gzip", "x-gzip"):
-            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(MAX_DOCUMENT_BYTES + 1)
+            body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(max_bytes + 1)
         elif encoding == "deflate":
             stream = zlib.decompressobj()
-            body = stream.decompress(body, MAX_DOCUMENT_BYTES + 1)
-            if not stream.eof and len(body) <= MAX_DOCUMENT_BYTES:
+            body = stream.decompress(body, max_bytes + 1)
+            if not stream.eof and len(body) <= max_bytes:
                 raise EOFError
         elif encoding not in ("", "identity"):
             raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip, deflate or none")
     except (OSError, EOFError, zlib.error):
-        raise TraceFormatError(f"the body is not valid {encoding} data") from None
-    if len(body) > MAX_DOCUMENT_BYTES:
-        raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"after decompression the request is {TOO_LARGE}")
+        raise _Refused(HTTPStatus.BAD_REQUEST, f"the body is not valid {encoding} data") from None
+    if len(body) > max_bytes:
+        raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"after decompression the request is {_over(max_bytes)}")
     return body
 
 
-def _decode(body: bytes, is_json: bool, signal: Signal) -> Batch:
-    if is_json:
-        return read_json_request(body)
-    return read_proto_traces(body) if signal == "traces" else read_proto_logs(body)
+def _over(max_bytes: int) -> str:
+    return f"too large: over {max_bytes // MIB} MiB; send smaller batches"
 
 
 def _respond(reply: Message, is_json: bool, status: int = HTTPStatus.OK) -> Response:

@@ -4,15 +4,18 @@ import gc
 import signal
 import socket
 import threading
+import time
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING
 
 import uvicorn
+from starlette.routing import Route
 
 from otel_evidence._checker import warm_up
 from otel_evidence._service.app import make_app
-from otel_evidence._service.assembler import Limits
-from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.intake import Intake
+from otel_evidence._service.publisher import Publisher
 from otel_evidence._service.receiver import Receiver
 
 if TYPE_CHECKING:
@@ -30,10 +33,16 @@ def listen(host: str, port: int) -> socket.socket:
 
 
 def run(
-    listener: socket.socket, outlet: Outlet, limits: Limits, *, token: str | None, kafka: "KafkaWorker | None"
+    listener: socket.socket,
+    intake: Intake,
+    publisher: Publisher,
+    pages: Iterable[Route],
+    *,
+    token: str | None,
+    kafka: "KafkaWorker | None",
 ) -> None:
-    receiver = Receiver(outlet, limits)
-    app = make_app(outlet, receiver, token=token, others=[kafka] if kafka else [])
+    receiver = Receiver(intake)
+    app = make_app(receiver, pages, token=token, others=[kafka] if kafka else [])
     server = uvicorn.Server(
         uvicorn.Config(app, log_config=None, access_log=False, timeout_graceful_shutdown=_FINISH_REQUESTS_S, ws="none")
     )
@@ -58,9 +67,10 @@ def run(
     try:
         server.run([listener])
     finally:
+        stopped_ns = time.time_ns()
         stop.set()
         receiver.close()
         thread.shutdown()
-        outlet.close(_DELIVER_S)
+        intake.close(stopped_ns, delivered=publisher.close(_DELIVER_S))
     if consuming:
         consuming.result()

@@ -1,78 +1,85 @@
 """One trace as it arrives: which of its runs are ready for a verdict, and what to remember when its spans go."""
 
 from collections import deque
-from dataclasses import dataclass, fields
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from hashlib import blake2b
 
-from otel_evidence._dialects import judged_run_ids, read_runs
+from otel_evidence._dialects import closes_run, closing_span_of, is_marked, judged_run_ids, may_end_run
 from otel_evidence._formats import LogRecord, join_logs, size_of
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, Run, Span
 from otel_evidence._model.assembly import assemble
-from otel_evidence._service.tree import Tree, is_agent, is_hand_made_answer, is_local_root, is_marked
+from otel_evidence._service.patience import Outlook, Patience
+from otel_evidence._service.tree import Tree
 
-#: In a trace that never goes quiet, judged runs are dropped beyond this many spans, or each look would cost more.
-_MAX_KEPT_SPANS = 1000
 _LOOK_EVERY_S = 1.0
 _ID_BYTES = 120
 
 _RELEASED = "the service had already let go of earlier spans of this run"
 _CLOSED_EARLY = "the service closed the run before all of its spans could arrive ({})"
 
+ReadRuns = Callable[[list[Span]], list[Run]]
 
-@dataclass(frozen=True, slots=True)
-class Closed:
-    """A run to judge."""
 
+@dataclass(slots=True)
+class ClosedRun:
     run: Run
     spans: dict[str, Span]
     reason: str
-    #: What we may have lost of it.
+    #: As in `Outlook`.
     lost: str | None
-    #: Whether the span that ends the run had come.
+    doubt: str | None
+    #: Whether the run was over, and not merely silent.
     finished: bool
     #: That of the trace's newest Kafka message.
     last_offset: int
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Past:
-    """What is left of a released trace. Span ids are joined by spaces, which takes a sixth of a set's memory."""
+    """What we remember of a trace beside its spans. Ids are joined by spaces, which takes a sixth of a set's memory."""
 
-    spans: str
+    released: str
     judged: str
     loose_ends: str
-    run_ids: tuple[str, ...]
+    done_runs: str
     first_offset: int
 
     @property
     def size(self) -> int:
-        return 500 + len(self.spans) + len(self.judged) + len(self.loose_ends) + sum(60 + len(r) for r in self.run_ids)
+        return 500 + len(self.released) + len(self.judged) + len(self.loose_ends) + len(self.done_runs)
 
 
 class Trace:
-    def __init__(self, trace_id: str, past: Past | None, offset: int, *, prompt_evidence: bool) -> None:
+    def __init__(self, trace_id: str, past: Past | None, offset: int, read_runs: ReadRuns, patience: Patience) -> None:
         self.trace_id = trace_id
         self.spans: dict[str, Span] = {}
         self.woke_s = self.last_s = 0.0
+        #: When a run that is over will have waited long enough, if one is waiting longer than the settle time.
+        self.due_s: float | None = None
         self.first_offset = past.first_offset if past else offset
         self.last_offset = offset
         self.unsettled_offset: int | None = offset
         #: As of the last look: whether a run is still going, and whether nothing more is expected.
         self.unfinished = self.complete = False
 
-        self._prompt_evidence = prompt_evidence
+        self._read_runs = read_runs
+        self._patience = patience
         self._logs: list[LogRecord] = []
         self._arrived_s: dict[str, float] = {}
         self._unseen: deque[tuple[float, str]] = deque()
         self._looked_s = float("-inf")
         self._settling = False
-        self._released = set(past.spans.split() if past else ())
+        self._last_step_id: str | None = None
+        self._released = set(past.released.split() if past else ())
         #: The landmarks of judged runs.
         self._judged = set(past.judged.split() if past else ())
         #: The missing parents of released spans. A run that turns out to hold one has lost evidence.
         self._loose_ends = set(past.loose_ends.split() if past else ())
-        self._done_run_ids = set(past.run_ids if past else ())
-        self._judged_run_ids: set[str] = set()
+        #: Digests of run ids: those that never get a verdict again, and those that get none once we release them.
+        self._done_runs = set(past.done_runs.split() if past else ())
+        self._judged_runs: set[str] = set()
         #: The spans held that lie in judged runs.
         self._covered: set[str] = set()
         self.size = 2000 + _ID_BYTES * len(self._released)
@@ -91,85 +98,109 @@ class Trace:
                 _count_late(record)
             self.spans[span_id] = record
             self._unseen.append((now_s, span_id))
+            if is_marked(record):
+                self._last_step_id = span_id
         self._arrived_s[span_id] = now_s
         self.size += size_of(record)
 
-    def close_finished(self) -> list[Closed]:
+    def close_finished(self, now_s: float) -> list[ClosedRun]:
         """For a trace that has gone quiet."""
         tree = Tree(self.spans)
-        waiting, closed = False, []
-        for run in self._open_runs(tree):
-            if tree.has_finished(run):
-                closed.append(self._close(run, tree, "settled"))
-            else:
+        waiting, closed, due = False, [], []
+        for run, outlook in self._open_runs(tree):
+            if outlook.wait_s is None:
                 waiting = True
+            elif self.last_s <= now_s - outlook.wait_s:
+                closed.append(self._close(run, outlook, tree, "settled"))
+            else:
+                due.append(self.last_s + outlook.wait_s)
+        self.due_s = min(due, default=None)
         self._unseen.clear()
-        self._settling = False
-        marked = any(map(is_marked, self.spans.values()))
+        self._settling = bool(due)
         early_logs = any(record.span_id not in self.spans for record in self._logs)
-        self.unfinished = waiting or early_logs or (marked and not (self._judged or self._done_run_ids))
+        no_run_yet = self._last_step_id is not None and not (self._judged or self._done_runs)
+        self.unfinished = waiting or early_logs or no_run_yet or bool(due)
         self.complete = not self.unfinished and tree.missing <= self._released
         return closed
 
-    def close_settled_runs(self, settled_s: float) -> list[Closed]:
-        """For a trace that keeps getting spans, such as a socket's: the runs that have got none since `settled_s`."""
-        while self._unseen and self._unseen[0][0] <= settled_s:
+    def close_settled_runs(self, now_s: float, settle_s: float, max_kept_spans: int) -> list[ClosedRun]:
+        """For a trace that keeps getting spans, such as a socket's: the runs that have themselves gone quiet."""
+        while self._unseen and self._unseen[0][0] <= now_s - settle_s:
             span = self.spans.get(self._unseen.popleft()[1])
-            self._settling |= span is not None and (is_local_root(span) or is_agent(span) or is_hand_made_answer(span))
-        if not self._settling or settled_s < self._looked_s + _LOOK_EVERY_S:
+            self._settling |= span is not None and (span.span_id == self._last_step_id or may_end_run(span))
+        if not self._settling or now_s < self._looked_s + _LOOK_EVERY_S:
             return []
-        self._looked_s, self._settling = settled_s, False
+        self._looked_s, self._settling = now_s, False
         tree = Tree(self.spans)
         closed = []
-        for run in self._open_runs(tree):
-            if tree.has_finished(run):
-                if all(self._arrived_s.get(span_id, settled_s) <= settled_s for span_id in tree.may_belong_to(run)):
-                    closed.append(self._close(run, tree, "settled"))
+        for run, outlook in self._open_runs(tree):
+            if outlook.wait_s is not None:
+                quiet_s = now_s - outlook.wait_s
+                if all(self._arrived_s.get(span_id, quiet_s) <= quiet_s for span_id in tree.may_belong_to(run)):
+                    closed.append(self._close(run, outlook, tree, "settled"))
                 else:
                     self._settling = True
-        if len(self.spans) > _MAX_KEPT_SPANS:
+        if len(self.spans) > max_kept_spans:
             self._drop_judged_runs()
         return closed
 
-    def close_early(self, reason: str) -> list[Closed]:
+    def close_early(self, reason: str) -> list[ClosedRun]:
         """For want of memory. A run that is still going gets its verdict when it ends, marked as incomplete."""
-        tree = Tree(self.spans)
+        tree, lost = Tree(self.spans), _CLOSED_EARLY.format(reason)
         runs = self._open_runs(tree)
-        closed = [self._close(r, tree, reason, _CLOSED_EARLY.format(reason)) for r in runs if tree.has_finished(r)]
+        closed = [self._close(run, replace(o, lost=lost), tree, reason) for run, o in runs if o.wait_s is not None]
         self.unfinished = len(closed) < len(runs) or not runs
         return closed
 
-    def close_all(self, reason: str) -> list[Closed]:
+    def close_idle(self) -> list[ClosedRun]:
+        """The rest is not coming, and a file of the trace would not hold it either."""
         tree = Tree(self.spans)
-        # After the idle timeout the rest is not coming, and a file of the trace would not hold it either.
-        lost = None if reason == "idle" else _CLOSED_EARLY.format(reason)
-        return [self._close(r, tree, reason, None if tree.has_finished(r) else lost) for r in self._open_runs(tree)]
+        return [self._close(run, outlook, tree, "idle") for run, outlook in self._open_runs(tree)]
+
+    def close_at_shutdown(self, is_certain: Callable[[Run], bool] | None) -> list[ClosedRun]:
+        """Every run; or, if the rest can wait on disk, those whose verdict no further span would change."""
+        tree, early = Tree(self.spans), _CLOSED_EARLY.format("shutdown")
+        runs, closed = self._open_runs(tree), []
+        for run, outlook in runs:
+            if is_certain is None:
+                outlook.doubt = early
+                outlook.lost = outlook.lost or (early if outlook.wait_s is None else None)
+            elif outlook.wait_s is None or outlook.lost or not is_certain(with_gap(run, outlook.hole)):
+                continue
+            closed.append(self._close(run, outlook, tree, "shutdown"))
+        self.complete = 0 < len(closed) == len(runs) and tree.missing <= self._released
+        return closed
+
+    def past(self) -> Past:
+        """What a successor needs beside the spans that are held."""
+        known = (self._released, self._judged, self._loose_ends - self._released, self._done_runs)
+        released, judged, loose_ends, done_runs = map(" ".join, known)
+        return Past(released, judged, loose_ends, done_runs, self.first_offset)
 
     def release(self) -> Past | None:
         """None for a trace that had nothing to do with an agent."""
-        if not (self._released or self._logs or any(map(is_marked, self.spans.values()))):
+        if not (self._released or self._logs or self._last_step_id):
             return None
-        loose_ends = self._loose_ends | Tree(self.spans).missing
-        loose_ends.update(record.span_id for record in self._logs if record.span_id not in self.spans)
-        return Past(
-            " ".join([*self._released, *self.spans]),
-            " ".join(self._judged),
-            " ".join(loose_ends - self._released),
-            tuple(self._done_run_ids | self._judged_run_ids),
-            self.first_offset,
-        )
+        self._loose_ends |= Tree(self.spans).missing - self._released
+        self._loose_ends.update(record.span_id for record in self._logs if record.span_id not in self.spans)
+        self._released.update(self.spans)
+        self._done_runs |= self._judged_runs
+        return self.past()
 
-    def _open_runs(self, tree: Tree) -> list[Run]:
+    def _open_runs(self, tree: Tree) -> list[tuple[Run, Outlook]]:
         """The runs that have no verdict yet, from us or from the process that made them."""
         spans = join_logs([*self.spans.values(), *self._logs]) if self._logs else list(self.spans.values())
-        self._done_run_ids |= judged_run_ids(spans)
+        self._done_runs.update(map(_digest, judged_run_ids(spans)))
         if late := self._late(tree):
             spans = [span for span in spans if span.span_id not in late]
-        return [
-            self._without_judged_answers(run)
-            for run in read_runs(spans, prompt_evidence=self._prompt_evidence)
-            if run.run_id not in self._done_run_ids and self._judged.isdisjoint(_landmarks(run))
-        ]
+        runs = self._read_runs(spans)
+        if self._done_runs or self._judged:
+            runs = [
+                self._without_judged_answers(run)
+                for run in runs
+                if _digest(run.run_id) not in self._done_runs and self._judged.isdisjoint(_landmarks(run))
+            ]
+        return [(run, self._patience.outlook(run, tree)) for run in runs]
 
     def _without_judged_answers(self, run: Run) -> Run:
         """A conversation under an open socket is judged turn by turn, and one wrong turn must not condemn the next."""
@@ -186,19 +217,23 @@ class Trace:
         late: set[str] = set()
         for parent_id in tree.missing & self._released:
             below = tree.below(parent_id)
-            agents = [span_id for span_id in below if span_id in self.spans and is_agent(self.spans[span_id])]
+            agents = [span_id for span_id in below if span_id in self.spans and closes_run(self.spans[span_id], ())]
             late |= below.difference(*map(tree.below, agents)) & self.spans.keys()
         return late
 
-    def _close(self, run: Run, tree: Tree, reason: str, lost: str | None = None) -> Closed:
+    def _close(self, run: Run, outlook: Outlook, tree: Tree, reason: str) -> ClosedRun:
         self._judged.update(_landmarks(run))
-        self._judged_run_ids.add(run.run_id)
-        agent = tree.agent_of(run)
+        self._judged_runs.add(_digest(run.run_id))
+        agent = closing_span_of(run, self.spans)
         inside = tree.below(agent.span_id) if agent else None
         self._covered |= inside or set()
+        lost = outlook.lost
         if (self._released or self._loose_ends) and (inside is None or not self._loose_ends.isdisjoint(inside)):
             lost = _RELEASED
-        return Closed(run, self.spans, reason, lost, tree.has_finished(run), self.last_offset)
+        finished = outlook.wait_s is not None
+        return ClosedRun(
+            with_gap(run, outlook.hole), self.spans, reason, lost, outlook.doubt, finished, self.last_offset
+        )
 
     def _drop_judged_runs(self) -> None:
         dropped, self._covered = self._covered, set()
@@ -214,7 +249,7 @@ class Trace:
 
 def _count_late(span: Span) -> None:
     """A run that starts below a finished one is judged by itself, and a verdict span is no loss either."""
-    if is_marked(span) and not is_agent(span) and not judged_run_ids([span]):
+    if is_marked(span) and not closes_run(span, ()) and not judged_run_ids([span]):
         count_loss("late_span")
 
 
@@ -224,4 +259,13 @@ def _landmarks(run: Run) -> list[str]:
     Hand-made runs can share a closing span, so that is taken together with the id.
     """
     answers = [event.span_id for event in run.events if event.kind is Kind.FINAL and event.span_id]
-    return [f"{run.span_id}/{hash(run.run_id):x}", *answers[-1:]]
+    return [f"{run.span_id}/{_digest(run.run_id)}", *answers[-1:]]
+
+
+def _digest(run_id: str) -> str:
+    """A run id is the user's text, and a trace's past goes to disk."""
+    return blake2b(run_id.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
+
+
+def with_gap(run: Run, gap: str | None) -> Run:
+    return replace(run, gaps=(*run.gaps, gap)) if gap else run

@@ -4,9 +4,9 @@ import time
 from collections import deque
 from typing import Any
 
+from otel_evidence._delivery import DeliveryError
 from otel_evidence._model import Verdict
 from otel_evidence.alerts._apprise_tap import listening
-from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._http import refusal
 from otel_evidence.alerts._message import Message
 from otel_evidence.alerts._muting import muted_logs

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, unquote, urlsplit, urlunsplit
 
-from otel_evidence.alerts._errors import DeliveryError
+from otel_evidence._delivery import DeliveryError
 from otel_evidence.alerts._muting import muted_logs
 
 if TYPE_CHECKING:

@@ -10,9 +10,9 @@ import apprise
 import pytest
 from requests.adapters import HTTPAdapter
 
+from otel_evidence._delivery import DeliveryError
 from otel_evidence._model import Code
 from otel_evidence.alerts import _apprise
-from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._urls import from_url
 from tests.alerts.samples import (
     CHATS,

@@ -8,27 +8,21 @@ from email.utils import formatdate
 
 import pytest
 
-from otel_evidence._delivery import outbox
-from otel_evidence._delivery.delivery import Delivery
+from otel_evidence._delivery import DeliveryError
 from otel_evidence._delivery.repeats import FOLD_S
 from otel_evidence._health import counts
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._model import Code
 from otel_evidence.alerts import Alertmanager, Webhook, _http
-from otel_evidence.alerts._errors import DeliveryError
 from otel_evidence.alerts._urls import from_url
 from otel_evidence.alerts._webhook import MAX_BODY_BYTES
 from tests.alerts.samples import LINK, TRACE_ID, right, wrong
 from tests.alerts.stand_ins import dead_address, endpoint
 
 
-@pytest.fixture(autouse=True)
-def _quick_retries(monkeypatch):
-    monkeypatch.setattr(outbox, "BACKOFF_S", (0.001, 0.002, 0.004))
-
-
-def deliver(target):
+def deliver(target, backoff_s=(0.001, 0.002, 0.004)):
     """Sends one alert through its queue, and returns the losses counted."""
-    before, delivery = counts(), Delivery([target])
+    before, delivery = counts(), Delivery([target], backoff_s=backoff_s)
     delivery.submit(wrong())
     assert delivery.shutdown(30)
     return counts() - before
@@ -103,10 +97,9 @@ def test_refusal_or_redirect_is_counted_and_not_retried(status, caplog):
     assert f"<Webhook to {hook.address}>: HTTP {status}" in caplog.text
 
 
-def test_retries_wait_longer_each_time_and_then_give_up(monkeypatch):
-    monkeypatch.setattr(outbox, "BACKOFF_S", (0.02, 0.08))
+def test_retries_wait_longer_each_time_and_then_give_up():
     with endpoint((500,)) as hook:
-        assert deliver(hook.url) == {"alert_failed": 1}
+        assert deliver(hook.url, (0.02, 0.08)) == {"alert_failed": 1}
     first, second, third = (request.at for request in hook.received)
     assert second - first >= 0.02
     assert third - second >= 0.08

@@ -1,6 +1,7 @@
 """The refund example, through the Collector with our collector-config.yaml, into Jaeger."""
 
 import json
+import re
 import socket
 from types import SimpleNamespace
 from urllib.parse import parse_qs, urlsplit
@@ -85,6 +86,14 @@ def test_traces_downloaded_from_jaeger_get_the_same_verdicts_offline(refund, tmp
     download.write_text(json.dumps({"data": [refund.right, refund.wrong]}), encoding="utf-8")
     verdicts = [ev.check(run) for run in ev.read(download)]
     assert [(v.answer, v.status) for v in verdicts] == [("退款7天", "supported"), ("退款14天", "unsupported")]
+
+
+def test_the_documented_download_can_be_checked(refund, tmp_path):
+    manual = (servers.ROOT / "docs" / "jaeger.md").read_text(encoding="utf-8")
+    path = re.search(r"http://localhost:16686(/api/v3/\w+)", manual)[1]
+    query = dict(re.findall(r"--data-urlencode '([\w.]+)=(.+)'", manual))
+    (download := tmp_path / "flagged.json").write_bytes(servers.get(refund.jaeger.url + path, **query).content)
+    assert ("退款14天", "unsupported") in [(v.answer, v.status) for v in map(ev.check, ev.read(download))]
 
 
 def test_collector_listens_on_localhost_only_by_default(collector):

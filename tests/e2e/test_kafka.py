@@ -14,14 +14,15 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 import otel_evidence as ev
-from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import count_loss
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.settings import Settings
-from otel_evidence._service import forward
-from otel_evidence._service.assembler import Limits
 from otel_evidence._service.errors import ServiceError
+from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.kafka import KafkaWorker
-from otel_evidence._service.outlet import Outlet
+from otel_evidence._service.limits import Limits
+from otel_evidence._service.publisher import Publisher
+from otel_evidence._store import MemoryStore
 from tests.e2e import servers, workers
 from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
 from tests.service.backend import backend_server
@@ -152,31 +153,67 @@ def test_a_stopped_worker_leaves_unsettled_runs_to_the_next_and_repeats_none(kaf
 
 
 @contextmanager
-def in_process(kafka, topic, forwarder=None):
+def in_process(kafka, topic, forwarder=None, **options):
     """Yields a function that writes one run to the topic, the worker, and the future of its end."""
     producer = Producer({"bootstrap.servers": kafka.brokers})
 
-    def write(trace):
-        producer.produce(topic, json.dumps(otlp(run_spans(trace))), partition=0)
+    def write(trace, partition=0):
+        producer.produce(topic, json.dumps(otlp(run_spans(trace))), partition=partition)
         assert producer.flush(60) == 0
 
     write(1)
-    outlet = Outlet(Settings(), Delivery([]), forwarder=forwarder)
-    one, stop = KafkaWorker(outlet, Limits(settle_s=0.5), kafka.brokers, topic, {"group.id": topic}), threading.Event()
+    publisher = Publisher(Settings(), Delivery([]), MemoryStore(), forwarder)
+    one = KafkaWorker(publisher, Limits(settle_s=0.5), kafka.brokers, topic, {"group.id": topic, **options})
+    stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         try:
             yield write, one, thread.submit(one.run, stop)
         finally:
             stop.set()
-    outlet.close(10)
+    publisher.close(10)
 
 
-def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka, monkeypatch):
-    monkeypatch.setattr(forward, "_MAX_WAIT_S", 0.5)
-    monkeypatch.setattr(forward, "MAX_QUEUE_BYTES", 1000)  # one verdict span is over half of it
+def small_forwarder(backend):
+    """One verdict span fills over half of its queue."""
+    return Forwarder(backend.url, max_queue_bytes=1000, backoff_s=[0.2])
+
+
+PROTOCOLS = {
+    "classic": {"partition.assignment.strategy": "cooperative-sticky", "heartbeat.interval.ms": "500"},
+    "consumer": {"group.protocol": "consumer"},
+}
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_partition_that_was_paused_and_given_away_is_read_when_it_comes_back(kafka, protocol):
+    topic, options = f"paused-{protocol}", PROTOCOLS[protocol]
     with backend_server() as backend:
         backend.statuses = [503] * 1000
-        with in_process(kafka, "down", forwarder := forward.Forwarder(backend.url)) as (write, one, _):
+        with in_process(kafka, topic, forwarder := small_forwarder(backend), **options) as (write, one, _):
+            servers.wait_for(lambda: forwarder.behind, "the first verdict")
+            time.sleep(1)
+            other = Consumer(
+                {"bootstrap.servers": kafka.brokers, "group.id": topic, "enable.auto.commit": False, **options}
+            )
+            other.subscribe([topic])
+            servers.wait_for(lambda: (other.poll(0.1), len(other.assignment()) == 2)[1], "a second member's share")
+            backend.statuses = []
+            servers.wait_for(lambda: not forwarder.behind, "forwarding to recover")
+            time.sleep(1)
+            other.close()
+            for partition in range(PARTITIONS):
+                write(10 + partition, partition)
+            servers.wait_for(lambda: {10, 11, 12, 13} <= stored_in(one), "a verdict from each partition")
+
+
+def stored_in(one):
+    return {int(verdict.trace_id, 16) for verdict in one._publisher._store.verdicts()}
+
+
+def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka):
+    with backend_server() as backend:
+        backend.statuses = [503] * 1000
+        with in_process(kafka, "down", forwarder := small_forwarder(backend)) as (write, one, _):
             servers.wait_for(lambda: forwarder.behind, "the first verdict")
             time.sleep(1)
             write(2)

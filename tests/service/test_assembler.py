@@ -6,22 +6,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import otel_evidence as ev
+from otel_evidence._dialects import read_runs
 from otel_evidence._formats import read_document
 from otel_evidence._health import counts
 from otel_evidence._model import names
-from otel_evidence._service import assembler as assembler_module
-from otel_evidence._service import traces
-from otel_evidence._service.assembler import Assembler, Limits
+from otel_evidence._service.assembler import Assembler
+from otel_evidence._service.limits import Limits
 from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
 from tests.service.records import RIGHT, WRONG, records, run_records, statuses
 
 SOCKET = 900
 LIMITS = Limits(settle_s=10)
+#: The second at which a run is judged that waited for a first retry.
+RETRY = 18
 
 
 def play(arrivals, until_s, limits=None):
     """Each closed run with the second at which it closed. `arrivals` maps seconds to records."""
-    assembler = Assembler(limits or LIMITS)
+    assembler = Assembler(limits or LIMITS, read_runs)
     closed = []
     for now_s in range(until_s + 1):
         closed += [(now_s, one) for one in assembler.add(arrivals.get(now_s, []), now_s)]
@@ -48,9 +50,10 @@ def test_a_slow_run_waits_for_its_agent_span():
     assert outcome({0: calls, 120: [final, run]}, 500) == [(130, "supported")]
 
 
-def test_an_early_answer_from_the_decorators_waits_for_its_run():
+@pytest.mark.parametrize(("run_s", "judged_s"), [(15, 25), (60, RETRY), (None, RETRY)])
+def test_an_early_answer_from_the_decorators_waits_briefly_for_its_run_and_is_judged_once(run_s, judged_s):
     *calls, final, run = [replace(one, scope=names.SCOPE) for one in run_records()]
-    assert outcome({0: [*calls, final], 60: [run]}, 500) == [(70, "supported")]
+    assert outcome({0: [*calls, final], run_s: [run]}, 500) == [(judged_s, "supported")]
 
 
 def test_a_hand_made_answer_needs_no_span_above_it():
@@ -63,13 +66,13 @@ def test_evidence_without_parent_links_waits_for_its_answer():
 
 
 def test_a_run_that_never_ends_is_judged_at_the_idle_timeout():
-    spans = [replace(one, scope=names.SCOPE) for one in run_records()[:3]]
+    spans = [replace(one, scope=names.SCOPE) for one in run_records()[2:3]]
     [(at_s, closed)] = play({0: spans}, 400)
-    assert (at_s, closed.reason, statuses([closed])) == (300, "idle", ["supported"])
+    assert (at_s, closed.reason, statuses([closed])) == (300, "idle", ["unsupported"])
 
 
 def test_a_tools_own_process_and_other_traffic_get_no_verdict_and_are_freed():
-    assembler = Assembler(LIMITS)
+    assembler = Assembler(LIMITS, read_runs)
     assembler.add([*run_records()[:2], *records(span(2, 1, None, 0, 1), span(3, 2, 1, 0, 1))], 0)
     assert [*assembler.advance(10), *assembler.advance(300)] == []
     assert list(assembler) == []
@@ -91,12 +94,13 @@ def test_a_background_run_that_starts_after_the_root_is_judged_by_itself():
 
 
 @pytest.mark.parametrize("max_kept", [1000, 5])
-def test_runs_in_a_trace_that_never_goes_quiet_close_on_time(monkeypatch, max_kept):
-    monkeypatch.setattr(traces, "_MAX_KEPT_SPANS", max_kept)
+def test_runs_in_a_trace_that_never_goes_quiet_close_on_time(max_kept):
     arrivals = {s: records(span(1, 1000 + s, SOCKET, 3, 4)) for s in range(100)}
     for s in range(0, 60, 4):
         arrivals[s] += run_records(answer=WRONG, first=1 + s * 4, parent=SOCKET, at_ms=s * 1000)
-    assert outcome(arrivals, 500) == [(s + 10, "unsupported") for s in range(0, 60, 4)]
+    assert outcome(arrivals, 500, replace(LIMITS, max_kept_spans=max_kept)) == [
+        (s + 10, "unsupported") for s in range(0, 60, 4)
+    ]
 
 
 def test_a_hand_made_answer_closes_on_time_in_a_trace_that_never_goes_quiet():
@@ -126,33 +130,54 @@ ERRS = [
 @pytest.mark.parametrize("socket_closes", [False, True])
 def test_a_plain_clients_tool_loop_is_judged_at_its_answer(socket_closes):
     root = records(span(1, SOCKET, None, 0, 99)) if socket_closes else []
-    assert outcome({0: chat(1, ASKS), 60: chat(2, ERRS), 200: root}, 900) == [(70, "unsupported")]
+    assert outcome({0: chat(1, ASKS), 60: chat(2, ERRS), 200: root}, 900) == [(60 + RETRY, "unsupported")]
 
 
 def test_a_wrong_turn_does_not_condemn_the_next():
     mends = [*ERRS, message("user", "text", content="确定吗?"), message("assistant", "text", content=RIGHT)]
     arrivals = {0: chat(1, ASKS) + chat(2, ERRS), 60: chat(3, mends)}
-    assert outcome(arrivals, 900) == [(10, "unsupported"), (70, "supported")]
+    assert outcome(arrivals, 900) == [(RETRY, "unsupported"), (60 + RETRY, "supported")]
 
 
 def test_a_reply_that_follows_no_tool_call_waits_for_the_next_step():
     routes = chat(1, [ASKS[0], message("assistant", "text", content="Route to team 4.")])
     [(at_s, closed)] = play({0: routes, 60: chat(2, ASKS) + chat(3, ERRS)}, 900)
-    assert (at_s, ev.check(closed.run).answer) == (70, WRONG)
+    assert (at_s, ev.check(closed.run).answer) == (60 + RETRY, WRONG)
 
 
-def test_a_tool_loop_with_tool_spans_waits_for_its_agent():
+@pytest.mark.parametrize("is_busy", [False, True])
+@pytest.mark.parametrize("agent_s", [60, None])
+def test_a_reply_after_tool_results_is_judged_once_whether_or_not_its_parent_comes(agent_s, is_busy):
     tool = span(1, 7, SOCKET, 16, 18, {names.OPERATION: "execute_tool", "gen_ai.tool.name": "policy"})
     agent = span(1, SOCKET, None, 0, 99, {names.OPERATION: "invoke_agent"})
-    arrivals = {0: chat(1, ASKS) + records(tool) + chat(2, ERRS), 60: records(agent)}
-    assert outcome(arrivals, 900) == [(70, "unsupported")]
+    arrivals = {s: records(span(1, 1000 + s, SOCKET, 9000, 9001)) for s in range(1, 50) if is_busy}
+    arrivals |= {0: chat(1, ASKS) + records(tool) + chat(2, ERRS), agent_s: records(agent)}
+    assert outcome(arrivals, 900) == [(RETRY, "unsupported")]
 
 
-def test_a_run_that_counts_its_observations_is_not_blamed_after_a_restart():
-    *_, final, run = run_records()
+def test_the_longer_wait_and_an_sdks_export_interval_fit_in_20_seconds():
+    [(at_s, _)] = outcome({0: chat(1, ASKS) + chat(2, ERRS)}, 60, Limits())
+    assert at_s + 5 < 20
+
+
+def incomplete_runs():
+    """Each lacks its observation, and shows it in another way."""
+    observation, action, final, run = run_records()
     counted = replace(run, attributes={**run.attributes, names.OBSERVATIONS: 1})
-    assert outcome({0: [final, counted]}, 20) == [(10, "unverifiable")]
-    assert outcome({0: [final, run]}, 20) == [(10, "unsupported")]
+    [request] = records(span(1, 9, 2, 2, 3, {"http.request.method": "GET"}))
+    yield pytest.param([final, counted], [action, observation], id="the run counts its observations")
+    yield pytest.param([action, final, run], [observation], id="a call has no result")
+    yield pytest.param([request, final, run], [action, observation], id="a span has no parent")
+
+
+@pytest.mark.parametrize(("first", "rest"), list(incomplete_runs()))
+def test_a_visibly_incomplete_run_waits_for_a_retry_and_is_not_blamed_if_none_comes(first, rest):
+    assert outcome({0: first, 15: rest}, 400) == [(25, "supported")]
+    assert outcome({0: first, 60: rest}, 400) == [(RETRY, "unverifiable")]
+
+
+def test_a_complete_run_without_evidence_is_blamed():
+    assert outcome({0: run_records()[2:]}, 20) == [(10, "unsupported")]
 
 
 def test_a_frameworks_inner_step_does_not_pass_for_the_whole_run():
@@ -212,15 +237,16 @@ def test_evidence_from_before_the_idle_timeout_is_not_held_against_the_agent():
     assert outcome({0: calls, 400: [final, run]}, 420) == [(410, "unverifiable")]
 
 
-def test_a_trace_over_the_cap_is_cut_without_an_alert(monkeypatch):
-    monkeypatch.setattr(assembler_module, "MAX_TRACE_SPANS", 20)
+def test_a_trace_over_the_cap_is_cut_without_an_alert():
     *calls, final, run = run_records()
     noise = records(*(span(1, 100 + n, 1, 0, 1) for n in range(30)))
-    assert outcome({0: calls, 1: noise, 2: [final, run]}, 400) == [(12, "unverifiable")]
+    assert outcome({0: calls, 1: noise, 2: [final, run]}, 400, replace(LIMITS, max_trace_spans=20)) == [
+        (12, "unverifiable")
+    ]
 
 
 def test_memory_stays_under_its_cap_and_senders_are_told_first():
-    assembler = Assembler(replace(LIMITS, max_bytes=200_000))
+    assembler = Assembler(replace(LIMITS, max_bytes=200_000), read_runs)
     trace = 0
     while not assembler.full:
         trace += 1
@@ -234,7 +260,7 @@ def test_memory_stays_under_its_cap_and_senders_are_told_first():
 
 
 def test_shutdown_judges_finished_runs_and_doubts_the_others():
-    assembler = Assembler(LIMITS)
-    unfinished = [replace(one, scope=names.SCOPE) for one in run_records(3, WRONG)[:3]]
+    assembler = Assembler(LIMITS, read_runs)
+    unfinished = [replace(one, scope=names.SCOPE) for one in run_records(3, WRONG)[2:3]]
     assembler.add(run_records(1, RIGHT) + run_records(2, WRONG) + unfinished, 0)
     assert statuses(assembler.drain()) == ["supported", "unsupported", "unverifiable"]

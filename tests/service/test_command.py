@@ -13,11 +13,9 @@ from click.testing import CliRunner
 
 import otel_evidence as ev
 from otel_evidence._cli import main
-from otel_evidence._health import counts
-from otel_evidence._service import forward
 from tests.formats.samples import otlp, run_spans
 from tests.service.backend import backend_server
-from tests.service.records import WRONG, run_records
+from tests.service.records import WRONG
 
 
 @pytest.fixture
@@ -42,13 +40,17 @@ def serve():
         process.communicate()
 
 
+def wait_for(find):
+    deadline = time.monotonic() + 60
+    while not (found := find()) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return found
+
+
 def test_a_settled_run_is_served_and_forwarded(serve, backend):
     _, client = serve("--settle", 0.05, "--forward", backend.url)
     client.post("/v1/traces", json=otlp(run_spans(answer=WRONG))).raise_for_status()
-    deadline = time.monotonic() + 60
-    while not backend.spans and time.monotonic() < deadline:
-        time.sleep(0.02)
-    [verdict] = backend.spans
+    [verdict] = wait_for(lambda: backend.spans)
     assert (verdict.service, verdict.parent_id) == ("support", f"{4:016x}")
     assert verdict.attributes["evidence.status"] == "unsupported"
     assert (verdict.links, verdict.events[0].name) == ((f"{3:016x}",), "gen_ai.evaluation.result")
@@ -58,26 +60,36 @@ def test_a_settled_run_is_served_and_forwarded(serve, backend):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no SIGTERM to catch")
 def test_sigterm_finishes_what_is_held_and_a_replay_adds_nothing(serve, backend, tmp_path):
-    for _ in range(2):
+    for is_first in (True, False):
         process, client = serve("--settle", 600, "--store", tmp_path / "evidence.db", "--forward", backend.url)
         client.post("/v1/traces", json=otlp(run_spans(answer=WRONG))).raise_for_status()
         process.send_signal(signal.SIGTERM)
         assert process.wait(60) == 0
-        assert "unsupported" in process.stderr.read().lower()
+        assert ("Unsupported answer" in process.stderr.read()) == is_first
     with ev.Store(tmp_path / "evidence.db") as store:
         assert [verdict.status for verdict in store.verdicts()] == ["unsupported"]
-    first, again = backend.spans
-    assert first == again
+    assert len(backend.spans) == 1
+
+
+def test_spans_that_got_a_200_survive_a_kill(serve, tmp_path):
+    process, client = serve("--settle", 600, "--store", tmp_path / "evidence.db")
+    client.post("/v1/traces", json=otlp(run_spans(answer=WRONG))).raise_for_status()
+    process.kill()
+    process.wait()
+    _, client = serve("--settle", 0.05, "--store", tmp_path / "evidence.db")
+    assert [verdict["status"] for verdict in wait_for(lambda: client.get("/api/verdicts").json())] == ["unsupported"]
 
 
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
         (["--host", "0.0.0.0"], "needs --token"),
-        (["--host", "", "--token", " "], "needs --token"),
+        (["--host", ""], "needs --token"),
+        (["--token", ""], "--token is empty"),
         (["--forward", "localhost:1"], "--forward needs an OTLP/HTTP address"),
         (["--alert", "nonsense"], "URL"),
         (["--store", __file__], "not an evidence store"),
+        (["--score-in", "langfuse"], "LANGFUSE_"),
         (["--settle", "nan"], "above 0"),
         (["--kafka", "127.0.0.1:1", "--kafka-option", "oops"], "KEY=VALUE"),
         (["--kafka", "127.0.0.1:1", "--kafka-option", "no.such=1"], "no.such"),
@@ -96,24 +108,13 @@ def test_a_port_in_use_is_named():
     assert (result.exit_code, f"cannot listen on 127.0.0.1 port {port}" in result.output) == (2, True)
 
 
-@pytest.mark.parametrize(
-    ("statuses", "arrived", "lost"), [([503, 429] * 3, 1, 0), ([500], 1, 0), ([500] * 100, 0, 1), ([400], 0, 1)]
-)
-def test_forwarding_retries_what_may_pass_and_counts_the_rest(backend, monkeypatch, statuses, arrived, lost):
-    monkeypatch.setattr(forward, "_FIRST_WAIT_S", 0.01)
-    backend.statuses, before = statuses, counts()["forward_failed"]
-    forwarder = forward.Forwarder(f"{backend.url}/v1/traces")
-    forwarder.put(run_records()[0])
-    forwarder.close(60)
-    assert (len(backend.spans), counts()["forward_failed"] - before, forwarder.finished) == (arrived, lost, 1)
+@pytest.mark.parametrize("token", ["", " "])
+def test_an_empty_token_variable_stops_it(token):
+    result = CliRunner().invoke(main, ["serve", "--port", "0"], env={"OTEL_EVIDENCE_TOKEN": token})
+    assert (result.exit_code, "OTEL_EVIDENCE_TOKEN is empty" in result.output) == (2, True)
 
 
-def test_the_forwarding_queue_is_bounded_and_every_loss_counted(backend, monkeypatch):
-    monkeypatch.setattr(forward, "MAX_QUEUE_BYTES", 2000)
-    backend.statuses, before = [503] * 1000, counts()
-    forwarder = forward.Forwarder(backend.url)
-    for _ in range(50):
-        forwarder.put(run_records()[0])
-    assert forwarder.behind
-    forwarder.close(0)
-    assert counts() - before == {"forward_queue_full": 50 - forwarder.queued, "forward_shutdown": forwarder.queued}
+def test_the_token_can_come_from_the_environment(serve, monkeypatch):
+    monkeypatch.setenv("OTEL_EVIDENCE_TOKEN", "s3cret\n")
+    _, client = serve()
+    assert [client.get("/metrics", auth=("", given)).status_code for given in ("", "s3cret")] == [401, 200]

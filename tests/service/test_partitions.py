@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from otel_evidence._dialects import read_runs
 from otel_evidence._model import names
-from otel_evidence._service.assembler import Limits
+from otel_evidence._service.limits import Limits
 from otel_evidence._service.partitions import REMEMBER_S, Checkpoint, Partition
 from tests.service.records import run_records
 
@@ -19,6 +19,11 @@ LIMITS = Limits(settle_s=10)
 @cache
 def spans_of(trace, parent=None):
     return [replace(one, scope=names.SCOPE) for one in run_records(trace, parent=parent)]
+
+
+def gist(run):
+    """What stays the same when an answer is judged before its run span comes."""
+    return run.gaps, [event for event in run.events if event.kind in ("action", "observation", "final")]
 
 
 @st.composite
@@ -35,13 +40,14 @@ def logs(draw):
             messages.append((at_s, [one]))
         if draw(st.booleans()):  # the sender retries its last batch
             messages.append((at_s + draw(st.integers(0, int(REMEMBER_S))), sent[-2:]))
-        [expected[spans[0].trace_id]] = read_runs(sent)
+        [run] = read_runs(sent)
+        expected[run.trace_id] = gist(run)
     return sorted(messages, key=lambda message: message[0]), expected
 
 
 def consume(messages, committed, stop, commit_at, *, live):
     """One worker's life. Returns what it delivered and what it last committed."""
-    partition = Partition(LIMITS, Checkpoint.parse(committed.offset, committed.metadata))
+    partition = Partition(LIMITS, Checkpoint.parse(committed.offset, committed.metadata), read_runs)
     delivered = []
     for offset in range(committed.offset, min(stop, len(messages))):
         at_s, records = messages[offset]
@@ -72,7 +78,7 @@ def test_crashing_anywhere_neither_loses_a_verdict_nor_spoils_one(log, lives):
     committed, seen = Checkpoint(), set()
     for stop, commit_at, live in [*lives, (len(messages) + 1, (), False)]:
         delivered, committed = consume(messages, committed, stop, commit_at, live=live)
-        assert all((one.run, one.lost) == (expected[one.run.trace_id], None) for one in delivered)
+        assert all((gist(one.run), one.lost) == (expected[one.run.trace_id], None) for one in delivered)
         assert len({one.run.trace_id for one in delivered}) == len(delivered)
         seen |= {one.run.trace_id for one in delivered}
     assert seen == expected.keys()
@@ -95,7 +101,7 @@ def test_under_steady_load_the_offset_keeps_up_and_little_is_repeated():
 
 def test_a_run_that_never_ends_does_not_make_a_successor_repeat_the_others():
     messages = [(0, spans_of(999)[:2]), *interleaved(50)]
-    partition = Partition(LIMITS, Checkpoint())
+    partition = Partition(LIMITS, Checkpoint(), read_runs)
     delivered = [one for offset, message in enumerate(messages) for one in partition.take(offset, *message)]
     assert len(delivered + idle(partition, 100)) == 49
     assert consume(messages, partition.checkpoint(), 10_000, (), live=False)[0] == []
@@ -104,7 +110,7 @@ def test_a_run_that_never_ends_does_not_make_a_successor_repeat_the_others():
 def test_a_replay_for_the_sake_of_one_run_does_not_start_inside_another():
     observation, action, final, run = spans_of(1)
     messages = [(0, [observation, action, run]), (1, spans_of(2)[:2]), (2, [final])]
-    partition = Partition(LIMITS, Checkpoint())
+    partition = Partition(LIMITS, Checkpoint(), read_runs)
     delivered = [one for offset, message in enumerate(messages) for one in partition.take(offset, *message)]
     assert len(delivered + idle(partition, 200)) == 1
     assert consume(messages, partition.checkpoint(), 10_000, (), live=False)[0] == []
@@ -112,19 +118,19 @@ def test_a_replay_for_the_sake_of_one_run_does_not_start_inside_another():
 
 def test_a_successor_keeps_the_promises_of_the_checkpoint_that_it_resumed():
     resumed = Checkpoint(offset=0, settled=9, released=5)
-    partition = Partition(LIMITS, resumed)
+    partition = Partition(LIMITS, resumed, read_runs)
     partition.take(0, 0, spans_of(1))
     assert partition.checkpoint() == resumed
 
 
 def test_offsets_that_start_over_are_not_taken_for_a_replay():
-    partition = Partition(LIMITS, Checkpoint(offset=50, settled=90, released=90))
+    partition = Partition(LIMITS, Checkpoint(offset=50, settled=90, released=90), read_runs)
     partition.take(0, 0, spans_of(1))
     assert len(idle(partition, 10)) == 1
 
 
 def test_a_backlog_or_a_stall_of_our_own_settles_nothing():
-    partition = Partition(LIMITS, Checkpoint())
+    partition = Partition(LIMITS, Checkpoint(), read_runs)
     partition.take(0, 1000, spans_of(1)[2:])
     assert [one for _ in range(60) for one in partition.wait(1)] == []
     partition.at_end = True

@@ -1,0 +1,112 @@
+"""Takes in the spans that came over HTTP, and with a spool carries them across a restart."""
+
+import time
+from collections.abc import Iterable
+
+from otel_evidence._formats import Batch
+from otel_evidence._health import count_loss, counts, warn_once
+from otel_evidence._service.assembler import Assembler
+from otel_evidence._service.limits import Limits
+from otel_evidence._service.publisher import ALERT_WAIT_S, Mark, Publisher
+from otel_evidence._service.spool import Changes, Spool, SpoolError
+from otel_evidence._service.traces import ClosedRun
+
+_SAVE_EVERY_S = 1.0
+#: An SDK's exporter makes its last attempt this long after its first, so a longer stop loses spans for good.
+_RETRIED_NS = 7 * 10**9
+_RESTARTED = "the run may have sent spans before the service started"
+
+
+class Intake:
+    """For one thread at a time. `now_s` is on the monotonic clock, and `now_ns` on the wall clock."""
+
+    def __init__(self, publisher: Publisher, limits: Limits, spool: Spool | None, now_s: float, now_ns: int) -> None:
+        self.assembler = Assembler(limits, publisher.read_runs, lambda trace: self._note(trace.trace_id))
+        self.received = 0
+        self._publisher = publisher
+        self._spool = spool
+        #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
+        self._changed: set[str] = set()
+        self._pending: tuple[Changes, Mark] | None = None
+        self._store_losses = _store_losses()
+        self._saved_s = now_s
+        if spool is None:
+            self.assembler.patience.miss_any(now_ns, _RESTARTED)
+        else:
+            self._restore(spool, now_s, now_ns)
+
+    @property
+    def open_runs(self) -> int:
+        return len(self.assembler)
+
+    def take(self, batch: Batch, now_s: float) -> None:
+        """Raises `SpoolError`, and takes nothing, if the spans cannot be written."""
+        if self._spool:
+            self._spool.add(batch.records)
+        self.received += len(batch.records)
+        self._publish(self.assembler.add(batch.records, now_s))
+
+    def advance(self, now_s: float, now_ns: int) -> None:
+        self._publish(self.assembler.advance(now_s))
+        if self._spool and now_s >= self._saved_s + _SAVE_EVERY_S:
+            self._saved_s = now_s
+            changes, mark = self._pending or (self._take_changes(self._spool), self._publisher.mark())
+            # The store has these verdicts, so an outage of --forward must not fill the disk.
+            is_done = self._publisher.has_delivered(mark) or time.monotonic() > mark.made_s + ALERT_WAIT_S
+            self._pending = None if is_done else (changes, mark)
+            self._save(self._spool, changes if is_done else Changes(), now_ns)
+
+    def drain(self) -> None:
+        """Judges what is held. With a spool, a run that more spans could change waits there for the next start."""
+        self._publish(self.assembler.drain(self._publisher.is_certain if self._spool else None))
+
+    def close(self, now_ns: int, *, delivered: bool) -> None:
+        """Runs whose verdicts were not all `delivered` stay in the spool, and are judged again."""
+        if self._spool:
+            self._changed.update(self._pending[0].traces if self._pending else ())
+            self._save(self._spool, self._take_changes(self._spool) if delivered else Changes(), now_ns)
+            self._spool.close()
+
+    def _restore(self, spool: Spool, now_s: float, now_ns: int) -> None:
+        for trace_id, past in spool.pasts():
+            self.assembler.remember(trace_id, past)
+        patience = self.assembler.patience
+        patience.miss_any(spool.blind_until_ns, _RESTARTED)
+        if spool.alive_ns:
+            patience.interrupt(now_ns)
+        closed = [one for records in spool.records() for one in self.assembler.add(records, now_s)]
+        if spool.has_lost_spans or 0 < spool.alive_ns < now_ns - _RETRIED_NS:
+            patience.miss_any(now_ns, _RESTARTED)
+        self._publish(closed)
+        self._save(spool, Changes(), now_ns)
+
+    def _publish(self, runs: Iterable[ClosedRun]) -> None:
+        runs = list(runs)
+        for closed in runs:
+            self._note(closed.run.trace_id or "")
+        self._publisher.publish(runs)
+
+    def _note(self, trace_id: str) -> None:
+        if self._spool:
+            self._changed.add(trace_id)
+
+    def _take_changes(self, spool: Spool) -> Changes:
+        changed, self._changed = self._changed, set()
+        losses, self._store_losses = self._store_losses, _store_losses()
+        if self._store_losses > losses:  # their spans stay, so that the next start stores their verdicts
+            return Changes()
+        return Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
+
+    def _save(self, spool: Spool, changes: Changes, now_ns: int) -> None:
+        blind_until_ns, remember_s = self.assembler.patience.blind_until_ns, 2 * self.assembler.limits.idle_timeout_s
+        try:
+            spool.save(changes, now_ns=now_ns, blind_until_ns=blind_until_ns, remember_s=remember_s)
+        except SpoolError as error:
+            self._changed.update(changes.traces)
+            count_loss("store_spool_error")
+            warn_once(f"{error}; after a restart, some runs may be judged again")
+
+
+def _store_losses() -> int:
+    losses = counts()
+    return losses["store_full"] + losses["store_error"]

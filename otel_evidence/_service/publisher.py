@@ -1,0 +1,107 @@
+"""Has closed runs judged, keeps, forwards and alerts on their verdicts, and knows when that is done."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from otel_evidence._checker import check_answer
+from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._health import count_closed, report_bug
+from otel_evidence._judging.delivery import Delivery
+from otel_evidence._judging.publish import publish
+from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.span_encoder import encode_verdict
+from otel_evidence._model import Code, Run, Status, Verdict
+from otel_evidence._service.forward import Forwarder
+from otel_evidence._service.traces import ClosedRun, with_gap
+from otel_evidence._store import Store, StoreError
+
+#: How long a mark waits for alerts. A dead webhook must not stop progress; what it loses is counted.
+ALERT_WAIT_S = 30.0
+_RUNS_PER_WRITE = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Mark:
+    """The end of the queues at one moment."""
+
+    forwarded: int
+    made_s: float
+
+
+class Publisher:
+    """Thread-safe. The store is written at once, so that it needs no queue that could overflow."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        delivery: Delivery,
+        store: Store,
+        forwarder: Forwarder | None = None,
+    ) -> None:
+        self.settings = settings
+        self.forwarder = forwarder
+        self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
+        self._delivery = delivery
+        self._store = store
+        self._memory = RunMemory()
+        self._lock = threading.Lock()
+
+    def publish(self, runs: Iterable[ClosedRun]) -> None:
+        # A follow-up needs the turn before it to be remembered already.
+        ordered = sorted(runs, key=lambda closed: closed.run.end_ns or 0)
+        for start in range(0, len(ordered), _RUNS_PER_WRITE):
+            verdicts: list[Verdict] = []
+            for closed in ordered[start : start + _RUNS_PER_WRITE]:
+                try:
+                    self._judge(closed, verdicts.append)
+                except Exception:
+                    report_bug("checking a run")
+            self._deliver(verdicts)
+
+    def is_certain(self, run: Run) -> bool:
+        """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
+        verdict = check_answer(run, threshold=self.settings.threshold)
+        has_conflict = any(finding.code in (Code.VALUE_MISMATCH, Code.CONTRADICTION) for finding in verdict.findings)
+        return has_conflict or verdict.status in (Status.SUPPORTED, Status.ABSTAINED)
+
+    def mark(self) -> Mark:
+        return Mark(self.forwarder.worker.queued if self.forwarder else 0, time.monotonic())
+
+    def has_delivered(self, mark: Mark) -> bool:
+        if self.forwarder and self.forwarder.worker.finished < mark.forwarded:
+            return False
+        return self._delivery.flush(0) or time.monotonic() > mark.made_s + ALERT_WAIT_S
+
+    def close(self, timeout_s: float) -> bool:
+        """Whether everything was delivered."""
+        deadline = time.monotonic() + timeout_s
+        alerted = self._delivery.shutdown(timeout_s)
+        forwarded = self.forwarder is None or self.forwarder.close(deadline - time.monotonic())
+        return alerted and forwarded
+
+    def _judge(self, closed: ClosedRun, deliver: Callable[[Verdict], object]) -> None:
+        count_closed(closed.reason)
+        with self._lock:
+            run = self._memory.admit(closed.run, time.monotonic(), lost=closed.lost is not None)
+        if run is not None:
+            if closed.doubt and not self.is_certain(run):
+                run = with_gap(run, closed.doubt)
+            forward = partial(self._forward, closed)
+            publish(run, self.settings, lost=closed.lost, send_span=forward, deliver=deliver)
+
+    def _forward(self, closed: ClosedRun, verdict: Verdict) -> None:
+        if self.forwarder and (parent := closed.spans.get(verdict.span_id or "")):
+            self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
+
+    def _deliver(self, verdicts: list[Verdict]) -> None:
+        try:
+            self._store.add(verdicts)
+        except StoreError:
+            for verdict in verdicts:
+                self._store(verdict)  # which counts and logs each loss
+        finally:
+            for verdict in verdicts:
+                self._delivery.submit(verdict)

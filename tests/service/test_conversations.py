@@ -1,0 +1,39 @@
+"""The service reads runs as the other fronts do: with their session, and without what is to be ignored."""
+
+from otel_evidence._judging.settings import settings_from
+from otel_evidence._model import names
+from tests.formats.samples import key_values, run_spans, span
+from tests.service.records import RIGHT, WRONG
+
+
+def turn(trace, session, answer, *, calls_a_tool):
+    *calls, _, run = run_spans(trace, at_ms=100 * trace)
+    run["attributes"] += key_values({names.SESSION: session})
+    said = {"evidence.kind": "final", "evidence.text": answer}
+    return [*(calls if calls_a_tool else []), span(trace, 4, 1, 100 * trace + 5, 100 * trace + 6, said), run]
+
+
+def test_a_follow_up_is_checked_against_the_earlier_turns_of_its_own_session(start):
+    service = start()
+    follow_ups = [(2, "ann", RIGHT), (3, "ann", WRONG), (4, "bob", RIGHT)]
+    for follow_up in follow_ups:
+        service.export(turn(*follow_up, calls_a_tool=False))
+    service.export(turn(1, "ann", RIGHT, calls_a_tool=True))
+    assert service.wait(8) == ["supported", "supported", "unsupported", "unsupported"]
+
+
+def test_an_ignored_agent_gets_no_verdict(start):
+    service = start(settings=settings_from(ignore=["titl*"]))
+    titler = run_spans(2, WRONG)
+    titler[-1]["name"] = "titler"
+    service.export(run_spans(1) + titler)
+    assert service.wait(400) == ["supported"]
+
+
+def test_a_muted_fault_is_kept_and_raises_no_alert(start, tmp_path):
+    mutes = tmp_path / "mutes.toml"
+    mutes.write_text('[[mute]]\nfinding = "value_mismatch"\nsource = "policy"\nreason = "known"\n', encoding="utf-8")
+    service = start(settings=settings_from(mutes=mutes))
+    service.export(run_spans(1, WRONG) + run_spans(2)[2:])
+    assert service.wait(8) == ["unsupported", "unsupported"]
+    assert [alert.run_id for alert in service.alerts] == ["run-2-1"]

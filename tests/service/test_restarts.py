@@ -1,0 +1,217 @@
+"""With a store, what got a 200 outlives the process."""
+
+import json
+import sqlite3
+import sys
+from contextlib import closing
+from functools import partial
+from itertools import combinations
+
+import pytest
+
+from otel_evidence._health import count_loss, counts
+from otel_evidence._judging.settings import settings_from
+from tests.formats.samples import log, otlp_logs, run_spans, span
+from tests.service.records import RIGHT, WRONG
+
+SOCKET = 900
+SECRET, CARD, MAIL = "dummy-secret-value", "4111 1111 1111 1111", "ann.lee@example.com"
+
+
+@pytest.fixture
+def store(tmp_path):
+    return tmp_path / "evidence.db"
+
+
+@pytest.fixture
+def start(start, store):
+    return partial(start, store=store, started_s=1)
+
+
+@pytest.fixture(params=["kill", "stop"])
+def restart(request, start):
+    def restarted(service, down_s=2, **options):
+        getattr(service, request.param)()
+        return start(started_s=service.now_s + down_s, **options)
+
+    return restarted
+
+
+def stored(service):
+    return [verdict["status"] for verdict in service.verdicts()]
+
+
+def waiting(spool):
+    return [record for records in spool.records() for record in records]
+
+
+@pytest.mark.parametrize("early", [early for size in range(5) for early in combinations(range(4), size)], ids=str)
+def test_a_restart_between_any_spans_changes_no_verdict(start, restart, early):
+    runs = [run_spans(1, RIGHT), run_spans(2, WRONG)]
+    service = start()
+    service.export([spans[index] for spans in runs for index in early])
+    service = restart(service)
+    service.wait(12)  # as long as a Collector may take to try again
+    service.export([spans[index] for spans in runs for index in range(4) if index not in early])
+    assert stored(service) == ["supported", "unsupported"]
+
+
+def test_an_answer_without_evidence_is_still_flagged_after_a_short_stop(start, restart):
+    service = start()
+    service.export(run_spans()[2:])
+    assert stored(restart(restart(service))) == ["unsupported"]
+
+
+def test_a_stop_that_outlasts_senders_retries_leaves_a_gap_for_good(start, restart):
+    service = start()
+    service.export(run_spans()[2:])
+    assert stored(restart(restart(service, down_s=60))) == ["unverifiable"]
+
+
+def test_a_refusal_is_remembered(start, restart):
+    service = start()
+    service.export(json.dumps({"resourceSpans": run_spans()}).encode()[:-9])
+    service.wait(1)
+    service = restart(service)
+    service.export(run_spans()[2:])
+    assert stored(service) == ["unverifiable"]
+
+
+@pytest.mark.parametrize("parent", [None, SOCKET])
+def test_a_judged_run_is_not_judged_again_when_a_part_is_sent_again(start, restart, parent):
+    service = start()
+    service.export(run_spans(parent=parent))
+    assert service.wait(10) == ["supported"]
+    service = restart(restart(service))
+    service.export(run_spans(parent=parent)[2:])
+    assert service.wait(400) == []
+    assert waiting(service.spool) == []
+
+
+def test_the_judged_runs_of_a_trace_that_never_goes_quiet_leave_the_disk(start, restart):
+    service = start(max_kept_spans=5)
+    for turn in range(30):
+        service.export(run_spans(first=1 + 4 * turn, parent=SOCKET, at_ms=10 * turn))
+        service.wait(2)
+    judged = len(service.kept)
+    assert len(waiting(service.spool)) <= 4 * (30 - judged + 1) < 30
+    assert stored(restart(service)) == ["supported"] * 30
+
+
+def test_log_records_survive(start, restart):
+    service = start()
+    reply = {"message": {"content": "Refunds take 3 days."}}
+    said = [log(1, 1, "gen_ai.user.message", {"content": "Hi"}), log(1, 1, "gen_ai.choice", reply)]
+    service.export(otlp_logs(said), path="/v1/logs")
+    service = restart(service)
+    service.export([span(1, 1, None, 0, 1, {"gen_ai.operation.name": "chat"})])
+    assert [verdict["answer"] for verdict in service.verdicts()] == ["Refunds take 3 days."]
+
+
+def test_what_waits_on_disk_is_redacted_and_private(start, store):
+    service = start()
+    first, *rest = run_spans(answer=f"Use {SECRET}.", evidence=json.dumps({"api_key": SECRET, "card": CARD}))
+    event = {"name": "note", "attributes": [{"key": "to", "value": {"stringValue": MAIL}}]}
+    noisy = span(1, 8, 1, 0, 1, {"password": "hunter22"}, events=[event], status={"code": 2, "message": SECRET})
+    service.export([rest[1], first, noisy | {"name": f"GET /{MAIL}"}])
+    service.export(otlp_logs([log(1, 9, "gen_ai.choice", {"content": f"It is {SECRET}"})]), path="/v1/logs")
+    files = list(store.parent.iterdir())
+    on_disk = b"".join(file.read_bytes() for file in files).decode("latin-1")
+    assert "api_key" in on_disk
+    assert [secret for secret in (SECRET, CARD, MAIL, "hunter22") if secret in on_disk] == []
+    assert sys.platform == "win32" or {file.stat().st_mode & 0o077 for file in files} == {0}
+
+
+@pytest.mark.parametrize("content", ["full", "none"])
+@pytest.mark.parametrize("early", [2, 4])
+def test_redaction_on_disk_does_not_spoil_a_right_answer(start, restart, content, early):
+    settings = settings_from(content=content)
+    evidence = json.dumps({"email": MAIL, "card": CARD, "phone": "+1 415 555 0132", "refund_days": 7})
+    answers = [
+        f"Your email is {MAIL}.",
+        f"Your card is {CARD}.",
+        "Your phone is +1 415 555 0132.",
+        "Refunds take 7 days.",
+    ]
+    runs = [run_spans(trace, answer, evidence=evidence) for trace, answer in enumerate(answers, 1)]
+    service = start(settings=settings)
+    service.export([one for spans in runs for one in spans[:early]])
+    service = restart(service, settings=settings)
+    service.export([one for spans in runs for one in spans[early:]])
+    statuses = stored(service)
+    assert (len(statuses), "unsupported" in statuses, "supported" in statuses) == (4, False, True)
+
+
+def test_judged_text_is_erased_from_the_spool(start):
+    service = start()
+    service.export(run_spans(evidence="a rare phrase " * 999))
+    service.wait(10)
+    service.stop()
+    assert [path.name for path in service.spool.path.parent.glob("*spool*")] == ["evidence.db.spool-0"]
+    assert b"rare phrase" not in service.spool.path.read_bytes()
+
+
+def test_spans_stay_when_the_store_lost_their_verdict(start, restart):
+    service = start()
+    service.export(run_spans())
+    service.wait(7)
+    count_loss("store_full")
+    service.wait(9)
+    assert restart(service).wait(20) == ["supported"]
+
+
+def test_spans_that_cannot_be_written_get_no_200(start):
+    service = start()
+    service.spool._database.execute("PRAGMA max_page_count = 1")
+    reply = service.export(run_spans(evidence="long " * 9999))
+    assert (reply.status_code, reply.headers["retry-after"], service.intake.received) == (503, "1", 0)
+    service.spool._database.execute("PRAGMA max_page_count = 9999")
+    service.export(run_spans(answer=WRONG))
+    assert stored(service) == ["unsupported"]
+
+
+def damage_a_row(path):
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("UPDATE held SET records = '[{' WHERE id = 1")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [damage_a_row, lambda path: path.write_bytes(path.read_bytes()[:5000]), lambda path: path.write_text("hello")],
+)
+def test_a_damaged_spool_is_counted_and_blames_nobody(start, damage):
+    service, before = start(), counts()
+    service.export(run_spans()[:2])
+    service.stop()
+    damage(service.spool.path)
+    service = start(started_s=2)
+    service.export(run_spans()[2:])
+    assert (stored(service), counts() - before) == (["unverifiable"], {"store_spool_damaged": 1})
+
+
+def test_a_deleted_spool_blames_nobody(start):
+    service = start()
+    service.export(run_spans()[:2])
+    service.stop()
+    service.spool.path.unlink()
+    service = start(started_s=2)
+    service.export(run_spans()[2:])
+    assert stored(service) == ["unverifiable"]
+
+
+def test_a_spool_from_a_newer_release_is_refused_and_left_alone(start, store):
+    with closing(sqlite3.connect(f"{store}.spool-0")) as database:
+        database.execute("PRAGMA user_version = 2")
+    with pytest.raises(ValueError, match="newer release"):
+        start()
+
+
+@pytest.mark.parametrize(("before", "after"), [((1, 2), (2, 1)), ((0, 0), (0, 0)), ((1, 2), (3, 4))])
+def test_workers_that_share_a_store_each_resume_one_spool(start, before, after):
+    workers = [start(port=port) for port in before]
+    for trace, worker in enumerate(workers, 1):
+        worker.export(run_spans(trace))
+    for worker in workers:
+        worker.kill()
+    resumed = [{int(record.trace_id, 16) for record in waiting(start(port=port).spool)} for port in after]
+    assert resumed == ([{2}, {1}] if after == (2, 1) else [{1}, {2}])
