@@ -1,13 +1,16 @@
 """Finds what the user saw among all that a framework's agents, chains and models said."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from otel_evidence._dialects.conventions.dialect import Role
-from otel_evidence._dialects.markup import without_markup
-from otel_evidence._dialects.messages import Part, Says, read_messages
-from otel_evidence._dialects.payloads import as_text, decode, is_cut_json, is_placeholder, open_arguments
+from otel_evidence._dialects.markup import without_markup, without_thinking
+from otel_evidence._dialects.messages import read_messages
+from otel_evidence._dialects.parts import Part, Says
+from otel_evidence._dialects.payloads import as_text, decode, is_cut_json, is_placeholder, words
+from otel_evidence._dialects.results import open_arguments
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._dialects.structured import ANSWER_KEYS, SURE_ANSWER_KEYS, words_for_user
 from otel_evidence._model import Event, Kind
@@ -29,7 +32,9 @@ def is_answer_tool(name: str | None, result: str | None = None) -> bool:
     return (name or "").startswith(_ANSWER_TOOLS) or bool(result and _RECEIPT.match(result))
 
 
-def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Event | None:
+def find_answer(
+    bounds: Sequence[Step], models: Sequence[Step], tools: Sequence[Step], side_calls: Sequence[Step] = ()
+) -> Event | None:
     """The final of a run, from its framework's agents and chains, models and tools, each in the order they ended."""
     found = _from_model(models)
     last_start_ns = models[-1].span.start_ns if models else 0
@@ -44,17 +49,31 @@ def find_answer(bounds: list[Step], models: list[Step], tools: list[Step]) -> Ev
         head = bounds[-1]
         is_agent = any(step.role is Role.AGENT for step in bounds)
         speakers = [head] if found or not is_agent else bounds[: -_MAX_MODELS - 1 : -1]
-        stated = next(filter(None, (_stated(step, models, is_agent) for step in speakers)), None)
+        # Without a model call, a chain answers only if it called a tool or could be anyone's function.
+        may_answer = is_agent or (not side_calls and (bool(tools) or head.traces_any_function))
+        said = filter(None, (_stated(step, models, is_agent, may_answer) for step in speakers))
+        stated = next((final for final in said if not is_side_reply(final.text, side_calls)), None)
         if stated is not None and (stated.text is not None or found is None):
             found = stated
         elif head.span.error is not None:
             return None
-        elif found is None and not models and is_agent:
+        elif found is None and not models and not side_calls and is_agent:
             found = _final(head, None, Loss.HIDDEN)
     if found and models and (found.time_ns or 0) < models[-1].span.end_ns:
         # A stream can outlive its agent's span, and Node's clock can put a child's end after its parent's.
         return replace(found, time_ns=models[-1].span.end_ns)
     return found
+
+
+def returned_text(step: Step) -> str | None:
+    """The words in what an agent, chain or function returned."""
+    return step.label("answer") or text_of(step.outputs.parts) or _in_state(decode(step.value("returned")), 0)
+
+
+def is_side_reply(text: str | None, side_calls: Sequence[Step]) -> bool:
+    """Whether a text is what one of these calls said, perhaps parsed and written again."""
+    replies = (part.text for model in side_calls for part in model.outputs.parts if part.text)
+    return bool(text) and any(set(words(text)) <= set(words(reply)) for reply in replies)
 
 
 def text_of(parts: list[Part]) -> str:
@@ -71,12 +90,12 @@ def text_of(parts: list[Part]) -> str:
     return "".join(pieces).strip()
 
 
-def same_call(models: list[Step]) -> list[Step]:
+def same_call(models: Sequence[Step]) -> list[Step]:
     """The spans of the last call, which a wrapper or a second instrumentation may have recorded too."""
     return [model for model in models[: -_MAX_MODELS - 1 : -1] if _overlap(model, models[-1])]
 
 
-def _from_model(models: list[Step]) -> Event | None:
+def _from_model(models: Sequence[Step]) -> Event | None:
     if not models:
         return None
     spans = same_call(models)
@@ -85,13 +104,14 @@ def _from_model(models: list[Step]) -> Event | None:
     parts, loss = model.outputs.parts, model.outputs.loss
     calls = [part for part in parts if part.says is Says.CALL]
     if handed := next((call for call in calls if is_answer_tool(call.name)), None):
-        return _handed_over(model, handed.text)
+        return replace(_final(model, None), gap=handed.gap) if handed.gap else _handed_over(model, handed.text)
     if len(calls) > sum(part.says is Says.RESULT for part in parts):
         return None
     if loss is None and (text := text_of(parts)):
         return _final(model, text)
     if parts and loss is None:
-        return None
+        gap = parts[-1].gap if parts[-1].says is Says.ASSISTANT else None
+        return replace(_final(model, None), gap=gap) if gap else None
     finish = "".join(str(value) for other in spans for value in other.values("finish")).lower()
     if "tool" in finish or "function" in finish or model.span.error is not None:
         return None
@@ -117,10 +137,10 @@ def _handed_over(step: Step, arguments: str | None) -> Event:
     return _final(step, None, Loss.CUT) if is_cut_json(arguments) else _final(step, arguments)
 
 
-def _stated(step: Step, models: list[Step], is_agent: bool) -> Event | None:
+def _stated(step: Step, models: Sequence[Step], is_agent: bool, may_answer: bool) -> Event | None:
     """The answer according to an agent's or chain's own span."""
     if (stated := step.value("answer")) is not None:
-        text = None if is_placeholder(stated) or step.is_cut(stated) else as_text(stated)
+        text = None if is_placeholder(stated) or step.is_cut(stated) else without_thinking(as_text(stated) or "")
         return _final(step, text, Loss.CUT if step.is_cut(stated) else Loss.HIDDEN)
     if step.outputs.loss is None and (text := text_of(step.outputs.parts)):
         # An agent's output may be its steps' texts run together, of which only the last is the answer.
@@ -131,7 +151,7 @@ def _stated(step: Step, models: list[Step], is_agent: bool) -> Event | None:
     if (state is returned and step.is_cut(returned)) or not (text := _in_state(state, 0)):
         return None
     if not models:
-        return _final(step, text) if is_agent else None
+        return _final(step, text) if is_agent or (may_answer and _is_wordy(text)) else None
     # A chain may return anything, so its output counts only if a model said it, or if we cannot tell.
     said = (words_for_user(text_of(model.outputs.parts)) for model in models[-_MAX_MODELS:])
     is_plain = step.role is Role.AGENT and isinstance(state, str)
@@ -143,6 +163,11 @@ def _stated(step: Step, models: list[Step], is_agent: bool) -> Event | None:
     ):
         return _final(step, text)
     return None
+
+
+def _is_wordy(text: str) -> bool:
+    """Whether a function's result reads like words for a person, and not like data or a status."""
+    return text[0] not in "[{<" and len(words(text)) > 2 and (" " in text or not text.isascii())
 
 
 def _in_state(value: Any, depth: int) -> str | None:

@@ -10,10 +10,10 @@ from otel_evidence._dialects.documents import read_documents
 from otel_evidence._dialects.payloads import (
     error_of,
     is_cut_json,
-    open_arguments,
-    open_result,
+    media_gap,
     words,
 )
+from otel_evidence._dialects.results import Result, open_arguments, open_result
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind
 
@@ -92,7 +92,7 @@ def _own_call(step: Step, action: Event) -> ToolCall:
 
 
 def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
-    text, failed = open_result(raw) if is_opened and raw is not None else (raw, False)
+    text, failed, gap = open_result(raw) if is_opened and raw is not None else Result(raw, gap=media_gap(raw))
     cause = error_of(step.span) or step.label("failure")
     if cause or failed:
         said = text or ""
@@ -102,7 +102,7 @@ def _tool_call(step: Step, raw: Any, is_opened: bool) -> ToolCall:
         result = step.observation(gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.HIDDEN))
     else:
         is_cut = step.is_cut(raw) or (is_opened and text[-1:] not in "]}" and is_cut_json(text))
-        result = step.observation(text=text, gap=step.gap(Loss.CUT) if is_cut else None)
+        result = step.observation(text=text, gap=step.gap(Loss.CUT) if is_cut else gap)
     name = step.label("tool") or step.span.name.removeprefix("execute_tool ").removesuffix(".__call__")
     return _call(step, name, [result])
 

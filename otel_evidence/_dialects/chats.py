@@ -1,12 +1,15 @@
 """Reads a conversation that comes as messages alone: a chat log, or the argument of a decorated agent."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from dataclasses import replace
 from typing import Any
 
 from otel_evidence._dialects.answers import is_answer_tool, text_of
 from otel_evidence._dialects.markup import without_markup
-from otel_evidence._dialects.messages import Part, Says, is_message, read_messages
+from otel_evidence._dialects.messages import is_message, read_messages
+from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.payloads import as_text, decode
 from otel_evidence._dialects.prompts import split_pasted
 from otel_evidence._dialects.structured import words_for_user
@@ -17,6 +20,8 @@ from otel_evidence._model.assembly import assemble
 #: Each run holds all before it, so without a limit a long log would cost the square of its length.
 _MAX_EARLIER_EVENTS = 400
 _MAX_EARLIER_CHARS = 1_000_000
+_MAX_UNSEEN_REPLIES = 100
+_NO_RESULT = "the log has a tool call without its result"
 _TOO_LONG = "the conversation is longer than we read, so its oldest turns were left out"
 _HIDDEN = "the log leaves out the text of a message or tool result"
 _PASSED_OVER = (Says.SYSTEM, Says.UNREAD)
@@ -29,34 +34,34 @@ def runs_of_chat(
     prompt_evidence: bool,
     times_ns: Sequence[int | None] | None,
     about: Mapping[str, Any],
-) -> list[Run]:
+) -> Iterator[Run]:
     parts = []
     for message, time_ns in zip(messages, times_ns or [None] * len(messages), strict=True):
-        for part in read_messages([message], Says.USER):
-            part.time_ns = time_ns
-            parts.append(part)
-    parts = without_markup(parts)
-    # A log with no tool result in it may have been kept without them.
-    is_text_only = not any(part.says is Says.RESULT for part in parts)
-    runs: list[Run] = []
+        parts += [replace(part, time_ns=time_ns) for part in read_messages([message], Says.USER)]
+    turns = _turns(without_markup(parts))
+    numbers = count(1)
     earlier: list[Event] = []
-    replies: list[str] = []
+    unseen: list[str] = []
     gaps: dict[str, None] = {}
-    for turn in _turns(parts):
-        events = _events_of(turn, prompt_evidence)
-        gaps |= dict.fromkeys(part.text for part in turn if part.says is Says.UNREAD and part.text)
-        final = _final_of(turn)
-        if final or any(event.kind is Kind.ACTION for event in events) or turn[-1] is parts[-1]:
+    has_results = False
+    for turn in turns:
+        events, final = _events_of(turn, prompt_evidence), _final_of(turn)
+        gaps |= dict.fromkeys(_gaps_of(turn))
+        unseen += [part.text for part in turn if part.is_quoted and part.says is Says.ASSISTANT and part.text]
+        kinds = Counter(event.kind for event in events if not event.inherited)
+        lacks_results = final is not None and kinds[Kind.ACTION] > kinds[Kind.OBSERVATION]
+        if final or kinds[Kind.ACTION] or turn is turns[-1]:
             last = final or Event(Kind.STOP, time_ns=turn[-1].time_ns, reason="no_answer")
             listed = [*earlier, *_in_listed_order([*events, last])]
-            run_id = f"{chat_id}#{len(runs) + 1}"
-            runs.append(assemble(run_id, listed, gaps=tuple(gaps), unseen_replies=tuple(replies), **about))
-        if final and final.text and is_text_only:
-            replies = [*replies[-_MAX_EARLIER_EVENTS:], final.text]
+            lost = (*gaps, _NO_RESULT) if lacks_results else tuple(gaps)
+            yield assemble(f"{chat_id}#{next(numbers)}", listed, gaps=lost, unseen_replies=tuple(unseen), **about)
+        # As in `unseen_replies`: until a log shows a result, it may have been kept without them.
+        has_results = has_results or kinds[Kind.OBSERVATION] > 0
+        if final and final.text and (lacks_results or not has_results):
+            unseen = [*unseen[-_MAX_UNSEEN_REPLIES:], final.text]
         earlier += [replace(event, time_ns=None, inherited=True) for event in events]
         if len(kept := _newest(earlier)) < len(earlier):
             earlier, gaps[_TOO_LONG] = kept, None
-    return runs
 
 
 def split_goal(goal: Event, prompt_evidence: bool) -> tuple[list[Event], list[str]]:
@@ -76,11 +81,7 @@ def split_goal(goal: Event, prompt_evidence: bool) -> tuple[list[Event], list[st
         parts.append(Part(Says.USER, as_text(rest)))
     parts = without_markup(parts)
     events = [replace(event, inherited=True) for event in _events_of(parts, prompt_evidence)]
-    events += [
-        Event(Kind.OBSERVATION, None, names.PROMPT_SOURCE, gap=part.text, inherited=True)
-        for part in parts
-        if part.says is Says.UNREAD
-    ]
+    events += [Event(Kind.OBSERVATION, None, names.PROMPT_SOURCE, gap=gap, inherited=True) for gap in _gaps_of(parts)]
     asked = next((event for event in reversed(events) if event.kind is Kind.GOAL), None)
     events = [replace(goal, text=event.text) if event is asked else event for event in events]
     return events, unseen_replies([*parts, Part(Says.USER, None)])
@@ -113,20 +114,25 @@ def _without_history(name: str, value: Any, parts: list[Part], depth: int) -> An
 def _turns(parts: list[Part]) -> list[list[Part]]:
     """A turn starts when the user speaks after the assistant has, unless a tool's result is still due."""
     turns: list[list[Part]] = [[]]
-    last: Says | None = None
+    has_replied = False
+    handed: set[str | None] = set()
     for part in parts:
-        if part.says in (Says.USER, *_PASSED_OVER) and last is Says.ASSISTANT:
+        if part.says in (Says.USER, *_PASSED_OVER) and has_replied and not part.is_quoted:
             turns.append([])
-            last = None
+            has_replied = False
         turns[-1].append(part)
-        last = last if part.says in _PASSED_OVER else part.says
+        if part.says is Says.CALL and is_answer_tool(part.name):
+            handed.add(part.call_id)
+        if part.says not in _PASSED_OVER and not part.is_quoted:
+            is_handed = is_answer_tool(part.name) or (part.call_id is not None and part.call_id in handed)
+            has_replied = part.says is Says.ASSISTANT or is_handed
     return [turn for turn in turns if turn]
 
 
 def _events_of(parts: list[Part], prompt_evidence: bool) -> list[Event]:
     events = []
     has_calls = any(part.says is Says.CALL for part in parts)
-    handed = {part.call_id for part in parts if part.says is Says.CALL and is_answer_tool(part.name)}
+    handed = {part.call_id for part in parts if part.says is Says.CALL and is_answer_tool(part.name)} - {None}
     for part in parts:
         prompt, time_ns = part.text if part.says is Says.SYSTEM else None, part.time_ns
         if part.says is Says.USER and part.text:
@@ -134,23 +140,30 @@ def _events_of(parts: list[Part], prompt_evidence: bool) -> list[Event]:
             events.append(Event(Kind.GOAL, question, time_ns=time_ns))
         elif part.says is Says.CALL and not is_answer_tool(part.name):
             events.append(Event(Kind.ACTION, None, part.name or "tool", part.call_id, time_ns, arguments=part.text))
-        elif part.says is Says.RESULT and part.call_id not in handed:
+        elif part.says is Says.RESULT and part.call_id not in handed and not is_answer_tool(part.name):
             text, error = (None, part.text or "failed") if part.failed else (part.text, None)
-            gap = _HIDDEN if text is None and error is None else None
+            gap = part.gap or (_HIDDEN if text is None and error is None else None)
             events.append(Event(Kind.OBSERVATION, text, part.name, part.call_id, time_ns, gap=gap, error=error))
         if prompt and prompt_evidence:
             events.append(Event(Kind.OBSERVATION, prompt, names.PROMPT_SOURCE, inherited=True))
     return events
 
 
+def _gaps_of(parts: list[Part]) -> list[str]:
+    shown = (part for part in parts if part.says in (Says.UNREAD, Says.SYSTEM, Says.USER))
+    return [part.gap or _HIDDEN for part in shown if part.text is None]
+
+
 def _final_of(turn: list[Part]) -> Event | None:
-    said = [part for part in turn if part.says not in _PASSED_OVER]
+    said = [part for part in turn if part.says not in _PASSED_OVER and not part.is_quoted]
     calls = [part for part in said if part.says is Says.CALL]
-    text = text_of(said) or (calls[-1].text if calls and is_answer_tool(calls[-1].name) else None)
-    if text:
+    handed = calls[-1] if calls and is_answer_tool(calls[-1].name) else None
+    if text := text_of(said) or (handed and handed.text):
         return Event(Kind.FINAL, words_for_user(text), time_ns=said[-1].time_ns)
-    is_hidden = bool(said) and said[-1].says is Says.ASSISTANT and said[-1].text is None
-    return Event(Kind.FINAL, time_ns=said[-1].time_ns, gap=_HIDDEN) if is_hidden else None
+    last = handed or (said[-1] if said and said[-1].says is Says.ASSISTANT else None)
+    if last is None or (last.text is not None and not last.gap):
+        return None
+    return Event(Kind.FINAL, time_ns=last.time_ns, gap=last.gap or _HIDDEN)
 
 
 def _in_listed_order(events: list[Event]) -> list[Event]:
@@ -167,9 +180,9 @@ def _in_listed_order(events: list[Event]) -> list[Event]:
 def _newest(events: list[Event]) -> list[Event]:
     """The latest events within the limits, and the first prompt."""
     chars = 0
-    for count, event in enumerate(reversed(events)):
+    for newer, event in enumerate(reversed(events)):
         chars += len(event.text or "")
-        if count >= _MAX_EARLIER_EVENTS or chars > _MAX_EARLIER_CHARS:
+        if newer >= _MAX_EARLIER_EVENTS or chars > _MAX_EARLIER_CHARS:
             prompt = [first for first in events[:1] if first.source == names.PROMPT_SOURCE]
-            return [*prompt, *events[len(events) - count :]]
+            return [*prompt, *events[len(events) - newer :]]
     return events

@@ -8,7 +8,7 @@ from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event
 
 _MAX_DOCUMENTS = 500
-_CONTENT_KEYS = ("content", "page_content", "text")
+_CONTENT_KEYS = ("content", "page_content", "text", "memory")
 _SOURCE_KEYS = ("source", "file_name", "url", "title")
 
 
@@ -20,7 +20,7 @@ def read_documents(step: Step) -> list[Event]:
     if raw is None:
         # An empty list leaves no numbered attributes, and a retriever traced by hand has only its output.
         raw = decode(step.value("result"))
-        raw = raw.get("documents") if isinstance(raw, dict) else raw
+        raw = raw.get("documents", raw.get("output")) if isinstance(raw, dict) else raw
         # LlamaIndex's inner span lists reprs of what its outer one has whole.
         if not isinstance(raw, list) or (raw and step.parent and step.parent.role is Role.RETRIEVAL):
             return []
@@ -30,8 +30,8 @@ def read_documents(step: Step) -> list[Event]:
         loss = Loss.HIDDEN if is_placeholder(raw) else Loss.CUT if is_cut_json(str(raw)) else Loss.MALFORMED
         return [step.observation(gap=step.gap(Loss.OVERSIZE if is_too_large(str(raw)) else loss))]
     documents = [_document(step, item) for item in map(decode, found[:_MAX_DOCUMENTS])]
-    if len(found) > _MAX_DOCUMENTS or (isinstance(raw, Gathered) and step.span.dropped):
-        documents.append(step.observation(gap=step.gap(Loss.DROPPED if step.span.dropped else Loss.OVERSIZE)))
+    if len(found) > _MAX_DOCUMENTS or (isinstance(raw, Gathered) and step.may_have_dropped):
+        documents.append(step.observation(gap=step.gap(Loss.DROPPED if step.may_have_dropped else Loss.OVERSIZE)))
     return documents or [step.observation(text="[]")]
 
 

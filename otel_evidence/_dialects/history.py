@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 
 from otel_evidence._dialects.answers import is_answer_tool
 from otel_evidence._dialects.calls import ToolCall
-from otel_evidence._dialects.messages import Part, Says
+from otel_evidence._dialects.messages import refers_to_provider
+from otel_evidence._dialects.parts import KEPT_BY_PROVIDER, Part, Says
+from otel_evidence._dialects.payloads import decode
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._dialects.turns import unseen_replies
 from otel_evidence._model import Event, Kind
@@ -16,7 +18,10 @@ _CHARS_PER_PART = 500
 _MAX_KEY_CHARS = 2000
 _MAX_PARALLEL_CALLS = 64
 _MAX_READ_CHARS = 1_000_000
-_KEPT_BY_PROVIDER = "the provider keeps the earlier turns (previous_response_id), so the trace does not have them"
+_MAY_BE_KEPT = (
+    "this instrumentation does not record whether the provider holds earlier turns or a stored prompt;"
+    " openinference-instrumentation-openai does"
+)
 _TOO_MANY = "the run's model calls hold more text than we read, so the oldest were left out"
 
 
@@ -63,8 +68,10 @@ def read_history(models: list[Step]) -> History:
         # An input that is missing altogether is for the caller to weigh, as `hidden`.
         losses = [system.loss, model.inputs.loss if parts or model.inputs.loss is not Loss.HIDDEN else None]
         history.gaps += [model.gap(loss) for loss in losses if loss]
-        if model.value("continues"):
-            history.gaps.append(_KEPT_BY_PROVIDER)
+        if model.value("continues") or refers_to_provider(decode(model.value("parameters"))):
+            history.gaps.append(KEPT_BY_PROVIDER)
+        elif model.value("may_continue") and not any(part.says in (Says.CALL, Says.ASSISTANT) for part in parts):
+            history.gaps.append(_MAY_BE_KEPT)  # a client that holds the history would have sent it
         _add_texts([*system.parts, *parts], authors, history)
         history.unseen += unseen_replies(p for p in parts if p.says is not Says.ASSISTANT or _key(p) not in authors)
 
@@ -83,8 +90,8 @@ def read_history(models: list[Step]) -> History:
 def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: History) -> None:
     before = None
     for part in parts:
-        if part.text and part.says is Says.UNREAD:
-            history.gaps.append(part.text)
+        if part.gap and part.says is Says.UNREAD:
+            history.gaps.append(part.gap)
         elif part.text and part.says is Says.SYSTEM:
             history.systems.append(part.text)
         elif part.text and part.says is Says.USER:
@@ -166,7 +173,7 @@ def _tool_call(exchange: _Exchange, model: Step, when: tuple[int, int] | None) -
         None if result.failed else result.text,
         time_ns=end_ns,
         span_id=model.span.span_id,
-        gap=model.gap(Loss.HIDDEN) if result.text is None and not result.failed else None,
+        gap=result.gap or (model.gap(Loss.HIDDEN) if result.text is None and not result.failed else None),
         inherited=when is None,
         error=(result.text or "failed") if result.failed else None,
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from otel_evidence._dialects.payloads import is_cut_json
+from otel_evidence._dialects.payloads import is_cut_json, strings_in
 from otel_evidence._model import Span
 
 _MIN_LIMIT_CHARS = 32
@@ -33,7 +33,7 @@ class LengthLimit:
 def _inferred(spans: Sequence[Span]) -> int:
     """0 if there seems to be no limit."""
     holders = [span.attributes for span in spans] + [event.attributes for span in spans for event in span.events]
-    texts = [value for attributes in holders for value in attributes.values() if type(value) is str]
+    texts = [text for attributes in holders for text in strings_in(attributes)]
     length = max(map(len, texts), default=0)
     longest = {text for text in texts if len(text) == length}
     is_round = length % 50 == 0 or length.bit_count() == 1 or length in (255, 4095, 65_535)

@@ -1,9 +1,10 @@
-"""Some agents write tool calls, results and reasoning into plain text. This takes them out again."""
+"""Some agents write tool calls, results, reasoning and earlier turns into plain text. This takes them out again."""
 
 import re
 from dataclasses import replace
 
-from otel_evidence._dialects.messages import Part, Says
+from otel_evidence._dialects.code_replies import call_in_code
+from otel_evidence._dialects.parts import Part, Says
 
 _MAX_CHARS = 100_000
 # The start of one call in smolagents' list, which is printed the way Python prints it.
@@ -17,6 +18,14 @@ _ANSWER = re.compile(r"^(?:Final )?Answer:", re.MULTILINE)
 _RELAYED = re.compile(
     r"\[\w{1,100}\] (?:said:|thought:|called tool `(?P<called>[^`]{1,200})` with parameters:"
     r"|`(?P<returned>[^`]{1,200})` tool returned result:)"
+)
+# A block of reasoning, closed or, at the very start, left open. Not a sentence that mentions the tag.
+_THINKING = re.compile(r"<(think|thinking|thought)>.{0,100000}?</\1>|\A\s{0,20}<think(?:ing)?>.{0,100000}", re.DOTALL)
+# "User: " or "AI: " at the start of a line. Not "Agent: " or "Customer: ", which a pasted record may hold.
+_SPEAKER = re.compile(
+    r"^[ *]{0,8}(?:user|human|用户|ユーザー|사용자|usuario|utilisateur|benutzer|пользователь"
+    r"|(?P<assistant>assistant|ai|bot|助手|助理|アシスタント|어시스턴트|asistente|assistent|ассистент))\*{0,2} ?[:：]",
+    re.IGNORECASE | re.MULTILINE,
 )
 _FENCE = re.compile(r"^<<<\w{1,60}>>>$", re.MULTILINE)
 # DSPy's "[[ ## answer ## ]]" on a line of its own.
@@ -32,10 +41,12 @@ def without_markup(parts: list[Part]) -> list[Part]:
         if not part.text or part.says is Says.CALL or len(part.text) > _MAX_CHARS:
             plain.append(part)
         elif part.says is Says.ASSISTANT:
-            plain += _reply(part, part.text)
+            if part.text.startswith("Calling tools:\n") and plain and plain[-1].says is Says.CALL:
+                plain.pop()  # smolagents lists the code of its reply again, as a call
+            plain += [replace(found, time_ns=part.time_ns) for found in _reply(part, part.text)]
         elif part.says is Says.SYSTEM:
             before, found, rest = part.text.partition(_EXAMPLES_START)
-            plain.append(replace(part, text=before + rest.partition(_EXAMPLES_END)[2]) if found else part)
+            plain += [replace(part, text=before + rest.partition(_EXAMPLES_END)[2])] if found else _transcript(part)
         elif part.text.startswith(("Observation:", "Call id: ")) and plain and plain[-1].says is Says.CALL:
             plain += _observations(part.text.partition("Observation:")[2].strip() or part.text, plain)
         elif part.says is Says.RESULT:
@@ -47,15 +58,43 @@ def without_markup(parts: list[Part]) -> list[Part]:
         elif "[[ ## " in part.text and (fields := _fields(part.text.partition("\n\nRespond with the corr")[0])):
             plain += [Part(Says.SYSTEM if "context" in name else Says.USER, text) for name, text in fields]
         else:
-            plain.append(replace(part, text=part.text[10:]) if part.text.startswith("New task:\n") else part)
+            plain += [replace(part, text=part.text[10:])] if part.text.startswith("New task:\n") else _transcript(part)
     return plain
 
 
+def without_thinking(text: str) -> str:
+    """A chat template may open the block for the model, and a limit on tokens may leave it open."""
+    if "<" not in text:
+        return text
+    text, blocks = _THINKING.subn("", text)
+    *thoughts, said = text.split("</think>")
+    return said.strip() if blocks or thoughts else text
+
+
+def _transcript(part: Part) -> list[Part]:
+    """The turns that a message writes out, after the text around them."""
+    text = part.text or ""
+    turns = list(_SPEAKER.finditer(text)) if "\n" in text else []
+    if not any(turn["assistant"] for turn in turns) or all(turn["assistant"] for turn in turns):
+        return [part]
+    # The last turn ends at a blank line, after which the instructions go on.
+    end = blank if (blank := text.find("\n\n", turns[-1].end())) >= 0 else len(text)
+    ends = [*(turn.start() for turn in turns[1:]), end]
+    quoted = [
+        Part(Says.ASSISTANT if turn["assistant"] else Says.USER, said, is_quoted=True)
+        for turn, stop in zip(turns, ends, strict=True)
+        if (said := text[turn.end() : stop].strip())
+    ]
+    around = [replace(part, text=piece.strip(), is_quoted=True) for piece in (text[: turns[0].start()], text[end:])]
+    return [piece for piece in (around[0], *quoted, around[1]) if piece.text]
+
+
 def _reply(part: Part, text: str) -> list[Part]:
-    if "</think>" in text:
-        text = text.rpartition("</think>")[2].strip()
+    text = without_thinking(text)
     if text.startswith("Calling tools:\n"):
         return _listed_calls(text.partition("\n")[2])
+    if call := call_in_code(text):
+        return [call]
     if "Action Input:" in text and (action := _ACTION.search(text)) and "Final Answer:" not in text:
         return [Part(Says.CALL, text[action.end() :].partition("\nObservation:")[0].strip(), action[1].strip())]
     if text.lstrip("`\n").startswith(("Thought:", "Final Answer:")) or "\nFinal Answer:" in text:

@@ -79,7 +79,7 @@ def _complete(call: ToolCall, copy: ToolCall) -> bool:
     call.aliases += (copy.name, copy.call_id)
     if call.name == copy.name and copy.arguments and not (call.arguments or "").startswith('{"'):
         call.arguments = copy.arguments
-    if call.failed or copy.results[0].gap:
+    if call.failed or (copy.results[0].gap and (call.text or not copy.text)):
         return False
     if not call.results or all(result.gap for result in call.results) or copy.failed:
         span_id = call.steps[0].span.span_id

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from otel_evidence._dialects.calls import ToolCall
 from otel_evidence._dialects.payloads import words
-from otel_evidence._model import Event
+from otel_evidence._model import Event, Span
 
 _MIN_CHARS = 20
 _MAX_REPLIES = 4
@@ -29,15 +29,16 @@ def drop_answer(call: ToolCall, answer: str | None, *, is_agent: bool) -> bool:
     return any(old.text and not new.text for old, new in zip(before, call.results, strict=True))
 
 
-def drop_replies(calls: list[ToolCall], replies: list[tuple[int, str]]) -> None:
+def drop_replies(calls: list[ToolCall], replies: list[tuple[Span, str]]) -> None:
     """The same for a sub-agent that the trace does not show below its call: it replied while the call was open."""
-    replies = sorted(reply for reply in replies if len(reply[1]) >= _MIN_CHARS)
-    times = [time_ns for time_ns, _ in replies]
+    replies = sorted((reply for reply in replies if len(reply[1]) >= _MIN_CHARS), key=lambda reply: reply[0].end_ns)
+    times = [span.end_ns for span, _ in replies]
     for call in calls:
         if call.start_ns is not None and call.end_ns is not None:
             end = bisect_right(times, call.end_ns)
-            for _, text in replies[max(bisect_right(times, call.start_ns), end - _MAX_REPLIES) : end]:
-                said = " ".join(words(text))
+            for span, text in replies[max(bisect_right(times, call.start_ns), end - _MAX_REPLIES) : end]:
+                # With a coarse clock, the model call that follows a tool seems to end with it.
+                said = " ".join(words(text)) if span.start_ns < call.end_ns else ""
                 call.results = [
                     _without(result, text, False) if said and said in " ".join(words(result.text)) else result
                     for result in call.results

@@ -1,7 +1,8 @@
-"""Takes values out of the JSON and the envelopes that tracers wrap them in."""
+"""Reads the JSON and the text in attributes, with the marks that tracers leave where they hid or cut it."""
 
 import json
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from otel_evidence._model import Span
@@ -12,18 +13,24 @@ MAX_JSON_FIELDS = 10_000
 _SMALL_JSON_CHARS = 50_000
 _parse = json.JSONDecoder(strict=False).raw_decode
 _write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
-_MAX_ENVELOPES = 6
+_MAX_DEPTH = 16
 _MAX_COMPARED_CHARS = 4000
 _MAX_SEARCHED_CHARS = 10_000
 # All of "__REDACTED__", "[content omitted]", "<masked>" or "***". Not "hidden", which a tool may well return.
 _PLACEHOLDER = re.compile(
-    r"(?:[\[<]|__|\*\*\*)[\w ]{0,20}?(?:redacted|scrubbed|masked|hidden|omitted|elided|filtered|not specified)"
+    r"(?:[\[<]|__|\*\*\*)[\w ]{0,30}?(?:cleared|redacted|scrubbed|masked|hidden|omitted|elided|filtered|not specified)"
     r"[^\]>\n]{0,60}(?:[\]>]|__|\*\*\*)|redacted|\*{3,40}",
     re.IGNORECASE,
 )
 # The end of "may be ret...[truncated]" or "may be... (truncated 240 chars)". Not "The log was truncated."
 _CUT_MARK = re.compile(r"(?:[\[(<][\w .]{0,24}truncated[\w .:,]{0,40}[\])>]|(?:\.\.\.|…) ?truncated)\.{0,3}$", re.I)
-_TEXT_BLOCKS = (None, "text", "input_text", "output_text")
+_MEDIA_RESULT = "a tool returned an image, a sound or a file, which cannot be checked"
+# A content block such as {"type": "image", "data": "...". Not a record such as {"type": "image", "price": 5}.
+_MEDIA_BLOCK = re.compile(
+    r'"(?:type": ?"(?:image|audio|blob|media|file|document|computer_screenshot|(?:input_)?image_url|input_\w{4,5})", ?"'
+    r'(?:data|source|image|image_url|file_data|file_id|modality|mime_?[tT]ype|mediaType|detail)"'
+    r'|mime_?[tT]ype": ?"(?:image/|audio/|application/pdf)[\w.+-]{0,30}", ?"(?:data|blob|type)"|image": ?\{"format")'
+)
 # A run of escapes beyond ASCII, such as \u9000\u6b3e, at any depth of quoting. Leaves \u0022 alone.
 _ESCAPES = re.compile(r"(?:\\{1,8}u(?!00[0-7])[0-9a-fA-F]{4}){1,1000}")
 # The escape of a quote, backslash or control character, which JSON cannot hold bare. Not \u00e9.
@@ -99,67 +106,18 @@ def _unescape(match: re.Match[str]) -> str:
     return bytes.fromhex(match[0].replace("\\", "").replace("u", "")).decode("utf-16-be", "replace")
 
 
-def open_result(value: Any) -> tuple[str | None, bool]:
-    """What a tool returned, and whether an envelope around it says that the call failed. None if it is hidden."""
-    failed = False
-    for _ in range(_MAX_ENVELOPES):
-        opened = _open(decode(value), value)
-        if opened is None:
-            break
-        value, failed = opened[0], failed or opened[1]
-    return None if is_placeholder(value) else "null" if value is None else as_text(value), failed
+def media_gap(result: str | None) -> str | None:
+    """The gap that an image or a sound in a tool's result leaves."""
+    return _MEDIA_RESULT if result and result[0] in "[{" and _MEDIA_BLOCK.search(result) else None
 
 
-def _open(value: Any, raw: Any) -> tuple[Any, bool] | None:
+def strings_in(value: Any, depth: int = 0) -> Iterator[str]:
+    """A string, or those within a structured attribute."""
     if isinstance(value, str):
-        return None if value is raw else (value, False)
-    if isinstance(value, list | tuple):
-        blocks = [_block_text(block) for block in value[:1000]]
-        return None if not blocks or None in blocks or len(value) > 1000 else ("\n".join(map(str, blocks)), False)
-    if not isinstance(value, dict):
-        return None
-    keys = value.keys()
-    if "lc" in value or (value.get("type") == "tool" and "data" in value):  # LangChain's two serialisations
-        inner = value.get("kwargs") or value.get("data")
-        return (inner, False) if isinstance(inner, dict) else None
-    if "tool_call_id" in value and "content" in value:  # a tool message
-        return value["content"], value.get("status") == "error"
-    if keys == {"output", "kwargs"}:  # OpenLLMetry
-        return value["output"], False
-    if keys == {"result"}:  # Google ADK
-        return value["result"], False
-    if "response" in value and "name" in value and keys <= {"id", "name", "response", "will_continue", "scheduling"}:
-        return value["response"], False  # Gemini
-    if keys == {"type", "value"} and value["type"] in ("text", "json", "content", "error-text", "error-json"):  # Vercel
-        return value["value"], value["type"].startswith("error")
-    if "tool_name" in value and "raw_output" in value:  # LlamaIndex
-        return value.get("blocks") or value.get("content") or value["raw_output"], value.get("is_error") is True
-    if isinstance(value.get("content"), list) and not keys.isdisjoint(("isError", "is_error", "toolUseId")):  # MCP
-        return value["content"], True in (value.get("isError"), value.get("is_error"), value.get("status") == "error")
-    return None
-
-
-def _block_text(block: Any) -> str | None:
-    if not isinstance(block, dict):
-        return None
-    if block.keys() == {"json"}:
-        return as_text(block["json"])
-    text = block.get("text", block.get("content") if block.get("type") == "text" else None)
-    is_block = block.get("type") in _TEXT_BLOCKS and (len(block) == 1 or "type" in block or "block_type" in block)
-    return text if is_block and isinstance(text, str) else None
-
-
-def open_arguments(value: Any) -> str | None:
-    """A call's arguments, without the record of how Python passed them."""
-    found = decode(value)
-    if isinstance(found, dict):
-        if "input_str" in found or ("query" in found and "tags" in found and "kwargs" in found):  # OpenLLMetry
-            value = found.get("inputs") or found.get("input_str") or found.get("query")
-        elif found.keys() <= {"args", "kwargs", "sanitize_inputs_outputs"}:
-            named, unnamed = found.get("kwargs") or {}, found.get("args")
-            if isinstance(named, dict):
-                value = {"args": unnamed, **named} if unnamed else named
-    return None if is_placeholder(value) else as_text(value)
+        yield value
+    elif isinstance(value, Mapping | list | tuple) and depth < _MAX_DEPTH:
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from strings_in(item, depth + 1)
 
 
 def error_of(span: Span) -> str | None:

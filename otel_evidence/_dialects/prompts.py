@@ -7,8 +7,10 @@ from otel_evidence._dialects.conventions import own
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.groups import Group
 from otel_evidence._dialects.history import History
-from otel_evidence._dialects.messages import Says, read_messages
-from otel_evidence._dialects.payloads import decode, is_placeholder, open_arguments
+from otel_evidence._dialects.messages import read_messages
+from otel_evidence._dialects.parts import Says
+from otel_evidence._dialects.payloads import decode, is_placeholder
+from otel_evidence._dialects.results import open_arguments
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind, names
 
@@ -64,7 +66,8 @@ def read_prompt(
         earlier, found = [goal for goal in goals if not any(text in goal or goal in text for text in stated)], []
     else:
         *earlier, goal = goals or asked or [""]
-        found = [Event(Kind.GOAL, goal, time_ns=group.head.start_ns)] if goal else []
+        start_ns = min(span.start_ns for span in (group.head, *(step.span for step in group.steps)))
+        found = [Event(Kind.GOAL, goal, time_ns=start_ns)] if goal else []
     found += [Event(Kind.GOAL, text, inherited=True) for text in earlier]
     results = [result.text for call in calls for result in call.results if result.text]
     # A long question is itself the pasted text.

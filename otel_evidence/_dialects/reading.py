@@ -1,6 +1,6 @@
 """The ways in. The readers of frameworks' spans and of messages load when they are first needed."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from otel_evidence._dialects.conventions.own import run_id_of
@@ -31,7 +31,7 @@ def read_chat(
     prompt_evidence: bool = True,
     times_ns: Sequence[int | None] | None = None,
     **about: Any,
-) -> list[Run]:
+) -> Iterator[Run]:
     """A run for each reply to the user in one conversation. `about` holds other fields of `Run`."""
     from otel_evidence._dialects.chats import runs_of_chat
 

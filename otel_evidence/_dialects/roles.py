@@ -6,16 +6,21 @@ from fnmatch import translate
 from functools import lru_cache
 
 from otel_evidence._dialects.conventions.adk import ADK
+from otel_evidence._dialects.conventions.any_agent import ANY_AGENT
 from otel_evidence._dialects.conventions.dialect import Dialect, Role
 from otel_evidence._dialects.conventions.genai import GENAI
+from otel_evidence._dialects.conventions.langfuse import LANGFUSE
+from otel_evidence._dialects.conventions.langsmith import LANGSMITH
+from otel_evidence._dialects.conventions.mlflow import MLFLOW
 from otel_evidence._dialects.conventions.openinference import OPENINFERENCE
 from otel_evidence._dialects.conventions.openllmetry import OPENLLMETRY
 from otel_evidence._dialects.conventions.own import OWN
+from otel_evidence._dialects.conventions.spring_ai import SPRING_AI
 from otel_evidence._dialects.conventions.vercel import VERCEL
 from otel_evidence._model import Span, names
 
 #: Where a span speaks several, the first decides.
-DIALECTS = (VERCEL, OPENINFERENCE, GENAI, OPENLLMETRY, ADK)
+DIALECTS = (VERCEL, OPENINFERENCE, LANGSMITH, SPRING_AI, GENAI, OPENLLMETRY, ADK, ANY_AGENT, LANGFUSE, MLFLOW)
 #: A span with none of these attributes has nothing to do with an agent.
 MARKS = OWN.marks.union({names.IGNORE}, *(dialect.marks for dialect in DIALECTS))
 #: The roles whose spans bound a run.
@@ -75,7 +80,7 @@ def session_of(spans: Iterable[Span]) -> str | None:
     for span in spans:
         for key in _SESSION_KEYS:
             if isinstance(session := span.attributes.get(key), str | int) and session != "":
-                return str(session)
+                return str(session).strip('"')  # MLflow writes it as JSON
     return None
 
 

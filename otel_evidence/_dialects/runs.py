@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from otel_evidence._dialects.answers import find_answer, is_answer_tool, same_call, text_of
 from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
+from otel_evidence._dialects.cast import Cast, cast_of
 from otel_evidence._dialects.conventions import own
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.decorated import with_history_apart
@@ -17,6 +19,7 @@ from otel_evidence._dialects.model_words import drop_answer, drop_earlier_answer
 from otel_evidence._dialects.payloads import error_of
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.roles import session_of
+from otel_evidence._dialects.side_calls import is_hidden_by, label_gap
 from otel_evidence._dialects.steps import Step
 from otel_evidence._dialects.structured import other_facts, words_for_user
 from otel_evidence._model import Event, Kind, Run, Span
@@ -38,19 +41,6 @@ class _Reading:
     answer: str | None
 
 
-@dataclass(slots=True)
-class _Cast:
-    """A group's steps that a framework recorded, by role, each in the order they ended."""
-
-    bounds: list[Step]
-    models: list[Step]
-    tools: list[Step]
-
-    @property
-    def head(self) -> Step | None:
-        return self.bounds[-1] if self.bounds else None
-
-
 def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], above: Sequence[Span]) -> list[Run]:
     """The runs in any spans of one trace, ordered by their ends."""
     readings = []
@@ -66,20 +56,20 @@ def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], 
 
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:
+    cast = cast_of(group)
     steps = sorted(group.steps, key=lambda step: step.span.start_ns)
     stated, gaps = _own_events(steps, group)
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
     events, unseen = with_history_apart([event for found in stated.values() for event in found], prompt_evidence)
-    cast = _cast(group)
     history = _history(cast)
     if any(call.inherited for call in history.calls):
         events = [event for event in events if not event.inherited or event.kind is Kind.GOAL]
     calls = add_history(calls, history.calls) if history.calls else calls
     events = _with_answers(events, group, cast, history, calls)
 
-    _drop_model_words(calls, cast, inner)
+    _drop_model_words(calls, cast, group, inner)
     if cast.models or cast.bounds:
-        told, lost = read_prompt(group, cast.head, history, calls, events, _said_earlier(cast.models, inner))
+        told, lost = read_prompt(group, cast.head, history, calls, events, _said_earlier(cast, group, inner))
         events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
         gaps += history.gaps + lost
     events += events_of(calls)
@@ -95,7 +85,12 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         reason = "error" if failed else "no_answer"
         events.append(Event(Kind.STOP, time_ns=group.head.end_ns, error=error_of(group.head), reason=reason))
     judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
+    if cast.side_calls and not (cast.models or finals or calls or failed or any(step.own for step in agents)):
+        judged = False  # an agent whose whole job is a title or a label
+    if finals and cast.models and not (calls or any(step.span.span_id == finals[-1].span_id for step in stated)):
+        gaps += filter(None, [label_gap(cast.models[-1])])
     answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
+    answer = answer if finals or not cast.side_calls else text_of(cast.side_calls[-1].outputs.parts)
     about = _about_answer(cast.models) if finals else {}
     about |= {"gaps": tuple(dict.fromkeys(gaps)), "unseen_replies": tuple(dict.fromkeys(unseen + history.unseen))}
     return _Reading(group, _run(group, agents, events, inner, about), judged, answer)
@@ -122,23 +117,7 @@ def _inheritance(sub_runs: list[Run]) -> tuple[list[Event], list[str]]:
     return [event if event.inherited else replace(event, inherited=True) for event in events[-_MAX_INHERITED:]], gaps
 
 
-def _cast(group: Group) -> _Cast:
-    cast = _Cast([], [], [])
-    wrappers = set()
-    for step in sorted(group.steps, key=lambda step: (step.span.end_ns, -step.span.start_ns)):
-        if step.role is Role.MODEL:
-            if step not in wrappers:
-                cast.models.append(step)
-            # Of nested spans for one model call, the innermost that has messages is the one to read.
-            if step.parent and step.parent.role is Role.MODEL and (step in wrappers or step.outputs.parts):
-                wrappers.add(step.parent)
-        elif step.role in (Role.AGENT, Role.CHAIN, Role.TOOL) and not step.own:
-            (cast.tools if step.role is Role.TOOL else cast.bounds).append(step)
-    cast.bounds.sort(key=lambda step: step.span is group.head)
-    return cast
-
-
-def _history(cast: _Cast) -> History:
+def _history(cast: Cast) -> History:
     history = read_history(cast.models) if cast.models else History()
     if cast.head and cast.models and not history.systems:
         history.systems = [part.text for part in cast.head.system().parts if part.text]
@@ -150,21 +129,33 @@ def _history(cast: _Cast) -> History:
 
 
 def _with_answers(
-    events: list[Event], group: Group, cast: _Cast, history: History, calls: list[ToolCall]
+    events: list[Event], group: Group, cast: Cast, history: History, calls: list[ToolCall]
 ) -> list[Event]:
     """Our own finals stand. A framework's answer counts where there is none that can be read."""
     finals = [event for event in events if event.kind is Kind.FINAL]
     raised = group.bounded and group.head.error is not None and (cast.head is None or cast.head.span is not group.head)
     if raised or any(final.text is not None for final in finals):
         return [with_known_citations(event, calls) if event.kind is Kind.FINAL else event for event in events]
-    answer = find_answer(cast.bounds, cast.models, cast.tools)
+    answer = find_answer(cast.bounds, cast.models, cast.tools, cast.side_calls)
     if answer is None or (finals and answer.text is None):
         return events
     # Under a mere root, such as a socket, one trace may hold a whole conversation.
-    turns = () if group.bounded or group.tool else dict.fromkeys(history.turns)
-    earlier = [final for turn in turns if (final := find_answer([], [turn], [])) and final.span_id != answer.span_id]
+    turns = [] if group.bounded or group.tool else list(history.turns)
+    if cast.models and answer.span_id == cast.models[-1].span.span_id and not (group.tool or _has_agent(group)):
+        # Nothing says which reply the user saw, and a wrong one must not hide behind a later call.
+        before = (model for model in cast.models[-2:-_MAX_DRAFTS:-1] if is_hidden_by(model, cast.models[-1]))
+        turns += islice(before, 1)
+    earlier = [
+        final
+        for turn in dict.fromkeys(turns)
+        if (final := find_answer([], [turn], [])) and final.span_id != answer.span_id
+    ]
     stated = [event for event in events if event.kind is not Kind.FINAL]
     return stated + [part for final in (*earlier, answer) for part in _taken_apart(final, calls)]
+
+
+def _has_agent(group: Group) -> bool:
+    return any(step.role is Role.AGENT for step in group.steps)
 
 
 def _taken_apart(final: Event, calls: list[ToolCall]) -> list[Event]:
@@ -175,26 +166,32 @@ def _taken_apart(final: Event, calls: list[ToolCall]) -> list[Event]:
     return [replace(final, text=text) for text in (facts, said) if text is not None]
 
 
-def _drop_model_words(calls: list[ToolCall], cast: _Cast, inner: list[_Reading]) -> None:
-    if cast.models:
-        replies = [(model.span.end_ns, text_of(model.outputs.parts)) for model in cast.models]
-        handed = [(t.span.end_ns, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
+def _drop_model_words(calls: list[ToolCall], cast: Cast, group: Group, inner: list[_Reading]) -> None:
+    if models := [*cast.models, *cast.side_calls, *group.ignored]:
+        replies = [(model.span, _words_of(model)) for model in models]
+        handed = [(t.span, t.label("result") or "") for t in cast.tools if is_answer_tool(t.label("tool"))]
         drop_replies(calls, replies + handed)
     call_of = {step: call for call in calls for step in call.steps} if inner else {}
     for reading in inner:
-        group = reading.group
-        call = call_of.get(group.tool) if group.tool else None
-        is_agent = reading.judged or (group.bounded and reading.run.actions > 0)
+        below = reading.group
+        call = call_of.get(below.tool) if below.tool else None
+        is_agent = reading.judged or (below.bounded and reading.run.actions > 0)
         # A chain is a sub-agent if it calls tools or the tool returns its answer. Otherwise it only helps the tool.
         is_returned = call is not None and drop_answer(call, reading.answer, is_agent=is_agent)
-        reading.judged = is_agent or (group.bounded and is_returned)
+        reading.judged = is_agent or (below.bounded and is_returned and reading.run.stop_reason == "answered")
     drop_earlier_answers(calls, {r.group.tool.label("tool") for r in inner if r.judged and r.group.tool})
 
 
-def _said_earlier(models: list[Step], inner: list[_Reading]) -> list[str]:
+def _words_of(step: Step) -> str:
+    if step.own:
+        return next((event.text or "" for event in own.events_of(step.span)[0] if event.kind is Kind.FINAL), "")
+    return text_of(step.outputs.parts)
+
+
+def _said_earlier(cast: Cast, group: Group, inner: list[_Reading]) -> list[str]:
     """What models said before the last, less what they copied from their own evidence."""
     said = []
-    for model in models[-_MAX_DRAFTS:-1]:
+    for model in (*cast.models[-_MAX_DRAFTS:-1], *cast.side_calls, *group.ignored[-_MAX_DRAFTS:]):
         if text := text_of(model.outputs.parts):
             shown = (*model.system().parts, *model.inputs.parts)
             said += [] if any(text in (part.text or "") for part in shown) else [text]

@@ -1,5 +1,6 @@
 """A step is a span seen through its dialects. Its content is parsed when first asked for, and once."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from enum import Enum
@@ -9,13 +10,13 @@ from typing import Any
 from otel_evidence._dialects.conventions.adk import ADK
 from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Place, Role
 from otel_evidence._dialects.conventions.genai import GENAI
-from otel_evidence._dialects.conventions.openinference import OPENINFERENCE
 from otel_evidence._dialects.conventions.openllmetry import OPENLLMETRY
 from otel_evidence._dialects.conventions.own import OWN
 from otel_evidence._dialects.conventions.vercel import VERCEL
 from otel_evidence._dialects.limits import LengthLimit
 from otel_evidence._dialects.markup import without_markup
-from otel_evidence._dialects.messages import MAX_PARTS, Part, Says, read_messages
+from otel_evidence._dialects.messages import MAX_PARTS, read_messages
+from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.payloads import (
     as_text,
     decode,
@@ -23,6 +24,7 @@ from otel_evidence._dialects.payloads import (
     is_placeholder,
     is_too_large,
     says_it_is_cut,
+    strings_in,
 )
 from otel_evidence._dialects.roles import recognise
 from otel_evidence._model import Event, Kind, Span
@@ -34,6 +36,7 @@ SWITCHES = {
     "gen_ai": VERCEL.switch,
     "agent_framework": "set ENABLE_SENSITIVE_DATA=true",
     "semantic_kernel": "set SEMANTICKERNEL_EXPERIMENTAL_GENAI_ENABLE_OTEL_DIAGNOSTICS_SENSITIVE=true",
+    "org.springframework": "Spring AI puts no messages on its spans, so add an ObservationFilter that does",
     "autogen": "AutoGen records none itself, so add openinference-instrumentation-autogen-agentchat",
     "opentelemetry.instrumentation.openai_v2": (
         "set OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT=true and send the log records along with the spans"
@@ -43,6 +46,18 @@ SWITCHES = {
     "opentelemetry.instrumentation.botocore": GENAI.switch,
     "opentelemetry.instrumentation.": OPENLLMETRY.switch,
 }
+_USUAL_COUNT_LIMITS = (128, 256, 512, 1000, 1024)
+#: Jaeger adds a few tags of its own.
+_ADDED_TAGS = 10
+# The kinds of part in a raw request: "type": "search_result".
+_PART_TYPE = re.compile(r'"type": ?"([\w.-]{1,40})"')
+# Those that a tracer's list of messages holds, with the types of tool schemas and of LangChain's messages.
+_PLAIN_TYPES = frozenset(
+    {"text", "input_text", "output_text", "message", "function", "function_call", "function_call_output", "tool_use"}
+    | {"tool_result", "tool_call", "reasoning", "thinking", "ephemeral", "json_schema", "json_object", "auto"}
+    | {"object", "array", "string", "number", "integer", "boolean", "null"}
+    | {"constructor", "human", "ai", "tool", "system"}
+)
 _NO_LIMIT = LengthLimit()
 
 
@@ -99,13 +114,28 @@ class Step:
         return Event(Kind.OBSERVATION, time_ns=self.span.end_ns, span_id=self.span.span_id, **about)
 
     def is_cut(self, value: Any) -> bool:
-        return isinstance(value, str) and (self._limit.cuts(value, self.span) or says_it_is_cut(value))
+        """The SDK's limit cuts each string within a structured value."""
+        return any(self._limit.cuts(text, self.span) or says_it_is_cut(text) for text in strings_in(value))
+
+    @property
+    def traces_any_function(self) -> bool:
+        return self.dialects[0].traces_any_function
+
+    @property
+    def may_have_dropped(self) -> bool:
+        """Whether the sender's limit on the count of attributes or events was met, or seems to have been."""
+        span = self.span
+        if span.dropped is not None:
+            return span.dropped > 0
+        counts = (len(span.attributes), len(span.events))
+        is_full = any(0 <= count - limit <= _ADDED_TAGS for count in counts for limit in _USUAL_COUNT_LIMITS)
+        return is_full or any(dialect.seems_shortened(span) for dialect in self.dialects)
 
     def gap(self, loss: Loss) -> str:
         if ADK in self.dialects:
             switch = ADK.switch
-        elif self.dialects[0] is OPENINFERENCE:
-            switch = OPENINFERENCE.switch
+        elif self.dialects[0] not in (GENAI, OPENLLMETRY, VERCEL):
+            switch = self.dialects[0].switch
         else:
             known = (switch for scope, switch in SWITCHES.items() if self.span.scope.startswith(scope))
             switch = next(known, (OPENLLMETRY if OPENLLMETRY in self.dialects else self.dialects[0]).switch)
@@ -114,7 +144,7 @@ class Step:
     @property
     def inputs(self) -> Transcript:
         if self._inputs is None:
-            self._inputs = self._transcript("inputs", "given", Says.USER)
+            self._inputs = self._from_request() or self._transcript("inputs", "given", Says.USER)
         return self._inputs
 
     @property
@@ -143,10 +173,18 @@ class Step:
         )
         return Transcript(without_markup(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
 
+    def _from_request(self) -> Transcript | None:
+        """The raw request, if it has kinds of part that a tracer leaves out of its list of messages."""
+        raw = self.value("given") if self.role is Role.MODEL else None
+        if not isinstance(raw, str) or _PLAIN_TYPES.issuperset(_PART_TYPE.findall(raw)):
+            return None
+        found = self._parse(raw, Says.USER, typed=False)
+        return found if found.loss is None and any(part.says is Says.USER for part in found.parts) else None
+
     def _transcript(self, field: str, fallback: str, speaker: Says) -> Transcript:
         best = None
         for value, typed in self._candidates(field, fallback):
-            found = self._parse(value, speaker, typed)
+            found = self._parse(value, speaker, typed=typed)
             if found.loss is None:
                 return found
             if best is None or (best.loss is Loss.HIDDEN and not best.parts):
@@ -162,7 +200,7 @@ class Step:
             # Plain text is a whole prompt or reply only if there are no messages that it could be a summary of.
             yield from ((v, False) for v in self.values(fallback) if not hidden_in_part or decode(v) is not v)
 
-    def _parse(self, value: Any, speaker: Says, typed: bool) -> Transcript:
+    def _parse(self, value: Any, speaker: Says, *, typed: bool) -> Transcript:
         found = decode(value)
         if isinstance(found, str):
             if is_placeholder(found):
@@ -175,11 +213,13 @@ class Step:
                 return Transcript([], Loss.MALFORMED)
             found = {"content": found.removeprefix("assistant: ")}
         parts = read_messages(found, speaker)
-        # A limit on length cuts each text of a gathered list, but messages in one attribute only as a whole.
-        check = self.is_cut if isinstance(value, Gathered) else says_it_is_cut
-        is_cut = any(check(part.text) for part in parts if part.text)
+        if not parts and not typed and speaker is Says.ASSISTANT and self.traces_any_function and _is_record(found):
+            parts = [Part(speaker, as_text(found))]  # a structured reply, with no message around it
+        # A limit on length cuts JSON text only as a whole.
+        is_cut = any(says_it_is_cut(part.text) for part in parts if part.text)
+        is_cut = is_cut or (not isinstance(value, str) and self.is_cut(value))
         parts = without_markup(parts)
-        if isinstance(value, Gathered) and self.span.dropped:
+        if isinstance(value, Gathered) and (self.may_have_dropped if speaker is Says.USER else self.span.dropped):
             return Transcript(parts, Loss.DROPPED)
         if not parts and not (typed and _has_messages(found)):
             return Transcript([], Loss.MALFORMED if typed and found not in ([], {}, ()) else Loss.HIDDEN)
@@ -200,7 +240,15 @@ def _places(dialects: tuple[Dialect, ...]) -> dict[str, tuple[Place, ...]]:
 
 def _hidden(parts: list[Part]) -> Loss | None:
     # A call may well have no arguments.
-    return Loss.HIDDEN if any(part.text is None and part.says is not Says.CALL for part in parts) else None
+    return (
+        Loss.HIDDEN
+        if any(part.text is None and not part.gap and part.says is not Says.CALL for part in parts)
+        else None
+    )
+
+
+def _is_record(found: Any) -> bool:
+    return isinstance(found, dict) and bool(found) and found.keys().isdisjoint(("role", "choices", "output", "content"))
 
 
 def _has_messages(found: Any) -> bool:

@@ -55,13 +55,31 @@ def other_facts(text: str, results: Iterable[str]) -> str | None:
     return as_text(facts) if facts else None
 
 
-def _opened(text: str) -> Any:
-    """The JSON value in a text, without a code fence or containers that hold one thing. None if there is none."""
+def answer_in(text: str) -> str:
+    """The field of a structured reply that is named as the answer, or else the whole reply."""
+    fields = fields_of(text)
+    return str(fields[key]).strip() if fields and (key := _answer_key(fields)) else text
+
+
+def fields_of(text: str) -> dict[str, Any] | None:
+    """The fields of a reply that is JSON. A list's are its items, by number."""
+    value = _parsed(text)
+    return {str(n): item for n, item in enumerate(value)} if isinstance(value, list) else value
+
+
+def _parsed(text: str) -> Any:
+    """The JSON object or list in a text, without a code fence. None if there is none."""
     text = text.strip()
     if text.startswith("```") and text.endswith("```"):
         text = text[3:-3].removeprefix("json").strip()
     if text[:1] not in ("{", "[") or len(text) > _MAX_CHARS or (value := decode(text)) is text:
         return None
+    return value
+
+
+def _opened(text: str) -> Any:
+    """The same, without containers that hold one thing."""
+    value = _parsed(text)
     for _ in range(_MAX_DEPTH):
         if isinstance(value, list | dict) and len(value) == 1:
             [value] = value.values() if isinstance(value, dict) else value

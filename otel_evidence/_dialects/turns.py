@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from otel_evidence._dialects.messages import Part, Says
+from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.structured import words_for_user
 
 

@@ -138,7 +138,7 @@ def test_hidden_call_for_a_tool_is_still_not_an_answer():
                 returned=ANSWER,
                 attributes={"llm.invocation_parameters": '{"previous_response_id": "r"}'},
             ),
-            "keeps the earlier turns",
+            "keeps earlier turns",
         ),
     ],
 )

@@ -44,12 +44,12 @@ def test_question_result_and_answer_are_each_found_once(path):
 
 @each_recording
 def test_both_answers_are_unsupported(path):
-    assert [ev.check(run).status for run in ev.read(path)] == ["unsupported"] * 2
+    assert [ev.check(run).status for spans in traces(path) for run in read_runs(spans)] == ["unsupported"] * 2
 
 
 @each_recording
 def test_failure_is_recorded_once_and_gives_no_weather(path):
-    run = ev.read(path)[1]
+    [run] = read_runs(traces(path)[1])
 
     [outcome] = weather(errors(run) + evidence(run))
     assert "refused" in outcome or "error" in outcome.lower()

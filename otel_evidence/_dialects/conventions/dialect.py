@@ -44,6 +44,11 @@ class Dialect:
     #: Whether an agent below a tool has its steps beside it instead of below it.
     has_steps_beside: Callable[[Span], bool] = lambda span: False
 
+    #: Whether any function may be traced as a chain, a tool's or a model's too.
+    traces_any_function: bool = False
+    #: Whether a span lacks what it would have unless attributes were dropped, for formats that do not count them.
+    seems_shortened: Callable[[Span], bool] = lambda span: False
+
     #: Attributes that name the session, beside the two standard ones.
     session: tuple[str, ...] = ()
     agent: tuple[Place, ...] = ()
@@ -60,6 +65,10 @@ class Dialect:
     finish: tuple[Place, ...] = ()
     #: Set when the provider keeps the earlier turns, so that the span does not have them.
     continues: tuple[Place, ...] = ()
+    #: Set when the span would not show that it does.
+    may_continue: tuple[Place, ...] = ()
+    #: The request's other parameters, as JSON.
+    parameters: tuple[Place, ...] = ()
     tool: tuple[Place, ...] = ()
     call_id: tuple[Place, ...] = ()
     arguments: tuple[Place, ...] = ()

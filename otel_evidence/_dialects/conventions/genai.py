@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from otel_evidence._dialects.conventions import langsmith
 from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Place, Role
 from otel_evidence._dialects.payloads import decode
 from otel_evidence._model import Span, names
@@ -17,11 +18,13 @@ _ROLES = {
     "text_completion": Role.MODEL,
     "execute_tool": Role.TOOL,
     "retrieval": Role.RETRIEVAL,
+    "search_memory": Role.RETRIEVAL,
     "guardrail_check": Role.GUARDRAIL,
 }
 _INPUT, _OUTPUT, _SYSTEM = "gen_ai.input.messages", "gen_ai.output.messages", "gen_ai.system_instructions"
 _FINISH = "gen_ai.response.finish_reasons"
 _SPEAKERS = {f"gen_ai.{role}.message": role for role in ("system", "developer", "user", "assistant", "tool")}
+_COMPACTED = "gen_ai.conversation.compacted"
 _CHOICE = "gen_ai.choice"
 _REPLY_EVENTS = (_CHOICE, "gen_ai.content.completion")
 _MESSAGE_KEYS = frozenset({"role", "content", "tool_calls"})
@@ -90,6 +93,15 @@ def _split(span: Span) -> tuple[Gathered, Gathered]:
     return inputs, outputs
 
 
+def _early(key: str) -> Place:
+    return lambda span: None if langsmith.KIND in span.attributes else span.attributes.get(key)
+
+
+def _is_responses_api(span: Span) -> bool | None:
+    """The official instrumentation (1.3b0) records no previous response, item reference or stored prompt."""
+    return span.attributes.get("openai.api.type") == "responses" or None
+
+
 def _event_field(name: str, key: str) -> Place:
     return lambda span: next((event.attributes.get(key) for event in span.events if event.name == name), None)
 
@@ -102,11 +114,18 @@ GENAI = Dialect(
     agent=(names.AGENT_NAME, "gen_ai.workflow.name"),
     model=("gen_ai.response.model", _MODEL),
     system=(_SYSTEM, _on_event(_SYSTEM)),
-    inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None, _on_event(_PROMPT), _PROMPT),
-    outputs=(_OUTPUT, _on_event(_OUTPUT), lambda span: _split(span)[1] or None, _on_event(_COMPLETION), _COMPLETION),
+    inputs=(_INPUT, _on_event(_INPUT), lambda span: _split(span)[0] or None, _on_event(_PROMPT), _early(_PROMPT)),
+    outputs=(
+        _OUTPUT,
+        _on_event(_OUTPUT),
+        lambda span: _split(span)[1] or None,
+        _on_event(_COMPLETION),
+        _early(_COMPLETION),
+    ),
     answer=("final_result",),  # Pydantic AI
     finish=(_FINISH, "gen_ai.response.finish_reason"),
-    continues=("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id"),
+    continues=("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id", _COMPACTED),
+    may_continue=(_is_responses_api,),
     tool=(names.TOOL_NAME,),
     call_id=(names.TOOL_CALL_ID,),
     # The second of each is early Pydantic AI's. On Strands' tool spans, the "tool message" is the arguments.
@@ -115,8 +134,9 @@ GENAI = Dialect(
         "tool_arguments",
         _event_field("gen_ai.tool.message", "content"),
         "gen_ai.retrieval.query.text",
+        "gen_ai.memory.query.text",
     ),
     result=("gen_ai.tool.call.result", "tool_response", _event_field(_CHOICE, "message")),
     failure=("error.type", lambda span: "error" if span.attributes.get("gen_ai.tool.status") == "error" else None),
-    documents=("gen_ai.retrieval.documents",),
+    documents=("gen_ai.retrieval.documents", "gen_ai.memory.records"),
 )

@@ -1,7 +1,5 @@
 """The OpenInference convention."""
 
-import re
-
 from otel_evidence._dialects.conventions.dialect import Dialect, Gathered, Role, flattened
 from otel_evidence._model import Span
 
@@ -19,8 +17,6 @@ _ROLES = {
 }
 # The kind is written last, so it is the first to go when a long history meets the limit on attributes.
 _SIGNS_OF_A_MODEL = frozenset({"llm.input_messages.0.message.role", "llm.output_messages.0.message.role"})
-# Matches `"previous_response_id": "resp_1"`, and not `"previous_response_id": null`.
-_CONTINUES = re.compile(r'"previous_response_id": ?"')
 
 
 def _role(span: Span) -> Role | None:
@@ -52,11 +48,6 @@ def _prompts(span: Span) -> Gathered | None:
     return Gathered({"content": prompt} for prompt in prompts) if isinstance(prompts, list | tuple) else None
 
 
-def _continues(span: Span) -> bool | None:
-    parameters = span.attributes.get("llm.invocation_parameters")
-    return (isinstance(parameters, str) and bool(_CONTINUES.search(parameters))) or None
-
-
 OPENINFERENCE = Dialect(
     name="OpenInference",
     marks=_SIGNS_OF_A_MODEL | {_KIND},
@@ -64,6 +55,8 @@ OPENINFERENCE = Dialect(
     switch="unset OPENINFERENCE_HIDE_INPUTS, OPENINFERENCE_HIDE_OUTPUTS and the other OPENINFERENCE_HIDE_* variables",
     role_while_open=_role_while_open,
     is_inner_step=_is_inner_step,
+    # The request is written first, so it is the first to go.
+    seems_shortened=lambda span: "input.value" not in span.attributes and _role(span) is Role.MODEL,
     agent=("agent.name",),
     model=("llm.model_name",),
     inputs=(flattened("llm.input_messages"), flattened("llm.prompts"), _prompts),
@@ -71,7 +64,7 @@ OPENINFERENCE = Dialect(
     given=("input.value",),
     returned=("output.value",),
     finish=("llm.finish_reason",),
-    continues=(_continues,),
+    parameters=("llm.invocation_parameters",),
     tool=("tool.name",),
     call_id=("tool.id", "tool_call.id"),
     arguments=("input.value",),

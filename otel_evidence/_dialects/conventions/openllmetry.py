@@ -29,6 +29,7 @@ OPENLLMETRY = Dialect(
         span.name.endswith(".workflow") and span.attributes.get(names.OPERATION) == "invoke_agent"
     ),
     has_steps_beside=lambda span: span.scope == _LANGCHAIN_SCOPE,
+    seems_shortened=lambda span: "gen_ai.prompt.0.role" not in span.attributes and _role(span) is Role.MODEL,
     session=("traceloop.association.properties.session_id", "traceloop.association.properties.thread_id"),
     agent=(_NAME,),
     model=("gen_ai.response.model", "gen_ai.request.model"),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from otel_evidence._dialects.conventions.dialect import Dialect, Role
-from otel_evidence._dialects.payloads import as_text, decode, error_of
+from otel_evidence._dialects.payloads import as_text, decode, error_of, media_gap, strings_in
 from otel_evidence._model import Event, Kind, Span, names
 
 _ROLES = {kind.value: Role.EVENT for kind in Kind} | {names.RUN_KIND: Role.AGENT, Kind.ACTION.value: Role.TOOL}
@@ -80,7 +80,7 @@ def events_of(span: Span) -> tuple[list[Event], list[str]]:
         call_id,
         span.end_ns,
         span_id,
-        gap,
+        gap or media_gap(text),
         error=failure_of(span),
         document=_label(span, names.DOCUMENT),
         position=_place(span, names.POSITION),
@@ -110,7 +110,8 @@ def _content(span: Span) -> tuple[str | None, str | None]:
         return text, None if len(text or "") >= length else _HIDDEN if text is None else _CUT
     if text is None:
         return None, _DROPPED if span.dropped else None
-    return text, f"{_CUT}; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" if len(text) == span.max_attribute_chars else None
+    is_cut = bool(limit := span.max_attribute_chars) and any(len(s) == limit for s in strings_in(_get(span, names.TEXT)))
+    return text, f"{_CUT}; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" if is_cut else None
 
 
 def _get(span: Span, key: str) -> Any:

@@ -1,0 +1,141 @@
+"""The words by which an instruction, a name or a field sets a task other than answering. Each entry starts a word."""
+
+import re
+from collections.abc import Iterable
+from enum import Enum
+
+#: A prompt states its task near one of its ends, with the material between.
+_EDGE_CHARS = 500
+
+
+class Task(Enum):
+    TITLE = "title"
+    #: A class, a route or a grade.
+    LABEL = "label"
+    #: A question or a search query made from the user's.
+    QUERY = "query"
+    #: Of the conversation. It may be what the user asked for.
+    SUMMARY = "summary"
+
+
+def _any_of(stems: str) -> re.Pattern[str]:
+    """In a stem, "_" stands for a space and "$" for the end of the word."""
+    choices = "|".join(stems.replace("$", r"\b").split()).replace("_", " ")
+    return re.compile(rf"(?<![a-zà-ÿа-я])(?:{choices})", re.IGNORECASE)
+
+
+_TITLE = _any_of("""
+    titles?$ titler headline heading subject_line caption titel überschrift titre intitul título titulo titol tytuł
+    rubrik otsikko název nadpis заголов назван başlı judul tiêu_đề عنوان כותרת शीर्षक τίτλ
+    หัวข้อ ชื่อเรื่อง 标题 標題 题目 タイトル 見出し 件名 제목
+""")
+# These name a title only in a sentence about the conversation.
+_NAME = _any_of("""
+    names?$ naming label topic benenn nomm nombr nomeie назов тем[ау]$ 命名 起名 取名 名字 名称 主题 話題 话题
+    名前 이름 주제
+""")
+_CONVERSATION = _any_of("""
+    conversa chats?$ thread dialog diálog session exchange$ discussion transcript messages?$ gespräch unterhaltung
+    nachricht mensaje mensagem messaggio gesprek rozmow samtal konversation keskustelu разговор диалог чат бесед
+    сообщени розмов sohbet konuşma percakapan trò_chuyện hội_thoại محادث שיחה बातचीत สนทนา
+    对话 對話 会话 會話 聊天 消息 会話 チャット 대화 채팅
+""")
+_WRITE = _any_of("""
+    generat writ creat suggest produc craft compos come_up propos erstell erzeug schreib formulier génér rédig écri
+    genera escrib crea$ gere$ gerar crie$ escrev scriv schrijf bedenk napisz wygeneruj придума напиш сгенерир
+    созда oluştur buat tạo 生成 起 取一 拟 写 寫 作成 付け つけ 생성 만들 작성 지어
+""")
+_CLASSIFY = _any_of("""
+    classif categori[sz] triage$ intents?$ sentiment grader$ grad(?:e|ing)_(?:the|each|this|a|whether)$ moderat(?:or|ion)
+    rout(?:e|es|ing)_(?:the|an?|each|this|every|incoming|users?)$ (?:detect|identify)_(?:the_)?language
+    (?:which|what)_(?:\\w+_)?(?:agent|team|department|category|handler|queue|worker|data_?source)$
+    (?:assign|apply|pick|choose)_(?:\\w+_){0,3}(?:label|tag|categor) tag_(?:the|this|each)$
+    klassifi kategorisier absicht clasific intención intenção catégoris classe[rz]?_(?:l[ae]|ce)$ sklasyfik klasyfik
+    классифиц класифік намерени тональност sınıflandır klasifikasi phân_loại صنف صنّف تصنيف वर्गीक
+    分类 分類 归类 意图 意圖 意図 情感 路由到 振り分け 분류 의도
+""")
+_REWRITE = _any_of("""
+    re-?writ rephras reformul paraphras condens expand convert turn_ umformul formulier umschreib réécri reescri
+    reescrev riscriv riformul herschrijf przeformułuj переформул перепиш перефраз yeniden viết_lại
+    改写 改寫 重写 重寫 转换 書き換え 言い換え 書き直 재작성 다시 바꿔
+""")
+_QUESTION = _any_of("""
+    question quer(?:y|ies) frage anfrage suchanfrage requête pregunta consulta pergunta domanda vraag pytani zapytani
+    вопрос запрос soru pertanyaan câu_hỏi 问题 問題 提问 查询 查詢 質問 クエリ 질문 쿼리
+""")
+_SEARCH = _any_of("""
+    search_(?:quer|term|phrase|keyword) stand-?_?alone_qu follow-?_?up_questions sub-?(?:questions|queries) keywords$
+    suchanfrage suchbegriff requête_de_recherche mots[_-]clés consulta_de_b[úu]s palabras_clave поисков
+    搜索词 检索词 搜索查询 关键词 検索クエリ 検索キーワード 검색어 검색_쿼리
+""")
+_SUMMARISE = _any_of("""
+    summar sum_up recap zusammenfass fasse résum resum riassum резюм суммир özet 总结 總結 摘要 概括 要約 요약
+""")
+# "in five words", "3-6 words", "10个字". With a summary of the conversation, it asks for a title.
+_FEW_WORDS = re.compile(
+    r"(?:\b(?:\d|1[0-5]|few|two|three|four|five|six|ten)|[四五六八十]|(?<!\d)\d\d?)[ -]?"
+    r"(?:words?|wörter|mots|palabras|palavras|parole|слов|个字|字|文字|단어)",
+    re.IGNORECASE,
+)
+# An instruction that also wants the user answered: "classify the request, then answer it". Not "do not answer".
+_ALSO_ANSWER = re.compile(r"\b(?:and|then) (?:answer|respond to|reply to|help)\b|(?:并|然后|再)回答", re.IGNORECASE)
+_TASK_OF_NAME = {
+    Task.TITLE: _any_of("titles?$ titler"),
+    Task.LABEL: _any_of("classif categori[sz] intent$ router$ grade sentiment moderat"),
+    Task.QUERY: _any_of("rewrit rephras condense contextuali[sz]e"),
+}
+_LABEL_NAME = _any_of("""
+    title intent categor class(?:if|es$|$) labels?$ tags?$ topic sentiment emotion tone$ language lang$ route routing
+    next$ goto agent$ handler team$ department queue data_?source destination_(?:agent|chain) quer(?:y|ies)$ keywords?$
+    question follow_?ups?$ suggestions?$ confiden reason rationale thought explanation priority urgency severity
+    binary_score relevan grade$ flagged safe$ unsafe toxic is_safe needs?_ should_ requires?_ ^score$
+    标题 意图 类别 分类 标签 置信 理由 查询 タイトル 제목 titel titre título kategorie catégorie
+""")
+_YES_OR_NO = _any_of("yes no true false ja nein oui non sí si sim não да нет 是的? 否 不是 はい いいえ 네 아니요")
+_SENTENCE = re.compile(r"[^.!?。！？\n]{1,500}[.!?。！？]?")
+# Where "generateTitle" or "is_safe" has a second word.
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|[_.-]")
+
+
+def tasks_in(system: str, requests: Iterable[str], names: Iterable[str]) -> set[Task]:
+    """The tasks that a call's instructions, or the names of its spans and agents, set."""
+    named = _JOINT.sub(" ", " ".join(names))
+    tasks = {task for task, stems in _TASK_OF_NAME.items() if stems.search(named)}
+    for text in (system, *map(without_questions, requests)):
+        edges = text if len(text) <= 2 * _EDGE_CHARS else f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
+        if not _ALSO_ANSWER.search(edges):
+            tasks.update(task for sentence in _SENTENCE.findall(edges) for task in _tasks_of(sentence))
+    return tasks
+
+
+def without_questions(text: str) -> str:
+    """A user who asks for a book's title sets no task. A template may put its task before a colon and the question."""
+    edges = text if len(text) <= 8 * _EDGE_CHARS else f"{text[: 4 * _EDGE_CHARS]}\n{text[-4 * _EDGE_CHARS :]}"
+    return _SENTENCE.sub(_unless_question, edges)
+
+
+def is_label_name(name: str) -> bool:
+    return len(name) <= 40 and _LABEL_NAME.search(_JOINT.sub(" ", name)) is not None
+
+
+def is_yes_or_no(label: str) -> bool:
+    return _YES_OR_NO.fullmatch(label) is not None
+
+
+def _unless_question(sentence: re.Match[str]) -> str:
+    is_question = sentence[0].endswith(("?", "？"))
+    return sentence[0].replace("：", ":").rpartition(":")[0] + "\n" if is_question else sentence[0]
+
+
+def _tasks_of(sentence: str) -> Iterable[Task]:
+    is_about_chat = bool(_CONVERSATION.search(sentence))
+    if _TITLE.search(sentence) and (is_about_chat or _WRITE.search(sentence)):
+        yield Task.TITLE
+    if is_about_chat and _NAME.search(sentence):
+        yield Task.TITLE
+    if is_about_chat and _SUMMARISE.search(sentence):
+        yield Task.TITLE if _FEW_WORDS.search(sentence) else Task.SUMMARY
+    if _CLASSIFY.search(sentence):
+        yield Task.LABEL
+    if _SEARCH.search(sentence) or (_REWRITE.search(sentence) and _QUESTION.search(sentence)):
+        yield Task.QUERY
