@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import count
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 from otel_evidence._dialects.answers import is_answer_tool, text_of
@@ -117,7 +117,7 @@ def _turns(parts: list[Part]) -> list[list[Part]]:
     has_replied = False
     handed: set[str | None] = set()
     for part in parts:
-        if part.says in (Says.USER, *_PASSED_OVER) and has_replied and not part.is_quoted:
+        if has_replied and (part.says in (Says.USER, *_PASSED_OVER) or part.is_quoted):
             turns.append([])
             has_replied = False
         turns[-1].append(part)

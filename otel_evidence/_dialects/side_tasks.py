@@ -46,7 +46,8 @@ _WRITE = _any_of("""
     созда oluştur buat tạo 生成 起 取一 拟 写 寫 作成 付け つけ 생성 만들 작성 지어
 """)
 _CLASSIFY = _any_of("""
-    classif categori[sz] triage$ intents?$ sentiment grader$ grad(?:e|ing)_(?:the|each|this|a|whether)$ moderat(?:or|ion)
+    classif categori[sz] triage$ intents?$ sentiment grader$ grad(?:e|ing)_(?:the|each|this|a|whether)$
+    moderat(?:or|ion)
     rout(?:e|es|ing)_(?:the|an?|each|this|every|incoming|users?)$ (?:detect|identify)_(?:the_)?language
     (?:which|what)_(?:\\w+_)?(?:agent|team|department|category|handler|queue|worker|data_?source)$
     (?:assign|apply|pick|choose)_(?:\\w+_){0,3}(?:label|tag|categor) tag_(?:the|this|each)$

@@ -110,7 +110,9 @@ def _content(span: Span) -> tuple[str | None, str | None]:
         return text, None if len(text or "") >= length else _HIDDEN if text is None else _CUT
     if text is None:
         return None, _DROPPED if span.dropped else None
-    is_cut = bool(limit := span.max_attribute_chars) and any(len(s) == limit for s in strings_in(_get(span, names.TEXT)))
+    is_cut = bool(limit := span.max_attribute_chars) and any(
+        len(s) == limit for s in strings_in(_get(span, names.TEXT))
+    )
     return text, f"{_CUT}; raise OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" if is_cut else None
 
 
