@@ -1,8 +1,9 @@
 """How many spans one `otel-evidence serve` worker takes in and judges for each second of CPU. POSIX only.
 
-Usage: python benchmarks/serve.py RECORDING... [--spans N] [--store] [--profile]
+Usage: python -m benchmarks.serve RECORDING... [--spans N] [--store] [--kafka] [--profile]
 
 The recordings, in OTLP JSON, are replayed under fresh trace ids as gzipped protobuf, which is what the Collector sends.
+With --kafka they go through a real broker, a message for each trace. The broker's own CPU time is not counted.
 """
 
 import argparse
@@ -17,6 +18,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
+from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
 
@@ -24,8 +27,10 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 import otel_evidence as ev
+from tests.e2e import servers
 
 BATCH_SPANS = 512
+DECADE_NS = 10 * 365 * 86400 * 10**9
 
 
 def main():
@@ -33,6 +38,7 @@ def main():
     parser.add_argument("recordings", nargs="+", type=Path)
     parser.add_argument("--spans", type=int, default=50_000)
     parser.add_argument("--store", action="store_true", help="write to an SQLite store as well")
+    parser.add_argument("--kafka", action="store_true", help="read from Kafka instead of HTTP")
     parser.add_argument("--profile", action="store_true", help="run the same steps in this process, and time each")
     args = parser.parse_args()
     bodies, spans, runs = requests(args.recordings, args.spans)
@@ -40,16 +46,21 @@ def main():
     if args.profile:
         profile(bodies, spans)
         return
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         options = ["--store", f"{folder}/evidence.db"] if args.store else []
-        idle, busy = serve([], 0, options), serve(bodies, runs, options)
+        idle = serve([], 0, options)
+        if args.kafka:
+            brokers = stack.enter_context(servers.kafka()).brokers
+            produce(brokers, bodies)
+            options, bodies = [*options, "--kafka", brokers], []
+        busy = serve(bodies, runs, options)
     cpu_s = busy.ru_utime + busy.ru_stime - idle.ru_utime - idle.ru_stime
     print(f"{spans / cpu_s:.0f} spans and {runs / cpu_s:.0f} runs per CPU-second")
 
 
 def requests(paths, wanted):
     """Whole rounds of the recordings, until there are enough spans."""
-    documents = [json.loads(path.read_bytes(), object_hook=ids_to_base64) for path in paths]
+    documents = [json.loads(path.read_bytes(), object_hook=as_sent) for path in paths]
     paths = [path for path, document in zip(paths, documents, strict=True) if "resourceSpans" in document]
     recordings = [ParseDict(document, TracesData()) for document in documents if "resourceSpans" in document]
     bodies, batch, spans, sent, rounds = [], b"", 0, 0, 0
@@ -68,7 +79,26 @@ def requests(paths, wanted):
     return [*bodies, gzip.compress(batch)], spans, rounds * sum(len(ev.read(path)) for path in paths)
 
 
-def ids_to_base64(fields):
+def produce(brokers, bodies):
+    from confluent_kafka import Producer
+
+    producer = Producer({"bootstrap.servers": brokers, "compression.type": "zstd"})
+    for body in bodies:
+        messages = defaultdict(TracesData)
+        for resource in TracesData.FromString(gzip.decompress(body)).resource_spans:
+            for group in resource.scope_spans:
+                for trace_id in {span.trace_id for span in group.spans}:
+                    part = messages[trace_id].resource_spans.add(resource=resource.resource)
+                    part.scope_spans.add(scope=group.scope, spans=[s for s in group.spans if s.trace_id == trace_id])
+        for trace_id, message in messages.items():
+            producer.produce("otlp_spans", message.SerializeToString(), trace_id)
+    assert producer.flush(120) == 0
+
+
+def as_sent(fields):
+    """Ids as protobuf's parser wants them, and times after the worker's start, as those of live spans are."""
+    for key in fields.keys() & {"startTimeUnixNano", "endTimeUnixNano", "timeUnixNano"}:
+        fields[key] = int(fields[key]) + DECADE_NS
     for key in fields.keys() & {"traceId", "spanId", "parentSpanId"}:
         fields[key] = base64.b64encode(bytes.fromhex(fields[key])).decode()
     return fields
@@ -94,7 +124,7 @@ def serve(bodies, runs, options):
 
 
 def judged(port):
-    return sum(map(int, re.findall(r"evidence_verdicts_total\{.*\} (\d+)", call(port, "GET", "/metrics")[1])))
+    return sum(map(float, re.findall(r"evidence_verdicts_total\{.*\} (\S+)", call(port, "GET", "/metrics")[1])))
 
 
 def call(port, method, path, body=None):
@@ -106,26 +136,34 @@ def call(port, method, path, body=None):
 
 def profile(bodies, spans):
     from otel_evidence._checker import warm_up
+    from otel_evidence._dialects import read_runs
     from otel_evidence._formats.otlp_proto import read_proto_traces
     from otel_evidence._judging.judge import judge
     from otel_evidence._judging.settings import Settings
-    from otel_evidence._service.assembler import Assembler, Limits
+    from otel_evidence._service.assembler import Assembler
+    from otel_evidence._service.limits import Limits
+    from otel_evidence._service.spool import Changes, Spool
+
+    def step(name, work):
+        started = time.process_time()
+        result = work()
+        print(f"{name:32}{(time.process_time() - started) / spans * 1e6:6.0f} µs a span")
+        return result
 
     warm_up()
     gc.disable()  # the worker collects rarely, and here a collection would be charged to whichever step it hit
-    assembler, settings = Assembler(Limits(max_bytes=2**40)), Settings()
-    steps = {
-        "decompress": lambda bodies: [gzip.decompress(body) for body in bodies],
-        "decode protobuf": lambda bodies: [read_proto_traces(body).records for body in bodies],
-        "hold": lambda batches: [assembler.add(batch, 0) for batch in batches],
-        "read runs": lambda _: list(assembler.advance(60)),
-        "check and redact": lambda closed: [judge(one.run, settings) for one in closed],
-    }
-    value = bodies
-    for name, step in steps.items():
-        started = time.process_time()
-        value = step(value)
-        print(f"{name:18}{(time.process_time() - started) / spans * 1e6:6.0f} µs a span")
+    assembler, settings = Assembler(Limits(max_bytes=2**40), read_runs), Settings()
+    with tempfile.TemporaryDirectory() as folder, ev.Store(path := Path(folder) / "evidence.db") as store:
+        spool = Spool(path, 0, settings.privacy, is_new_store=True)
+        batches = step("decompress and decode", lambda: [read_proto_traces(gzip.decompress(b)).records for b in bodies])
+        step("redact and write to the spool", lambda: [spool.add(batch) for batch in batches])
+        step("hold", lambda: [assembler.add(batch, 0) for batch in batches])
+        closed = step("read runs", lambda: list(assembler.advance(60)))
+        verdicts = step("check and redact", lambda: [judge(one.run, settings) for one in closed])
+        step("store", lambda: [store.add(verdicts[at : at + 200]) for at in range(0, len(verdicts), 200)])
+        changes = Changes(spool.last_row, {v.trace_id: assembler.past_of(v.trace_id) for v in verdicts})
+        step("erase from the spool", lambda: spool.save(changes, now_ns=1, blind_until_ns=0, remember_s=0))
+        spool.close()
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 rule_files: [prometheus-rules.yaml]
 
 tests:
-  - name: a high unsupported share fires, and a low share or a handful of answers does not
+  - name: a high unsupported share fires, and a low share, a muted one or a handful of answers does not
     interval: 1m
     input_series:
       - {series: 'evidence_verdicts_total{job="wrong", instance="a", status="unsupported"}', values: 0+2x30}
@@ -11,6 +11,7 @@ tests:
       - {series: 'evidence_verdicts_total{job="wrong", instance="b", status="no_answer"}', values: 0+90x30}
       - {series: 'evidence_verdicts_total{job="right", status="unsupported"}', values: 0+1x30}
       - {series: 'evidence_verdicts_total{job="right", status="supported"}', values: 0+19x30}
+      - {series: 'evidence_verdicts_total{job="muted", status="unsupported", muted="true"}', values: 0+10x30}
       - {series: 'evidence_verdicts_total{job="quiet", status="unsupported"}', values: 0+1x30}
     alert_rule_test:
       - {eval_time: 4m, alertname: UnsupportedAnswerRate, exp_alerts: []}

@@ -13,7 +13,7 @@ groups:
 
       - alert: UnsupportedAnswerRate
         expr: >-
-          sum by (job) (job_status:evidence_verdicts:increase15m{status="unsupported"})
+          sum by (job) (increase(evidence_verdicts_total{status="unsupported", muted!="true"}[15m]))
           / (job:evidence_answers:increase15m >= 20) > 0.1
         for: 5m
         labels:
@@ -50,8 +50,8 @@ groups:
       # A series appears with its first loss, a step that increase() cannot see. The second half sees it.
       - alert: EvidenceDropped
         expr: >-
-          sum by (job, reason) (increase(evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|internal_error"}[15m])) > 0
-          or sum by (job, reason) (evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|internal_error"}
+          sum by (job, reason) (increase(evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|check_shed|internal_error"}[15m])) > 0
+          or sum by (job, reason) (evidence_dropped_total{reason=~"(alert|sink|store|forward)_.*|check_shed|internal_error"}
           unless evidence_dropped_total offset 15m) > 0
         labels:
           severity: warning

@@ -147,14 +147,14 @@ def alertmanager(webhook_url):
 
 
 @contextmanager
-def prometheus(*, scrape, alertmanager, rules):
+def prometheus(*, scrape, alertmanager=None, rules=ROOT / "deploy" / "prometheus-rules.yaml"):
     """Runs deploy/prometheus.yaml every second, with these addresses and this rule file in place of its own."""
     port = free_port()
     config = _shipped("prometheus.yaml")
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(rules)]
     config["scrape_configs"][0]["static_configs"] = [{"targets": list(scrape)}]
-    config["alerting"]["alertmanagers"][0]["static_configs"] = [{"targets": [alertmanager]}]
+    config["alerting"]["alertmanagers"][0]["static_configs"] = [{"targets": [alertmanager] if alertmanager else []}]
     with _folder() as folder:
         command = [
             install.prometheus(),

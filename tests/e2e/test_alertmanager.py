@@ -2,8 +2,6 @@
 
 import re
 import subprocess
-import sys
-from contextlib import contextmanager
 
 import pytest
 import yaml
@@ -11,31 +9,10 @@ import yaml
 from otel_evidence._model import Status
 from tests.alerts.stand_ins import endpoint
 from tests.e2e import install, servers
-from tests.e2e.agents import environment, run_refund_example
+from tests.e2e.agents import busy_agent, run_refund_example
 
 DEPLOY = servers.ROOT / "deploy"
 RULES = DEPLOY / "prometheus-rules.yaml"
-
-# Half of its answers are wrong, and its only alert target always fails.
-BUSY_AGENT = """
-import sys, threading, time
-import otel_evidence as ev
-
-ev.setup(service_name="busy", alerts=[lambda verdict: 1 / 0])
-lookup = ev.tool(source="policy")(lambda: "退款7天")
-
-@ev.agent
-def support(reply):
-    lookup()
-    return reply
-
-def serve():
-    while True:
-        support("退款7天"), support("退款14天"), time.sleep(0.1)
-
-threading.Thread(target=serve, daemon=True).start()
-sys.stdin.read()
-"""
 
 
 @pytest.fixture
@@ -55,15 +32,6 @@ def fired(hook, name):
         return [a for request in hook.received for a in request.json["alerts"] if a["labels"]["alertname"] == name]
 
     return servers.wait_for(find, f"the alert {name}", 120)[0]
-
-
-@contextmanager
-def busy_agent(collector):
-    env = environment(
-        OTEL_EXPORTER_OTLP_ENDPOINT=collector.otlp_url, OTEL_METRICS_EXPORTER="otlp", OTEL_METRIC_EXPORT_INTERVAL="500"
-    )
-    with subprocess.Popen([sys.executable, "-c", BUSY_AGENT], env=env, stdin=subprocess.PIPE):
-        yield
 
 
 def test_unsupported_answer_reaches_the_webhook_directly(collector, alertmanager, hook):
