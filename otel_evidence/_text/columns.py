@@ -8,7 +8,7 @@ from otel_evidence._text.fields import Field, Layout, MakePart, Record
 #: A line and where it starts.
 Line = tuple[int, str]
 
-_RULE = re.compile(r"[ |:+=─┼├┤│-]*[-=─]{2}[ |:+=─┼├┤│-]*")
+RULE = re.compile(r"[ |:+=─┼├┤│-]*[-=─]{2}[ |:+=─┼├┤│-]*")
 _CELLS = {
     mark: re.compile(rf'(?:^|(?<=[{mark}])) *+(?:"((?:[^"]|"")*+)"(?= *(?:[{mark}]|$))|([^{mark}]*+))')
     for mark in "|│\t,;"
@@ -23,23 +23,23 @@ _MAX_HEADING_CHARS = 48
 def read_table(lines: Sequence[Line], at: int, make: MakePart) -> tuple[Record, int] | None:
     """The table whose headings are this line, if it is one, and the index of the line after it."""
     head = lines[at][1]
-    first = at + 1 + (at + 1 < len(lines) and _RULE.fullmatch(lines[at + 1][1]) is not None)
+    first = at + 1 + (at + 1 < len(lines) and RULE.fullmatch(lines[at + 1][1]) is not None)
     if first >= len(lines) or head.endswith((".", "。", ":", ",")) or ": " in head or head.startswith(("- ", "* ")):
         return None
     mark = next((mark for mark in _CELLS if mark in head), " " if "  " in head.strip() else None)
     if mark is None:
         return None
-    columns = tuple(text for _, text in _cells(head, mark, 0))
+    columns = tuple(text for _, text in cells(head, mark, 0))
     is_ruled = first > at + 1
     if len(columns) < 2 - is_ruled or not (is_ruled or _are_headings(columns, head, mark)):
         return None
 
     def read(row: Record) -> list[Field | Record]:
-        cells = _cells(texts[row.start], mark, len(columns))
-        keys = ("#", *columns) if len(cells) > len(columns) and mark == " " else columns  # a data frame's index
+        found = cells(texts[row.start], mark, len(columns))
+        keys = ("#", *columns) if len(found) > len(columns) and mark == " " else columns  # a data frame's index
         return [
             make(row.start + start, row.start + start + len(text), key or f"#{place}", text, row.start + start)
-            for place, (key, (start, text)) in enumerate(zip(keys, cells, strict=False))
+            for place, (key, (start, text)) in enumerate(zip(keys, found, strict=False))
             if text
         ]
 
@@ -49,7 +49,7 @@ def read_table(lines: Sequence[Line], at: int, make: MakePart) -> tuple[Record, 
     rows: list[Field | Record] = [
         Record(start, start + len(line), Layout.OBJECT, "", read, [])
         for start, line in texts.items()
-        if not _RULE.fullmatch(line)
+        if not RULE.fullmatch(line)
     ]
     last = first + len(texts)
     end = lines[last - 1][0] + len(lines[last - 1][1])
@@ -70,25 +70,21 @@ def _rows(lines: Sequence[Line], first: int, mark: str, width: int, is_ruled: bo
         if mark == " ":
             fits = "  " in line.strip() and len(line.split()) >= width - 1
         elif mark in ",;\t":
-            fits = line.count(mark) == width - 1 or ('"' in line and len(_cells(line, mark, 0)) == width)
+            fits = line.count(mark) == width - 1 or ('"' in line and len(cells(line, mark, 0)) == width)
         else:
-            fits = (mark in line and (is_ruled or line.count(mark) >= width - 1)) or _RULE.fullmatch(line) is not None
+            fits = (mark in line and (is_ruled or line.count(mark) >= width - 1)) or RULE.fullmatch(line) is not None
         if not fits:
             return
         yield lines[at]
 
 
-def _cells(line: str, mark: str, width: int) -> list[tuple[int, str]]:
+def cells(line: str, mark: str, width: int) -> list[tuple[int, str]]:
     """Each cell's place in the line, and its text. `width` is how many are expected, if that is known."""
     if mark == " ":
-        cells = [(found.start(), found[0]) for found in _ALIGNED.finditer(line)]
-        words = [(found.start(), found[0]) for found in _WORD.finditer(line)]
-        is_packed = len(cells) < width or (not width and any(a.isupper() and " " in a for _, a in cells[:1]))
-        return words if is_packed else cells
-    cells = [
-        (found.start(found.lastindex or 0), found[found.lastindex or 0].rstrip())
-        for found in _CELLS[mark].finditer(line)
+        spaced = [(found.start(), found[0]) for found in _ALIGNED.finditer(line)]
+        is_packed = len(spaced) < width or (not width and any(text.isupper() and " " in text for _, text in spaced[:1]))
+        return [(found.start(), found[0]) for found in _WORD.finditer(line)] if is_packed else spaced
+    parted = [
+        (cell.start(cell.lastindex or 0), cell[cell.lastindex or 0].rstrip()) for cell in _CELLS[mark].finditer(line)
     ]
-    if mark in "|│":
-        return cells[line.lstrip().startswith(mark) : len(cells) - line.endswith(mark)]
-    return cells
+    return parted[line.lstrip().startswith(mark) : len(parted) - line.endswith(mark)] if mark in "|│" else parted
