@@ -5,7 +5,7 @@ VENV ?= .venv
 WITH ?=
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint browser live e2e
+.PHONY: demo test lint browser live backends backends-install e2e
 
 demo: $(VENV)/.core
 	$(BIN)/otel-evidence demo
@@ -27,6 +27,12 @@ browser: $(VENV)/.test $(VENV)/.browser
 live: .venv-live/.live
 	.venv-live/bin/python -m pytest tests/live
 
+# The real Phoenix server, and Langfuse's SDK against a stand-in.
+backends: backends-install
+	.venv-backends/bin/python -m pytest tests/backends
+
+backends-install: .venv-backends/.backends .venv-phoenix/.server
+
 # Needs Go, Java, Maven, Node and apt-get. Servers are built or unpacked in ~/.cache/otel-evidence.
 e2e: $(VENV)/.test
 	$(BIN)/python -m pytest tests/e2e
@@ -45,4 +51,12 @@ $(VENV)/.test $(VENV)/.lint $(VENV)/.browser: $(VENV)/.%: pyproject.toml | $(BIN
 
 .venv-live/.live: pyproject.toml tests/live/requirements.txt | .venv-live/bin/python
 	.venv-live/bin/python -m pip install --quiet --editable . pytest --requirement tests/live/requirements.txt
+	touch $@
+
+.venv-backends/.backends: pyproject.toml tests/backends/requirements.txt | .venv-backends/bin/python
+	.venv-backends/bin/python -m pip install --quiet --no-compile --editable . pytest --requirement tests/backends/requirements.txt
+	touch $@
+
+.venv-phoenix/.server: tests/backends/phoenix-server.txt | .venv-phoenix/bin/python
+	.venv-phoenix/bin/python -m pip install --quiet --no-compile --requirement $<
 	touch $@

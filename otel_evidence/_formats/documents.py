@@ -35,7 +35,6 @@ class DocumentReader:
             (is_otlp, read_otlp_document),
             (is_jaeger, read_jaeger),
             (mlflow.is_mlflow_trace, mlflow.read_mlflow_trace),
-            (mlflow.is_mlflow_span, mlflow.read_mlflow_span),
             (langfuse.is_langfuse_trace, langfuse.read_langfuse_trace),
             (langfuse.is_langfuse_observation, langfuse.read_langfuse_observation),
             (langsmith.is_langsmith_run, langsmith.read_langsmith_run),

@@ -5,7 +5,6 @@ from contextlib import suppress
 from typing import Any
 
 from otel_evidence._formats.fields import Json, hex_id, integer, objects, text
-from otel_evidence._formats.limits import is_at_attribute_limit
 from otel_evidence._formats.otlp import service_of
 from otel_evidence._model import Span, SpanEvent, TraceFormatError, names
 
@@ -66,7 +65,6 @@ def _span(span: Json, processes: Json) -> Span:
         raise TraceFormatError('"startTime" is missing')
     process = process if isinstance(process, dict) else {}
     start_us = integer(span, "startTime")
-    events = tuple(_event(log) for log in objects(span, "logs"))
     return Span(
         trace_id,
         span_id,
@@ -75,22 +73,15 @@ def _span(span: Json, processes: Json) -> Span:
         start_us * 1000,
         (start_us + integer(span, "duration")) * 1000,
         tags,
-        events,
+        tuple(_event(log) for log in objects(span, "logs")),
         error=description if failed else None,
         remote_parent=parent_id is not None and kind in ("server", "consumer"),
         service=text(process, "serviceName") or None,
         release=service_of(_tags(process, "tags")).release,
         scope=scope,
-        dropped=sum(integer(tags, key) for key in _DROPPED) or int(_shows_loss(tags, len(events))),
+        dropped=sum(integer(tags, key) for key in _DROPPED) or None,  # Jaeger's own JSON has no counts
         links=tuple(links),
     )
-
-
-def _shows_loss(tags: Json, events: int) -> bool:
-    """Jaeger keeps no count of what a span's limits dropped, so we go by the signs."""
-    # OpenInference writes a model's whole request beside its messages, unless there is no room for it.
-    lost_request = "llm.input_messages.0.message.role" in tags and "input.value" not in tags
-    return lost_request or is_at_attribute_limit(len(tags)) or is_at_attribute_limit(events)
 
 
 def _event(log: Json) -> SpanEvent:

@@ -16,15 +16,6 @@ _SLICE_CHARS = 2**18
 _CONTROL_BYTES = bytes(range(32))
 _CONTROL_BYTE_COST = 100
 
-# The SDKs' default limit on a span's attributes and its usual replacements, and how many a pipeline adds or takes.
-_ATTRIBUTE_LIMITS = (128, 256, 500, 512, 1000, 1024, 2048)
-_ADDED, _TAKEN = 8, 1
-
-
-def is_at_attribute_limit(count: int) -> bool:
-    """For formats that do not say how many attributes were dropped: a span that is full has probably lost some."""
-    return any(limit - _TAKEN <= count <= limit + _ADDED for limit in _ATTRIBUTE_LIMITS)
-
 
 def admit_json(text: str, max_memory_bytes: int | None = None) -> None:
     """Raises `TooLargeError` if parsing `text` would take too much memory."""

@@ -1,6 +1,7 @@
 import gzip
 import random
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 from google.protobuf.json_format import MessageToDict
@@ -59,7 +60,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_format_gives_the_same_spans(save, form):
     path = save(FORMS[form])
-    assert list(iter_traces(path)) == list(iter_traces(REQUEST))
+    [spans] = iter_traces(path)
+    assert [[replace(one, dropped=one.dropped or 0) for one in spans]] == list(iter_traces(REQUEST))
     [run] = ev.read(path)
     assert (run.service, run.trace_id, ev.check(run).status) == ("support", f"{1:032x}", "unsupported")
 

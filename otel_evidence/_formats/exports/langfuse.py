@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from otel_evidence._dialects.payloads import as_text
+from otel_evidence._dialects.payloads import as_text, decode
 from otel_evidence._formats.exports.span_objects import as_hex_id, times_of
 from otel_evidence._formats.fields import Json, first, label, member, objects
 from otel_evidence._model import Span, TraceFormatError
@@ -47,12 +47,14 @@ def read_langfuse_observation(value: Json, trace: Json | None = None) -> list[Sp
     span_id = as_hex_id(value.get("id"), 16)
     if trace_id is None or span_id is None:
         raise TraceFormatError(f'the Langfuse observation has no "{"id" if trace_id else "traceId"}"')
-    metadata = member(value, "metadata")
+    metadata = decode(value.get("metadata"))  # the UI's download has it as JSON text
+    metadata = metadata if isinstance(metadata, dict) else {}
     attributes = {
         "langfuse.observation.type": (label(value, "type") or "").lower(),
         _INPUT: as_text(value.get("input")) or None,
         _OUTPUT: as_text(value.get("output")) or None,
         "langfuse.observation.model.name": label(value, "model", "providedModelName", "provided_model_name"),
+        "langfuse.observation.metadata.langgraph_node": label(metadata, "langgraph_node"),
         "session.id": label(value, "sessionId", "session_id") or label(trace, "sessionId", "session_id"),
     }
     # A span that came through OpenTelemetry keeps its attributes here, and has a name such as "execute_tool search".

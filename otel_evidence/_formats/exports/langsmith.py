@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from otel_evidence._dialects.payloads import decode
+from otel_evidence._dialects.payloads import as_text, decode
 from otel_evidence._formats.exports.span_objects import as_hex_id, times_of
-from otel_evidence._formats.exports.steps import step_attributes
 from otel_evidence._formats.fields import Json, label, member, objects
 from otel_evidence._model import Span, TraceFormatError
 
@@ -19,24 +18,22 @@ def read_langsmith_run(value: Json, above: Span | None = None) -> Iterator[Span]
     span_id = as_hex_id(value.get("id") or value.get("run_id"), 16)
     if span_id is None:
         raise TraceFormatError('the LangSmith run has no "id"')
-    kind, name = (label(value, "run_type") or "").upper(), label(value, "name") or ""
     # The run's own "session_id" is its project.
     metadata = member(member(value, "extra"), "metadata") or member(value, "metadata", "custom_metadata")
-    attributes = step_attributes(
-        kind,
-        name,
-        decode(value.get("inputs")) or (None if kind != "TOOL" else {}),
-        _returned(decode(value.get("outputs"))),
-        session=label(metadata, "thread_id", "session_id", "conversation_id"),
-        model=label(metadata, "ls_model_name"),
-    )
+    # The names under which LangSmith's SDK exports a run to OpenTelemetry.
+    attributes = {
+        "langsmith.span.kind": label(value, "run_type"),
+        "gen_ai.prompt": as_text(value.get("inputs")),
+        "gen_ai.completion": as_text(_returned(decode(value.get("outputs")))),
+        **{f"langsmith.metadata.{key}": label(metadata, key) for key in metadata},
+    }
     span = Span(
         as_hex_id(value.get("trace_id"), 32) or (above.trace_id if above else ""),
         span_id,
         as_hex_id(value.get("parent_run_id"), 16) or (above.span_id if above else None),
-        name,
+        label(value, "name") or "",
         *times_of(value),
-        attributes,
+        {key: item for key, item in attributes.items() if item is not None},
         error=label(value, "error") or ("" if value.get("status") == "error" else None),
         release=label(metadata, "revision_id"),
     )

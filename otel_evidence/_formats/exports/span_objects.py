@@ -9,7 +9,6 @@ from typing import Any
 
 from otel_evidence._dialects.payloads import decode
 from otel_evidence._formats.fields import Json, first, label, member, objects
-from otel_evidence._formats.limits import is_at_attribute_limit
 from otel_evidence._formats.otlp import STATUS_ERROR, service_of
 from otel_evidence._formats.otlp_json import read_attributes
 from otel_evidence._formats.times import parse_time_ns
@@ -51,9 +50,7 @@ def read_span_object(value: Json) -> Span:
         raise TraceFormatError("the span's id is missing or zero")
     parent = member(value, *_PARENT)
     attributes, dropped = _attributes(value)
-    counts = [first(value, keys) for keys in (_DROPPED, _DROPPED_EVENTS)]
-    if counts[0] is None:
-        dropped += is_at_attribute_limit(len(attributes))
+    counts = [count for keys in (_DROPPED, _DROPPED_EVENTS) if type(count := first(value, keys)) is int]
     start_ns, end_ns = times_of(value)
     resource = member(value, "resource")
     service = service_of(_attributes(resource)[0] or member(value, "resource_attributes") or resource)
@@ -72,7 +69,7 @@ def read_span_object(value: Json) -> Span:
         service=service.name or label(value, "service_name"),
         release=service.release,
         scope=label(member(value, "instrumentationScope", "instrumentationLibrary", "scope"), "name") or "",
-        dropped=dropped + sum(count for count in counts if type(count) is int and count > 0),
+        dropped=dropped + sum(map(abs, counts)) if dropped or counts else None,
     )
 
 
