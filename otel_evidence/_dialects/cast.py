@@ -13,8 +13,10 @@ from otel_evidence._dialects.steps import Step
 
 @dataclass(slots=True)
 class Cast:
-    """Each list is in the order in which its steps ended."""
+    """Each list of steps is in the order in which they ended."""
 
+    #: When each tool call or retrieval started, ours too.
+    calls_ns: list[int]
     #: Agents and chains, the outermost last.
     bounds: list[Step] = field(default_factory=list)
     #: The model calls that work towards the answer.
@@ -29,7 +31,7 @@ class Cast:
 
 
 def cast_of(group: Group) -> Cast:
-    cast = Cast()
+    cast = Cast([step.span.start_ns for step in group.steps if step.role in (Role.TOOL, Role.RETRIEVAL)])
     wrappers = set()
     for step in reversed(group.steps):  # those below before those above
         if step.role is Role.MODEL:
@@ -46,8 +48,7 @@ def cast_of(group: Group) -> Cast:
     cast.tools.sort(key=lambda step: (step.span.end_ns, step.span.start_ns))
     cast.models = _in_order(cast.models)
     if cast.models and (group.tool is None or group.bounded):
-        calls_ns = [step.span.start_ns for step in group.steps if step.role in (Role.TOOL, Role.RETRIEVAL)]
-        side_calls = find_side_calls(cast.models, calls_ns, returned_text(cast.head) if cast.head else None)
+        side_calls = find_side_calls(cast.models, cast.calls_ns, returned_text(cast.head) if cast.head else None)
         cast.side_calls = [model for model in cast.models if model in side_calls]
         cast.models = [model for model in cast.models if model not in side_calls]
     return cast

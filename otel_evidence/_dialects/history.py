@@ -73,7 +73,7 @@ def read_history(models: list[Step]) -> History:
         elif model.value("may_continue") and not any(part.says in (Says.CALL, Says.ASSISTANT) for part in parts):
             history.gaps.append(_MAY_BE_KEPT)  # a client that holds the history would have sent it
         _add_texts([*system.parts, *parts], authors, history)
-        history.unseen += unseen_replies(p for p in parts if p.says is not Says.ASSISTANT or _key(p) not in authors)
+        history.unseen += unseen_replies(part for part in parts if not _is_from_this_run(part, model, authors))
 
         here: dict[Hashable, int] = {}
         for exchange in _exchanges([*parts, *model.outputs.parts]):
@@ -85,6 +85,12 @@ def read_history(models: list[Step]) -> History:
     history.users = [*dict.fromkeys(reversed(history.users))][::-1]
     history.systems = list(dict.fromkeys(history.systems))
     return history
+
+
+def _is_from_this_run(part: Part, model: Step, authors: dict[Hashable, Step]) -> bool:
+    """A model that repeats an earlier turn's reply word for word is not its author."""
+    author = authors.get(_key(part)) if part.says is Says.ASSISTANT else None
+    return author is not None and author is not model and author.span.end_ns <= model.span.start_ns
 
 
 def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: History) -> None:

@@ -11,6 +11,7 @@ from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.cast import Cast, cast_of
 from otel_evidence._dialects.conventions import own
 from otel_evidence._dialects.conventions.dialect import Role
+from otel_evidence._dialects.copies import RecentAnswers
 from otel_evidence._dialects.decorated import with_history_apart
 from otel_evidence._dialects.groups import Group, group_spans
 from otel_evidence._dialects.history import History, read_history
@@ -52,7 +53,11 @@ def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], 
             group.session = group.session or session_of(above) or session_of(inside)
             readings.append(reading := _read(group, below.pop(group, []), prompt_evidence))
             below[group.outer].append(reading)
-    return sorted((reading.run for reading in readings if reading.judged), key=lambda run: run.end_ns or 0)
+    # A tracer that works by callbacks leaves the client's span beside its own, where it would be a run too.
+    answers = RecentAnswers()
+    judged = sorted((reading for reading in readings if reading.judged), key=lambda reading: not reading.group.bounded)
+    runs = [r.run for r in judged if not answers.is_copy(r.run) or r.group.bounded]
+    return sorted(runs, key=lambda run: run.end_ns or 0)
 
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:
@@ -143,7 +148,9 @@ def _with_answers(
     turns = [] if group.bounded or group.tool else list(history.turns)
     if cast.models and answer.span_id == cast.models[-1].span.span_id and not (group.tool or _has_agent(group)):
         # Nothing says which reply the user saw, and a wrong one must not hide behind a later call.
-        before = (model for model in cast.models[-2:-_MAX_DRAFTS:-1] if is_hidden_by(model, cast.models[-1]))
+        before = (
+            model for model in cast.models[-2:-_MAX_DRAFTS:-1] if is_hidden_by(model, cast.models[-1], cast.calls_ns)
+        )
         turns += islice(before, 1)
     earlier = [
         final

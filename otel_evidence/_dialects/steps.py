@@ -51,7 +51,9 @@ _USUAL_COUNT_LIMITS = (128, 256, 512, 1000, 1024)
 _ADDED_TAGS = 10
 # The kinds of part in a raw request: "type": "search_result".
 _PART_TYPE = re.compile(r'"type": ?"([\w.-]{1,40})"')
-# Those that a tracer's list of messages holds, with the types of tool schemas and of LangChain's messages.
+# A parameter that may point at what the provider holds.
+_REFERENCE = re.compile(r'"(?:conversation|previous_\w{1,20}|cached_?[cC]ontent)": ?["{]|"prompt": ?\{')
+# The kinds that a tracer's list of messages holds, with the types of tool schemas and of LangChain's messages.
 _PLAIN_TYPES = frozenset(
     {"text", "input_text", "output_text", "message", "function", "function_call", "function_call_output", "tool_use"}
     | {"tool_result", "tool_call", "reasoning", "thinking", "ephemeral", "json_schema", "json_object", "auto"}
@@ -174,9 +176,11 @@ class Step:
         return Transcript(without_markup(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
 
     def _from_request(self) -> Transcript | None:
-        """The raw request, if it has kinds of part that a tracer leaves out of its list of messages."""
+        """The raw request, if it has something that a tracer leaves out of its list of messages."""
         raw = self.value("given") if self.role is Role.MODEL else None
-        if not isinstance(raw, str) or _PLAIN_TYPES.issuperset(_PART_TYPE.findall(raw)):
+        if not isinstance(raw, str) or (
+            _PLAIN_TYPES.issuperset(_PART_TYPE.findall(raw)) and not _REFERENCE.search(raw)
+        ):
             return None
         found = self._parse(raw, Says.USER, typed=False)
         return found if found.loss is None and any(part.says is Says.USER for part in found.parts) else None

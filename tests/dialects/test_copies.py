@@ -1,0 +1,65 @@
+"""One model call that two tracers record gives one verdict."""
+
+from dataclasses import replace
+
+import pytest
+
+from otel_evidence._dialects import RunMemory, read_runs
+from tests.dialects.spans import ANSWER, QUESTION, USER, chat, llm, oi, says, span, trace
+
+MS = 1_000_000
+
+
+def recorded(root, trace_id, start_ms, end_ms, **about):
+    spans = [
+        replace(each, trace_id=trace_id, start_ns=start_ms * MS, end_ns=end_ms * MS, **about) for each in trace(root)
+    ]
+    [run] = read_runs(spans)
+    return run
+
+
+def by_client(trace_id="a", start_ms=110, end_ms=990, question=QUESTION, answer=ANSWER, **about):
+    return recorded(chat([says("user", question)], answer, scope="client"), trace_id, start_ms, end_ms, **about)
+
+
+def by_framework(trace_id="b"):
+    return recorded(oi("CHAIN", llm([("user", QUESTION)], ANSWER)), trace_id, 100, 1000)
+
+
+def judged(*runs):
+    memory = RunMemory()
+    return [run.trace_id for run in runs if memory.admit(run, 0)]
+
+
+def test_second_tracers_run_is_dropped_whichever_comes_first():
+    assert judged(by_client(), by_framework()) == ["a"]
+    assert judged(by_framework(), by_client()) == ["b"]
+
+
+def test_copy_without_content_is_dropped_but_hides_no_readable_one():
+    hidden = recorded(span({"gen_ai.operation.name": "chat"}, scope="client"), "a", 110, 990)
+
+    assert judged(by_framework(), hidden) == ["b"]
+    assert judged(hidden, by_framework()) == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [{"start_ms": 500, "end_ms": 1500}, {"answer": "You have 7 days."}, {"question": "And TVs?"}, {"service": "bank"}],
+)
+def test_another_call_is_no_copy(other):
+    assert judged(by_framework(), by_client(**other)) == ["b", "a"]
+
+
+def test_two_users_who_get_one_answer_at_once_have_a_verdict_each():
+    assert judged(by_client("a"), by_client("c")) == ["a", "c"]
+    assert judged(by_client("a"), by_client("c"), by_framework("b"), by_framework("d")) == ["a", "c"]
+
+
+def test_within_one_trace_the_frameworks_run_stands():
+    request, chain, model, client = trace(
+        span({}, oi("CHAIN", llm([("user", QUESTION)], ANSWER)), chat([USER], ANSWER, scope="client"))
+    )
+    client.start_ns, client.end_ns = model.start_ns + 1, model.end_ns - 1
+
+    assert [run.span_id for run in read_runs([request, chain, model, client])] == [chain.span_id]
