@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from otel_evidence._formats.runs import read
-    from otel_evidence._instrument import action, agent, bind, final, observe, run, tool
+    from otel_evidence._instrument import action, agent, bind, final, ignore, observe, run, tool
     from otel_evidence._instrument.drafts import verify
     from otel_evidence._judging.judge import check
     from otel_evidence._judging.summary import summarize
@@ -34,6 +34,7 @@ __all__ = [
     "bind",
     "check",
     "final",
+    "ignore",
     "observe",
     "read",
     "run",
@@ -45,7 +46,7 @@ __all__ = [
 
 # Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
 _EXPORTS = {
-    "_instrument": ("action", "agent", "bind", "final", "observe", "run", "tool"),
+    "_instrument": ("action", "agent", "bind", "final", "ignore", "observe", "run", "tool"),
     "_instrument.drafts": ("verify",),
     "_model": ("Run", "TraceFormatError", "Verdict"),
     "_formats.runs": ("read",),
@@ -58,7 +59,7 @@ _EXPORTS = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("alerts", "testing"):
+        if name in ("alerts", "backends", "testing"):
             return import_module(f"{__name__}.{name}")
         for module, names in _EXPORTS.items():
             if name in names:

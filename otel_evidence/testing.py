@@ -1,5 +1,6 @@
 """Fails a test when an agent says what its tools never did. Under pytest, use the `evidence` fixture."""
 
+import sys
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,17 +9,18 @@ from weakref import WeakKeyDictionary
 
 from opentelemetry import trace
 from opentelemetry.context import Context
-from opentelemetry.sdk.trace import ReadableSpan, SpanLimits, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from otel_evidence._delivery.delivery import Delivery
+from otel_evidence._live.limits import Limits
 from otel_evidence._model import Status, Verdict
-from otel_evidence._processor import EvidenceProcessor
+from otel_evidence._processor.processor import EvidenceProcessor, running
 from otel_evidence._report import describe
 
 __all__ = ["Evidence"]
 
 _MAX_STORIES = 10
+_WAIT_MS = 600_000
 _NOTHING_CHECKED = (
     "no answer was checked. Did the agent run, and finish, inside this test? It needs @ev.agent, ev.run or an "
     "instrumented framework, and a tracer provider that records its spans."
@@ -57,45 +59,50 @@ class Evidence:
     def verdicts(self) -> list[Verdict]:
         """One for each run that has ended, oldest first."""
         if self._listening is not None:
-            self._listening[1].force_flush()
+            self._listening[1].force_flush(_WAIT_MS)
         return list(self._verdicts)
 
-    def assert_supported(self, *, allow: Iterable[str] | str = ("abstained",)) -> None:
-        """Raises `AssertionError` unless there was an answer, and every run is supported or has a status in `allow`."""
+    def assert_supported(
+        self, *, allow: Iterable[str] | str = ("abstained",), min_rate: float = 1.0, strict: bool = False
+    ) -> None:
+        """Raises `AssertionError` unless there was an answer, and every run is supported or has a status in `allow`.
+
+        With `min_rate`, such as 0.95, only that share of the runs has to be. A muted verdict passes, and so does an
+        uncertain one unless `strict`.
+        """
         __tracebackhide__ = True
+        if not 0 <= min_rate <= 1:
+            raise ValueError(f"min_rate must be a share from 0 to 1, such as 0.95, not {min_rate!r}")
         allowed = {Status.SUPPORTED, Status.UNCERTAIN, *map(Status, [allow] if isinstance(allow, str) else allow)}
+        allowed -= {Status.UNCERTAIN} if strict else set()
         verdicts = self.verdicts
-        if failed := [verdict for verdict in verdicts if verdict.status not in allowed]:
-            stories = map(describe, failed[:_MAX_STORIES])
-            raise AssertionError("\n\n".join([f"not supported: {len(failed)} of {len(verdicts)} runs", *stories]))
+        failed = [verdict for verdict in verdicts if verdict.status not in allowed and not verdict.muted]
+        if failed and (rate := (len(verdicts) - len(failed)) / len(verdicts)) < min_rate:
+            head = f"not supported: {len(failed)} of {len(verdicts)} runs"
+            head += f" ({rate:.1%} passed, and {min_rate:.1%} must)" if min_rate < 1 else ""
+            raise AssertionError("\n\n".join([head, *map(describe, failed[:_MAX_STORIES])]))
         if all(verdict.status in (Status.NO_ANSWER, Status.UNVERIFIABLE) for verdict in verdicts):
             raise AssertionError(_NOTHING_CHECKED)
 
 
-class _Collector(Delivery):
-    """Has no queue, which a test with many runs could overflow."""
-
-    def __init__(self, verdicts: list[Verdict]) -> None:
-        super().__init__(alerts=())
-        self._verdicts = verdicts
-
-    def submit(self, verdict: Verdict) -> None:
-        self._verdicts.append(verdict)
-
-
 class _Listener(EvidenceProcessor):
-    """One for each test, so that nothing is carried over."""
+    """One for each test, so that nothing is carried over. It checks every run, however many wait."""
+
+    _is_applications = False
+    _copied: object = None
 
     def __init__(self, verdicts: list[Verdict]) -> None:
-        super().__init__(alerts=(), store="", tracer_provider=trace.NoOpTracerProvider(), trace_url="")
-        self._delivery = _Collector(verdicts)
+        quiet: Any = {"alerts": (), "store": "", "tracer_provider": trace.NoOpTracerProvider(), "trace_url": ""}
+        limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize)
+        super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet)
         self.open_spans: set[int] = set()
 
-    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
-        if not self.open_spans:  # the application may call `setup` at any point in the test
-            for other in self._running():
-                if not isinstance(other, _Listener):
-                    self._settings = replace(other._settings, trace_url="")
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
+        for other in running():  # the application may call `setup` at any point in the test
+            if other._settings is not self._copied:
+                self._copied, self._runs.ignore = other._settings, other._settings.ignore
+                self._outputs = self._outputs._replace(settings=replace(other._settings, trace_url=""))
+            break
         self.open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
 
@@ -118,12 +125,13 @@ class _Switch(SpanProcessor):
             self._listeners += (listener,)
 
     def disconnect(self, listener: _Listener) -> None:
+        listener.force_flush()  # the spans that have ended are no leftovers
         with _lock:
             self._listeners = tuple(other for other in self._listeners if other is not listener)
             self._leftovers |= listener.open_spans
         listener.shutdown()
 
-    def on_start(self, span: ReadableSpan, parent_context: Context | None = None) -> None:
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if span.parent is not None and span.parent.span_id in self._leftovers:
             self._leftovers.add(span.context.span_id)
             return

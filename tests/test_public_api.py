@@ -22,8 +22,9 @@ from tests.alerts.stand_ins import endpoint
 
 NAMES = {
     "otel_evidence": "EvidenceProcessor EvidenceSampler Run Store TraceFormatError Verdict action agent bind check"
-    " final observe read run setup summarize tool verify",
+    " final ignore observe read run setup summarize tool verify",
     "otel_evidence.alerts": "Alertmanager Webhook",
+    "otel_evidence.backends": "Langfuse Phoenix",
     "otel_evidence.testing": "Evidence",
 }
 ARGUMENTS = {
@@ -36,13 +37,13 @@ ARGUMENTS = {
     "Store.prune": "max_age_days max_bytes",
     "Store.verdicts": "trace_id limit",
     "action": "source call_id arguments",
-    "agent": "name",
+    "agent": "name session",
     "bind": "function",
     "check": "run",
     "final": "text source call_id",
     "observe": "value source call_id document position version ref",
-    "read": "path_or_events prompt_evidence",
-    "run": "goal run_id",
+    "read": "path_or_events prompt_evidence encoding ignore",
+    "run": "goal run_id session",
     "setup": "service_name exporter",
     "summarize": "events",
     "tool": "source",
@@ -50,10 +51,13 @@ ARGUMENTS = {
     "alerts.Alertmanager": "url labels headers",
     "alerts.Webhook": "url headers",
     "testing.Evidence": "tracer_provider",
-    "testing.Evidence.assert_supported": "allow",
+    "testing.Evidence.assert_supported": "allow min_rate strict",
 }
-CHECK_OPTIONS = "threshold trace_url redact redact_personal redact_patterns drop_fields"
-OPTIONS = f"{CHECK_OPTIONS} prompt_evidence content max_text_chars alerts sinks store tracer_provider idle_timeout_s"
+CHECK_OPTIONS = "threshold trace_url redact redact_personal redact_patterns drop_fields redact_key mutes"
+OPTIONS = (
+    f"{CHECK_OPTIONS} prompt_evidence content max_text_chars alerts sinks store tracer_provider idle_timeout_s"
+    " check_rate ignore"
+)
 SHARED_FLAGS = (
     "--threshold --prompt-evidence --no-prompt-evidence --trace-url --redact --no-redact --redact-personal"
     " --no-redact-personal --redact-pattern --drop-field"
@@ -129,10 +133,10 @@ def test_entry_points():
 
 
 def test_statuses_codes_and_metrics():
-    assert missing("supported unsupported abstained unverifiable no_answer", Status) == []
+    assert missing("supported unsupported uncertain abstained unverifiable no_answer", Status) == []
     on_answer = "no_observation unknown_source wrong_source value_mismatch contradiction unsupported_claim"
     on_run = "repeated_action repeated_failure unanswered_call orphan_observation evidence_gap"
-    assert missing(f"{on_answer} unperformed_action {on_run}", Code) == []
+    assert missing(f"{on_answer} unperformed_action uncertain_claim {on_run}", Code) == []
     names = (name.removeprefix("evidence.") for name in (*metrics.COUNTERS, metrics.OPEN_RUNS, metrics.CHECK_DURATION))
     assert missing("verdicts findings runs.closed dropped runs.open check.duration", names) == []
 

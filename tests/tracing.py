@@ -7,17 +7,19 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 
 import otel_evidence as ev
 from otel_evidence._health import counts
+from otel_evidence._live.limits import Limits
 
 
 class Traced:
     """`owns_exporter` gives the processor the exporter; otherwise it sits on a processor of its own."""
 
-    def __init__(self, *, owns_exporter=False, exporter=None, provider=None, **options):
+    def __init__(self, *, owns_exporter=False, exporter=None, provider=None, limits=None, **options):
         self.exporter = exporter or InMemorySpanExporter()
         self.provider = provider or TracerProvider(shutdown_on_exit=False)
         self._verdicts, self._alerts = [], []
         self._losses_before = counts()
         options = {
+            "_limits": Limits(**limits or {}),
             "alerts": [self._alerts.append],
             **options,
             "sinks": [self._verdicts.append, *options.get("sinks", ())],

@@ -1,7 +1,6 @@
 """A bounded queue and the thread that empties it. All our background work runs on these."""
 
 import math
-import os
 import threading
 import time
 from collections import deque
@@ -83,10 +82,20 @@ class Worker(Generic[T]):
         """Whether the caller is this worker, which cannot wait for itself."""
         return self._thread is threading.current_thread()
 
-    def flush(self, timeout_s: float) -> bool:
-        """Waits until the items that are there now have been handled. False if time ran out first."""
+    def flush(self, timeout_s: float, *, up_to: int | None = None, while_moving: bool = False) -> bool:
+        """Waits for the items that are there now, or that were when `queued` was `up_to`. False if time ran out.
+
+        With `while_moving`, the timeout starts again whenever an item was finished within it.
+        """
+        awaited = self.queued if up_to is None else up_to
+        while (before := self.finished) < awaited:
+            if not self._wait(awaited, timeout_s) and not (while_moving and self.finished > before):
+                return False
+        return True
+
+    def _wait(self, awaited: int, timeout_s: float) -> bool:
         with self._lock:
-            awaited = self._awaited = self.queued
+            self._awaited = max(self._awaited, awaited)
             if self.finished >= awaited or self.is_current():
                 return self.finished >= awaited
             if self._start() or timeout_s <= 0:
@@ -107,16 +116,10 @@ class Worker(Generic[T]):
             self._pause_until = min(self._pause_until, time.monotonic() + within_s)
             self._changed.notify_all()
 
-    def close(self, timeout_s: float, *, while_moving: bool = False) -> int:
-        """Flushes, drops the rest and returns their number. A later `put` starts afresh.
-
-        With `while_moving`, the timeout starts again whenever an item was finished within it.
-        """
-        if not while_moving:
-            self.hurry(timeout_s)
-        awaited, before = self.queued, self.finished
-        while not self.flush(timeout_s) and while_moving and before < self.finished < awaited:
-            before = self.finished
+    def close(self, timeout_s: float) -> int:
+        """Flushes, drops the rest and returns their number. A later `put` starts afresh."""
+        self.hurry(timeout_s)
+        self.flush(timeout_s)
         with self._lock:
             lost = len(self._queue)
             self._queue.clear()
@@ -127,8 +130,8 @@ class Worker(Generic[T]):
 
     def _start(self) -> bool:
         self._changed.notify_all()
+        watch_exit()
         if self._thread is None:
-            watch_exit(os.getpid())
             self._thread = threading.Thread(target=self._work, name=self._name, daemon=True)
             try:
                 self._thread.start()
@@ -144,6 +147,11 @@ class Worker(Generic[T]):
                 pass
         finally:
             context.detach(token)
+            with self._lock:
+                if self.is_current():  # an exception has ended this thread
+                    self._thread = None
+                    if self._queue:
+                        self._start()
 
     def _step(self, until: float | None) -> bool:
         """Waits for a batch or the chore, and does it. False once this thread is no longer needed."""

@@ -20,23 +20,29 @@ def after_fork(method: Callable[[], object]) -> None:
 def at_exit(method: Callable[[], object]) -> None:
     """The method given last is called first, so a stage ends before those that it feeds."""
     _at_exit[WeakMethod(method, _at_exit.pop)] = None
-    watch_exit(os.getpid())
+
+
+def is_child() -> bool:
+    parent_process = getattr(sys.modules.get("multiprocessing"), "parent_process", None)
+    return parent_process is not None and parent_process() is not None
+
+
+def watch_exit() -> None:
+    """A `multiprocessing` child runs only its own finalisers at exit, and clears them as it starts."""
+    if is_child():
+        _finalize(os.getpid())
 
 
 @cache
-def watch_exit(pid: int) -> None:
-    """A `multiprocessing` child runs only its own finalisers at exit, and clears them as it starts."""
-    multiprocessing = sys.modules.get("multiprocessing")
-    if multiprocessing and multiprocessing.parent_process():
-        from multiprocessing.util import Finalize
+def _finalize(pid: int) -> None:
+    from multiprocessing.util import Finalize
 
-        Finalize(None, _exit, exitpriority=-100)
+    Finalize(None, _exit, exitpriority=-100)
 
 
 def is_pool_worker() -> bool:
     """Whether this process will be killed without notice when the `with` block of its pool ends."""
-    multiprocessing = sys.modules.get("multiprocessing")
-    return multiprocessing is not None and "PoolWorker" in multiprocessing.current_process().name
+    return is_child() and "PoolWorker" in sys.modules["multiprocessing"].current_process().name
 
 
 def _call(methods: list[WeakMethod[Callable[[], object]]]) -> None:

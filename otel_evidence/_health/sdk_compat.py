@@ -11,7 +11,13 @@ from opentelemetry.context import Context
 
 #: Instrumentations start no span under this key. Only their own package offers it, and we do not depend on that.
 SUPPRESS_KEY: str = context._SUPPRESS_INSTRUMENTATION_KEY
-UNTRACED = Context({SUPPRESS_KEY: True})
+_OURS = context.create_key("otel_evidence.worker")
+UNTRACED = Context({SUPPRESS_KEY: True, _OURS: True})
+
+
+def is_our_thread() -> bool:
+    """Whether the caller is one of our workers, which must not wait for each other in a circle."""
+    return _OURS in context.get_current()
 
 
 class Producer(Protocol):
@@ -32,6 +38,8 @@ def go_first(processors: Any, producer: Producer) -> None:
 
     The SDK goes through them in the order they were added, so an exporter added before us would miss our last spans.
     """
+    if processors is None:
+        return
     ours: WeakSet[Producer] = WeakSet([producer])
     if (known := vars(processors).setdefault("_otel_evidence_first", ours)) is not ours:
         known.add(producer)
@@ -41,7 +49,8 @@ def go_first(processors: Any, producer: Producer) -> None:
     def flush_after_us(timeout_millis: int = 30_000) -> Any:
         started = time.monotonic()
         for each in list(ours):
-            each._before_flush(timeout_millis / 2000 / len(ours))  # the SDK skips exporters once the time is up
+            # Half the time at most, since the SDK skips the exporters once it is up.
+            each._before_flush(max(0.0, started + timeout_millis / 2000 - time.monotonic()))
         return force_flush(max(1, timeout_millis - int((time.monotonic() - started) * 1000)))
 
     def shut_down_after_us() -> None:

@@ -6,30 +6,35 @@ from typing import Any
 from opentelemetry.context import Context
 from opentelemetry.trace import Span
 
-from otel_evidence._instrument import strays
+from otel_evidence._instrument import orphans
 from otel_evidence._instrument.ids import new_id
-from otel_evidence._instrument.recorder import Recorder
-from otel_evidence._instrument.scopes import Scope, record
+from otel_evidence._instrument.recordings import Recording, record
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture, capture_given
+from otel_evidence._instrument.writer import Failure, SpanWriter, keep, keep_error
 from otel_evidence._model import names
 
 
-class ActionScope(Scope):
+class ActionRecording(Recording):
     def __init__(self, source: str, call_id: str | None = None) -> None:
         self.source = source
         self.call_id = call_id
-        #: Whether the tool called `observe`, which replaces its result.
-        self.observed = False
+
+    def add_chunk(self, chunk: object) -> None:
+        if self.span.is_recording():
+            if self.chunks is None:
+                self.chunks = Chunks(answer=False)
+                if self.run is not None:
+                    self.run.streams[self] = None
+            self.chunks.add(chunk)
 
     def flush(self) -> None:
-        """Records all that has been streamed so far: an answer may rest on it before the stream ends."""
-        parent = self.context  # first, since another thread may be closing the scope
+        parent = self.context  # first, since another thread may be closing the recording
         if self.chunks is not None and self.chunks.has_grown() and not self.observed:
             record_observation(self, self.chunks.read(), {}, parent)
 
-    def _start(self, outer: Scope | None, before: Context, given: Callable[[], object]) -> Span:
-        self.run, self.recorder = (outer.run, outer.recorder) if outer else (None, Recorder())
+    def _start(self, outer: Recording | None, before: Context, given: Callable[[], object]) -> Span:
+        self.run, self.writer = (outer.run, outer.writer) if outer else (None, SpanWriter())
         self.call_id = self.call_id or (f"c{next(self.run.call_numbers)}" if self.run else new_id()[-12:])
         self.attributes = {
             names.KIND: "action",
@@ -40,40 +45,41 @@ class ActionScope(Scope):
             names.TOOL_CALL_ID: self.call_id,
         }
         if self.run is None:
-            strays.note(self.source, before)
+            orphans.note(self.source, before)
         elif self.run.run_id:
             self.attributes[names.RUN_ID] = self.run.run_id
-        name = f"execute_tool {self.source}"
-        return self.recorder.start(name, self.attributes, before, lambda: Captured(capture_given(given())))
+        span = self.writer.start(f"execute_tool {self.source}", self.attributes, before)
+        if span.is_recording() and (arguments := capture_given(given())) is not None:
+            keep(self.attributes, Captured(arguments))
+            self.writer.show(span, self.attributes)
+        return span
 
-    def _start_stream(self) -> Chunks:
-        if self.run is not None:
-            self.run.streams[self] = None
-        return Chunks(answer=False)
-
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> tuple[None, Failure | None]:
         if self.chunks is not None:
             self.flush()
             if self.run is not None:
                 self.run.streams.pop(self, None)
         elif result and not self.observed:
             record_observation(self, capture(result[0]), {}, self.context)
-        if error is not None and not isinstance(error, GeneratorExit):
-            record_observation(self, NOTHING, {}, self.context, error)
-            self.recorder.fail(self.span, self.attributes, error, stack=True)
+        if error is None or isinstance(error, GeneratorExit):
+            return None, None
+        record_observation(self, NOTHING, {}, self.context, error)
+        return None, keep_error(self.attributes, error, stack=True)
 
 
 def record_observation(
-    scope: Scope | None,
+    recording: Recording | None,
     content: Captured,
     about: dict[str, Any],
     parent: Context | None = None,
     error: BaseException | None = None,
 ) -> None:
     attributes: dict[str, Any] = {names.KIND: "observation", names.REF: new_id()}
-    if isinstance(scope, ActionScope):
-        attributes[names.SOURCE], attributes[names.CALL_ID] = scope.source, scope.call_id
+    if isinstance(recording, ActionRecording):
+        attributes[names.SOURCE], attributes[names.CALL_ID] = recording.source, recording.call_id
     attributes.update(about)
-    record(scope, f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, parent, content, error)
-    if scope is not None and scope.run is not None:
-        scope.run.observations += 1
+    if names.CALL_ID in attributes:
+        attributes[names.TOOL_CALL_ID] = attributes[names.CALL_ID]
+    record(recording, f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, parent, content, error)
+    if recording is not None and recording.run is not None:
+        recording.run.observations += 1

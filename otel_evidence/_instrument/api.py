@@ -4,42 +4,48 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar, overload
 
 from opentelemetry import context
 
 from otel_evidence._health import report_bug
-from otel_evidence._instrument import scopes, strays
-from otel_evidence._instrument.actions import ActionScope, record_observation
-from otel_evidence._instrument.recorder import label
-from otel_evidence._instrument.runs import RunScope, record_final
-from otel_evidence._instrument.scopes import Scope
+from otel_evidence._instrument import orphans, recordings
+from otel_evidence._instrument.actions import ActionRecording, record_observation
+from otel_evidence._instrument.recordings import IgnoredRecording, Recording
+from otel_evidence._instrument.runs import RunRecording, record_final
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
+from otel_evidence._instrument.wrappers import wrap
+from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
 P = ParamSpec("P")
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 class RunHandle:
     """What `run` yields."""
 
-    def __init__(self, scope: RunScope) -> None:
-        self._scope = scope
+    def __init__(self, recording: RunRecording) -> None:
+        self._recording = recording
 
     def stop(self, reason: str) -> None:
         """Says why the run ends, such as "max_steps". The block itself goes on."""
-        self._scope.run.reason = label(reason)
+        self._recording.run.reason = label(reason)
 
 
-def run(goal: object = None, *, run_id: object = None) -> AbstractContextManager[RunHandle, None]:
+def run(
+    goal: object = None, *, run_id: object = None, session: object = None
+) -> AbstractContextManager[RunHandle, None]:
     """One run: `agent` for code that is not one function. Give its answer to `final`.
+
+    Runs with the same `session` are turns of one conversation, and earlier tool results count as evidence.
 
     >>> with run("How long do refunds take?") as current:
     ...     current.stop("max_steps")
     """
-    scope = RunScope("run", None if run_id is None else label(run_id), named=False)
-    return _Block(scope, goal, RunHandle(scope))
+    recording = RunRecording("run", None if run_id is None else label(run_id), named=False, session=session)
+    return _Block(recording, goal, RunHandle(recording))
 
 
 def action(source: str, *, call_id: object = None, arguments: object = None) -> AbstractContextManager[None, None]:
@@ -49,7 +55,7 @@ def action(source: str, *, call_id: object = None, arguments: object = None) -> 
     ...     observe("退款7天")
     '退款7天'
     """
-    return _Block(ActionScope(label(source), None if call_id is None else label(call_id)), arguments, None)
+    return _Block(ActionRecording(label(source), None if call_id is None else label(call_id)), arguments, None)
 
 
 def observe(
@@ -73,12 +79,12 @@ def observe(
         for key, item in ((names.POSITION, position), (names.VERSION, version)):
             if item is not None:
                 about[key] = item if type(item) is int and abs(item) < 2**63 else label(item)
-        scope = scopes.current()
-        if isinstance(scope, ActionScope):
-            scope.observed = True
-        elif scope is None:
-            strays.note(about.get(names.SOURCE, "ev.observe"), context.get_current())
-        record_observation(scope, capture(value), about)
+        recording = recordings.current()
+        if isinstance(recording, ActionRecording):
+            recording.observed = True
+        elif recording is None:
+            orphans.note(about.get(names.SOURCE, "ev.observe"), context.get_current())
+        record_observation(recording, capture(value), about)
     except Exception:
         report_bug("recording an observation")
     return value
@@ -92,7 +98,7 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
     """
     try:
         if (answer := capture_answer(text)) != NOTHING:
-            record_final(scopes.current(), answer, citations(source, call_id))
+            record_final(recordings.current(), answer, citations(source, call_id))
     except Exception:
         report_bug("recording an answer")
     return text
@@ -125,6 +131,19 @@ def bind(function: Callable[P, T]) -> Callable[P, T]:
     return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)  # type: ignore[return-value]
 
 
+@overload
+def ignore() -> "_Ignored": ...
+@overload
+def ignore(function: F, /) -> F: ...
+def ignore(function: Any = None, /) -> Any:
+    """A block or a decorator inside which model calls are neither answers nor evidence. Tool results still count.
+
+    >>> with ignore():
+    ...     title = "Refund policy"  # as a model names the chat
+    """
+    return _Ignored() if function is None else _Ignored()(function)
+
+
 def citations(source: object, call_id: object) -> dict[str, Any]:
     """What an answer cites, as attributes."""
     return {
@@ -137,18 +156,34 @@ def citations(source: object, call_id: object) -> dict[str, Any]:
 
 
 class _Block(Generic[T]):
-    def __init__(self, scope: Scope, given: object, handle: T) -> None:
-        self._scope = scope
+    def __init__(self, recording: Recording, given: object, handle: T) -> None:
+        self._recording = recording
         self._given = given
         self._handle = handle
 
     def __enter__(self) -> T:
-        self._before = self._scope.open(lambda: self._given)
-        context.attach(self._scope.context)
+        self._before = self._recording.open(lambda: self._given)
+        context.attach(self._recording.context)
         return self._handle
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # A generator may be closed from another task or thread, whose context is not ours to change.
-        if scopes.current() is self._scope:
+        if recordings.current() is self._recording:
             context.attach(self._before)
-        self._scope.close(error=error)
+        self._recording.close(error=error)
+
+
+class _Ignored(_Block[None]):
+    def __init__(self) -> None:
+        super().__init__(IgnoredRecording(), None, None)
+
+    def __call__(self, function: F) -> F:
+        if isinstance(function, staticmethod | classmethod):
+            return type(function)(self(function.__func__))
+
+        def begin(*_: object) -> Recording:
+            recording = IgnoredRecording()
+            recording.open(lambda: None)
+            return recording
+
+        return wrap(function, begin)  # type: ignore[return-value]

@@ -9,14 +9,13 @@ from opentelemetry import trace
 
 from otel_evidence._dialects import read_runs
 from otel_evidence._health import report_bug
-from otel_evidence._instrument import scopes
+from otel_evidence._instrument import recordings
 from otel_evidence._instrument.api import citations
 from otel_evidence._instrument.values import Captured, capture_answer
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.settings import Settings
-from otel_evidence._live.buffer import Closed
-from otel_evidence._live.nodes import records
-from otel_evidence._live.watchers import watchers
+from otel_evidence._live.nodes import RunSpans
+from otel_evidence._live.shared import processors
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
 from otel_evidence._model.assembly import assemble
 from otel_evidence._redaction import strictest
@@ -35,29 +34,33 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
     why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
     try:
         span = trace.get_current_span().get_span_context()
-        if seen := [(watcher, so_far) for watcher in watchers() if (so_far := watcher._buffer.run_so_far(span))]:
-            watcher, so_far = seen[0]
-            settings = replace(watcher._settings, privacy=strictest([other._settings.privacy for other, _ in seen]))
-            return judge(_with_draft(so_far, capture_answer(text), source, settings), settings, lost=so_far.lost)
+        if seen := [(each, so_far) for each in processors() if (so_far := each._runs.run_so_far(span))]:
+            processor, so_far = seen[0]
+            settings = replace(processor._settings, privacy=strictest([other._settings.privacy for other, _ in seen]))
+            if run := _with_draft(so_far, capture_answer(text), source, settings):
+                return judge(processor._with_earlier_turns(run), settings, lost=so_far.lost)
+            why = "answers are ignored here, by ev.ignore() or the option ignore"
     except Exception:
         report_bug("verifying a draft")
         why = "the check failed on our side"
     return Verdict(Run("", (), ()), Status.UNVERIFIABLE, 0.5, findings=(Finding(Code.EVIDENCE_GAP, why),))
 
 
-def _with_draft(so_far: Closed, draft: Captured, source: object, settings: Settings) -> Run:
+def _with_draft(so_far: RunSpans, draft: Captured, source: object, settings: Settings) -> Run | None:
     """The run as it would be if it ended now, with the draft as its only answer."""
-    spans = list(records(so_far.nodes).values())
+    spans, above = so_far.records()
     top = spans[-1]
     top.end_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
-    scope = scopes.current()
-    for n, stream in enumerate(list(scope.run.streams) if scope and scope.run else ()):
+    recording = recordings.current()
+    for n, stream in enumerate(list(recording.run.streams) if recording and recording.run else ()):
         if stream.chunks and not stream.observed:
-            about = {names.SOURCE: stream.source, names.CALL_ID: stream.call_id}
+            about = {key: stream.attributes[key] for key in (names.SOURCE, names.CALL_ID)}
             spans.append(_child(top, f"stream{n}", Kind.OBSERVATION, stream.chunks.read(), about))
     spans.append(_child(top, _DRAFT_SPAN_ID, Kind.FINAL, draft, citations(source, None)))
-    runs = read_runs(spans, prompt_evidence=settings.prompt_evidence)
-    run = next(run for run in runs if any(event.span_id == _DRAFT_SPAN_ID for event in run.events))
+    runs = read_runs(spans, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
+    run = next((run for run in runs if any(event.span_id == _DRAFT_SPAN_ID for event in run.events)), None)
+    if run is None:
+        return None
     events = [replace(event, span_id=None) for event in run.events if event.span_id == _DRAFT_SPAN_ID]
     drafted = assemble(run.run_id, [*(e for e in run.events if e.kind not in (Kind.FINAL, Kind.STOP)), *events])
     return replace(run, events=drafted.events, calls=drafted.calls)

@@ -7,62 +7,64 @@ from typing import Any
 from opentelemetry import trace
 from opentelemetry.context import Context
 
-from otel_evidence._instrument import strays
-from otel_evidence._instrument.recorder import Recorder
-from otel_evidence._instrument.scopes import RunState, Scope, record
-from otel_evidence._instrument.streams import MAX_TEXT_CHARS, Chunks
+from otel_evidence._instrument import orphans
+from otel_evidence._instrument.recordings import Recording, RunState, record
+from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture_answer, capture_given
+from otel_evidence._instrument.writer import Failure, SpanWriter, keep, keep_error
 from otel_evidence._model import names
 
 
-class RunScope(Scope):
+class RunRecording(Recording):
     """`named` says that the goal is given as a function's arguments, by name."""
 
     run: RunState
 
-    def __init__(self, name: str, run_id: str | None = None, *, named: bool) -> None:
+    def __init__(self, name: str, run_id: str | None = None, *, named: bool, session: object = None) -> None:
         self.run = RunState(run_id)
-        self.recorder = Recorder()
+        self.writer = SpanWriter()
         self.attributes = {names.KIND: names.RUN_KIND, names.OPERATION: "invoke_agent", names.AGENT_NAME: name}
+        if session is not None and (session_id := str(session)):
+            self.attributes[names.SESSION] = session_id
         self._named = named
         self._nested = False
-        self._goal: str | None = None
-        self._stray_before = strays.latest
+        self._orphan_before = orphans.latest
 
-    def _start(self, outer: Scope | None, before: Context, given: Callable[[], object]) -> trace.Span:
+    def _start(self, outer: Recording | None, before: Context, given: Callable[[], object]) -> trace.Span:
         outer_run = outer.run if outer and outer.run and not outer.run.closed else None
         if outer and outer_run:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
-            self.run.call_numbers, self.recorder = outer_run.call_numbers, outer.recorder
+            self.run.call_numbers, self.writer = outer_run.call_numbers, outer.writer
         name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
-        span = self.recorder.start(name, self.attributes, before, lambda: NOTHING)
+        span = self.writer.start(name, self.attributes, before)
         if not span.is_recording():
             return span
-        if outer_run and isinstance(outer, RunScope):
+        if outer_run and isinstance(outer, RunRecording):
             # Other spans in between may be a framework's tool call, and only a processor can see those.
-            self._nested = outer.span is trace.get_current_span(before) or self.recorder.is_nested(span)
+            self._nested = outer.span is trace.get_current_span(before) or self.writer.is_nested(span)
             self.run = outer_run if self._nested else self.run
         self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
         self.attributes[names.RUN_ID] = self.run.run_id
         span.set_attribute(names.RUN_ID, self.run.run_id)
-        self._keep_goal(given())
+        self._keep_goal(span, given())
         return span
 
-    def _keep_goal(self, given: Any) -> None:
+    def _keep_goal(self, span: trace.Span, given: Any) -> None:
         """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
         if given is None or (self._named and not given):
             return
         if self._named and len(given) == 1:
             [(name, value)] = given.items()
-            given = value if type(value) is str and not self.recorder.hides_field(name) else given
-        self._goal = capture_given(given) or ""
-        self.recorder.learn_secrets(self._goal)
-        self.attributes[names.TEXT] = self._goal[:MAX_TEXT_CHARS]
+            given = value if type(value) is str and not self.writer.hides_field(name) else given
+        keep(self.attributes, Captured(capture_given(given) or ""))
+        self.writer.learn_secrets(span, self.attributes)
 
-    def _start_stream(self) -> Chunks:
-        return Chunks(answer=True)
+    def add_chunk(self, chunk: object) -> None:
+        if self.span.is_recording():
+            self.chunks = self.chunks or Chunks(answer=True)
+            self.chunks.add(chunk)
 
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> tuple[dict[str, Any], Failure | None]:
         run = self.run
         if self.chunks is not None:
             answer = self.chunks.read(finished=error is None)
@@ -75,25 +77,24 @@ class RunScope(Scope):
         elif _is_news(answer, run.last_answer):
             record_final(self, answer, {}, self.context)
 
-        gap = None
         if not self._nested:
             run.closed = True
-            gap = strays.gap_since(self._stray_before)
+            keep(self.attributes, Captured(None, orphans.gap_since(self._orphan_before)))
             self.attributes[names.OBSERVATIONS] = run.observations
             self.span.set_attribute(names.OBSERVATIONS, run.observations)
             if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
                 self.attributes[names.STOP_REASON] = reason
-        self.recorder.write(self.span, self.attributes, Captured(self._goal, gap))
-        if isinstance(error, Exception):
-            self.recorder.fail(self.span, self.attributes, error, stack=True)
+        return self.attributes, keep_error(self.attributes, error, stack=True) if isinstance(error, Exception) else None
 
 
-def record_final(scope: Scope | None, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:
-    if scope is not None and scope.run is not None:
-        scope.run.last_answer, scope.run.passed_up = answer, NOTHING
-        for stream in list(scope.run.streams):
+def record_final(
+    recording: Recording | None, answer: Captured, cited: dict[str, Any], parent: Context | None = None
+) -> None:
+    if recording is not None and recording.run is not None:
+        recording.run.last_answer, recording.run.passed_up = answer, NOTHING
+        for stream in list(recording.run.streams):
             stream.flush()
-    record(scope, "final", {names.KIND: "final", **cited}, parent, answer)
+    record(recording, "final", {names.KIND: "final", names.OUTPUT_TYPE: "text", **cited}, parent, answer)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:

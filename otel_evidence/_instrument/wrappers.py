@@ -8,13 +8,13 @@ from typing import Any
 
 from opentelemetry import context
 
-from otel_evidence._instrument.scopes import Scope, current
+from otel_evidence._instrument.recordings import Recording, current
 
-Begin = Callable[[tuple[Any, ...], dict[str, Any]], Scope]
+Begin = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 
 def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    """Runs each call of `function` in the scope that `begin` opens for its arguments."""
+    """Runs each call of `function` in the recording that `begin` opens for its arguments."""
     kinds = (
         (inspect.isasyncgenfunction, _async_generator),
         (inspect.isgeneratorfunction, _generator),
@@ -26,16 +26,16 @@ def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
 
 def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        scope = begin(args, kwargs)
-        token = context.attach(scope.context)
+        recording = begin(args, kwargs)
+        token = context.attach(recording.context)
         try:
             result = function(*args, **kwargs)
         except BaseException as error:
-            scope.close(error=error)
+            recording.close(error=error)
             raise
         finally:
             context.detach(token)
-        scope.close(result)
+        recording.close(result)
         return result
 
     return call
@@ -43,14 +43,14 @@ def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
 
 def _coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> Any:
-        scope = begin(args, kwargs)
+        recording = begin(args, kwargs)
         try:
-            with _Step(scope):
+            with _Step(recording):
                 result = await function(*args, **kwargs)
         except BaseException as error:
-            scope.close(error=error)
+            recording.close(error=error)
             raise
-        scope.close(result)
+        recording.close(result)
         return result
 
     return call
@@ -59,14 +59,14 @@ def _coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]
 def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         generator = function(*args, **kwargs)
-        scope = begin(args, kwargs)
-        step = _Step(scope)
+        recording = begin(args, kwargs)
+        step = _Step(recording)
         resume, sent = generator.send, None
         try:
             while True:
                 with step:
                     chunk = resume(sent)
-                scope.add_chunk(chunk)
+                recording.add_chunk(chunk)
                 try:
                     resume, sent = generator.send, (yield chunk)
                 except GeneratorExit:
@@ -76,10 +76,10 @@ def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]
                 except BaseException as thrown:
                     resume, sent = generator.throw, thrown
         except StopIteration as stop:
-            scope.close(stop.value)
+            recording.close(stop.value)
             return stop.value
         except BaseException as error:
-            scope.close(error=error)
+            recording.close(error=error)
             raise
 
     return call
@@ -88,14 +88,14 @@ def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]
 def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = function(*args, **kwargs)
-        scope = begin(args, kwargs)
-        step = _Step(scope)
+        recording = begin(args, kwargs)
+        step = _Step(recording)
         pending = _first_step(generator)
         try:
             while True:
                 with step:
                     chunk = await pending
-                scope.add_chunk(chunk)
+                recording.add_chunk(chunk)
                 try:
                     pending = generator.asend((yield chunk))
                 except GeneratorExit:
@@ -105,9 +105,9 @@ def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[...
                 except BaseException as thrown:
                     pending = generator.athrow(thrown)
         except StopAsyncIteration:
-            scope.close(None)
+            recording.close(None)
         except BaseException as error:
-            scope.close(error=error)
+            recording.close(error=error)
             raise
 
     return call
@@ -124,13 +124,13 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
 
 
 class _Step:
-    """Makes a scope current only while the host's code runs, so that it never leaks to a stream's consumer."""
+    """Makes a recording current only while the host's code runs, so that it never leaks to a stream's consumer."""
 
-    __slots__ = ("_inside", "_outside", "_scope")
+    __slots__ = ("_inside", "_outside", "_recording")
 
-    def __init__(self, scope: Scope) -> None:
-        self._scope = scope
-        self._inside = scope.context
+    def __init__(self, recording: Recording) -> None:
+        self._recording = recording
+        self._inside = recording.context
 
     def __enter__(self) -> None:
         self._outside = context.get_current()
@@ -138,7 +138,7 @@ class _Step:
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         # The garbage collector closes a dropped coroutine in whichever context it happens to run.
-        if isinstance(error, GeneratorExit) and current() is not self._scope:
+        if isinstance(error, GeneratorExit) and current() is not self._recording:
             return
         self._inside = context.get_current()  # a span that the generator keeps open across a yield
         context.attach(self._outside)

@@ -72,6 +72,13 @@ class Delivery:
         delivered = [outbox.worker.flush(deadline - time.monotonic()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
+    def mark(self) -> list[int]:
+        """For `has_passed`, which tells without waiting whether all that was submitted by now is done with."""
+        return [outbox.worker.queued for outbox in self._sinks + self._alerts]
+
+    def has_passed(self, mark: list[int]) -> bool:
+        return all(box.worker.finished >= queued for box, queued in zip(self._sinks + self._alerts, mark, strict=True))
+
     def shutdown(self, timeout_s: float) -> bool:
         """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
         deadline = time.monotonic() + timeout_s
@@ -106,7 +113,7 @@ class _Outbox:
     ) -> None:
         self._target, self._role, self._backoff_s = target, role, backoff_s
         # Only our own targets' repr is known to hold no secret.
-        is_remote = type(target).__module__.startswith("otel_evidence.alerts")
+        is_remote = type(target).__module__.startswith(("otel_evidence.alerts", "otel_evidence.backends"))
         self._name = repr(target) if is_remote else getattr(target, "__qualname__", type(target).__qualname__)
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)

@@ -75,6 +75,7 @@ def _attributes(verdict: Verdict, content: Content) -> dict[str, Any]:
         names.SCORE: float(verdict.score),
         names.EXPLANATION: explanation,
         names.RUN_ID: verdict.run_id,
+        "gen_ai.evaluation.name": "evidence",  # Langfuse takes only spans with a `gen_ai` attribute
         names.FINDINGS: codes or None,
         names.STOP_REASON: verdict.stop_reason,
         names.MUTED: verdict.muted,

@@ -2,14 +2,14 @@
 
 import sys
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Container, Iterator, Sequence
+from typing import Any, NamedTuple
 from weakref import ref
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext, StatusCode
 
-from otel_evidence._dialects import MARKS, closes_run
+from otel_evidence._health.sdk_compat import max_attribute_chars
 from otel_evidence._model import Span, SpanEvent, names
 
 # What an SDK span with a few short attributes occupies, measured with tracemalloc.
@@ -22,10 +22,13 @@ class Node:
     #: The span as it ended.
     span: ReadableSpan | None = None
     ended = False
+    end_ns = 0
     #: Our decorators' attributes, whole and unredacted. They stand in for the span's own.
     raw: dict[str, Any] | None = None
     #: Whether the span has to do with an agent.
     marked = False
+    #: On a local root: whether any span below it had to do with an agent.
+    has_marks = False
     #: The finished spans below this one that a run will need, oldest first, and their size.
     kept: "Sequence[Node]" = ()
     kept_bytes = 0
@@ -39,22 +42,20 @@ class Node:
     #: It started below a span that had already ended, in a run that may still be open.
     orphan = False
     closed = False
+    #: Whether a run closed with it, and whether the worker has come to that run.
+    closed_run = False
     judged = False
     clock_steps = 0
 
-    def __init__(self, span: ReadableSpan, context: SpanContext, parent: "Node | None") -> None:
+    def __init__(self, span: ReadableSpan, context: SpanContext, parent: "Node | None", start_ns: int) -> None:
         # Weak, so that we can tell when the host has let go of a span that it never ended.
         self.live = ref(span)
         self.context = context
         self.parent = parent
+        self.resource = span.resource
+        self.start_ns = start_ns
         #: The children that are open, or have open spans below them.
         self.children: dict[Node, None] = {}
-
-    def closes_run(self) -> bool:
-        if self.raw is not None and self.raw[names.KIND] != names.RUN_KIND:
-            return False
-        span = self.record()
-        return not MARKS.isdisjoint(span.attributes) and closes_run(span, map(Node.record, self.ancestors()))
 
     def ancestors(self) -> "Iterator[Node]":
         node = self.parent
@@ -72,54 +73,92 @@ class Node:
     def measure(self) -> int:
         if self.raw is not None:
             return _SPAN_BYTES + sys.getsizeof(self.raw.get(names.TEXT))
-        if self.span is None:
-            return _SPAN_BYTES
-        groups = [self.span.attributes, *(event.attributes for event in self.span.events)]
-        return _SPAN_BYTES + sum(sum(map(sys.getsizeof, _copy(group).values())) for group in groups)
+        return _SPAN_BYTES + (content_bytes(self.span) if self.span else 0)
 
     def record(self) -> Span:
         """The span as it ended or as it is now."""
         span = self.span or self.live()
         parent = span.parent if span else self.parent and self.parent.context
-        now_ns = 0 if self.span else time.time_ns()
         record = Span(
-            trace_id=f"{self.context.trace_id:032x}",
-            span_id=f"{self.context.span_id:016x}",
-            parent_id=f"{parent.span_id:016x}" if parent else None,
-            name=span.name if span else "",
-            start_ns=(span and span.start_time) or now_ns,
-            end_ns=(span and span.end_time) or now_ns,
-            attributes=self.raw or (_copy(span.attributes) if span else {}),
+            f"{self.context.trace_id:032x}",
+            f"{self.context.span_id:016x}",
+            f"{parent.span_id:016x}" if parent else None,
+            span.name if span else "",
+            self.start_ns,
+            self.end_ns or max(self.start_ns, time.time_ns()),
+            self.raw or (attributes_of(span) if span else {}),
+            error=self.raw.get(names.ERROR) if self.raw else None,
             remote_parent=bool(parent and parent.is_remote),
         )
         if span is not None:
-            service = span.resource.attributes.get("service.name")
-            record.service = None if service is None else str(service)
             record.scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
-            if span.status.status_code is StatusCode.ERROR:
+            if record.error is None and span.status.status_code is StatusCode.ERROR:
                 record.error = span.status.description or ""
             if self.raw is None:
-                record.events = tuple(SpanEvent(e.name, e.timestamp, _copy(e.attributes)) for e in span.events)
+                record.events = tuple(SpanEvent(e.name, e.timestamp, attributes_of(e)) for e in span.events)
                 record.dropped = span.dropped_attributes + span.dropped_events
-                # The SDK cuts a value without leaving a mark, and has no public way to ask for the limit.
-                record.max_attribute_chars = getattr(getattr(span, "_attributes", None), "max_value_len", None)
+                record.max_attribute_chars = max_attribute_chars(span)
         return record
 
-
-def records(nodes: Iterable[Node]) -> dict[Node, Span]:
-    """Each node's record. A host that calls `random.seed` repeats span ids, so repeats are given ids of their own."""
-    spans = {node: node.record() for node in nodes}
-    taken: set[str] = set()
-    for node, span in spans.items():
-        if span.span_id in taken:
-            span.span_id = f"{id(node):016x}"
-        taken.add(span.span_id)
-    for node, span in spans.items():
-        if node.parent in spans:
-            span.parent_id = spans[node.parent].span_id
-    return spans
+    def as_ended(self) -> ReadableSpan:
+        """The SDK's span, or a stand-in for one that it has not seen end."""
+        if self.span is not None and self.span.end_time:
+            return self.span
+        return ReadableSpan(
+            "", self.context, None, self.resource, start_time=self.start_ns, end_time=self.record().end_ns
+        )
 
 
-def _copy(attributes: Any) -> dict[str, Any]:
-    # The SDK's `copy` takes no lock, and is ten times as fast as iterating.
+class RunSpans(NamedTuple):
+    """The spans of a run, its closing span last."""
+
+    nodes: list[Node]
+    #: Why it closed, and what we lost of it.
+    reason: str
+    lost: str | None
+    still_open: Container[Node] = ()
+
+    def size_bytes(self) -> int:
+        return sum([node.size_bytes or node.measure() for node in self.nodes])
+
+    def records(self) -> tuple[list[Span], list[Span]]:
+        """A record for each node, and for each span above the run."""
+        spans = {node: node.record() for node in self.nodes}
+        about = self.nodes[-1].resource.attributes
+        service, release = (str(about[key]) if key in about else None for key in ("service.name", "service.version"))
+        taken: set[str] = set()
+        for node, span in spans.items():
+            span.service, span.release = service, release
+            if span.span_id in taken:  # a host that calls `random.seed` repeats ids
+                span.span_id = f"{id(node):016x}"
+            taken.add(span.span_id)
+        for node, span in spans.items():
+            if node.parent in spans:
+                span.parent_id = spans[node.parent].span_id
+        return list(spans.values()), [node.record() for node in self.nodes[-1].ancestors()]
+
+
+def is_ours(span: ReadableSpan) -> bool:
+    scope = span.instrumentation_scope
+    return scope is not None and scope.name in (names.SCOPE, names.VERDICT_SCOPE)
+
+
+def attributes_of(holder: Any) -> dict[str, Any]:
+    """A copy of a span's or an event's attributes. The SDK's `copy` is ten times as fast as iterating."""
+    attributes = holder.attributes
     return dict(attributes.copy() if hasattr(attributes, "copy") else attributes or {})
+
+
+def content_bytes(span: ReadableSpan) -> int:
+    """No less than what the span takes in OTLP, and usually not much more."""
+    return 200 + _bytes_of(attributes_of(span)) + sum([50 + _bytes_of(attributes_of(event)) for event in span.events])
+
+
+def _bytes_of(value: Any) -> int:
+    if isinstance(value, str):
+        return 8 + len(value) * (1 if value.isascii() else 3)
+    if isinstance(value, tuple | list):
+        return sum(map(_bytes_of, value))
+    if isinstance(value, dict):
+        return sum(map(len, value)) + sum(map(_bytes_of, value.values()))
+    return 16 + (len(value) if isinstance(value, bytes) else 0)

@@ -1,6 +1,6 @@
 """The spans that are not complete yet, each tied to its parent."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 
 from opentelemetry.sdk.trace import ReadableSpan
@@ -17,6 +17,7 @@ class OpenSpans:
     """Iterates from the oldest. The caller holds the lock."""
 
     def __init__(self) -> None:
+        self._reading_ns = self._last_ns = 0
         # By the identity of their context, since a host that calls `random.seed` repeats ids.
         self._nodes: dict[int, Node] = {}
         # For a context that was rebuilt: by another processor, or from a header within this process.
@@ -32,9 +33,20 @@ class OpenSpans:
     def find(self, context: SpanContext) -> Node | None:
         return self._nodes.get(id(context)) or self._by_id.get(context.span_id)
 
+    def has(self, context: SpanContext) -> bool:
+        return id(context) in self._nodes
+
+    def in_order(self, time_ns: int) -> int:
+        """The time of a start or an end, moved by nanoseconds past those that a coarse clock gave the same time."""
+        if self._reading_ns <= time_ns <= self._last_ns + 1000:  # our own spans go ahead by a microsecond each
+            self._last_ns = max(time_ns, self._last_ns + 1)
+        else:
+            self._reading_ns = self._last_ns = time_ns
+        return self._last_ns
+
     def add(self, span: ReadableSpan) -> None:
         context, above = span.context, span.parent
-        node = Node(span, context, self.find(above) if above else None)
+        node = Node(span, context, self.find(above) if above else None, self.in_order(span.start_time or 0))
         if node.parent is not None:
             node.parent.children[node] = None
         elif above is not None:
@@ -58,15 +70,15 @@ class OpenSpans:
         if len(recent) > _REMEMBERED_SPANS:
             self._remembered = (set(), recent)
 
-    def adopt(self, orphan: Node, marked: Node) -> None:
+    def adopt(self, orphan: Node, marked: Node, closes_run: Callable[[Node], bool]) -> None:
         """Finds the run of a task that outlived the span it was started from. `marked` is at or below `orphan`."""
         orphan.orphan = False
-        if orphan.closed or any(map(Node.closes_run, (marked, *marked.ancestors()))):
+        if orphan.closed or any(map(closes_run, (marked, *marked.ancestors()))):
             return
         newest = list(islice(reversed(self._nodes.values()), _MAX_ADOPTERS))
         kin = [node for node in newest if node.context.trace_id == orphan.context.trace_id]
         kin = [node for node in kin if orphan not in (node, *node.ancestors())]
-        runs = filter(Node.closes_run, kin)
+        runs = filter(closes_run, kin)
         if marked.raw is not None and (run_id := marked.raw.get(names.RUN_ID)):
             orphan.parent = next((run for run in runs if run.raw and run.raw.get(names.RUN_ID) == run_id), None)
         else:

@@ -41,6 +41,8 @@ QUOTES = "evidence.quotes"
 #: The reason given by the mute that silences a verdict.
 MUTED = "evidence.muted"
 
+#: Each of our spans has one of these where it can: Langfuse takes no span without a `gen_ai` attribute.
+OUTPUT_TYPE = "gen_ai.output.type"
 OPERATION = "gen_ai.operation.name"
 AGENT_NAME = "gen_ai.agent.name"
 TOOL_NAME = "gen_ai.tool.name"

@@ -1,11 +1,11 @@
 """The entry point that `opentelemetry-instrument` loads."""
 
-import functools
 from typing import Any
 
 from opentelemetry import trace
 
 from otel_evidence._health import log
+from otel_evidence._health.sdk_compat import when_provider_is_set
 from otel_evidence._processor.install import setup_automatically
 
 
@@ -13,20 +13,10 @@ class EvidenceInstrumentor:
     """Joins the global provider, now or when the application sets one. Configured by OTEL_EVIDENCE_* variables."""
 
     def instrument(self, **_: Any) -> None:
-        if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            when_provider_is_set(_join)  # making one would block the application's own
+        else:
             _join()
-            return
-        # Making a provider would block the application's own, and the API has no hook for "a provider was set".
-        # The private function is the one that every way of importing `set_tracer_provider` calls.
-        set_provider = trace._set_tracer_provider
-
-        @functools.wraps(set_provider)
-        def set_and_join(*args: Any, **kwargs: Any) -> None:
-            trace._set_tracer_provider = set_provider
-            set_provider(*args, **kwargs)
-            _join()
-
-        trace._set_tracer_provider = set_and_join
 
 
 def _join() -> None:

@@ -1,54 +1,69 @@
-"""Takes the place of BatchSpanProcessor, which drops spans uncounted and ignores the timeout of a flush."""
+"""Takes the place of BatchSpanProcessor, which cannot redact, drops spans uncounted and ignores a flush's timeout."""
 
 import os
 import threading
-from collections import deque
+from collections.abc import Sequence
+from typing import Any
 
-from opentelemetry import context
-from opentelemetry.sdk.trace import ReadableSpan
+from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+from opentelemetry.trace import Link, SpanContext, Status, TraceFlags
 
+from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss, report_bug, warn_once
-from otel_evidence._live.watchers import secrets_of
-from otel_evidence._processor.sdk_spans import for_export
-from otel_evidence._redaction import Privacy, Secrets
+from otel_evidence._health.process import after_fork
+from otel_evidence._live import shared
+from otel_evidence._live.limits import Limits
+from otel_evidence._live.nodes import attributes_of, content_bytes, is_ours
+from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
-MAX_HELD_SPANS = 10_000
 _MAX_FLAGGED_TRACES = 1_000
+_MAX_QUEUED_BYTES = 128 << 20
+#: No receiver refuses a request of this size for being too large.
+_SMALL_BYTES = 64_000
 
 
 class Export:
     """Redacts and exports spans in the background. Unsampled ones wait, in case their trace is flagged."""
 
-    def __init__(self, exporter: SpanExporter, privacy: Privacy) -> None:
-        self.exporter = exporter
-        self.privacy = privacy
-        self._max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 2048)
-        self._max_batch = min(self._max_queued, _positive("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 512))
-        self._delay_s = _positive("OTEL_BSP_SCHEDULE_DELAY", 5000) / 1000
-        self.reset()
+    def __init__(self, exporters: Sequence[SpanExporter], privacy: Privacy, limits: Limits) -> None:
+        self.exporters, self.privacy, self._limits = exporters, privacy, limits
+        # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
+        max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
+        self.worker: Worker[tuple[ReadableSpan, Secrets | None, int]] = Worker(
+            "export",
+            self._export,
+            max_items=max_queued,
+            max_bytes=_MAX_QUEUED_BYTES,
+            batch_items=min(max_queued, _positive("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", 512)),
+            batch_bytes=limits.batch_bytes,
+            gather_s=_positive("OTEL_BSP_SCHEDULE_DELAY", 5000) / 1000,
+        )
+        self._failures = 0
+        self._reset()
+        after_fork(self._reset)
 
-    def reset(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.RLock()
-        self._queue: deque[tuple[ReadableSpan, Secrets]] = deque()
-        self._flushes: deque[threading.Event] = deque()
-        self._wake = threading.Event()
-        self._thread: threading.Thread | None = None
-        self._stopping = False
         self._held: dict[int, list[ReadableSpan]] = {}
         self._held_spans = 0
         self._flagged: dict[int, None] = {}
 
     def add(self, span: ReadableSpan) -> None:
         trace_id = span.context.trace_id
-        if span.context.trace_flags.sampled or trace_id in self._flagged:
-            self._enqueue(span, trace_id)
-            return
-        with self._lock:
-            self._held.setdefault(trace_id, []).append(span)
-            self._held_spans += 1
-            if self._held_spans > MAX_HELD_SPANS:
-                count_loss("unsampled_trace_evicted", len(self.release(next(iter(self._held)))))
+        if not span.context.trace_flags.sampled:
+            with self._lock:
+                if trace_id not in self._flagged:
+                    self._held.setdefault(trace_id, []).append(span)
+                    self._held_spans += 1
+                    if self._held_spans > self._limits.unsampled_spans:
+                        count_loss("unsampled_trace_evicted", len(self.release(next(iter(self._held)))))
+                    return
+        # Ours are redacted already. Another library's may repeat a secret from one of ours that is not finished yet.
+        item = (span, None, 0) if is_ours(span) else (span, shared.secrets_of(trace_id), shared.span_worker.queued)
+        if not self.worker.put(item, content_bytes(span)):
+            count_loss("export_queue_full")
+            warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
     def flag(self, trace_id: int) -> None:
         """Exports all of this trace, past and future, sampled or not."""
@@ -57,7 +72,7 @@ class Export:
             if len(self._flagged) > _MAX_FLAGGED_TRACES:
                 del self._flagged[next(iter(self._flagged))]
         for span in self.release(trace_id):
-            self._enqueue(span, trace_id)
+            self.add(span)
 
     def release(self, trace_id: int) -> list[ReadableSpan]:
         """Lets go of the unsampled spans of a trace."""
@@ -66,82 +81,109 @@ class Export:
             self._held_spans -= len(spans)
         return spans
 
-    def start_flush(self, *, stop: bool = False) -> threading.Event:
-        """Returns an event that is set once all spans queued so far have been handed to the exporter."""
-        done = threading.Event()
-        self._flushes.append(done)
-        self._stopping |= stop
-        self._ensure_thread()
-        self._wake.set()
-        return done
-
-    def discard(self) -> None:
-        if self._queue:
-            count_loss("export_timed_out", len(self._queue))
-            self._queue.clear()
-
-    def _enqueue(self, span: ReadableSpan, trace_id: int) -> None:
-        if len(self._queue) >= self._max_queued:
-            count_loss("export_queue_full")
-            warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
-            return
-        self._queue.append((span, secrets_of(trace_id)))
-        if self._thread is None:
-            self._ensure_thread()
-        if len(self._queue) >= self._max_batch and not self._wake.is_set():
-            self._wake.set()
-
-    def _ensure_thread(self) -> None:
-        with self._lock:
-            if self._thread is not None:
-                return
-            self._thread = threading.Thread(target=self._work, name="otel_evidence export", daemon=True)
-        try:
-            self._thread.start()
-        except RuntimeError:  # from Python 3.12, no thread starts once the interpreter is exiting
-            self._thread = None
-            self._export_queued()
-
-    def _work(self) -> None:
-        context.attach(context.set_value(context._SUPPRESS_INSTRUMENTATION_KEY, True, context.Context()))
+    def shutdown(self) -> None:
+        """Waits for as long as batches get through."""
         while True:
-            self._wake.wait(self._delay_s)
-            self._wake.clear()
-            if self._export_queued():
-                return
+            finished, failures = self.worker.finished, self._failures
+            if self.worker.flush(self._limits.stall_s) or finished == self.worker.finished or failures < self._failures:
+                break
+        if lost := self.worker.close(0):
+            count_loss("export_timed_out", lost)
+        # On a thread, since an exporter that hangs must not hold up the exit.
+        closer: Worker[SpanExporter] = Worker("export", _shut_down)
+        for exporter in self.exporters:
+            closer.put(exporter)
+        closer.close(min(self._limits.stall_s, 1.0) if lost else self._limits.stall_s)
 
-    def _export_queued(self) -> bool:
-        """Returns whether that was the last time."""
-        stopping = self._stopping
-        flushes = [self._flushes.popleft() for _ in range(len(self._flushes))]
-        for _ in range(0, len(self._queue), self._max_batch):
-            self._export([self._queue.popleft() for _ in range(min(len(self._queue), self._max_batch))])
-        if stopping:
+    def _export(self, batch: list[tuple[ReadableSpan, Secrets | None, int]]) -> None:
+        shared.span_worker.flush(self._limits.stall_s, up_to=max(mark for _, _, mark in batch), while_moving=True)
+        spans = []
+        for span, secrets, _ in batch:
             try:
-                self.exporter.shutdown()
-            except Exception as error:
-                warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
-        for done in flushes:
-            done.set()
-        return stopping
-
-    def _export(self, spans: list[tuple[ReadableSpan, Secrets]]) -> None:
-        batch = []
-        for span, secrets in spans:
-            try:
-                batch.append(for_export(span, self.privacy, secrets))
+                spans.append(_for_export(span, self.privacy, secrets))
             except Exception:
                 report_bug("redacting a span")
-        try:
-            if not batch or self.exporter.export(batch) is not SpanExportResult.FAILURE:
-                return
-        except Exception as error:
-            warn_once(f"the span exporter raised {type(error).__name__}; its spans are lost")
-        count_loss("export_failed", len(batch))
+        for exporter in self.exporters if spans else ():
+            if lost := _send(exporter, spans):
+                self._failures += 1
+                count_loss("export_failed", lost)
+
+
+def _send(exporter: SpanExporter, spans: list[ReadableSpan]) -> int:
+    """Returns how many spans were lost.
+
+    An exporter does not say why it failed. If a large batch is refused and its smallest span alone is taken, the cause
+    is its size (HTTP 413, or the Collector's 400), and the rest go in halves.
+    """
+    if _is_taken(exporter, spans):
+        return 0
+    if len(spans) == 1 or sum(map(content_bytes, spans)) < _SMALL_BYTES:
+        return len(spans)
+    smallest, *rest = sorted(spans, key=content_bytes)
+    if not _is_taken(exporter, [smallest]):
+        return len(spans)
+    return sum(_send(exporter, half) for half in (rest[::2], rest[1::2]) if half)
+
+
+def _is_taken(exporter: SpanExporter, spans: list[ReadableSpan]) -> bool:
+    try:
+        return exporter.export(spans) is not SpanExportResult.FAILURE
+    except Exception as error:
+        warn_once(f"the span exporter raised {type(error).__name__}; its spans are lost")
+        return False
+
+
+def _shut_down(batch: list[SpanExporter]) -> None:
+    try:
+        batch[0].shutdown()
+    except Exception as error:
+        warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
+
+
+def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets | None) -> ReadableSpan:
+    """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
+    if secrets is None and span.context.trace_flags.sampled:
+        return span
+    name, status, attributes, events, links = span.name, span.status, attributes_of(span), span.events, span.links
+    if secrets is not None:
+        if secrets or events or links or status.description or not is_harmless(name, attributes, privacy):
+            rules = (privacy, secrets)
+            attributes = dict(redact_attributes(attributes, *rules))
+            events = [
+                Event(redact_text(e.name, *rules), redact_attributes(e.attributes or {}, *rules), e.timestamp)
+                for e in events
+            ]
+            links = [Link(link.context, redact_attributes(link.attributes or {}, *rules)) for link in links]
+            name = redact_text(name, *rules)
+            if status.description:
+                status = Status(status.status_code, span_text(status.description, *rules)[0])
+        elif span.context.trace_flags.sampled:
+            return span
+    return _Copy(span, name=name, attributes=attributes, events=events, links=links, status=status)
+
+
+class _Copy(ReadableSpan):
+    """Keeps the counts of what limits dropped, by which a later check knows that evidence is missing."""
+
+    dropped_attributes = dropped_events = dropped_links = 0
+
+    def __init__(self, span: ReadableSpan, **changes: Any) -> None:
+        same = ("parent", "resource", "kind", "start_time", "end_time", "instrumentation_scope")
+        super().__init__(context=sampled(span.context), **{name: getattr(span, name) for name in same}, **changes)
+        self.dropped_attributes = span.dropped_attributes
+        self.dropped_events = span.dropped_events
+        self.dropped_links = span.dropped_links
+
+
+def sampled(context: SpanContext) -> SpanContext:
+    flags = TraceFlags(context.trace_flags | TraceFlags.SAMPLED)
+    return SpanContext(context.trace_id, context.span_id, context.is_remote, flags, context.trace_state)
 
 
 def _positive(variable: str, default: int) -> int:
+    """Like the SDK, this falls back on the default."""
     text = os.environ.get(variable, "").strip() or str(default)
-    if not text.isdecimal() or int(text) == 0:
-        raise ValueError(f"{variable} must be a positive whole number, not {text!r}")
-    return int(text)
+    if text.isdecimal() and 0 < len(text.lstrip("0")) < 19:
+        return int(text)
+    warn_once(f"{variable} must be a positive whole number, not {text!r}; using {default}")
+    return default

@@ -1,18 +1,15 @@
 """The exporters that the standard OTEL_* variables name."""
 
 import os
-from collections.abc import Sequence
 from typing import Any
 
 from opentelemetry import metrics
 from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import ReadableSpan
-from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
+from opentelemetry.sdk.trace.export import SpanExporter
 
 
-def span_exporter() -> SpanExporter | None:
-    exporters = _named("traces", default="otlp")
-    return _Several(exporters) if len(exporters) > 1 else next(iter(exporters), None)
+def span_exporters() -> list[SpanExporter]:
+    return _named("traces", default="otlp")
 
 
 def export_metrics(resource: Resource) -> None:
@@ -25,19 +22,6 @@ def export_metrics(resource: Resource) -> None:
     if not isinstance(metrics.get_meter_provider(), MeterProvider):
         readers = [e if isinstance(e, MetricReader) else PeriodicExportingMetricReader(e) for e in exporters]
         metrics.set_meter_provider(MeterProvider(readers, resource))
-
-
-class _Several(SpanExporter):
-    def __init__(self, exporters: list[SpanExporter]) -> None:
-        self._exporters = exporters
-
-    def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
-        results = [exporter.export(spans) for exporter in self._exporters]
-        return SpanExportResult.FAILURE if SpanExportResult.FAILURE in results else SpanExportResult.SUCCESS
-
-    def shutdown(self) -> None:
-        for exporter in self._exporters:
-            exporter.shutdown()
 
 
 def _named(signal: str, *, default: str) -> list[Any]:

@@ -1,5 +1,6 @@
 """`setup`: one call that installs the processor."""
 
+import inspect
 import os
 import threading
 from typing import Any, Unpack
@@ -10,8 +11,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._health import warn_once
-from otel_evidence._processor.exporters import export_metrics, span_exporter
-from otel_evidence._processor.processor import EvidenceProcessor, Options
+from otel_evidence._processor.exporters import export_metrics, span_exporters
+from otel_evidence._processor.processor import EvidenceProcessor, Options, running
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
 
 # Some conventions take several attributes for each message, and the SDK's 128 then lose the newest.
@@ -42,13 +43,14 @@ def setup(
             return processor
 
         is_new = isinstance(provider, trace.ProxyTracerProvider)
-        if is_new and exporter is None:
-            exporter = span_exporter()
-        processor = EvidenceProcessor(exporter, **options)
+        processor = EvidenceProcessor(span_exporters() if is_new and exporter is None else exporter, **options)
         if is_new:
             provider = _new_provider(service_name)
         if hasattr(provider, "add_span_processor"):
-            provider.add_span_processor(processor)
+            # Phoenix's provider drops its own exporter when a processor is added, unless it is told not to.
+            option = "replace_default_processor"
+            takes_it = option in inspect.signature(provider.add_span_processor).parameters
+            provider.add_span_processor(processor, **{option: False} if takes_it else {})
         else:
             warn_once(
                 f"no answer will be checked: the tracer provider, a {type(provider).__name__}, takes no processors"
@@ -62,7 +64,7 @@ def setup(
 
 def setup_automatically() -> None:
     """`setup` for the auto-instrumentor, which gives way to a processor that the application makes, before or after."""
-    if not EvidenceProcessor._running():
+    if not running():
         setup()._automatic = True
 
 

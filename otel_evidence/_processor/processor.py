@@ -1,40 +1,33 @@
 """The span processor: its hooks, its options and its life cycle."""
 
-import atexit
 import os
-import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, Unpack
-from weakref import WeakMethod
 
-from opentelemetry import trace
+from opentelemetry import context
 from opentelemetry.context import Context
-from opentelemetry.sdk.resources import Resource
-from opentelemetry.sdk.trace import SpanProcessor
+from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter
 from opentelemetry.trace import TracerProvider
 
-from otel_evidence._checker import warm_up
-from otel_evidence._delivery.delivery import Delivery
+from otel_evidence._delivery import Worker
 from otel_evidence._dialects import MARKS
-from otel_evidence._health import report_bug, watch_open_runs
-from otel_evidence._judging.settings import SharedOptions, from_environment, settings_from
-from otel_evidence._live import watchers
-from otel_evidence._live.buffer import Buffer, Closed
-from otel_evidence._model import Verdict
-from otel_evidence._processor.backlog import MAX_INLINE_BYTES, Backlog, Stopwatch, TooSlow
+from otel_evidence._health import process, report_bug, sdk_compat, watch_open_runs
+from otel_evidence._judging.delivery import Delivery
+from otel_evidence._judging.settings import Settings, SharedOptions, from_environment, settings_from
+from otel_evidence._live import shared
+from otel_evidence._live.limits import Limits
+from otel_evidence._live.nodes import Node, RunSpans, is_ours
+from otel_evidence._live.open_runs import OpenRuns
+from otel_evidence._model import Run, Verdict, names
+from otel_evidence._processor.checks import Checks, Outputs, load_checker
 from otel_evidence._processor.export import Export
-from otel_evidence._processor.janitor import Janitor
-from otel_evidence._processor.judging import judge_closed
 
-SHUTDOWN_TIMEOUT_S = 10.0
 _MAX_UNREAD_SPANS = 1000
-_IDLE_TIMEOUT_S = 30.0
-_FLUSH_THREAD = "otel_evidence flush"
-_has_no_mark = MARKS.isdisjoint
+#: The longest that a caller waits for the checks before it: in a pool's worker, and for a draft's earlier turns.
+_BRIEF_WAIT_S = 2.0
 
 Sink = Callable[[Verdict], object]
 
@@ -45,10 +38,11 @@ class Options(SharedOptions, total=False):
     store: str | os.PathLike[str] | None
     tracer_provider: TracerProvider | None
     idle_timeout_s: float
+    check_rate: float
 
 
 class EvidenceProcessor(SpanProcessor):
-    """Checks each run when it ends, adds a verdict span to its trace, and calls `alerts` and `sinks`.
+    """Checks each run in the background when it ends, adds a verdict span to its trace, and calls `alerts` and `sinks`.
 
     With an `exporter` it takes the place of `BatchSpanProcessor`. Without one, verdict spans go through
     `tracer_provider`, by default the global one. Options that are left out come from OTEL_EVIDENCE_* variables.
@@ -59,215 +53,225 @@ class EvidenceProcessor(SpanProcessor):
     >>> provider.shutdown()
     """
 
-    def __init__(self, exporter: SpanExporter | None = None, **options: Unpack[Options]) -> None:
-        self._export: Export | None = None
-        self._configure(exporter, dict(options))
-        self._janitor = Janitor(self._sweep, min(1.0, self._idle_timeout_s / 4))
-        self._buffer = Buffer(self._janitor.wake)
-        self._backlog = Backlog()
-        self._started = self._buffer.started
-        self._resource = Resource.get_empty()
-        self._stopped = False
-        self._automatic = False
-        for other in self._running():
-            if other._automatic:
+    #: False for the processor behind a test's fixture.
+    _is_applications = True
+
+    def __init__(
+        self,
+        exporter: SpanExporter | Sequence[SpanExporter] | None = None,
+        *,
+        _limits: Limits = Limits(),  # noqa: B008 (a tuple)
+        **options: Unpack[Options],
+    ) -> None:
+        self._limits = _limits
+        self._stopped = self._automatic = False
+        self._outputs, self._idle_timeout_s = _configure(exporter, dict(options), _limits, None)
+        self._checks = Checks(_limits, self._sweep, min(1.0, self._idle_timeout_s / 4))
+        self._runs = OpenRuns(self._checks.worker.wake, _limits)
+        self._runs.ignore = self._settings.ignore
+        self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
+        self._flushed_at = self._work_mark()
+        self._span_processors: object = None
+        for other in running() if self._is_applications else ():
+            if other._automatic:  # installed by opentelemetry-instrument, it gives way to the application's own
                 other.shutdown()
-        warm_up()
-        watch_open_runs(self._buffer)
-        watchers.register(self)
-        # Exit hooks run last in, first out: this one comes before the provider shuts its exporters down.
-        atexit.register(_weakly(self._close_all))
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=_weakly(self._after_fork))
+        watch_open_runs(self._runs)
+        shared.register(self)
+        process.at_exit(self._at_exit)
 
-    # Every span of the host passes through the next two, so they read the SDK's fields in place of its properties.
-
-    def on_start(self, span: Any, parent_context: Context | None = None) -> None:
+    def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if self._stopped:
             return
         try:
-            started = self._started
-            try:
-                # The ended span shares this object with the open one, and it is a quicker key than any id.
-                started[span._attributes._lock] = span
-            except AttributeError:  # `on_end` then takes the long way
-                started[id(span)] = span
+            started = self._runs.started
+            started[id(span.context)] = span
+            if sdk_compat.processors_of(span) is not self._span_processors:
+                self._meet_provider(span)
+            if context.get_value(shared.IGNORED, parent_context):
+                span.set_attribute(names.IGNORE, True)  # for a reader that gets this span before the one above it
             if len(started) > _MAX_UNREAD_SPANS:
-                self._judge_soon(self._buffer.evict())
+                self._queue(self._runs.evict())
         except Exception:
             report_bug("noting the start of a span")
 
-    def on_end(self, span: Any) -> None:
-        export, is_unrelated = self._export, False
-        try:
-            attributes = span._attributes
-            # An unsampled span is held for export until the buffer has seen its trace end.
-            if _has_no_mark(attributes._dict) and (export is None or span._context.trace_flags.sampled):
-                del self._started[attributes._lock]
-                if export is None:
-                    return
-                is_unrelated = True
-        except (AttributeError, KeyError):  # another processor has rebuilt the span, or the buffer has a node for it
-            pass
+    def on_end(self, span: ReadableSpan) -> None:
         if self._stopped:
             return
         try:
+            export, key = self._outputs.export, id(span.context)
             if export is not None:
                 export.add(span)
-            if not is_unrelated:
-                closed, trace_is_over = self._buffer.end(span)
-                if closed:
-                    self._resource = span.resource
-                    self._judge_soon(closed)
-                if trace_is_over and export is not None and not span.context.trace_flags.sampled:
-                    self._release(export, span.context.trace_id)
+            if key in self._runs.started:
+                # An unsampled span is held for export until we have seen its trace end.
+                is_held = export is not None and not span.context.trace_flags.sampled
+                is_plain = not is_held and MARKS.isdisjoint(span.attributes or ())
+                if is_plain and self._runs.started.pop(key, None) is not None:
+                    return  # most of a host's spans end here, having cost no lock and no node
+            elif is_ours(span) and not self._runs.is_open(span.context):
+                return  # the decorators have told us already
+            self._ended(*self._runs.end(span, span.end_time or 0))
         except Exception:
             report_bug("reading a span")
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:
         """Judges the runs that have ended, and waits for alerts, sinks and the exporter. False if time ran out."""
-        if self._stopped or threading.current_thread().name == _FLUSH_THREAD:
+        if self._stopped or sdk_compat.is_our_thread():
             return True
-        deadline = time.monotonic() + timeout_millis / 1000
+        left = _countdown(timeout_millis / 1000)
         try:
-            was_behind = self._backlog.is_pending()
-            caught_up = self._backlog.wait(_left(deadline) / 2)  # what is ready must have time to go out
-            closed = self._buffer.sweep(0, "flush")
-            self._judge(closed)
-            exported = None
-            if self._export is not None:
-                exported = self._export.start_flush()
-            elif closed or was_behind:
-                exported = self._flush_provider()
-            delivered = self._delivery.flush(_left(deadline))
-            return (exported is None or exported.wait(_left(deadline))) and delivered and caught_up
+            outputs, is_flushed = self._outputs, self._flushed_at == self._work_mark()
+            is_checked = self._catch_up(left() * 0.8)  # what is ready must have time to go out
+            if outputs.export is None and not (is_flushed and self._flushed_at == self._work_mark()):
+                # We were called alone, or the provider's exporters were flushed before our latest spans.
+                if hasattr(provider := outputs.tracer_provider(), "force_flush"):
+                    self._flusher.put(provider)  # it would ignore a timeout
+                self._flushed_at = self._work_mark() if is_checked else self._flushed_at
+            exporting = outputs.export.worker if outputs.export else self._flusher
+            exporting.flush(0)
+            return all([outputs.delivery.flush(left()), exporting.flush(left()), is_checked])
         except Exception:
             report_bug("flushing")
             return False
 
     def shutdown(self) -> None:
-        """Judges every run that is still open and delivers what is pending, for ten seconds each at most."""
-        if self._stopped:
-            return
-        self._close_all()
-        self._stopped = True
-        _stop(self._delivery, self._export)
+        """Judges every run that is still open and delivers what is pending, for as long as that makes progress."""
+        if not self._stopped:
+            self._before_shutdown()
+            self._stopped = True
+            self._flusher.close(0)
+            self._stop(self._outputs.delivery, self._outputs.export)
 
-    @staticmethod
-    def _running() -> "list[EvidenceProcessor]":
-        return [each for each in watchers.watchers() if isinstance(each, EvidenceProcessor) and not each._stopped]
+    # For the decorators
 
-    def _configure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
-        if exporter is not None and not callable(getattr(exporter, "export", None)):
-            raise TypeError(f"exporter must be a SpanExporter, not {type(exporter).__name__}")
-        given = {name: value for name, value in options.items() if value is not None}
-        options = from_environment(*{"alerts", "store", "idle_timeout_s"} - given.keys()) | given
-        alerts, sinks, store = options.pop("alerts", None), options.pop("sinks", ()), options.pop("store", None)
-        provider, idle_timeout_s = options.pop("tracer_provider", None), options.pop("idle_timeout_s", _IDLE_TIMEOUT_S)
-        if not idle_timeout_s > 0:
-            raise ValueError(f"idle_timeout_s must be above 0, not {idle_timeout_s!r}")
-        settings = settings_from(**options)
-        if store:
-            from otel_evidence._store import Store
+    @property
+    def _settings(self) -> Settings:
+        return self._outputs.settings
 
-            sinks = [sinks, Store(store)] if callable(sinks) else [*sinks, Store(store)]
-        self._delivery = Delivery(alerts, sinks, content=settings.privacy.content)
-        self._settings, self._provider, self._idle_timeout_s = settings, provider, idle_timeout_s
-        if exporter is not None and (self._export is None or self._export.exporter is not exporter):
-            self._export = Export(exporter, settings.privacy)
-        elif self._export is not None:
-            self._export.privacy = settings.privacy
+    def _end_own(self, span: Any, end_ns: int) -> None:
+        """A decorator's span is over, though the SDK will hear of that only from the span worker."""
+        self._ended(*self._runs.end(span, end_ns))
 
-    def _reconfigure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
-        self._backlog.finish()  # runs that have ended keep the settings that they ended under
-        delivery, export = self._delivery, self._export
-        self._configure(exporter, options)
-        _stop(delivery, None if export is self._export else export)
+    def _with_earlier_turns(self, run: Run) -> Run:
+        if run.session is not None:
+            self._checks.worker.flush(_BRIEF_WAIT_S)
+        return self._checks.memory.recall(run, time.monotonic())
 
-    def _judge_soon(self, batches: Sequence[Closed]) -> None:
-        """At once, unless the run is large, turns out slow, or has one of its trace waiting before it."""
-        for closed in batches:
-            trace_id, size_bytes = closed.nodes[-1].context.trace_id, closed.size_bytes()
-            if size_bytes <= MAX_INLINE_BYTES and not self._backlog.has(trace_id):
-                with suppress(TooSlow):
-                    self._judge([closed], Stopwatch())
-                    continue
-            may_wait = self._export is not None or self._backlog.precede(self._tracer_provider())
-            if not (may_wait and self._backlog.add(partial(self._judge, [closed]), trace_id, size_bytes)):
-                self._judge([closed])
+    # Runs
 
-    def _release(self, export: Export, trace_id: int) -> None:
-        """An unsampled trace is let go only after its last verdict, which may flag it."""
-        if not (self._backlog.has(trace_id) and self._backlog.add(partial(export.release, trace_id), trace_id, 0)):
-            export.release(trace_id)
+    def _ended(self, runs: Sequence[RunSpans], root: Node | None) -> None:
+        self._queue(runs)
+        if root is not None and (export := self._outputs.export) and not root.context.trace_flags.sampled:
+            # The trace is over here. It is let go after its last verdict, which may flag it.
+            release = partial(export.release, root.context.trace_id)
+            if not (root.has_marks and self._checks.then(release)):
+                release()
+        if runs and process.is_pool_worker() and not sdk_compat.is_our_thread():
+            left = _countdown(_BRIEF_WAIT_S)
+            self._checks.worker.flush(left())
+            self._outputs.delivery.flush(left())
 
-    def _judge(self, batches: Sequence[Closed], pace: Stopwatch | None = None) -> None:
-        for closed in batches:
-            try:
-                outlet = self._export or self._tracer_provider()
-                judge_closed(closed, self._settings, self._delivery, outlet, self._resource, pace)
-            except TooSlow:
-                raise
-            except Exception:
-                report_bug("checking a run")
-
-    def _tracer_provider(self) -> Any:
-        return self._provider or trace.get_tracer_provider()
-
-    def _flush_provider(self) -> threading.Event:
-        """Processors added before us were flushed before our latest verdict spans, and would ignore a timeout."""
-        done = threading.Event()
-
-        def flush() -> None:
-            try:
-                getattr(self._tracer_provider(), "force_flush", lambda: None)()
-            finally:
-                done.set()
-
-        try:
-            threading.Thread(target=flush, name=_FLUSH_THREAD, daemon=True).start()
-        except RuntimeError:  # no threads are left, or the interpreter is exiting
-            flush()
-        return done
+    def _queue(self, runs: Sequence[RunSpans]) -> None:
+        for spans in runs:
+            self._checks.add(spans, self._outputs)
 
     def _sweep(self) -> bool:
-        try:
-            self._judge(self._buffer.sweep(self._idle_timeout_s, "idle"))
-        except Exception:
-            report_bug("closing idle runs")
-        return not self._stopped and not self._buffer.is_empty()
+        load_checker()
+        self._queue(self._runs.sweep(self._idle_timeout_s, "idle"))
+        return not self._stopped and not self._runs.is_empty()
 
-    def _close_all(self) -> None:
+    def _catch_up(self, timeout_s: float) -> bool:
+        left = _countdown(timeout_s)
+        is_finished = shared.span_worker.flush(left())
+        self._queue(self._runs.sweep(0, "flush"))
+        return self._checks.worker.flush(left()) and is_finished
+
+    def _work_mark(self) -> tuple[int, int]:
+        return shared.span_worker.queued, self._checks.worker.queued
+
+    # Life cycle
+
+    def _meet_provider(self, span: Span) -> None:
+        self._span_processors = sdk_compat.processors_of(span)
+        sdk_compat.go_first(self._span_processors, self)
+        if (provider := self._outputs.provider) is not None:
+            sdk_compat.go_first(getattr(provider.get_tracer(names.VERDICT_SCOPE), "span_processor", None), self)
+
+    def _before_flush(self, timeout_s: float) -> None:
         try:
-            self._backlog.finish()
-            self._judge(self._buffer.drain())
+            if not (self._stopped or sdk_compat.is_our_thread()) and self._catch_up(timeout_s):
+                self._flushed_at = self._work_mark()
+        except Exception:
+            report_bug("flushing")
+
+    def _before_shutdown(self) -> None:
+        try:
+            if not self._stopped:
+                shared.span_worker.flush(self._limits.stall_s, while_moving=True)
+                self._queue(self._runs.drain())
+                self._checks.finish(self._limits.stall_s)
         except Exception:
             report_bug("closing open runs")
 
-    def _after_fork(self) -> None:
-        """The child has none of our threads, and the parent will deliver what was pending."""
-        self._buffer.reset()
-        self._janitor.reset()
-        self._backlog.reset()
-        if self._export is not None:
-            self._export.reset()
+    def _at_exit(self) -> None:
+        self._before_shutdown()
+        if process.is_child():  # where nobody shuts the provider down
+            self.force_flush(int(self._limits.stall_s * 1000))
+
+    def _stop(self, delivery: Delivery, export: Export | None) -> None:
+        try:
+            if export is not None:
+                export.worker.flush(0)
+            delivery.shutdown(self._limits.stall_s)
+            if export is not None:
+                export.shutdown()
+        except Exception:
+            report_bug("shutting down")
+
+    def _reconfigure(self, exporter: SpanExporter | None, options: dict[str, Any]) -> None:
+        old = self._outputs
+        new = _configure(exporter, options, self._limits, old.export)
+        # Runs that have ended keep the settings and the exporter that they ended under.
+        for worker in (shared.span_worker, self._checks.worker):
+            worker.flush(self._limits.stall_s, while_moving=True)
+        self._outputs, self._idle_timeout_s = new
+        self._runs.ignore, self._span_processors = self._settings.ignore, None
+        if (export := self._outputs.export) is not None and export is old.export:
+            export.worker.flush(0)
+            export.privacy = self._settings.privacy
+        self._stop(old.delivery, None if export is old.export else old.export)
 
 
-def _stop(delivery: Delivery, export: Export | None) -> None:
-    deadline = time.monotonic() + SHUTDOWN_TIMEOUT_S
-    try:
-        exported = export and export.start_flush(stop=True)
-        delivery.shutdown(_left(deadline))
-        if export and exported and not exported.wait(_left(deadline)):
-            export.discard()
-    except Exception:
-        report_bug("shutting down")
+def running() -> list[EvidenceProcessor]:
+    """The application's processors that have not been shut down."""
+    found = (each for each in shared.processors() if isinstance(each, EvidenceProcessor))
+    return [each for each in found if each._is_applications and not each._stopped]
 
 
-def _left(deadline: float) -> float:
-    return max(0.0, deadline - time.monotonic())
+def _configure(exporter: Any, options: dict[str, Any], limits: Limits, export: Export | None) -> tuple[Outputs, float]:
+    """Also returns the idle timeout. `export` is kept unless another exporter is given."""
+    exporters = [] if exporter is None else list(exporter) if isinstance(exporter, list | tuple) else [exporter]
+    if wrong := [each for each in exporters if not callable(getattr(each, "export", None))]:
+        raise TypeError(f"exporter must be a SpanExporter, not {type(wrong[0]).__name__}")
+    given = {name: value for name, value in options.items() if value is not None}
+    options = from_environment(*{"alerts", "store", "idle_timeout_s", "check_rate"} - given.keys()) | given
+    alerts, sinks, store = options.pop("alerts", None), options.pop("sinks", ()), options.pop("store", None)
+    provider, idle_timeout_s = options.pop("tracer_provider", None), options.pop("idle_timeout_s", 30.0)
+    check_rate = options.pop("check_rate", 1.0)
+    if not (isinstance(idle_timeout_s, int | float) and idle_timeout_s > 0):
+        raise ValueError(f"idle_timeout_s must be above 0, not {idle_timeout_s!r}")
+    if not (isinstance(check_rate, int | float) and 0 <= check_rate <= 1):
+        raise ValueError(f"check_rate must be a number from 0 to 1, not {check_rate!r}")
+    settings = settings_from(**options)
+    if store:
+        from otel_evidence._store import Store
+
+        sinks = [sinks, Store(store)] if callable(sinks) else [*sinks, Store(store)]
+    delivery = Delivery(alerts, sinks, content=settings.privacy.content)
+    if exporters and (export is None or export.exporters != exporters):
+        export = Export(exporters, settings.privacy, limits)
+    return Outputs(settings, check_rate, delivery, export, provider), idle_timeout_s
 
 
-def _weakly(method: Callable[[], None]) -> Callable[[], None]:
-    weak = WeakMethod(method)
-    return lambda: (weak() or (lambda: None))()
+def _countdown(timeout_s: float) -> Callable[[], float]:
+    deadline = time.monotonic() + timeout_s
+    return lambda: max(0.0, deadline - time.monotonic())

@@ -8,6 +8,8 @@ from opentelemetry.sdk.trace.sampling import DEFAULT_ON, Decision, ParentBasedTr
 from opentelemetry.trace import Link, SpanKind
 from opentelemetry.util.types import Attributes
 
+from otel_evidence._health import warn_once
+
 
 class EvidenceSampler(Sampler):
     """Samples what `inner` samples, and records the rest for processors alone. It must be the outermost sampler.
@@ -46,4 +48,5 @@ def from_ratio(ratio: str | None) -> EvidenceSampler:
     try:
         return EvidenceSampler(ParentBasedTraceIdRatio(float(ratio or 1)))
     except ValueError:
-        raise ValueError(f"OTEL_TRACES_SAMPLER_ARG must be a ratio from 0 to 1, not {ratio!r}") from None
+        warn_once(f"OTEL_TRACES_SAMPLER_ARG must be a ratio from 0 to 1, not {ratio!r}; using 1, as the SDK does")
+        return EvidenceSampler(ParentBasedTraceIdRatio(1))

@@ -11,9 +11,8 @@ from pathlib import Path
 import pytest
 from opentelemetry import context
 
-from otel_evidence._delivery import outbox
-from otel_evidence._delivery.delivery import Delivery
 from otel_evidence._health import counts
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._model import Status
 from tests.alerts.samples import LINK, right, wrong
 from tests.alerts.stand_ins import dead_address, endpoint
@@ -37,7 +36,7 @@ def gate():
 
 
 def run_script(body, **env):
-    head = "from otel_evidence._delivery.delivery import Delivery\nfrom tests.alerts.samples import wrong\n"
+    head = "from otel_evidence._judging.delivery import Delivery\nfrom tests.alerts.samples import wrong\n"
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", head + body]
     root = Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, env=os.environ | env, capture_output=True, timeout=WAIT_S, check=False)
@@ -97,10 +96,9 @@ def test_hanging_target_holds_up_nobody_and_what_it_missed_is_counted(gate, loss
     assert delivery.shutdown(WAIT_S)  # a second one does not wait for the same target again
 
 
-@pytest.mark.parametrize(("limit", "value"), [("MAX_VERDICTS", 4), ("MAX_CHARS", 4 * 9)])
-def test_full_queue_drops_and_counts(limit, value, gate, losses, monkeypatch):
-    monkeypatch.setattr(outbox, limit, value)
-    slow_sink, slow_alert = Delivery([], gate.hang), Delivery(gate.hang)
+@pytest.mark.parametrize(("limit", "value"), [("max_verdicts", 4), ("max_chars", 4 * 9)])
+def test_full_queue_drops_and_counts(limit, value, gate, losses):
+    slow_sink, slow_alert = Delivery([], gate.hang, **{limit: value}), Delivery(gate.hang, **{limit: value})
     for source in "abcdefg":
         slow_sink.submit(wrong(source=source))
         slow_alert.submit(wrong(source=source))
@@ -193,10 +191,9 @@ def test_caller_delivers_when_no_thread_can_start(monkeypatch):
     assert [alert.repeats for alert in alerts] == [0, 1]
 
 
-def test_shutdown_cuts_a_long_back_off_short_and_leaves_the_hosts_random_numbers_alone(monkeypatch, losses):
-    monkeypatch.setattr(outbox, "BACKOFF_S", (300,))
+def test_shutdown_cuts_a_long_back_off_short_and_leaves_the_hosts_random_numbers_alone(losses):
     with dead_address() as address:
-        state, delivery = random.getstate(), Delivery(f"http://{address}")
+        state, delivery = random.getstate(), Delivery(f"http://{address}", backoff_s=[300])
         delivery.submit(wrong())
         assert not delivery.flush(0.1)
         assert delivery.shutdown(WAIT_S)
@@ -224,9 +221,8 @@ def test_exit_without_shutdown_sends_the_alert_and_its_count():
 
 def test_exit_does_not_wait_for_ever_for_a_hanging_target():
     done = run_script("""
-import time, otel_evidence._delivery.delivery as module
-module.EXIT_TIMEOUT_S = 0.05
-d = Delivery(lambda _: time.sleep(600)); d.submit(wrong())
+import time
+d = Delivery(lambda _: time.sleep(600), exit_timeout_s=0.05); d.submit(wrong())
 """)
     assert b"had not finished at shutdown" in done.stderr
 

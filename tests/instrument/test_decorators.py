@@ -260,10 +260,10 @@ def test_a_bug_of_ours_never_reaches_the_host(traced, guarded, monkeypatch, capl
     def broken(*args, **kwargs):
         raise RuntimeError("the user's text")
 
-    monkeypatch.setattr("otel_evidence._instrument.recorder.span_text", broken)
-    monkeypatch.setattr("otel_evidence._processor.judging.read_runs", broken)
+    monkeypatch.setattr("otel_evidence._instrument.writer.span_text", broken)
+    monkeypatch.setattr("otel_evidence._processor.checks.read_runs", broken)
     assert support("退款7天") == "退款7天"
-    assert traced.losses["internal_error"] > 0
+    assert (traced.verdicts, traced.losses["internal_error"] > 0) == ([], True)
     assert "RuntimeError" in caplog.text
     assert "the user's text" not in caplog.text
 
@@ -313,6 +313,7 @@ def test_a_finished_call_is_freed_without_the_garbage_collector(traced):
     gc.disable()
     try:
         ev.tool(lambda: spans.append(weakref.ref(trace.get_current_span())))()
+        assert traced.processor.force_flush()
         assert spans[0]() is None
     finally:
         gc.enable()

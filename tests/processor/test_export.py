@@ -1,6 +1,8 @@
 import pytest
 from opentelemetry import context, trace
+from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
+from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
 from opentelemetry.trace import NonRecordingSpan, SpanContext
 
@@ -27,7 +29,7 @@ def test_every_answer_is_checked_and_only_the_flagged_trace_is_exported_whole(tr
     assert {f"{span.context.trace_id:032x}" for span in traced.spans()} == {traced.alerts[0].trace_id}
     assert len(traced.spans()) == 8
     assert all(span.context.trace_flags.sampled for span in traced.spans())
-    assert traced.processor._export._held == {}
+    assert traced.processor._outputs.export._held == {}
 
 
 def test_without_the_exporter_the_flagged_verdict_span_alone_is_kept(tracing):
@@ -44,9 +46,8 @@ def test_a_caller_that_did_not_sample_hides_no_answer(tracing):
     assert (traced.verdict.status, traced.spans()) == ("supported", [])
 
 
-def test_unsampled_spans_are_held_up_to_a_cap(tracing, monkeypatch):
-    monkeypatch.setattr("otel_evidence._processor.export.MAX_HELD_SPANS", 5)
-    traced = tracing(provider=exporting(0), owns_exporter=True)
+def test_unsampled_spans_are_held_up_to_a_cap(tracing):
+    traced = tracing(provider=exporting(0), owns_exporter=True, limits={"unsampled_spans": 5})
     with traced.tracer.start_as_current_span("socket"):
         for _ in range(6):
             traced.tracer.start_span("query").end()
@@ -85,8 +86,8 @@ def test_nothing_is_kept_for_spans_that_have_nothing_to_do_with_an_agent(tracing
     traced = tracing(provider=exporting(ratio), owns_exporter=True)
     with traced.tracer.start_as_current_span("request"):
         traced.tracer.start_span("query", attributes={"db.system": "sqlite"}).end()
-    assert traced.processor._buffer.is_empty()
-    assert traced.processor._export._held == {}
+    assert traced.processor._runs.is_empty()
+    assert traced.processor._outputs.export._held == {}
     assert [span.name for span in traced.spans()] == ["query", "request"] * ratio
 
 
@@ -99,3 +100,54 @@ def test_a_secret_outside_the_attributes_is_redacted_too(tracing):
     for span in spans:
         span.end()
     assert ["hunter2x" in span.to_json() for span in traced.spans()] == [False] * 4
+
+
+class Receiver(SpanExporter):
+    """Refuses a request over its limit, as a proxy does with 413."""
+
+    def __init__(self, max_bytes):
+        self.max_bytes, self.sizes, self.names = max_bytes, [], []
+
+    def export(self, spans):
+        self.sizes.append(encode_spans(spans).ByteSize())
+        if self.sizes[-1] > self.max_bytes:
+            return SpanExportResult.FAILURE
+        self.names += [span.name for span in spans]
+        return SpanExportResult.SUCCESS
+
+
+def send(tracing, receiver, texts):
+    traced = tracing(exporter=receiver, owns_exporter=True, redact=False, redact_personal=False)
+    for n, text in enumerate(texts):
+        traced.tracer.start_span(str(n), attributes={"note": text}).end()
+    assert traced.processor.force_flush()
+    return traced.losses
+
+
+@pytest.mark.parametrize("text", ["some words " * 4000, "退款七天" * 4000], ids=["ascii", "chinese"])
+def test_batches_stay_under_a_mebibyte(tracing, text):
+    receiver = Receiver(2**20)
+    assert send(tracing, receiver, [text] * 100) == {}
+    assert (len(receiver.names), max(receiver.sizes) < 2**20) == (100, True)
+
+
+def test_a_refused_batch_is_split_and_only_a_span_that_is_too_large_alone_is_lost(tracing):
+    receiver = Receiver(100_000)
+    assert send(tracing, receiver, ["x" * 200_000] + ["x" * 10_000] * 60) == {"export_failed": 1}
+    assert sorted(map(int, receiver.names)) == list(range(1, 61))
+
+
+def test_a_receiver_that_is_down_is_not_tried_once_for_each_span(tracing):
+    receiver = Receiver(0)
+    assert send(tracing, receiver, ["x" * 10_000] * 60) == {"export_failed": 60}
+    assert len(receiver.sizes) == 2
+
+
+def test_a_secret_in_an_open_calls_arguments_is_taken_out_of_the_span_below_it(tracing, monkeypatch):
+    monkeypatch.setenv("OTEL_BSP_MAX_EXPORT_BATCH_SIZE", "1")
+    traced = tracing(owns_exporter=True)
+    with ev.action("login", arguments={"password": "hunter2x"}):
+        traced.tracer.start_span("GET", attributes={"url.full": "https://example.com/hunter2x"}).end()
+        assert traced.processor._outputs.export.worker.flush(30)
+        [request] = traced.exporter.get_finished_spans()
+    assert "hunter2x" not in request.to_json()

@@ -3,6 +3,7 @@
 import asyncio
 import contextvars
 import gc
+import json
 import random
 import threading
 import time
@@ -14,7 +15,6 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 import otel_evidence as ev
 from otel_evidence._health import counts
-from otel_evidence._live import buffer, holdings
 from tests.tracing import lookup, support
 
 
@@ -34,7 +34,7 @@ def test_64_threads_each_get_their_own_verdict(traced):
         answers = [answer for three in pool.map(work, range(64)) for answer in three]
     assert sorted(verdict.answer for verdict in traced.verdicts) == sorted(answers)
     assert {(verdict.status, verdict.actions) for verdict in traced.verdicts} == {("supported", 1)}
-    assert traced.processor._buffer.is_empty()
+    assert traced.processor._runs.is_empty()
 
 
 class Exporter(SpanExporter):
@@ -51,9 +51,13 @@ def test_an_exporter_that_fails_is_counted(tracing, export):
 
 def test_an_exporter_that_hangs_holds_up_neither_the_host_nor_alerts(tracing, monkeypatch):
     monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "8")
-    monkeypatch.setattr("otel_evidence._processor.processor.SHUTDOWN_TIMEOUT_S", 0.05)
     release, alerted = threading.Event(), threading.Event()
-    traced = tracing(exporter=Exporter(lambda _: release.wait()), owns_exporter=True, alerts=[lambda _: alerted.set()])
+    traced = tracing(
+        exporter=Exporter(lambda _: release.wait()),
+        owns_exporter=True,
+        alerts=[lambda _: alerted.set()],
+        limits={"stall_s": 0.3},
+    )
     assert [support("退款14天") for _ in range(10)] == ["退款14天"] * 10
     assert alerted.wait(10)
     assert traced.processor.force_flush(20) is False
@@ -125,6 +129,35 @@ def step_back(monkeypatch):
     return step
 
 
+@pytest.mark.parametrize("tool", ["ours", "theirs"])
+def test_a_clock_that_stands_still_for_a_whole_run_keeps_its_order(traced, monkeypatch, tool):
+    now_ns = time.time_ns()
+    for name in ("time.time_ns", "opentelemetry.sdk.trace.time_ns"):
+        monkeypatch.setattr(name, lambda: now_ns)
+
+    def span(operation, **attributes):
+        attributes = {f"gen_ai.{key.replace('_', '.')}": value for key, value in attributes.items()}
+        return traced.tracer.start_as_current_span(
+            operation, attributes={"gen_ai.operation.name": operation, **attributes}
+        )
+
+    def reply(**part):
+        with span("chat", output_messages=json.dumps([{"role": "assistant", "parts": [part]}])):
+            pass
+
+    for _ in range(20):
+        with span("invoke_agent"):
+            reply(type="tool_call", id="1", name="days")
+            if tool == "ours":
+                days(7)
+            else:
+                with span("execute_tool", tool_name="days", tool_call_result="Refunds take 7 days."):
+                    pass
+            reply(type="text", content="Refunds take 7 days.")
+    assert [verdict.status for verdict in traced.verdicts] == ["supported"] * 20
+    assert {(span.start_time, span.end_time) for span in traced.spans("verdict")} == {(now_ns, now_ns)}
+
+
 def test_a_clock_that_steps_back_does_not_reorder_our_spans(traced, step_back):
     with ev.run():
         policy = lookup()
@@ -144,13 +177,13 @@ def test_a_clock_that_steps_back_under_other_spans_raises_no_alarm(traced, step_
 @pytest.mark.parametrize(
     ("limit", "value", "loss"),
     [
-        ("MAX_RUN_SPANS", 10, "run_too_large"),
-        ("MAX_RUN_BYTES", 30_000, "run_too_large"),
-        ("MAX_BYTES", 30_000, "buffer_full"),
+        ("run_spans", 10, "run_too_large"),
+        ("run_bytes", 30_000, "run_too_large"),
+        ("open_bytes", 30_000, "buffer_full"),
     ],
 )
-def test_evidence_dropped_at_a_cap_raises_no_alarm(traced, monkeypatch, limit, value, loss):
-    monkeypatch.setattr(holdings, limit, value)
+def test_evidence_dropped_at_a_cap_raises_no_alarm(tracing, limit, value, loss):
+    traced = tracing(limits={limit: value})
     with ev.run():
         first = days(7)
         for _ in range(20):
@@ -159,7 +192,7 @@ def test_evidence_dropped_at_a_cap_raises_no_alarm(traced, monkeypatch, limit, v
     assert traced.verdict.status == "unverifiable"
     assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
     assert traced.losses[loss] > 0
-    assert traced.processor._buffer._held.bytes == 0
+    assert traced.processor._runs._held.bytes == 0
 
 
 def start_and_forget():
@@ -174,16 +207,16 @@ def test_runs_that_the_host_let_go_of_are_closed_and_counted(traced):
     gc.collect()
     assert [(verdict.status, verdict.stop_reason) for verdict in traced.verdicts] == [("no_answer", "abandoned")] * 3
     assert counts("evidence.runs.closed") - before == {"abandoned": 3}
-    assert traced.processor._buffer.is_empty()
+    assert traced.processor._runs.is_empty()
 
 
-def test_runs_that_never_end_are_evicted_oldest_first(traced, monkeypatch):
-    monkeypatch.setattr(buffer, "MAX_OPEN_SPANS", 10)
+def test_runs_that_never_end_are_evicted_oldest_first(tracing):
+    traced = tracing(limits={"open_spans": 10})
     held = [contextvars.copy_context() for _ in range(30)]
     for context in held:
         context.run(start_and_forget)
     assert len(traced.verdicts) == traced.losses["too_many_open_spans"] >= 20
-    assert len(traced.processor._buffer) <= 10
+    assert len(traced.processor._runs) <= 10
     held[0].run(ev.final, "退款7天")
     assert traced.alerts == []
 

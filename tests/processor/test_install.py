@@ -14,7 +14,7 @@ from tests.tracing import support
 def _fresh(no_provider, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
     monkeypatch.setattr(install, "_installed", None)
-    monkeypatch.setattr("otel_evidence._live.watchers._watchers", [])
+    monkeypatch.setattr("otel_evidence._live.shared._processors", [])
     monkeypatch.setattr(trace, "_set_tracer_provider", trace._set_tracer_provider)
 
 
@@ -89,6 +89,39 @@ def test_a_wrong_variable_is_named_and_installs_nothing(monkeypatch, variable):
     with pytest.raises(ValueError, match=f"{variable} must"):
         ev.setup()
     assert isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider)
+
+
+@pytest.mark.parametrize(
+    "variable",
+    ["BSP_MAX_QUEUE_SIZE", "BSP_MAX_EXPORT_BATCH_SIZE", "BSP_SCHEDULE_DELAY", "TRACES_SAMPLER", "TRACES_SAMPLER_ARG"],
+)
+@pytest.mark.parametrize("value", ["5s", "1.5", "-1"])
+def test_a_standard_variable_that_is_wrong_falls_back_on_its_default(monkeypatch, caplog, variable, value):
+    monkeypatch.setenv("OTEL_TRACES_SAMPLER", "otel_evidence")
+    monkeypatch.setenv(f"OTEL_{variable}", value)
+    exporter = InMemorySpanExporter()
+    ev.setup(exporter=exporter, alerts=[])
+    ask()
+    assert (len(exporter.get_finished_spans()), bool(caplog.text)) == (5, True)
+
+
+def test_a_provider_that_would_drop_its_exporter_for_us_is_told_not_to():
+    class Phoenix(TracerProvider):
+        def add_span_processor(self, processor, *, replace_default_processor=True):
+            self.replaced = replace_default_processor
+
+    trace.set_tracer_provider(provider := Phoenix())
+    ev.setup()
+    assert provider.replaced is False
+
+
+def test_the_fixture_leaves_the_instrumentors_processor_running(caplog):
+    trace.set_tracer_provider(TracerProvider())
+    instrument()
+    with ev.testing.Evidence() as evidence:
+        support("退款7天")
+    ask()
+    assert (len(evidence.verdicts), "退款14天" in caplog.text) == (1, True)
 
 
 def test_the_instrumentor_waits_for_a_provider_of_another_class(caplog):

@@ -1,5 +1,6 @@
 """Faults that need a process of their own."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -146,3 +147,33 @@ def test_refs_differ_across_forks_and_seeds():
         print(new_id())
     """)
     assert len(set(done.stdout.split())) == 3
+
+
+CHILDREN = {
+    "process": "children = [mp.Process(target=support, args=[14]) for _ in range(3)]\n"
+    "    [child.start() for child in children], [child.join() for child in children]",
+    "pool": "with mp.Pool(2) as pool:\n        pool.map(support, [14] * 3)",
+    "executor": "with ProcessPoolExecutor(2, mp) as pool:\n        list(pool.map(support, [14] * 3))",
+}
+
+
+@pytest.mark.parametrize("children", CHILDREN)
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_multiprocessing_child_delivers_without_a_flush(method, children):
+    main = f"""
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+if __name__ == "__main__":
+    mp = multiprocessing.get_context("{method}")
+    support(7)
+    {CHILDREN[children]}
+"""
+    Path("main.py").write_text(PRELUDE + main, encoding="utf-8")
+    done = subprocess.run([sys.executable, "-W", "ignore", "main.py"], capture_output=True, text=True, timeout=120)
+    assert (done.returncode, done.stderr, verdicts()) == (0, "", [RIGHT] + [WRONG] * 3)
+
+
+def test_making_the_processor_starts_no_thread_and_leaves_the_checker_for_later():
+    done = run("import threading; print(threading.active_count(), 'otel_evidence._checker' in sys.modules)")
+    assert done.stdout.split() == ["1", "False"]

@@ -54,11 +54,11 @@ def test_the_verdict_is_exported_on_either_side_of_a_batch_processor(no_provider
     trace.set_tracer_provider(provider)
     with ev.run():
         ev.final("退款14天")
-        straggler = provider.get_tracer("app").start_span("background") if finish == "force_flush" else None
+        straggler = provider.get_tracer("app").start_span("background")
     getattr(provider, finish)()
     assert "verdict unsupported" in [span.name for span in exporter.get_finished_spans()]
     assert len(alerts) == 1
-    assert straggler is None or straggler.is_recording()
+    assert straggler.is_recording()
 
 
 @pytest.mark.parametrize("prefix", ["", "evidence."])
@@ -90,7 +90,7 @@ def test_a_run_waits_for_a_tool_that_outlives_it(traced):
     assert not [span for span in traced.exporter.get_finished_spans() if span.name.startswith("verdict")]
     elsewhere.run(late.__exit__, None, None, None)
     assert (traced.verdict.status, traced.verdict.actions) == ("supported", 2)
-    assert traced.processor._buffer.is_empty()
+    assert traced.processor._runs.is_empty()
 
 
 def test_a_run_stops_waiting_after_the_idle_timeout(tracing):
@@ -153,13 +153,13 @@ def test_nothing_is_kept_for_a_span_that_has_nothing_to_do_with_an_agent(traced)
         traced.exporter.clear()
         gc.collect()
         assert ended() is None
-    assert traced.processor._buffer.is_empty()
+    assert traced.processor._runs.is_empty()
     assert traced.verdicts == []
 
 
 def test_a_tool_in_its_own_process_gets_no_verdict(traced):
     lookup()
-    assert (traced.verdicts, len(traced.processor._buffer)) == ([], 0)
+    assert (traced.verdicts, len(traced.processor._runs)) == ([], 0)
 
 
 def test_the_strictest_privacy_of_two_processors_wins(traced):
@@ -176,6 +176,9 @@ def test_the_strictest_privacy_of_two_processors_wins(traced):
         ({"content": "some"}, ValueError, "content"),
         ({"trace_url": "{trace}"}, ValueError, "trace_url"),
         ({"idle_timeout_s": 0}, ValueError, "idle_timeout_s"),
+        ({"check_rate": 10}, ValueError, "check_rate"),
+        ({"ignore": [1]}, TypeError, "ignore"),
+        ({"mutes": "no-such-file.toml"}, ValueError, "no-such-file"),
         ({"alert": [print]}, TypeError, "unknown option 'alert'"),
         ({"exporter": print}, TypeError, "SpanExporter"),
     ],
@@ -216,7 +219,7 @@ def test_a_span_without_the_sdks_inner_fields_takes_the_long_way(traced):
     span = ReadableSpan("query", SpanContext(1, 1, is_remote=False), attributes={"db.system": "sqlite"})
     traced.processor.on_start(span)
     traced.processor.on_end(span)
-    assert traced.processor._buffer.is_empty()
+    assert traced.processor._runs.is_empty()
 
 
 def test_content_none_keeps_the_answer_out_of_the_log(tracing, caplog):

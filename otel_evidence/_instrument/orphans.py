@@ -8,12 +8,12 @@ from opentelemetry.context import Context
 from otel_evidence._health import count_loss, warn_once
 
 
-class Stray(NamedTuple):
+class OrphanedCall(NamedTuple):
     thread: int
     source: str
 
 
-latest: Stray | None = None
+latest: OrphanedCall | None = None
 
 
 def note(source: str, context: Context) -> None:
@@ -22,11 +22,11 @@ def note(source: str, context: Context) -> None:
     thread = threading.current_thread()
     in_pool = thread.name.startswith(("ThreadPoolExecutor", "asyncio_"))
     if in_pool or (not context and thread is not threading.main_thread()):
-        latest = Stray(threading.get_ident(), source)
+        latest = OrphanedCall(threading.get_ident(), source)
 
 
-def gap_since(before: Stray | None) -> str | None:
-    """A call that strayed in another thread during a run was most likely sent there by that run."""
+def gap_since(before: OrphanedCall | None) -> str | None:
+    """A call that was orphaned in another thread during a run was most likely sent there by that run."""
     if latest is None or latest is before or latest.thread == threading.get_ident():
         return None
     gap = f"orphaned tool call: {latest.source} ran in another thread outside any run; submit it through ev.bind"

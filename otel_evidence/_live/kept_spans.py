@@ -1,20 +1,18 @@
 """The finished spans that open runs still need, within caps on each run and on all together."""
 
 from otel_evidence._health import count_loss
+from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node
 
-MAX_RUN_SPANS = 1_000
-MAX_RUN_BYTES = 16 << 20
-MAX_BYTES = 64 << 20
-
-TOO_LARGE = f"the run grew past {MAX_RUN_SPANS:,} spans or {MAX_RUN_BYTES >> 20} MiB, and its oldest were dropped"
-_FULL = f"open runs held over {MAX_BYTES >> 20} MiB, and the largest were emptied"
+TOO_LARGE = "the run had too many spans or too much text to hold, and its oldest spans were dropped"
+_FULL = "open runs held too much text, and the largest were emptied"
 
 
-class Holdings:
+class KeptSpans:
     """Spans are held by their nearest open ancestor, in its `kept`. The caller holds the lock."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
         self.bytes = 0
         self._holders: dict[Node, None] = {}
 
@@ -34,12 +32,12 @@ class Holdings:
         holder.lost = holder.lost or node.lost
         self.release(node)
 
-        if len(holder.kept) > MAX_RUN_SPANS or holder.kept_bytes > MAX_RUN_BYTES:
+        if len(holder.kept) > self._limits.run_spans or holder.kept_bytes > self._limits.run_bytes:
             self._shed(holder, len(holder.kept) // 2, TOO_LARGE, "run_too_large")
-        if self.bytes > MAX_BYTES:
+        if self.bytes > self._limits.open_bytes:
             for heavy in sorted(self._holders, key=lambda held: -held.kept_bytes):
                 self._shed(heavy, len(heavy.kept), _FULL, "buffer_full")
-                if self.bytes < MAX_BYTES * 0.9:
+                if self.bytes < self._limits.open_bytes * 0.9:
                     break
 
     def release(self, node: Node) -> None:

@@ -1,0 +1,20 @@
+"""What a processor may hold, and how long it may wait."""
+
+from typing import NamedTuple
+
+
+class Limits(NamedTuple):
+    open_spans: int = 50_000
+    #: For one open run, and for all together.
+    run_spans: int = 1_000
+    run_bytes: int = 16 << 20
+    open_bytes: int = 64 << 20
+    #: Runs that wait for their check.
+    waiting_runs: int = 10_000
+    waiting_bytes: int = 128 << 20
+    #: Unsampled spans, held in case their trace is flagged.
+    unsampled_spans: int = 10_000
+    #: Just under the 1 MiB that a default nginx takes.
+    batch_bytes: int = 900_000
+    #: Shutdown gives up on work that has made no progress for this long.
+    stall_s: float = 10.0

@@ -1,0 +1,218 @@
+"""The caller only records. Checks and redaction run in the background, and lose nothing by it."""
+
+import random
+import threading
+import time
+
+import pytest
+from opentelemetry import trace
+from opentelemetry.sdk.trace import ConcurrentMultiSpanProcessor, SpanProcessor, TracerProvider
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
+
+import otel_evidence as ev
+from otel_evidence._delivery import Worker
+from otel_evidence._health import counts
+from otel_evidence._instrument import writer
+from otel_evidence._judging import publish
+from otel_evidence._live import shared
+from tests.tracing import lookup, support
+
+
+class Judges:
+    """Notes the thread of each check that ends, and holds checks back until `go` is set."""
+
+    def __init__(self, monkeypatch):
+        self.threads, self.go, self.delay_s = [], threading.Event(), 0
+        judge = publish.judge
+
+        def watched(*args, **kwargs):
+            assert self.go.wait(60)
+            time.sleep(self.delay_s)
+            self.threads.append(threading.current_thread().name)
+            return judge(*args, **kwargs)
+
+        monkeypatch.setattr(publish, "judge", watched)
+
+
+@pytest.fixture
+def judges(monkeypatch):
+    judges = Judges(monkeypatch)
+    yield judges
+    judges.go.set()
+
+
+def test_a_run_returns_before_its_check_and_a_flush_waits_for_it(traced, judges):
+    assert support("退款14天") == "退款14天"
+    assert not traced.processor.force_flush(20)
+    judges.go.set()
+    assert (traced.verdict.status, len(traced.alerts)) == ("unsupported", 1)
+    assert judges.threads == ["otel_evidence checks"]
+
+
+def test_each_text_is_redacted_off_the_callers_thread_and_its_span_keeps_its_true_end(traced, monkeypatch):
+    seen, span_text = [], writer.span_text
+
+    def watched(text, *rules):
+        seen.append((text, threading.current_thread().name))
+        return span_text(text, *rules)
+
+    monkeypatch.setattr(writer, "span_text", watched)
+    with ev.run():
+        ev.final(lookup() + "。")
+    ended_ns = time.time_ns()
+    assert all(span.end_time <= ended_ns + 10_000 for span in traced.spans())
+    assert seen == [(text, "otel_evidence spans") for text in ('{"topic": "refund"}', "退款7天", "退款7天。")]
+
+
+def test_a_burst_of_a_thousand_runs_is_not_overload(tracing, judges):
+    traced = tracing(owns_exporter=True)
+    for _ in range(1000):
+        support("退款7天")
+    judges.go.set()
+    traced.provider.shutdown()
+    assert (len(traced.verdicts), len(traced.spans()), traced.losses) == (1000, 5000, {})
+
+
+@pytest.mark.parametrize("limits", [{"waiting_runs": 2}, {"waiting_bytes": 30_000}])
+def test_under_overload_checks_are_shed_and_counted_and_the_spans_still_go_out(tracing, judges, limits):
+    traced = tracing(limits=limits)
+    for _ in range(5):
+        support("退款14天")
+    judges.go.set()
+    assert (len(traced.verdicts), len(traced.spans("final")), traced.losses) == (2, 5, {"check_shed": 3})
+
+
+def test_a_span_for_which_the_worker_has_no_room_ends_without_its_text(traced, monkeypatch):
+    monkeypatch.setattr(
+        shared, "span_worker", Worker("spans", shared._finish_spans, max_items=1, batch_items=9, gather_s=60)
+    )
+    support("退款7天")
+    assert "evidence.text" not in traced.span("final").attributes
+    assert "overloaded" in traced.span("final").attributes["evidence.gap"]
+    assert (traced.verdict.status, traced.losses["span_text_shed"] > 0) == ("supported", True)
+
+
+def test_shutdown_waits_for_as_long_as_checks_make_progress(tracing, judges):
+    traced = tracing(limits={"stall_s": 1.0})
+    judges.go.set()
+    support("退款7天")
+    assert traced.verdict  # the checker is loaded
+    judges.delay_s = 0.05
+    for _ in range(40):
+        support("退款7天")
+    traced.provider.shutdown()
+    assert (len(traced.verdicts), traced.losses) == (41, {})
+
+
+def test_shutdown_gives_up_on_checks_that_stall_and_counts_each_once(tracing, judges):
+    traced = tracing(limits={"stall_s": 0.05})
+    for _ in range(3):
+        support("退款14天")
+    traced.provider.shutdown()
+    assert traced.losses["run_lost"] == 3
+
+
+def test_check_rate_chooses_a_share_and_keeps_a_sessions_turns_together(tracing):
+    traced, before = tracing(check_rate=0.25), counts("evidence.runs.closed")
+    for session in [*range(200)] * 2:
+        with ev.run(session=session):
+            ev.final("你好")
+    sessions = [verdict.session for verdict in traced.verdicts]
+    assert 60 < len(sessions) < 140
+    assert {sessions.count(session) for session in sessions} == {2}
+    assert counts("evidence.runs.closed") - before == {"ended": len(sessions), "unchecked": 400 - len(sessions)}
+
+
+def test_the_hosts_random_numbers_are_not_drawn_on_in_the_background(traced, judges):
+    support("退款14天")
+    state = random.getstate()
+    judges.go.set()
+    assert traced.span("verdict")
+    assert random.getstate() == state
+
+
+@pytest.mark.parametrize("finish", ["shutdown", "force_flush"])
+@pytest.mark.parametrize("pooled", [False, True])
+def test_a_batch_processor_that_was_added_first_still_gets_the_verdict(no_provider, judges, finish, pooled):
+    processors = ConcurrentMultiSpanProcessor(num_threads=1) if pooled else None
+    exporter, provider = (
+        InMemorySpanExporter(),
+        TracerProvider(active_span_processor=processors, shutdown_on_exit=False),
+    )
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    provider.add_span_processor(ev.EvidenceProcessor(alerts=[]))
+    trace.set_tracer_provider(provider)
+    support("退款14天")
+    threading.Timer(0.1, judges.go.set).start()
+    getattr(provider, finish)()
+    assert "verdict unsupported" in [span.name for span in exporter.get_finished_spans()]
+
+
+def test_an_unsampled_trace_waits_for_its_verdict(tracing, judges):
+    provider = TracerProvider(ev.EvidenceSampler(ParentBasedTraceIdRatio(0)), shutdown_on_exit=False)
+    traced = tracing(provider=provider, owns_exporter=True)
+    for reply in ("退款14天", "退款7天"):
+        with traced.tracer.start_as_current_span("request"):
+            support(reply)
+    judges.go.set()
+    assert len(traced.spans("action")) == 1
+    assert traced.processor._outputs.export._held == {}
+
+
+def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):
+    first, second = InMemorySpanExporter(), InMemorySpanExporter()
+    ev.setup(exporter=first, content="none", alerts=[])
+    support("退款14天")
+    support("退款15天")
+    threading.Timer(0.1, judges.go.set).start()
+    ev.setup(exporter=second, content="full").shutdown()
+    assert [span.name for span in first.get_finished_spans()].count("verdict unsupported") == 2
+    assert second.get_finished_spans() == ()
+
+
+def test_a_flush_that_we_cannot_finish_still_reaches_the_hosts_exporter(no_provider, judges):
+    exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
+    provider.add_span_processor(BatchSpanProcessor(exporter))
+    provider.add_span_processor(ev.EvidenceProcessor(alerts=[]))
+    trace.set_tracer_provider(provider)
+    support("退款14天")
+    provider.get_tracer("app").start_span("checkout").end()
+    assert not provider.force_flush(400)
+    assert "checkout" in [span.name for span in exporter.get_finished_spans()]
+
+
+def test_a_flush_from_the_background_does_not_wait_for_itself(traced, judges):
+    flushed = []
+
+    class FlushesOnVerdicts(SpanProcessor):
+        def on_end(self, span):
+            if span.name.startswith("verdict"):
+                flushed.append(traced.provider.force_flush(3000))
+
+        def force_flush(self, timeout_millis=0):
+            return True  # older SDKs take the default, None, for a failure
+
+    traced.provider.add_span_processor(FlushesOnVerdicts())
+    judges.go.set()
+    support("退款14天")
+    assert (traced.verdict.status, flushed) == ("unsupported", [True])
+
+
+def test_sub_agents_that_wait_are_not_judged_again_with_the_run_above(traced, judges):
+    ask = ev.tool(source="ask")(support)
+    with ev.run():
+        ask("退款7天")
+        ask("退款14天")
+        ev.final("你好")
+    judges.go.set()
+    assert [verdict.answer for verdict in traced.verdicts] == ["退款7天", "退款14天", "你好"]
+
+
+def test_runs_that_share_a_root_get_one_verdict_each(traced):
+    with traced.tracer.start_as_current_span("batch"):
+        for run_id, text in (("r1", "退款7天"), ("r2", "退款9天")):
+            for kind in ("observation", "final"):
+                traced.tracer.start_span(kind, attributes={"kind": kind, "run_id": run_id, "text": text}).end()
+    assert [verdict.run_id for verdict in traced.verdicts] == ["r1", "r2"]
