@@ -55,9 +55,6 @@ class Repeats:
     def has_counts(self) -> bool:
         return any(window.repeats for window in self._windows.values())
 
-    def next_due(self) -> float | None:
-        return next((window.ends for window in self._windows.values() if window.repeats), None)
-
     def drain(self) -> list[Verdict]:
         """Every pending count, due or not."""
         windows, self._windows = self._windows, OrderedDict()

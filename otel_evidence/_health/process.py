@@ -1,9 +1,11 @@
-"""Calls methods after a fork and at exit, without keeping their objects alive."""
+"""Forks and exits of the host's process. The methods that are registered here do not keep their objects alive."""
 
 import atexit
 import os
 import sys
+import threading
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from weakref import WeakMethod
 
@@ -20,6 +22,31 @@ def after_fork(method: Callable[[], object]) -> None:
 def at_exit(method: Callable[[], object]) -> None:
     """The method given last is called first, so a stage ends before those that it feeds."""
     _at_exit[WeakMethod(method, _at_exit.pop)] = None
+
+
+class BetweenForks:
+    """A block that a fork waits for: a child would hang on a module that our thread was importing at that moment."""
+
+    def __init__(self) -> None:
+        self._reset()
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(before=self._wait, after_in_parent=self._resume, after_in_child=self._reset)
+
+    def __enter__(self) -> None:
+        self._lock.acquire()
+
+    def __exit__(self, *_: object) -> None:
+        self._lock.release()
+
+    def _reset(self) -> None:
+        self._lock = threading.RLock()
+
+    def _wait(self) -> None:
+        self._lock.acquire(timeout=5)
+
+    def _resume(self) -> None:
+        with suppress(RuntimeError):  # the wait timed out
+            self._lock.release()
 
 
 def is_child() -> bool:

@@ -10,6 +10,7 @@ from opentelemetry.trace import Span
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import report_bug
+from otel_evidence._health.process import BetweenForks
 from otel_evidence._model import Run
 from otel_evidence._redaction import Secrets
 
@@ -19,6 +20,7 @@ if TYPE_CHECKING:  # decorators alone need not load the dialects
 
 #: In the context, inside `ev.ignore()`.
 IGNORED = context.create_key("otel_evidence.ignored")
+_working = BetweenForks()
 
 
 class Processor(Protocol):
@@ -33,11 +35,12 @@ class Processor(Protocol):
 
 
 def _finish_spans(jobs: list[Callable[[], None]]) -> None:
-    for job in jobs:
-        try:
-            job()
-        except Exception:
-            report_bug("finishing a span")
+    with _working:
+        for job in jobs:
+            try:
+                job()
+            except Exception:
+                report_bug("finishing a span")
 
 
 #: Redacts the text of the decorators' spans and ends them, with their true times.

@@ -1,6 +1,5 @@
 """The background side of the processor: the spans of a closed run become a published verdict."""
 
-import os
 import time
 import zlib
 from collections.abc import Callable
@@ -17,14 +16,16 @@ from opentelemetry.trace import NonRecordingSpan, TracerProvider
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import RunMemory, read_runs
 from otel_evidence._health import count_closed, count_loss, warn_once
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import BetweenForks, after_fork
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
-from otel_evidence._model import Run, Span, Status, Verdict, names
+from otel_evidence._model import Run, Status, Verdict, names
 from otel_evidence._processor.export import Export, sampled
+
+_working = BetweenForks()
 
 
 class Outputs(NamedTuple):
@@ -93,23 +94,19 @@ class Checks:
 @cache
 def load_checker() -> None:
     """Done on the worker, so that neither start-up nor a request pays for it."""
-    from otel_evidence._checker import warm_up
-    from otel_evidence._judging import publish, span_encoder  # noqa: F401
+    with _working:
+        from otel_evidence._checker import warm_up
+        from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
-    warm_up()
-    read_runs([Span("0", "0", None, "", 0, 0, {})])  # loads the readers of other libraries' spans
-
-
-if hasattr(os, "register_at_fork"):
-    # A child would wait for ever for a module that our thread was importing. This way all children share it, too.
-    os.register_at_fork(before=load_checker)
+        warm_up()
 
 
 def _work(batch: list[tuple[Callable[[], object], int]]) -> None:
     [(job, spans_mark)] = batch
     # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
     shared.span_worker.flush(1.0, up_to=spans_mark)
-    job()
+    with _working:
+        job()
 
 
 def _is_chosen(run: Run, rate: float) -> bool:

@@ -12,22 +12,22 @@ def brief(alerts):
 
 
 def test_first_alerts_at_once_and_its_repeats_come_as_one_count():
-    folder = Repeats(60)
-    assert brief(folder.admit(wrong("first"), 0)) == [("first", 0)]
-    assert folder.next_due() is None
-    assert [folder.admit(wrong(f"again {n}"), n) for n in (1, 2, 3)] == [[], [], []]
-    assert (folder.due(59), folder.next_due()) == ([], 60)
-    assert brief(folder.due(60)) == [("again 3", 3)]
+    repeats = Repeats(60)
+    assert brief(repeats.admit(wrong("first"), 0)) == [("first", 0)]
+    assert not repeats.has_counts()
+    assert [repeats.admit(wrong(f"again {n}"), n) for n in (1, 2, 3)] == [[], [], []]
+    assert (repeats.due(59), repeats.has_counts()) == ([], True)
+    assert brief(repeats.due(60)) == [("again 3", 3)]
 
 
 def test_fault_that_goes_on_stays_folded_and_one_that_paused_alerts_again():
-    folder = Repeats(60)
+    repeats = Repeats(60)
     for now in (0, 1):
-        folder.admit(wrong(), now)
-    folder.due(60)
-    assert folder.admit(wrong("goes on"), 61) == []
-    assert brief(folder.due(120)) == [("goes on", 1)]
-    assert brief(folder.admit(wrong("back"), 181)) == [("back", 0)]
+        repeats.admit(wrong(), now)
+    repeats.due(60)
+    assert repeats.admit(wrong("goes on"), 61) == []
+    assert brief(repeats.due(120)) == [("goes on", 1)]
+    assert brief(repeats.admit(wrong("back"), 181)) == [("back", 0)]
 
 
 @pytest.mark.parametrize(
@@ -41,23 +41,23 @@ def test_fault_that_goes_on_stays_folded_and_one_that_paused_alerts_again():
     ],
 )
 def test_new_kind_of_fault_alerts_at_once(difference):
-    folder = Repeats(60)
-    folder.admit(wrong(), 0)
-    assert brief(folder.admit(wrong("new", **difference), 1)) == [("new", 0)]
+    repeats = Repeats(60)
+    repeats.admit(wrong(), 0)
+    assert brief(repeats.admit(wrong("new", **difference), 1)) == [("new", 0)]
 
 
 def test_finding_on_the_run_makes_no_new_kind():
-    folder = Repeats(60)
-    folder.admit(wrong(), 0)
-    assert folder.admit(wrong(codes=[Code.VALUE_MISMATCH, Code.REPEATED_ACTION]), 1) == []
+    repeats = Repeats(60)
+    repeats.admit(wrong(), 0)
+    assert repeats.admit(wrong(codes=[Code.VALUE_MISMATCH, Code.REPEATED_ACTION]), 1) == []
 
 
 def test_answer_passed_up_through_sub_agents_alerts_once():
-    folder = Repeats(60)
-    assert len(folder.admit(wrong(agent="clerk", run_id="a"), 0)) == 1
-    assert folder.admit(wrong(agent="manager", run_id="b", sub_runs=("a",)), 1) == []
-    assert folder.admit(wrong(agent="boss", run_id="c", sub_runs=("a", "b")), 2) == []
-    assert folder.drain() == []
+    repeats = Repeats(60)
+    assert len(repeats.admit(wrong(agent="clerk", run_id="a"), 0)) == 1
+    assert repeats.admit(wrong(agent="manager", run_id="b", sub_runs=("a",)), 1) == []
+    assert repeats.admit(wrong(agent="boss", run_id="c", sub_runs=("a", "b")), 2) == []
+    assert repeats.drain() == []
 
 
 @pytest.mark.parametrize(
@@ -65,22 +65,22 @@ def test_answer_passed_up_through_sub_agents_alerts_once():
     [{"codes": [Code.VALUE_MISMATCH, Code.UNPERFORMED_ACTION]}, {"trace_id": "f" * 32}, {"sub_runs": ("right",)}],
 )
 def test_outer_agents_own_fault_alerts(difference):
-    folder = Repeats(60)
-    folder.admit(wrong(agent="clerk", run_id="a"), 0)
-    assert len(folder.admit(wrong(**{"agent": "boss", "run_id": "b", "sub_runs": ("a",)} | difference), 1)) == 1
+    repeats = Repeats(60)
+    repeats.admit(wrong(agent="clerk", run_id="a"), 0)
+    assert len(repeats.admit(wrong(**{"agent": "boss", "run_id": "b", "sub_runs": ("a",)} | difference), 1)) == 1
 
 
 def test_oldest_fault_gives_way_and_its_count_is_sent_early():
-    folder = Repeats(60, max_faults=2)
+    repeats = Repeats(60, max_faults=2)
     for source in "aab":
-        folder.admit(wrong(source, source=source), 0)
-    assert brief(folder.admit(wrong("c", source="c"), 1)) == [("c", 0), ("a", 1)]
+        repeats.admit(wrong(source, source=source), 0)
+    assert brief(repeats.admit(wrong("c", source="c"), 1)) == [("c", 0), ("a", 1)]
 
 
 @given(st.lists(st.tuples(st.sampled_from("abc"), st.integers(0, 90)), max_size=40))
 def test_every_wrong_answer_is_alerted_or_counted_exactly_once(arrivals):
-    folder, now, alerts = Repeats(60), 0, []
+    repeats, now, alerts = Repeats(60), 0, []
     for source, gap_s in arrivals:
         now += gap_s
-        alerts += folder.admit(wrong(source=source), now)
-    assert sum(alert.repeats or 1 for alert in alerts + folder.drain()) == len(arrivals)
+        alerts += repeats.admit(wrong(source=source), now)
+    assert sum(alert.repeats or 1 for alert in alerts + repeats.drain()) == len(arrivals)

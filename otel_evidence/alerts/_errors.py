@@ -1,1 +1,0 @@
-from otel_evidence._delivery import DeliveryError as DeliveryError
