@@ -7,7 +7,6 @@ import sys
 from pathlib import Path
 
 import pytest
-import yaml
 
 import otel_evidence as ev
 from tests.e2e import servers, workers
@@ -25,20 +24,13 @@ def agent(tmp_path):
     return folder / "agent.mjs"
 
 
-def collector_config(folder, service_url):
-    """The shipped one, with the exporter that docs/service.md adds."""
-    config = yaml.safe_load((servers.ROOT / "collector-config.yaml").read_text(encoding="utf-8"))
-    config["exporters"]["otlphttp/evidence"] = {"endpoint": service_url}
-    config["service"]["pipelines"]["traces"]["exporters"].append("otlphttp/evidence")
-    (path := folder / "collector.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
-    return path
-
-
 def test_a_node_agent_is_checked_against_a_python_tool(agent, jaeger, tmp_path):
     port = servers.free_port()
     with (
         workers.serve(tmp_path / "serve", "--forward", jaeger.otlp_url) as service,
-        servers.collector(collector_config(tmp_path, service.url), env={"JAEGER_OTLP_URL": jaeger.otlp_url}) as hub,
+        servers.collector(
+            workers.collector_config(tmp_path, service.url), env={"JAEGER_OTLP_URL": jaeger.otlp_url}
+        ) as hub,
     ):
         env = {"OTEL_EXPORTER_OTLP_ENDPOINT": hub.otlp_url, "no_proxy": servers.HOST}
 
