@@ -1,49 +1,47 @@
 """Redacts the attributes of other libraries' spans and events."""
 
+import json
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any
 
 from otel_evidence._redaction import names, values
-from otel_evidence._redaction.hits import Work
+from otel_evidence._redaction.detectors import Scan, regex
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, is_plainly_clean
-from otel_evidence._redaction.texts import encodable, finish
+from otel_evidence._redaction.search import Search, search
+from otel_evidence._redaction.texts import apply, encodable
 
 HIDDEN = "[REDACTED]"
 _MAX_DEPTH = 30
 
 # Keys under which the tracing conventions for agents put what was said, asked or returned.
-_CONTENT = re.compile(
+_CONTENT = regex(
     r"""(?:^|[._])(?:text|contents?|messages?|prompts?|completions?|inputs?|outputs?|arguments|args|parameters|results?
         |response|request|query|statement|documents?|body|instructions|variables|template|metadata|stacktrace|error
         |object|tool_?calls|reasoning|value|values|events)(?:\.\d{1,9})?$""",
     re.VERBOSE | re.IGNORECASE,
 )
 # Back ends group spans by these, and they hold no content.
-_LABEL = re.compile(r"(?:^|[._])(?:id|kind|role|type|model|status|source|operation\.name|tool\.name)$")
-_HEADER_SCHEME = re.compile(r"(?i)(?:bearer|basic|token) ")
+_LABEL = regex(r"(?:^|[._])(?:id|kind|role|type|model|status|source|operation\.name|tool\.name)$")
 
 
 def is_harmless(name: str, attributes: Mapping[str, Any], privacy: Privacy) -> bool:
-    """The usual case, told in one search: redaction changes nothing in this span, unless it repeats a known secret."""
-    if privacy.redact_patterns:  # a user's pattern may be anchored to the ends of one value
-        return False
-    texts = [name]
-    for key, value in attributes.items():
-        if _is_hidden(key, privacy):
+    """The usual case: redaction changes nothing in this span, unless it repeats a known secret."""
+    for key, value in (("", name), *attributes.items()):
+        holds, is_hidden = _about(key, privacy)
+        if is_hidden or (holds and holds not in (Holds.REFERENCE, Holds.PLAIN_NUMBER)):
             return False
-        for item in value if type(value) is tuple else (value,):
+        is_list = type(value) in (tuple, list)
+        for item in (*value, _as_command(value)) if is_list else (value,):
             if type(item) is str:
-                texts.append(item)
+                if not search(item, privacy).is_clean or not (item.isascii() or encodable(item) is item):
+                    return False
             elif type(item) not in (int, float, bool):
                 return False
-    text = "\n".join(texts)
-    return is_plainly_clean(text, privacy) and encodable(text) is text
+    return True
 
 
 def redact_attributes(
@@ -51,34 +49,35 @@ def redact_attributes(
 ) -> Mapping[str, Any]:
     """A copy without secrets, and without content unless that is "full". Text is not capped: it may be JSON."""
     known = Secrets() if secrets is None else secrets
-    work, repeats_work = Work(), Work()
 
-    def search(key: str, value: object) -> object:
-        if _is_secret(key, privacy.redact, privacy.drop_fields):
-            return _hide(value, known, work, privacy) if value is not None and not isinstance(value, bool) else value
+    def learn(key: str, value: object) -> object:
+        holds, is_hidden = _about(key, privacy)
         if isinstance(value, bytes):
-            return HIDDEN  # it cannot be searched
-        if not isinstance(value, str):
+            value = value.decode(errors="replace") if holds else HIDDEN  # it cannot be searched
+        if isinstance(value, bool) or value is None or not (holds or isinstance(value, str)):
             return value
-        # A label is searched for shapes, but not for repeats: one weak password would wipe every "user" role.
-        found = Search(value, privacy, known, work) if privacy.redacts else None
-        if privacy.content != "full" and _is_content(key):
-            return HIDDEN
-        if found is None:
-            return encodable(value)
-        return finish(found, Secrets(), repeats_work, privacy)[0] if _LABEL.search(key) else found
+        found = _named(str(value), holds, privacy) if holds else search(str(value), privacy)
+        known.learn(found)
+        return HIDDEN if is_hidden else value if not isinstance(value, str) and found.is_clean else found
 
-    def redact(_: str, value: object) -> object:
-        return finish(value, known, repeats_work, privacy)[0] if isinstance(value, Search) else value
+    def redact(key: str, value: object) -> object:
+        if not isinstance(value, Search):
+            return value
+        # A label is not searched for repeats: one weak password would wipe every "user" role.
+        if value.is_clean and (not known or _LABEL.search(key)):
+            return encodable(value.text)
+        redacted = apply(value, privacy, known)
+        return encodable(redacted.text if redacted else value.text)
 
+    for value in attributes.values():
+        if isinstance(value, list | tuple):
+            known.learn(search(_as_command(value), privacy))
     # Two passes, since a later attribute may name a secret that an earlier one repeats.
-    searched = {key: _each(key, value, search, privacy) for key, value in attributes.items()}
-    return {key: _each(key, value, redact, None) for key, value in searched.items()}
+    searched = {key: _each(key, value, learn, privacy) for key, value in attributes.items()}
+    return {key: _each(key, value, redact, privacy) for key, value in searched.items()}
 
 
-def _each(
-    key: str, value: Any, change: Callable[[str, object], object], privacy: Privacy | None, depth: int = 0
-) -> Any:
+def _each(key: str, value: Any, change: Callable[[str, object], object], privacy: Privacy, depth: int = 0) -> Any:
     if not isinstance(value, Mapping | list | tuple):
         return change(key, value)
     if depth > _MAX_DEPTH:
@@ -86,40 +85,32 @@ def _each(
     if not isinstance(value, Mapping):
         return tuple(_each(key, item, change, privacy, depth + 1) for item in value)
     # What lies under a secret or under content is the same, whatever its own key.
-    inherit = privacy is not None and _is_hidden(key, privacy)
+    holds, is_hidden = _about(key, privacy)
+    inherit = is_hidden or (holds and holds not in names.NUMBERS)
     return {
         name: _each(key if inherit else f"{key}.{name}", item, change, privacy, depth + 1)
         for name, item in value.items()
     }
 
 
-def _hide(value: object, known: Secrets, work: Work, privacy: Privacy) -> str:
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    if values.is_empty(text):
-        return text
-    scheme = _HEADER_SCHEME.match(text)
-    prefix = scheme[0] if scheme else ""
-    secret = text.removeprefix(prefix)
-    if values.is_empty(secret):
-        return text
-    known.learn((secret, *values.cookie_values(secret)), work)
-    return prefix + placeholder(secret, privacy.redact_key)
+def _named(text: str, holds: Holds, privacy: Privacy) -> Search:
+    """The search of a value whose name is the attribute's key."""
+    found = Search(text, privacy)
+    found.secrets += values.secrets_in(Scan(found.view.text, privacy), 0, len(found.view.text), holds)
+    return found
 
 
-def _is_hidden(key: str, privacy: Privacy) -> bool:
-    return _is_secret(key, privacy.redact, privacy.drop_fields) or (privacy.content != "full" and _is_content(key))
+def _as_command(items: Any) -> str:
+    """In `process.command_args`, one item names the secret in the next."""
+    return json.dumps(items) if len(items) > 1 and all(type(item) is str for item in items) else ""
 
 
 @lru_cache(maxsize=4096)
-def _is_secret(key: str, credentials: bool, drop_fields: Sequence[str]) -> bool:
-    if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in drop_fields):
-        return True
-    if not credentials or ".usage." in key or "token_count" in key:
-        return False
-    chinese = key.endswith(names.CHINESE_PASSWORDS + names.CHINESE_TOKENS)
-    return chinese or names.what_it_holds(key[-100:]) not in (None, Holds.MAYBE)
-
-
-@lru_cache(maxsize=4096)
-def _is_content(key: str) -> bool:
-    return bool(_CONTENT.search(key))
+def _about(key: str, privacy: Privacy) -> tuple[Holds | None, bool]:
+    """What an attribute holds by its key, and whether it is content that may not be shown."""
+    is_hidden = privacy.content != "full" and bool(_CONTENT.search(key))
+    if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in privacy.drop_fields):
+        return Holds.DROPPED, is_hidden
+    holds = None if ".usage." in key or "token_count" in key else names.what_it_holds(key[-100:])
+    is_wanted = privacy.redact_personal if holds in names.NUMBERS else privacy.redact and holds is not Holds.MAYBE
+    return holds if is_wanted else None, is_hidden

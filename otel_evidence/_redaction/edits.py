@@ -2,55 +2,50 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from otel_evidence._model.names import PLACEHOLDER
-from otel_evidence._redaction.hits import Hit
+from otel_evidence._redaction.detectors import Secret, is_json, regex
+from otel_evidence._redaction.escapes import BLANK
+from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.search import Search
-from otel_evidence._redaction.values import JSON_START
 
-#: Ends a text that was too long, or too full of secrets, to search in full.
+#: Stands for text that could not be searched.
 CUT = "[CUT]"
 
-_STRING_PART = re.compile(r'(?:[^"\\]++|\\.?)*+', re.DOTALL)
-_SCALAR = re.compile(r"[^\s,:{}\[\]]++")
-_NUMBER_CHARS = "0123456789.eE+-"
-_ESCAPE_BEFORE = re.compile(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")
-_MAX_QUOTES = 200
+_NOT_BLANK = regex(f"[^{BLANK}]+")
+_STRING_PART = regex(r'(?:[^"\\]++|\\.?)*+', re.DOTALL)
+_SCALAR = regex(r"[^\s,:{}\[\]]++")
+_SCALAR_CHARS = "0123456789.eE+-trufalsn"
+_ESCAPE_BEFORE = regex(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")
 
 
 class Redacted:
-    """`text` is the searched text with `replace(secret)` in place of each secret."""
+    """`text` is the searched text with a placeholder for each of `secrets`."""
 
-    __slots__ = ("_ends", "_new", "_starts", "cut_chars", "text")
+    __slots__ = ("_ends", "_new", "_starts", "cut_chars", "secrets", "text")
 
-    def __init__(self, search: Search, replace: Callable[[str], str]) -> None:
+    def __init__(self, search: Search, secrets: list[Secret], key: str | bytes | None) -> None:
         text = search.text
-        found, end = search.result()
-        secrets = {hit[:2]: secret for hit, secret in found}
-        hits: Iterable[Hit] = (hit for hit, _ in found)
-        if is_json := bool(JSON_START.match(text)):
-            hits = (_whole_escapes(text, hit) for hit in hits)
-        hits = _outside_placeholders(text, _merged(hits))
-        if is_json:
-            hits = _merged(_within_json_values(text, hits))
-
-        self._starts: list[int] = []
-        self._ends: list[int] = []
-        self._new: list[tuple[int, int]] = []
-        parts: list[str] = []
-        done = length = 0
-        edits = [(a, b, quote + replace(secrets.get((a, b)) or text[a:b]) + quote) for a, b, quote, _ in hits]
+        self.secrets = secrets
+        edits = [
+            (start, end, f"{quote}{placeholder(value, key)}{hint}{quote}")
+            for start, end, value, _, hint, quote in _places(search, secrets)
+        ]
+        end = len(text) if search.is_whole else search.view.original_offset(search.end)
         end = max(end, edits[-1][1]) if edits else end
         #: How much of the original's end is left out.
         self.cut_chars = len(text) - end
         if self.cut_chars:
             edits.append((end, len(text), CUT))
+
+        self._starts = [start for start, _, _ in edits]
+        self._ends = [end for _, end, _ in edits]
+        self._new: list[tuple[int, int]] = []
+        parts: list[str] = []
+        done = length = 0
         for start, end, new in edits:
             parts += text[done:start], new
             length += start - done + len(new)
-            self._starts.append(start)
-            self._ends.append(end)
             self._new.append((length - len(new), length))
             done = end
         self.text = "".join(parts) + text[done:]
@@ -69,36 +64,51 @@ class Redacted:
         return offset - self._ends[edit] + self._new[edit][1]
 
 
-def _merged(hits: Iterable[Hit]) -> list[Hit]:
-    merged: list[Hit] = []
-    for hit in sorted(hits, key=lambda hit: (hit.start, -hit.end, not hit.quote)):
-        if not merged or hit.start >= merged[-1].end:
-            merged.append(hit)
-        elif hit.end > merged[-1].end:
-            merged[-1] = Hit(merged[-1].start, hit.end)
+def _places(search: Search, secrets: list[Secret]) -> list[Secret]:
+    """In order, apart from each other, and as offsets into the original text."""
+    text, view = search.text, search.view
+    places: Iterable[Secret] = _merged(secret for secret in secrets if secret.start < min(secret.end, search.end))
+    if BLANK in view.text:
+        places = (part for secret in places for part in _around_placeholders(view.text, secret))
+    if len(view.text) != len(text):
+        places = (
+            _at(secret, view.original_offset(secret.start), view.original_offset(secret.end)) for secret in places
+        )
+    if not is_json(text):
+        return list(places)
+    if "\\" in text:
+        places = _merged(_whole_escapes(text, secret) for secret in places)
+    return _merged(_within_json_values(text, places))
+
+
+def _at(secret: Secret, start: int, end: int, quote: str | None = None) -> Secret:
+    return Secret(start, end, secret.value, secret.basis, secret.hint, secret.quote if quote is None else quote)
+
+
+def _merged(secrets: Iterable[Secret]) -> list[Secret]:
+    """Of two in one place, the one without a hint stands: a password may look like a phone number."""
+    merged: list[Secret] = []
+    for secret in sorted(secrets, key=lambda secret: (secret.start, -secret.end, secret.hint, not secret.quote)):
+        if not merged or secret.start >= merged[-1].end:
+            merged.append(secret)
+        elif secret.end > merged[-1].end:
+            merged[-1] = Secret(merged[-1].start, secret.end, merged[-1].value[:100] + secret.value)
     return merged
 
 
-def _outside_placeholders(text: str, hits: list[Hit]) -> Iterator[Hit]:
-    """Redacting twice changes nothing."""
-    for hit in hits:
-        start = hit.start
-        if not hit.quote:
-            for old in PLACEHOLDER.finditer(text, max(0, start - 44), hit.end + 44):
-                if start < old.start() < hit.end:
-                    yield Hit(start, old.start())
-                if old.start() < hit.end:
-                    start = max(start, old.end())
-        if start < hit.end:
-            yield hit if start == hit.start else Hit(start, hit.end)
+def _around_placeholders(text: str, secret: Secret) -> Iterator[Secret]:
+    if secret.quote:
+        yield secret
+    else:
+        yield from (_at(secret, *part.span()) for part in _NOT_BLANK.finditer(text, secret.start, secret.end))
 
 
-def _whole_escapes(text: str, hit: Hit) -> Hit:
+def _whole_escapes(text: str, secret: Secret) -> Secret:
     """Half of an escape would leave the other half invalid."""
-    start, end = _escape_start(text, hit.start), _escape_start(text, hit.end)
-    if end < hit.end:
+    start, end = _escape_start(text, secret.start), _escape_start(text, secret.end)
+    if end < secret.end:
         end += 6 if text.startswith("u", end + 1) else 2
-    return hit if (start, end) == hit[:2] else Hit(start, min(end, len(text)))
+    return secret if (start, end) == secret[:2] else _at(secret, start, min(end, len(text)), "")
 
 
 def _escape_start(text: str, at: int) -> int:
@@ -109,24 +119,24 @@ def _escape_start(text: str, at: int) -> int:
     return at
 
 
-def _within_json_values(text: str, hits: Iterable[Hit]) -> Iterator[Hit]:
+def _within_json_values(text: str, secrets: Iterable[Secret]) -> Iterator[Secret]:
     """Leaves the quotes, commas and brackets of JSON in place, and turns a secret number into a string."""
     in_string, done = False, 0
-    for hit in hits:
-        in_string ^= _quotes(text[done : hit.start]) % 2 == 1
-        done = at = hit.start
-        quotes = _quotes(text[at : hit.end])
-        if (in_string and not quotes and hit.quote != '"') or (hit.quote and not in_string) or quotes > _MAX_QUOTES:
-            yield hit
+    for secret in secrets:
+        in_string ^= _quotes(text[done : secret.start]) % 2 == 1
+        done = at = secret.start
+        if (secret.quote != '"' and not _quotes(text[at : secret.end])) if in_string else secret.quote:
+            yield secret
             continue
         inside = in_string
-        while at < hit.end:
-            part = _STRING_PART.match(text, at, hit.end)
+        while at < secret.end:
+            part = _STRING_PART.match(text, at, secret.end)
             assert part  # it matches empty text too
             if not inside:
-                yield from (_whole_number(text, *scalar.span()) for scalar in _SCALAR.finditer(text, at, part.end()))
+                for scalar in _SCALAR.finditer(text, at, part.end()):
+                    yield _at(secret, *_whole_scalar(text, *scalar.span()), '"')
             elif part[0]:
-                yield Hit(*part.span())
+                yield _at(secret, *part.span(), "")
             at, inside = part.end() + 1, not inside
 
 
@@ -134,7 +144,6 @@ def _quotes(json: str) -> int:
     return (json.replace("\\\\", "").replace('\\"', "") if "\\" in json else json).count('"')
 
 
-def _whole_number(text: str, start: int, end: int) -> Hit:
+def _whole_scalar(text: str, start: int, end: int) -> tuple[int, int]:
     before, after = text[max(0, start - 400) : start], text[end : end + 400]
-    start -= len(before) - len(before.rstrip(_NUMBER_CHARS + "trufalsn"))
-    return Hit(start, end + len(after) - len(after.lstrip(_NUMBER_CHARS + "trufalsn")), '"')
+    return start - len(before) + len(before.rstrip(_SCALAR_CHARS)), end + len(after) - len(after.lstrip(_SCALAR_CHARS))

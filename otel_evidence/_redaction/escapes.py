@@ -1,28 +1,31 @@
 """Shows detectors the characters that JSON escapes stand for, and maps their offsets back."""
 
-import codecs
-import re
 from bisect import bisect_right
 
-from otel_evidence._redaction.hits import Work
+from otel_evidence._model.names import PLACEHOLDER
+from otel_evidence._redaction.detectors import regex
+
+#: Fills the place of a placeholder, so that redacting twice changes nothing.
+BLANK = "\0"
+#: Stands for each backslash of an escaped line break, and so tells how many strings deep the line is.
+ESCAPE = "\f"
 
 # \u5bc6\u7801, or \\u5bc6\\u7801 inside another JSON string.
-_UNICODE = re.compile(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
-_RUN_WORK = 250
-_unescape = codecs.getdecoder("unicode_escape")  # `bytes.decode` would look it up for each run
+_UNICODE = regex(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
+_REPLACED = regex(PLACEHOLDER.pattern + r"(?:(?<!REDACTED\])[0-9A-Z]{4}(?![0-9A-Za-z]))?")
 
 
 class View:
-    """`text` is the original with `\\uXXXX` decoded. It stops short of the original's end if the work runs out."""
+    """`text` is the original with `\\uXXXX` decoded, `\\n` made white space, and placeholders blanked."""
 
-    __slots__ = ("_runs", "_starts", "complete", "text")
+    __slots__ = ("_runs", "_starts", "text")
 
-    def __init__(self, original: str, work: Work) -> None:
+    def __init__(self, original: str) -> None:
         self._starts: list[int] = []
         #: For each run of escapes: where it starts in the original, its characters, and the length of each.
         self._runs: list[tuple[int, int, int]] = []
-        self.complete = True
-        self.text = blank_escapes(self._decode(original, work)) if "\\" in original else original
+        text = blank_escapes(self._decode(original)) if "\\" in original else original
+        self.text = _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text
 
     def original_offset(self, offset: int) -> int:
         index = bisect_right(self._starts, offset) - 1
@@ -32,17 +35,12 @@ class View:
         past = offset - self._starts[index]
         return start + past + min(past, chars) * (width - 1)
 
-    def _decode(self, original: str, work: Work) -> str:
+    def _decode(self, original: str) -> str:
         parts: list[str] = []
         done = length = 0
-        reserve = work.left / 2
         for run in _UNICODE.finditer(original):
             start, end = run.span()
-            work.left -= _RUN_WORK
-            if work.left < reserve:
-                original, self.complete = original[:start], False
-                break
-            chars = _unescape(run[0].replace(run[1] + "\\", "\\").encode())[0]
+            chars = run[0].replace(run[1] + "\\", "\\").encode().decode("unicode_escape")
             length += start - done
             self._starts.append(length)
             self._runs.append((start, len(chars), len(run[1]) + 6))
@@ -54,7 +52,9 @@ class View:
 
 
 def blank_escapes(text: str) -> str:
-    """Makes `\\n` white space of the same length, so that its `n` joins no word."""
-    if '"' not in text and "'" not in text:
-        return text
-    return text.replace("\\n", "\n\n").replace("\\r", "\r\r").replace("\\t", "\t\t")
+    """Makes `\\n` white space of the same length, so that its `n` joins no word. A bare Windows path stays."""
+    if '"' in text or "'" in text:
+        for depth in (4, 2, 1) if "\\\\" in text else (1,):
+            for letter, space in (("n", ESCAPE * depth + "\n"), ("r", "\r" * depth + "\r"), ("t", " " * depth + "\t")):
+                text = text.replace("\\" * depth + letter, space)
+    return text

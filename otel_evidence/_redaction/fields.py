@@ -1,201 +1,261 @@
-"""Finds the value that follows a credential's name: in JSON, reprs, headers, URLs, commands, XML and prose."""
+"""Finds the value that follows a name: in JSON, YAML, reprs, headers, URLs, code, XML and prose."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator
 
-from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._redaction import names, values
-from otel_evidence._redaction.hits import Detector, Hit, Work
+from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.values import QUOTE
+from otel_evidence._redaction.values import QUOTE, secrets_in
 
-_NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
-_MAX_NAME_CHARS = 48
 # What stands between a name and its value.
-_LINK = re.compile(
+_LINK = regex(
     rf"""
       (?P<quoted>{QUOTE})(?:
           \]?\s{{0,8}}(?::|=>|=)\s{{0,40}}                                  # "password": x
-        | ,\s{{0,40}}{QUOTE}[vV]alue{QUOTE}:\s{{0,8}}                       # "name": "password", "value": x
-        | (?P<pair>,\ ?)(?=b?{QUOTE})                                       # ("password", "x")
+        | (?P<pair>,\s{{0,40}})(?=b?{QUOTE})                                # ("password", "x")
       )
-    | [ ]{{0,8}}(?P<equals>=>|:=|=(?!=))(?:(?<=\ =)\ {{1,8}}|(?<=>)\ |\ (?={QUOTE}))?      # password=x
-    | (?P<element>>)(?=[^<>]{{1,4096}}+</)                                  # <password>x</password>
-    | (?:\ (?:for|of)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}              # password for bob is x
-        | \ (?:provided|given|used|entered|supplied))?                      # API key provided: x
+    | (?::\ [\w\[\]|. ]{{2,24}}(?=\ =\ ))?[ \t]{{0,40}}                     # password: str = x
+      (?P<equals>=>|:=|=(?!=)|%3[Dd])(?:(?<=\s=)\ {{1,8}}|(?<=>)\ |\ (?={QUOTE}))?          # password=x
+    | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
+      (?=(?P<content>[^<>]{{1,4096}}?)(?:\]\]>)?\s{{0,40}}</)
+    | (?P<call>\()(?={QUOTE})                                               # setPassword("x")
+    | (?P<of>\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}(?:\ (?:account|user|database))?
+        | \ (?:provided|given|used|entered|supplied) | \ \([\w ]{{1,20}}\))?                # password for bob is x
       (?:
-          (?:\*\*|`)?[ ]{{0,8}}(?P<colon>[:：])(?:\*\*(?=\ ))?[ \t　]{{0,40}}               # password: x
+          (?:\*\*|`)?[ ]{{0,40}}(?P<colon>[:：])(?:\*\*(?=\s))?[ \t　]{{0,40}}              # password: x
         | (?P<verb>\ (?:is|was|to|(?:is|was|has\ been)\ (?:now|(?:set|reset|changed)\ to)):?\ # password is x
+                 | \ is:(?=[\r\f\n])
                  | \ ?已?(?:是|为|為|(?:重置|设置|设|修改|改)[为成])[:：]?\ ?)
       )
-    | (?P<space>\ ?)                                                        # --password x, 密码123456
+    | (?P<space>(?<=[a-z])\f{{0,4}}\n\ {{0,40}}-\ |[ \t]{{0,40}})           # --password x, 密码123456
     """,
     re.VERBOSE,
 )
-# "x", b'x', SecretStr('x'), `x`, **x** and “x”.
-_OPENING = re.compile(rf"(?:[bru]|[A-Z]\w{{1,30}}\()?({QUOTE})|(`|\*\*(?!\*)|[“「‘])")
+# """x""", `x`, **x** and “x”.
+_MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\*\*(?!\*)|[“「‘]")
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
-_AFTER_STRING = re.compile(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,\s\"\\]|$)|$")
-# A finding's message that quotes half of a field: “{"password": "[REDACTED:bd]”.
-_END_OF_EXCERPT = re.compile(rf"(?:{PLACEHOLDER.pattern})?…?”(?:; .{{1,200}} says “|$)")
+_AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format")
 # "Reset your password: head to Settings" is a sentence; "password: swordfish was refused" is a log line.
-_DETERMINER = re.compile(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
+_DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
+# What stands before a name that starts its line or string, with its indentation as the group.
+_LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
-_BARE = re.compile(
+_BARE = regex(
     r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\u9fff\uff00-\uffef]++
-         | [&;,](?![\w.-]{1,40}=|[\s"'\\]|$) | '(?=\w) | <(?!/|br) | \\++(?=[^\s"'])){1,2000}+
+         | [&;,](?![\w.-]{1,40}=|(?<=;)[\w ]{1,40}=|[\s"'\\]|$)
+         | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))++
       | [\u4e00-\u9fff]{1,64}+[A-Za-z0-9]*+""",
     re.VERBOSE,
 )
-_UNBROKEN = re.compile(r"""[^\s"]*+""")
-_NUMBER = re.compile(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
-_LITERAL = re.compile(r"(?:true|false|null|True|False|None)\b")
-_SCHEME = re.compile(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
-_REST_OF_LINE = re.compile(r"""(?:[^\r\n"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$))*+""")
-_COOKIES = re.compile(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
-_CLAUSE_END = re.compile(r"""[^\s\w]|\ ?(?:$|[\r\n(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
-# Inside `"credentials": {...}`, these describe the secret.
-_DESCRIPTIVE = re.compile(
-    r"(?i)type|title|description|format|user(?:_?name)?|name|scopes?|domain|path|(?:expir|creat).*|.*_(?:type|at|url)"
+# More words on the line, up to a comment, a remark in brackets or the next field.
+_MORE_WORDS = regex(r"""(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))++){1,24}+""")
+# `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret.
+_CODE = regex(
+    r"""[A-Za-z_.]{2,60}+(?:\(\)|[(\[]\\{0,7}["']|\([a-z_., ]{1,60}\))|\$[({]|await\b|\[[^\]]{1,80}\]\("""
+    r"|(?:self|this|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]"
 )
+_NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
+_LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
+_REST_OF_LINE = regex(r"""(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*+""")
+_COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
+_CLAUSE_END = regex(r"""[^\s\w]|\ ?(?:$|[\r\n\f(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
+_ITEM_KEY = regex(rf"""\s*+(?:{QUOTE}([^"'\\]{{0,200}}+){QUOTE}|([\w.-]{{1,60}}+))\s?[:=]\s*+""")
+# YAML: the end of a line, perhaps after the "|" that starts a block of text; and each line below it.
+_BLOCK_START = regex(r"([|>][+\-1-9]{0,2})?[ \r\f]*+(?=\n)")
+_BLOCK_LINE = regex(r"\s*\n( *+)(- )?(?:([\w./-]{1,80}+):(?: ++|(?=[\r\f\n])))?")
+# A value alone on the next line, perhaps in a code fence.
+_NEXT_LINE = regex(r"""\s{1,20}+(?:```\w{0,12}\s{1,9}+|`)?([^\s"'\\`]++)(?=[\r\f\n"'\\`]|$)""")
+_NUMBER_LEAD = regex(r"[#*` ]{0,4}")
 
 
-def _read_credential(text: str, stem: re.Match[str], work: Work) -> Iterable[Hit]:
-    before = text[max(0, stem.start() - _MAX_NAME_CHARS) : stem.start()]
-    start = stem.start() - len(before) + len(before.rstrip(_NAME_CHARS))
-    end = stem.end() - stem[0].endswith("=")
-    name = text[start:end]
-    if name.lower() in ("key", "token", "pass"):  # "API key", "next page token"
-        name = f"{text[max(0, start - 16) : start].rpartition(chr(34))[2].rpartition(', ')[2]}{name}"
-        name = name if name[: start - end].endswith(" ") else text[start:end]
-    holds = names.what_it_holds(name)
-    return _read_value(text, start, end, holds, work) if holds else ()
-
-
-def _read_chinese(text: str, name: re.Match[str], work: Work) -> Iterable[Hit]:
-    return _read_value(text, *name.span(), Holds.PASSWORD if name[0] in names.CHINESE_PASSWORDS else Holds.TOKEN, work)
-
-
-def _read_dropped(text: str, name: re.Match[str], work: Work) -> Iterable[Hit]:
-    start = name.start()
-    if start and text[start - 1] in _NAME_CHARS and text[start].isascii():
-        return ()
-    return _read_value(text, start, name.end(), Holds.DROPPED, work)
-
-
-CREDENTIALS = tuple(
-    Detector(re.compile(rf"{stem}(?:(?<==)|[\w-]{{0,32}}+)"), _read_credential, folded=True, needs=stem[0])
-    for stem in names.STEMS
-)
-CHINESE_CREDENTIALS = tuple(
-    Detector(re.compile("|".join(words)), _read_chinese, needs=first)
-    for first, words in groupby(sorted(names.CHINESE_PASSWORDS + names.CHINESE_TOKENS), itemgetter(0))
-)
-
-
-def dropped(field: str) -> Detector:
-    pattern = names.field_pattern(field) + "(?![A-Za-z0-9_-])"
-    return Detector(re.compile(pattern, 0 if field.isascii() else re.IGNORECASE), _read_dropped, field.isascii())
-
-
-def _read_value(text: str, name_start: int, name_end: int, holds: Holds, work: Work) -> Iterable[Hit]:
+def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> list[Secret]:
+    text = scan.text
     link = _LINK.match(text, name_end)
     assert link  # the last alternative matches anywhere
-    at = link.end()
-    before = text[max(0, name_start - 9) : name_start]
-    if link["pair"] and not before.rstrip("\\\"'b").endswith("(" if holds is not Holds.HEADER else ("(", "[")):
-        return ()
+    at, quoted = link.end(), link["quoted"] or ""
+    is_flag = text.startswith("-", name_start) and not text.startswith("-", at)
+    is_field = bool(quoted or link["equals"] or (is_flag and link["space"] and text[name_start + 1] != " "))
+    if not _is_linked(text, name_start, link, holds, is_flag):
+        return []
     if link["element"]:
-        return _secret(text, at, text.index("<", at), holds) if before.endswith(("<", ":")) else ()
-    is_flag = text.startswith("--", name_start) and link["space"] == " " and not text.startswith("-", at)
-    is_field = bool(link["quoted"] or link["equals"] or is_flag)
+        return secrets_in(scan, *link.span("content"), holds)
     if not (is_field or link["colon"]) and holds in (Holds.DROPPED, Holds.HEADER):
-        return ()
+        return []
 
-    if (opening := _OPENING.match(text, at)) and link["space"] != "":
-        start = opening.end()
-        if mark := opening[2]:
-            end = text.find(_CLOSING.get(mark, mark), start, start + 200)
-            return _secret(text, start, end, holds) if end > 0 else ()
-        if not link["quoted"] and _AFTER_STRING.match(text, start):
-            return ()
-        if _END_OF_EXCERPT.match(text, start):
-            return ()
-        return _secret(text, start, values.string_end(text, start, opening[1], work), holds)
-    if text.startswith("[REDACTED", at):
-        return ()
-    if text.startswith(("{", "[", "("), at) and (is_field or holds is Holds.DROPPED):
-        hits = list(_in_container(text, at, link["quoted"] or "", holds, work))
-        if hits or link["quoted"]:
-            return hits
-    if link["quoted"]:
+    if link["space"] != "":
+        if mark := _MARKS.match(text, at):
+            end = text.find(_CLOSING.get(mark[0], mark[0]), mark.end(), at + (20_000 if mark[1] else 200))
+            return secrets_in(scan, mark.end(), end, holds) if end > 0 else []
+        if opening := values.STRING_START.match(text, at):
+            start = opening.end()
+            if (not quoted and _AFTER_STRING.match(text, start)) or (link["pair"] and text.startswith("--", start)):
+                return []
+            return secrets_in(scan, start, values.string_end(scan, start, opening[1]), holds)
+    if text.startswith(("{", "[", "("), at) and (is_field or link["colon"]):
+        found = list(in_brackets(scan, at, holds, quoted))
+        if found or quoted:
+            return found
+    if quoted:
         if number := _NUMBER.match(text, at):
-            return [hit._replace(quote=link["quoted"]) for hit in _secret(text, *number.span(), holds)]
+            return [secret._replace(quote=quoted) for secret in secrets_in(scan, *number.span(), holds)]
         if literal := _LITERAL.match(text, at):
-            return [Hit(*literal.span(), link["quoted"])] if holds is Holds.DROPPED and literal[0][1] in "ra" else ()
-    return _bare(text, link, holds, is_field, work)
+            is_hidden = holds is Holds.DROPPED and literal[0].lower() in ("true", "false")
+            return [Secret(*literal.span(), literal[0], quote=quoted)] if is_hidden else []
+    if (link["colon"] or link["verb"]) and (block := _BLOCK_START.match(text, at)):
+        return list(in_block(scan, name_start, block, holds)) or _on_next_line(scan, at, holds)
+    if holds in names.NUMBERS:
+        return secrets_in(scan, _end(_NUMBER_LEAD, text, at), at + 60, holds)
+    return _bare(scan, name_start, link, holds, is_field)
 
 
-def _in_container(text: str, at: int, quote: str, holds: Holds, work: Work) -> Iterator[Hit]:
-    if holds is Holds.MAYBE:
-        return
-    end, strings = values.container(text, at, work)
-    if holds is Holds.DROPPED:
-        yield Hit(at, end, quote, tuple(text[start:end] for _, start, end in strings))
-        return
-    for key, start, end in strings:
-        if not _DESCRIPTIVE.fullmatch(key):
-            yield from _secret(text, start, end, holds)
+def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is_flag: bool) -> bool:
+    """Some links mean something only in the right company."""
+    before = text[max(0, name_start - 9) : name_start]
+    if link["pair"]:
+        return is_flag or before.rstrip("\\\"'b").endswith(("(", "[") if holds is Holds.HEADER else "(")
+    if link["element"]:
+        return before.endswith(("<", ":"))
+    if link["call"]:
+        return holds is not Holds.MAYBE and text[name_start : link.start()].lower().startswith(("set", "with", "pass"))
+    if holds is Holds.REFERENCE:  # not "send the order to 415-555-0132"
+        return not link["of"] and "to" not in (link["verb"] or "")
+    if link["space"] == "":
+        return not text[link.start() - 1].isascii() or text[link.start() - 1] in "#."
+    return is_flag or "\n" not in (link["space"] or "")
 
 
-def _bare(text: str, link: re.Match[str], holds: Holds, is_field: bool, work: Work) -> Iterable[Hit]:
+def in_brackets(scan: Scan, at: int, holds: Holds, quote: str = "", *, all_keys: bool = False) -> Iterator[Secret]:
+    """The secrets in a list or object. With `all_keys`, no key makes its value harmless."""
+    text, pending = scan.text, [at]
+    while pending and holds is not Holds.MAYBE:
+        opening = pending.pop()
+        spans = list(values.items(scan, opening))
+        if holds is Holds.DROPPED and opening == at:
+            yield credential(text, at, min(len(text), spans[-1][1] + 1))._replace(quote=quote)
+        for start, end in spans:
+            if key := _ITEM_KEY.match(text, start, end):
+                name, start = key[1] or key[2] or "", key.end()
+                if holds in names.NUMBERS and name not in ("number", "value"):
+                    continue
+                if names.is_description(name) and not all_keys and holds is not Holds.DROPPED:
+                    continue
+            start, end = values.unquoted(scan, start, end)
+            is_string = text[start - 1] in "\"'"
+            if not is_string and text.startswith(("{", "[", "("), start, end):
+                pending.append(start)
+            elif (
+                is_string or holds in names.NUMBERS or (not (key or quote) and values.looks_random(text[start:end], 6))
+            ):
+                yield from secrets_in(scan, start, end, holds)
+
+
+def in_block(
+    scan: Scan, name_start: int, block: re.Match[str], holds: Holds, *, all_keys: bool = False
+) -> Iterator[Secret]:
+    """The secrets in the lines of YAML that are indented below a name."""
+    text, at = scan.text, block.end()
+    own = _LINE_START.search(text[max(0, name_start - 120) : name_start])
+    depth, text_depth = len(own[1]) if own else 0, 0 if block[1] else None
+    while own and (line := _BLOCK_LINE.match(text, at)) and len(line[1]) + bool(line[2]) > depth:
+        scan.spend(3)
+        is_text = text_depth is not None and len(line[1]) > text_depth
+        start = line.end(1) if is_text else line.end()
+        if (opening := values.STRING_START.match(text, start)) and not is_text:
+            start, at = opening.end(), values.string_end(scan, opening.end(), opening[1])
+            end, at = at, _end(_REST_OF_LINE, text, at + len(opening[1]))
+        else:
+            at = _end(_REST_OF_LINE, text, start)
+            end = start + len(text[start:at].rstrip())
+        if not is_text:
+            text_depth = len(line[1]) if text[start:end] in ("|", "|-", ">", ">-") else None
+        key, value = line[3] or "", text[start:end]
+        if is_text or all_keys or holds is Holds.DROPPED:
+            is_secret = is_text or text_depth is None
+        elif holds in names.NUMBERS:
+            is_secret = not key
+        else:  # a setting or a sentence is more likely here than a password that is a plain word
+            is_secret = not names.is_description(key) and any(
+                values.looks_random(word, 6) for word in value.split()[:1]
+            )
+            is_secret |= holds is Holds.PASSWORD and not key and " " not in value and not values.is_sentence(value)
+        if is_secret:
+            yield from secrets_in(scan, start, end, holds)
+
+
+def block_start(text: str, at: int) -> re.Match[str] | None:
+    return _BLOCK_START.match(text, at)
+
+
+def _on_next_line(scan: Scan, at: int, holds: Holds) -> list[Secret]:
+    line = _NEXT_LINE.match(scan.text, at)
+    if line and (holds in names.NUMBERS or values.looks_random(line[1], 6)) and not _ITEM_KEY.match(line[1]):
+        return secrets_in(scan, *line.span(1), holds)
+    return []
+
+
+def _bare(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, is_field: bool) -> list[Secret]:
     """A value without quotes, where it takes some judgement to tell a secret from the rest of a sentence."""
-    at = link.end()
+    text, at = scan.text, link.end()
     if holds is Holds.DROPPED and link["colon"]:
-        return _secret(text, at, _end(_REST_OF_LINE, text, at), holds)
+        return secrets_in(scan, at, _end(_REST_OF_LINE, text, at), holds)
     if holds is Holds.HEADER:
-        if scheme := _SCHEME.match(text, at):
+        if scheme := values.SCHEME.match(text, at):
             at, is_field = scheme.end(), True
             if scheme[1]:
-                return _secret(text, at, _end(_REST_OF_LINE, text, at), holds)
+                return secrets_in(scan, at, _end(_REST_OF_LINE, text, at), holds)
         elif cookies := _COOKIES.match(text, at):
-            return _secret(text, at, cookies.end(), holds)
+            return secrets_in(scan, at, cookies.end(), holds)
     whole = text[at : _end(_BARE, text, at)]
-    if len(whole) >= 2000:  # `_BARE` may have given up
-        whole = text[at : _end(_UNBROKEN, text, at)]
-    work.left -= 2 * len(whole)
-    value = whole.rstrip(".:>)]}")
-    if not value.lstrip("([{") or value.startswith("[REDACTED") or values.is_empty(whole):
-        return ()
+    scan.spend(len(whole) // 50)
+    value = whole.rstrip(".:>)]}`")
+    if not value.strip("([{,\0") or values.is_empty(whole) or values.is_empty(value) or _CODE.match(text, at):
+        return []
     end = at + len(value)
+    is_secret = _is_secret_word(text, value, end, link, holds, is_field)
+    found = secrets_in(scan, at, end, holds) if is_secret else []
+    if (
+        holds is Holds.PASSWORD
+        and (more := _MORE_WORDS.match(text, at + len(whole)))
+        and _may_run_on(text, name_start, link)
+    ):
+        phrase = text[at : more.end()].rstrip(".,")
+        is_random = values.looks_random(value, 6)
+        is_setting = is_secret and " = " in link[0] and not is_random
+        if is_setting or not values.is_sentence(more[0] if is_secret else phrase):
+            found = [*found[:is_random], credential(text, at, at + len(phrase))]
+    return found
+
+
+def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool) -> bool:
+    name = text[max(0, link.start() - 30) : link.start()]
     if is_field:
-        # PWD is also the shell's working directory.
-        is_secret = not (value.startswith("/") and text.endswith("PWD", 0, link.start()))
-    elif link["space"] is not None:
-        is_secret = values.looks_random(value.rstrip("!"), 6 if holds is Holds.PASSWORD else 12) or (
-            holds is Holds.PASSWORD and len(value) >= 4 and value.isdecimal()
+        # PWD is also the shell's working directory, and `token=token` passes a variable on.
+        is_variable = name.endswith(value) and value.isidentifier() and text.startswith((",", ")"), end)
+        return not is_variable and not (value.startswith("/") and name.endswith("PWD"))
+    if link["space"] is not None:
+        if holds is not Holds.PASSWORD:
+            return values.looks_random(value, 12)
+        return values.looks_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
+    if value.isdecimal():
+        return len(value) >= (
+            3 if name.lower().endswith(("cvv", "cvc", "code")) else 4 if holds is Holds.PASSWORD else 6
         )
-    elif value.isdecimal():
-        is_code = text[max(0, link.start() - 3) : link.start()].lower() in ("cvv", "cvc")
-        is_secret = len(value) >= (3 if is_code else 4 if holds is Holds.PASSWORD else 6)
-    else:
-        may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
-        is_label = link["colon"] and not _DETERMINER.search(text[max(0, link.start() - 30) : link.start()])
-        stands_alone = bool(is_label or _CLAUSE_END.match(text, end))
-        is_secret = not values.is_prose(value, may_be_a_word=may_be_a_word and stands_alone)
-    return _secret(text, at, end, holds) if is_secret else ()
+    may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
+    is_label = link["colon"] and not _DETERMINER.search(name) and not (value.istitle() and holds is Holds.TOKEN)
+    stands_alone = is_label or _CLAUSE_END.match(text, end)
+    return not values.is_prose(value, may_be_a_word=may_be_a_word and bool(stands_alone))
 
 
-def _secret(text: str, start: int, end: int, holds: Holds) -> Iterable[Hit]:
-    if holds is Holds.HEADER and (scheme := _SCHEME.match(text, start, end)):
-        start = scheme.end()
-    value = text[start:end]
-    if values.is_empty(value) or (holds is Holds.MAYBE and not values.looks_random(value, 16)):
-        return ()
-    return (Hit(start, end, named=(value, *values.cookie_values(value)) if holds is Holds.HEADER else (value,)),)
+def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:
+    """A password has several words only where its line or field is its own, and not in `PASSWORD=x ./run`."""
+    name, before = text[name_start : link.start()], text[max(0, name_start - 120) : name_start]
+    if link["space"] is not None or _DETERMINER.search(before + name):
+        return bool(link["verb"]) and name.lower().endswith("phrase")
+    if link["verb"]:
+        return name.lower().endswith("phrase")
+    return not (link[0] == "=" and name.isupper()) and (before.endswith(";") or bool(_LINE_START.search(before)))
 
 
 def _end(pattern: re.Pattern[str], text: str, at: int) -> int:

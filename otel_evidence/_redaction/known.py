@@ -1,109 +1,128 @@
-"""Remembers the secrets that a field's name gave away, and finds them where no name does."""
+"""Remembers the secrets that a name gave away, and finds them where no name does."""
 
-import re
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterator
 from urllib.parse import quote, quote_plus, unquote
 
-from otel_evidence._redaction.hits import SECRET_WORK, Hit, Work
+from otel_evidence._redaction import personal
+from otel_evidence._redaction.detectors import Basis, Secret, regex
+from otel_evidence._redaction.escapes import BLANK, ESCAPE
+from otel_evidence._redaction.search import Search
 
-MIN_CHARS = 3
-MAX_CHARS = 4096
+_MIN_CHARS = 3
+_MAX_CHARS = 4096
 #: Shorter ones count only as whole words: the PIN 1234 is not in the order number 912345.
 _DISTINCT_CHARS = 8
-#: With more secrets than this, it is quicker to list a text's words than to search it for each.
-_FEW = 12
-_SEARCH_RATE = 0.1
-_FORMS_WORK = 2000
-_SIMPLE = re.compile(r"[\w-]++", re.ASCII)
-_ESCAPED = re.compile(r"""\\(["'/\\])""")
-_WORD_BYTES = bytes(byte if chr(byte).isalnum() and byte < 128 else 32 for byte in range(256))
+#: With more forms than this, it is quicker to go through a text's words than to search it for each.
+_FEW = 64
+_SIMPLE = regex(r"[A-Za-z0-9_-]++")
+_ESCAPED = regex(r"""\\(["'/\\])""")
+_TOKEN = regex(r"[A-Za-z0-9]++|\S")
 
 
 class Secrets:
     """The secrets seen so far in one run or trace. When full it forgets the oldest. Threads may share it."""
 
-    __slots__ = ("__weakref__", "_forms", "_max_forms")
+    __slots__ = ("__weakref__", "_forms", "_harmless", "_lengths", "_max_forms", "_numbers")
 
-    def __init__(self, max_forms: int = 256) -> None:
-        #: Each way of writing a secret, with its longest word and the secret itself.
-        self._forms: dict[str, tuple[bytes, str]] = {}
+    def __init__(self, max_forms: int = 20_000) -> None:
+        #: By each way of writing it.
+        self._forms: dict[str, Secret] = {}
+        #: How long the forms are that start with each word.
+        self._lengths: dict[str, frozenset[int]] = defaultdict(frozenset)
+        #: Personal and harmless numbers by their value, since digits can be grouped in any way.
+        self._numbers: dict[str, Secret] = {}
+        self._harmless: dict[str, Secret] = {}
         self._max_forms = max_forms
 
     def __bool__(self) -> bool:
-        return bool(self._forms)
+        return bool(self._forms or self._numbers)
 
     def __repr__(self) -> str:
         return "Secrets(...)"
 
-    def learn(self, secrets: Iterable[str], work: Work) -> None:
-        for secret in secrets:
-            if secret in self._forms or not MIN_CHARS <= len(secret) <= MAX_CHARS or "[REDACTED" in secret:
-                continue
-            for form in _forms(secret, work):
-                self._forms.setdefault(form, (max(_words(form), key=len, default=b""), secret))
-        if len(self._forms) > self._max_forms:
-            for form in list(self._forms)[: -self._max_forms]:
-                self._forms.pop(form, None)
+    def learn(self, search: Search) -> None:
+        for secret in search.secrets:
+            if secret.basis is Basis.HARMLESS:
+                self._harmless[secret.value] = secret
+            elif secret.basis is Basis.NAME and secret.hint and secret.value[:1].isdigit():
+                self._numbers[secret.value] = secret
+            elif secret.basis is Basis.NAME:
+                self.add(search.view.text[secret.start : secret.end], secret)
+        for table in (self._forms, self._lengths, self._numbers, self._harmless) if search.secrets else ():
+            for key in list(table)[: -self._max_forms // 2] if len(table) > self._max_forms else ():
+                table.pop(key, None)
 
-    def identity(self, form: str) -> str:
-        """The same for every way of writing one secret."""
-        return self._forms.get(form, (b"", form))[1]
+    def add(self, written: str, secret: Secret) -> None:
+        # The password "password" would take that word out of every text.
+        if (
+            written in self._forms
+            or len(written) > _MAX_CHARS
+            or BLANK in written
+            or written in ("password", "secret", "token")
+        ):
+            return
+        for form in (*_forms(written), secret.value):
+            if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
+                self._forms.setdefault(form, secret)
+                self._lengths[first[0]] |= {len(form)}
 
-    def longest(self) -> int:
-        return max(map(len, self._forms.copy()), default=0)
+    def in_text(self, search: Search) -> list[Secret]:
+        """All that must go from a text: its own secrets, but for numbers that are harmless, and repeats of these."""
+        found = [
+            secret
+            for secret in search.secrets
+            if secret.basis is not Basis.HARMLESS
+            and not (
+                secret.basis is Basis.LIKENESS and secret.value in self._harmless and secret.value not in self._numbers
+            )
+        ]
+        if self._forms or (self._numbers and search.long_numbers):
+            starts = {secret.start: secret.end for secret in found}
+            found += (repeat for repeat in self._numbers_in(search, starts))
+            found += (repeat for repeat in self.repeats(search.view.text) if starts.get(repeat.start, 0) < repeat.end)
+        return found
 
-    def find(self, text: str, found: Iterable[Hit], work: Work) -> tuple[list[Hit], int]:
-        """The repeats in a text, beside those `found`, and how far the work sufficed to look."""
-        forms = self._forms.copy()
-        end = len(text)
-        if len(forms) > _FEW:
-            end = work.afford(end, 1.5)
-            words = {b"", *_words(_without(text[:end], found))}
-            forms = {form: about for form, about in forms.items() if about[0] in words}
-        end = work.afford(end, _SEARCH_RATE * len(forms))
-        hits = []
-        for form in forms:
-            at = text.find(form, 0, end)
+    def repeats(self, text: str) -> Iterator[Secret]:
+        for start, form in self._occurrences(text):
+            end = start + len(form)
+            if (known := self._forms.get(form)) and (len(form) >= _DISTINCT_CHARS or _stands_alone(text, start, end)):
+                yield Secret(start, end, known.value, hint=known.hint)
+
+    def _occurrences(self, text: str) -> Iterator[tuple[int, str]]:
+        if len(self._forms) > _FEW:
+            for word in _TOKEN.finditer(text):
+                for length in self._lengths.get(word[0], ()):
+                    yield word.start(), text[word.start() : word.start() + length]
+            return
+        for form in list(self._forms):
+            at = text.find(form)
             while at >= 0:
-                work.left -= SECRET_WORK
-                if work.left < 0:
-                    end = at
-                    break
-                if len(form) >= _DISTINCT_CHARS or _stands_alone(text, at, at + len(form)):
-                    hits.append(Hit(at, at + len(form)))
-                at = text.find(form, at + len(form), end)
-        # A secret may lie across the place where we stopped.
-        return hits, end if end == len(text) else max(0, end - self.longest())
+                yield at, form
+                at = text.find(form, at + len(form))
+
+    def _numbers_in(self, search: Search, starts: dict[int, int]) -> Iterator[Secret]:
+        text = search.view.text
+        for start, end in search.long_numbers if self._numbers else ():
+            start -= start > 0 and text[start - 1] in "+("
+            if start not in starts and (number := personal.number(text, start, end, Basis.FORM)).value in self._numbers:
+                yield number
 
 
-def _forms(secret: str, work: Work) -> list[str]:
+def _forms(secret: str) -> list[str]:
     """The secret as JSON, a URL or a sentence would write it."""
     if _SIMPLE.fullmatch(secret):
         return [secret]
-    work.left -= _FORMS_WORK + 20 * len(secret)
     once = _ESCAPED.sub(r"\1", secret)
-    plain = once.replace("\n\n", "\n").replace("\t\t", "\t")
+    plain = once.replace(ESCAPE, "").replace(" \t", "\t")
     escaped = _escape(plain)
     url = plain.encode("utf-8", "replace")
     forms = [secret, plain, _ESCAPED.sub(r"\1", once), _escape(secret), escaped, _escape(escaped)]
-    forms += [plain.replace("\n", "\n\n"), unquote(plain), quote(url, safe=""), quote_plus(url), plain.strip(" !?.")]
-    return [form for form in dict.fromkeys(forms) if len(form) >= MIN_CHARS]
+    return [*forms, unquote(plain), quote(url, safe=""), quote_plus(url), plain.strip(" !?.\n")]
 
 
 def _escape(text: str) -> str:
-    return text.replace("\\", "\\\\").replace('"', '\\"')
-
-
-def _words(text: str) -> list[bytes]:
-    return text.encode("ascii", "replace").translate(_WORD_BYTES).split()
-
-
-def _without(text: str, hits: Iterable[Hit]) -> str:
-    parts, done = [], 0
-    for hit in sorted(hits):
-        parts.append(text[done : hit.start])
-        done = max(done, hit.end)
-    return " ".join([*parts, text[done:]])
+    return text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", ESCAPE + "\n")
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:

@@ -1,66 +1,152 @@
-"""E-mail addresses and phone, card and Chinese ID numbers."""
+"""E-mail addresses, and phone, card, bank account and identity numbers."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from otel_evidence._redaction.hits import Detector, Hit, Work
+from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, regex
+from otel_evidence._redaction.names import Holds
 
-# The domain of bob@example.com; not "@bob" or "react@18.2.0".
-_DOMAIN = re.compile(r"@(?<=[\w.+-]@)(?:[A-Za-z0-9-]{1,63}+\.){1,8}[A-Za-z]{2,24}+", re.ASCII)
-_LOCAL_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._%+-"
-# Digits that may be grouped, which a closer look then sorts out.
-_DIGITS = re.compile(r"[0-9](?<![0-9A-Za-z_][0-9])(?:[ .()-]{0,2}+[0-9]){6,}+[Xx]?")
-_GROUP_WORK = 100
+# The domain of bob@example.com; not "@bob", "react@18.2.0" or "logo@2x.png".
+_DOMAIN = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?!(?:png|jpe?g|svg|gif|webp|service)\b)[A-Za-z]{2,24}+"
+# Matched backwards from the "@".
+_LOCAL_PART = regex(r"[A-Za-z0-9À-ɏ._%+-]{0,63}[A-Za-z0-9À-ɏ](?:'[A-Za-z](?![\w']))?")
 
-_NUMBER = re.compile(
-    r"""(?<![0-9A-Za-z_])(?<![0-9]\.)(?<![A-Za-z0-9]-)(?:
-        (?P<id>[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])\d{3}[\dXx])      # 11010519491231002X
-      | (?P<card>[2-6]\d{3}(?:\d{9,15}|(?P<gap>[ -])(?:\d{6}(?P=gap)\d{4,5}               # 4111 1111 1111 1111
-            |\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3}(?![\d/]))?)))
-      | \+[1-9](?:[ .()-]{0,2}\d){7,14}                                                   # +44 20 7946 0958
-      | (?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}                                          # 138 0013 8000
-      | (?:\(0\d{2,3}\)\ ?|0\d{2,3}[ -])\d{3,4}[ -]?\d{4}                                 # 010-12345678
-      | (?:1[ -])?(?:\(\d{3}\)\ ?|\d{3}[ .-])\d{3}[.-]\d{4}                               # (415) 555-0132
-    )(?![0-9A-Za-z]|\.\d)""",
+_ZEROS = bytes.maketrans(b"123456789", b"000000000")
+# In a text whose digits are all 0: seven or more, perhaps grouped; not a date or the fraction of a number.
+_LONG_NUMBER = regex(r"0(?<![0\w]0)(?!000-00-00(?!0)|0{0,8}\.0{5})(?:[ .()-]{0,2}+0){6,}+", re.ASCII)
+_PERSONAL_NUMBER = regex(
+    r"""(?<![0-9A-Za-z_/$#])(?<![0-9]\.)(?<![A-Za-z0-9]-)(?:
+        (?P<resident>[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])\d{3}[\dXx])     # 11010519491231002X
+      | (?P<card>(?:4\d|5[0-8]|2[2-7]|3[04-8]|6\d)\d\d(?:\d{9,15}|(?P<gap>[ .-])(?:\d{6}(?P=gap)\d{4,5}
+            |\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3}(?![\d/]))?)))                     # 4111 1111 1111 1111
+      | (?!000|666)\d{3}-(?!00)\d\d-\d{4}                                                      # 078-05-1120
+      | \+(?!\d+\.\d+(?![\d.])|\d{1,9}(?![\d .(-]))[1-9](?:[ .()-]{0,2}\d){7,14}               # +44 20 7946 0958
+      | (?<!":\ )(?<!":)(?:86[ -]?)?1[3-9]\d[ -]?\d{4}[ -]?\d{4}(?!\ ?(?:元|bytes))            # 138 0013 8000
+      | (?:\(0\d{2,3}\)\ ?|0\d{2,3}[ -])\d{3,4}[ -]?\d{4}                                      # 010-12345678
+      | (?:1[ -])?(?:\(\d{3}\)\ ?\d{3}[ .-]|\d{3}[ .-]\d{3}[.-])\d{4}                          # (415) 555-0132
+    )(?![0-9A-Za-z]|\.\d|-\w{4}(?<!-\d{4}))""",
     re.VERBOSE | re.ASCII,
 )
-# Just before a number, these say what it is, whatever its shape.
-_PERSONAL_LABEL = re.compile(
-    r"(?i)(?:phone|mobile|\btel|\bfax|card|电话|電話|手机|手機|卡号|身份证)(?:[ _-]?(?:number|no|号码|号))?"
-    r"(?: is|[是为])?[\s\\\"':：=(+]{0,16}$"
+# After a name that says what it is, any grouping will do.
+_NAMED_NUMBER = regex(
+    r"(?!\d{4}-\d\d-\d\d\b)(?:[+(]{0,2}\d(?:[ .()-]{0,2}\d){6,24}[Xx]?"
+    r"|(?P<iban>[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{8,30}|(?: [A-Z0-9]{4}){2,7}(?: \d{1,3})?)))(?![0-9A-Za-z])",
+    re.ASCII,
 )
-_ORDER_LABEL = re.compile(
-    r"(?i)(?:order|tracking|invoice|订单|单号|运单)(?:[ _-]?(?:id|number|no|编号|号))?"
-    r"(?: is|[是为])?[\s\\\"':：=#]{0,16}$"
-)
+_MIN_DIGITS = {Holds.CARD: 12, Holds.IDENTITY: 8}
+# The lengths of the world's calling codes, by ITU-T E.164.
+_COUNTRY_CODE = regex(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...|")
+_NOT_A_DIGIT = regex(r"[^0-9Xx]")
+
+# From release 101 of SWIFT's IBAN registry. Going by length and not by checksum also catches a mistyped one.
+_IBAN_COUNTRIES = """NO15 BE16 DK18 FI18 FK18 FO18 GL18 NL18 SD18 MK19 SI19 AT20 BA20 EE20 KZ20 LT20 LU20 MN20 XK20
+    CH21 HR21 LI21 LV21 BG22 BH22 CR22 DE22 GB22 GE22 IE22 ME22 RS22 VA22 AE23 GI23 IL23 IQ23 OM23 SO23 TL23 AD24 CZ24
+    ES24 MD24 PK24 RO24 SA24 SE24 SK24 TN24 VG24 LY25 PT25 ST25 IS26 TR26 BI27 DJ27 FR27 GR27 IT27 MC27 MR27 SM27 AL28
+    AZ28 BY28 CY28 DO28 GT28 HN28 HU28 LB28 NI28 PL28 SV28 BR29 EG29 PS29 QA29 UA29 JO30 KW30 MU30 YE30 MT31 SC31 LC32
+    RU33"""
+_IBAN_CHARS = {entry[:2]: int(entry[2:]) for entry in _IBAN_COUNTRIES.split()}
+_IBAN_START = regex(r"0(?<=(?<![A-Za-z0-9])[A-Za-z]{2}0)0(?=[ -]?[A-Za-z0]{4}[ -]?[A-Za-z0]{4})")
 
 
-def _read_address(text: str, domain: re.Match[str], work: Work) -> Iterable[Hit]:
-    before = text[max(0, domain.start() - 64) : domain.start()]
-    return (Hit(domain.start() - len(before) + len(before.rstrip(_LOCAL_CHARS)), domain.end()),)
-
-
-def _read_numbers(text: str, digits: re.Match[str], work: Work) -> Iterable[Hit]:
-    start, end = digits.span()
-    before = text[max(0, start - 36) : start]
-    work.left -= _GROUP_WORK * (2 + (end - start) // 4)
-    if work.left < 0:
-        return (Hit(start, end),)
-    if _ORDER_LABEL.search(before):
+def _read_address(scan: Scan, domain: re.Match[str]) -> Iterable[Secret]:
+    """The domain stays where it is, as the hint."""
+    at = domain.start()
+    local = _LOCAL_PART.match(scan.text[max(0, at - 66) : at][::-1])
+    if not local or local[0] == "tig":  # git@github.com
         return ()
-    hits = []
-    for number in _NUMBER.finditer(text, max(0, start - 2), end + 2):
-        # Three more digits after a card's 16 may be its security code.
-        if not number["card"] or _passes_luhn(number[0]) or (number["gap"] and _passes_luhn(number[0][:19])):
-            hits.append(Hit(*number.span()))
-    if not hits and end - start <= 24 and _PERSONAL_LABEL.search(before):
-        return (Hit(start - before.endswith(("(", "+")), end, named=(digits[0],)),)
-    return hits
+    return (Secret(at - local.end(), at, f"{local[0][::-1]}@{domain[1]}".lower()),)
 
 
-def _passes_luhn(number: str) -> bool:
-    digits = [int(char) for char in reversed(number) if char.isdigit()]
+ADDRESSES = tuple(Detector(at, regex(f"{at}({_DOMAIN})"), _read_address) for at in ("@", "%40"))
+
+
+def long_numbers(ascii_text: bytes) -> list[tuple[int, int]]:
+    """Where a personal number could stand. Most texts have no such place."""
+    if b"0000000" not in ascii_text.translate(_ZEROS, b" .()-"):
+        return []
+    zeroed = ascii_text.translate(_ZEROS).decode()
+    return [number.span() for pattern in (_LONG_NUMBER, _IBAN_START) for number in pattern.finditer(zeroed)]
+
+
+def by_form(text: str, places: Iterable[tuple[int, int]]) -> Iterator[Secret]:
+    for start, end in places:
+        if end - start == 2:
+            yield from _iban(text, start - 2)
+            continue
+        at = max(0, start - 2)
+        while end - at > 8 and (found := _PERSONAL_NUMBER.search(text, at, end + 6)):
+            at, stop = found.span()
+            if found["card"] and not _passes_luhn(found[0]):
+                stop = at + 19  # three more digits after a card's 16 may be its security code
+                if not (found["gap"] and _passes_luhn(text[at:stop])):
+                    at += 1
+                    continue
+            yield number(text, at, stop, Basis.FORM if found["resident"] and _is_resident(found[0]) else Basis.LIKENESS)
+            at = stop
+
+
+def named_number(text: str, start: int, end: int, holds: Holds) -> list[Secret]:
+    """The number that starts a value, if it can be what its name says."""
+    found = _NAMED_NUMBER.match(text, start, end)
+    if (
+        not found
+        or bool(found["iban"]) != (holds is Holds.IBAN)
+        or (holds is Holds.PLAIN_NUMBER and not found[0].isdigit())
+    ):
+        return []
+    if holds is Holds.IBAN:
+        return [(_iban(text, start) or [_account(text, *found.span())])[0]._replace(basis=Basis.NAME)]
+    if holds in (Holds.REFERENCE, Holds.PLAIN_NUMBER):
+        return [part._replace(basis=Basis.HARMLESS) for part in by_form(text, [found.span()])]
+    # Its form tells best where it ends, when other digits follow.
+    secret = next(by_form(text, [found.span()]), None)
+    if not secret or secret.start > start + 1:
+        secret = number(text, *found.span(), Basis.NAME)
+    return [secret._replace(basis=Basis.NAME)] if len(secret.value) >= _MIN_DIGITS.get(holds, 0) else []
+
+
+def number(text: str, start: int, end: int, basis: Basis) -> Secret:
+    """A phone number has the same value with and without its country's code."""
+    value = digits = _NOT_A_DIGIT.sub("", text[start:end]).upper()
+    if (
+        "+" in text[start : start + 2]
+        or (len(digits), digits[:2]) == (13, "86")
+        or (len(digits), digits[0]) == (11, "1")
+    ):
+        value = _COUNTRY_CODE.sub("", digits, 1)
+    # China's mobile numbers start with the 1 that is North America's code.
+    value = value[1:] if len(value) == 11 and value[0] == "1" else value
+    return Secret(start, end, value.lstrip("0"), basis, digits[-4:])
+
+
+def _iban(text: str, start: int) -> list[Secret]:
+    chars = _IBAN_CHARS.get(text[start : start + 2].upper(), 0)
+    end = start + chars + (0 if text[start + 4].isalnum() else (chars - 1) // 4)
+    secret = _account(text, start, end)
+    if not chars or len(secret.value) != chars or not secret.value.isalnum() or _ALPHANUMERIC.match(text, end):
+        return []
+    if sum(map(str.isdigit, secret.value)) < 10 or not (text[start].isupper() or _passes_mod_97(secret.value)):
+        return []
+    return [secret]
+
+
+_ALPHANUMERIC = regex(r"[0-9A-Za-z]")
+
+
+def _account(text: str, start: int, end: int) -> Secret:
+    value = text[start:end].upper().replace(" ", "").replace("-", "")
+    return Secret(start, end, value, Basis.FORM, value[-4:])
+
+
+def _passes_luhn(card: str) -> bool:
+    digits = [int(char) for char in reversed(card) if char.isdecimal()]
     return (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0
 
 
-DETECTORS = (Detector(_DOMAIN, _read_address), Detector(_DIGITS, _read_numbers))
+def _passes_mod_97(iban: str) -> bool:
+    return iban.isascii() and int("".join(str(int(char, 36)) for char in iban[4:] + iban[:4])) % 97 == 1
+
+
+def _is_resident(number: str) -> bool:
+    """Whether a Chinese ID number's check digit is right, by ISO 7064."""
+    return sum((10 if char in "Xx" else int(char)) << place for place, char in enumerate(reversed(number))) % 11 == 1

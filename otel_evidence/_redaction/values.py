@@ -1,25 +1,26 @@
-"""Where a value ends, and whether it looks like a secret."""
+"""Where a value ends, and whether it is a secret, given what its name holds."""
 
 import re
 from collections.abc import Iterator
 
-from otel_evidence._model.names import PLACEHOLDER
-from otel_evidence._redaction.hits import Work
+from otel_evidence._redaction import names, personal
+from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
+from otel_evidence._redaction.names import Holds
 
 #: A quote at any depth of JSON inside JSON.
 QUOTE = r"""\\{0,7}["']"""
-# `{"a"`, `["a"` and `[1, 2`; not "[INFO] started" or a Python repr.
-JSON_START = re.compile(
-    r"""\s{0,40}(?:[\[{][\s\[\]{},]{0,200}(?:"|(?:-?[\d.]{1,30}|true|false|null)\s{0,40}[,\]])|")"""
-)
-_STEP_WORK = 100
+#: "Bearer ". After one of the last three, the rest of the line is secret.
+SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
+#: "x", b'x' and SecretStr('x').
+STRING_START = regex(rf"(?:[bruNE]|[A-Z]\w{{1,30}}\()?({QUOTE})")
+_STRUCTURE = regex(rf"""(?<!\w\w){QUOTE}|[{{}}\[\](),]""")
+_COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
-_STRUCTURE = re.compile(r"""["'{}\[\]()]""")
 
 # No credentials, though they stand where one would.
 _EMPTY_WORDS = frozenset(
-    """none null nil true false undefined yes no n/a required optional missing invalid expired valid ok set unset
-    hidden redacted __redacted__ string str bearer basic""".split()  # noqa: SIM905
+    """none null nil nan true false undefined yes no n/a required optional missing invalid expired valid ok set unset
+    hidden redacted __redacted__ string str int bytes text bearer basic""".split()  # noqa: SIM905
 )
 # Words that follow "password:" or "password is" in instructions and reports.
 _PROSE_WORDS = frozenset(
@@ -28,64 +29,95 @@ _PROSE_WORDS = frozenset(
     choose select contact call ask check try type tap minimum maximum wrong incorrect correct weak strong short long
     empty blank secure insecure safe unknown same different new old reset sent ready good bad fine right temporary
     mandatory necessary private secret confidential case-sensitive error success failure due active below above here
-    lost stolen forgotten unique simple easy important""".split()  # noqa: SIM905
+    lost stolen forgotten unique simple easy important be been has have with from by as no last least every days
+    ok characters password key token user account""".split()  # noqa: SIM905
 )
 # "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
-_PLAIN_WORD = re.compile(r"(?:[A-Z]?[a-z]++(?:[-'/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
-_ADJECTIVE = re.compile(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
+_PLAIN_WORD = regex(r"(?:[A-Z]?[a-z]++(?:[-'’/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
+_ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
 # "8", "8-20", "256-bit", a date or an address: facts about a credential.
-_MEASURE = re.compile(r"\d{1,3}(?:[-~–]\d{1,3}|\+|-?[a-z]{3,12})?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+")
-# "***", "<your key>", "${API_KEY}" and "{password}": someone has hidden it already.
-_STAND_IN = re.compile(r"[*•.…\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,40}\}?\}")
-_TOKEN = re.compile(r"[\w+/=%.~:-]++", re.ASCII)
-_DIGIT, _LETTER = re.compile(r"[0-9]"), re.compile(r"[A-Za-z]")
+_MEASURE = regex(r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|-?[a-z]{2,12})?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+")
+# "***", "<your key>", "${API_KEY}", "$TOKEN", "%s" and "{password}": someone has hidden it already.
+_STAND_IN = regex(r"[*•.…?\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,60}\}?\}|\$[A-Z_]{2,40}|%s")
+_TOKEN = regex(r"[\w+/=%.~:-]++", re.ASCII)
+_DIGIT, _LETTER = regex(r"[0-9]"), regex(r"[A-Za-z]")
 
 
-def string_end(text: str, start: int, quote: str, work: Work) -> int:
+def holds_of(scan: Scan, name: str) -> Holds | None:
+    """What a name holds, as far as this search is after it."""
+    privacy = scan.privacy
+    holds = names.what_it_holds(name, privacy.drop_fields)
+    is_wanted = privacy.redact_personal if holds in names.NUMBERS else privacy.redact or holds is Holds.DROPPED
+    return holds if is_wanted else None
+
+
+def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
+    """What is secret in a value whose extent is known."""
+    text = scan.text
+    if holds in names.NUMBERS:
+        return personal.named_number(text, start, end, holds)
+    if holds is Holds.HEADER and (scheme := SCHEME.match(text, start, end)):
+        start = scheme.end()
+    value = text[start:end]
+    scan.spend(len(value) // 100)
+    if is_empty(value) or (holds is Holds.MAYBE and not looks_random(value, 16)):
+        return []
+    found = [credential(text, start, end)]
+    if holds is Holds.HEADER:  # each cookie may come again alone; short ones are settings such as `theme=dark`
+        found += (credential(text, *cookie.span(1)) for cookie in _COOKIE_VALUE.finditer(text, start, end))
+    return found
+
+
+def string_end(scan: Scan, start: int, quote: str) -> int:
     """Where the string that `quote` opened closes, or the end of the text if it never does."""
     # At depth 0, 1, 2 a quote has 0, 1, 3 backslashes, and each backslash in the string is written as 2, 4, 8.
-    own = len(quote) - 1
+    text, own = scan.text, len(quote) - 1
     # JSON around a Python repr doubles its backslashes, but adds none to its quotes.
-    period = 4 if quote == "'" and JSON_START.match(text) else 2 * own + 2
+    period = 4 if quote == "'" and scan.is_json else 2 * own + 2
     at = start
-    while (at := text.find(quote[-1], at)) >= 0 and work.left > 0:
+    while (at := text.find(quote[-1], at)) >= 0:
+        if text[at - 1] != "\\" and not own:
+            return at
         before = text[max(start, at - _MAX_BACKSLASHES) : at]
         backslashes = len(before) - len(before.rstrip("\\"))
         if backslashes % period == own:
             return at - own
         if (backslashes + 1) % (own + 1):  # the string around this one has closed
             return at - backslashes
-        work.left -= _STEP_WORK
+        scan.spend(1)
         at += 1
     return len(text)
 
 
-def container(text: str, start: int, work: Work) -> tuple[int, list[tuple[str, int, int]]]:
-    """Where the list or object at `start` ends, and its string values as (key, start, end)."""
-    strings = []
-    depth, at, key = 0, start, ""
-    while (mark := _STRUCTURE.search(text, at)) and work.left > 0:
-        work.left -= 2 * _STEP_WORK
+def items(scan: Scan, start: int) -> Iterator[tuple[int, int]]:
+    """What stands between the commas of the bracket at `start`. One that never closes ends with the text."""
+    text, depth, at, item_start = scan.text, 0, start, start + 1
+    while mark := _STRUCTURE.search(text, at):
+        scan.spend(1)
         at = mark.end()
-        if mark[0] in "\"'":
-            before = text[max(start, at - 8) : at - 1]
-            quote = before[len(before.rstrip("\\")) :] + mark[0]
-            end = string_end(text, at, quote, work)
-            if text.startswith(":", end + len(quote)):
-                key = text[at:end]
-            else:
-                strings.append((key, at, end))
-            at = end + len(quote)
-        elif not (depth := depth + (1 if mark[0] in "{[(" else -1)):
-            return at, strings
-    # It was cut, or we ran out of work: all that follows may belong to it.
-    return len(text), [*strings, ("", at, len(text))] if mark else strings
+        if mark[0][-1] in "\"'":
+            at = string_end(scan, at, mark[0]) + len(mark[0])
+            continue
+        depth += (mark[0] in "{[(") - (mark[0] in "}])")
+        if depth == 0 or (depth == 1 and mark[0] == ","):
+            yield item_start, at - 1
+            item_start = at
+        if depth == 0:
+            return
+    yield item_start, len(text)
+
+
+def unquoted(scan: Scan, start: int, end: int) -> tuple[int, int]:
+    """An item without the white space and quotes around it."""
+    item = scan.text[start:end]
+    start += len(item) - len(item.lstrip())
+    if opening := STRING_START.match(scan.text, start, end):
+        return opening.end(), max(opening.end(), start + len(item.strip().removesuffix(")").removesuffix(opening[1])))
+    return start, start + len(item.strip())
 
 
 def is_empty(value: str) -> bool:
-    return len(value) < 80 and bool(
-        value.lower() in _EMPTY_WORDS or _STAND_IN.fullmatch(value) or PLACEHOLDER.fullmatch(value)
-    )
+    return len(value) < 80 and bool(value.lower() in _EMPTY_WORDS or _STAND_IN.fullmatch(value))
 
 
 def looks_random(value: str, min_chars: int) -> bool:
@@ -97,7 +129,7 @@ def looks_random(value: str, min_chars: int) -> bool:
 
 def is_prose(value: str, *, may_be_a_word: bool) -> bool:
     """Is the word after "password:" or "password is" just the sentence going on?"""
-    if _MEASURE.fullmatch(value) or not value[0].isascii():
+    if _MEASURE.fullmatch(value) or not value[:1].isascii():
         return True
     if not _PLAIN_WORD.fullmatch(value):
         return False
@@ -105,6 +137,9 @@ def is_prose(value: str, *, may_be_a_word: bool) -> bool:
     return not may_be_a_word or word in _PROSE_WORDS or bool(_ADJECTIVE.search(word[-8:]))
 
 
-def cookie_values(header: str) -> Iterator[str]:
-    """Short ones are settings such as `theme=dark`."""
-    return (value for part in header.split(";", 50) if len(value := part.partition("=")[2].strip()) >= 8)
+def is_sentence(phrase: str) -> bool:
+    """Tells "must be at least 8 characters" from the passphrase "correct horse battery staple"."""
+    words = [word for word in (word.strip(".,;:()*`") for word in phrase.split()[:20]) if word]
+    if any(looks_random(word, 6) for word in words):
+        return False
+    return len(words) > 12 or 2 * sum(is_prose(word, may_be_a_word=True) for word in words) >= len(words)

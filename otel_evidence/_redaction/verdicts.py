@@ -1,35 +1,33 @@
 """Redacts a verdict and its run as a whole, so that a secret named in one place vanishes from all."""
 
-import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import lru_cache
 from hashlib import blake2b
-from itertools import islice
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
+from otel_evidence._redaction.detectors import regex
 from otel_evidence._redaction.edits import Redacted
-from otel_evidence._redaction.hits import MAX_WORK, Work
+from otel_evidence._redaction.escapes import View
 from otel_evidence._redaction.known import Secrets
-from otel_evidence._redaction.placeholders import placeholder
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, is_plainly_clean
+from otel_evidence._redaction.search import Search, search
+from otel_evidence._redaction.texts import apply
 
-CUT_GAP = "the end of this text was left out: the run was too large to search for secrets in full"
+CUT_GAP = "the end of this text was left out: it could not be searched for secrets"
 
 _Record = TypeVar("_Record", bound=Any)
 _CONTENT = ("text", "arguments", "error")
 _LABELS = ("source", "document", "position", "version", "ref", "reason")
 _READ_TEXTS = attrgetter(*_CONTENT, *_LABELS)
-_SMALL_CHARS = 4096
-_MAX_PLAIN_CHARS = 50_000
-_MAX_CLEAN_TEXTS = 256
-_MAX_SECRETS = 20_000
+_DIGESTED_CHARS = 4096
 _EXCERPT_CHARS = 200
-_PIECE = re.compile(r"[A-Za-z0-9]{3,}|[^\W\x00-\x7f]{2}")
+_PIECE = regex(r"[a-z]+|[0-9]+|[^\W\x00-\x7f]")
+_OUR_WORDS = {"the", "answer", "says"}
+_NOTHING = Privacy(redact=False, redact_personal=False)
 #: Messages with these codes name sources, and cite no text.
 _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
 
@@ -40,43 +38,33 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
     events = _with_refs(verdict.run, [_event(event, texts) for event in verdict.run.events])
     claims = tuple(_claim(claim, verdict, events, texts) for claim in verdict.claims)
     verdict_changes: dict[str, Any] = {"claims": claims}
-    run_changes: dict[str, Any] = {"events": events}
+    run_changes: dict[str, Any] = {"events": events, "session": texts.get(verdict.run.session), "unseen_replies": ()}
     if texts.redacted:
         run_changes["calls"] = tuple(texts.change(call, "source") for call in verdict.run.calls)
         waits = tuple(texts.change(wait, "source") for wait in verdict.diagnosis.waits)
         verdict_changes |= {
             "answer": texts.get(verdict.answer),
-            "findings": tuple(_finding(finding, verdict, claims, texts) for finding in verdict.findings),
+            "findings": tuple(_finding(finding, claims, texts) for finding in verdict.findings),
             "diagnosis": replace(verdict.diagnosis, waits=waits),
         }
     return replace(verdict, run=replace(verdict.run, **run_changes), **verdict_changes)
 
 
 class _Texts:
-    """Searches each distinct text of a verdict once. `redacted` holds those that changed."""
+    """Each distinct text of a verdict. `redacted` holds those that changed."""
 
     def __init__(self, verdict: Verdict, privacy: Privacy) -> None:
         self.redacted: dict[str, Redacted] = {}
-        messages = dict.fromkeys(finding.message for finding in verdict.findings)
-        if not privacy.redacts or _are_plainly_clean({*_all_texts(verdict), *messages}, privacy):
+        self._privacy = privacy
+        self._searches = [search(text, privacy) for text in dict.fromkeys(_all_texts(verdict)) if privacy.redacts]
+        if all(found.is_clean for found in self._searches):
             return
-        self._run = verdict.run
-        self._secrets = Secrets(_MAX_SECRETS)
-        self._tags: dict[str, str] = {}
-        self._key = privacy.redact_key
-        work = Work()
-        self._searches = [Search(text, privacy, self._secrets, work) for text in _by_importance(verdict)]
-        # Messages have their own allowance, so that no run is too large to say what is wrong with it.
-        own_work = Work(MAX_WORK / 10)
-        self._searches[:0] = [Search(message, privacy, Secrets(), own_work) for message in messages]
-        work = Work()
-        for search in self._searches:
-            search.add_repeats(self._secrets, work)
-        # In a fixed order that owes nothing to the secrets' lengths, since tags are numbered.
-        pending = {search.text: search for search in self._searches if not search.is_clean}
-        for text in (*_all_texts(verdict), *messages) if pending else ():
-            if text in pending:
-                self.redacted[text] = Redacted(pending.pop(text), self._placeholder)
+        known = Secrets(sys.maxsize)
+        for found in self._searches:
+            known.learn(found)
+        for found in self._searches:
+            if redacted := apply(found, privacy, known):
+                self.redacted[found.text] = redacted
 
     def get(self, text: Any) -> Any:
         return self.redacted[text].text if text in self.redacted else text
@@ -85,37 +73,28 @@ class _Texts:
         changes = {name: self.get(value) for name in fields if (value := getattr(record, name)) in self.redacted}
         return replace(record, **changes) if changes else record
 
-    def has_piece_of_secret(self, message: str, harmless: str) -> bool:
-        """Errs towards yes, which costs only a plainer message."""
-        secrets = " ".join(self._tags)
-        if len(secrets) > _SMALL_CHARS:
-            return True
-        return any(piece in secrets and piece not in harmless for piece in _PIECE.findall(message))
+    def message(self, message: str, shown: str) -> str | None:
+        """A message that cites the run, without the run's secrets; or None if a mere piece of one may be left.
 
-    def _placeholder(self, secret: str) -> str:
-        secret = self._secrets.identity(secret)
-        if secret not in self._tags:
-            self._tags[secret] = placeholder(secret, self._key)
-        return self._tags[secret]
-
-
-def _are_plainly_clean(texts: set[str], privacy: Privacy) -> bool:
-    """The usual case. A prompt and earlier turns come again in run after run, so clean texts are remembered."""
-    if sum(map(len, texts)) > _MAX_PLAIN_CHARS:
-        return False
-    known = _clean_texts(privacy)
-    new = texts - known
-    if not all(is_plainly_clean(text, privacy) for text in sorted(new, key=len)):
-        return False
-    if len(known) > _MAX_CLEAN_TEXTS:
-        known.clear()
-    known.update(islice(new, _MAX_CLEAN_TEXTS))
-    return True
-
-
-@lru_cache(maxsize=4)
-def _clean_texts(privacy: Privacy) -> set[str]:
-    return set()
+        It is not searched by name, since its excerpts begin and end anywhere. What `shown` has is harmless.
+        """
+        cited, pieces = Secrets(sys.maxsize), []
+        for found in self._searches:
+            if redacted := self.redacted.get(found.text):
+                if redacted.cut_chars:
+                    return None
+                for secret in redacted.secrets:
+                    pieces.append(written := found.view.text[secret.start : secret.end])
+                    if written in message:
+                        cited.add(written, secret)
+        redacted = apply(Search(message, _NOTHING), self._privacy, cited)
+        message = redacted.text if redacted else message
+        secret_text = " ".join(pieces).lower()
+        whole_pieces, harmless = set(_PIECE.findall(secret_text)), set(_PIECE.findall(shown.lower())) | _OUR_WORDS
+        for piece in set(_PIECE.findall(View(message).text.lower())) - harmless:
+            if piece in whole_pieces or (len(piece) >= (3 if piece.isdigit() else 5) and piece in secret_text):
+                return None
+        return message
 
 
 def _all_texts(verdict: Verdict) -> Iterator[str]:
@@ -124,17 +103,8 @@ def _all_texts(verdict: Verdict) -> Iterator[str]:
             if isinstance(value, str):
                 yield value
         yield from event.cited_sources
-    if verdict.answer:
-        yield verdict.answer
-
-
-def _by_importance(verdict: Verdict) -> list[str]:
-    """If the work runs out, it is the longest of the observations that nothing quotes that lose their ends."""
-    quoted = {_quoted(verdict.run, quote) for claim in verdict.claims for quote in claim.quotes}
-    return sorted(
-        dict.fromkeys(_all_texts(verdict)),
-        key=lambda text: (text != verdict.answer, len(text) > _SMALL_CHARS, text not in quoted, len(text)),
-    )
+    yield from filter(None, (verdict.answer, verdict.run.session))
+    yield from (finding.message for finding in verdict.findings if not _cites_text(finding))
 
 
 def _event(event: Event, texts: _Texts) -> Event:
@@ -158,7 +128,7 @@ def _with_refs(run: Run, events: list[Event]) -> tuple[Event, ...]:
             if event.span_id and spans[event.span_id] == 1:
                 ref = event.span_id
             else:
-                ref = _digest(*_identity(run), index, event.source, (event.text or event.error or "")[:_SMALL_CHARS])
+                ref = _digest(*_identity(run), index, event.source, (event.text or event.error or "")[:_DIGESTED_CHARS])
             events[index] = replace(event, ref=ref)
     return tuple(events)
 
@@ -189,22 +159,24 @@ def _moved(part: Claim | Quote, whole: str, texts: _Texts) -> dict[str, Any]:
     return {"start": start, "end": end, "text": redacted.text[start:end]}
 
 
-def _finding(finding: Finding, verdict: Verdict, claims: tuple[Claim, ...], texts: _Texts) -> Finding:
+def _finding(finding: Finding, claims: tuple[Claim, ...], texts: _Texts) -> Finding:
     """A message may cite a mere piece of a secret, which no search would know, so it is then written anew."""
-    redacted = texts.change(finding, "message", "source")
-    if finding.claim is None or not finding.code.on_answer or finding.code in _CITATION_CODES:
-        return redacted
-    old, new = verdict.claims[finding.claim], claims[finding.claim]
-    shown = [new.text, *(quote.text for quote in new.quotes)]
-    is_untouched = shown == [old.text, *(quote.text for quote in old.quotes)]
-    # It may also cite arguments, which are not among the quotes.
-    if is_untouched and not texts.has_piece_of_secret(redacted.message, " ".join(shown)):
-        return redacted
+    if not _cites_text(finding):
+        return texts.change(finding, "message", "source")
+    assert finding.claim is not None
+    redacted, new = texts.change(finding, "source"), claims[finding.claim]
+    shown = [new.text, *(f"{quote.text} {quote.source} {quote.call_id}" for quote in new.quotes)]
+    if message := texts.message(finding.message, " ".join(shown)):
+        return replace(redacted, message=message)
     message = f"{finding.code.replace('_', ' ')}: the answer says “{_excerpt(new.text)}”"
     for quote in new.quotes[:1]:
         call = f" ({quote.call_id})" if quote.call_id else ""
         message += f"; {quote.source or 'the evidence'}{call} says “{_excerpt(quote.text)}”"
     return replace(redacted, message=message)
+
+
+def _cites_text(finding: Finding) -> bool:
+    return finding.claim is not None and finding.code.on_answer and finding.code not in _CITATION_CODES
 
 
 def _excerpt(text: str) -> str:

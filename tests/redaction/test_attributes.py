@@ -1,7 +1,7 @@
 import pytest
 
 from otel_evidence._redaction import Privacy, is_harmless, redact_attributes
-from tests.redaction.test_text import ROWS, masked, raw
+from tests.redaction.rows import ROWS, masked, raw
 
 LABELS = {
     "gen_ai.operation.name": "chat",
@@ -45,10 +45,10 @@ def test_content_is_hidden_in_every_convention_and_labels_stay():
         )
 
 
-@pytest.mark.parametrize(("row", "privacy"), [(row, privacy) for row, privacy in ROWS if "«" in row])
-def test_no_secret_passes_for_harmless_between_other_values(row, privacy):
-    assert not is_harmless("GET", {"a": "x1", "b": raw(row), "c": "1x"}, privacy)
-    assert not is_harmless(raw(row), {"a": "1x"}, privacy)
+@pytest.mark.parametrize("row", [row for row in ROWS if "«" in row])
+def test_no_secret_passes_for_harmless_between_other_values(row):
+    assert not is_harmless("GET", {"a": "x1", "b": raw(row), "c": "1x"}, Privacy())
+    assert not is_harmless(raw(row), {"a": "1x"}, Privacy())
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.assembly import assemble
 from otel_evidence._redaction import Privacy, redact_verdict
-from tests.redaction.test_text import masked
+from tests.redaction.rows import masked
 
 DEFAULT = Privacy()
 KEYED = Privacy(redact_key="shared by the fleet")
@@ -97,14 +97,13 @@ def test_a_large_observation_stays_whole():
     assert redact_verdict(verdict_on(seen, "Done.", quote=(0, 9)), DEFAULT).run.events[1].text == seen
 
 
-def test_a_run_past_the_limit_loses_unquoted_text_first_and_says_so():
-    quoted, other = "Refunds take 7 days. " * 20_000, "Nothing here. " * 200_000 + "password=hunter2"
-    verdict = redact_verdict(verdict_on(quoted, "Done.", other, quote=(-21, None)), DEFAULT)
-    whole, cut = verdict.run.events[1:3]
-    assert (whole.text, whole.gap) == (quoted, None)
-    assert cut.text.endswith("[CUT]")
-    assert "hunter2" not in cut.text
-    assert "too large" in cut.gap
+def test_text_that_cannot_be_searched_is_withheld_and_the_run_says_so():
+    tangled = "token=[" * 3000 + "]\npassword=hunter2"
+    verdict = redact_verdict(verdict_on(tangled, "Done.", "Fine.", quote=(-7, None), message="hunter2"), DEFAULT)
+    withheld, whole = verdict.run.events[1:3]
+    assert (withheld.text, whole.text, whole.gap) == ("[CUT]", "Fine.", None)
+    assert "could not be searched" in withheld.gap
+    assert "hunter2" not in repr((verdict, verdict.run))
 
 
 def test_a_text_that_was_clean_in_one_run_is_still_searched_for_another_runs_secret():

@@ -1,0 +1,112 @@
+"""Passwords that their place gives away: in command lines, connection strings, SQL and calls."""
+
+import re
+from collections.abc import Iterable
+
+from otel_evidence._redaction import values
+from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
+from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.values import QUOTE
+
+# Between two arguments: in a shell, in a list of strings, or in a list of YAML.
+_GAP = rf"(?:{QUOTE},\s{{0,40}}+(?={QUOTE})|(?:{QUOTE})?\s{{0,9}}\n\ {{0,40}}-\ |(?:{QUOTE})?[ \t]++(?:\\++\s++)?)"
+_ARGUMENT = rf"""(?:{QUOTE})?[^\s"'\\|;&]++"""
+# The rest of a command, as far as the flag that follows.
+_REST = r"""(?:[^\n|;&]|(?<=\S)[|;&](?=\S)|(?<=[\\,\["'\f])\n|\n(?=\ *-)){0,400}?(?<=[\s"'])"""
+_USER = rf"""(?:{QUOTE})?[^\s"':%/]{{0,100}}+"""
+_SLASH = r"\\{0,3}/"
+_WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
+# In `-u 'bob:two words'`, the password's quote stands before the user's name.
+_OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
+_AFTER_STRING = regex(r"[,\]})]|$")
+
+
+def _flag(letters: str) -> str:
+    """`-p x`, `-p=x` or `-px`."""
+    return rf"{_REST}-{letters}(?:{_GAP}|=|(?![a-z]++[ =]))"
+
+
+# Programs, and what leads from their name to the password.
+_PROGRAMS = {
+    "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb unrar rar": rf"{_REST}-p(?!{QUOTE},)",
+    "curl http https xh": rf"{_REST}(?:-[a-zA-Z]{{0,4}}[uUa]|--(?:proxy-)?user|--auth)(?:{_GAP}|=)?{_USER}:(?!//)",
+    "sshpass": rf"{_GAP}(?:{QUOTE})?-p{_GAP}?",
+    "login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh beeline": _flag("p"),
+    "sqlcmd bcp osql isql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub": _flag("P"),
+    "redis-cli valkey-cli": rf"{_REST}(?:-a|AUTH|auth){_GAP}",
+    "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd": _flag("w"),
+    "ssh-keygen": _flag("[NP]"),
+    "openssl": rf"{_REST}(?:-k{_GAP}|pass:)",
+    "smbclient rpcclient": rf"{_REST}(?:-U|--user=?){_GAP}?{_USER}%",
+    "sqlplus expdp impdp rman": rf"{_REST}\w{{1,40}}/(?=[^\s/]++(?:[\s@\"']|$))",
+    "htpasswd": rf"\ (?:-\w++\ )*?-\w*b\w*+(?:\ -\w++)*+(?:\ {_ARGUMENT}){{1,2}}\ (?![>|&;])",
+    "rabbitmqctl": rf"{_REST}(?:add_user|change_password){_GAP}{_ARGUMENT}{_GAP}",
+    "net": rf"\ (?:user\ \S++|use\ {_REST}/u(?:ser)?:\S++)\ (?!/)",
+    "vault": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",
+    "mysqladmin": rf"{_REST}password{_GAP}",
+    "ConvertTo-SecureString": r"\ (?:-String\ )?",
+}
+# Cues, and a pattern that ends where the password starts.
+_LEADS = {
+    "z za": rf"7za?\ {_REST}-p",
+    # Any program that is given a user and then a password; not `docker run -u 1000 -p 80:80`.
+    "u": rf"-[uU]{_GAP}{_ARGUMENT}{_GAP}(?:{QUOTE})?-[pP]{_GAP}(?![\"'\\]*+(?:[\d.:]++|[a-z./_-]++)(?![\w!@#$%]))",
+    "stdin": r"(?:echo|printf)\ (?:-n\ )?(?=[^\n|]{1,200}\|[^\n|]{0,200}(?:password-|passwd\ --)stdin)",
+    "sudo": r"echo\ (?=[^\n|]{1,200}\|\ ?sudo\ -S)",
+    "chpasswd": rf"echo\ {_USER}:(?=[^\n|]{{1,200}}\|\ ?(?:sudo\ )?chpasswd)",
+    # SQL
+    "identified": rf"(?i:identified\ (?:with\ \S++\ )?(?:by|as)\ (?:password\ |values\ )?)"
+    rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;)",
+    "password": r"(?i:set\ password\ for\ \S++\ ?=\ ?(?:password\()?)",
+    "crypt": rf"\bcrypt\((?={QUOTE})",
+    "auth": r"(?<![^\n>\"])\ ?AUTH\ (?:\w++\ (?=\S*\d))?(?=\S*\d)",
+    # login("bob", "x"), HTTPBasicAuth("bob", "x"), getConnection(url, "bob", "x")
+    "login *auth *cred getconnection": rf"""(?:\blogin|Auth|Credentials?|authenticate|getConnection(?=\())
+        \((?:(?<=tion\()[^,]{{1,300}},\ ?)?[^,()]{{1,100}},\ ?(?={QUOTE})""",
+    # .netrc
+    "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
+}
+# Cues, and a pattern whose last group is the password.
+_PLACES = {
+    # postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
+    "@": rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
+        @(?=[\w.\[/-]{{1,255}}+(?![\w.!$%^*-]{{0,64}}+@|:[a-z][\w/]{{0,64}}+@))|([\w-]{{20,256}}+)@)""",
+    # Go's bob:x@tcp(db:3306)/shop, and Oracle's scott/x@db:1521
+    "tcp unix": r"""(?<![\w.-])[\w.-]{1,64}+:([^\s"']{1,256}?)@(?:tcp[46]?|unix)\(""",
+    "oracle conn connect": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
+    # A line of .pgpass
+    ":5432:": r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)""",
+}
+
+
+def _read_argument(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
+    text, start = scan.text, lead.end()
+    scan.spend(10)
+    if opening := _OPENED_BEFORE_USER.search(text, max(lead.start(), start - 110), start):
+        end = values.string_end(scan, start, opening[1])
+    elif opening := values.STRING_START.match(text, start):
+        start = opening.end()
+        end = start if _AFTER_STRING.match(text, start) else values.string_end(scan, start, opening[1])
+    elif word := _WORD.match(text, start):
+        password = word[0].rstrip(",)")
+        end = start + len((text[start - 1] == "/" and password.rpartition("@")[0]) or password)  # scott/x@db
+    else:
+        return ()
+    return () if text.startswith("-", start) else values.secrets_in(scan, start, end, Holds.PASSWORD)
+
+
+def _read_group(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
+    return values.secrets_in(scan, *match.span(match.lastindex or 0), Holds.PASSWORD)
+
+
+def _program(name: str, lead: str) -> Detector:
+    # The name comes first, as `re` skips to a literal many times faster than it tries a look-behind.
+    pattern = rf"{name}(?<![\w-]{name})(?:\.exe)?(?![\w:/.-]){lead}"
+    return Detector(re.split("[-_]", name.lower())[0], regex(pattern, re.VERBOSE), _read_argument)
+
+
+DETECTORS = (
+    *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
+    *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),
+    *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),
+)

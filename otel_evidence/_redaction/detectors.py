@@ -1,0 +1,101 @@
+"""What a detector is, what it reads and what it finds."""
+
+import re
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from typing import Any, NamedTuple, cast
+
+from otel_evidence._model.laziness import lazy
+from otel_evidence._redaction.policy import Privacy
+
+
+class _LazyPattern:
+    def __init__(self, source: str, flags: int) -> None:
+        self._source, self._flags = source, flags
+
+    def __getattr__(self, name: str) -> Any:
+        method = self.__dict__[name] = getattr(re.compile(self._source, self._flags), name)
+        return method
+
+
+def regex(source: str, flags: int = 0) -> re.Pattern[str]:
+    """Compiled when it is first used. Most of ours never are, and together they would hold up the host's start."""
+    return cast("re.Pattern[str]", _LazyPattern(source, flags))
+
+
+# `{"a"`, `["a"`, `[1, 2` and one string; not "[INFO] started", a Python repr or CSV.
+_JSON = regex(
+    r"""\s{0,40}(?:[\[{][\s\[\]{},]{0,200}(?:"|(?:-?[\d.]{1,30}|true|false|null)\s{0,40}[,\]])"""
+    r"""|"(?:[^"\\\n]++|\\.)*+"?\s*\Z)"""
+)
+
+
+def is_json(text: str) -> bool:
+    return bool(_JSON.match(text))
+
+
+class Basis(Enum):
+    """Why a stretch of text was picked."""
+
+    #: It would be recognised anywhere.
+    FORM = auto()
+    #: Its name or place gave it away, so it must be remembered to be found again.
+    NAME = auto()
+    #: It has the form of a personal number, unless the run calls it something else.
+    LIKENESS = auto()
+    #: It is no secret: its name calls it an order number or the like.
+    HARMLESS = auto()
+
+
+class Secret(NamedTuple):
+    """`text[start:end]` is secret."""
+
+    start: int
+    end: int
+    #: What the tag is made of: the same for every way of writing it.
+    value: str
+    basis: Basis = Basis.FORM
+    #: Follows the placeholder, for the reader.
+    hint: str = ""
+    #: Goes around the placeholder when the value had no quotes of its own, so that JSON stays valid.
+    quote: str = ""
+
+
+def credential(text: str, start: int, end: int, basis: Basis = Basis.NAME) -> Secret:
+    # Escaping adds backslashes, and changes how white space is written.
+    return Secret(start, end, "".join(text[start:end].replace("\\", "").split()), basis)
+
+
+class TooTangled(Exception):
+    """Searching this text would take more steps than its length warrants."""
+
+
+class Scan:
+    """One text while it is searched. Steps are counted in place of time, so that a search repeats exactly."""
+
+    def __init__(self, text: str, privacy: Privacy) -> None:
+        self.text = text
+        self.privacy = privacy
+        #: Where the cells of the tables that have been read end.
+        self.table_cells: set[int] = set()
+        self._steps_left = 50_000 + 2 * len(text)
+
+    @lazy
+    def is_json(self) -> bool:
+        return is_json(self.text)
+
+    def spend(self, steps: int) -> None:
+        """A step is about a microsecond."""
+        self._steps_left -= steps
+        if self._steps_left < 0:
+            raise TooTangled
+
+
+class Detector(NamedTuple):
+    #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, or "@" anywhere.
+    cues: str
+    pattern: re.Pattern[str]
+    #: Takes a closer look at each match.
+    read: Callable[[Scan, re.Match[str]], Iterable[Secret]]
+    #: Whether the pattern is matched against the text in lower case.
+    ignores_case: bool = False

@@ -1,0 +1,131 @@
+"""Runs over a text the detectors that its words call for."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+
+from otel_evidence._redaction import commands, fields, names, personal, records, tables, values, vendors
+from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential, regex
+from otel_evidence._redaction.policy import Privacy
+
+_LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
+_NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
+_MAX_NAME_CHARS = 64
+# These take their meaning from the word before them: "API key", "next page token", "recovery code".
+_NOUNS = ("key", "keys", "token", "pass", "code", "codes", "phrase", "id")
+_WORD_BEFORE = regex(r"[A-Za-z]{1,16} \Z")
+_NAME_END = r"[a-z0-9_-]{0,40}+(?: (?:security|insurance))?(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
+# A name with this after it is a key, and so neither a heading nor a value.
+_KEY_END = regex(r"""\\{0,7}["']?[:=](?![ *]*[|<])""")
+_NEAR_CHARS = 200
+
+
+def find_secrets(scan: Scan) -> tuple[list[Secret], list[tuple[int, int]]]:
+    """The secrets, which may overlap; and where long numbers stand, which another text may show to be personal."""
+    text = scan.text
+    ascii_text = text.encode("ascii", "replace")  # of the same length, which `str.lower` would not keep
+    words = set(ascii_text.translate(_LETTERS).split())
+    vocabulary = b"_".join([*words, b""]).decode()
+    detectors = _always(scan.privacy).cued(text, words, vocabulary)
+    numbers = personal.long_numbers(ascii_text) if scan.privacy.redact_personal else []
+    found = list(personal.by_form(text, numbers)) if numbers else []
+    if numbers:
+        detectors += _of_numbers(with_harmless=bool(found)).cued(text, words, vocabulary)
+    lowered = ascii_text.lower().decode() if detectors else ""
+    for detector in {id(detector): detector for detector in detectors}.values():
+        covered = 0
+        for match in detector.pattern.finditer(lowered if detector.ignores_case else text):
+            # Reading each name inside a long secret to that secret's end would take quadratic time.
+            if (near := match.end() + _NEAR_CHARS) > covered:
+                for secret in detector.read(scan, match):
+                    found.append(secret)
+                    if secret.start <= near:
+                        covered = max(covered, secret.end)
+    return found, numbers
+
+
+class _Index:
+    """Picks detectors by a text's distinct words, which takes a tenth of the time of trying each pattern."""
+
+    def __init__(self, detectors: Iterable[Detector]) -> None:
+        self._by_word: dict[bytes, list[Detector]] = defaultdict(list)
+        self._by_part: list[tuple[str, Detector]] = []
+        self._by_mark: list[tuple[str, Detector]] = []
+        self._by_chinese: list[tuple[str, Detector]] = []
+        for detector in detectors:
+            for cue in detector.cues.split() or [""]:
+                if not cue.isascii():
+                    self._by_chinese.append((cue, detector))
+                elif cue.isalpha():
+                    self._by_word[cue.encode()].append(detector)
+                else:
+                    (self._by_part if cue[:1] == "*" else self._by_mark).append((cue.lstrip("*"), detector))
+
+    def cued(self, text: str, words: set[bytes], vocabulary: str) -> list[Detector]:
+        marks = self._by_mark if text.isascii() else self._by_mark + self._by_chinese
+        return [
+            *[detector for word in sorted(self._by_word.keys() & words) for detector in self._by_word[word]],
+            *[detector for part, detector in self._by_part if part in vocabulary],
+            *[detector for mark, detector in marks if mark in text],
+        ]
+
+
+@lru_cache(maxsize=64)
+def _always(privacy: Privacy) -> _Index:
+    detectors = [
+        *map(_dropped, privacy.drop_fields),
+        *(Detector("", re.compile(p), _read_own) for p in privacy.redact_patterns),
+    ]
+    if privacy.redact:
+        detectors += *_names(names.CREDENTIAL_CUES), *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS
+    return _Index([*detectors, *(personal.ADDRESSES if privacy.redact_personal else ())])
+
+
+@lru_cache(maxsize=2)
+def _of_numbers(with_harmless: bool) -> _Index:
+    """Names of numbers are read only where there are long numbers, and harmless ones only where one looks personal."""
+    return _Index(_names(f"{names.PERSONAL_CUES} {names.HARMLESS_CUES * with_harmless}"))
+
+
+def _names(cues: str) -> Iterator[Detector]:
+    for cue in cues.split():
+        stem = cue.strip("*_")
+        if not cue.isascii():
+            yield Detector(cue, regex(f"{cue}(?:{names.CHINESE_NUMBER})?"), _read_name)
+        else:
+            is_word = "" if cue[0] == "*" else f"(?<![a-z]{stem})"
+            yield Detector(cue, regex(stem + is_word + _NAME_END), _read_name, ignores_case=True)
+
+
+def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
+    text, (start, end) = scan.text, stem.span()
+    before = text[max(0, start - _MAX_NAME_CHARS) : start]
+    start -= len(before) - len(before.rstrip(_NAME_CHARS))
+    name = text[start:end]
+    if name.lower() in _NOUNS and (owner := _WORD_BEFORE.search(before)):
+        name = owner[0] + name
+    holds = values.holds_of(scan, name)
+    return _governed(scan, start, end, holds) if holds else ()
+
+
+def _dropped(field: str) -> Detector:
+    def read(scan: Scan, name: re.Match[str]) -> Iterable[Secret]:
+        return _governed(scan, *name.span(), names.Holds.DROPPED)
+
+    edge = "(?<![A-Za-z0-9_-])" if field[0].isascii() else ""
+    return Detector("", regex(f"{edge}{names.field_pattern(field)}(?![A-Za-z0-9_-])", re.IGNORECASE), read)
+
+
+def _governed(scan: Scan, start: int, end: int, holds: names.Holds) -> list[Secret]:
+    """What a name governs: the value after it, the value beside it in a record, or the column below it."""
+    found = fields.value_after(scan, start, end, holds)
+    if _KEY_END.match(scan.text, end):
+        return found
+    return found + records.value_beside(scan, start, end, holds) + tables.values_under(scan, start, end)
+
+
+def _read_own(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
+    if match.groupdict().get("secret") is None:
+        return (credential(scan.text, *match.span(), Basis.FORM),)
+    return (credential(scan.text, *match.span("secret")),)
