@@ -1,25 +1,24 @@
-"""What one traced tool call costs: ours beside a bare SDK span and, with --peers, four other tracers.
+"""What a traced run costs: ours beside bare SDK spans and, with --peers, four other tracers.
 
-Rounds are interleaved and timed in process CPU time, so export threads count and OTLP encoding does not.
+A run makes three tool calls, each with 2.7 kB of new JSON, and answers. Rounds are interleaved and timed in CPU time,
+so the check, the redaction and export threads count, and OTLP encoding does not.
 """
 
 import argparse
-import os
+import math
 import random
 import statistics
 import subprocess
 import sys
 import venv
-from collections import namedtuple
 from pathlib import Path
 
 OURS = {
-    "bare": "A bare SDK span",
+    "bare": "Bare SDK spans",
     "bare_beside_ours": "The same, with our processor on the provider",
     "bare_through_ours": "The same, redacted and exported by our processor",
-    "ours": "ev.tool, beside a BatchSpanProcessor",
-    "ours_exporting": "ev.tool, our processor exporting",
-    "ours_outside": "ev.tool outside any run, beside a BatchSpanProcessor",
+    "ours": "Our decorators, beside a BatchSpanProcessor",
+    "ours_exporting": "Our decorators, our processor exporting",
 }
 PEERS = {
     "traceloop": ["traceloop-sdk==0.62.4", "httpx"],
@@ -27,48 +26,75 @@ PEERS = {
     "langfuse": ["langfuse==5.3.0"],
     "logfire": ["logfire==6.2.0"],
 }
-Cost = namedtuple("Cost", "seconds spans")
+RUNS, CALLS = 30, 200
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peers", type=Path, metavar="DIR", help="where to install the peers, one venv each")
-    parser.add_argument("--language", choices=["en", "zh"], default="en", help="of the tool's result")
-    parser.add_argument("--starts", type=int, default=5, help="the same code differs by 1%% between processes")
-    parser.add_argument("--rounds", type=int, default=20, help="for each start")
-    parser.add_argument("--calls", type=int, default=200)
+    parser.add_argument("--language", choices=["en", "zh"], default="en", help="of the results and the answer")
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--loop-seconds", type=int, default=5, help="of each of three trials on an event loop")
     args = parser.parse_args()
 
     pythons = dict.fromkeys(OURS, sys.executable)
     if args.peers:
         pythons |= {name: install(args.peers / name, packages) for name, packages in PEERS.items()}
-    if hasattr(os, "sched_setaffinity"):  # workers take turns, and cores differ by more than some rows do
-        os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    rounds = [one for _ in range(args.starts) for one in measure(pythons, args)]
-
-    print("| Tracer | Spans a call | Median µs | Times a bare span |\n|---|--:|--:|--:|")
-    for name in pythons:
-        # Ratios are taken within a round, where the machine's load is the same.
-        ratio = statistics.median(one[name].seconds / one["bare"].seconds for one in rounds)
-        cost_us = statistics.median(one[name].seconds for one in rounds) / args.calls * 1e6
-        print(f"| {OURS.get(name, name)} | {rounds[-1][name].spans / args.calls:g} | {cost_us:.0f} | {ratio:.3f} |")
-
-
-def measure(pythons, args):
-    """Starts a worker for each tracer, and returns what each took in each round."""
     script = Path(__file__).with_name("contenders.py")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    workers = {
-        name: subprocess.Popen([python, script, name, args.language], **pipes) for name, python in pythons.items()
-    }
-    rounds = [{} for _ in range(args.rounds + 1)]
-    for one in rounds:
-        for name in random.sample(list(workers), len(workers)):
-            print(args.calls, file=workers[name].stdin, flush=True)
-            one[name] = Cost(*map(float, workers[name].stdout.readline().split()))
+    workers = {name: subprocess.Popen([path, script, name, args.language], **pipes) for name, path in pythons.items()}
+    runs = measure(workers, f"runs {RUNS}", args.rounds + 1)[1:]  # the first warms up
+    calls = measure(workers, f"calls {CALLS}", args.rounds)
+    loops = measure(workers, f"loop {args.loop_seconds * 100}", 3 if args.loop_seconds else 0)
     for worker in workers.values():
         worker.communicate()
-    return rounds[1:]  # the first warms up
+
+    print(
+        "| Tracer | Spans | µs a run | Run, caller | Run, all threads | Call, caller | Call, all threads | Loop p99 |"
+    )
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for name in pythons:
+        # Ratios are taken within a round, where the machine's load is the same.
+        ratios = [
+            statistics.median(one[name][column] / one["bare"][column] for one in rounds)
+            for rounds in (runs, calls)
+            for column in (0, 1)
+        ]
+        cost_us = statistics.median(one[name][1] for one in runs) / RUNS * 1e6
+        added_ms = statistics.median([one[name][0] - one["bare"][0] for one in loops] or [math.nan]) * 1000
+        cells = [
+            f"{runs[-1][name][2] / RUNS:g}",
+            f"{cost_us:,.0f}",
+            *(f"{r:.2f}×" for r in ratios),
+            f"{added_ms:+.1f} ms",
+        ]
+        print(f"| {OURS.get(name, name)} | {' | '.join(cells)} |")
+
+    print("\n| After importing the SDK | CPU ms in all |\n|---|--:|")
+    code = "import otel_evidence as ev"
+    print(f"| `{code}` | {start_up_ms(code):.1f} |")
+    for more in ("ev.tool", "ev.EvidenceProcessor()", "ev.setup(exporter=Exporter()); ev.agent(ascii)('Hi'); flush()"):
+        code += f"; {more}"
+        print(f"| `{more}` | {start_up_ms(code):.0f} |")
+
+
+def measure(workers, trial, rounds):
+    """What each worker measured in each round."""
+    results = [{} for _ in range(rounds)]
+    for one in results:
+        for name in random.sample(list(workers), len(workers)):
+            print(trial, file=workers[name].stdin, flush=True)
+            one[name] = [float(figure) for figure in workers[name].stdout.readline().split()]
+    return results
+
+
+def start_up_ms(code):
+    script = (
+        "import time; from opentelemetry import trace; from opentelemetry.sdk.trace.export import SpanExporter;"
+        " Exporter, flush = SpanExporter, lambda: trace.get_tracer_provider().force_flush();"
+        f" t = time.process_time(); {code}; print(time.process_time() - t)"
+    )
+    return 1000 * min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
 
 
 def install(folder, packages):

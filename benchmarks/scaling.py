@@ -1,4 +1,4 @@
-"""How the processor behaves at size: growth, the longest hold on the caller, memory over many runs, and import time."""
+"""How the processor behaves at size: growth, the longest hold on the caller, and memory over many runs."""
 
 import argparse
 import contextvars
@@ -8,8 +8,6 @@ import json
 import operator
 import resource
 import statistics
-import subprocess
-import sys
 import threading
 import time
 import tracemalloc
@@ -96,7 +94,7 @@ def growth():
 
 
 def total_s(results, answer):
-    """CPU time on all threads, since a large run is judged in the background."""
+    """CPU time on all threads, since a run is judged in the background."""
     started = time.process_time()
     one_run(results, answer)
     ev.setup().force_flush()
@@ -155,17 +153,8 @@ def memory(runs=200_000):
             print(f"| {n:,} | {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024:.1f} |", flush=True)
 
 
-def imports():
-    print("| After importing the SDK | ms |\n|---|--:|")
-    script = "import opentelemetry.sdk.trace, time; t = time.process_time(); {}; print(time.process_time() - t)"
-    first = "import otel_evidence as ev"
-    for code in (first, f"{first}; ev.tool", f"{first}; ev.tool; ev.EvidenceProcessor()"):
-        best = min(float(subprocess.check_output([sys.executable, "-c", script.format(code)])) for _ in range(9))
-        print(f"| `{code}` | {best * 1000:.1f} |")
-
-
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, hold, memory, imports)}
+    parts = {part.__name__: part for part in (growth, hold, memory)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     part = parts[parser.parse_args().part]

@@ -18,6 +18,7 @@ from otel_evidence._judging.settings import CheckOptions
 from otel_evidence._model import Code, Status
 from otel_evidence._processor.processor import Options
 from otel_evidence._service.app import make_app
+from otel_evidence._service.pages import Pages
 from tests.alerts.stand_ins import endpoint
 
 NAMES = {
@@ -121,7 +122,7 @@ def test_flags(name):
 
 
 def test_routes():
-    routes = make_app(Mock(), Mock(), token=None).routes
+    routes = make_app(Mock(), Pages(None, has_token=False).routes, token=None).routes
     promised = "POST:/v1/traces POST:/v1/logs GET:/api/verdicts GET:/healthz GET:/metrics GET:/"
     assert missing(promised, (f"{method}:{route.path}" for route in routes for method in route.methods)) == []
 
