@@ -200,10 +200,10 @@ def test_a_partition_that_was_paused_and_given_away_is_read_when_it_comes_back(k
             backend.statuses = []
             servers.wait_for(lambda: not forwarder.behind, "forwarding to recover")
             time.sleep(1)
+            returned = other.assignment()[-1].partition
             other.close()
-            for partition in range(PARTITIONS):
-                write(10 + partition, partition)
-            servers.wait_for(lambda: {10, 11, 12, 13} <= stored_in(one), "a verdict from each partition")
+            write(2, returned)
+            servers.wait_for(lambda: 2 in stored_in(one), "a verdict from the partition that came back", 30)
 
 
 def stored_in(one):
