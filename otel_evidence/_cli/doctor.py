@@ -6,54 +6,99 @@ from collections.abc import Iterator
 import click
 
 from otel_evidence._cli.environment import Note, examine_environment
-from otel_evidence._dialects import DIALECTS, read_runs
-from otel_evidence._dialects.survey import survey
+from otel_evidence._cli.main import BadInput
+from otel_evidence._cli.options import encoding_option
+from otel_evidence._dialects import DIALECTS, RunMemory, read_runs
+from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
 from otel_evidence._formats.runs import iter_traces
 from otel_evidence._health.wording import counted
-from otel_evidence._model import Kind, Run
+from otel_evidence._judging.settings import settings_from
+from otel_evidence._model import Kind, Run, Span
 from otel_evidence._model.verdicts import one_line
 
 _MAX_GAPS = 20
+_MAX_NAMES = 5
 
 
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
-def doctor(files: tuple[str, ...]) -> None:
+@encoding_option
+@click.option("--ignore", metavar="NAME", multiple=True, help="A span or agent that gives no answers. Repeatable.")
+def doctor(files: tuple[str, ...], encoding: str | None, ignore: tuple[str, ...]) -> None:
     """Says what is recognised, what is missing and which switch mends it.
 
     With no FILE, it looks at this environment: provider, sampler, limits and instrumentations.
     """
-    notes = list(_examine_files(files) if files else examine_environment())
+    notes = list(_examine_files(files, encoding, ignore) if files else examine_environment())
     for note in notes:
         click.echo(f"{'ok ' if note.is_fine else 'fix'}  {note.subject:<16} {one_line(note.text)}")
     count = sum(not note.is_fine for note in notes)
     click.echo(f"\n{counted(count, 'thing')} to fix." if count else "\nNothing to fix.")
 
 
-def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
-    roles: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
-    totals: Counter[str] = Counter()
-    gaps: Counter[str] = Counter()
+def _examine_files(files: tuple[str, ...], encoding: str | None, ignore: tuple[str, ...]) -> Iterator[Note]:
+    try:
+        tally = _Tally(ignore or settings_from().ignore)
+    except ValueError as error:
+        raise BadInput(str(error)) from None
+    for spans in iter_traces(files, encoding=encoding, on_listed=tally.add_listed):
+        tally.add_trace(spans)
+    yield from _on_input(tally)
+    yield from _on_answers(tally)
+    yield from _on_evidence(tally)
 
-    def count_listed(run: Run) -> None:
-        totals["listed"] += 1
-        _count(run, totals, gaps)
 
-    for spans in iter_traces(files, on_listed=count_listed):
-        totals.update(trace=1, span=len(spans))
-        for dialect, scope, role in survey(spans):
-            roles[dialect, scope][role] += 1
-        for run in read_runs(spans):
-            _count(run, totals, gaps)
+class _Tally:
+    """Counts only, so that no content is kept or shown."""
+
+    def __init__(self, ignore: tuple[str, ...]) -> None:
+        self.ignore = ignore
+        self.totals: Counter[str] = Counter()
+        self.roles: dict[tuple[str, str], Counter[str]] = defaultdict(Counter)
+        #: The names of the spans that were set aside.
+        self.names: dict[str, Counter[str]] = {SIDE_CALL: Counter(), IGNORED: Counter()}
+        self.gaps: Counter[str] = Counter()
+        self._memory = RunMemory()
+
+    def add_listed(self, run: Run) -> None:
+        self.totals["listed"] += 1
+        self._add_run(run)
+
+    def add_trace(self, spans: list[Span]) -> None:
+        self.totals.update(trace=1, span=len(spans))
+        for dialect, span, role in survey(spans, self.ignore):
+            self.roles[dialect, span.scope][role] += 1
+            if role in self.names:
+                self.names[role][span.name] += 1
+        for read in read_runs(spans, ignore=self.ignore):
+            if (run := self._memory.admit(read, (read.end_ns or 0) / 1e9)) is None:
+                self.totals["copy"] += 1
+                continue
+            self._add_run(run)
+            self.totals.update(session=run.session is not None, remembered=len(run.calls) > len(read.calls))
+            self.totals["sessionless"] += bool(run.unseen_replies) and run.session is None
+
+    def _add_run(self, run: Run) -> None:
+        finals = [event for event in run.events if event.kind is Kind.FINAL]
+        self.totals.update(run=1, call=run.actions, silent=not finals, answer=any(final.text for final in finals))
+        self.totals["unseen"] += bool(run.unseen_replies)
+        self.gaps.update(dict.fromkeys([*run.gaps, *(event.gap for event in run.events if event.gap)], 1))
+
+
+def _on_input(tally: _Tally) -> Iterator[Note]:
+    totals = tally.totals
     if totals["span"] or not totals["listed"]:
         yield Note("input", f"{counted(totals['span'], 'span')} in {counted(totals['trace'], 'trace')}")
     if totals["listed"]:
-        yield Note("input", f"{counted(totals['listed'], 'run')} as a list of events")
-
-    for (dialect, scope), counts in roles.items():
+        yield Note("input", f"{counted(totals['listed'], 'run')} as events or chat messages")
+    for (dialect, scope), counts in tally.roles.items():
         seen = ", ".join(f"{count} {role}" for role, count in counts.items())
         yield Note("recognised", f"{dialect}{f' from {scope}' if scope else ''}: {seen}")
-    if totals["span"] and not roles:
+
+
+def _on_answers(tally: _Tally) -> Iterator[Note]:
+    totals = tally.totals
+    if totals["span"] and not tally.roles:
         known = ", ".join(dialect.name for dialect in DIALECTS)
         text = f"no span follows a known convention ({known}); instrument the framework, or use @ev.agent and @ev.tool"
         yield Note("recognised", text, is_fine=False)
@@ -64,11 +109,29 @@ def _examine_files(files: tuple[str, ...]) -> Iterator[Note]:
         yield Note("runs", f"{totals['run']:,}, with {answers} and {calls}")
     if totals["silent"] == totals["run"] > 0:
         yield Note("answers", "no run has one; return it from @ev.agent, or pass it to ev.final", is_fine=False)
-    for gap, count in gaps.most_common(_MAX_GAPS):
+    if names := tally.names[SIDE_CALL]:
+        calls = counted(names.total(), "model call")
+        yield Note("side calls", f"{calls} gave a title, label, route or query and not an answer: {_some(names)}")
+    if names := tally.names[IGNORED]:
+        yield Note("ignored", f"{counted(names.total(), 'span')}, as asked: {_some(names)}")
+    elif tally.ignore:
+        yield Note("ignored", f"no model call is at or below a span named {', '.join(tally.ignore)}", is_fine=False)
+    if totals["copy"]:
+        yield Note("copies", f"a second tracer recorded {counted(totals['copy'], 'answer')} again; each counts once")
+
+
+def _on_evidence(tally: _Tally) -> Iterator[Note]:
+    totals = tally.totals
+    if totals["session"]:
+        text = f"named in {counted(totals['session'], 'run')}; earlier turns add evidence to {totals['remembered']:,}"
+        yield Note("sessions", text)
+    if totals["unseen"]:
+        remedy = "set session.id, or session= on @ev.agent" if totals["sessionless"] else "add those turns in full"
+        text = f"in {counted(totals['unseen'], 'run')}, earlier replies come without their tool results; {remedy}"
+        yield Note("follow-ups", text, is_fine=False)
+    for gap, count in tally.gaps.most_common(_MAX_GAPS):
         yield Note("missing", f"in {counted(count, 'run')}, {gap}", is_fine=False)
 
 
-def _count(run: Run, totals: Counter[str], gaps: Counter[str]) -> None:
-    finals = [event for event in run.events if event.kind is Kind.FINAL]
-    totals.update(run=1, call=run.actions, silent=not finals, answer=any(final.text for final in finals))
-    gaps.update(dict.fromkeys([*run.gaps, *(event.gap for event in run.events if event.gap)], 1))
+def _some(names: Counter[str]) -> str:
+    return ", ".join(name or "unnamed" for name, _ in names.most_common(_MAX_NAMES))

@@ -19,6 +19,8 @@ _BUILT_IN = {
     "google-adk": "traces itself",
     "agent-framework-core": "traces itself once ENABLE_INSTRUMENTATION=true",
     "semantic-kernel": "traces itself",
+    "langfuse": "its @observe, model clients and LangChain handler are read",
+    "any-agent": "traces itself",
 }
 # Frameworks that need an instrumentation, and the word that its name has.
 _NEEDS = {

@@ -11,7 +11,7 @@ from otel_evidence._dialects.markup import without_markup
 from otel_evidence._dialects.messages import is_message, read_messages
 from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.payloads import as_text, decode
-from otel_evidence._dialects.prompts import split_pasted
+from otel_evidence._dialects.prompts import split_pasted, unread_prompt
 from otel_evidence._dialects.structured import words_for_user
 from otel_evidence._dialects.turns import unseen_replies
 from otel_evidence._model import Event, Kind, Run, names
@@ -52,8 +52,8 @@ def runs_of_chat(
         lacks_results = final is not None and kinds[Kind.ACTION] > kinds[Kind.OBSERVATION]
         if final or kinds[Kind.ACTION] or turn is turns[-1]:
             last = final or Event(Kind.STOP, time_ns=turn[-1].time_ns, reason="no_answer")
-            listed = [*earlier, *_in_listed_order([*events, last])]
-            lost = (*gaps, _NO_RESULT) if lacks_results else tuple(gaps)
+            listed = [*map(unread_prompt, gaps), *earlier, *_in_listed_order([*events, last])]
+            lost = (_NO_RESULT,) if lacks_results else ()
             yield assemble(f"{chat_id}#{next(numbers)}", listed, gaps=lost, unseen_replies=tuple(unseen), **about)
         # As in `unseen_replies`: until a log shows a result, it may have been kept without them.
         has_results = has_results or kinds[Kind.OBSERVATION] > 0
@@ -81,7 +81,7 @@ def split_goal(goal: Event, prompt_evidence: bool) -> tuple[list[Event], list[st
         parts.append(Part(Says.USER, as_text(rest)))
     parts = without_markup(parts)
     events = [replace(event, inherited=True) for event in _events_of(parts, prompt_evidence)]
-    events += [Event(Kind.OBSERVATION, None, names.PROMPT_SOURCE, gap=gap, inherited=True) for gap in _gaps_of(parts)]
+    events += map(unread_prompt, _gaps_of(parts))
     asked = next((event for event in reversed(events) if event.kind is Kind.GOAL), None)
     events = [replace(goal, text=event.text) if event is asked else event for event in events]
     return events, unseen_replies([*parts, Part(Says.USER, None)])

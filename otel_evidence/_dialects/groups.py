@@ -87,7 +87,7 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
             place = _Place(span, unrooted)
         elif span.remote_parent:
             place = replace(place, root=span, remote=True)
-        if session := session_of((span,)):
+        if (session := session_of((span,))) and session != place.session:
             place = replace(place, session=session)
         if not place.ignored and is_ignored(span, ignore):
             place = replace(place, ignored=True)

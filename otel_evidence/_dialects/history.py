@@ -36,6 +36,8 @@ class History:
     #: Replies from before this run, whose tool results are not in the messages.
     unseen: list[str] = field(default_factory=list)
     gaps: list[str] = field(default_factory=list)
+    #: What the model was shown beside the tool results, and we cannot read.
+    unread: list[str] = field(default_factory=list)
     #: A model call that shows nothing of its input.
     hidden: Step | None = None
 
@@ -69,9 +71,9 @@ def read_history(models: list[Step]) -> History:
         losses = [system.loss, model.inputs.loss if parts or model.inputs.loss is not Loss.HIDDEN else None]
         history.gaps += [model.gap(loss) for loss in losses if loss]
         if model.value("continues") or refers_to_provider(decode(model.value("parameters"))):
-            history.gaps.append(KEPT_BY_PROVIDER)
+            history.unread.append(KEPT_BY_PROVIDER)
         elif model.value("may_continue") and not any(part.says in (Says.CALL, Says.ASSISTANT) for part in parts):
-            history.gaps.append(_MAY_BE_KEPT)  # a client that holds the history would have sent it
+            history.unread.append(_MAY_BE_KEPT)  # a client that holds the history would have sent it
         _add_texts([*system.parts, *parts], authors, history)
         history.unseen += unseen_replies(part for part in parts if not _is_from_this_run(part, model, authors))
 
@@ -97,7 +99,7 @@ def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: Histor
     before = None
     for part in parts:
         if part.gap and part.says is Says.UNREAD:
-            history.gaps.append(part.gap)
+            history.unread.append(part.gap)
         elif part.text and part.says is Says.SYSTEM:
             history.systems.append(part.text)
         elif part.text and part.says is Says.USER:

@@ -33,7 +33,7 @@ class LengthLimit:
 def _inferred(spans: Sequence[Span]) -> int:
     """0 if there seems to be no limit."""
     holders = [span.attributes for span in spans] + [event.attributes for span in spans for event in span.events]
-    texts = [text for attributes in holders for text in strings_in(attributes)]
+    texts = strings_in([value for attributes in holders for value in attributes.values()])
     length = max(map(len, texts), default=0)
     longest = {text for text in texts if len(text) == length}
     is_round = length % 50 == 0 or length.bit_count() == 1 or length in (255, 4095, 65_535)

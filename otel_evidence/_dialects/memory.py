@@ -72,8 +72,7 @@ class RunMemory:
         earlier = [turn for turn in session.turns if run.end_ns is None or turn.end_ns <= run.end_ns]
         turns = [turn for turn in earlier if now_s - turn.at_s <= self._max_age_s]
         expired = [reply for turn in earlier if now_s - turn.at_s > self._max_age_s for reply in turn.replies]
-        seen = [_squeezed(reply) for turn in turns for reply in turn.replies]
-        unseen = [reply for reply in run.unseen_replies if not _is_among(_squeezed(reply), seen)]
+        turns, unseen = _since_last_missed(turns, run.unseen_replies)
         about = {field.name: getattr(run, field.name) for field in fields(run) if field.name not in ("events", "calls")}
         about["unseen_replies"] = tuple(dict.fromkeys((*session.unseen, *expired, *unseen)))
         return assemble(events=[*_missing_from(run, turns), *run.events], **about)
@@ -138,6 +137,18 @@ def _missing_from(run: Run, turns: list[_Turn]) -> list[Event]:
         taken.add(call_id)
         missing.append(record)
     return [event for record in reversed(missing) for event in record]
+
+
+def _since_last_missed(turns: list[_Turn], replies: tuple[str, ...]) -> tuple[list[_Turn], tuple[str, ...]]:
+    """The turns after the last of the `replies` that we missed, and the replies up to that one.
+
+    A turn that went to another process may have had newer results, so ours from before it must refute nothing.
+    """
+    ours = [[_squeezed(reply) for reply in turn.replies] for turn in turns]
+    places = [[at for at, said in enumerate(ours) if _is_among(reply, said)] for reply in map(_squeezed, replies)]
+    missed = max((number + 1 for number, found in enumerate(places) if not found), default=0)
+    start = max((found[0] + 1 for found in places[:missed] if found), default=0)
+    return turns[start:], replies[:missed]
 
 
 def _squeezed(reply: str) -> str:

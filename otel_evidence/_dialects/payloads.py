@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any
 
 from otel_evidence._model import Span
@@ -111,13 +110,16 @@ def media_gap(result: str | None) -> str | None:
     return _MEDIA_RESULT if result and result[0] in "[{" and _MEDIA_BLOCK.search(result) else None
 
 
-def strings_in(value: Any, depth: int = 0) -> Iterator[str]:
+def strings_in(value: Any) -> list[str]:
     """A string, or those within a structured attribute."""
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, Mapping | list | tuple) and depth < _MAX_DEPTH:
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from strings_in(item, depth + 1)
+    strings, level = [], [value]
+    for _ in range(_MAX_DEPTH):
+        strings += [item for item in level if type(item) is str]
+        holders = [item for item in level if type(item) in (dict, list, tuple)]
+        if not holders:
+            break
+        level = [inner for item in holders for inner in (item.values() if type(item) is dict else item)]
+    return strings
 
 
 def error_of(span: Span) -> str | None:

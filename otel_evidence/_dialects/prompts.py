@@ -76,14 +76,22 @@ def read_prompt(
 
     gaps = [] if history.users else [step.gap(Loss.HIDDEN) for step in unread]
     # With the question and the tool results in view, a model's unrecorded input has little more to show.
-    if history.hidden and not (asked and any(call.text or call.failed for call in calls)):
-        gaps.append(history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN))
+    has_results = any(call.text or call.failed for call in calls)
+    if history.hidden and not (asked and has_results):
+        hidden = history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN)
+        (history.unread if has_results else gaps).append(hidden)
+    found += map(unread_prompt, history.unread)
     is_alone = all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps)
     if head and is_alone and "server.address" in head.span.attributes:
         gaps.append(_HOSTED_AGENT)
     elif head and is_alone and head.outputs.loss and head.value("answer") is None:
         gaps.append(_ONLY_AGENT)
     return found, gaps
+
+
+def unread_prompt(gap: str) -> Event:
+    """A gap in the prompt alone. Unlike one in the whole run, it does not excuse contradicting a tool's result."""
+    return Event(Kind.OBSERVATION, source=names.PROMPT_SOURCE, gap=gap, inherited=True)
 
 
 def split_pasted(text: str, *, has_calls: bool, is_pasted: bool = False) -> tuple[str, str | None]:

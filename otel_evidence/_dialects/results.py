@@ -48,6 +48,8 @@ def _open(value: dict[str, Any]) -> tuple[Any, bool] | None:
         return value["content"], value.get("status") == "error"
     if keys in ({"output", "kwargs"}, {"output"}):  # OpenLLMetry and LangSmith
         return value["output"], False
+    if value.get("type") == "text" and "text" in value and keys <= {"type", "text", "annotations", "meta", "_meta"}:
+        return value["text"], False  # one of MCP's blocks
     if keys == {"result"}:  # Google ADK
         return value["result"], False
     if "response" in value and "name" in value and keys <= {"id", "name", "response", "will_continue", "scheduling"}:

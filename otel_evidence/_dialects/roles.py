@@ -78,7 +78,7 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
 def session_of(spans: Iterable[Span]) -> str | None:
     """The session that the first of these spans to name one names."""
     for span in spans:
-        for key in _SESSION_KEYS:
+        for key in () if span.attributes.keys().isdisjoint(_SESSION_KEYS) else _SESSION_KEYS:
             if isinstance(session := span.attributes.get(key), str | int) and session != "":
                 return str(session).strip('"')  # MLflow writes it as JSON
     return None

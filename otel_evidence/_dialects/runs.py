@@ -68,14 +68,14 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     events, unseen = with_history_apart([event for found in stated.values() for event in found], prompt_evidence)
     history = _history(cast)
     if any(call.inherited for call in history.calls):
-        events = [event for event in events if not event.inherited or event.kind is Kind.GOAL]
+        events = [event for event in events if not event.inherited or event.kind is Kind.GOAL or event.gap]
     calls = add_history(calls, history.calls) if history.calls else calls
     events = _with_answers(events, group, cast, history, calls)
 
     _drop_model_words(calls, cast, group, inner)
     if cast.models or cast.bounds:
         told, lost = read_prompt(group, cast.head, history, calls, events, _said_earlier(cast, group, inner))
-        events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL]
+        events += [event for event in told if prompt_evidence or event.kind is Kind.GOAL or event.gap]
         gaps += history.gaps + lost
     events += events_of(calls)
     if inner:
@@ -129,7 +129,9 @@ def _history(cast: Cast) -> History:
     if cast.head and (history.hidden or not cast.models) and cast.head.inputs.parts:
         # An agent's span may have the messages that its model calls lack.
         whole = read_history([cast.head])
-        return replace(whole, hidden=history.hidden, gaps=history.gaps + whole.gaps)
+        return replace(
+            whole, hidden=history.hidden, gaps=history.gaps + whole.gaps, unread=history.unread + whole.unread
+        )
     return history
 
 

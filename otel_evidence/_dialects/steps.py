@@ -117,7 +117,9 @@ class Step:
 
     def is_cut(self, value: Any) -> bool:
         """The SDK's limit cuts each string within a structured value."""
-        return any(self._limit.cuts(text, self.span) or says_it_is_cut(text) for text in strings_in(value))
+        if isinstance(value, str):
+            return self._limit.cuts(value, self.span) or says_it_is_cut(value)
+        return any(map(self.is_cut, strings_in(value)))
 
     @property
     def traces_any_function(self) -> bool:
@@ -219,9 +221,10 @@ class Step:
         parts = read_messages(found, speaker)
         if not parts and not typed and speaker is Says.ASSISTANT and self.traces_any_function and _is_record(found):
             parts = [Part(speaker, as_text(found))]  # a structured reply, with no message around it
-        # A limit on length cuts JSON text only as a whole.
-        is_cut = any(says_it_is_cut(part.text) for part in parts if part.text)
-        is_cut = is_cut or (not isinstance(value, str) and self.is_cut(value))
+        # A limit on length cuts each text of a list or a structure, but JSON text only as a whole.
+        check = self.is_cut if isinstance(value, Gathered) else says_it_is_cut
+        is_cut = any(check(part.text) for part in parts if part.text)
+        is_cut = is_cut or (not isinstance(value, str | Gathered) and self.is_cut(value))
         parts = without_markup(parts)
         if isinstance(value, Gathered) and (self.may_have_dropped if speaker is Says.USER else self.span.dropped):
             return Transcript(parts, Loss.DROPPED)

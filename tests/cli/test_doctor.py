@@ -72,6 +72,60 @@ def test_event_list_is_examined_too(tmp_path):
     assert "1, with 1 readable answer" in doctor(path)
 
 
+def exchange(number, *messages, name="chat", scope="client", **attributes):
+    """One model call in a trace of its own. `messages` are pairs of role and text, the reply last."""
+    *inputs, reply = ({"role": role, "content": text} for role, text in messages)
+    content = {"gen_ai.input.messages": json.dumps(inputs), "gen_ai.output.messages": json.dumps([reply])}
+    about = {"gen_ai.operation.name": "chat", **content, **attributes}
+    listed = [{"key": key, "value": {"stringValue": value}} for key, value in about.items()]
+    ids = {"traceId": f"{abs(hash((number, scope))):032x}", "spanId": "b" * 16, "name": name}
+    times = {"startTimeUnixNano": number * 10**9, "endTimeUnixNano": number * 10**9 + 10**8}
+    spans = {"scope": {"name": scope}, "spans": [{**ids, **times, "attributes": listed}]}
+    return json.dumps({"resourceSpans": [{"scopeSpans": [spans]}]})
+
+
+def saved(tmp_path, *lines):
+    path = tmp_path / "chat.jsonl"
+    path.write_text("\n".join(lines), encoding="utf-8")
+    return path
+
+
+FIRST = (("system", "Refunds take 7 days."), ("user", "How long?"), ("assistant", "It takes 7 days."))
+SECOND = (*FIRST[1:], ("user", "Sure?"), ("assistant", "Yes, 7 days."))
+
+
+def test_side_calls_ignored_spans_and_copies_are_counted(tmp_path):
+    title = exchange(2, ("system", "Write a title for the chat."), FIRST[1], ("assistant", "Refunds"), name="chat mini")
+    path = saved(
+        tmp_path, exchange(1, *FIRST), exchange(1, *FIRST, scope="other"), title, exchange(3, *FIRST, name="memo")
+    )
+
+    output = doctor(path, "--ignore", "me*")
+
+    assert "1 model call gave a title, label, route or query and not an answer: chat mini" in output
+    assert "1 span, as asked: memo" in output
+    assert "recorded 1 answer again" in output
+    assert "1, with 1 readable answer" in output
+    assert "named nothing" in to_fix(doctor(path, OTEL_EVIDENCE_IGNORE="nothing"))
+
+
+def test_follow_up_needs_a_session(tmp_path):
+    session = {"session.id": "s1"}
+
+    assert "set session.id" in to_fix(doctor(saved(tmp_path, exchange(1, *FIRST), exchange(2, *SECOND))))
+    output = doctor(saved(tmp_path, exchange(1, *FIRST, **session), exchange(2, *SECOND, **session)))
+    assert "named in 2 runs; earlier turns add evidence to 1" in output
+    assert not to_fix(output)
+
+
+def test_chat_log_in_another_encoding_is_examined(tmp_path):
+    path = tmp_path / "chat.json"
+    messages = [{"role": "user", "content": "退款要多久？"}, {"role": "assistant", "content": "七天。"}]
+    path.write_text(json.dumps(messages, ensure_ascii=False), encoding="gbk")
+
+    assert "1 run as events or chat messages" in doctor(path, "--encoding", "gbk")
+
+
 def test_bad_file_is_named(tmp_path):
     result = CliRunner().invoke(main, ["doctor", str(tmp_path / "absent.json")])
 
@@ -134,5 +188,5 @@ def test_an_event_list_counts_beside_spans_and_on_standard_input():
     listed = json.dumps({"run_id": "r1", "kind": "final", "text": "Hello"})
     result = CliRunner().invoke(main, ["doctor", str(FIXTURES / "agno.jsonl"), "-"], input=listed)
 
-    assert "1 run as a list of events" in result.output
+    assert "1 run as events or chat messages" in result.output
     assert "3, with 3 readable answers" in result.output

@@ -115,6 +115,18 @@ def test_dropped_turns_reply_is_unseen_even_if_the_input_does_not_show_it():
     assert (evidence(found), found.unseen_replies) == ([("policy", "y" * 3000)], (RIGHT,))
 
 
+def test_results_from_before_a_turn_that_we_missed_refute_nothing():
+    memory = RunMemory()
+    memory.admit(turn(*loop("pending", "It is pending.")), 0)
+    memory.admit(turn(*loop("3 left", "We have 3.", name="stock")), 2)
+    replies = ["It is pending.", "It is cancelled.", "We have 3."]
+    history = [message for reply in replies for message in (USER, says("assistant", reply))]
+
+    found = memory.recall(turn(chat([*history, USER], "It is cancelled.")), 3)
+
+    assert (evidence(found), found.unseen_replies) == ([("stock", "3 left")], tuple(replies[:2]))
+
+
 def test_reply_of_a_run_that_lost_spans_stays_unseen():
     memory = RunMemory()
     memory.admit(first(), 0, lost=True)
