@@ -102,6 +102,14 @@ def split_pasted(text: str, *, has_calls: bool, is_pasted: bool = False) -> tupl
     return question or text, pasted
 
 
+def before_pasted(text: str) -> str:
+    return text[: heading.start()] if (heading := _PASTED.search(text)) else text
+
+
+def has_labelled_question(text: str) -> bool:
+    return _ASKED.search(text) is not None
+
+
 def _looks_pasted(text: str, *, has_calls: bool) -> bool:
     if len(text) > _LONG_CHARS:
         return True

@@ -108,6 +108,10 @@ class Reply:
         return len(_WORD.findall(self.text))
 
     @property
+    def is_one_short_line(self) -> bool:
+        return len(self.lines) == 1 and self.word_count <= _MAX_LABEL_WORDS
+
+    @property
     def is_number(self) -> bool:
         return self.text.replace(".", "").isdecimal()
 

@@ -60,22 +60,23 @@ def is_hidden_by(earlier: Step, last: Step, calls_ns: Sequence[int]) -> bool:
 
 def _is_side_call(call: Reply, *, after_tools: bool) -> bool:
     """Whether a call is one on its own showing."""
-    if call.form is Form.OTHER or (call.form is Form.SENTENCES and len(call.text) > _MAX_SHORT_CHARS):
-        return False
-    if call.follows_results:
+    if call.form is Form.OTHER or (call.form is Form.SENTENCES and not call.is_one_short_line) or call.follows_results:
         return False
     if call.form is Form.SENTENCES:
         # A title or a query may end with a full stop, but it is made of the user's words.
         is_restated = call.share_in(call.said) > 0.5 and not call.has_own_figure()
-        return is_restated and not call.tasks.isdisjoint((Task.TITLE, Task.QUERY))
-    if call.fields and all(map(side_tasks.is_label_name, call.fields)):
+        return is_restated and side_tasks.opens_with(call.system or call.said, Task.TITLE, Task.QUERY)
+    if call.fields and all(map(side_tasks.is_label_name, call.fields)) and (call.tasks or not after_tools):
         return True
     if call.has_own_figure():
         # A search query may add a year, and a grade is a number.
         return (Task.QUERY in call.tasks and call.share_in(call.said) > 0) or (
             Task.LABEL in call.tasks and call.is_number
         )
-    if call.tasks - {Task.SUMMARY, Task.LABEL} or (Task.LABEL in call.tasks and call.form is not Form.QUESTIONS):
+    # A question back to the user is an answer, and so is a summary in fields or a list.
+    if Task.TITLE in call.tasks or Task.QUERY in call.tasks:
+        return True
+    if call.form is not Form.QUESTIONS and (Task.LABEL in call.tasks or (call.tasks and call.is_one_short_line)):
         return True
     if call.form is not Form.LABEL:
         return False
@@ -112,11 +113,13 @@ def _is_a_choice(call: Reply) -> bool:
     instruction = "\n".join([call.system, *map(side_tasks.without_questions, call.requests)])[:_MAX_INSTRUCTION_CHARS]
     if _IDENTIFIER.fullmatch(label):
         return bool(instruction.strip())
+    if side_tasks.asks_to_choose(call.system[:_MAX_CHAT_CHARS]) and label.isidentifier() and label in call.system:
+        return True
     name, other = re.escape(label), r"[\w -]{1,30}"
     listed = (
         rf"(?<![a-z]){name}{_QUOTES}{_SEPARATOR}{_QUOTES}{other}{_QUOTES}(?:{_SEPARATOR}|[.。\n]|$)"
         rf"|{_SEPARATOR}{_QUOTES}{name}{_QUOTES}(?:{_SEPARATOR}|[.。\n]|$)"
-        rf"|^ {{0,8}}(?:[-*•]|\d\d?[.)]){_QUOTES}{name}{_QUOTES}(?:[:：(–—-]|$)"
+        rf"|^ {{0,8}}(?:[-*•]|\d\d?[.)]){_QUOTES}{name}{_QUOTES}(?:[:：(–—→=-]|$)"
         rf"|[\"'`“「]{name}[\"'`”」] ?(?:if|when|for|otherwise)\b"
     )
     return re.search(listed, instruction, re.IGNORECASE | re.MULTILINE) is not None

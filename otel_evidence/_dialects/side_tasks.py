@@ -1,11 +1,13 @@
 """The words by which an instruction, a name or a field sets a task other than answering. Each entry starts a word."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import Enum
 
-#: A prompt states its task near one of its ends, with the material between.
+from otel_evidence._dialects.prompts import before_pasted, has_labelled_question
+
 _EDGE_CHARS = 500
+_EDGE_SENTENCES = 3
 
 
 class Task(Enum):
@@ -14,7 +16,7 @@ class Task(Enum):
     LABEL = "label"
     #: A question or a search query made from the user's.
     QUERY = "query"
-    #: Of the conversation. It may be what the user asked for.
+    #: Of the conversation. In a few words it is a title, and at length it may be what the user asked for.
     SUMMARY = "summary"
 
 
@@ -50,10 +52,16 @@ _CLASSIFY = _any_of("""
     moderat(?:or|ion)
     rout(?:e|es|ing)_(?:the|an?|each|this|every|incoming|users?)$ (?:detect|identify)_(?:the_)?language
     (?:which|what)_(?:\\w+_)?(?:agent|team|department|category|handler|queue|worker|data_?source)$
-    (?:assign|apply|pick|choose)_(?:\\w+_){0,3}(?:label|tag|categor) tag_(?:the|this|each)$
+    routing_(?:agent|assistant|ai|model|system)$ 路由(?:助手|专家)
+    (?:assign|apply|pick|choose|select)_(?:\\w+_){0,3}(?:label|tag|categor|agent|route$)
+    tag_(?:the|this|each)$
     klassifi kategorisier absicht clasific intención intenção catégoris classe[rz]?_(?:l[ae]|ce)$ sklasyfik klasyfik
     классифиц класифік намерени тональност sınıflandır klasifikasi phân_loại صنف صنّف تصنيف वर्गीक
     分类 分類 归类 意图 意圖 意図 情感 路由到 振り分け 분류 의도
+""")
+_CHOOSE = _any_of("""
+    choose select$ pick$ decide one_of$ rout(?:e|er|ing)$ wähle entscheide choisi elige escolh scegli kies wybierz
+    выбер seç pilih chọn 选择 選擇 选出 路由 選んで 選択 선택
 """)
 _REWRITE = _any_of("""
     re-?writ rephras reformul paraphras condens expand convert turn_ umformul formulier umschreib réécri reescri
@@ -72,12 +80,6 @@ _SEARCH = _any_of("""
 _SUMMARISE = _any_of("""
     summar sum_up recap zusammenfass fasse résum resum riassum резюм суммир özet 总结 總結 摘要 概括 要約 요약
 """)
-# "in five words", "3-6 words", "10个字". With a summary of the conversation, it asks for a title.
-_FEW_WORDS = re.compile(
-    r"(?:\b(?:\d|1[0-5]|few|two|three|four|five|six|ten)|[四五六八十]|(?<!\d)\d\d?)[ -]?"
-    r"(?:words?|wörter|mots|palabras|palavras|parole|слов|个字|字|文字|단어)",
-    re.IGNORECASE,
-)
 # An instruction that also wants the user answered: "classify the request, then answer it". Not "do not answer".
 _ALSO_ANSWER = re.compile(r"\b(?:and|then) (?:answer|respond to|reply to|help)\b|(?:并|然后|再)回答", re.IGNORECASE)
 _TASK_OF_NAME = {
@@ -94,19 +96,32 @@ _LABEL_NAME = _any_of("""
 """)
 _YES_OR_NO = _any_of("yes no true false ja nein oui non sí si sim não да нет 是的? 否 不是 はい いいえ 네 아니요")
 _SENTENCE = re.compile(r"[^.!?。！？\n]{1,500}[.!?。！？]?")
+# A quoted field's name. Not "Write a title:".
+_DATA = re.compile(r"\w[\"']: ?[\"'\[{\d]")
 # Where "generateTitle" or "is_safe" has a second word.
 _JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|[_.-]")
 
 
-def tasks_in(system: str, requests: Iterable[str], names: Iterable[str]) -> set[Task]:
-    """The tasks that a call's instructions, or the names of its spans and agents, set."""
+def tasks_in(system: str, requests: Sequence[str], names: Iterable[str]) -> set[Task]:
+    """The tasks that a call's instructions, or the names of its spans and agents, set.
+
+    An instruction states its task first. A template for the user's message may also state it after the material.
+    """
     named = _JOINT.sub(" ", " ".join(names))
     tasks = {task for task, stems in _TASK_OF_NAME.items() if stems.search(named)}
-    for text in (system, *map(without_questions, requests)):
-        edges = text if len(text) <= 2 * _EDGE_CHARS else f"{text[:_EDGE_CHARS]}\n{text[-_EDGE_CHARS:]}"
-        if not _ALSO_ANSWER.search(edges):
-            tasks.update(task for sentence in _SENTENCE.findall(edges) for task in _tasks_of(sentence))
+    for sentences in (*map(_opening, (system, *requests)), *map(_closing, requests)):
+        if not any(map(_ALSO_ANSWER.search, sentences)):
+            tasks.update(task for sentence in sentences for task in _tasks_of(sentence))
     return tasks
+
+
+def opens_with(instruction: str, *tasks: Task) -> bool:
+    """Whether the first sentence of an instruction sets one of these tasks."""
+    return any(task in tasks for sentence in _opening(instruction)[:1] for task in _tasks_of(sentence))
+
+
+def asks_to_choose(instruction: str) -> bool:
+    return _CHOOSE.search(instruction) is not None
 
 
 def without_questions(text: str) -> str:
@@ -116,11 +131,30 @@ def without_questions(text: str) -> str:
 
 
 def is_label_name(name: str) -> bool:
-    return len(name) <= 40 and _LABEL_NAME.search(_JOINT.sub(" ", name)) is not None
+    spaced = _JOINT.sub(" ", name[:40])
+    return len(name) < 40 and len(spaced.split()) <= 3 and _LABEL_NAME.search(spaced) is not None
 
 
 def is_yes_or_no(label: str) -> bool:
     return _YES_OR_NO.fullmatch(label) is not None
+
+
+def _opening(text: str) -> list[str]:
+    """The sentences before any pasted document. A long text may be one, so less of it counts."""
+    sentences = _sentences(before_pasted(text[:_EDGE_CHARS]))
+    return sentences[:_EDGE_SENTENCES] if len(text) > 3 * _EDGE_CHARS else sentences
+
+
+def _closing(text: str) -> list[str]:
+    """The sentences after the material, unless what follows it is the user's question."""
+    end = text[-_EDGE_CHARS:].rstrip()
+    is_asked = end.endswith(("?", "？")) or has_labelled_question(end)
+    return [] if is_asked else _sentences(end)[-_EDGE_SENTENCES:]
+
+
+def _sentences(text: str) -> list[str]:
+    """Those that may set a task: no question, and no line of data that merely has a field called "title"."""
+    return [sentence for sentence in _SENTENCE.findall(without_questions(text)) if not _DATA.search(sentence)]
 
 
 def _unless_question(sentence: re.Match[str]) -> str:
@@ -135,7 +169,7 @@ def _tasks_of(sentence: str) -> Iterable[Task]:
     if is_about_chat and _NAME.search(sentence):
         yield Task.TITLE
     if is_about_chat and _SUMMARISE.search(sentence):
-        yield Task.TITLE if _FEW_WORDS.search(sentence) else Task.SUMMARY
+        yield Task.SUMMARY
     if _CLASSIFY.search(sentence):
         yield Task.LABEL
     if _SEARCH.search(sentence) or (_REWRITE.search(sentence) and _QUESTION.search(sentence)):

@@ -161,7 +161,7 @@ def test_length_limit_is_inferred_from_the_longest_values():
     for each in spans:
         each.attributes = {key: value[:333] for key, value in each.attributes.items()}
 
-    [result] = [event for event in read_runs(spans)[0].events if event.kind == "observation"]
+    [result] = [e for e in read_runs(spans)[0].events if e.kind == "observation" and e.source == "policy"]
     assert "OTEL_ATTRIBUTE_VALUE_LENGTH_LIMIT" in result.gap
 
 
