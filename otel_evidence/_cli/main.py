@@ -9,11 +9,16 @@ import click
 from otel_evidence._health import guard
 from otel_evidence._model import TraceFormatError
 from otel_evidence._model.verdicts import one_line
+from otel_evidence._store import StoreError
 
 _MODULES = {
     "demo": "demo",
     "check": "check",
     "report": "report",
+    "stats": "stats",
+    "label": "label",
+    "tune": "tune",
+    "compare": "compare",
     "doctor": "doctor",
     "show": "store",
     "prune": "store",
@@ -43,7 +48,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except TraceFormatError as error:
+        except (TraceFormatError, StoreError) as error:
             raise BadInput(str(error)) from None
         except KeyboardInterrupt:
             ctx.exit(130)

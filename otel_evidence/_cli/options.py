@@ -12,12 +12,15 @@ from otel_evidence._judging.settings import SharedOptions, settings_from
 _FLAGS = (
     click.option("--threshold", type=float, help="Risk from which a claim is flagged, 0 to 1. Higher is quieter."),
     click.option("--prompt-evidence/--no-prompt-evidence", default=None, help="Count the prompt as evidence (on)."),
+    click.option("--mutes", metavar="FILE", help="TOML rules for known false alarms, which then raise no alert."),
+    click.option("--ignore", metavar="NAME", multiple=True, help="A span or agent that gives no answers. Repeatable."),
     click.option("--trace-url", metavar="URL", help="Link to a trace, with {trace_id} and {span_id}."),
     click.option("--redact/--no-redact", default=None, help="Redact credentials (on)."),
-    click.option("--redact-personal/--no-redact-personal", default=None, help="Redact personal data too (off)."),
+    click.option("--redact-personal/--no-redact-personal", default=None, help="Redact personal data (on)."),
     click.option("--redact-pattern", "redact_patterns", metavar="REGEX", multiple=True, help="Redact this too."),
     click.option("--drop-field", "drop_fields", metavar="NAME", multiple=True, help="Redact this field too."),
 )
+encoding_option = click.option("--encoding", metavar="NAME", help="The files' encoding, such as gbk, if not UTF-8.")
 
 
 def settings_options(command: Callable[..., None]) -> Callable[..., None]:

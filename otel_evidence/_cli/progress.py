@@ -1,33 +1,15 @@
-"""Judges the runs in files, with a progress bar if that takes a while and someone is watching."""
+"""A progress bar, for work that takes a while when someone is watching."""
 
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
-
-from otel_evidence._formats.runs import iter_runs
-from otel_evidence._judging.judge import judge
-from otel_evidence._judging.settings import Settings
-from otel_evidence._model import Verdict
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 #: Work that ends sooner shows no bar.
 DELAY_S = 0.5
-NO_RUNS = "No agent runs found. `otel-evidence doctor FILE` says what is missing."
-
-
-def judged(files: Sequence[str], settings: Settings, console: "Console | None") -> Generator[Verdict, None, None]:
-    """The verdicts, one at a time. The bar is drawn on `console`, below whatever else is printed through it."""
-    bar = _Bar(console, _size_bytes(files))
-    try:
-        runs = iter_runs(files, prompt_evidence=settings.prompt_evidence, on_progress=bar.read)
-        for count, run in enumerate(runs, 1):
-            yield judge(run, settings)
-            bar.checked(count)
-    finally:
-        bar.stop()
 
 
 def terminal(stream: TextIO | None) -> "Console | None":
@@ -39,19 +21,19 @@ def terminal(stream: TextIO | None) -> "Console | None":
     return Console(file=stream)
 
 
-class _Bar:
+class Progress:
     """Files are read to their end first. How many runs they hold is not known, so checking shows a count."""
 
-    def __init__(self, console: "Console | None", total_bytes: int | None) -> None:
+    def __init__(self, console: "Console | None", files: Sequence[str]) -> None:
         self._show_at_s = time.monotonic() + DELAY_S
-        self._total_bytes = total_bytes
+        self._total_bytes = _size_bytes(files)
         self._read_bytes = 0
         self._progress = None
         if console is not None:
-            from rich.progress import BarColumn, Progress, TimeElapsedColumn
+            from rich import progress
 
-            columns = ("{task.description}", BarColumn(), TimeElapsedColumn())
-            self._progress = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+            columns = ("{task.description}", progress.BarColumn(), progress.TimeElapsedColumn())
+            self._progress = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
             self._task = self._progress.add_task("", total=None)
 
     def read(self, size_bytes: int) -> None:

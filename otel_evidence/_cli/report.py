@@ -8,30 +8,30 @@ from pathlib import Path
 
 import click
 
+from otel_evidence._cli.inputs import Inputs
 from otel_evidence._cli.main import BadInput
-from otel_evidence._cli.options import settings_options
-from otel_evidence._cli.progress import NO_RUNS, judged, terminal
+from otel_evidence._cli.options import encoding_option, settings_options
+from otel_evidence._cli.progress import terminal
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Verdict
 from otel_evidence._model.verdicts import one_line
-from otel_evidence._redaction import redact_verdict
 from otel_evidence._report import Tally, render_page
-from otel_evidence._store import Store, StoreError, is_store
 
 
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("-o", "--output", metavar="OUT.html", required=True, help="The page to write; - is standard output.")
+@encoding_option
 @settings_options
-def report(files: tuple[str, ...], output: str, settings: Settings) -> None:
+def report(files: tuple[str, ...], output: str, encoding: str | None, settings: Settings) -> None:
     """Writes one self-contained HTML page.
 
-    FILE is a store, or holds events, OTLP or Jaeger JSON; - is standard input.
+    FILE is a store, or holds spans, chat messages or events; - is standard input.
     """
     tally = Tally()
 
     def tallied() -> Iterator[Verdict]:
-        for verdict in _verdicts(files, settings):
+        for verdict in Inputs(files, settings, encoding).verdicts(terminal(sys.stderr)):
             tally.add(verdict)
             yield verdict
 
@@ -41,32 +41,13 @@ def report(files: tuple[str, ...], output: str, settings: Settings) -> None:
         else:
             _refuse_bad_target(Path(output), files)
             _write(Path(output), render_page(tallied()).encode())
-    except StoreError as error:
-        raise BadInput(str(error)) from None
     except BrokenPipeError:
         return
     except OSError as error:
         raise BadInput(f"cannot write {output}: {error.strerror or error}") from None
-    if not tally.statuses:
-        click.echo(NO_RUNS, err=True)
     if output != "-":
         with suppress(BrokenPipeError):
             click.echo(f"{tally}\nWrote {one_line(output)}")
-
-
-def _verdicts(files: Sequence[str], settings: Settings) -> Iterator[Verdict]:
-    """A run that is in a store and in a trace is taken from the store, whose evidence is whole."""
-    stores = [file for file in dict.fromkeys(files) if file != "-" and is_store(file)]
-    stored = set()
-    for path in stores:
-        with Store(path) as store:
-            for verdict in store.verdicts():
-                stored.add((verdict.trace_id, verdict.run_id, verdict.span_id))
-                yield redact_verdict(verdict, settings.privacy)  # this page may need to be stricter than the store
-    if traces := [file for file in files if file not in stores]:
-        for verdict in judged(traces, settings, terminal(sys.stderr)):
-            if verdict.trace_id is None or (verdict.trace_id, verdict.run_id, verdict.span_id) not in stored:
-                yield verdict
 
 
 def _refuse_bad_target(target: Path, files: Sequence[str]) -> None:

@@ -24,8 +24,8 @@ _MASK = re.compile(r"REDACTED(?!:[0-9a-z]{1,32}\])|[\[<][Rr]edacted[\]>]|\[Scrub
 _Result = tuple[tuple[str | None, str | None, str | int | None], ...]
 
 
-def faults(run: Run, calls: Collection[Call], failures: set[int]) -> Iterator[Finding]:
-    """What went wrong with these calls, which the run made itself. `failures` are indexes into `run.events`."""
+def faults(run: Run, calls: Collection[Call], failures: set[int]) -> Iterator[tuple[Finding, Call]]:
+    """What went wrong with the run's own calls, each with the first call that shows it. `failures` index its events."""
     failed, answered = [], []
     for call in calls:
         if not failures.isdisjoint(call.observations):
@@ -54,6 +54,11 @@ def is_inherited(run: Run, call: Call) -> bool:
     if call.action is not None:
         return run.events[call.action].inherited
     return call.source == names.PROMPT_SOURCE or run.events[call.observations[0]].inherited
+
+
+def is_lost(run: Run, call: Call) -> bool:
+    """Whether a call that has no result may have had one that we did not see."""
+    return bool(run.gaps or (call.action is not None and run.events[call.action].gap))
 
 
 def is_failure(observation: Event) -> bool:
@@ -120,9 +125,9 @@ def _count(group: list[Call], noun: str) -> str:
     return f"a {noun}" if len(group) == 1 else f"{len(group)} {noun}s"
 
 
-def _finding(code: Code, group: list[Call], did: str) -> Finding:
+def _finding(code: Code, group: list[Call], did: str) -> tuple[Finding, Call]:
     ids = list(dict.fromkeys(call.call_id for call in group if call.call_id))
     named = ", ".join(ids[:_MAX_NAMED_CALLS]) + (", ..." if len(ids) > _MAX_NAMED_CALLS else "")
     first = group[0]
     message = f"{first.source or 'an unnamed source'} {did}" + (f" ({named})" if named else "")
-    return Finding(code, message, source=first.source, call_id=first.call_id)
+    return Finding(code, message, source=first.source, call_id=first.call_id), first

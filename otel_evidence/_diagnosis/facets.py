@@ -22,8 +22,8 @@ class Facets(NamedTuple):
     def groups(self, keys: Sequence[str]) -> set[tuple[str | None, ...]]:
         """The rows that a run counts in. One that blames two sources counts under each, but never twice in a row."""
         findings = self.findings if "finding" in keys else [pair for pair in self.findings if pair[1] is not None]
-        rows = (self._asdict() | {"finding": code, "source": source} for code, source in findings or [(None, None)])
-        return {tuple(row[key] for key in keys) for row in rows}
+        rows = [{"finding": code, "source": source} for code, source in findings] or [{}]
+        return {tuple((self._asdict() | row).get(key) for key in keys) for row in rows}
 
 
 KEYS = ("agent", "service", "release", "model", "source", "finding", "session", "day")
@@ -32,7 +32,7 @@ KEYS = ("agent", "service", "release", "model", "source", "finding", "session", 
 def facets(verdict: Verdict) -> Facets:
     findings = dict.fromkeys((finding.code.value, blamed(verdict, finding)) for finding in verdict.findings)
     who = (verdict.service, verdict.agent, verdict.release, verdict.model)
-    day = verdict.time and verdict.time.date().isoformat()
+    day = None if verdict.time is None else verdict.time.date().isoformat()
     return Facets(verdict.status, verdict.muted is not None, *who, tuple(findings), verdict.session, day)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from otel_evidence._diagnosis.calls import faults, is_failure, is_inherited
 from otel_evidence._diagnosis.waiting import waiting
-from otel_evidence._model import Code, Diagnosis, Kind, Status, Verdict
+from otel_evidence._model import Code, Diagnosis, Finding, Kind, Run, Status, Verdict
 
 # With these the answer took its matter from the nearest quote and got it wrong.
 _MISREAD = {Code.VALUE_MISMATCH, Code.CONTRADICTION, Code.WRONG_SOURCE}
@@ -20,9 +20,16 @@ def diagnose(verdict: Verdict) -> Verdict:
     used = _used(verdict)
     return replace(
         verdict,
-        findings=(*verdict.findings, *faults(run, own.values(), failures)),
+        findings=(*verdict.findings, *(finding for finding, _ in faults(run, own.values(), failures))),
         diagnosis=Diagnosis(waits, critical_path, tuple(sorted(used)), _ignored(verdict, results - failures - used)),
     )
+
+
+def first_calls(run: Run) -> dict[Finding, int]:
+    """For each finding on the run, the first call that shows it. Calls need not have ids, so this gives an index."""
+    own = [call for call in run.calls if not is_inherited(run, call)]
+    failures = {index for call in own for index in call.observations if is_failure(run.events[index])}
+    return {finding: run.calls.index(call) for finding, call in reversed(list(faults(run, own, failures)))}
 
 
 def _used(verdict: Verdict) -> set[int]:

@@ -168,7 +168,7 @@ def _parse(table: dict[str, Any]) -> Mute:
         until = datetime.fromisoformat(str(table["until"])).date() if "until" in table else None
     except ValueError:
         raise ValueError("until must be a date, such as 2027-01-31") from None
-    return Mute(**table | {"until": until})
+    return replace(Mute(**table), until=until)
 
 
 def _claim_text(verdict: Verdict, fault: Finding) -> str:

@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from otel_evidence._diagnosis import is_failure
+from otel_evidence._diagnosis import first_calls, is_failure
+from otel_evidence._diagnosis.facets import Facets, ended_ms, facets, rank
 from otel_evidence._model import Event, Kind, Quote, Verdict
-from otel_evidence._report.timeline import Bar, timeline
+from otel_evidence._report.timeline import Bar, Timeline, open_share, run_error, timeline
 
 #: A longer text keeps its start and the surroundings of its quotes.
 MAX_TEXT_CHARS = 50_000
 _CONTEXT_CHARS = 500
+_GIST_CHARS = 200
 
 _Range = tuple[int, int]
 
@@ -23,7 +25,22 @@ class Texts(dict[str, int]):
         return self[text]
 
 
+def cell(about: Facets) -> dict[str, Any]:
+    """What the page counts and filters by."""
+    who = {"service": about.service, "agent": about.agent, "release": about.release, "model": about.model}
+    return _present(status=about.status, muted=about.muted, **who, blames=about.findings)
+
+
+def row(verdict: Verdict) -> dict[str, Any]:
+    """What the list shows of a run."""
+    blamed = (verdict.claims[f.claim].text for f in verdict.findings if f.claim is not None)
+    goals = (event.text for event in reversed(verdict.run.events) if event.kind is Kind.GOAL)
+    gist = next(filter(None, (*blamed, verdict.answer, *goals)), verdict.run_id)[:_GIST_CHARS]
+    return cell(facets(verdict)) | _present(id=verdict.run_id, ended=ended_ms(verdict), rank=rank(verdict), gist=gist)
+
+
 def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
+    """The whole run."""
     run = verdict.run
     quotes: dict[int, list[Quote]] = defaultdict(list)
     for claim in verdict.claims:
@@ -38,17 +55,16 @@ def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
 
     answer, ranges = _answer(verdict)
     line = timeline(verdict)
-    return _present(
-        id=verdict.run_id,
+    calls = {} if all(finding.code.on_answer for finding in verdict.findings) else first_calls(run)
+    return row(verdict) | _present(
         trace=verdict.trace_id,
         span=verdict.span_id,
-        service=verdict.service,
-        agent=verdict.agent,
+        session=verdict.session,
         link=verdict.link,
-        status=verdict.status,
         score=verdict.score,
+        mutedFor=verdict.muted,
         stop=verdict.stop_reason,
-        ended=None if run.end_ns is None else run.end_ns // 1_000_000,
+        error=run_error(verdict),
         ms=line.duration_ms,
         answer=answer,
         answerAt=line.answer,
@@ -57,13 +73,25 @@ def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
             {"status": claim.status, "range": where, "quotes": [[q.event, *places[q]] for q in claim.quotes]}
             for claim, where in zip(verdict.claims, ranges, strict=True)
         ],
-        findings=[finding.to_dict() | _present(onAnswer=finding.code.on_answer) for finding in verdict.findings],
+        findings=[f.to_dict() | _present(isFault=f.code.is_fault, call=calls.get(f)) for f in verdict.findings],
         events=events,
         calls=[_call(run.events, bar, texts) for bar in line.bars],
-        waits=[[w.source, w.calls, w.total_ms, w.critical_ms] for w in verdict.diagnosis.waits],
+        waits=_waits(verdict, line),
+        rest=None if line.duration_ms is None else round(1 - open_share(line.bars), 6),
         used=verdict.diagnosis.used,
         ignored=verdict.diagnosis.ignored,
     )
+
+
+def _waits(verdict: Verdict, line: Timeline) -> list[list[object]]:
+    """For each source: its calls, their time in all and on the critical path, and their share of the run."""
+    bars = defaultdict(list)
+    for bar in line.bars:
+        bars[bar.call.source].append(bar)
+    return [
+        [wait.source, wait.calls, wait.total_ms, wait.critical_ms, line.duration_ms and open_share(bars[wait.source])]
+        for wait in verdict.diagnosis.waits
+    ]
 
 
 def _event(event: Event) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """A verdict as lines of text. Our own marks are ASCII, so that they survive any console."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
@@ -9,7 +8,8 @@ from otel_evidence._diagnosis import is_failure
 from otel_evidence._health.wording import counted, short_line
 from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
-from otel_evidence._report.timeline import Bar, Outcome, timeline
+from otel_evidence._report.tables import width
+from otel_evidence._report.timeline import Bar, Outcome, run_error, timeline
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -43,24 +43,24 @@ class _Line(NamedTuple):
     style: str = "dim"
 
 
-def describe(verdict: Verdict) -> str:
-    """The story of a run as plain text that is safe to print or log."""
-    lines = (f"  {line.label:<{_LABEL_WIDTH}}{line.text}" for line in _story(verdict))
+def describe(verdict: Verdict, *, explain: bool = False) -> str:
+    """The story of a run as plain text that is safe to print or log. `explain` adds what moved each claim's risk."""
+    lines = (f"  {line.label:<{_LABEL_WIDTH}}{line.text}" for line in _story(verdict, explain))
     return "\n".join([f"{verdict.status.upper()}  {_title(verdict)}", *lines])
 
 
-def print_verdict(console: "Console", verdict: Verdict) -> None:
+def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False) -> None:
     """The same story in colour, wrapped to the console's width."""
     from rich.cells import cell_len
     from rich.text import Text
 
-    width = max(20, console.width - _LABEL_WIDTH - 2)
+    room = max(20, console.width - _LABEL_WIDTH - 2)
     # Text objects are never parsed, so "[red]" in an answer stays as it is.
     story = Text.assemble((verdict.status.upper(), f"bold {_STYLES[verdict.status]}"), "  ", _title(verdict))
-    for label, text, style in _story(verdict):
+    for label, text, style in _story(verdict, explain):
         # A link that we broke across lines could not be clicked.
-        whole = label == "trace" or cell_len(text) <= width
-        rows = [text] if whole else [row.plain.rstrip() for row in Text(text).wrap(console, width)]
+        whole = label == "trace" or cell_len(text) <= room
+        rows = [text] if whole else [row.plain.rstrip() for row in Text(text).wrap(console, room)]
         for number, row in enumerate(rows):
             story.append(f"\n  {'' if number else label:<{_LABEL_WIDTH}}", style).append(row)
     console.print(story, soft_wrap=True, end="\n\n")
@@ -71,16 +71,26 @@ class Tally:
 
     def __init__(self) -> None:
         self.statuses: Counter[Status] = Counter()
+        self.muted = 0
         self._codes: Counter[Code] = Counter()
+
+    @property
+    def alerts(self) -> int:
+        """How many answers are unsupported and not muted."""
+        return self.statuses[Status.UNSUPPORTED] - self.muted
 
     def add(self, verdict: Verdict) -> None:
         self.statuses[verdict.status] += 1
+        self.muted += verdict.status is Status.UNSUPPORTED and verdict.muted is not None
         self._codes.update({finding.code for finding in verdict.findings})
 
     def __str__(self) -> str:
         summary = counted(self.statuses.total(), "run")
         if self.statuses:
-            summary += ": " + ", ".join(f"{self.statuses[s]:,} {s}" for s in Status if self.statuses[s])
+            notes = {Status.UNSUPPORTED: f" ({self.muted:,} muted)" if self.muted else ""}
+            summary += ": " + ", ".join(
+                f"{self.statuses[s]:,} {s}{notes.get(s, '')}" for s in Status if self.statuses[s]
+            )
         if self._codes:
             summary += "\nRuns by finding: " + ", ".join(f"{self._codes[c]:,} {c}" for c in Code if self._codes[c])
         return summary
@@ -91,7 +101,9 @@ def _title(verdict: Verdict) -> str:
     return f"run {_safe(verdict.run_id)}" + (f" ({who})" if who else "")
 
 
-def _story(verdict: Verdict) -> Iterator[_Line]:
+def _story(verdict: Verdict, explain: bool) -> Iterator[_Line]:
+    if verdict.muted is not None:
+        yield _Line("muted", _safe(verdict.muted), "yellow")
     goals = [event.text for event in verdict.run.events[: verdict.final] if event.kind is Kind.GOAL and event.text]
     if goals:
         yield _Line("asked", _safe(goals[-1]))
@@ -99,33 +111,43 @@ def _story(verdict: Verdict) -> Iterator[_Line]:
         yield _Line("answer", _safe(verdict.answer))
     if verdict.status in (Status.ABSTAINED, Status.NO_ANSWER):
         yield _Line("because", MEANINGS[verdict.status])
-    yield from _claims(verdict)
+    yield from _claims(verdict, explain)
     yield from _calls(verdict)
     for number, wait in enumerate(verdict.diagnosis.waits[:_MAX_ROWS] if verdict.actions > 1 else ()):
         spent = f"{_duration(wait.total_ms)} in {counted(wait.calls, 'call')}"
         critical = f", {_duration(wait.critical_ms)} on the critical path" if wait.critical_ms else ""
         yield _Line("" if number else "waiting", f"{_name(wait.source, None)}: {spent}{critical}")
     yield _Line("stopped", _safe(verdict.stop_reason or "no reason recorded"))
+    if error := run_error(verdict):
+        yield _Line("error", _safe(error), "red")
     if verdict.link or verdict.trace_id:
         yield _Line("trace", one_line(verdict.link or verdict.trace_id or ""))
 
 
-def _claims(verdict: Verdict) -> Iterator[_Line]:
+def _claims(verdict: Verdict, explain: bool) -> Iterator[_Line]:
     findings: dict[int | None, list[Finding]] = defaultdict(list)
     for finding in verdict.findings:
         findings[finding.claim].append(finding)
     # In a long answer the sound claims are the ones to leave out.
-    claims = [(n, c) for n, c in enumerate(verdict.claims) if c.status is not Status.ABSTAINED or n in findings]
+    claims = [
+        (n, c) for n, c in enumerate(verdict.claims) if explain or c.status is not Status.ABSTAINED or n in findings
+    ]
+    max_claims = len(claims) if explain else _MAX_ROWS
     worst_first = sorted(claims, key=lambda pair: STATUS_ORDER[pair[1].status])
-    for index, claim in sorted(worst_first[:_MAX_ROWS], key=lambda pair: pair[0]):
+    for index, claim in sorted(worst_first[:max_claims], key=lambda pair: pair[0]):
         yield _Line(claim.status.value, f'"{_safe(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status])
         for finding in findings[index]:
-            yield _Line("", f"{finding.code}: {_safe(finding.message)}")
+            rule = f" [rule {_safe(finding.rule)}]" if explain and finding.rule else ""
+            yield _Line("", f"{finding.code}: {_safe(finding.message)}{rule}")
         for quote in claim.quotes[:_MAX_QUOTES]:
             nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
             yield _Line("", f"{nearest}{_origin(quote)}: {_safe(quote.text) or _NOT_KEPT}")
-    if len(claims) > _MAX_ROWS:
-        yield _Line("", f"... and {counted(len(claims) - _MAX_ROWS, 'more claim')}")
+        if explain:
+            yield _Line("", f"score {claim.score:.2f}" + (", from these signals:" if claim.signals else ", no signals"))
+            for signal in sorted(claim.signals, key=lambda signal: -abs(signal.weight)):
+                yield _Line("", f"  {signal.weight:+.2f}  {_safe(signal.rule)}")
+    if len(claims) > max_claims:
+        yield _Line("", f"... and {counted(len(claims) - max_claims, 'more claim')}")
     for finding in findings[None]:
         yield _Line("finding", f"{finding.code}: {_safe(finding.message)}", "yellow")
 
@@ -141,10 +163,10 @@ def _origin(quote: Quote) -> str:
 def _calls(verdict: Verdict) -> Iterator[_Line]:
     bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
     names = [_name(bar.call.source, _tail(bar.call.call_id)) for bar in bars[:_MAX_ROWS]]
-    width = max(map(_cells, names), default=0)
+    widest = max(map(width, names), default=0)
     last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
-        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (width - _cells(name))}  {_notes(bar)}")
+        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (widest - width(name))}  {_notes(bar)}")
         results = (verdict.run.events[index] for index in bar.call.observations)
         errors = (result.error or result.text for result in results if is_failure(result))
         if (error := next(filter(None, errors), None)) and error != last_error:
@@ -185,11 +207,10 @@ def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:
     return short_line(text, max_chars, "...")
 
 
-def _cells(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(character) in "WF" else 1 for character in text)
-
-
 def _duration(ms: float) -> str:
+    if ms >= 59_950:
+        minutes, seconds = divmod(round(ms / 1000), 60)
+        return f"{minutes // 60:,} h {minutes % 60} min" if minutes >= 60 else f"{minutes} min {seconds} s"
     if ms >= 1000:
         return f"{ms / 1000:,.1f} s"
     return f"{ms:.0f} ms" if ms >= 10 else f"{round(ms, 2):g} ms"

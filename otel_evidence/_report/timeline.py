@@ -1,10 +1,11 @@
 """A run's calls laid along one axis, with what became of each. The terminal and the page both draw this."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
-from otel_evidence._diagnosis import is_failure, is_inherited
-from otel_evidence._model import Call, Verdict
+from otel_evidence._diagnosis import is_failure, is_inherited, is_lost
+from otel_evidence._model import Call, Kind, Verdict
 
 
 class Outcome(StrEnum):
@@ -74,6 +75,21 @@ def timeline(verdict: Verdict) -> Timeline:
     return Timeline(bars, answer, length / 1e6 if timed else None)
 
 
+def open_share(bars: Iterable[Bar]) -> float:
+    """The share of the run in which at least one of these calls was open."""
+    share = reached = 0.0
+    known = (bar for bar in bars if bar.call.observations or bar.outcome is Outcome.UNANSWERED)
+    for start, end in sorted((bar.start, bar.end) for bar in known):
+        share += max(0.0, end - max(start, reached))
+        reached = max(reached, end)
+    return share
+
+
+def run_error(verdict: Verdict) -> str | None:
+    """What the run raised."""
+    return next((e.error for e in reversed(verdict.run.events) if e.kind is Kind.STOP and e.error), None)
+
+
 def _events(call: Call) -> tuple[int, ...]:
     return call.observations if call.action is None else (call.action, *call.observations)
 
@@ -92,8 +108,7 @@ def _overlapping(extents: dict[Call, tuple[float, float]]) -> set[Call]:
 def _outcome(verdict: Verdict, call: Call, used: set[int], ignored: set[int]) -> Outcome:
     run = verdict.run
     if not call.observations:
-        lost = run.gaps or (call.action is not None and run.events[call.action].gap)
-        return Outcome.HIDDEN if lost else Outcome.UNANSWERED
+        return Outcome.HIDDEN if is_lost(run, call) else Outcome.UNANSWERED
     if any(is_failure(run.events[index]) for index in call.observations):
         return Outcome.FAILED
     if used.intersection(call.observations):

@@ -46,8 +46,12 @@ class Index:
         self._search = lru_cache(maxsize=16)(Search)
         self._summarised_to = 0
 
-    def advance(self, words: str = "") -> float:
-        """Summarises runs that an earlier release wrote, then searches on. Returns the share that is done."""
+    def catch_up(self) -> float:
+        """Summarises the runs that an earlier release wrote. Returns the share that is done."""
+        return self.advance("")
+
+    def advance(self, words: str) -> float:
+        """Catches up, then searches on. Returns the share that is done."""
         with self._lock:
             deadline_s = time.monotonic() + self._slice_s
             done = self._catch_up(deadline_s)
@@ -59,6 +63,12 @@ class Index:
             missing = "SELECT (SELECT count(*) FROM verdicts) - (SELECT count(*) FROM summaries)"
             return is_current(database) and not database.execute(missing).fetchone()[0]
         return False
+
+    def size(self) -> int:
+        return int(self._query("SELECT count(*) FROM summaries", {})[0][0])
+
+    def in_trace(self, trace_id: str) -> list[int]:
+        return [row for (row,) in self._query("SELECT id FROM verdicts WHERE trace_id = :trace", _names(trace_id))]
 
     def version(self) -> list[int | None]:
         """Changes whenever a run or a label is written or erased."""
@@ -153,8 +163,8 @@ class Index:
             missing = [] if not since and self.is_complete() else [row for (row,) in database.execute(query, (since,))]
         for start in range(0, len(missing), 100):
             if start and time.monotonic() >= deadline_s:
-                [(done,)] = self._query("SELECT count(*) FROM summaries", {})
-                return float(done / (done + len(missing) - start))
+                done = self.size()
+                return done / (done + len(missing) - start)
             with self.connection.open(write=True) as database, transaction(database):
                 for row in missing[start : start + 100]:
                     with suppress(DamageError):

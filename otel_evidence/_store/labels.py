@@ -12,11 +12,15 @@ class LabelError(ValueError):
     """The label does not fit the verdict."""
 
 
-def set_label(connection: Connection, row: int, verdict: Verdict, label: Label | None) -> None:
-    """Replaces any earlier label on the run. None only removes it."""
+def check_label(verdict: Verdict, label: Label | None) -> None:
     if label is not None and (label is Label.MISSED) == (verdict.status is Status.UNSUPPORTED):
         fitting = "false-alarm or confirmed" if label is Label.MISSED else "missed"
         raise LabelError(f"run {verdict.run_id} is {verdict.status}, so its label can only be {fitting}")
+
+
+def set_label(connection: Connection, row: int, verdict: Verdict, label: Label | None) -> None:
+    """Replaces any earlier label on the run. None only removes it."""
+    check_label(verdict, label)
     # An alert tells of the first fault, so that is what the person judged.
     rule = next((finding.rule or finding.code.value for finding in verdict.findings if finding.code.is_fault), None)
     with connection.open(write=True) as database, transaction(database):

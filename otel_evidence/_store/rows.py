@@ -16,12 +16,12 @@ from otel_evidence._store.documents import from_document
 def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s: float, *, replace: bool) -> None:
     """A run that arrives twice is kept once, in its fuller form. With `replace`, the later of two equals stands."""
     run = verdict.run
-    identity = _identity(verdict)
-    database.execute("DELETE FROM verdicts WHERE identity = ? AND events < ?", (identity, len(run.events) + replace))
+    key = identity(verdict)
+    database.execute("DELETE FROM verdicts WHERE identity = ? AND events < ?", (key, len(run.events) + replace))
     added = database.execute(
         "INSERT OR IGNORE INTO verdicts (identity, trace_id, written_s, events, padding, document)"
         " VALUES (?, ?, ?, ?, zeroblob(?), ?)",
-        (identity, run.trace_id and trace_key(run.trace_id), now_s, len(run.events), PAGE_BYTES, document),
+        (key, run.trace_id and trace_key(run.trace_id), now_s, len(run.events), PAGE_BYTES, document),
     )
     if added.rowcount and (row := added.lastrowid):
         refs = {ref_digest(event.ref) for event in run.events if event.ref is not None}
@@ -83,7 +83,7 @@ def trace_key(trace_id: str) -> str:
     return escape_surrogates(trace_id).strip().lower()
 
 
-def _identity(verdict: Verdict) -> bytes:
+def identity(verdict: Verdict) -> bytes:
     """Seeding `random` repeats trace ids but not times, and event lists reuse run ids freely."""
     run = verdict.run
     if run.trace_id:

@@ -38,7 +38,7 @@ function callRow(run, index) {
     h(
       "span.track",
       call.critical && h("span.unseen", say("critical")),
-      call.inherited && h("span.preview", visible((TEXTS[run.events[call.results[0]]?.text] ?? "").slice(0, 200))),
+      call.inherited && h("span.preview", visible((run.texts[run.events[call.results[0]]?.text] ?? "").slice(0, 200))),
       !call.inherited && [
         h(shape, { style: { left: percent(call.start), width: percent(call.end - call.start) } }),
         run.answerAt != null && h("i.answered", { style: { left: percent(run.answerAt) } }),
@@ -56,14 +56,14 @@ function callRow(run, index) {
   const ontoggle = () => {
     if (body.hasChildNodes()) return;
     const results = batches(call.results, (event) => passage(run, event));
-    fill(body, callArguments(call), call.results.length ? results : h("p.note", say(call.outcome)));
+    fill(body, callArguments(run, call), call.results.length ? results : h("p.note", say(call.outcome)));
   };
   return h("details.call", { ontoggle, id: `call-${index}` }, summary, body);
 }
 
 function openCall(index) {
   let row;
-  while (!(row = document.getElementById(`call-${index}`))) document.querySelector(".timeline > .more").click();
+  while (!(row = byId(`call-${index}`))) document.querySelector(".timeline > .more").click();
   row.open = true;
   row.firstChild.focus();
   row.scrollIntoView({ block: "center" });
@@ -71,20 +71,19 @@ function openCall(index) {
 
 function waitsSection(run) {
   if (!run.waits.length) return null;
-  const share = (ms) => h("td", ms > 0 && run.ms > 0 && `${Math.round((100 * ms) / run.ms)}%`);
-  const row = ([source, calls, total, critical]) =>
+  const share = (part) => h("td", part != null && `${Math.round(100 * part)}%`);
+  const row = ([source, calls, total, critical, open]) =>
     h(
       "tr",
       h("th", { scope: "row" }, visible(source ?? say("unnamed"))),
       h("td", String(calls)),
       h("td", duration(total)),
       h("td", critical ? duration(critical) : "–"),
-      share(critical),
+      share(open),
     );
   const head = ["source", "callCount", "total", "onPath", "ofRun"].map((word) => h("th", { scope: "col" }, say(word)));
-  const rest = run.waits.reduce((left, [, , , critical]) => left - critical, run.ms ?? 0);
   const restName = h("th", { scope: "row", colspan: 3 }, say("rest"));
-  const foot = rest > 0 && h("tfoot", h("tr", restName, h("td", duration(rest)), share(rest)));
+  const foot = run.rest != null && h("tfoot", h("tr", restName, h("td", duration(run.rest * run.ms)), share(run.rest)));
   const table = h("table", h("thead", h("tr", head)), h("tbody", run.waits.map(row)), foot);
   return h("section.waits", h("h3", say("waiting")), table);
 }

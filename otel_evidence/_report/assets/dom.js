@@ -1,5 +1,5 @@
-// The data, and the one way that anything gets into the page: strings become text nodes, never markup.
-const { runs: RUNS, texts: TEXTS } = JSON.parse(document.getElementById("data").textContent);
+// The one way that anything gets into the page: strings become text nodes, never markup.
+const byId = (id) => document.getElementById(id);
 
 // h("p.note", {title: "x", onclick: f}, "text", child, [more]); null and false children are left out.
 function h(selector, ...rest) {
@@ -24,15 +24,20 @@ function fill(element, ...children) {
 
 // Attributes for users' text: its own direction, and for Han characters the glyphs of the right language.
 function prose(text) {
-  const sample = text.slice(0, 500);
+  const sample = unescaped(text.slice(0, 500));
   const lang = /[\u3040-\u30ff]/.test(sample) ? "ja" : /\p{Script=Han}/u.test(sample) ? "zh" : null;
   return { dir: "auto", lang };
+}
+
+// Turns "\u9000" into 退, also where JSON within JSON has doubled the backslash. ASCII's escapes stay as they are.
+function unescaped(text) {
+  return text.replace(/\\{1,8}u(?!00[0-7])([0-9a-f]{4})/gi, (_, code) => String.fromCharCode(parseInt(code, 16)));
 }
 
 // Spells out what would be invisible or would reorder its neighbours: ESC and U+202E, but not a tab or a joiner.
 function visible(text) {
   const unseen = /[\0-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
-  return text.replace(unseen, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return unescaped(text).replace(unseen, (each) => `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`);
 }
 
 function sign(status) {

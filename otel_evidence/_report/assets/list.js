@@ -1,165 +1,166 @@
-// The runs, worst and newest first, and their filters. Only the rows in view exist, so any number scrolls smoothly.
-const ROW_PX = 64;
-const NO_FILTERS = { status: "", source: "", finding: "", search: "" };
-const filters = { ...NO_FILTERS };
-let listed = RUNS;
+// The runs that pass the filters. Only the rows in view exist, and only those are asked of the service.
+const ROW_PX = 76;
+const PAGE_ROWS = 50;
 
-const sourcesOf = (run) => run.calls.map((call) => call.source).filter(Boolean);
-const codesOf = (run) => run.findings.map((finding) => finding.code);
-const idsOf = (run) => [run.id, run.trace, run.span, ...run.events.map((event) => event.ref)];
+// `rows` has holes where a page has not been asked for; `pages` holds the requests that were made.
+let listed = { key: null, total: 0, rows: [], pages: new Map(), done: 1 };
+let counted = null;
+// A hidden list forgets how far it was scrolled.
+let listTop = 0;
+// Where the open run was, should a label take it out of the list.
+let lastPlace = 0;
 
-function filtered({ status, source, finding, search }) {
-  const pattern = new RegExp(search.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-  const has = (text) => text != null && pattern.test(text);
-  const inShared = []; // many runs have one prompt, which is searched once
-  const textHas = (number) => number != null && (inShared[number] ??= has(TEXTS[number]));
-  const mentions = (run) =>
-    [...idsOf(run), run.service, run.agent, run.stop, run.answer].some(has) ||
-    run.findings.some((each) => has(each.message)) ||
-    run.calls.some((call) => has(call.source) || has(call.id) || textHas(call.arguments)) ||
-    run.events.some((event) => has(event.document) || textHas(event.text));
-  return RUNS.filter(
-    (run) =>
-      (!status || run.status === status) &&
-      (!source || sourcesOf(run).includes(source)) &&
-      (!finding || codesOf(run).includes(finding)) &&
-      mentions(run),
-  );
-}
-
-// [value, how many runs have it], commonest first.
-function tally(valuesOf) {
-  const counts = new Map();
-  for (const run of RUNS) for (const value of new Set(valuesOf(run))) counts.set(value, (counts.get(value) ?? 0) + 1);
-  return [...counts].sort((a, b) => b[1] - a[1]);
-}
-
-function statusFilter() {
-  const counts = new Map(tally((run) => [run.status]));
-  const chip = (status, count) =>
-    h(
-      "button.chip",
-      { "data-status": status, onclick: () => setFilters({ status: filters.status === status ? "" : status }) },
-      status && sign(status),
-      say(status || "all"),
-      " ",
-      h("b", count.toLocaleString("en")),
-    );
-  const chips = STATUSES.filter((status) => counts.has(status)).map((status) => chip(status, counts.get(status)));
-  return h("div.chips", { role: "group", "aria-label": say("status") }, chip("", RUNS.length), chips);
-}
-
-function hint(keys, word) {
-  const caps = keys.map((key) => h("kbd", key));
-  return h("span", caps, say(word));
-}
+const listKey = () => JSON.stringify([filtersOf(address), address.order]);
+const placeOfCurrent = () => listed.rows.findIndex((row) => row != null && row.key === current?.key);
 
 function sidebar() {
-  const menu = (name, any, valuesOf, label) =>
-    h(
-      "select",
-      { id: name, "aria-label": say(name), onchange: ({ target }) => setFilters({ [name]: target.value }) },
-      h("option", { value: "" }, say(any)),
-      tally(valuesOf).map(([value, count]) =>
-        h("option", { value }, `${label(value)} (${count.toLocaleString("en")})`),
-      ),
-    );
-  const search = h("input", {
-    id: "search",
-    type: "search",
-    placeholder: say("search"),
-    "aria-label": say("search"),
-    oninput: ({ target }) => setFilters({ search: target.value }),
-    onkeydown: (event) => {
-      if (!event.isComposing && (event.key === "Enter" || event.key === "ArrowDown")) list.focus();
-    },
-  });
+  const onscroll = () => {
+    if (list.clientHeight) listTop = list.scrollTop;
+    drawRows();
+  };
   const attributes = { id: "list", role: "listbox", tabindex: 0, "aria-label": say("runs") };
-  const list = h("div", { ...attributes, onscroll: drawRows, onkeydown: onListKey }, h("div.rows"));
+  const list = h("div", { ...attributes, onscroll, onkeydown: onListKey }, h("div.rows"));
   new ResizeObserver(drawRows).observe(list);
+  const hint = (keys, word) => h("span", keys.map((key) => h("kbd", key)), say(word));
   return h(
     "nav",
     { "aria-label": say("runs") },
-    h(
-      "div.filters",
-      search,
-      menu("source", "anySource", sourcesOf, visible),
-      menu("finding", "anyFinding", codesOf, say),
-    ),
-    h(
-      "p.count",
-      h("span", { id: "count", role: "status" }),
-      h("button", { id: "clear", onclick: () => setFilters(NO_FILTERS) }, say("clear")),
-    ),
+    filterControls(),
+    h("p.count", { id: "count" }),
     list,
     h("p.keys", hint(["j", "k"], "run"), hint(["n", "p"], "claim"), hint(["/"], "find")),
   );
 }
 
-function drawFilters() {
-  listed = filtered(filters);
-  for (const name of ["source", "finding", "search"]) {
-    const control = document.getElementById(name);
-    // Writing to a field, even the same text, would break off an input method's composition.
-    if (control.value !== filters[name]) control.value = filters[name];
-  }
-  for (const chip of document.querySelectorAll(".chip")) {
-    chip.setAttribute("aria-pressed", chip.dataset.status === filters.status);
-  }
-  document.getElementById("count").textContent = say("shown", listed.length, RUNS.length);
-  document.getElementById("clear").hidden = !Object.values(filters).some(Boolean);
-  document.querySelector(".rows").style.height = `${listed.length * ROW_PX}px`;
+// Asks for the list anew. The old one stays in view until the answer is here.
+async function loadList() {
+  const fresh = { key: listKey(), filters: filtersOf(address), order: address.order, rows: [], pages: new Map() };
+  await loadPage(fresh, Math.floor(listTop / ROW_PX));
+  if (fresh.key !== listKey()) return;
+  const topRow = fresh.key === listed.key && listTop > 0 && listed.rows[Math.floor(listTop / ROW_PX)];
+  const movedTo = topRow ? fresh.rows.findIndex((row) => row?.key === topRow.key) : -1;
+  if (movedTo >= 0) listTop = movedTo * ROW_PX + (listTop % ROW_PX);
+  listed = fresh;
+  drawList();
+}
+
+function loadPage(list, place) {
+  const offset = LIVE ? place - (place % PAGE_ROWS) : 0;
+  const take = ({ rows, ...about }) => {
+    rows.forEach((row, number) => (list.rows[offset + number] = row));
+    // A later page may come from a newer store, and must not hide that the earlier ones are out of date.
+    if (list.total == null) Object.assign(list, about);
+  };
+  if (!list.pages.has(offset)) list.pages.set(offset, SOURCE.list(list.filters, list.order, offset).then(take));
+  return list.pages.get(offset);
+}
+
+async function loadCounts() {
+  const key = listKey();
+  const counts = await SOURCE.counts(filtersOf(address));
+  if (key !== listKey()) return;
+  counted = { ...counts, key };
+  drawFilters();
+  drawCount();
+  if (document.body.dataset.view === "overview") drawOverview();
+}
+
+function drawList() {
+  drawCount();
+  document.querySelector(".rows").style.height = `${listed.total * ROW_PX}px`;
+  byId("list").scrollTop = listTop;
+  drawRows();
+}
+
+function drawCount() {
+  const working = listed.done < 1 && ` · ${say("working", `${Math.floor(100 * listed.done)}%`)}`;
+  fill(byId("count"), say("shown", listed.total, Math.max(listed.total, counted?.all ?? 0)), working);
 }
 
 function drawRows() {
-  const list = document.getElementById("list");
+  const list = byId("list");
   const first = Math.max(0, Math.floor(list.scrollTop / ROW_PX) - 5);
-  const inView = listed.slice(first, first + Math.ceil(list.clientHeight / ROW_PX) + 10);
-  fill(
-    list.firstChild,
-    inView.map((run, offset) => runRow(run, first + offset)),
-  );
-  if (inView.includes(current)) list.setAttribute("aria-activedescendant", `row-${listed.indexOf(current)}`);
+  const length = Math.max(0, Math.min(listed.total - first, Math.ceil(list.clientHeight / ROW_PX) + 10));
+  const places = Array.from({ length }, (_, offset) => first + offset);
+  // Rows that are unchanged stay, or a redraw between a press and its release would lose the click.
+  const drawn = new Map([...list.firstChild.children].map((row) => [row.shows, row]));
+  for (const place of places.filter((each) => listed.rows[each])) {
+    const run = listed.rows[place];
+    const shows = JSON.stringify([place, run.key, run.label, run.status, listed.total]);
+    const row = drawn.get(shows) ?? Object.assign(runRow(run, place), { shows });
+    row.ariaSelected = run.key === current?.key;
+    const next = [...list.firstChild.children].find((each) => each.ariaPosInSet > place + 1);
+    if (!drawn.delete(shows)) list.firstChild.insertBefore(row, next ?? null);
+  }
+  for (const row of drawn.values()) row.remove();
+  const selected = list.querySelector('[aria-selected="true"]');
+  if (selected) list.setAttribute("aria-activedescendant", selected.id);
   else list.removeAttribute("aria-activedescendant");
+  loadMissing(places.find((place) => !listed.rows[place]));
+}
+
+// Dragging the scroll bar passes hundreds of pages, and only the one where it rests is wanted.
+function loadMissing(place) {
+  clearTimeout(loadMissing.timer);
+  if (place == null || listed.pages.has(place - (place % PAGE_ROWS))) return;
+  loadMissing.timer = setTimeout(() => loadPage(listed, place).then(drawRows, showFailure), 60);
 }
 
 function runRow(run, place) {
-  const claim = run.status === "unsupported" && run.claims[worstClaim(run)];
-  const gist = ((claim && run.answer.slice(...claim.range)) || run.answer || goalOf(run) || run.id).slice(0, 200);
-  const notes = [...new Set(codesOf(run).map((code) => say(code)))];
+  const attributes = {
+    id: `row-${place}`,
+    role: "option",
+    "aria-posinset": place + 1,
+    "aria-setsize": listed.total,
+    style: { top: `${place * ROW_PX}px`, height: `${ROW_PX}px` },
+    onclick: () => visit({ view: "runs", run: run.key, claim: null }),
+  };
+  if (run.damaged) return h("div.row", attributes, h("span.notes", say("damaged")));
+  const notes = [...new Set(run.blames.map(([code]) => say(code)))];
   // Where a finding is the reason for the status, it says more in the same room.
-  const explained = notes.length > 0 && ["unsupported", "unverifiable"].includes(run.status);
+  const explained = notes.length > 0 && ["unsupported", "unverifiable", "uncertain"].includes(run.status);
   const when = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+  const mark = run.label ?? (run.muted && "muted");
   return h(
     "div.row",
-    {
-      id: `row-${place}`,
-      role: "option",
-      "aria-selected": run === current,
-      "aria-posinset": place + 1,
-      "aria-setsize": listed.length,
-      style: { top: `${place * ROW_PX}px`, height: `${ROW_PX}px` },
-      onclick: () => openRun(run),
-    },
+    attributes,
     sign(run.status),
-    h("span.gist", prose(gist), visible(gist)),
+    h("span.gist", prose(run.gist), visible(run.gist)),
     explained && h("span.unseen", say(run.status)),
     h("span.notes", (explained ? notes : [say(run.status), ...notes]).join(" · ")),
-    h("span.when", run.ended == null ? visible(run.id.slice(0, 16)) : moment(run.ended, when)),
+    mark && h("span.tag", say(mark)),
+    h("span.id", h("code", visible(run.key)), run.agent != null && ` · ${visible(run.agent)}`),
+    run.ended != null && h("span.when", moment(run.ended, when)),
   );
 }
 
 function revealRow() {
-  const list = document.getElementById("list");
-  const top = Math.max(0, listed.indexOf(current)) * ROW_PX;
-  list.scrollTop = Math.min(top, Math.max(list.scrollTop, top + ROW_PX - list.clientHeight));
-  drawRows();
+  const list = byId("list");
+  const place = placeOfCurrent();
+  if (place >= 0) lastPlace = place;
+  if (place >= 0 && list.clientHeight) {
+    listTop = Math.min(place * ROW_PX, Math.max(listTop, (place + 1) * ROW_PX - list.clientHeight));
+  }
+  drawList();
+}
+
+async function stepRun(step) {
+  const from = placeOfCurrent();
+  const wanted = from >= 0 ? from + step : lastPlace + step - Math.max(0, Math.sign(step));
+  const place = Math.max(0, Math.min(listed.total - 1, wanted));
+  await loadPage(listed, place);
+  if (!listed.rows[place]) return;
+  const inRun = document.querySelector("main").contains(document.activeElement);
+  setAddress({ view: "runs", run: listed.rows[place].key, claim: null });
+  await draw();
+  if (inRun) document.querySelector("h2")?.focus();
 }
 
 function onListKey(event) {
-  const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: RUNS.length, Home: -RUNS.length };
-  if (event.key in steps) stepRun(steps[event.key]);
-  else if (event.key === "Enter" && current) openRun(current, true);
+  const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: listed.total, Home: -listed.total };
+  const run = current ?? listed.rows[0];
+  if (event.key in steps) stepRun(steps[event.key]).catch(showFailure);
+  else if (event.key === "Enter" && run) visit({ view: "runs", run: run.key }, { focus: true });
   else return;
   event.preventDefault();
 }

@@ -1,121 +1,155 @@
-// The frame of the page, which run is open, its address, and the keys.
+// The frame of the page, drawing what the address asks for, the keys, and keeping up with a service.
+const POLL_MS = 1500;
+// A narrow screen shows one of the overview, the list and the run.
+const NARROW = matchMedia("(width < 48rem)");
+
 let current = null;
+let drawings = 0;
 
-// Run ids may repeat from file to file; later ones are addressed as "r1~2".
-const seenIds = new Map();
-for (const run of RUNS) {
-  seenIds.set(run.id, (seenIds.get(run.id) ?? 0) + 1);
-  run.key = seenIds.get(run.id) === 1 ? run.id : `${run.id}~${seenIds.get(run.id)}`;
-  run.key = run.key.replace(/\p{Surrogate}/gu, "\ufffd");
-}
-const rank = (run) => 2 * STATUSES.indexOf(run.status) + (run.findings.length ? 0 : 1);
-RUNS.sort((a, b) => rank(a) - rank(b) || (b.ended ?? 0) - (a.ended ?? 0));
-
-const address = (run) => `#${encodeURIComponent(run.key)}`;
-
-function drawPage() {
+function drawFrame() {
+  const { style } = document.documentElement;
   document.documentElement.lang = chinese ? "zh-CN" : "en";
   document.title = say("title");
   const switchLanguage = () => {
     chinese = !chinese;
-    drawPage();
-    showRun(current);
-    document.getElementById("language").focus();
+    remembered("language", chinese ? "zh" : "en");
+    drawFrame();
+    draw();
+    byId("language").focus();
   };
   const switchTheme = () => {
-    const { style } = document.documentElement;
     const dark = style.colorScheme ? style.colorScheme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
     style.colorScheme = dark ? "light" : "dark";
+    remembered("theme", style.colorScheme);
   };
+  const tab = (word, view) =>
+    h("button.tab", { id: `tab-${word}`, onclick: () => visit({ view, run: null, claim: null }) }, say(word));
   const top = h(
     "header.top",
     h("h1", say("title")),
-    statusFilter(),
+    h("div.tabs", tab("overview", null), tab("runs", "runs")),
+    h("div.chips", { role: "group", "aria-label": say("status") }),
     h("button", { id: "language", onclick: switchLanguage }, say("otherLanguage")),
     h("button", { id: "theme", onclick: switchTheme, title: say("theme"), "aria-label": say("theme") }),
+    h("div.active"),
+    h("p.failure", { role: "alert" }),
   );
   fill(document.body, top, sidebar(), h("main"));
-  drawFilters();
+  byId("search").value = address.search ?? "";
 }
 
-function showRun(run, absence = say(RUNS.length ? "noMatch" : "noRuns")) {
-  current = run;
+// `place` is where the list and the page were scrolled to when the reader left them.
+async function draw({ focus = false, place = null } = {}) {
+  const drawing = ++drawings;
+  const view = address.run != null ? "run" : address.view === "runs" ? "runs" : "overview";
+  const isNewList = listed.key !== listKey();
+  if (isNewList) listTop = lastPlace = 0;
+  listTop = place?.listTop ?? listTop;
+  document.body.dataset.view = view;
+  byId("tab-overview").ariaPressed = view === "overview";
+  byId("tab-runs").ariaPressed = view !== "overview";
+  try {
+    if (isNewList) await loadList();
+    if (drawing !== drawings) return;
+    const counting = counted?.key === listKey() ? null : loadCounts().catch(showFailure);
+    if (view === "runs" && !NARROW.matches && listed.rows[0]) {
+      setAddress({ run: listed.rows[0].key });
+      document.body.dataset.view = "run";
+    }
+    const run = address.run == null ? null : await SOURCE.run(address.run);
+    if (!run) await counting;
+    if (drawing !== drawings) return;
+    current = run;
+    drawFilters();
+    drawMain(view);
+    document.querySelector("main").scrollTop = place?.mainTop ?? 0;
+    if (place) drawList();
+    else revealRow();
+    if (run) showChosen(run, focus);
+    if (listed.done < 1) refresh();
+  } catch (error) {
+    showFailure(error);
+  }
+}
+
+function drawMain(view) {
   const main = document.querySelector("main");
-  fill(main, h("button.back", { onclick: backToList }, say("back")), run ? runView(run) : h("p.none", absence));
-  main.scrollTop = 0;
-  if (run) chooseClaim(run, worstClaim(run));
-  revealRow();
+  if (view === "overview") return fill(main, overview());
+  const missing = address.run == null ? absence() : say("notFound", visible(address.run));
+  fill(main, h("button.back", { onclick: backToList }, say("back")), current ? runView(current) : h("p.none", missing));
 }
 
-// A narrow screen shows the list or the run, by the class "reading".
-function openRun(run, focus = false) {
-  if (location.hash !== address(run)) history.pushState(null, "", address(run));
-  document.body.classList.add("reading");
-  showRun(run);
+// The address may name a run by its trace, its span or a ref. A ref also opens its call.
+function showChosen(run, focus) {
+  const ref = address.run.trim().toLowerCase();
+  const call = run.calls.findIndex(({ results }) => results.some((index) => run.events[index].ref?.toLowerCase() === ref));
+  chooseClaim(run, run.claims[address.claim - 1] ? address.claim - 1 : worstClaim(run));
+  if (call >= 0 && address.run !== run.key) openCall(call);
+  else setAddress({ run: run.key });
   if (focus) (document.querySelector('.claim[aria-pressed="true"]') ?? document.querySelector("h2")).focus();
 }
 
-function backToList() {
-  document.body.classList.remove("reading");
-  revealRow();
-  document.getElementById("list").focus();
+async function backToList() {
+  if (NARROW.matches) await visit({ view: "runs", run: null, claim: null });
+  byId("list").focus();
 }
 
-// Browsing with keys or filters leaves no trail in the history.
-function passTo(run) {
-  const inRun = document.querySelector("main").contains(document.activeElement);
-  showRun(run);
-  history.replaceState(null, "", run ? address(run) : "#");
-  if (inRun) document.querySelector("h2")?.focus();
+function showFailure(error) {
+  if (error && !LIVE) throw error;
+  fill(document.querySelector(".failure"), error && say("offline", error.message));
 }
 
-function stepRun(step) {
-  const place = Math.max(0, Math.min(listed.length - 1, listed.indexOf(current) + step));
-  if (listed.length) passTo(listed[place]);
-}
-
-function setFilters(changes) {
-  Object.assign(filters, changes);
-  drawFilters();
-  if (listed.includes(current)) revealRow();
-  else passTo(listed[0] ?? null);
-}
-
-// The fragment is a run id, trace id, span id or ref. Of several runs that have it, the worst opens.
-function followAddress() {
-  let id = location.hash.slice(1);
+// Brings the list and the counts up to date, and carries a search or an indexing on to its end.
+async function refresh() {
+  if (refresh.isUnderWay) return;
+  refresh.isUnderWay = true;
   try {
-    id = decodeURIComponent(id);
-  } catch {
-    // A typed "%" stands for itself.
+    do {
+      await loadList();
+      if (document.body.dataset.view === "runs" && !NARROW.matches && listed.total) await draw();
+    } while (listed.done < 1);
+    await loadCounts();
+  } catch (error) {
+    showFailure(error);
   }
-  document.body.classList.toggle("reading", Boolean(id));
-  if (!id) return showRun(listed[0] ?? null);
-  const run = RUNS.find((each) => each.key === id) ?? RUNS.find((each) => idsOf(each).includes(id));
-  if (!run) return showRun(null, say("notFound", visible(id)));
-  if (!listed.includes(run)) {
-    Object.assign(filters, NO_FILTERS);
-    drawFilters();
+  refresh.isUnderWay = false;
+}
+
+async function poll() {
+  const started = performance.now();
+  try {
+    if (!document.hidden) {
+      const version = await ask("version");
+      const hadFailed = document.querySelector(".failure").hasChildNodes();
+      showFailure(null);
+      if (hadFailed || String(version) !== String(listed.version)) await refresh();
+      if (hadFailed && address.run != null && !current) await draw();
+    }
+  } catch (error) {
+    showFailure(error);
   }
-  showRun(run);
-  const call = run.calls.findIndex(({ results }) => results.some((index) => run.events[index].ref === id));
-  if (call >= 0 && id !== run.id) openCall(call);
+  // However large the store, a page that is merely open takes a small share of the service's time.
+  setTimeout(poll, Math.max(POLL_MS, Math.min(10_000, 8 * (performance.now() - started))));
 }
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("input, select")) return;
-  if (event.key === "j" || event.key === "k") stepRun(event.key === "j" ? 1 : -1);
+  if (event.key === "j" || event.key === "k") stepRun(event.key === "j" ? 1 : -1).catch(showFailure);
   else if (current && (event.key === "n" || event.key === "p")) {
-    chooseClaim(current, chosenClaim() + (event.key === "n" ? 1 : -1), true);
+    chooseClaim(current, address.claim - 1 + (event.key === "n" ? 1 : -1), true);
   } else if (event.key === "Escape") backToList();
-  else if (event.key === "/") {
-    backToList();
-    document.getElementById("search").select();
-  } else return;
+  else if (event.key === "/") backToList().then(() => byId("search").select());
+  else return;
   event.preventDefault();
 }
 
-drawPage();
-followAddress();
-addEventListener("hashchange", followAddress);
+document.documentElement.style.colorScheme = remembered("theme") ?? "";
+drawFrame();
+draw();
+addEventListener("popstate", ({ state }) => {
+  address = readAddress();
+  byId("search").value = address.search ?? "";
+  draw({ place: state });
+});
 addEventListener("keydown", onKey);
+if (LIVE) setTimeout(poll, POLL_MS);

@@ -13,15 +13,15 @@ function passage(run, index, ranges = []) {
       facts(["call", "document", "position", "version", "ref"].map((key) => [key, event[key]])),
       use && (event.failed || !quoted) && h(`span.tag.${use}`, say(use)),
     ),
-    quoted && event.kind === "observation" && callArguments(call),
-    event.text == null ? h("p.note", say("notKept")) : highlighted(TEXTS[event.text], ranges),
+    quoted && event.kind === "observation" && callArguments(run, call),
+    event.text == null ? h("p.note", say("notKept")) : highlighted(run.texts[event.text], ranges),
     event.gap && h("p.note", `${say("evidence_gap")}: ${visible(event.gap)}`),
   );
 }
 
-function callArguments(call) {
+function callArguments(run, call) {
   if (call?.arguments == null) return null;
-  return h("p.arguments", h("span", say("arguments")), " ", h("code", visible(TEXTS[call.arguments])));
+  return h("p.arguments", h("span", say("arguments")), " ", h("code", visible(run.texts[call.arguments])));
 }
 
 function highlighted(text, ranges) {

@@ -10,8 +10,7 @@ function runView(run) {
 }
 
 function runHeader(run) {
-  const siblings = run.trace ? RUNS.filter((other) => other.trace === run.trace && other !== run) : [];
-  const sibling = (other) => h("a", { href: address(other) }, sign(other.status), visible(other.agent ?? other.id));
+  const sibling = (other) => link({ run: other.key, claim: null }, sign(other.status), visible(other.agent ?? other.id));
   return h(
     "header.verdict",
     h("h2", { tabindex: -1 }, sign(run.status), say(run.status)),
@@ -19,40 +18,37 @@ function runHeader(run) {
     /^https?:\/\//i.test(run.link ?? "") &&
       h("a.trace", { href: run.link, target: "_blank", rel: "noreferrer" }, say("openTrace")),
     facts([
-      ["run", run.id],
-      ["service", run.service],
-      ["agent", run.agent],
+      ["run", run.key],
+      ...["service", "agent", "release", "model", "session"].map((key) => [key, run[key]]),
       ["ended", run.ended == null ? null : moment(run.ended, { dateStyle: "medium", timeStyle: "long" })],
       ["took", run.ms == null ? null : duration(run.ms)],
       ["stopped", run.stop == null ? say("noReason") : (WORDS[`stop.${run.stop}`]?.[Number(chinese)] ?? run.stop)],
       ["risk", run.score.toFixed(2)],
       ["trace", run.trace],
     ]),
-    siblings.length > 0 && h("p.siblings", say("sameTrace"), siblings.slice(0, 20).map(sibling)),
+    run.siblings.length > 0 && h("p.siblings", say("sameTrace"), run.siblings.map(sibling)),
+    run.muted && h("p.muted", h("span.tag", say("muted")), " ", say("mutedFor", visible(run.mutedFor))),
+    LIVE && labelButtons(run),
   );
 }
 
 function findingsSection(run) {
   const item = (finding) => {
     const words = [h("strong", say(finding.code)), " ", h("span", prose(finding.message), visible(finding.message))];
-    const call =
-      finding.source && run.calls.find(({ source, id }) => source === finding.source && id === finding.call_id);
-    const onclick = () => {
-      if (finding.claim == null) openCall(run.calls.indexOf(call));
-      else chooseClaim(run, finding.claim, true);
-    };
-    const leads = finding.claim != null || call != null;
-    return h(
-      finding.onAnswer ? "div.finding.grave" : "div.finding",
-      leads ? h("button", { onclick }, words) : h("p", words),
-    );
+    const onclick = () => (finding.claim == null ? openCall(finding.call) : chooseClaim(run, finding.claim, true));
+    const leads = finding.claim != null || finding.call != null;
+    const tone = finding.isFault ? ".grave" : finding.code === "uncertain_claim" ? ".uncertain" : "";
+    return h(`div.finding${tone}`, { title: finding.rule }, leads ? h("button", { onclick }, words) : h("p", words));
   };
-  return run.findings.length > 0 && h("section.findings", h("h3", say("findings")), batches(run.findings, item, 6));
+  const error =
+    run.error && h("div.finding.grave.raised", h("p", h("strong", say("raised")), " ", h("span", visible(run.error))));
+  if (!error && !run.findings.length) return null;
+  return h("section.findings", h("h3", say("findings")), error, batches(run.findings, item, 6));
 }
 
 function goalOf(run) {
   const goal = run.events.slice(0, run.final).findLast((event) => event.kind === "goal" && event.text != null);
-  return goal && TEXTS[goal.text];
+  return goal && run.texts[goal.text];
 }
 
 function answerSection(run) {
@@ -108,17 +104,14 @@ function worstClaim(run) {
   );
 }
 
-function chosenClaim() {
-  return Number(document.querySelector('.claim[aria-pressed="true"]')?.dataset.claim);
-}
-
 function chooseClaim(run, index, focus = false) {
   const claim = run.claims[index];
   if (!claim) return;
+  setAddress({ claim: String(index + 1) });
   const byEvent = new Map();
   for (const [event, ...range] of claim.quotes) byEvent.set(event, [...(byEvent.get(event) ?? []), range]);
-  const panel = document.getElementById("evidence");
-  const nearest = byEvent.size > 0 && ["unsupported", "unverifiable"].includes(claim.status);
+  const panel = byId("evidence");
+  const nearest = byEvent.size > 0 && !["supported", "abstained"].includes(claim.status);
   const absence = { abstained: "noNeed", unverifiable: "why.unverifiable" }[claim.status] ?? "noQuote";
   fill(
     panel,

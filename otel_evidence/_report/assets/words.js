@@ -10,8 +10,8 @@ const WORDS = {
   search: ["Search text and ids", "搜索文本或 ID"],
   status: ["Status", "状态"],
   all: ["All", "全部"],
-  source: ["source", "来源"],
-  anySource: ["Any source", "全部来源"],
+  source: ["tool", "工具"],
+  anySource: ["Any tool", "全部工具"],
   finding: ["finding", "问题"],
   anyFinding: ["Any finding", "全部问题"],
   clear: ["Clear filters", "清除筛选"],
@@ -19,6 +19,53 @@ const WORDS = {
   noRuns: ["There are no runs in this report.", "这份报告里没有任务。"],
   notFound: ["No run in this report has the id “{}”.", "这份报告里没有 ID 为“{}”的任务。"],
   back: ["← All runs", "← 全部任务"],
+  remove: ["Remove the filter {}", "移除筛选：{}"],
+  anyAgent: ["Any agent", "全部智能体"],
+  anyRelease: ["Any release", "全部版本"],
+  anyLabel: ["Any label", "全部标注"],
+  none: ["(none)", "（无）"],
+  order: ["Order", "排序"],
+  worst: ["Worst first", "最严重在前"],
+  newest: ["Newest first", "最新在前"],
+  from: ["from", "起"],
+  to: ["before", "止"],
+  working: ["still reading: {}", "仍在读取：{}"],
+  damaged: ["This run is damaged in the store.", "这个任务在存储中已损坏。"],
+  offline: ["The service did not answer, so this page may be out of date. {}", "服务没有响应，页面可能已过时。{}"],
+  noRunsYet: ["No runs yet. They appear here as they are checked.", "还没有任务。检查完成后会自动显示。"],
+  onlyRecent: [
+    "Only the newest runs are kept. Start the service with --store to keep more, and to label them.",
+    "只保留最近的任务。用 --store 启动服务，可保留更多任务并加以标注。",
+  ],
+
+  overview: ["Overview", "概览"],
+  headline: ["of answers are unsupported", "的回答无依据"],
+  ofAnswers: ["{} of {} answers", "{} / {} 个回答"],
+  ofThemMuted: [", {} of them muted", "，其中 {} 个已静音"],
+  overTime: ["Unsupported share over time (UTC)", "无依据比例的变化（UTC）"],
+  noTimes: ["These runs have no times.", "这些任务没有时间。"],
+  someTimes: ["Runs without a time are left out.", "没有时间的任务未计入。"],
+  fewAnswers: ["A pale bar has fewer than {} answers.", "浅色柱表示回答少于 {} 个。"],
+  frequent: ["Most frequent faults", "最常见的错误"],
+  "by.agent": ["By agent", "按智能体"],
+  "by.release": ["By release", "按版本"],
+  "by.source": ["By the tool blamed", "按涉及的工具"],
+  "by.finding": ["By finding", "按问题"],
+  "by.model": ["By model", "按模型"],
+  "by.service": ["By service", "按服务"],
+  share: ["Share", "比例"],
+
+  muted: ["Muted", "已静音"],
+  mutedFor: ["It raises no alert: {}", "不会告警：{}"],
+  label: ["label", "标注"],
+  unlabelled: ["Not labelled", "未标注"],
+  "false-alarm": ["False alarm", "误报"],
+  confirmed: ["Confirmed", "确认有误"],
+  missed: ["Missed", "漏报"],
+  askAlert: ["Is the answer really wrong?", "回答确实有误吗？"],
+  askMiss: ["Is the answer wrong after all?", "回答其实有误吗？"],
+  howToMute: ["To stop this alert too, run “otel-evidence label” with --mute.", "如需停止此告警，请运行“otel-evidence label”并加上 --mute。"],
+  notSaved: ["The label was not saved. {}", "标注未保存。{}"],
 
   unsupported: ["Unsupported", "无依据"],
   unverifiable: ["Unverifiable", "无法核实"],
@@ -51,6 +98,10 @@ const WORDS = {
   trace: ["trace", "trace"],
   service: ["service", "服务"],
   agent: ["agent", "智能体"],
+  release: ["release", "版本"],
+  model: ["model", "模型"],
+  session: ["session", "会话"],
+  raised: ["The run raised", "任务抛出异常"],
   ended: ["ended", "结束于"],
   took: ["took", "耗时"],
   stopped: ["stopped", "停止原因"],
@@ -100,24 +151,45 @@ const WORDS = {
   answerTime: ["answer", "回答"],
   waiting: ["Where the waiting went", "等待时间"],
   callCount: ["calls", "次数"],
-  rest: ["the rest, such as the model", "其余（如模型）"],
+  rest: ["no call open, such as the model's time", "没有调用进行中（如模型耗时）"],
   total: ["in all", "合计"],
   onPath: ["on the critical path", "在关键路径上"],
-  ofRun: ["of the run", "占任务时长"],
+  ofRun: ["open, of the run", "进行中，占任务时长"],
 };
 
 // Each status has a shape as well as a colour.
 const SIGNS = { unsupported: "✕", unverifiable: "?", uncertain: "~", supported: "✓", abstained: "–", no_answer: "∅" };
 const STATUSES = Object.keys(SIGNS);
 
-let chinese = navigator.language.startsWith("zh");
+const FAULTS = [
+  ...["no_observation", "unknown_source", "wrong_source", "value_mismatch", "contradiction"],
+  ...["unsupported_claim", "unperformed_action"],
+];
+
+// A choice that outlasts the page, where the browser allows that. With a value, it is saved.
+function remembered(name, value) {
+  try {
+    if (value) localStorage.setItem(`otel-evidence.${name}`, value);
+    return localStorage.getItem(`otel-evidence.${name}`);
+  } catch {
+    return null;
+  }
+}
+
+let chinese = (remembered("language") ?? navigator.language).startsWith("zh");
 
 function say(key, ...values) {
   const phrase = Object.hasOwn(WORDS, key) ? WORDS[key][Number(chinese)] : key;
   return phrase.replaceAll("{}", () => values.shift().toLocaleString("en"));
 }
 
+const figure = (number) => number.toLocaleString("en");
+const percentage = (share) => `${(100 * share).toFixed(1)}%`;
+
 function duration(ms) {
+  const seconds = Math.round(ms / 1000);
+  if (seconds >= 3600) return `${figure(Math.floor(seconds / 3600))} h ${Math.floor((seconds % 3600) / 60)} min`;
+  if (ms >= 59950) return `${Math.floor(seconds / 60)} min ${seconds % 60} s`;
   if (ms >= 1000) return `${(ms / 1000).toFixed(1)} s`;
   return `${Number(ms.toFixed(ms >= 10 ? 0 : 2))} ms`;
 }

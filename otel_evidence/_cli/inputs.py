@@ -1,0 +1,88 @@
+"""The verdicts on what a command was given: trace files, which are judged now, and stores."""
+
+from collections.abc import Generator, Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from otel_evidence._cli.main import BadInput
+from otel_evidence._cli.progress import Progress
+from otel_evidence._formats.runs import iter_runs
+from otel_evidence._judging.publish import publish
+from otel_evidence._judging.settings import Settings
+from otel_evidence._model import Verdict
+from otel_evidence._redaction import redact_verdict
+from otel_evidence._store import Store, is_store
+from otel_evidence._store.rows import identity
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+class Inputs:
+    def __init__(self, files: Sequence[str], settings: Settings, encoding: str | None) -> None:
+        self._files = list(dict.fromkeys(files))
+        self._settings = settings
+        self._encoding = encoding
+        self._damaged: list[str] = []
+        self.stores = [file for file in self._files if file != "-" and is_store(file)]
+        self.traces = [file for file in self._files if file not in self.stores]
+
+    def verdicts(self, console: "Console | None") -> Generator[Verdict, None, None]:
+        """One at a time, with a progress bar on `console`. Input with no run in it is bad input."""
+        progress = Progress(console, self.traces)
+        count = 0
+        try:
+            for count, verdict in enumerate(self._each_once(progress), 1):
+                yield verdict
+                progress.checked(count)
+        finally:
+            progress.stop()
+        if not count:
+            self.refuse_damage()
+            hint = "; `otel-evidence doctor FILE` says what is missing" if self.traces else ""
+            raise BadInput(f"no agent run in {', '.join(self._files)}{hint}")
+
+    def refuse_damage(self) -> None:
+        """For a command that is about to pass: the verdicts that could not be read might have failed it."""
+        if self._damaged:
+            raise BadInput(f"{self._damaged[0]} is damaged, so not every verdict was read")
+
+    def _each_once(self, progress: Progress) -> Iterator[Verdict]:
+        """A run that is in a store and in a trace is taken from the store, whose evidence is whole."""
+        settings = self._settings
+        stored: set[object] = set()
+        for path in self.stores:
+            with Store(path) as store:
+                earlier = frozenset(stored)
+                for verdict in store.verdicts():
+                    stored.add(key := _key(verdict) if len(self._files) > 1 else None)
+                    if key not in earlier:
+                        yield self._under_settings(verdict)
+                if store.is_damaged:
+                    self._damaged.append(path)
+        runs = iter_runs(
+            self.traces,
+            encoding=self._encoding,
+            prompt_evidence=settings.prompt_evidence,
+            ignore=settings.ignore,
+            on_progress=progress.read,
+        )
+        for run in runs if self.traces else ():
+            verdict = publish(run, settings)
+            if not stored or _key(verdict) not in stored:
+                yield verdict
+
+    def _under_settings(self, verdict: Verdict) -> Verdict:
+        """A stored verdict stands as it was judged, unless the user is trying another threshold."""
+        settings = self._settings
+        if settings.threshold is not None and _has_its_text(verdict):
+            return publish(verdict.run, settings)
+        verdict = redact_verdict(verdict, settings.privacy)  # what we print may need to be stricter than the store
+        return verdict if settings.mutes is None else settings.mutes.apply(verdict)
+
+
+def _key(verdict: Verdict) -> object:
+    return (verdict.trace_id, verdict.run_id, verdict.span_id) if verdict.trace_id else identity(verdict)
+
+
+def _has_its_text(verdict: Verdict) -> bool:
+    return bool(verdict.answer) and any(event.text for event in verdict.run.events)

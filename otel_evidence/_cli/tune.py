@@ -1,0 +1,123 @@
+"""`otel-evidence tune`: turns the labels in a store into settings."""
+
+from collections.abc import Iterator, Mapping
+
+import click
+
+from otel_evidence._cli.output import json_line, print_line
+from otel_evidence._cli.store import opened
+from otel_evidence._diagnosis.tuning import MIN_LABELS, Precision, Tuning, tuning
+from otel_evidence._health.wording import counted
+from otel_evidence._judging.mutes import Mute
+from otel_evidence._model import Code
+from otel_evidence._report.tables import table
+from otel_evidence._store.labels import labels
+
+_MAX_THRESHOLDS = 10
+
+
+def _share(context: click.Context, parameter: click.Parameter, text: str) -> float:
+    try:
+        share = float(text.strip().removesuffix("%")) / (100 if "%" in text else 1)
+    except ValueError:
+        share = -1
+    if not 0 < share < 1:
+        raise click.BadParameter("give a share above 0 and below 1, such as 0.1 or 10%")
+    return share
+
+
+@click.command()
+@click.argument("path", metavar="STORE", envvar="OTEL_EVIDENCE_STORE")
+@click.option(
+    "--false-alarms", "wanted", default="20%", callback=_share, metavar="SHARE", help="Alerts that may be false (20%)."
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the figures as one line of JSON.")
+def tune(path: str, wanted: float, as_json: bool) -> None:
+    """Turns labels into settings.
+
+    It gives the share of alerts that were deserved, by rule and by threshold, and the threshold to use.
+    """
+    with opened(path) as store:
+        found = tuning(labels(store.connection), wanted)
+    print_line(json_line(_figures(found)) if as_json else "\n\n".join(_paragraphs(found, wanted)))
+
+
+def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
+    overall = found.overall
+    yield (
+        f"{counted(overall.total + found.missed, 'label')}: {overall.confirmed:,} confirmed, "
+        f"{counted(overall.false_alarms, 'false alarm')}, {found.missed:,} missed."
+    )
+    if overall.total:
+        yield _table("rule", {**found.by_rule, "all rules": overall})
+    if overall.total < MIN_LABELS:
+        yield (
+            f"Too few labels to choose a setting. Label at least {counted(MIN_LABELS - overall.total, 'more alert')},\n"
+            "with `otel-evidence label` or on the live page, taking the alerts as they come."
+        )
+        return
+    steps = list(found.by_threshold)
+    shown = sorted({*steps[:: -(-len(steps) // _MAX_THRESHOLDS)], *(step for step in steps if step == found.threshold)})
+    yield _table("threshold", {f"{step:.2f}": found.by_threshold[step] for step in shown})
+    yield _advice(found, wanted)
+    for rule, precision in found.by_rule.items():
+        if precision.interval[1] < 0.5:
+            reason = f"{precision.false_alarms} of {precision.total} labelled alerts were false"
+            # A verdict from before findings named their rule is known by its finding alone.
+            mute = Mute(finding=rule, reason=reason) if rule in [*Code] else Mute(rule=rule, reason=reason)
+            yield "Most alerts of one rule are false. To silence it, add this to your mutes:"
+            yield mute.to_toml().rstrip()
+    if found.missed:
+        yield "Misses are not in the tables: nobody labelled the sound answers that a lower threshold would also flag."
+
+
+def _advice(found: Tuning, wanted: float) -> str:
+    goal = f"at most {wanted * 100:g}% false alarms"
+    if found.threshold is None:
+        return (
+            f"No threshold that keeps {MIN_LABELS} or more of the labelled alerts gives {goal}.\n"
+            "Mute the false alarms that repeat, label more alerts, or allow more with --false-alarms."
+        )
+    kept = found.by_threshold[found.threshold]
+    doubt = (
+        ""
+        if found.is_shown
+        else f"\nThere are too few labels to be sure: up to {1 - kept.interval[0]:.0%} of its alerts may be false."
+    )
+    if kept == found.overall:
+        return f"The settings that raised these alerts give {goal}. Keep them.{doubt}"
+    return (
+        f"For {goal}, use a threshold of {found.threshold:.2f}. It keeps {kept.confirmed:,} of "
+        f"{counted(found.overall.confirmed, 'confirmed fault')} and {kept.false_alarms:,} of "
+        f"{counted(found.overall.false_alarms, 'false alarm')}.{doubt}\n\n"
+        f"  ev.setup(threshold={found.threshold:.2f})\n"
+        f"  otel-evidence check --threshold {found.threshold:.2f} FILE\n"
+        f"  OTEL_EVIDENCE_THRESHOLD={found.threshold:.2f}"
+    )
+
+
+def _table(name: str, precisions: Mapping[str, Precision]) -> str:
+    rows = [
+        [
+            key,
+            f"{each.confirmed:,}",
+            f"{each.false_alarms:,}",
+            f"{each.share:.0%}",
+            "{:.0%} to {:.0%}".format(*each.interval),
+        ]
+        for key, each in precisions.items()
+    ]
+    return table([name, "confirmed", "false", "precision", "95% interval"], rows)
+
+
+def _figures(found: Tuning) -> dict[str, object]:
+    def about(each: Precision) -> dict[str, object]:
+        return {"confirmed": each.confirmed, "false_alarms": each.false_alarms, "interval": each.interval}
+
+    return about(found.overall) | {
+        "missed": found.missed,
+        "rules": [{"rule": rule} | about(each) for rule, each in found.by_rule.items()],
+        "thresholds": [{"threshold": step} | about(each) for step, each in found.by_threshold.items()],
+        "threshold": found.threshold,
+        "is_shown": found.is_shown,
+    }
