@@ -98,7 +98,7 @@ def serve(
     from otel_evidence._service.app import is_loopback
     from otel_evidence._service.forward import Forwarder
     from otel_evidence._service.intake import Intake
-    from otel_evidence._service.pages import Pages
+    from otel_evidence._service.pages import page_routes
     from otel_evidence._service.publisher import Publisher
     from otel_evidence._service.spool import Spool
     from otel_evidence._store import MemoryStore, Store
@@ -131,7 +131,6 @@ def serve(
                 spool = Spool(path, port, settings.privacy, is_new_store=is_new)
             else:
                 kept = MemoryStore()
-            pages = Pages(kept, has_token=token is not None)
             publisher = Publisher(settings, delivery, kept, forwarder)
             if kafka:
                 from otel_evidence._service.kafka import KafkaWorker
@@ -143,6 +142,6 @@ def serve(
         intake = Intake(publisher, limits, spool, time.monotonic(), time.time_ns())
         log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         try:
-            server.run(listener, intake, publisher, pages.routes, token=token, kafka=worker)
+            server.run(listener, intake, publisher, page_routes(kept), token=token, kafka=worker)
         except ServiceError as error:
             raise click.ClickException(str(error)) from None

@@ -1,10 +1,12 @@
 """Language, theme, width and contrast."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 
 from otel_evidence._model import Status
-from tests.diagnosis.stories import action, call, final, refund, told
+from tests.diagnosis.stories import action, call, final, refund, told, two_releases
 
 # The lowest WCAG contrast ratio between any visible text and what lies behind it.
 LOWEST_CONTRAST = """() => {
@@ -44,6 +46,9 @@ def test_theme_follows_the_system_is_legible_and_can_switch(show, scheme, paper)
     assert 4.5 <= page.evaluate(LOWEST_CONTRAST) < 21
     page.get_by_role("option", name="stuck").click()
     assert page.evaluate(LOWEST_CONTRAST) >= 4.5
+    page.get_by_role("button", name="Overview").click()
+    expect(page.locator(".headline")).to_be_visible()
+    assert page.evaluate(LOWEST_CONTRAST) >= 4.5
     page.get_by_role("button", name="Light or dark").click()
     expect(page.locator("body")).not_to_have_css("background-color", paper)
 
@@ -58,7 +63,9 @@ def test_status_is_told_by_shape_and_word_as_well_as_colour(show):
 def test_phone_shows_the_list_or_the_run_and_never_scrolls_sideways(show):
     long = "x" * 300
     wide = told(call(long, long, long, ms=(0, 5), document=long), final(long, 9), claims=[(long, "unsupported", long)])
-    page = show([wide], width=360)
+    page = show([replace(wide, run=replace(wide.run, agent=long, release=long))], "", width=360)
+    assert page.locator("main").evaluate("part => part.scrollWidth") <= 360
+    page.get_by_role("button", name="Runs", exact=True).click()
     expect(page.locator("main")).to_be_hidden()
     page.locator(".row").click()
     expect(page.locator("nav")).to_be_hidden()
@@ -66,3 +73,19 @@ def test_phone_shows_the_list_or_the_run_and_never_scrolls_sideways(show):
         assert page.locator(part).evaluate("part => part.scrollWidth") <= 360
     page.get_by_role("button", name="All runs").click()
     expect(page.locator(".row")).to_be_visible()
+
+
+def test_theme_and_language_are_remembered(either):
+    page = either([refund()], color_scheme="light")
+    page.get_by_role("button", name="Light or dark").click()
+    page.get_by_role("button", name="中文").click()
+    page.reload()
+    expect(page.locator("h2")).to_contain_text("无依据")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(21, 24, 29)")
+
+
+@pytest.mark.parametrize("fragment", ["", "#view=runs&agent=support", "#run-21"])
+def test_controls_on_a_phone_fit_a_finger(live, fragment):
+    page = live(two_releases(), fragment, width=390)
+    controls = page.locator("button, select, input, summary, .groups a, .faults a").filter(visible=True)
+    assert min(controls.evaluate_all("all => all.map(each => each.getBoundingClientRect().height)")) >= 44

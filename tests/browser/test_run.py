@@ -5,6 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
+from otel_evidence._model import Event, Kind
 from otel_evidence._redaction import Privacy, redact_verdict
 from tests.diagnosis.stories import action, call, final, goal, refund, told
 
@@ -100,19 +101,26 @@ def test_hidden_answer_and_result_say_so(show):
     expect(page.locator(".results")).to_contain_text("capture is off")
 
 
-def test_users_text_stays_text(show):
+def test_users_text_stays_text(either):
     x = '</script><!--<img src=x onerror="alert(1)"><b>$data {}\u202e\x1b'
     events = (
         goal(x),
         call(x, x, x, arguments=x, document=x, position=x, version=x, ref=x),
         final(x, cited_sources=(x,)),
     )
-    page = show([told(*events, claims=[(x, "unsupported", x)], run_id=x, service=x, link="javascript:alert(1)")])
+    page = either(
+        [told(*events, claims=[(x, "unsupported", x)], run_id=x, service=x, agent=x, link="javascript:alert(1)")]
+    )
     page.locator("summary").click()
     expect(page.locator(".results .text")).to_be_visible()
     assert page.locator("mark").text_content() == x[:-2] + "\\u202e\\u001b"
     assert "\u202e" not in page.locator("body").inner_text()
     assert page.locator("img, main b, a").count() == 0
+    page.get_by_role("button", name="Overview").click()
+    expect(page.locator("#by-agent a")).to_have_text(x[:-2] + "\\u202e\\u001b")
+    page.locator("#by-agent a").click()
+    expect(page.locator(".row")).to_have_count(1)
+    assert page.locator("img").count() == 0
 
 
 def test_link_leads_to_the_trace(show):
@@ -120,3 +128,48 @@ def test_link_leads_to_the_trace(show):
     expect(page.get_by_role("link", name="Open the trace")).to_have_attribute(
         "href", "http://localhost:16686/trace/abc"
     )
+
+
+@pytest.mark.parametrize(
+    ("events", "shares"),
+    [
+        ([action("mail", "m", ms=200), final("Sorry", 30_200)], ["99%", "1%"]),
+        ([call("a", "a", ms=(0, 5300)), call("b", "b", ms=(4700, 10_000)), final("Hi", 10_000)], ["53%", "53%", "0%"]),
+    ],
+    ids=["hung", "overlapping"],
+)
+def test_time_in_which_a_call_is_open_is_not_the_models(show, events, shares):
+    expect(show([told(goal("?", 0), *events)]).locator(".waits td:last-child")).to_have_text(shares)
+
+
+def test_repeated_failure_opens_a_call_that_failed_though_none_has_an_id(show):
+    failures = (call("db", None, None, error="TimeoutError") for _ in range(3))
+    page = show([told(call("db", None, "fine"), *failures)])
+    page.get_by_role("button", name="Repeated failure").click()
+    expect(page.locator(".call[open] .text")).to_have_text("TimeoutError")
+
+
+def test_run_that_raised_shows_its_error_and_long_times_read_in_hours(show):
+    stop = Event(Kind.STOP, reason="error", error="KeyError: 'sku'")
+    page = show([told(call("a", "c1", ms=(0, 7_400_000)), call("b", "c2", ms=(0, 95_000)), stop)])
+    expect(page.locator(".raised")).to_contain_text("KeyError: 'sku'")
+    expect(page.locator(".took")).to_have_text(["2 h 3 min", "1 min 35 s"])
+
+
+def test_escaped_chinese_is_read_and_found_in_arguments_and_nested_json(either):
+    nested = json.dumps({"result": json.dumps({"政策": "运费自理😀"})})
+    run = told(call("s", "c1", nested, arguments=json.dumps({"q": "退款"})), final("Hi"))
+    page = either([run, told(final("Hello"), run_id="other")], "#r1")
+    page.locator("summary").click()
+    expect(page.locator(".arguments code")).to_have_text('{"q": "退款"}')
+    expect(page.locator(".text")).to_contain_text("运费自理😀")
+    for words, count in (("退款", 1), ("退货", 0), ("运费自理😀", 1)):
+        page.locator("#search").fill(words)
+        expect(page.locator(".row")).to_have_count(count)
+
+
+def test_uncertain_claim_has_its_own_sign_and_its_nearest_evidence(show):
+    page = show([told(call("s", "c1", "about a week"), final("6 days"), claims=[("6 days", "uncertain", "a week")])])
+    expect(page.locator("h2")).to_have_text("~Uncertain")
+    expect(page.locator(".evidence h3")).to_contain_text("Nearest evidence")
+    expect(page.locator(".claim .sign")).to_have_css("background-color", "rgb(11, 107, 124)")

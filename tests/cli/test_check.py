@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from otel_evidence._cli import main, progress
+from otel_evidence._cli import main
 from otel_evidence._model import Verdict
 from otel_evidence._report import Tally
 
@@ -116,10 +116,11 @@ def test_bad_input_is_one_line_with_the_file_and_the_cause(saved, tmp_path, text
     assert cause in line
 
 
-def test_trace_with_no_agent_in_it_says_so():
+def test_trace_with_no_agent_in_it_cannot_pass():
     span = {"traceId": "a" * 32, "spanId": "b" * 16, "name": "GET /", "startTimeUnixNano": 1, "endTimeUnixNano": 2}
     result = check("-", stdin=json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}))
-    assert (result.exit_code, result.output) == (0, progress.NO_RUNS + "\n")
+    assert result.exit_code == 2
+    assert "no agent run in -" in result.output
 
 
 @pytest.mark.parametrize(("last", "code"), [("退款7天", 0), ("退款14天", 1)])

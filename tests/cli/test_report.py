@@ -71,8 +71,8 @@ def test_run_in_both_a_store_and_a_trace_comes_from_the_store():
 def test_privacy_flags_apply_to_a_store_too():
     with Store("evidence.db") as store:
         store(told(call("crm", "c1", "Write to ana@example.com"), final("Hi")))
-    assert "ana@example.com" in report("evidence.db", "-o", "-").stdout
-    assert "ana@example.com" not in report("evidence.db", "-o", "-", "--redact-personal").stdout
+    assert "ana@example.com" in report("evidence.db", "-o", "-", "--no-redact-personal").stdout
+    assert "ana@example.com" not in report("evidence.db", "-o", "-").stdout
 
 
 @pytest.mark.parametrize(

@@ -44,7 +44,9 @@ def told(*events, claims=(), status=None, run_id="r1", link=None, **about):
         for text, s, *quoted in claims
     )
     findings = tuple(
-        Finding(Code.VALUE_MISMATCH if claim.quotes else Code.UNSUPPORTED_CLAIM, f"wrong: {claim.text}", claim=index)
+        Finding(Code.VALUE_MISMATCH, f"wrong: {claim.text}", claim.quotes[0].source, claim=index)
+        if claim.quotes
+        else Finding(Code.UNSUPPORTED_CLAIM, f"wrong: {claim.text}", claim=index)
         for index, claim in enumerate(made)
         if claim.status is Status.UNSUPPORTED
     )
@@ -82,3 +84,32 @@ def refund(run_id="refund", **about):
         run_id=run_id,
         **about,
     )
+
+
+DAY_MS = 86_400_000
+
+
+def shop(number, wrong=None, day=0, **about):
+    """A run that calls `search` and two more tools, and misreads those named in `wrong`."""
+    said = {"policy": ("Refunds take 14 days.", "7 days"), "orders": (f"Order {number} is lost.", "shipped")}
+    claims = [(said[source][0], "unsupported", said[source][1]) for source in (wrong or "").split()]
+    claims = claims or [("Refunds take 7 days.", "supported", "7 days")]
+    return told(
+        call("search", "c1", f"Parcel P{number}X"),
+        call("policy", "c2", "Refunds take 7 days."),
+        call("orders", "c3", "shipped"),
+        final(" ".join(claim[0] for claim in claims)),
+        claims=claims,
+        **{"run_id": f"run-{number}", "end_ns": at(1_800_000_000_000 + day * DAY_MS + number * 1000), **about},
+    )
+
+
+def two_releases():
+    """On the second day, release 2 of `support` began to misread `policy`."""
+    return [
+        *(shop(n, "orders" if n == 1 else None, agent="support", release="1") for n in range(1, 11)),
+        *(shop(n, "policy" if n < 15 else None, 1, agent="support", release="2") for n in range(11, 21)),
+        shop(21, "policy orders", 1, agent="billing"),
+        shop(22, None, 1, agent="billing"),
+        told(action("mail", "c1"), run_id="stuck", agent="billing"),
+    ]

@@ -33,12 +33,19 @@ def test_run_that_timed_out_waited_for_its_open_call():
     assert verdict.diagnosis.waits[0] == Wait("mail", 1, 5000, 5000)
 
 
-def test_answer_did_not_wait_for_open_or_late_calls():
-    verdict = told(
-        action("log", "l1", ms=0), call("slow", "s1", ms=(0, 900)), call("a", "a1", ms=(0, 10)), final("Hi", 20)
-    )
-    assert path(verdict) == ["a1"]
-    assert verdict.diagnosis.waits == (Wait("a", 1, 10, 10), Wait("slow", 1, 900, 0))
+def test_apology_waited_for_the_call_that_hung():
+    verdict = told(call("a", "a1", ms=(0, 10)), action("mail", "m1", ms=20), final("Sorry", 30_020))
+    assert path(verdict) == ["a1", "m1"]
+    assert verdict.diagnosis.waits[0] == Wait("mail", 1, 30_000, 30_000)
+
+
+def test_late_call_held_the_answer_up_only_until_it_was_given():
+    verdict = told(call("slow", "s1", ms=(0, 900)), final("Hi", 20), call("log", "l1", ms=(30, 2000)))
+    assert verdict.diagnosis.waits == (Wait("slow", 1, 900, 20), Wait("log", 1, 1970, 0))
+
+
+def test_call_whose_result_we_lost_did_not_hang():
+    assert told(action("a", "a1", ms=0), final("Hi", 20), gaps=("a span was lost",)).diagnosis.waits == ()
 
 
 def test_calls_without_times_have_no_waits():

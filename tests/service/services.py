@@ -10,7 +10,7 @@ from otel_evidence._judging.settings import Settings
 from otel_evidence._service.app import make_app
 from otel_evidence._service.intake import Intake
 from otel_evidence._service.limits import Limits
-from otel_evidence._service.pages import Pages
+from otel_evidence._service.pages import page_routes
 from otel_evidence._service.publisher import Publisher
 from otel_evidence._service.receiver import Receiver
 from otel_evidence._service.spool import Spool
@@ -32,11 +32,10 @@ class Service(TestClient):
             self.spool = Spool(store, port, settings.privacy, is_new_store=is_new)
         self.now_s = started_s
         self.delivery = Delivery([self.alerts.append], [self.kept.append])
-        pages = Pages(self.store, has_token=bool(token))
         self.publisher = Publisher(settings, self.delivery, self.store)
         self.intake = Intake(self.publisher, Limits(**limits), self.spool, self.now_s, self.now_ns())
         self.receiver = Receiver(self.intake, clock=lambda: self.now_s)
-        super().__init__(make_app(self.receiver, pages.routes, token=token), base_url="http://127.0.0.1")
+        super().__init__(make_app(self.receiver, page_routes(self.store), token=token), base_url="http://127.0.0.1")
 
     def now_ns(self):
         return START_NS + self.now_s * 10**9

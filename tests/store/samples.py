@@ -1,5 +1,8 @@
+from pathlib import Path
+
 from otel_evidence._model import Call, Claim, Code, Diagnosis, Event, Finding, Kind, Quote, Run, Status, Verdict, Wait
 
+FIXTURES = Path(__file__).parent / "fixtures"
 TRACE_ID = "5b8efff798038103d269b633813fc60c"
 PLACE = {"source": "policy", "call_id": "c1", "document": "退款.md", "position": 3, "version": "v2", "ref": "ref-1"}
 

@@ -11,7 +11,7 @@ let listTop = 0;
 let lastPlace = 0;
 
 const listKey = () => JSON.stringify([filtersOf(address), address.order]);
-const placeOfCurrent = () => listed.rows.findIndex((row) => row != null && row.key === current?.key);
+const placeOfCurrent = () => listed.rows.findIndex((row) => row != null && row.key === address.run);
 
 function sidebar() {
   const onscroll = () => {
@@ -88,7 +88,7 @@ function drawRows() {
     const run = listed.rows[place];
     const shows = JSON.stringify([place, run.key, run.label, run.status, listed.total]);
     const row = drawn.get(shows) ?? Object.assign(runRow(run, place), { shows });
-    row.ariaSelected = run.key === current?.key;
+    row.ariaSelected = run.key === address.run;
     const next = [...list.firstChild.children].find((each) => each.ariaPosInSet > place + 1);
     if (!drawn.delete(shows)) list.firstChild.insertBefore(row, next ?? null);
   }
@@ -148,7 +148,7 @@ async function stepRun(step) {
   const from = placeOfCurrent();
   const wanted = from >= 0 ? from + step : lastPlace + step - Math.max(0, Math.sign(step));
   const place = Math.max(0, Math.min(listed.total - 1, wanted));
-  await loadPage(listed, place);
+  if (!listed.rows[place]) await loadPage(listed, place);
   if (!listed.rows[place]) return;
   const inRun = document.querySelector("main").contains(document.activeElement);
   setAddress({ view: "runs", run: listed.rows[place].key, claim: null });
@@ -158,9 +158,9 @@ async function stepRun(step) {
 
 function onListKey(event) {
   const steps = { ArrowDown: 1, ArrowUp: -1, PageDown: 10, PageUp: -10, End: listed.total, Home: -listed.total };
-  const run = current ?? listed.rows[0];
+  const run = address.run ?? listed.rows[0]?.key;
   if (event.key in steps) stepRun(steps[event.key]).catch(showFailure);
-  else if (event.key === "Enter" && run) visit({ view: "runs", run: run.key }, { focus: true });
+  else if (event.key === "Enter" && run) visit({ view: "runs", run }, { focus: true });
   else return;
   event.preventDefault();
 }

@@ -17,7 +17,7 @@ const WORDS = {
   clear: ["Clear filters", "清除筛选"],
   noMatch: ["No run matches these filters.", "没有符合筛选条件的任务。"],
   noRuns: ["There are no runs in this report.", "这份报告里没有任务。"],
-  notFound: ["No run in this report has the id “{}”.", "这份报告里没有 ID 为“{}”的任务。"],
+  notFound: ["No run here has the id “{}”.", "这里没有 ID 为“{}”的任务。"],
   back: ["← All runs", "← 全部任务"],
   remove: ["Remove the filter {}", "移除筛选：{}"],
   anyAgent: ["Any agent", "全部智能体"],
