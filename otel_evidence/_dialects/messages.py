@@ -129,6 +129,8 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
     content = message.get("parts") or message.get("content") or message.get("contents") or message.get("blocks")
     if content is None:
         content = message.get("content", message.get("text"))
+    if speaker is Says.RESULT and message.keys() == {"role", "content"} and _is_tool_schema(content):
+        return  # Langfuse lists the tools on offer among the messages
     before = len(parts)
     if isinstance(content, str) and content.startswith(_BLOCK_STARTS):
         # Strands and OpenLLMetry write content blocks as JSON text, which a user's own JSON may resemble.
@@ -162,6 +164,11 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
         parts += read_part({**audio, "type": "audio"}, speaker) or []
     elif len(parts) == before and content is None and speaker is not Says.ASSISTANT and "role" in message:
         parts.append(Part(speaker, None))
+
+
+def _is_tool_schema(content: Any) -> bool:
+    about = content.get("function", content) if isinstance(content, dict) else None
+    return isinstance(about, dict) and "name" in about and ("parameters" in about or "input_schema" in about)
 
 
 def _content(content: Any, speaker: Says, parts: list[Part]) -> None:

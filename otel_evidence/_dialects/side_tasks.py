@@ -45,7 +45,7 @@ _CONVERSATION = _any_of("""
 _WRITE = _any_of("""
     generat writ creat suggest produc craft compos come_up propos erstell erzeug schreib formulier génér rédig écri
     genera escrib crea$ gere$ gerar crie$ escrev scriv schrijf bedenk napisz wygeneruj придума напиш сгенерир
-    созда oluştur buat tạo 生成 起 取一 拟 写 寫 作成 付け つけ 생성 만들 작성 지어
+    созда oluştur buat tạo 生成 起[一个] 取一 拟 写 寫 作成 付け つけ 생성 만들 작성 지어
 """)
 _CLASSIFY = _any_of("""
     classif categori[sz] triage$ intents?$ sentiment grader$ grad(?:e|ing)_(?:the|each|this|a|whether)$
@@ -57,7 +57,8 @@ _CLASSIFY = _any_of("""
     tag_(?:the|this|each)$
     klassifi kategorisier absicht clasific intención intenção catégoris classe[rz]?_(?:l[ae]|ce)$ sklasyfik klasyfik
     классифиц класифік намерени тональност sınıflandır klasifikasi phân_loại صنف صنّف تصنيف वर्गीक
-    分类 分類 归类 意图 意圖 意図 情感 路由到 振り分け 분류 의도
+    (?:判断|判斷|识别|識別|分析|进行|请|請|你|将|把|用户).{0,30}(?:分类|归类|意图|意圖|情感) 分类器 意图识别 分类以下
+    分類 意図 路由到 振り分け 분류 의도
 """)
 _CHOOSE = _any_of("""
     choose select$ pick$ decide one_of$ rout(?:e|er|ing)$ wähle entscheide choisi elige escolh scegli kies wybierz
@@ -75,7 +76,7 @@ _QUESTION = _any_of("""
 _SEARCH = _any_of("""
     search_(?:quer|term|phrase|keyword) stand-?_?alone_qu follow-?_?up_questions sub-?(?:questions|queries) keywords$
     suchanfrage suchbegriff requête_de_recherche mots[_-]clés consulta_de_b[úu]s palabras_clave поисков
-    搜索词 检索词 搜索查询 关键词 検索クエリ 検索キーワード 검색어 검색_쿼리
+    搜索词 检索词 搜索查询 (?:提取|生成|输出).{0,20}关键词 検索クエリ 検索キーワード 검색어 검색_쿼리
 """)
 _SUMMARISE = _any_of("""
     summar sum_up recap zusammenfass fasse résum resum riassum резюм суммир özet 总结 總結 摘要 概括 要約 요약

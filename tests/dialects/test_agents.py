@@ -111,6 +111,14 @@ def test_function_traced_as_a_generation_gives_its_prompt():
     assert (goals(found), answers(found), gaps(found)) == ([QUESTION], [ANSWER], "")
 
 
+def test_tools_on_offer_among_langfuses_messages_are_no_results():
+    offer = {"role": "tool", "content": {"type": "function", "function": {"name": "policy", "parameters": {}}}}
+    model = observed("generation", ANSWER)
+    model[0]["attributes"]["langfuse.observation.input"] = json.dumps([{"role": "user", "content": QUESTION}, offer])
+
+    assert run(model).calls == ()
+
+
 def test_chain_with_a_tool_and_no_model_span_is_a_run():
     found = run(oi("CHAIN", oi("TOOL", returned={"output": POLICY}, name="policy"), returned={"output": ANSWER}))
 

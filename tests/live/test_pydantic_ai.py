@@ -110,3 +110,21 @@ def test_hidden_content_is_unverifiable_and_names_the_switch_once(traced, caplog
     assert [verdict.status for verdict in traced.verdicts] == ["unverifiable"] * 2
     assert traced.alerts == []
     assert sum("include_content=True" in message for message in caplog.messages) == 1
+
+
+def test_title_agent_beside_the_answer_gets_no_verdict(traced):
+    titles = agent_saying("Headphone Return Window", tools=(), name="helper", instructions="Name this conversation.")
+    with traced.tracer.start_as_current_span("POST /chat"):
+        agent_saying(LOOK_UP, WRONG).run_sync(QUESTION)
+        titles.run_sync(QUESTION)
+
+    assert (traced.verdict.status, traced.verdict.answer) == ("unsupported", WRONG)
+
+
+@pytest.mark.parametrize(("session", "status"), [("first", "supported"), ("other", "unverifiable")])
+def test_follow_up_with_only_the_text_of_the_first_turn(traced, session, status):
+    agent = agent_saying(LOOK_UP, RIGHT, RIGHT)
+    asked, *_, answered = agent.run_sync(QUESTION, conversation_id="first").all_messages()
+    agent.run_sync("How long was that?", message_history=[asked, answered], conversation_id=session)
+
+    assert [verdict.status for verdict in traced.verdicts] == ["supported", status]
