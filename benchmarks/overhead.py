@@ -6,10 +6,12 @@ so the check, the redaction and export threads count, and OTLP encoding does not
 
 import argparse
 import math
+import os
 import random
 import statistics
 import subprocess
 import sys
+import tempfile
 import venv
 from pathlib import Path
 
@@ -94,7 +96,9 @@ def start_up_ms(code):
         " Exporter, flush = SpanExporter, lambda: trace.get_tracer_provider().force_flush();"
         f" t = time.process_time(); {code}; print(time.process_time() - t)"
     )
-    return 1000 * min(float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(7))
+    with tempfile.TemporaryDirectory() as bytecode:  # compiled, as after an install
+        env = os.environ | {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": bytecode}
+        return 1000 * min(float(subprocess.check_output([sys.executable, "-c", script], env=env)) for _ in range(7))
 
 
 def install(folder, packages):

@@ -49,8 +49,8 @@ class ActionRecording(Recording):
         elif self.run.run_id:
             self.attributes[names.RUN_ID] = self.run.run_id
         span = self.writer.start(f"execute_tool {self.source}", self.attributes, before)
-        if span.is_recording() and (arguments := capture_given(given())) is not None:
-            keep(self.attributes, Captured(arguments))
+        if span.is_recording():
+            keep(self.attributes, Captured(capture_given(given())))
             self.writer.show(span, self.attributes)
         return span
 
@@ -74,12 +74,10 @@ def record_observation(
     parent: Context | None = None,
     error: BaseException | None = None,
 ) -> None:
-    attributes: dict[str, Any] = {names.KIND: "observation", names.REF: new_id()}
+    attributes: dict[str, Any] = {names.KIND: "observation", names.OUTPUT_TYPE: "text", names.REF: new_id()}
     if isinstance(recording, ActionRecording):
         attributes[names.SOURCE], attributes[names.CALL_ID] = recording.source, recording.call_id
     attributes.update(about)
-    if names.CALL_ID in attributes:
-        attributes[names.TOOL_CALL_ID] = attributes[names.CALL_ID]
     record(recording, f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, parent, content, error)
     if recording is not None and recording.run is not None:
         recording.run.observations += 1

@@ -45,7 +45,6 @@ class RunRecording(Recording):
             self.run = outer_run if self._nested else self.run
         self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
         self.attributes[names.RUN_ID] = self.run.run_id
-        span.set_attribute(names.RUN_ID, self.run.run_id)
         self._keep_goal(span, given())
         return span
 
@@ -81,7 +80,6 @@ class RunRecording(Recording):
             run.closed = True
             keep(self.attributes, Captured(None, orphans.gap_since(self._orphan_before)))
             self.attributes[names.OBSERVATIONS] = run.observations
-            self.span.set_attribute(names.OBSERVATIONS, run.observations)
             if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
                 self.attributes[names.STOP_REASON] = reason
         return self.attributes, keep_error(self.attributes, error, stack=True) if isinstance(error, Exception) else None

@@ -23,6 +23,9 @@ _MAX_LABEL_CHARS = 1000
 _MAX_FRAMES = 30
 # Attributes that the host's own values fill, beside the text.
 _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION})
+# What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
+_AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
+_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR}
 _SHED = "the process was overloaded, so the text was left off the span"
 
 #: An exception's type and message, and its stack if the span is to show that.
@@ -49,10 +52,8 @@ class SpanWriter:
             if context.get_value(SUPPRESS_KEY, parent):
                 return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
             self._tracer = _tracer_of(trace.get_tracer_provider())
-        shown = attributes
-        if not _LABELS.isdisjoint(attributes):
-            shown = {key: value for key, value in attributes.items() if key not in _LABELS}
-        span = self._tracer.start_span(name, parent, attributes=shown.copy(), start_time=self._now_ns())
+        shown = {key: attributes[key] for key in _AT_START if key in attributes}
+        span = self._tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
         if not is_first:
             for processor in self._processors:
                 processor._runs.hand_over(span.get_span_context(), attributes)
@@ -94,6 +95,7 @@ class SpanWriter:
         if not self._processors:
             job()
         elif not shared.span_worker.put(job, len(attributes.get(names.TEXT, "")) if attributes else 0):
+            span.set_attributes(_plain(attributes or {}))
             if attributes and names.TEXT in attributes:
                 count_loss("span_text_shed")
                 span.set_attribute(names.GAP, _SHED)
@@ -110,12 +112,10 @@ class SpanWriter:
             span.end(end_ns)
 
     def _show(self, span: Span, attributes: dict[str, Any]) -> None:
-        shown = {}
+        shown = _plain(attributes)
         for key in _LABELS.intersection(attributes):
             value = attributes[key]
             shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
-        if names.GAP in attributes:
-            shown[names.GAP] = attributes[names.GAP]
         if (text := attributes.get(names.TEXT)) is not None:
             capped, length = span_text(text, self._privacy, self._secrets)
             shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
@@ -174,6 +174,11 @@ def label(value: object) -> str:
     """A name or id from the host, made safe for a span. A source may well be a URL with a password in it."""
     text = str(value)
     return text if text.isidentifier() and len(text) < 20 else redact_text(text, _CREDENTIALS_ONLY)[:_MAX_LABEL_CHARS]
+
+
+def _plain(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Those that need no redaction, and that the span did not start with."""
+    return {key: value for key, value in attributes.items() if key not in _SPECIAL}
 
 
 def _summary(kind: str, message: str) -> str:

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 from weakref import ref
 
@@ -151,14 +151,18 @@ def attributes_of(holder: Any) -> dict[str, Any]:
 
 def content_bytes(span: ReadableSpan) -> int:
     """No less than what the span takes in OTLP, and usually not much more."""
-    return 200 + _bytes_of(attributes_of(span)) + sum([50 + _bytes_of(attributes_of(event)) for event in span.events])
+    return 200 + _bytes_of(map(attributes_of, (span, *span.events)))
 
 
-def _bytes_of(value: Any) -> int:
-    if isinstance(value, str):
-        return 8 + len(value) * (1 if value.isascii() else 3)
-    if isinstance(value, tuple | list):
-        return sum(map(_bytes_of, value))
-    if isinstance(value, dict):
-        return sum(map(len, value)) + sum(map(_bytes_of, value.values()))
-    return 16 + (len(value) if isinstance(value, bytes) else 0)
+def _bytes_of(values: Iterable[Any]) -> int:
+    size = 0
+    for value in values:
+        if type(value) is str:
+            size += 8 + (len(value) if value.isascii() else 3 * len(value))
+        elif isinstance(value, dict):
+            size += sum(map(len, value)) + _bytes_of(value.values())
+        elif isinstance(value, tuple | list):
+            size += _bytes_of(value)
+        else:
+            size += 16 + (len(value) if isinstance(value, bytes | str) else 0)
+    return size

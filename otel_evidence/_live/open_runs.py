@@ -67,7 +67,15 @@ class OpenRuns:
                 self._waiting[node] = self._clock()
                 self._wake()
                 return (), None
-            return self._complete(node, "ended")
+            parent = node.parent
+            if node.answerable or not node.marked or parent is None or parent.ended:
+                return self._complete(node, "ended")
+            # A call of ours below an open span, the commonest case. `_complete` would come to the same.
+            node.closed = True
+            self._open.remove(node)
+            del parent.children[node]
+            self._held.move_up(node, parent)
+            return (), None
 
     def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
         """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""

@@ -1,0 +1,71 @@
+import threading
+
+import pytest
+
+from otel_evidence._delivery import DeliveryError, Worker, retry
+
+WAIT_S = 30  # never reached unless a test fails
+
+
+def test_batches_are_bounded_by_count_and_by_size_and_keep_their_order():
+    batches = []
+    worker = Worker("test", batches.append, batch_items=3, batch_bytes=10, gather_s=600)
+    for item, size in enumerate([1, 1, 1, 6, 6, 50, 1]):
+        assert worker.put(item, size)
+    assert worker.close(WAIT_S) == 0
+    assert batches == [[0, 1, 2], [3], [4], [5], [6]]
+
+
+def test_a_batch_that_is_not_full_goes_by_itself():
+    arrived = threading.Event()
+    Worker("test", lambda _: arrived.set(), batch_items=100, gather_s=0.01).put(1)
+    assert arrived.wait(WAIT_S)
+
+
+def test_a_flush_up_to_a_mark_does_not_wait_for_what_came_later():
+    go = threading.Event()
+    worker = Worker("test", lambda batch: batch == ["slow"] and go.wait(WAIT_S))
+    worker.put("quick")
+    mark = worker.queued
+    worker.put("slow")
+    assert (worker.flush(WAIT_S, up_to=mark), worker.flush(0.01)) == (True, False)
+    assert worker.close(0) == 1
+    go.set()
+
+
+def test_the_chore_repeats_until_it_has_nothing_left():
+    left, done = [1, 2, 3], threading.Event()
+
+    def chore():
+        left.pop()
+        return bool(left or done.set())
+
+    Worker("test", list, chore=chore, chore_s=0.001).wake()
+    assert done.wait(WAIT_S)
+
+
+def test_a_bug_in_one_item_does_not_stop_the_next(guarded, caplog):
+    results = []
+    worker = Worker("test", lambda batch: results.append(1 / batch[0]))
+    worker.put(0)
+    worker.put(2)
+    assert (worker.close(WAIT_S), results, "ZeroDivisionError" in caplog.text) == (0, [0.5], True)
+
+
+@pytest.mark.parametrize(
+    ("error", "least_waits_s"),
+    [
+        (DeliveryError("down", retry=True), [1, 2]),
+        (DeliveryError("busy", retry=True, retry_after_s=9), [9, 9]),
+        (DeliveryError("closed for the day", retry=True, retry_after_s=86_400), []),
+        (DeliveryError("refused", retry=False), []),
+    ],
+)
+def test_retry_waits_as_told_and_raises_the_last_error(error, least_waits_s):
+    def attempt():
+        raise error
+
+    waits_s = []
+    with pytest.raises(DeliveryError):
+        retry(attempt, lambda wait_s: waits_s.append(wait_s) or True, [1, 2])
+    assert all(least <= wait <= 1.2 * least for wait, least in zip(waits_s, least_waits_s, strict=True))
