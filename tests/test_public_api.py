@@ -18,7 +18,8 @@ from otel_evidence._judging.settings import CheckOptions
 from otel_evidence._model import Code, Status
 from otel_evidence._processor.processor import Options
 from otel_evidence._service.app import make_app
-from otel_evidence._service.pages import Pages
+from otel_evidence._service.pages import page_routes
+from otel_evidence._store import MemoryStore
 from tests.alerts.stand_ins import endpoint
 
 NAMES = {
@@ -61,7 +62,7 @@ OPTIONS = (
 )
 SHARED_FLAGS = (
     "--threshold --prompt-evidence --no-prompt-evidence --trace-url --redact --no-redact --redact-personal"
-    " --no-redact-personal --redact-pattern --drop-field"
+    " --no-redact-personal --redact-pattern --drop-field --mutes --ignore"
 )
 FLAGS = {
     "demo": "",
@@ -70,6 +71,10 @@ FLAGS = {
     "doctor": "",
     "show": "--store --json",
     "prune": "--store --max-age-days --max-bytes",
+    "stats": "--by --json",
+    "label": "--store --mute",
+    "tune": "",
+    "compare": "",
     "serve": "--port --host --token --store --forward --alert --kafka --kafka-topic --kafka-option --settle"
     f" --idle-timeout --max-memory {SHARED_FLAGS}",
 }
@@ -122,7 +127,7 @@ def test_flags(name):
 
 
 def test_routes():
-    routes = make_app(Mock(), Pages(None, has_token=False).routes, token=None).routes
+    routes = make_app(Mock(), page_routes(MemoryStore()), token=None).routes
     promised = "POST:/v1/traces POST:/v1/logs GET:/api/verdicts GET:/healthz GET:/metrics GET:/"
     assert missing(promised, (f"{method}:{route.path}" for route in routes for method in route.methods)) == []
 

@@ -236,7 +236,7 @@ class OpenRuns:
 
 def _is_late(node: Node) -> bool:
     """Whether a span with no open parent is a straggler of a run, which must not be judged as a run of its own."""
-    ours = node.raw is not None and names.RUN_ID in node.raw
+    ours = node.raw is not None and names.RUN_ID in node.raw and node.raw[names.KIND] != names.RUN_KIND
     return node.late or ours or (node.parent is not None and any(above.closed_run for above in node.ancestors()))
 
 
