@@ -154,9 +154,12 @@ def _likeness(outer: ToolCall, inner: ToolCall, only_child: bool) -> int:
         is_wrapped = only_child and bool(outer.action or inner.action)
         return 9 if is_wrapped or (same_name and only_child) or (same_name and _agree(outer, inner)) else 0
     # Callback-based tracers leave the context alone, so their tool span is beside ours instead of above it.
-    if (outer.end_ns or 0) < step.span.end_ns or any(step.span.scope == other.span.scope for other in outer.steps):
+    if any(step.span.scope == other.span.scope for other in outer.steps):
         return 0
-    return same_name + 2 * _agree(outer, inner)
+    # Two such tracers are called in turn, so the first to start is also the first to end.
+    is_within = (outer.end_ns or 0) >= step.span.end_ns
+    agreement = _agree(outer, inner)
+    return same_name + 2 * agreement if is_within or (same_name and agreement) else 0
 
 
 def _agree(outer: ToolCall, inner: ToolCall) -> int:

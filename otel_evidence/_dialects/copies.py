@@ -7,8 +7,8 @@ from otel_evidence._model import Kind, Run
 from otel_evidence._model.runs import ModelCall
 
 _MAX_ANSWERS = 2048
-#: Tracers round their times differently.
-_SLACK_NS = 1_000_000
+_ROUNDING_NS = 1_000_000
+_CALLBACK_NS = 100_000_000
 
 
 @dataclass(slots=True)
@@ -38,7 +38,7 @@ class RecentAnswers:
         new = _Answer(call, call.tracers, run.service, run.trace_id, text, goal, session)
         self._is_mixed = self._is_mixed or bool(self._answers and self._answers[-1].call.tracers != call.tracers)
         for old in reversed(self._answers) if self._is_mixed else ():
-            if _is_nested(old.call, call) and old.tracers.isdisjoint(new.tracers) and _agree(old, new):
+            if _is_same_time(old.call, call) and old.tracers.isdisjoint(new.tracers) and _agree(old, new):
                 old.tracers |= new.tracers  # each tracer has one copy, so a further one is another call's
                 return True
         self._answers.append(new)
@@ -50,10 +50,11 @@ def _last(run: Run, kind: Kind) -> int | None:
     return None if text is None else hash(text.strip())
 
 
-def _is_nested(one: ModelCall, other: ModelCall) -> bool:
-    """Whichever tracer is nearer to the client starts later and ends sooner."""
+def _is_same_time(one: ModelCall, other: ModelCall) -> bool:
+    """One span lies within the other, or just after it where two tracers' callbacks run in turn."""
     late_ns, early_ns = other.start_ns - one.start_ns, one.end_ns - other.end_ns
-    return (late_ns >= -_SLACK_NS and early_ns >= -_SLACK_NS) or (late_ns <= _SLACK_NS and early_ns <= _SLACK_NS)
+    is_overlap = one.start_ns <= other.end_ns + _ROUNDING_NS and other.start_ns <= one.end_ns + _ROUNDING_NS
+    return is_overlap and (min(late_ns, early_ns) >= -_CALLBACK_NS or max(late_ns, early_ns) <= _CALLBACK_NS)
 
 
 def _agree(old: _Answer, new: _Answer) -> bool:

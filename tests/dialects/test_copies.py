@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 
 from otel_evidence._dialects import RunMemory, read_runs
-from tests.dialects.spans import ANSWER, QUESTION, USER, chat, llm, oi, says, span, trace
+from tests.dialects.spans import ANSWER, POLICY, QUESTION, USER, agent, chat, evidence, llm, oi, says, span, tool, trace
 
 MS = 1_000_000
 
@@ -34,6 +34,15 @@ def judged(*runs):
 def test_second_tracers_run_is_dropped_whichever_comes_first():
     assert judged(by_client(), by_framework()) == ["a"]
     assert judged(by_framework(), by_client()) == ["b"]
+
+
+def test_callbacks_that_run_in_turn_give_one_run_and_one_call():
+    assert judged(by_framework(), by_client(start_ms=120, end_ms=1020)) == ["b"]
+
+    root, one, other = trace(agent(tool(POLICY, scope="one"), tool(POLICY, scope="other")))
+    other.start_ns = one.start_ns + 1
+
+    assert evidence(read_runs([root, one, other])[0]) == [("policy", POLICY)]
 
 
 def test_copy_without_content_is_dropped_but_hides_no_readable_one():
