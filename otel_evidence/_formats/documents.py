@@ -103,7 +103,7 @@ class DocumentReader:
         if messages.is_conversation(value):
             yield from messages.read_conversation(value, Chat(self._next_chat()))
         elif isinstance(value, list | tuple):
-            yield from self._search_list(value, depth)
+            yield from self._search_list([*map(plain, value)], depth)
         elif not isinstance(value, Mapping):
             return
         elif depth and (read := self._reader_of(value)):
@@ -119,22 +119,20 @@ class DocumentReader:
             if not depth and any(value.get(key) == [] for key in _LIST_KEYS):
                 yield None
 
-    def _search_list(self, items: Iterable[Any], depth: int) -> Iterator[Record | None]:
-        """Where the first item is a span or the like, all must be: none is passed over in silence."""
-        is_known = False
-        for number, item in enumerate(map(plain, items), 1):
-            if isinstance(item, Mapping) and is_event(item):
-                is_known |= number == 1
+    def _search_list(self, items: list[Any], depth: int) -> Iterator[Record | None]:
+        """Where one item is a span or the like, all must be, so that none is passed over in silence."""
+        readers = [self._reader_of(item) if isinstance(item, Mapping) else None for item in items]
+        is_known = any(readers) or any(isinstance(item, Mapping) and is_event(item) for item in items)
+        for number, (item, read) in enumerate(zip(items, readers, strict=True), 1):
+            if is_known and isinstance(item, Mapping) and (is_event(item) or (not read and resembles_event(item))):
                 yield read_event(item, number)
-                continue
-            read = self._reader_of(item) if isinstance(item, Mapping) else None
-            is_known |= number == 1 and read is not None
-            if is_known and read is None:
+            elif is_known and read is None:
                 raise unknown_value(item, number)
-            try:
-                yield from [*read(item), None] if read else self._search(item, depth + 1)
-            except TraceFormatError as error:
-                raise TraceFormatError(f"item {number}: {error}") from None
+            else:
+                try:
+                    yield from [*read(item), None] if read else self._search(item, depth + 1)
+                except TraceFormatError as error:
+                    raise TraceFormatError(f"item {number}: {error}") from None
 
     def _next_chat(self) -> str:
         self._chats += 1

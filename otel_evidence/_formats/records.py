@@ -7,8 +7,6 @@ from operator import length_hint
 from sys import getsizeof
 from typing import Any
 
-from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES as MAX_DOCUMENT_BYTES
-from otel_evidence._formats.limits import TOO_LARGE as TOO_LARGE
 from otel_evidence._model import Event, Span, SpanEvent
 
 

@@ -11,11 +11,12 @@ _MAX_EPOCH_S = 10**11
 
 def parse_time_ns(value: object) -> int | None:
     """ISO 8601, a number since the epoch, or JavaScript's [seconds, nanoseconds]. None for anything else."""
-    if isinstance(value, list | tuple) and len(value) == 2 and all(type(part) is int for part in value):
-        value = value[0] * 10**9 + value[1]
-    if not isinstance(value, datetime) and (value is None or isinstance(value, list | tuple | dict)):
+    if value is None or isinstance(value, dict):
         return None
-    with suppress(ValueError, ArithmeticError):
+    with suppress(ValueError, ArithmeticError, TypeError):
+        if isinstance(value, list | tuple):
+            seconds, nanoseconds = map(int, value)
+            value = Decimal(seconds) + Decimal(nanoseconds).scaleb(-9)
         moment = value if isinstance(value, datetime) else _parse(str(value).strip())
         if isinstance(moment, datetime):
             return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000

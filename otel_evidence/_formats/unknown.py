@@ -23,6 +23,8 @@ _BY_FIRST_BYTES = {
 }
 # What is not JSON, by how it starts.
 _BY_FIRST_TEXT = (
+    (re.compile(r"```"), "a Markdown code block; remove the fences"),
+    (re.compile(r"//|/\*|#"), "text with a comment, which JSON does not allow"),
     (re.compile(r"<[!?a-zA-Z]"), "HTML or XML"),  # "<!DOCTYPE", not "<3"
     (re.compile(r"\{\s{1,20}(?:resource|traceId): "), "JavaScript objects, not JSON; print them with JSON.stringify"),
     (re.compile(r"[\[\s]{0,20}\{\s{0,20}'"), "Python's repr, not JSON; write it with json.dump"),  # "[{'role'"
@@ -34,8 +36,6 @@ _BY_FIRST_TEXT = (
 )
 _BY_KEYS = (
     ({"choices"}, "a model's response without its request, which holds the evidence"),
-    ({"htmlPath"}, "a Langfuse trace without its observations; export those"),
-    ({"id", "timestamp", "input", "output"}, "a Langfuse trace without its observations; export those"),
     ({"run_id", "status", "claims"}, "a verdict, which is our own output"),
     ({"name", "span_kind"}, "a table of Phoenix spans without their ids; call reset_index() before to_json()"),
 )

@@ -54,6 +54,8 @@ LAYOUTS = {
     "a list of lists": lambda first, second: [first, second],
     "records": lambda first, second: json_lines([{"messages": first}, {"messages": []}, {"id": 2, "traj": second}]),
     "under unknown keys": lambda first, second: {"result": {"trials": [{"log": first}, {"log": second}]}},
+    "records with a type": lambda *logs: [{"type": "chat", "sessionId": "s1", "messages": log} for log in logs],
+    "messages with a session": lambda first, second: [{**message, "sessionId": "s1"} for message in first + second],
     "by name": lambda first, second: {"a": first, "b": second},
     "as JSON text": lambda first, second: [{"messages": json.dumps(first)}, {"messages": json.dumps(second)}],
     "a table of two conversations": lambda first, second: [
@@ -135,6 +137,14 @@ def test_a_coarse_clock_does_not_reorder_a_log():
     assert [event.kind for event in run.events] == ["goal", *["action", "observation"] * 2, "final"]
 
 
+def test_a_message_with_an_unknown_role_is_a_gap():
+    [run] = ev.read([user(QUESTION), {"role": "database", "content": RIGHT}, assistant(RIGHT)])
+    assert (ev.check(run).status, run.gaps) == (
+        "unverifiable",
+        ("the log has a message with the unknown role 'database'",),
+    )
+
+
 def test_what_is_no_message_is_named():
     with pytest.raises(ev.TraceFormatError, match='message 2 must be an object with a "role"'):
         ev.read({"messages": [user(QUESTION), {"text": RIGHT}]})
@@ -154,7 +164,7 @@ def test_claude_codes_own_notes_are_neither_questions_nor_replies():
     notes = [
         {"type": "file-history-snapshot", "messageId": "u0", "snapshot": {}},
         {"type": "summary", "summary": WRONG, "leafUuid": "u0"},
-        {"type": "system", "subtype": "informational", "content": WRONG, "sessionId": "s1"},
+        {"type": "system", "subtype": "informational", "content": WRONG, "sessionId": "s1", "uuid": "note"},
         {"type": "some-later-kind"},
     ]
     ending = [

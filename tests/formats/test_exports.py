@@ -210,7 +210,13 @@ def test_a_sessions_earlier_traces_are_evidence():
 UNKNOWN = {
     "an object with the keys 'prompt', 'rating'": {"prompt": QUESTION, "rating": 5},
     "a model's response without its request": {"choices": [{"message": {"role": "assistant", "content": RIGHT}}]},
-    "a Langfuse trace without its observations": {"id": "t", "htmlPath": "/t", "observations": ["o1"]},
+    "a Langfuse trace without its observations": {
+        "timestamp": START,
+        "htmlPath": "/t",
+        "input": [{"role": "user", "content": QUESTION}],
+        "output": RIGHT,
+        "observations": ["o1"],
+    },
     "a verdict, which is our own output": {"run_id": "r1", "status": "supported", "claims": []},
     "CSV": "id,role,content\n1,user,Hi\n",
     "HTML or XML": "<!DOCTYPE html><title>Sign in</title>",

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from otel_evidence._dialects.payloads import as_text
-from otel_evidence._formats.chats.messages import as_prompt, unread
+from otel_evidence._formats.chats.messages import as_prompt, has_conversation, is_message, unread
 from otel_evidence._formats.fields import Json, label, member
 from otel_evidence._formats.records import Chat, Message
 from otel_evidence._formats.times import parse_time_ns
@@ -28,17 +28,14 @@ class ClaudeCodeLog:
         self._sub_agents: dict[str | None, bool] = {}
 
     def recognises(self, line: Json) -> bool:
-        if not isinstance(line.get("type"), str) or "role" in line:
+        kind = label(line, "type")
+        if kind in ("user", "assistant") and "role" in member(line, "message"):
+            return True
+        # Other logs name sessions too, on their messages or on a whole conversation.
+        if kind is None or (is_message(line) and not (kind == "system" and "uuid" in line)) or has_conversation(line):
             return False
         is_streamed = "session_id" in line and ("uuid" in line or "subtype" in line)
-        is_said = line["type"] in ("user", "assistant") and "role" in member(line, "message")
-        return (
-            is_said
-            or is_streamed
-            or self._has_begun
-            or ("content" not in line and any(map(line.get, _MARKS)))
-            or ("sessionId" in line and line["type"] in ("system", "queue-operation"))
-        )
+        return self._has_begun or is_streamed or any(mark in line for mark in _MARKS)
 
     def read(self, line: Json) -> Iterator[Message]:
         self._has_begun = True
@@ -90,12 +87,13 @@ def _messages(line: Json) -> list[Json]:
         )
         return [{"role": "system", "content": as_text(attached)}] if is_content else []
     message = member(line, "message")
+    role = label(message, "role") or (line["type"] if message else None)
     # The program, not a model, writes "API Error: ..." and "No response requested."
-    if line["type"] not in ("user", "assistant") or not message or message.get("model") == "<synthetic>":
+    if role not in ("user", "assistant") or message.get("model") == "<synthetic>":
         return []
     if message.get("stop_reason") == "tool_use" and not _blocks(message, "tool_use"):
         return []  # a remark before a call, which is on the next line
-    said = {"role": line["type"], "content": message.get("content")}
+    said = {"role": role, "content": message.get("content")}
     return as_prompt(said, ("",) if line.get("isMeta") else _SHOWN)
 
 

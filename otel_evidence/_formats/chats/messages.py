@@ -83,6 +83,8 @@ def as_prompt(message: Json, starts: tuple[str, ...]) -> list[Json]:
 def _message(value: Any, chat: Chat) -> Message:
     if not isinstance(value, dict):
         return Message(chat, value)
+    if (role := label(value, "role")) and not is_chat_message({"role": role, "content": ""}):
+        return Message(chat, unread(f"the log has a message with the unknown role {role[:40]!r}"))
     lists = {key: held for key in ("content", "tool_calls") if isinstance(held := value.get(key), list)}
     value = {**value, **{key: [*map(plain, held)] for key, held in lists.items()}}
     model = label(value, "model")

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from otel_evidence._dialects.payloads import as_text, decode
 from otel_evidence._formats.exports.span_objects import as_hex_id, times_of
-from otel_evidence._formats.fields import Json, first, label, member, objects
+from otel_evidence._formats.fields import Json, first, label, member
+from otel_evidence._formats.unknown import WHAT_WE_READ
 from otel_evidence._model import Span, TraceFormatError
 
 _TYPES = frozenset(
@@ -18,17 +19,22 @@ def is_langfuse_observation(value: Json) -> bool:
 
 
 def is_langfuse_trace(value: Json) -> bool:
-    listed = value.get("observations") or member(value, "trace").get("observations")
-    return (
-        isinstance(listed, list) and isinstance(listed[0], dict) and is_langfuse_observation(listed[0])
-        if listed
-        else False
-    )
+    trace = member(value, "trace") or value
+    listed = value.get("observations") or trace.get("observations")
+    if isinstance(listed, list) and any(isinstance(one, dict) and is_langfuse_observation(one) for one in listed[:1]):
+        return True
+    return "timestamp" in trace and ("htmlPath" in trace or "bookmarked" in trace)
 
 
 def read_langfuse_trace(value: Json) -> list[Span]:
     trace = member(value, "trace") or value
-    listed = objects(value, "observations") or objects(trace, "observations")
+    owner = value if value.get("observations") else trace
+    if not isinstance(listed := owner.get("observations"), list) or not all(isinstance(one, dict) for one in listed):
+        raise TraceFormatError(
+            f"looks like a Langfuse trace without its observations, which hold the evidence; {WHAT_WE_READ}"
+        )
+    if not listed:
+        return []
     spans = [span for one in listed for span in read_langfuse_observation(one, trace)]
     said = as_text(trace.get("output"))
     if said is None or any(

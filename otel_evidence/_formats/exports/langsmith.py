@@ -10,7 +10,7 @@ from otel_evidence._model import Span, TraceFormatError
 
 
 def is_langsmith_run(value: Json) -> bool:
-    return "run_type" in value and "name" in value
+    return "run_type" in value and "start_time" in value
 
 
 def read_langsmith_run(value: Json, above: Span | None = None) -> Iterator[Span]:
