@@ -98,6 +98,8 @@ def _without_history(name: str, value: Any, parts: list[Part], depth: int) -> An
             return value
     elif not isinstance(value, list):
         return value
+    elif name == "args":  # a traced function's positional arguments
+        return [left for item in value if (left := _without_history("", item, parts, depth + 1)) is not None] or None
     elif any(map(is_message, value)):
         found = read_messages(value, Says.USER)
     elif is_history and all(isinstance(pair, list | dict) and len(pair) == 2 for pair in value):

@@ -2,8 +2,9 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from sys import getsizeof
+from typing import NamedTuple
 
 from otel_evidence._dialects.copies import RecentAnswers
 from otel_evidence._model import Event, Kind, Run
@@ -18,8 +19,7 @@ _MAX_REPLY_CHARS = 4000
 _Record = tuple[Event, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class _Turn:
+class _Turn(NamedTuple):
     at_s: float
     end_ns: int
     records: tuple[_Record, ...]
@@ -27,8 +27,7 @@ class _Turn:
     size: int
 
 
-@dataclass(frozen=True, slots=True)
-class _Session:
+class _Session(NamedTuple):
     at_s: float
     turns: tuple[_Turn, ...] = ()
     #: Replies whose evidence we never had, or no longer have.

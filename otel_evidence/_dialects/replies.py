@@ -44,9 +44,9 @@ class Form(Enum):
 class Reply:
     """The call's input is parsed only if its reply gives cause."""
 
-    def __init__(self, step: Step) -> None:
+    def __init__(self, step: Step, *, is_structure: bool = False) -> None:
         self.step = step
-        self.text = _reply_of(step.outputs.parts)
+        self.text = _reply_of(step.outputs.parts, is_structure)
         self.fields = _fields_of(self.text)
         self.lines = [line.strip() for line in _DECORATION.sub("", self.text[:_MAX_REPLY_CHARS]).split("\n")]
         self.lines = list(filter(None, self.lines))
@@ -130,11 +130,11 @@ class Reply:
         return text[:_QUOTED_CHARS] in self.said or text[:_QUOTED_CHARS] in self.system
 
 
-def _reply_of(parts: list[Part]) -> str:
+def _reply_of(parts: list[Part], is_structure: bool) -> str:
     """The words of a reply, or the arguments of a call that only gives a reply its structure."""
     if parts and parts[-1].says is Says.CALL:
         name = parts[-1].name or ""
-        return answer_in(parts[-1].text or "") if is_answer_tool(name) or name[:1].isupper() else ""
+        return answer_in(parts[-1].text or "") if is_structure or is_answer_tool(name) or name[:1].isupper() else ""
     return answer_in(text_of(parts))
 
 

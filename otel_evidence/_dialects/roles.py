@@ -8,7 +8,7 @@ from functools import lru_cache
 from otel_evidence._dialects.conventions.adk import ADK
 from otel_evidence._dialects.conventions.any_agent import ANY_AGENT
 from otel_evidence._dialects.conventions.dialect import Dialect, Role
-from otel_evidence._dialects.conventions.genai import GENAI
+from otel_evidence._dialects.conventions.genai import GENAI, has_generated_session
 from otel_evidence._dialects.conventions.langfuse import LANGFUSE
 from otel_evidence._dialects.conventions.langsmith import LANGSMITH
 from otel_evidence._dialects.conventions.mlflow import MLFLOW
@@ -75,10 +75,12 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
     return bool(patterns) and any(map(_any_of(tuple(patterns)).match, (span.name, *_labels(span, "agent"))))
 
 
-def session_of(spans: Iterable[Span]) -> str | None:
-    """The session that the first of these spans to name one names."""
+def session_of(spans: Iterable[Span], *, or_generated: bool = False) -> str | None:
+    """The first session that these spans name. An id that a framework generated counts only when asked for."""
     for span in spans:
         for key in () if span.attributes.keys().isdisjoint(_SESSION_KEYS) else _SESSION_KEYS:
+            if key == names.SESSION and not or_generated and has_generated_session(span):
+                continue
             if isinstance(session := span.attributes.get(key), str | int) and session != "":
                 return str(session).strip('"')  # MLflow writes it as JSON
     return None

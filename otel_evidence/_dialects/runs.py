@@ -3,29 +3,26 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
 from typing import Any
 
-from otel_evidence._dialects.answers import find_answer, is_answer_tool, same_call, text_of
+from otel_evidence._dialects.answers import is_answer_tool, text_of
 from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.cast import Cast, cast_of
 from otel_evidence._dialects.conventions import own
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.copies import RecentAnswers
 from otel_evidence._dialects.decorated import with_history_apart
+from otel_evidence._dialects.finals import about_answer, with_finals
 from otel_evidence._dialects.groups import Group, group_spans
 from otel_evidence._dialects.history import History, read_history
-from otel_evidence._dialects.matching import add_history, with_known_citations
+from otel_evidence._dialects.matching import add_history
 from otel_evidence._dialects.model_words import drop_answer, drop_earlier_answers, drop_replies
 from otel_evidence._dialects.payloads import error_of
 from otel_evidence._dialects.prompts import read_prompt
 from otel_evidence._dialects.roles import session_of
-from otel_evidence._dialects.side_calls import is_hidden_by, label_gap
 from otel_evidence._dialects.steps import Step
-from otel_evidence._dialects.structured import other_facts, words_for_user
 from otel_evidence._model import Event, Kind, Run, Span
 from otel_evidence._model.assembly import assemble, in_run_order
-from otel_evidence._model.runs import ModelCall
 
 _MAX_INHERITED = 1000
 _MAX_DRAFTS = 8
@@ -49,8 +46,8 @@ def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], 
     for group in group_spans(spans, ignore):
         if group.steps or group in below:
             # An agent's own span may leave the session to the model calls below it.
-            inside = (step.span for step in group.steps if not step.own)
-            group.session = group.session or session_of(above) or session_of(inside)
+            inside = [step.span for step in group.steps if not step.own]
+            group.session = group.session or session_of((*above, *inside)) or session_of(inside, or_generated=True)
             readings.append(reading := _read(group, below.pop(group, []), prompt_evidence))
             below[group.outer].append(reading)
     # A tracer that works by callbacks leaves the client's span beside its own, where it would be a run too.
@@ -65,12 +62,10 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     steps = sorted(group.steps, key=lambda step: step.span.start_ns)
     stated, gaps = _own_events(steps, group)
     calls = [call for call in read_calls(steps, stated) if call.action or not is_answer_tool(call.name, call.text)]
-    events, unseen = with_history_apart([event for found in stated.values() for event in found], prompt_evidence)
     history = _history(cast)
-    if any(call.inherited for call in history.calls):
-        events = [event for event in events if not event.inherited or event.kind is Kind.GOAL or event.gap]
+    events, unseen = _given([event for found in stated.values() for event in found], cast, history, prompt_evidence)
     calls = add_history(calls, history.calls) if history.calls else calls
-    events = _with_answers(events, group, cast, history, calls)
+    events = with_finals(events, group, cast, history, calls)
 
     _drop_model_words(calls, cast, group, inner)
     if cast.models or cast.bounds:
@@ -90,15 +85,24 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
         reason = "error" if failed else "no_answer"
         events.append(Event(Kind.STOP, time_ns=group.head.end_ns, error=error_of(group.head), reason=reason))
     judged = bool(agents or (group.tool is None and (finals or (cast.bounds and cast.models))))
-    if cast.side_calls and not (cast.models or finals or calls or failed or any(step.own for step in agents)):
-        judged = False  # an agent whose whole job is a title or a label
-    if finals and cast.models and not (calls or any(step.span.span_id == finals[-1].span_id for step in stated)):
-        gaps += filter(None, [label_gap(cast.models[-1])])
     answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
-    answer = answer if finals or not cast.side_calls else text_of(cast.side_calls[-1].outputs.parts)
-    about = _about_answer(cast.models) if finals else {}
+    if cast.side_calls and not (cast.models or finals or calls or failed or any(step.own for step in agents)):
+        judged, answer = False, text_of(cast.side_calls[-1].outputs.parts)  # its whole job is a title or a label
+    about = about_answer(cast.models) if finals else {}
     about |= {"gaps": tuple(dict.fromkeys(gaps)), "unseen_replies": tuple(dict.fromkeys(unseen + history.unseen))}
     return _Reading(group, _run(group, agents, events, inner, about), judged, answer)
+
+
+def _given(events: list[Event], cast: Cast, history: History, prompt_evidence: bool) -> tuple[list[Event], list[str]]:
+    """Our own events with the earlier turns in the agent's arguments, and the replies whose results those lack."""
+    events, unseen = with_history_apart(events, prompt_evidence)
+    if cast.head and not history.users and (arguments := cast.head.label("given")):
+        found, replies = with_history_apart([Event(Kind.GOAL, arguments)], prompt_evidence)
+        events += [event for event in found if event.inherited]
+        unseen += replies
+    if any(call.inherited for call in history.calls):  # the model's input has the same turns
+        events = [event for event in events if not event.inherited or event.kind is Kind.GOAL or event.gap]
+    return events, unseen
 
 
 def _own_events(steps: list[Step], group: Group) -> tuple[dict[Step, list[Event]], list[str]]:
@@ -135,46 +139,6 @@ def _history(cast: Cast) -> History:
     return history
 
 
-def _with_answers(
-    events: list[Event], group: Group, cast: Cast, history: History, calls: list[ToolCall]
-) -> list[Event]:
-    """Our own finals stand. A framework's answer counts where there is none that can be read."""
-    finals = [event for event in events if event.kind is Kind.FINAL]
-    raised = group.bounded and group.head.error is not None and (cast.head is None or cast.head.span is not group.head)
-    if raised or any(final.text is not None for final in finals):
-        return [with_known_citations(event, calls) if event.kind is Kind.FINAL else event for event in events]
-    answer = find_answer(cast.bounds, cast.models, cast.tools, cast.side_calls)
-    if answer is None or (finals and answer.text is None):
-        return events
-    # Under a mere root, such as a socket, one trace may hold a whole conversation.
-    turns = [] if group.bounded or group.tool else list(history.turns)
-    if cast.models and answer.span_id == cast.models[-1].span.span_id and not (group.tool or _has_agent(group)):
-        # Nothing says which reply the user saw, and a wrong one must not hide behind a later call.
-        before = (
-            model for model in cast.models[-2:-_MAX_DRAFTS:-1] if is_hidden_by(model, cast.models[-1], cast.calls_ns)
-        )
-        turns += islice(before, 1)
-    earlier = [
-        final
-        for turn in dict.fromkeys(turns)
-        if (final := find_answer([], [turn], [])) and final.span_id != answer.span_id
-    ]
-    stated = [event for event in events if event.kind is not Kind.FINAL]
-    return stated + [part for final in (*earlier, answer) for part in _taken_apart(final, calls)]
-
-
-def _has_agent(group: Group) -> bool:
-    return any(step.role is Role.AGENT for step in group.steps)
-
-
-def _taken_apart(final: Event, calls: list[ToolCall]) -> list[Event]:
-    """A structured answer gives a second final, for the facts beside its words."""
-    if final.text is None or (said := words_for_user(final.text)) == final.text:
-        return [final]
-    facts = other_facts(final.text, (call.text for call in calls))
-    return [replace(final, text=text) for text in (facts, said) if text is not None]
-
-
 def _drop_model_words(calls: list[ToolCall], cast: Cast, group: Group, inner: list[_Reading]) -> None:
     if models := [*cast.models, *cast.side_calls, *group.ignored]:
         replies = [(model.span, _words_of(model)) for model in models]
@@ -208,14 +172,6 @@ def _said_earlier(cast: Cast, group: Group, inner: list[_Reading]) -> list[str]:
         seen = (event.text or "" for event in reading.run.events if event.kind is Kind.OBSERVATION)
         said += [reading.answer] if reading.answer and not any(reading.answer in text for text in seen) else []
     return said
-
-
-def _about_answer(models: list[Step]) -> dict[str, Any]:
-    if not models:
-        return {}
-    spans = same_call(models)
-    call = ModelCall(frozenset(step.span.scope for step in spans), models[-1].span.start_ns, models[-1].span.end_ns)
-    return {"model": next(filter(None, (step.label("model") for step in spans)), None), "answer_call": call}
 
 
 def _run(group: Group, agents: list[Step], events: list[Event], inner: list[_Reading], about: dict[str, Any]) -> Run:

@@ -28,6 +28,8 @@ _QUOTES = r"[\s\"'`*“”«»「」\[\]()]{0,4}"
 def find_side_calls(models: Sequence[Step], calls_ns: Sequence[int], returned: str | None) -> set[Step]:
     """`models` are in order, `calls_ns` are when tools started, and `returned` is what the run's own span gave back."""
     calls = [Reply(model) for model in models[-_MAX_CALLS:]]
+    if len(calls) > 1 and max(calls_ns, default=0) < models[-1].span.start_ns:
+        calls[-1] = _through_a_function(calls[-1])
     first_ns = min(calls_ns, default=float("inf"))
     sure = {call for call in calls if _is_side_call(call, after_tools=first_ns < call.step.span.start_ns)}
     others = [call for call in calls if call not in sure and call.form is not Form.OTHER]
@@ -58,9 +60,19 @@ def is_hidden_by(earlier: Step, last: Step, calls_ns: Sequence[int]) -> bool:
     return is_remark and reply.has_own_figure(later.text) and not later.was_shown(reply.system or reply.said)
 
 
+def _through_a_function(last: Reply) -> Reply:
+    """A last call for a function that nothing ran may only have given a title or a label its structure."""
+    if last.form is not Form.OTHER or not last.step.outputs.parts:
+        return last
+    other = Reply(last.step, is_structure=True)
+    return other if other.fields and (Task.TITLE in other.tasks or Task.LABEL in other.tasks) else last
+
+
 def _is_side_call(call: Reply, *, after_tools: bool) -> bool:
     """Whether a call is one on its own showing."""
-    if call.form is Form.OTHER or (call.form is Form.SENTENCES and not call.is_one_short_line) or call.follows_results:
+    if call.form is Form.OTHER:
+        return call.step.span.error is not None and Task.TITLE in call.tasks and not call.follows_results
+    if (call.form is Form.SENTENCES and not call.is_one_short_line) or call.follows_results:
         return False
     if call.form is Form.SENTENCES:
         # A title or a query may end with a full stop, but it is made of the user's words.

@@ -18,6 +18,7 @@ from tests.dialects.spans import (
     gaps,
     goals,
     loop,
+    oi,
     our_tool,
     ours,
     run,
@@ -176,6 +177,13 @@ def test_session_is_found_on_the_run_above_it_or_below_it(key):
     assert run(agent(model)).session == run(model).session == "s1"
 
 
+def test_id_that_pydantic_ai_generated_yields_to_the_applications():
+    generated = "019b76da-a800-7abc-8def-0123456789ab"
+    inner = agent(*loop(), attributes={"gen_ai.conversation.id": generated}, scope="pydantic-ai")
+
+    assert (run(span({"session.id": "s1"}, inner)).session, run(inner).session) == ("s1", generated)
+
+
 def test_run_names_its_release_and_the_model_that_answered():
     reply, title = chat([USER], RIGHT), chat([says("system", "Write a title for the chat."), USER], "Returns")
     reply[0]["attributes"] |= {"gen_ai.request.model": "large", "gen_ai.response.model": "large-2"}
@@ -228,6 +236,12 @@ def test_tool_results_and_prompt_in_an_agents_arguments_are_evidence():
 
     assert evidence(found) == [("prompt", "We ship free."), ("stock", "3 left"), ("policy", POLICY)]
     assert (found.unseen_replies, found.actions) == ((), 1)
+
+
+def test_history_in_a_traced_functions_arguments_makes_a_follow_up():
+    given = json.dumps({"args": [PLAIN], "kwargs": {}})
+
+    assert run(oi("AGENT", tool(POLICY), given=given, returned=ANSWER)).unseen_replies == (ANSWER,)
 
 
 def test_other_arguments_stay_the_goal():

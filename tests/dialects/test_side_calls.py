@@ -15,6 +15,7 @@ from tests.dialects.spans import (
     asks,
     chat,
     evidence,
+    gaps,
     loop,
     oi,
     our_tool,
@@ -150,8 +151,15 @@ def test_title_asked_for_at_the_end_of_the_same_conversation():
     assert answers(run(span({}, *loop(), chat(history, "Return window")))) == [ANSWER]
 
 
-def test_title_through_a_schema_call():
-    title = call("Write a title for the chat.", QUESTION, asks("ChatTitle", title="Return window"))
+@pytest.mark.parametrize("function", ["ChatTitle", "set_title"])
+def test_title_through_a_function_call(function):
+    title = call("Write a title for the chat.", QUESTION, asks(function, title="Return window"))
+
+    assert answers(run(span({}, *loop(), title))) == [ANSWER]
+
+
+def test_title_call_that_fails_hides_nothing():
+    title = call("Write a title for the chat.", QUESTION, "", error="timed out")
 
     assert answers(run(span({}, *loop(), title))) == [ANSWER]
 
@@ -199,7 +207,7 @@ def test_reply_that_could_be_either_is_judged_without_an_alert():
     verdict = ev.check(run(call("Fanya kazi yako.", "Marejesho huchukua muda gani?", "Muda wa marejesho Nairobi")))
 
     assert verdict.status != "unsupported"
-    assert "ev.ignore()" in verdict.run.gaps[0]
+    assert "ev.ignore()" in gaps(verdict.run)
 
 
 def test_span_or_agent_name_can_set_the_task():

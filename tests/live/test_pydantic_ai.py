@@ -121,6 +121,13 @@ def test_title_agent_beside_the_answer_gets_no_verdict(traced):
     assert (traced.verdict.status, traced.verdict.answer) == ("unsupported", WRONG)
 
 
+def test_requests_session_outranks_the_generated_conversation_id(traced):
+    with traced.tracer.start_as_current_span("POST /chat", attributes={"session.id": "chat-1"}):
+        agent_saying(LOOK_UP, RIGHT).run_sync(QUESTION)
+
+    assert traced.verdict.run.session == "chat-1"
+
+
 @pytest.mark.parametrize(("session", "status"), [("first", "supported"), ("other", "unverifiable")])
 def test_follow_up_with_only_the_text_of_the_first_turn(traced, session, status):
     agent = agent_saying(LOOK_UP, RIGHT, RIGHT)

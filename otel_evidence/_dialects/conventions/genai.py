@@ -49,6 +49,12 @@ def _role(span: Span) -> Role | None:
     return Role.MODEL if has_messages or any(event.name in _REPLY_EVENTS for event in span.events) else None
 
 
+def has_generated_session(span: Span) -> bool:
+    """Pydantic AI gives a run a new version 7 UUID if it has no other, which must not displace the application's id."""
+    session = str(span.attributes.get(names.SESSION))
+    return span.scope == "pydantic-ai" and len(session) == 36 and session[13:15] == "-7"
+
+
 def _on_event(key: str) -> Place:
     """An attribute that is on an event or a log record instead of the span."""
 
