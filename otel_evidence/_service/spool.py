@@ -50,7 +50,7 @@ class Spool:
 
     def __init__(self, store: Path, port: int, privacy: Privacy, *, is_new_store: bool) -> None:
         # The store holds the whole text whatever `content` says, and a run cannot be checked without it.
-        self._privacy = replace(privacy, content="full")
+        self._privacy = privacy if privacy.content == "full" else replace(privacy, content="full")
         self._secrets: dict[str, Secrets] = {}
         #: Whether spans that an earlier process took are not here.
         self.has_lost_spans = False
