@@ -59,4 +59,6 @@ $(VENV)/.test $(VENV)/.lint $(VENV)/.browser: $(VENV)/.%: pyproject.toml | $(BIN
 
 .venv-phoenix/.server: tests/backends/phoenix-server.txt | .venv-phoenix/bin/python
 	.venv-phoenix/bin/python -m pip install --quiet --no-compile --requirement $<
+	# Compiles only what the server imports, so that it starts sooner.
+	PHOENIX_TELEMETRY_ENABLED=false PHOENIX_WORKING_DIR=$(CURDIR)/.venv-phoenix/data .venv-phoenix/bin/python -c 'import phoenix.server.main'
 	touch $@

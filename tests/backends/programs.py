@@ -31,4 +31,4 @@ def run_program(*parts, **variables):
     done = subprocess.run(
         [sys.executable, "-c", source], env=clean_environment() | variables, capture_output=True, text=True, timeout=300
     )
-    assert done.returncode == 0, done.stderr
+    assert done.returncode == 0 and "otel_evidence failed" not in done.stderr, done.stderr

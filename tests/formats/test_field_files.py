@@ -1,7 +1,7 @@
 """Whole files of other producers get the right verdicts.
 
 Those in fixtures/field are model-written after the shapes of published logs. Those in fixtures/recorded were written
-by langsmith 0.18 and mlflow 3.19 for a scripted model, and have lost only what they said of the machine.
+by LangSmith 0.18, MLflow 3.19 and Phoenix 20.26 for a scripted model, less what they said of the machine.
 """
 
 import json
