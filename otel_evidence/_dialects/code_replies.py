@@ -7,7 +7,7 @@ from otel_evidence._dialects.parts import Part, Says
 _COMPUTED = "the agent's code computes its answer, which no span shows; instrument the agent's framework too"
 # The last block of a reply, whose end a stop sequence may have cut off.
 _CODE = re.compile(
-    r"(?:^```(?:py|python|tool_code)?[ \t]{0,9}\n|^<code>)(?P<code>.{1,50000}?)(?:```|</code>|\Z)", re.S | re.M
+    r"(?:^```(?:py|python|tool_code)?[ \t]{0,9}\n|^<code>)(?P<code>.{1,100000}?)(?:```|</code>|\Z)", re.S | re.M
 )
 _ENDINGS = ("", "<end_code>", "<end_action>")
 # A call at the start of a line. Not "def final_answer(" or a sentence about it.

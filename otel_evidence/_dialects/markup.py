@@ -19,8 +19,8 @@ _RELAYED = re.compile(
     r"\[\w{1,100}\] (?:said:|thought:|called tool `(?P<called>[^`]{1,200})` with parameters:"
     r"|`(?P<returned>[^`]{1,200})` tool returned result:)"
 )
-# A block of reasoning, closed or, at the very start, left open. Not a sentence that mentions the tag.
-_THINKING = re.compile(r"<(think|thinking|thought)>.{0,100000}?</\1>|\A\s{0,20}<think(?:ing)?>.{0,100000}", re.DOTALL)
+# A tag that opens or closes reasoning.
+_THINKING = re.compile(r"<(/?)(?:think|thinking|thought)>")
 # "User: " or "AI: " at the start of a line. Not "Agent: " or "Customer: ", which a pasted record may hold.
 _SPEAKER = re.compile(
     r"^[ *]{0,8}(?:user|human|用户|ユーザー|사용자|usuario|utilisateur|benutzer|пользователь"
@@ -64,11 +64,11 @@ def without_markup(parts: list[Part]) -> list[Part]:
 
 def without_thinking(text: str) -> str:
     """A chat template may open the block for the model, and a limit on tokens may leave it open."""
-    if "<" not in text:
-        return text
-    text, blocks = _THINKING.subn("", text)
-    *thoughts, said = text.split("</think>")
-    return said.strip() if blocks or thoughts else text
+    first, *rest = _THINKING.split(text)
+    tags = list(zip(rest[::2], rest[1::2], strict=True))
+    if not any(closes for closes, _ in tags):
+        return "" if tags and not first.strip() else text  # within a sentence, the tag is only mentioned
+    return "".join(["" if tags[0][0] else first, *(after for closes, after in tags if closes)]).strip()
 
 
 def _transcript(part: Part) -> list[Part]:

@@ -42,8 +42,16 @@ def find_side_calls(models: Sequence[Step], calls_ns: Sequence[int], returned: s
 
 
 def label_gap(model: Step) -> str | None:
-    """For a run with no tools: the gap to give it if its reply could as well be a title as a terse answer."""
-    return _MAY_BE_LABEL if _restates_in_few_words(Reply(model)) else None
+    """For a run with no tools: the gap to give it if its reply could as well be a label as a terse answer."""
+    call = Reply(model)
+    is_bare = call.form is Form.FIELDS or (call.form is Form.LABEL and call.word_count <= 3)
+    is_for_the_application = (
+        is_bare
+        and len(call.system) + len(call.said) < _MAX_CHAT_CHARS
+        and bool(call.system)
+        and not (side_tasks.asks_to_answer(call.system) or call.has_own_figure(call.system))
+    )
+    return _MAY_BE_LABEL if is_for_the_application or _restates_in_few_words(call) else None
 
 
 def is_hidden_by(earlier: Step, last: Step, calls_ns: Sequence[int]) -> bool:

@@ -64,6 +64,9 @@ _CHOOSE = _any_of("""
     choose select$ pick$ decide one_of$ rout(?:e|er|ing)$ wähle entscheide choisi elige escolh scegli kies wybierz
     выбер seç pilih chọn 选择 選擇 选出 路由 選んで 選択 선택
 """)
+_ANSWER = _any_of("""
+    answer help assist support context antwort beantwort répond contest ayud rispond отвеча ответ 回答 客服 助手 答え 답변
+""")
 _REWRITE = _any_of("""
     re-?writ rephras reformul paraphras condens expand convert turn_ umformul formulier umschreib réécri reescri
     reescrev riscriv riformul herschrijf przeformułuj переформул перепиш перефраз yeniden viết_lại
@@ -119,6 +122,10 @@ def tasks_in(system: str, requests: Sequence[str], names: Iterable[str]) -> set[
 def opens_with(instruction: str, *tasks: Task) -> bool:
     """Whether the first sentence of an instruction sets one of these tasks."""
     return any(task in tasks for sentence in _opening(instruction)[:1] for task in _tasks_of(sentence))
+
+
+def asks_to_answer(instruction: str) -> bool:
+    return _ANSWER.search(instruction) is not None
 
 
 def asks_to_choose(instruction: str) -> bool:

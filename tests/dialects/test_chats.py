@@ -1,9 +1,26 @@
 """A conversation of plain messages gives a run for each reply to the user."""
 
+import json
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from otel_evidence._dialects import is_chat_message, read_chat
-from tests.dialects.spans import ANSWER, POLICY, QUESTION, answers, errors, evidence, gaps, goals
+from tests.dialects.spans import (
+    ANSWER,
+    POLICY,
+    QUESTION,
+    answers,
+    chat,
+    errors,
+    evidence,
+    gaps,
+    goals,
+    ours,
+    runs,
+    span,
+)
 
 
 def said(role, content):
@@ -89,3 +106,33 @@ def test_long_log_keeps_its_prompt_and_newest_turns_and_says_so():
 )
 def test_other_records_are_not_messages(value):
     assert not is_chat_message(value)
+
+
+KEYS = st.sampled_from(
+    [
+        *("role", "content", "type", "text", "name", "arguments", "output", "tool_calls", "source", "audio"),
+        *("prompt", "args", "kwargs", "messages", "history", "data"),
+    ]
+)
+WORDS = st.sampled_from(
+    [
+        *("user", "assistant", "tool", "function_call", "function_call_output", "search_result", "server_tool_call"),
+        *("final_answer(x)", "<think>", "User: a\nAssistant: b", "Observation: 1", '{"title": 1}', "", "[{"),
+    ]
+)
+JSON = st.recursive(
+    st.none() | st.integers() | WORDS,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner, max_size=4),
+    max_leaves=8,
+)
+MESSAGES = st.lists(JSON | st.builds(said, st.sampled_from(["system", "user", "assistant", "tool"]), JSON), max_size=5)
+
+
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(MESSAGES)
+def test_any_messages_are_survived_in_a_log_in_arguments_and_on_a_span(messages):
+    decorated = ours("run", ours("final", text=ANSWER), text=json.dumps({"history": messages}))
+
+    found = [*read(*messages), *runs(decorated), *runs(span({}, chat(messages, "Shipped"), chat([], messages[-1:])))]
+
+    assert {type(event.text) for run in found for event in run.events} <= {str, type(None)}

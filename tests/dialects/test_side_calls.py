@@ -203,8 +203,14 @@ def test_title_prompt_does_not_lend_the_wrong_answer_support():
     assert evidence(run(decorated)) == [("policy", POLICY)]
 
 
-def test_reply_that_could_be_either_is_judged_without_an_alert():
-    verdict = ev.check(run(call("Fanya kazi yako.", "Marejesho huchukua muda gani?", "Muda wa marejesho Nairobi")))
+@pytest.mark.parametrize(("system", "reply"), [("Answer in one word.", "Sydney"), ("Be brief.", "14 days")])
+def test_terse_answer_with_no_evidence_has_no_excuse(system, reply):
+    assert gaps(run(call(system, QUESTION, reply))) == ""
+
+
+@pytest.mark.parametrize("reply", ["Muda wa marejesho ya Nairobi", "Malipo", '{"idara": "malipo"}'])
+def test_reply_that_could_be_either_is_judged_without_an_alert(reply):
+    verdict = ev.check(run(call("Fanya kazi yako.", "Marejesho huchukua muda gani?", reply)))
 
     assert verdict.status != "unsupported"
     assert "ev.ignore()" in gaps(verdict.run)
