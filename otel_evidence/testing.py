@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Self, Unpack
 from weakref import WeakKeyDictionary
 
 from opentelemetry import trace
@@ -12,6 +12,7 @@ from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanLimits, SpanProcessor, TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
+from otel_evidence._judging.settings import SharedOptions
 from otel_evidence._live.limits import Limits
 from otel_evidence._model import Status, Verdict
 from otel_evidence._processor.processor import EvidenceProcessor, running
@@ -30,8 +31,8 @@ _NOTHING_CHECKED = (
 class Evidence:
     """Collects the verdicts on the runs made inside its `with` block. It sends no alert and exports nothing.
 
-    It listens to `tracer_provider`, by default the global one, which it sets if there is none. If the application has
-    an `EvidenceProcessor`, runs are judged and redacted with that one's settings.
+    It listens to `tracer_provider`, by default the global one, which it sets if there is none. Runs are judged and
+    redacted with the given `options`, or else with those of the application's `EvidenceProcessor`.
 
     >>> import otel_evidence as ev
     >>> with Evidence() as evidence, ev.run():
@@ -39,13 +40,15 @@ class Evidence:
     >>> evidence.assert_supported()
     """
 
-    def __init__(self, *, tracer_provider: trace.TracerProvider | None = None) -> None:
-        self._provider = tracer_provider
+    def __init__(
+        self, *, tracer_provider: trace.TracerProvider | None = None, **options: Unpack[SharedOptions]
+    ) -> None:
+        self._provider, self._options = tracer_provider, options
         self._verdicts: list[Verdict] = []
         self._listening: tuple[_Switch, _Listener] | None = None
 
     def __enter__(self) -> Self:
-        switch, listener = _switch_on(self._provider or _global_provider()), _Listener(self._verdicts)
+        switch, listener = _switch_on(self._provider or _global_provider()), _Listener(self._verdicts, self._options)
         switch.connect(listener)
         self._listening = switch, listener
         return self
@@ -89,20 +92,19 @@ class _Listener(EvidenceProcessor):
     """One for each test, so that nothing is carried over. It checks every run, however many wait."""
 
     _is_applications = False
-    _copied: object = None
 
-    def __init__(self, verdicts: list[Verdict]) -> None:
+    def __init__(self, verdicts: list[Verdict], options: SharedOptions) -> None:
         quiet: Any = {"alerts": (), "store": "", "tracer_provider": trace.NoOpTracerProvider(), "trace_url": ""}
         limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize)
-        super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet)
+        super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet | options)
+        self._follows_application = not options
         self.open_spans: set[int] = set()
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        for other in running():  # the application may call `setup` at any point in the test
-            if other._settings is not self._copied:
-                self._copied, self._runs.ignore = other._settings, other._settings.ignore
-                self._outputs = self._outputs._replace(settings=replace(other._settings, trace_url=""))
-            break
+        # The application may call `setup` at any point in the test.
+        for other in running()[:1] if self._follows_application else ():
+            self._outputs = self._outputs._replace(settings=replace(other._settings, trace_url=""))
+            self._runs.ignore = other._settings.ignore
         self.open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
 

@@ -53,7 +53,7 @@ class Worker(Generic[T]):
         self._queue: deque[tuple[T, int]] = deque()  # a batch stays here until it has been handled
         #: How many items were ever taken in, how many of those were handled or dropped, and the size of the rest.
         self.queued = self.finished = self.bytes = 0
-        self._awaited = 0
+        self._awaited = self._successes = 0
         self._thread: threading.Thread | None = None
         self._batch_at = self._chore_at = self._pause_until = math.inf
 
@@ -85,23 +85,21 @@ class Worker(Generic[T]):
     def flush(self, timeout_s: float, *, up_to: int | None = None, while_moving: bool = False) -> bool:
         """Waits for the items that are there now, or that were when `queued` was `up_to`. False if time ran out.
 
-        With `while_moving`, the timeout starts again whenever an item was finished within it.
+        With `while_moving`, the timeout starts again if a batch was handled within it, and `handle` did not say False.
         """
-        awaited = self.queued if up_to is None else up_to
-        while (before := self.finished) < awaited:
-            if not self._wait(awaited, timeout_s) and not (while_moving and self.finished > before):
-                return False
-        return True
-
-    def _wait(self, awaited: int, timeout_s: float) -> bool:
+        awaited, successes = self.queued if up_to is None else up_to, self._successes
         with self._lock:
             self._awaited = max(self._awaited, awaited)
             if self.finished >= awaited or self.is_current():
                 return self.finished >= awaited
-            if self._start() or timeout_s <= 0:
-                return self._changed.wait_for(lambda: self.finished >= awaited, min(timeout_s, threading.TIMEOUT_MAX))
-            self._thread = threading.current_thread()
-        self._work(until=time.monotonic() + timeout_s)  # no thread can start, so the caller does the work
+            if self._start():
+                self._changed.wait_for(lambda: self.finished >= awaited, min(timeout_s, threading.TIMEOUT_MAX))
+            elif timeout_s > 0:
+                self._thread = threading.current_thread()
+        if self.is_current():  # no thread can start, so the caller does the work
+            self._work(until=time.monotonic() + timeout_s)
+        if while_moving and self._successes > successes:
+            return self.flush(timeout_s, up_to=awaited, while_moving=True)
         return self.finished >= awaited
 
     def pause(self, wait_s: float) -> bool:
@@ -172,7 +170,7 @@ class Worker(Generic[T]):
                 return True
         try:
             if batch:
-                self._handle(batch)
+                self._successes += self._handle(batch) is not False
             elif self._chore():
                 self.wake()
         except Exception:

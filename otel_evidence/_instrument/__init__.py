@@ -1,6 +1,6 @@
 """User code becomes spans."""
 
-from otel_evidence._instrument.api import action, bind, final, ignore, observe, run
-from otel_evidence._instrument.decorators import agent, tool
+from otel_evidence._instrument.api import action, bind, final, observe, run
+from otel_evidence._instrument.decorators import agent, ignore, tool
 
 __all__ = ["action", "agent", "bind", "final", "ignore", "observe", "run", "tool"]

@@ -4,39 +4,23 @@ import functools
 import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, Generic, ParamSpec, TypeVar, overload
+from typing import Any, ParamSpec, TypeVar
 
 from opentelemetry import context
 
 from otel_evidence._health import report_bug
 from otel_evidence._instrument import orphans, recordings
 from otel_evidence._instrument.actions import ActionRecording, record_observation
-from otel_evidence._instrument.recordings import IgnoredRecording, Recording
 from otel_evidence._instrument.runs import RunRecording, record_final
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
-from otel_evidence._instrument.wrappers import wrap
 from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
 P = ParamSpec("P")
 T = TypeVar("T")
-F = TypeVar("F", bound=Callable[..., Any])
 
 
-class RunHandle:
-    """What `run` yields."""
-
-    def __init__(self, recording: RunRecording) -> None:
-        self._recording = recording
-
-    def stop(self, reason: str) -> None:
-        """Says why the run ends, such as "max_steps". The block itself goes on."""
-        self._recording.run.reason = label(reason)
-
-
-def run(
-    goal: object = None, *, run_id: object = None, session: object = None
-) -> AbstractContextManager[RunHandle, None]:
+def run(goal: object = None, *, run_id: object = None, session: object = None) -> RunRecording:
     """One run: `agent` for code that is not one function. Give its answer to `final`.
 
     Runs with the same `session` are turns of one conversation, and earlier tool results count as evidence.
@@ -44,18 +28,17 @@ def run(
     >>> with run("How long do refunds take?") as current:
     ...     current.stop("max_steps")
     """
-    recording = RunRecording("run", None if run_id is None else label(run_id), named=False, session=session)
-    return _Block(recording, goal, RunHandle(recording))
+    return RunRecording("run", goal, None if run_id is None else label(run_id), named=False, session=session)
 
 
-def action(source: str, *, call_id: object = None, arguments: object = None) -> AbstractContextManager[None, None]:
+def action(source: str, *, call_id: object = None, arguments: object = None) -> AbstractContextManager[object, None]:
     """One request to `source`. Give what comes back to `observe`; an exception is recorded as a failed call.
 
     >>> with action("policy", call_id="call_1", arguments={"topic": "refund"}):
     ...     observe("退款7天")
     '退款7天'
     """
-    return _Block(ActionRecording(label(source), None if call_id is None else label(call_id)), arguments, None)
+    return ActionRecording(label(source), arguments, None if call_id is None else label(call_id))
 
 
 def observe(
@@ -131,19 +114,6 @@ def bind(function: Callable[P, T]) -> Callable[P, T]:
     return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)  # type: ignore[return-value]
 
 
-@overload
-def ignore() -> "_Ignored": ...
-@overload
-def ignore(function: F, /) -> F: ...
-def ignore(function: Any = None, /) -> Any:
-    """A block or a decorator inside which model calls are neither answers nor evidence. Tool results still count.
-
-    >>> with ignore():
-    ...     title = "Refund policy"  # as a model names the chat
-    """
-    return _Ignored() if function is None else _Ignored()(function)
-
-
 def citations(source: object, call_id: object) -> dict[str, Any]:
     """What an answer cites, as attributes."""
     return {
@@ -153,37 +123,3 @@ def citations(source: object, call_id: object) -> dict[str, Any]:
         for key, cited in ((names.SOURCE, source), (names.CALL_ID, call_id))
         if cited
     }
-
-
-class _Block(Generic[T]):
-    def __init__(self, recording: Recording, given: object, handle: T) -> None:
-        self._recording = recording
-        self._given = given
-        self._handle = handle
-
-    def __enter__(self) -> T:
-        self._before = self._recording.open(lambda: self._given)
-        context.attach(self._recording.context)
-        return self._handle
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        # A generator may be closed from another task or thread, whose context is not ours to change.
-        if recordings.current() is self._recording:
-            context.attach(self._before)
-        self._recording.close(error=error)
-
-
-class _Ignored(_Block[None]):
-    def __init__(self) -> None:
-        super().__init__(IgnoredRecording(), None, None)
-
-    def __call__(self, function: F) -> F:
-        if isinstance(function, staticmethod | classmethod):
-            return type(function)(self(function.__func__))
-
-        def begin(*_: object) -> Recording:
-            recording = IgnoredRecording()
-            recording.open(lambda: None)
-            return recording
-
-        return wrap(function, begin)  # type: ignore[return-value]

@@ -1,16 +1,20 @@
-"""`agent` and `tool`."""
+"""`agent`, `tool` and `ignore`."""
 
 import inspect
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeVar, overload
+from typing import Any, TypeVar, cast, overload
+
+from opentelemetry.context import Context, set_value
 
 from otel_evidence._health import kind_and_place, warn_once
 from otel_evidence._instrument.actions import ActionRecording
 from otel_evidence._instrument.recordings import Recording
 from otel_evidence._instrument.runs import RunRecording
-from otel_evidence._instrument.wrappers import Begin, wrap
-from otel_evidence._instrument.writer import label
+from otel_evidence._instrument.wrappers import Recorder, wrap
+from otel_evidence._instrument.writer import SpanWriter, label
+from otel_evidence._live.shared import IGNORED
+from otel_evidence._model import names
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
 Session = str | Callable[..., object] | None
@@ -31,7 +35,7 @@ def agent(function: Any = None, /, *, name: str | None = None, session: Session 
     >>> support("Where is it?")
     'Which order do you mean?'
     """
-    return _decorate(function, name, "agent", partial(_begin_run, session))
+    return _decorate(function, name, "agent", partial(_run_recorder, session))
 
 
 @overload
@@ -47,55 +51,66 @@ def tool(function: Any = None, /, *, source: str | None = None) -> Any:
     >>> lookup("refund")
     '退款7天'
     """
-    return _decorate(function, source, "tool", _begin_action)
+    return _decorate(function, source, "tool", _action_recorder)
 
 
-def _decorate(function: Any, name: str | None, decorator: str, begin: Callable[[Any, str], Begin]) -> Any:
+@overload
+def ignore() -> "_Ignored": ...
+@overload
+def ignore(function: F, /) -> F: ...
+def ignore(function: Any = None, /) -> Any:
+    """A block or a decorator inside which model calls are neither answers nor evidence. Tool results still count.
+
+    >>> with ignore():
+    ...     title = "Refund policy"  # as a model names the chat
+    """
+    return _Ignored() if function is None else _Ignored()(function)
+
+
+class _Ignored(Recording):
+    def __call__(self, function: F) -> F:
+        return cast(F, _decorate(function, None, "ignore", lambda *_: lambda *_: _Ignored()))
+
+    def _start(self, outer: Recording | None, before: Context) -> None:
+        self.run, self.writer = (outer.run, outer.writer) if outer else (None, SpanWriter())
+        self.attributes, self.context = {names.IGNORE: True}, set_value(IGNORED, True, before)
+        self.span = self.writer.start("ignore", self.attributes, before)
+
+
+def _decorate(function: Any, name: str | None, decorator: str, recorder: Callable[[Any, str], Recorder]) -> Any:
     if function is None:
-        return lambda function: _decorate(function, name, decorator, begin)
+        return lambda function: _decorate(function, name, decorator, recorder)
     if isinstance(function, staticmethod | classmethod):
-        return type(function)(_decorate(function.__func__, name, decorator, begin))
+        return type(function)(_decorate(function.__func__, name, decorator, recorder))
     if not callable(function) or isinstance(function, type):
-        keyword = "source" if decorator == "tool" else "name"
-        raise TypeError(
-            f"@{decorator} goes on a function, not {function!r}; to name it, use @{decorator}({keyword}=...)"
-        )
+        hint = {"tool": "; to name it, use @tool(source=...)", "agent": "; to name it, use @agent(name=...)"}
+        raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint.get(decorator, '')}")
     shown = label(name or getattr(getattr(function, "func", function), "__name__", type(function).__name__))
-    return wrap(function, begin(function, shown))
+    return wrap(function, recorder(function, shown))
 
 
-def _begin_action(function: Callable[..., Any], source: str) -> Begin:
+def _action_recorder(function: Callable[..., Any], source: str) -> Recorder:
     name_arguments = _namer(function)
-
-    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
-        recording = ActionRecording(source)
-        recording.open(lambda: name_arguments(args, kwargs))
-        return recording
-
-    return begin
+    return lambda args, kwargs: ActionRecording(source, name_arguments(args, kwargs))
 
 
-def _begin_run(session: Session, function: Callable[..., Any], name: str) -> Begin:
+def _run_recorder(session: Session, function: Callable[..., Any], name: str) -> Recorder:
     name_arguments = _namer(function)
-    if isinstance(session, str):
+    if session is not None and not callable(session):
         parameters = inspect.signature(function).parameters
         if session not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            raise TypeError(f"session={session!r} must name an argument of {name}; for a fixed id, use ev.run")
-    elif session is not None and not callable(session):
-        raise TypeError(f"session must be the name of an argument or a callable, not {type(session).__name__}")
+            raise TypeError(f"session must be a callable or name an argument of {name}, and {session!r} does not")
 
-    def begin(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
-        given = name_arguments(args, kwargs)
+    def recording(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
+        goal = name_arguments(args, kwargs)
         try:
-            found = given.pop(session, None) if isinstance(session, str) else session and session(*args, **kwargs)
-            recording = RunRecording(name, named=True, session=found)
+            found = session(*args, **kwargs) if callable(session) else session and goal.pop(session, None)
+            return RunRecording(name, goal, named=True, session=found)
         except Exception as error:
             warn_once(f"the session of {name} could not be read ({kind_and_place(error)})")
-            recording = RunRecording(name, named=True)
-        recording.open(lambda: given)
-        return recording
+            return RunRecording(name, goal, named=True)
 
-    return begin
+    return recording
 
 
 def _namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:

@@ -1,9 +1,9 @@
 """A run or an action while it is under way. No public method of a recording raises into the host."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
@@ -11,8 +11,7 @@ from opentelemetry.context import Context
 from otel_evidence._health import count_loss, report_bug
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured
-from otel_evidence._instrument.writer import Failure, SpanWriter, keep, keep_error
-from otel_evidence._live.shared import IGNORED
+from otel_evidence._instrument.writer import SpanWriter, keep
 from otel_evidence._model import names
 
 # In the OTel context, so that whatever carries the current span to a task or thread carries this too.
@@ -39,7 +38,7 @@ class RunState:
 
 
 class Recording:
-    """Call `open`, make `context` current while the host's code runs, and call `close`."""
+    """A `with` block. Or call `open`, make `context` current while the host's code runs, and call `close`."""
 
     span: trace.Span = trace.INVALID_SPAN
     run: RunState | None = None
@@ -50,15 +49,14 @@ class Recording:
     writer: SpanWriter
     attributes: dict[str, Any]
 
-    def open(self, given: Callable[[], object]) -> Context:
-        """Starts the span, and returns the context from before. `given` makes the goal or the arguments."""
+    def open(self) -> Self:
         self.context = before = context.get_current()
         try:
-            self.span = self._start(before.get(_KEY), before, given)  # type: ignore[arg-type]
-            self.context = Context({**before, _SPAN_KEY: self.span, _KEY: self})
+            self._start(before.get(_KEY), before)  # type: ignore[arg-type]
+            self.context = Context({**self.context, _SPAN_KEY: self.span, _KEY: self})
         except Exception:
             report_bug("starting a span")
-        return before
+        return self
 
     def add_chunk(self, chunk: object) -> None:
         """Takes what a generator has yielded."""
@@ -70,38 +68,31 @@ class Recording:
         """Ends the span. `result` is what the function returned, if there was a function and it did."""
         try:
             if self.span.is_recording():
-                ending: tuple[dict[str, Any] | None, Failure | None] = (None, None)
                 try:
-                    ending = self._finish(result, error)
+                    self._finish(result, error)
                 finally:
-                    self.writer.end(self.span, *ending)
+                    self.writer.end(self.span, self.attributes)
         except Exception:
             report_bug("ending a span")
         # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
         self.context = _NO_CONTEXT
 
-    def _start(self, outer: "Recording | None", before: Context, given: Callable[[], object]) -> trace.Span:
+    def __enter__(self) -> Self:
+        self._before = context.get_current()
+        context.attach(self.open().context)
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        # A generator may be closed from another task or thread, whose context is not ours to change.
+        if current() is self:
+            context.attach(self._before)
+        self.close(error=error)
+
+    def _start(self, outer: "Recording | None", before: Context) -> None:
         raise NotImplementedError
 
-    def _finish(
-        self, result: tuple[object, ...], error: BaseException | None
-    ) -> tuple[dict[str, Any] | None, Failure | None]:
-        """Returns the attributes, if the span has yet to show their content, and the failure."""
-        return None, None
-
-
-class IgnoredRecording(Recording):
-    """A span below which model calls are neither answers nor evidence. Tools stay part of the run."""
-
-    def open(self, given: Callable[[], object]) -> Context:
-        before = super().open(given)
-        self.context = context.set_value(IGNORED, True, self.context)
-        return before
-
-    def _start(self, outer: Recording | None, before: Context, given: Callable[[], object]) -> trace.Span:
-        self.run, self.writer = (outer.run, outer.writer) if outer else (None, SpanWriter())
-        self.attributes = {names.IGNORE: True}
-        return self.writer.start("ignore", self.attributes, before)
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+        pass
 
 
 def current() -> Recording | None:
@@ -109,20 +100,15 @@ def current() -> Recording | None:
 
 
 def record(
-    recording: Recording | None,
-    name: str,
-    attributes: dict[str, Any],
-    parent: Context | None,
-    content: Captured,
-    error: BaseException | None = None,
+    recording: Recording | None, name: str, attributes: dict[str, Any], parent: Context | None, content: Captured
 ) -> None:
     """Records an observation or an answer as a span of its own."""
     if recording is not None and recording.run is not None and recording.run.run_id:
         attributes[names.RUN_ID] = recording.run.run_id
     if content.gap:
         count_loss("unreadable_value")
+    attributes[names.OUTPUT_TYPE] = "text"
     writer = recording.writer if recording else SpanWriter()
-    span = writer.start(name, attributes, parent)
-    if span.is_recording():
+    if (span := writer.start(name, attributes, parent)).is_recording():
         keep(attributes, content)
-        writer.end(span, attributes, None if error is None else keep_error(attributes, error, stack=False))
+        writer.end(span, attributes)

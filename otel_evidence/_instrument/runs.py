@@ -1,7 +1,6 @@
 """A run, and its answers."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 from opentelemetry import trace
@@ -11,7 +10,7 @@ from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, RunState, record
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture_answer, capture_given
-from otel_evidence._instrument.writer import Failure, SpanWriter, keep, keep_error
+from otel_evidence._instrument.writer import SpanWriter, failure_of, keep, label
 from otel_evidence._model import names
 
 
@@ -20,35 +19,40 @@ class RunRecording(Recording):
 
     run: RunState
 
-    def __init__(self, name: str, run_id: str | None = None, *, named: bool, session: object = None) -> None:
+    def __init__(
+        self, name: str, goal: object, run_id: str | None = None, *, named: bool, session: object = None
+    ) -> None:
         self.run = RunState(run_id)
         self.writer = SpanWriter()
         self.attributes = {names.KIND: names.RUN_KIND, names.OPERATION: "invoke_agent", names.AGENT_NAME: name}
         if session is not None and (session_id := str(session)):
             self.attributes[names.SESSION] = session_id
-        self._named = named
+        self._goal, self._named = goal, named
         self._nested = False
         self._orphan_before = orphans.latest
 
-    def _start(self, outer: Recording | None, before: Context, given: Callable[[], object]) -> trace.Span:
+    def stop(self, reason: str) -> None:
+        """Says why the run ends, such as "max_steps". The block itself goes on."""
+        self.run.reason = label(reason)
+
+    def _start(self, outer: Recording | None, before: Context) -> None:
         outer_run = outer.run if outer and outer.run and not outer.run.closed else None
         if outer and outer_run:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
             self.run.call_numbers, self.writer = outer_run.call_numbers, outer.writer
         name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
-        span = self.writer.start(name, self.attributes, before)
+        span = self.span = self.writer.start(name, self.attributes, before)
         if not span.is_recording():
-            return span
+            return
         if outer_run and isinstance(outer, RunRecording):
             # Other spans in between may be a framework's tool call, and only a processor can see those.
             self._nested = outer.span is trace.get_current_span(before) or self.writer.is_nested(span)
             self.run = outer_run if self._nested else self.run
         self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
         self.attributes[names.RUN_ID] = self.run.run_id
-        self._keep_goal(span, given())
-        return span
+        self._keep_goal(self._goal)
 
-    def _keep_goal(self, span: trace.Span, given: Any) -> None:
+    def _keep_goal(self, given: Any) -> None:
         """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
         if given is None or (self._named and not given):
             return
@@ -56,14 +60,14 @@ class RunRecording(Recording):
             [(name, value)] = given.items()
             given = value if type(value) is str and not self.writer.hides_field(name) else given
         keep(self.attributes, Captured(capture_given(given) or ""))
-        self.writer.learn_secrets(span, self.attributes)
+        self.writer.learn_secrets(self.attributes)
 
     def add_chunk(self, chunk: object) -> None:
         if self.span.is_recording():
             self.chunks = self.chunks or Chunks(answer=True)
             self.chunks.add(chunk)
 
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> tuple[dict[str, Any], Failure | None]:
+    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
         run = self.run
         if self.chunks is not None:
             answer = self.chunks.read(finished=error is None)
@@ -82,7 +86,8 @@ class RunRecording(Recording):
             self.attributes[names.OBSERVATIONS] = run.observations
             if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
                 self.attributes[names.STOP_REASON] = reason
-        return self.attributes, keep_error(self.attributes, error, stack=True) if isinstance(error, Exception) else None
+        if isinstance(error, Exception):
+            self.attributes.update(failure_of(error, stack=True))
 
 
 def record_final(
@@ -92,7 +97,7 @@ def record_final(
         recording.run.last_answer, recording.run.passed_up = answer, NOTHING
         for stream in list(recording.run.streams):
             stream.flush()
-    record(recording, "final", {names.KIND: "final", names.OUTPUT_TYPE: "text", **cited}, parent, answer)
+    record(recording, "final", {names.KIND: "final", **cited}, parent, answer)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:

@@ -10,7 +10,6 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from itertools import islice
-from json.encoder import encode_basestring
 from pathlib import PurePath
 from types import MappingProxyType
 from typing import Any, NamedTuple, cast
@@ -22,7 +21,6 @@ _MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, UUID, PurePath, timedelta, complex, BaseException)
 _JSON = (dict, list, tuple, int, float)
 _LISTS: tuple[Any, ...] = (list, tuple, set, frozenset, deque, range, KeysView, ValuesView, ItemsView)
-_c_encoder = getattr(json.encoder, "c_make_encoder", None)
 
 
 class Captured(NamedTuple):
@@ -116,11 +114,7 @@ def _refuse(_: object) -> None:
 
 
 # orjson is faster, but notices a cycle only at its depth limit, with hundreds of copies of the value in memory.
-def _encode(value: object) -> str:
-    if _c_encoder is None:
-        return json.dumps(value, ensure_ascii=False, default=_refuse)
-    # What that line comes to, without the layers of Python that take as long as a small value does.
-    return "".join(_c_encoder({}, _refuse, encode_basestring, None, ": ", ", ", False, False, True)(value, 0))
+_encode = json.JSONEncoder(ensure_ascii=False, default=_refuse).encode
 
 
 class _Walk:

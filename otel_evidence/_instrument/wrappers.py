@@ -10,23 +10,24 @@ from opentelemetry import context
 
 from otel_evidence._instrument.recordings import Recording, current
 
-Begin = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
+#: Makes the recording for a call with these arguments.
+Recorder = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 
-def wrap(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
-    """Runs each call of `function` in the recording that `begin` opens for its arguments."""
+def wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
+    """Runs each call of `function` inside a recording of its own."""
     kinds = (
         (inspect.isasyncgenfunction, _async_generator),
         (inspect.isgeneratorfunction, _generator),
         (inspect.iscoroutinefunction, _coroutine),
     )
     make = next((make for is_kind, make in kinds if is_kind(function) or is_kind(type(function).__call__)), _plain)
-    return functools.wraps(function)(make(function, begin))
+    return functools.wraps(function)(make(function, recorder))
 
 
-def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _plain(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        recording = begin(args, kwargs)
+        recording = recorder(args, kwargs).open()
         token = context.attach(recording.context)
         try:
             result = function(*args, **kwargs)
@@ -41,9 +42,9 @@ def _plain(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
     return call
 
 
-def _coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _coroutine(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> Any:
-        recording = begin(args, kwargs)
+        recording = recorder(args, kwargs).open()
         try:
             with _Step(recording):
                 result = await function(*args, **kwargs)
@@ -56,10 +57,10 @@ def _coroutine(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]
     return call
 
 
-def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _generator(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         generator = function(*args, **kwargs)
-        recording = begin(args, kwargs)
+        recording = recorder(args, kwargs).open()
         step = _Step(recording)
         resume, sent = generator.send, None
         try:
@@ -85,10 +86,10 @@ def _generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]
     return call
 
 
-def _async_generator(function: Callable[..., Any], begin: Begin) -> Callable[..., Any]:
+def _async_generator(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         generator = function(*args, **kwargs)
-        recording = begin(args, kwargs)
+        recording = recorder(args, kwargs).open()
         step = _Step(recording)
         pending = _first_step(generator)
         try:

@@ -25,11 +25,9 @@ _MAX_FRAMES = 30
 _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION})
 # What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
 _AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
-_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR}
+_TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
+_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, _MESSAGE, _STACK}
 _SHED = "the process was overloaded, so the text was left off the span"
-
-#: An exception's type and message, and its stack if the span is to show that.
-Failure = tuple[str, str, str | None]
 
 
 class SpanWriter:
@@ -65,20 +63,17 @@ class SpanWriter:
             self._secrets = shared.secrets_of(first.trace_id) if self._processors else Secrets()
         return span
 
-    def show(self, span: Span, attributes: dict[str, Any]) -> None:
-        """Puts the content on a span that stays open, so that its secrets are known before the spans below it leave."""
-        self._later(span, partial(self._show, span, attributes.copy()), attributes)
+    def learn_secrets(self, attributes: dict[str, Any]) -> None:
+        """For a span that stays open: the secrets in its text must be known before the spans below it leave."""
+        if text := attributes.get(names.TEXT):
+            self._later(partial(self._shown, text), text)
 
-    def learn_secrets(self, span: Span, attributes: dict[str, Any]) -> None:
-        self._later(span, partial(self._shown, attributes[names.TEXT]), attributes)
-
-    def end(self, span: Span, attributes: dict[str, Any] | None, failure: Failure | None = None) -> None:
-        """`attributes` is None if the span shows its content already."""
+    def end(self, span: Span, attributes: dict[str, Any]) -> None:
         end_ns = self._now_ns()
-        if not self._later(span, partial(self._finish, span, attributes, failure, end_ns), attributes):
-            if failure:
-                span.set_status(StatusCode.ERROR, failure[0])
-            span.end(end_ns)
+        if not self._later(partial(self._finish, span, attributes, end_ns), attributes.get(names.TEXT, "")):
+            count_loss("span_text_shed")
+            labels = {key: value for key, value in attributes.items() if key not in _SPECIAL}
+            self._finish(span, labels | {names.GAP: _SHED}, end_ns)
         for processor in self._processors:
             processor._end_own(span, end_ns)
 
@@ -90,53 +85,31 @@ class SpanWriter:
         """Whether a value is redacted for having this name."""
         return _hides_field(name, self._privacy)
 
-    def _later(self, span: Span, job: partial[Any], attributes: dict[str, Any] | None) -> bool:
+    def _later(self, job: partial[Any], text: str) -> bool:
         """False if the worker has no room. With no processor nobody would wait for it at exit, so we do the job."""
-        if not self._processors:
-            job()
-        elif not shared.span_worker.put(job, len(attributes.get(names.TEXT, "")) if attributes else 0):
-            span.set_attributes(_plain(attributes or {}))
-            if attributes and names.TEXT in attributes:
-                count_loss("span_text_shed")
-                span.set_attribute(names.GAP, _SHED)
-            return False
+        if self._processors:
+            return shared.span_worker.put(job, len(text))
+        job()
         return True
 
-    def _finish(self, span: Span, attributes: dict[str, Any] | None, failure: Failure | None, end_ns: int) -> None:
+    def _finish(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
         try:
-            if attributes is not None:
-                self._show(span, attributes)
-            if failure is not None:
-                self._show_failure(span, failure, end_ns)
+            shown = {key: value for key, value in attributes.items() if key not in _SPECIAL}
+            for key in _LABELS.intersection(attributes):
+                value = attributes[key]
+                shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
+            if (text := attributes.get(names.TEXT)) is not None:
+                shown[names.TEXT], length = span_text(text, self._privacy, self._secrets)
+                shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
+            if kind := attributes.get(_TYPE):
+                shown[names.ERROR] = self._shown(attributes.get(names.ERROR, "")) or kind
+                span.set_status(StatusCode.ERROR, shown[names.ERROR])
+            if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
+                event = {key: part for key in (_MESSAGE, _STACK) if (part := self._shown(attributes[key]))}
+                span.add_event("exception", {"exception.type": attributes[_TYPE], **event}, end_ns)
+            span.set_attributes({key: value for key, value in shown.items() if value is not None})
         finally:
             span.end(end_ns)
-
-    def _show(self, span: Span, attributes: dict[str, Any]) -> None:
-        shown = _plain(attributes)
-        for key in _LABELS.intersection(attributes):
-            value = attributes[key]
-            shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
-        if (text := attributes.get(names.TEXT)) is not None:
-            capped, length = span_text(text, self._privacy, self._secrets)
-            shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
-            if capped is not None:
-                shown[names.TEXT] = capped
-        if shown and span.is_recording():
-            span.set_attributes(shown)
-
-    def _show_failure(self, span: Span, failure: Failure, end_ns: int) -> None:
-        """Like the SDK's `record_exception`, which would copy the message to the span as it is."""
-        kind, message, stack = failure
-        shown = self._shown(_summary(kind, message)) or kind
-        span.set_attributes({names.ERROR: shown, "error.type": kind})
-        span.set_status(StatusCode.ERROR, shown)
-        if stack is not None:
-            event = {
-                "exception.type": kind,
-                "exception.message": self._shown(message),
-                "exception.stacktrace": self._shown(stack + _summary(kind, message)),
-            }
-            span.add_event("exception", {key: value for key, value in event.items() if value}, end_ns)
 
     def _shown(self, text: str) -> str | None:
         return span_text(text, self._privacy, self._secrets)[0]
@@ -159,15 +132,18 @@ def keep(attributes: dict[str, Any], content: Captured) -> None:
             count_loss("text_too_long")
 
 
-def keep_error(attributes: dict[str, Any], error: BaseException, *, stack: bool) -> Failure:
-    """Reads the exception at once: kept for later, it would keep the host's frames alive."""
+def failure_of(error: BaseException, *, stack: bool) -> dict[str, str]:
+    """An exception as raw attributes. Kept for later, it would keep the host's frames alive."""
     kind = type(error).__name__
     try:
         message = str(error)[:MAX_TEXT_CHARS]
     except Exception:
         message = ""
-    attributes[names.ERROR] = _summary(kind, message)
-    return kind, message, "".join(traceback.format_tb(error.__traceback__, -_MAX_FRAMES)) if stack else None
+    failure = {_TYPE: kind, names.ERROR: f"{kind}: {message}" if message else kind}
+    if stack:
+        frames = "".join(traceback.format_tb(error.__traceback__, -_MAX_FRAMES))
+        failure |= {_MESSAGE: message, _STACK: frames + failure[names.ERROR]}
+    return failure
 
 
 def label(value: object) -> str:
@@ -176,27 +152,13 @@ def label(value: object) -> str:
     return text if text.isidentifier() and len(text) < 20 else redact_text(text, _CREDENTIALS_ONLY)[:_MAX_LABEL_CHARS]
 
 
-def _plain(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Those that need no redaction, and that the span did not start with."""
-    return {key: value for key, value in attributes.items() if key not in _SPECIAL}
-
-
-def _summary(kind: str, message: str) -> str:
-    return f"{kind}: {message}" if message else kind
-
-
 @lru_cache(maxsize=256)
 def _hides_field(name: str, privacy: Privacy) -> bool:
     sample = f'{{"{name}": "a1b2c3d4"}}'
     return redact_text(sample, privacy) != sample
 
 
-_cached: tuple[TracerProvider, Tracer] | None = None
-
-
+@lru_cache(maxsize=1)
 def _tracer_of(provider: TracerProvider) -> Tracer:
-    # Asking for a tracer takes 13 µs, and the global provider may be set at any time.
-    global _cached
-    if _cached is None or _cached[0] is not provider:
-        _cached = (provider, provider.get_tracer(names.SCOPE))
-    return _cached[1]
+    """Asking for a tracer takes 13 µs, and the global provider may be set at any time."""
+    return provider.get_tracer(names.SCOPE)

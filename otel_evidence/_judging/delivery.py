@@ -88,7 +88,7 @@ class Delivery:
         outboxes = self._sinks + self._alerts
         for outbox in outboxes:
             outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
-        delivered = [outbox.close(deadline, timeout_s) for outbox in outboxes]
+        delivered = [outbox.close(max(deadline - time.monotonic(), timeout_s / 4)) for outbox in outboxes]
         return all(delivered)
 
     def _at_exit(self) -> None:
@@ -118,7 +118,6 @@ class _Outbox:
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)
         self.worker: Worker[Verdict] = Worker(role, self._deliver, max_items=max_verdicts, max_bytes=max_chars)
-        self._delivered = 0
         self._forget_loop()
         after_fork(self._forget_loop)
 
@@ -127,11 +126,8 @@ class _Outbox:
         if not self.worker.put(verdict, chars):
             self._lose("queue_full", "its queue is full")
 
-    def close(self, deadline: float, stall_s: float) -> bool:
-        """Waits past the deadline for a target that is slow but works."""
-        wait_s, delivered, awaited = deadline - time.monotonic(), self._delivered, self.worker.queued
-        while not self.worker.flush(wait_s) and delivered < self._delivered and self.worker.finished < awaited:
-            wait_s, delivered = stall_s, self._delivered
+    def close(self, stall_s: float) -> bool:
+        self.worker.flush(stall_s, while_moving=True)
         if lost := self.worker.close(0):
             self._lose("shutdown", "it had not finished at shutdown", lost)
         else:  # otherwise a call may still be running
@@ -145,15 +141,16 @@ class _Outbox:
     def _forget_loop(self) -> None:
         self._loop: AbstractEventLoop | None = None
 
-    def _deliver(self, batch: list[Verdict]) -> None:
+    def _deliver(self, batch: list[Verdict]) -> bool:
         verdict = without_text(batch[0]) if self._hides_text else batch[0]
         try:
             retry(lambda: self._call(verdict), self.worker.pause, self._backoff_s)
-            self._delivered += 1
+            return True
         except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
             # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.
             if self.worker.is_current():
                 self._lose("failed", str(error) if isinstance(error, DeliveryError) else kind_and_place(error))
+            return False
 
     def _call(self, verdict: Verdict) -> None:
         if isinstance(result := self._target(verdict), Awaitable):

@@ -14,6 +14,7 @@ from otel_evidence._model import Span, SpanEvent, names
 
 # What an SDK span with a few short attributes occupies, measured with tracemalloc.
 _SPAN_BYTES = 3000
+_BORROWED = {names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.TOOL_CALL_ID, names.OUTPUT_TYPE}
 
 
 class Node:
@@ -94,7 +95,9 @@ class Node:
             record.scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
             if record.error is None and span.status.status_code is StatusCode.ERROR:
                 record.error = span.status.description or ""
-            if self.raw is None:
+            if self.raw is not None and self.raw.get(names.KIND) == names.RUN_KIND:
+                record.attributes = added_by_others(attributes_of(span)) | self.raw  # such as a session's id
+            elif self.raw is None:
                 record.events = tuple(SpanEvent(e.name, e.timestamp, attributes_of(e)) for e in span.events)
                 record.dropped = span.dropped_attributes + span.dropped_events
                 record.max_attribute_chars = max_attribute_chars(span)
@@ -141,6 +144,11 @@ class RunSpans(NamedTuple):
 def is_ours(span: ReadableSpan) -> bool:
     scope = span.instrumentation_scope
     return scope is not None and scope.name in (names.SCOPE, names.VERDICT_SCOPE)
+
+
+def added_by_others(attributes: dict[str, Any]) -> dict[str, Any]:
+    """What the host or another processor has put on a span of ours."""
+    return {key: value for key, value in attributes.items() if not key.startswith("evidence.") and key not in _BORROWED}
 
 
 def attributes_of(holder: Any) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import zlib
 from collections.abc import Callable
 from copy import copy
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from opentelemetry import trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan
-from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 from opentelemetry.trace import NonRecordingSpan, TracerProvider
 
 from otel_evidence._delivery import Worker
@@ -107,6 +107,7 @@ def _work(batch: list[tuple[Callable[[], object], int]]) -> None:
     shared.span_worker.flush(1.0, up_to=spans_mark)
     with _working:
         job()
+    time.sleep(0)  # a host that waits for the GIL gets it now, and not only after 5 ms
 
 
 def _is_chosen(run: Run, rate: float) -> bool:
@@ -140,8 +141,8 @@ def _emit(span: ReadableSpan, provider: TracerProvider) -> str:
     tracer: Any = provider.get_tracer(names.VERDICT_SCOPE)
     if hasattr(tracer, "id_generator"):
         # The SDK draws ids from `random`, which from this thread would upset a host's seeded sequence.
-        tracer = copy(tracer)
-        tracer.id_generator = _FixedId(span.context.span_id)
+        tracer = copy(getattr(tracer, "__wrapped__", tracer))  # OpenInference's proxy cannot be copied
+        tracer.id_generator = SimpleNamespace(generate_span_id=lambda: span.context.span_id)
     assert span.parent is not None
     above = NonRecordingSpan(span.parent if span.status.is_ok else sampled(span.parent))
     parent = trace.set_span_in_context(above, Context())
@@ -153,11 +154,3 @@ def _emit(span: ReadableSpan, provider: TracerProvider) -> str:
     sent.set_status(span.status)
     sent.end(span.end_time)
     return f"{sent.get_span_context().span_id:016x}"
-
-
-class _FixedId(RandomIdGenerator):
-    def __init__(self, span_id: int) -> None:
-        self._span_id = span_id
-
-    def generate_span_id(self) -> int:
-        return self._span_id

@@ -14,7 +14,8 @@ from otel_evidence._health import count_loss, report_bug, warn_once
 from otel_evidence._health.process import after_fork
 from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
-from otel_evidence._live.nodes import attributes_of, content_bytes, is_ours
+from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours
+from otel_evidence._model import names
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
 _MAX_FLAGGED_TRACES = 1_000
@@ -30,7 +31,7 @@ class Export:
         self.exporters, self.privacy, self._limits = exporters, privacy, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
-        self.worker: Worker[tuple[ReadableSpan, Secrets | None, int]] = Worker(
+        self.worker: Worker[tuple[ReadableSpan, Secrets, int]] = Worker(
             "export",
             self._export,
             max_items=max_queued,
@@ -39,7 +40,6 @@ class Export:
             batch_bytes=limits.batch_bytes,
             gather_s=_positive("OTEL_BSP_SCHEDULE_DELAY", 5000) / 1000,
         )
-        self._failures = 0
         self._reset()
         after_fork(self._reset)
 
@@ -59,8 +59,8 @@ class Export:
                     if self._held_spans > self._limits.unsampled_spans:
                         count_loss("unsampled_trace_evicted", len(self.release(next(iter(self._held)))))
                     return
-        # Ours are redacted already. Another library's may repeat a secret from one of ours that is not finished yet.
-        item = (span, None, 0) if is_ours(span) else (span, shared.secrets_of(trace_id), shared.span_worker.queued)
+        # It may repeat a secret from a span of ours that is not finished yet.
+        item = (span, shared.secrets_of(trace_id), 0 if is_ours(span) else shared.span_worker.queued)
         if not self.worker.put(item, content_bytes(span)):
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
@@ -83,19 +83,16 @@ class Export:
 
     def shutdown(self) -> None:
         """Waits for as long as batches get through."""
-        while True:
-            finished, failures = self.worker.finished, self._failures
-            if self.worker.flush(self._limits.stall_s) or finished == self.worker.finished or failures < self._failures:
-                break
+        self.worker.flush(self._limits.stall_s, while_moving=True)
         if lost := self.worker.close(0):
             count_loss("export_timed_out", lost)
-        # On a thread, since an exporter that hangs must not hold up the exit.
-        closer: Worker[SpanExporter] = Worker("export", _shut_down)
         for exporter in self.exporters:
-            closer.put(exporter)
-        closer.close(min(self._limits.stall_s, 1.0) if lost else self._limits.stall_s)
+            try:
+                exporter.shutdown()
+            except Exception as error:
+                warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
 
-    def _export(self, batch: list[tuple[ReadableSpan, Secrets | None, int]]) -> None:
+    def _export(self, batch: list[tuple[ReadableSpan, Secrets, int]]) -> bool:
         shared.span_worker.flush(self._limits.stall_s, up_to=max(mark for _, _, mark in batch), while_moving=True)
         spans = []
         for span, secrets, _ in batch:
@@ -103,10 +100,10 @@ class Export:
                 spans.append(_for_export(span, self.privacy, secrets))
             except Exception:
                 report_bug("redacting a span")
-        for exporter in self.exporters if spans else ():
-            if lost := _send(exporter, spans):
-                self._failures += 1
-                count_loss("export_failed", lost)
+        losses = [_send(exporter, spans) for exporter in self.exporters if spans]
+        if any(losses):
+            count_loss("export_failed", sum(losses))
+        return not any(losses)
 
 
 def _send(exporter: SpanExporter, spans: list[ReadableSpan]) -> int:
@@ -133,32 +130,26 @@ def _is_taken(exporter: SpanExporter, spans: list[ReadableSpan]) -> bool:
         return False
 
 
-def _shut_down(batch: list[SpanExporter]) -> None:
-    try:
-        batch[0].shutdown()
-    except Exception as error:
-        warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
-
-
-def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets | None) -> ReadableSpan:
+def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
     """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
-    if secrets is None and span.context.trace_flags.sampled:
-        return span
     name, status, attributes, events, links = span.name, span.status, attributes_of(span), span.events, span.links
-    if secrets is not None:
-        if secrets or events or links or status.description or not is_harmless(name, attributes, privacy):
-            rules = (privacy, secrets)
-            attributes = dict(redact_attributes(attributes, *rules))
-            events = [
-                Event(redact_text(e.name, *rules), redact_attributes(e.attributes or {}, *rules), e.timestamp)
-                for e in events
-            ]
-            links = [Link(link.context, redact_attributes(link.attributes or {}, *rules)) for link in links]
-            name = redact_text(name, *rules)
-            if status.description:
-                status = Status(status.status_code, span_text(status.description, *rules)[0])
-        elif span.context.trace_flags.sampled:
-            return span
+    raw = added_by_others(attributes) if is_ours(span) else attributes
+    is_clean = attributes.get(names.KIND) == names.VERDICT_KIND and is_ours(span)
+    if not (is_clean or events or links or status.description):
+        is_clean = (is_ours(span) and not raw) or (not secrets and is_harmless(name, raw, privacy))
+    if is_clean and span.context.trace_flags.sampled:
+        return span
+    if not is_clean:
+        rules = (privacy, secrets)
+        attributes.update(redact_attributes(raw, *rules))
+        events = [
+            Event(redact_text(event.name, *rules), redact_attributes(event.attributes or {}, *rules), event.timestamp)
+            for event in events
+        ]
+        links = [Link(link.context, redact_attributes(link.attributes or {}, *rules)) for link in links]
+        name = redact_text(name, *rules)
+        if status.description:
+            status = Status(status.status_code, span_text(status.description, *rules)[0])
     return _Copy(span, name=name, attributes=attributes, events=events, links=links, status=status)
 
 

@@ -26,7 +26,7 @@ from otel_evidence._processor.checks import Checks, Outputs, load_checker
 from otel_evidence._processor.export import Export
 
 _MAX_UNREAD_SPANS = 1000
-#: The longest that a caller waits for the checks before it: in a pool's worker, and for a draft's earlier turns.
+#: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
 _BRIEF_WAIT_S = 2.0
 
 Sink = Callable[[Verdict], object]
@@ -64,13 +64,12 @@ class EvidenceProcessor(SpanProcessor):
         **options: Unpack[Options],
     ) -> None:
         self._limits = _limits
-        self._stopped = self._automatic = False
+        self._stopped = self._automatic = self._provider_is_flushing = False
         self._outputs, self._idle_timeout_s = _configure(exporter, dict(options), _limits, None)
         self._checks = Checks(_limits, self._sweep, min(1.0, self._idle_timeout_s / 4))
         self._runs = OpenRuns(self._checks.worker.wake, _limits)
         self._runs.ignore = self._settings.ignore
         self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
-        self._flushed_at = self._work_mark()
         self._span_processors: object = None
         for other in running() if self._is_applications else ():
             if other._automatic:  # installed by opentelemetry-instrument, it gives way to the application's own
@@ -119,13 +118,10 @@ class EvidenceProcessor(SpanProcessor):
             return True
         left = _countdown(timeout_millis / 1000)
         try:
-            outputs, is_flushed = self._outputs, self._flushed_at == self._work_mark()
+            outputs, is_alone, self._provider_is_flushing = self._outputs, not self._provider_is_flushing, False
             is_checked = self._catch_up(left() * 0.8)  # what is ready must have time to go out
-            if outputs.export is None and not (is_flushed and self._flushed_at == self._work_mark()):
-                # We were called alone, or the provider's exporters were flushed before our latest spans.
-                if hasattr(provider := outputs.tracer_provider(), "force_flush"):
-                    self._flusher.put(provider)  # it would ignore a timeout
-                self._flushed_at = self._work_mark() if is_checked else self._flushed_at
+            if outputs.export is None and is_alone and hasattr(provider := outputs.tracer_provider(), "force_flush"):
+                self._flusher.put(provider)  # its exporters hold our spans, and would ignore a timeout
             exporting = outputs.export.worker if outputs.export else self._flusher
             exporting.flush(0)
             return all([outputs.delivery.flush(left()), exporting.flush(left()), is_checked])
@@ -166,9 +162,8 @@ class EvidenceProcessor(SpanProcessor):
             if not (root.has_marks and self._checks.then(release)):
                 release()
         if runs and process.is_pool_worker() and not sdk_compat.is_our_thread():
-            left = _countdown(_BRIEF_WAIT_S)
-            self._checks.worker.flush(left())
-            self._outputs.delivery.flush(left())
+            self._checks.worker.flush(self._limits.stall_s)
+            self._outputs.delivery.flush(_BRIEF_WAIT_S)
 
     def _queue(self, runs: Sequence[RunSpans]) -> None:
         for spans in runs:
@@ -185,9 +180,6 @@ class EvidenceProcessor(SpanProcessor):
         self._queue(self._runs.sweep(0, "flush"))
         return self._checks.worker.flush(left()) and is_finished
 
-    def _work_mark(self) -> tuple[int, int]:
-        return shared.span_worker.queued, self._checks.worker.queued
-
     # Life cycle
 
     def _meet_provider(self, span: Span) -> None:
@@ -198,8 +190,8 @@ class EvidenceProcessor(SpanProcessor):
 
     def _before_flush(self, timeout_s: float) -> None:
         try:
-            if not (self._stopped or sdk_compat.is_our_thread()) and self._catch_up(timeout_s):
-                self._flushed_at = self._work_mark()
+            if not (self._stopped or sdk_compat.is_our_thread()):
+                self._provider_is_flushing = self._catch_up(timeout_s)
         except Exception:
             report_bug("flushing")
 

@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import pytest
+from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 
@@ -52,6 +53,12 @@ def test_a_session_on_the_request_above_the_run_is_found(traced):
         with traced.tracer.start_as_current_span("POST /chat", attributes={"session.id": "a"}):
             ev.agent(turn)(question, None)
     assert statuses(traced) == ["supported", "supported"]
+
+
+def test_a_session_that_the_host_sets_on_our_span_is_found(traced):
+    with ev.run():
+        trace.get_current_span().set_attribute("session.id", "a")
+    assert traced.verdict.session == "a"
 
 
 def test_a_session_that_is_an_email_address_is_redacted(traced):

@@ -13,7 +13,6 @@ from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
 from pydantic import BaseModel
 
 import otel_evidence as ev
-from otel_evidence._instrument import values
 from otel_evidence._instrument.values import capture, capture_answer
 
 
@@ -144,10 +143,7 @@ def test_a_lazy_proxy_is_not_woken(traced):
     assert (woken, traced.verdict.status) == ([], "unverifiable")
 
 
-@pytest.mark.parametrize("has_c_encoder", [True, False])
-def test_plain_values_are_written_as_the_json_module_would(monkeypatch, has_c_encoder):
-    if not has_c_encoder:
-        monkeypatch.setattr(values, "_c_encoder", None)
+def test_plain_values_are_written_as_the_json_module_would():
     value = {"政策": ['a "b"\n', 1.5, float("nan"), None, True, (1, 2)], 3: {}}
     assert capture(value) == (json.dumps(value, ensure_ascii=False), None)
     value["itself"] = value

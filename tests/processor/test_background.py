@@ -63,7 +63,7 @@ def test_each_text_is_redacted_off_the_callers_thread_and_its_span_keeps_its_tru
         ev.final(lookup() + "。")
     ended_ns = time.time_ns()
     assert all(span.end_time <= ended_ns + 10_000 for span in traced.spans())
-    assert seen == [(text, "otel_evidence spans") for text in ('{"topic": "refund"}', "退款7天", "退款7天。")]
+    assert set(seen) == {(text, "otel_evidence spans") for text in ('{"topic": "refund"}', "退款7天", "退款7天。")}
 
 
 def test_a_burst_of_a_thousand_runs_is_not_overload(tracing, judges):

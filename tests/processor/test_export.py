@@ -151,3 +151,13 @@ def test_a_secret_in_an_open_calls_arguments_is_taken_out_of_the_span_below_it(t
         assert traced.processor._outputs.export.worker.flush(30)
         [request] = traced.exporter.get_finished_spans()
     assert "hunter2x" not in request.to_json()
+
+
+def test_what_the_host_adds_to_a_span_of_ours_is_redacted_too(tracing):
+    traced = tracing(owns_exporter=True)
+    with ev.run("How long?"):
+        trace.get_current_span().set_attribute("db.url", "postgres://me:hunter2x@db")
+        with ev.action("policy"):
+            trace.get_current_span().record_exception(ValueError("password=hunter3x"))
+    assert not [span.name for span in traced.spans() if "hunter" in span.to_json()]
+    assert traced.span("run").attributes["evidence.text"] == "How long?"

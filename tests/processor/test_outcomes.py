@@ -33,6 +33,13 @@ def test_a_muted_verdict_is_kept_marked_and_counted_and_another_fault_still_aler
     assert set(counted()) == {("unsupported", "support", "true"), ("unsupported", "support", "false")}
 
 
+def test_the_fixture_takes_mutes_of_its_own(no_provider, tmp_path):
+    (mutes := tmp_path / "mutes.toml").write_text('[[mute]]\nagent = "support"\nclaim = "14"\nreason = "known"\n')
+    with Evidence(mutes=mutes) as evidence:
+        support("退款14天")
+    assert [verdict.muted for verdict in evidence.verdicts] == ["known"]
+
+
 def test_an_uncertain_verdict_is_counted_and_fails_nothing(traced, counted, monkeypatch):
     check = judge.check_answer
     monkeypatch.setattr(judge, "check_answer", lambda *a, **k: replace(check(*a, **k), status=Status.UNCERTAIN))
