@@ -139,10 +139,9 @@ def test_a_coarse_clock_does_not_reorder_a_log():
 
 def test_a_message_with_an_unknown_role_is_a_gap():
     [run] = ev.read([user(QUESTION), {"role": "database", "content": RIGHT}, assistant(RIGHT)])
-    assert (ev.check(run).status, run.gaps) == (
-        "unverifiable",
-        ("the log has a message with the unknown role 'database'",),
-    )
+    verdict = ev.check(run)
+    assert verdict.status == "unverifiable"
+    assert any("unknown role 'database'" in finding.message for finding in verdict.findings)
 
 
 def test_what_is_no_message_is_named():
