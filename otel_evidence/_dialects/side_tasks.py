@@ -65,7 +65,8 @@ _CHOOSE = _any_of("""
     выбер seç pilih chọn 选择 選擇 选出 路由 選んで 選択 선택
 """)
 _ANSWER = _any_of("""
-    answer help assist support context antwort beantwort répond contest ayud rispond отвеча ответ 回答 客服 助手 答え 답변
+    answer help assist support context antwort beantwort répond contest ayud rispond отвеча ответ
+    回答 客服 助手 答え 답변
 """)
 _REWRITE = _any_of("""
     re-?writ rephras reformul paraphras condens expand convert turn_ umformul formulier umschreib réécri reescri
