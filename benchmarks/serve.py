@@ -1,4 +1,4 @@
-"""How many spans one `otel-evidence serve` worker takes in and judges for each second of CPU. POSIX only.
+"""How many spans one `otel-evidence serve` worker takes in and judges for each second of CPU. For Linux.
 
 Usage: python -m benchmarks.serve RECORDING... [--spans N] [--store] [--kafka] [--profile]
 
@@ -55,7 +55,7 @@ def main():
             options, bodies = [*options, "--kafka", brokers], []
         busy = serve(bodies, runs, options)
     cpu_s = busy.ru_utime + busy.ru_stime - idle.ru_utime - idle.ru_stime
-    print(f"{spans / cpu_s:.0f} spans and {runs / cpu_s:.0f} runs per CPU-second")
+    print(f"{spans / cpu_s:.0f} spans and {runs / cpu_s:.0f} runs per CPU-second, in {busy.ru_maxrss // 1024} MiB")
 
 
 def requests(paths, wanted):

@@ -90,6 +90,7 @@ def test_spans_that_got_a_200_survive_a_kill(serve, tmp_path):
         (["--alert", "nonsense"], "URL"),
         (["--store", __file__], "not an evidence store"),
         (["--score-in", "langfuse"], "LANGFUSE_"),
+        (["--mutes", "missing.toml"], "missing.toml"),
         (["--settle", "nan"], "above 0"),
         (["--kafka", "127.0.0.1:1", "--kafka-option", "oops"], "KEY=VALUE"),
         (["--kafka", "127.0.0.1:1", "--kafka-option", "no.such=1"], "no.such"),
