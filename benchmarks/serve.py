@@ -1,8 +1,9 @@
 """How many spans one `otel-evidence serve` worker takes in and judges for each second of CPU. For Linux.
 
-Usage: python -m benchmarks.serve RECORDING... [--spans N] [--store] [--kafka] [--profile]
+Usage: python -m benchmarks.serve [RECORDING...] [--spans N] [--store] [--kafka] [--profile]
 
 The recordings, in OTLP JSON, are replayed under fresh trace ids as gzipped protobuf, which is what the Collector sends.
+Without recordings, it sends small runs of four spans that each have their own text, a tenth of them wrong.
 With --kafka they go through a real broker, a message for each trace. The broker's own CPU time is not counted.
 """
 
@@ -28,6 +29,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 import otel_evidence as ev
 from tests.e2e import servers
+from tests.formats.samples import otlp, run_spans
 
 BATCH_SPANS = 512
 DECADE_NS = 10 * 365 * 86400 * 10**9
@@ -35,13 +37,14 @@ DECADE_NS = 10 * 365 * 86400 * 10**9
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("recordings", nargs="+", type=Path)
+    parser.add_argument("recordings", nargs="*", type=Path)
     parser.add_argument("--spans", type=int, default=50_000)
     parser.add_argument("--store", action="store_true", help="write to an SQLite store as well")
     parser.add_argument("--kafka", action="store_true", help="read from Kafka instead of HTTP")
     parser.add_argument("--profile", action="store_true", help="run the same steps in this process, and time each")
     args = parser.parse_args()
-    bodies, spans, runs = requests(args.recordings, args.spans)
+    documents = [json.loads(path.read_bytes()) for path in args.recordings] or map(small_run, range(args.spans // 4))
+    bodies, spans, runs = requests([one for one in documents if "resourceSpans" in one], args.spans)
     print(f"{spans} spans in {runs} runs, {sum(len(gzip.decompress(body)) for body in bodies) // spans} bytes a span")
     if args.profile:
         profile(bodies, spans)
@@ -58,11 +61,16 @@ def main():
     print(f"{spans / cpu_s:.0f} spans and {runs / cpu_s:.0f} runs per CPU-second, in {busy.ru_maxrss // 1024} MiB")
 
 
-def requests(paths, wanted):
-    """Whole rounds of the recordings, until there are enough spans."""
-    documents = [json.loads(path.read_bytes(), object_hook=as_sent) for path in paths]
-    paths = [path for path, document in zip(paths, documents, strict=True) if "resourceSpans" in document]
-    recordings = [ParseDict(document, TracesData()) for document in documents if "resourceSpans" in document]
+def small_run(number):
+    days = 2 + number % 28
+    evidence = json.dumps({"order": f"A{number + 1000}", "refund_days": days})
+    answer = f"The refund for order A{number + 1000} takes {days if number % 10 else days + 7} days."
+    return otlp(run_spans(number + 1, answer, evidence=evidence))
+
+
+def requests(documents, wanted):
+    """Whole rounds of the documents, until there are enough spans."""
+    recordings = [ParseDict(json.loads(json.dumps(one), object_hook=as_sent), TracesData()) for one in documents]
     bodies, batch, spans, sent, rounds = [], b"", 0, 0, 0
     numbers = itertools.count(1)
     while spans < wanted:
@@ -76,7 +84,7 @@ def requests(paths, wanted):
             if spans - sent >= BATCH_SPANS:
                 bodies.append(gzip.compress(batch, 6))
                 batch, sent = b"", spans
-    return [*bodies, gzip.compress(batch)], spans, rounds * sum(len(ev.read(path)) for path in paths)
+    return [*bodies, gzip.compress(batch)], spans, rounds * sum(len(ev.read(one)) for one in documents)
 
 
 def produce(brokers, bodies):
