@@ -1,36 +1,67 @@
-"""Times the diagnosis, and a report of 5,000 runs in Chromium.
+"""Times the diagnosis, a report of 5,000 runs, and the live page on a store of 100,000, in Chromium.
 
-Usage: python benchmarks/report.py [--runs N]      (needs playwright, and a Chromium on the PATH or Playwright's own)
+Usage: python benchmarks/report.py [--runs N] [--stored N] [--evidence BYTES]      (needs playwright and Chromium)
 """
 
 import argparse
 import json
 import shutil
+import socket
 import statistics
 import tempfile
+import threading
 import time
+from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 
+import uvicorn
 from playwright.sync_api import sync_playwright
+from starlette.applications import Starlette
 
 import otel_evidence as ev
 from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._report import render_page
+from otel_evidence._service.pages import page_routes
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "runs.jsonl"
+# An address, and what the page shows once it is whole.
+VIEWS = {
+    "overview": ("", ".headline"),
+    "overview of one agent": ("#agent=agent-3", ".headline"),
+    "runs that blame a tool": ("#view=runs&source=policy", ".verdict"),
+    "link to the oldest run": ("#r0", ".verdict"),
+    "search for an id": ("#view=runs&search=R7", ".verdict"),
+    "search for a common word": ("#view=runs&search=order", ".verdict"),
+    "search for words of the oldest run": ("#view=runs&search=Note+0.", ".verdict"),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5000)
-    runs = parser.parse_args().runs
+    parser.add_argument("--stored", type=int, default=100_000)
+    parser.add_argument("--evidence", type=int, default=1000, help="bytes added to each run")
+    options = parser.parse_args()
     for calls in (3, 100, 1000):
         print(f"diagnose, {calls:,} calls: {diagnosis_ms(calls):.3f} ms")
-    page = render_page(verdicts(runs)).encode()
-    print(f"page of {runs:,} runs: {len(page) / 1e6:.1f} MB")
-    for step, ms in browser_ms(page).items():
-        print(f"{step}: {ms:.0f} ms")
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        report = Path(folder, "report.html")
+        report.write_bytes(render_page(verdicts(options.runs, options.evidence)).encode())
+        print(f"report of {options.runs:,} runs: {report.stat().st_size / 1e6:.1f} MB")
+        time_views(browser, lambda: report.as_uri(), ["overview", "search for a common word"])
+
+        with ev.Store(Path(folder, "evidence.db")) as store:
+            made, write_s = verdicts(options.stored, options.evidence), 0
+            while batch := list(islice(made, 100)):
+                started = time.process_time()
+                store.add(batch)
+                write_s += time.process_time() - started
+            size = f"{store.path.stat().st_size / 1e6:.0f} MB"
+            print(f"store of {options.stored:,} runs: {size}, {1000 * write_s / options.stored:.2f} ms of CPU a write")
+            time_views(browser, lambda: serve(store), VIEWS)
 
 
 def diagnosis_ms(calls):
@@ -55,42 +86,38 @@ def diagnosis_ms(calls):
     return statistics.median(times_ms)
 
 
-def verdicts(count):
-    """The example runs over and over, each with 4 kB of evidence of its own."""
-    examples = {}
-    for line in EXAMPLE.read_text(encoding="utf-8").splitlines():
-        event = json.loads(line)
-        examples.setdefault(event["run_id"], []).append(event)
-    runs = list(examples.values())
-    for n in range(count):
-        notes = {"kind": "observation", "source": "notes", "text": f"Note {n}. " + "Nothing else was said. " * 175}
-        events = [{"kind": "action", "source": "notes"}, notes, *runs[n % len(runs)]]
-        yield ev.check(ev.read([{**event, "run_id": f"r{n}"} for event in events])[0])
+def verdicts(count, evidence_bytes):
+    """The example runs over and over, among 20 agents and 5 releases in 30 days, each with evidence of its own."""
+    examples = [ev.check(run) for run in ev.read(EXAMPLE)]
+    [notes] = ev.read([{"run_id": "r", "kind": "observation", "source": "notes"}])[0].events
+    filler = "Nothing else was said. " * (evidence_bytes // 23)
+    for n, verdict in zip(range(count), cycle(examples)):
+        events = (*verdict.run.events, replace(notes, text=f"Note {n}. {filler}"))
+        about = {"agent": f"agent-{n // 8 % 20}", "release": f"1.{5 * n // count}", "trace_id": f"{n:032x}"}
+        end_ns = (1_800_000_000 + 30 * 86_400 * n // count) * 10**9
+        yield replace(verdict, run=replace(verdict.run, run_id=f"r{n}", events=events, end_ns=end_ns, **about))
 
 
-def browser_ms(html):
-    """CPU time of the page's main thread, which other work on the machine does not inflate as it does the clock."""
-    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
-        path = Path(folder, "report.html")
-        path.write_bytes(html)
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        page.set_default_timeout(120_000)
-        page.goto(Path(folder).as_uri())  # starts the process that will show the page, so that its clock can be read
-        tools = page.context.new_cdp_session(page)
-        tools.send("Performance.enable")
-        page.goto(path.as_uri())
-        steps = {
-            "open the page": "",
-            "open a run": "document.getElementById('row-3').click()",
-            "search all text": "search.value = 'Note 77.'; search.dispatchEvent(new Event('input'))",
-            "clear the filters": "document.getElementById('clear').click()",
-        }
-        times_ms = {}
-        for step, script in steps.items():
-            page.evaluate(f"() => {{ {script}; return new Promise(d => requestAnimationFrame(() => setTimeout(d))) }}")
-            metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
-            times_ms[step] = metrics["ThreadTime"] * 1000 - sum(times_ms.values())
-        return times_ms
+def serve(store):
+    """A new service for each view, so that it remembers no search."""
+    listener = socket.create_server(("127.0.0.1", 0))
+    server = uvicorn.Server(uvicorn.Config(Starlette(routes=page_routes(store)), log_level="error"))
+    threading.Thread(target=server.run, args=([listener],), daemon=True).start()
+    return f"http://127.0.0.1:{listener.getsockname()[1]}/"
+
+
+def time_views(browser, home, names):
+    """By the clock, from a new tab's request to the view. CPU time is the service's, which a busy machine leaves alone."""
+    for name in names:
+        fragment, shown = VIEWS[name]
+        page, address = browser.new_page(), home()
+        started, started_cpu = time.perf_counter(), time.process_time()
+        page.goto(address + fragment, wait_until="commit")
+        page.wait_for_function("shown => document.querySelector(shown)", arg=shown, timeout=120_000)
+        view_s, cpu_s = time.perf_counter() - started, time.process_time() - started_cpu
+        page.wait_for_function("() => !/still reading/.test(document.getElementById('count').textContent)", timeout=0)
+        print(f"  {name}: {view_s:.2f} s ({cpu_s:.2f} s of CPU); all counted at {time.perf_counter() - started:.2f} s")
+        page.close()
 
 
 if __name__ == "__main__":

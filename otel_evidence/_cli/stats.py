@@ -52,7 +52,7 @@ def stats(
     def order(group: _Group) -> tuple[object, ...]:
         names = [(name is None, name or "") for name in group]
         day = names[keys.index("day")] if "day" in keys else None
-        return day, -groups[group][Status.UNSUPPORTED], names
+        return day, None in group, -groups[group][Status.UNSUPPORTED], names
 
     rows = [(group, groups[group]) for group in sorted(groups, key=order)]
     if as_json:

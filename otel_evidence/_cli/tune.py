@@ -60,13 +60,13 @@ def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
     shown = sorted({*steps[:: -(-len(steps) // _MAX_THRESHOLDS)], *(step for step in steps if step == found.threshold)})
     yield _table("threshold", {f"{step:.2f}": found.by_threshold[step] for step in shown})
     yield _advice(found, wanted)
-    for rule, precision in found.by_rule.items():
-        if precision.interval[1] < 0.5:
-            reason = f"{precision.false_alarms} of {precision.total} labelled alerts were false"
-            # A verdict from before findings named their rule is known by its finding alone.
-            mute = Mute(finding=rule, reason=reason) if rule in [*Code] else Mute(rule=rule, reason=reason)
-            yield "Most alerts of one rule are false. To silence it, add this to your mutes:"
-            yield mute.to_toml().rstrip()
+    if poor := {rule: each for rule, each in found.by_rule.items() if each.interval[1] < 0.5}:
+        yield "These rules are wrong more often than right. A mute silences one, with the faults that it does catch:"
+    for rule, precision in poor.items():
+        reason = f"{precision.false_alarms} of {precision.total} labelled alerts were false"
+        # A verdict of store format 1 names no rule, and is known by its finding alone.
+        mute = Mute(finding=rule, reason=reason) if rule in [*Code] else Mute(rule=rule, reason=reason)
+        yield mute.to_toml().rstrip()
     if found.missed:
         yield "Misses are not in the tables: nobody labelled the sound answers that a lower threshold would also flag."
 

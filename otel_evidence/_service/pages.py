@@ -44,12 +44,6 @@ def page_routes(store: Store) -> list[Route]:
     ]
 
 
-class Pages:
-    def __init__(self, store: Store | None, *, has_token: bool) -> None:
-        self.keep = MemoryStore() if store is None else store
-        self.routes = page_routes(self.keep)
-
-
 class _Pages:
     def __init__(self, store: Store) -> None:
         self._store = store

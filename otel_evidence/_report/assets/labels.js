@@ -1,6 +1,6 @@
 // The buttons with which a person says whether a verdict was right. Pressing one again takes the label back.
 function labelButtons(run) {
-  if (!LIVE.hasStore) return null;
+  if (!LIVE.hasStore || run.status === "no_answer") return null;
   const isAlert = run.status === "unsupported";
   const note = h("span.note", { role: "status" });
   const show = () => {

@@ -3,6 +3,8 @@ const MAX_FAULTS = 5;
 const MAX_GROUPS = 8;
 // By a run's key, so that counting again neither asks again nor makes the text blink.
 const examples = new Map();
+// The tables that the reader has opened in full.
+const expanded = new Set();
 
 function overview() {
   if (!counted) return null;
@@ -37,7 +39,9 @@ function groupName(key, value) {
 function groupTable(cells, key) {
   // Only runs with a finding blame a tool, so there a share would say nothing, and the rest need no row.
   const isBlame = key === "source" || key === "finding";
-  const rows = tally(cells, key).filter(({ group, unsupported }) => !isBlame || group[0] || unsupported);
+  const all = tally(cells, key);
+  const rows = all.filter(({ group }) => !isBlame || group[0]);
+  const unblamed = key === "source" && all.find(({ group }) => !group[0])?.unsupported;
   const isMinor = key === "model" || key === "service";
   if (!rows.some(({ group }) => group[0]) || (isMinor && rows.length < 2)) return null;
   const size = (row) => (isBlame ? row.unsupported : row.unsupported / (row.answers || 1));
@@ -65,6 +69,7 @@ function groupTable(cells, key) {
     h("h3", say(`by.${key}`)),
     h("table", h("thead", head), body),
     more && h("button.more", { onclick }, say("more", rows.length - MAX_GROUPS)),
+    unblamed > 0 && h("p.note", linkToRuns({ status: "unsupported", source: "" }, say("unblamed", unblamed))),
   );
 }
 
@@ -91,8 +96,6 @@ async function showExample(element, key, code, source) {
   const finding = examples.get(key).find((each) => each.code === code && (each.source ?? "") === source);
   fill(element, visible(finding?.message ?? ""));
 }
-
-const expanded = new Set();
 
 // New runs must not take the reader's place on the page, nor the focus.
 function drawOverview() {

@@ -53,6 +53,7 @@ const WORDS = {
   "by.finding": ["By finding", "按问题"],
   "by.model": ["By model", "按模型"],
   "by.service": ["By service", "按服务"],
+  unblamed: ["Unsupported answers that blame no tool: {}", "不涉及任何工具的无依据回答：{}"],
   share: ["Share", "比例"],
 
   muted: ["Muted", "已静音"],
