@@ -45,8 +45,10 @@ class Langfuse:
         if (span_id := _answer_span_id(verdict)) is None:
             return
         score = {
-            # The same id replaces the score, so a retry or a replay adds no second one.
+            # The same id and time replace the score, so a retry or a replay adds no second one.
             "id": str(uuid5(NAMESPACE_OID, f"{verdict.trace_id} {span_id} {verdict.run_id!r}")),
+            "timestamp": verdict.time and verdict.time.isoformat(),
+            "environment": self._environment,
             "traceId": verdict.trace_id,
             "observationId": span_id,
             "name": _NAME,
@@ -55,7 +57,7 @@ class Langfuse:
             "comment": short(verdict.explanation),
             "metadata": {"risk": verdict.score, **_details(verdict)},
         }
-        self._endpoint.post(encode(score | ({"environment": self._environment} if self._environment else {})))
+        self._endpoint.post(encode({key: value for key, value in score.items() if value is not None}))
 
     def __repr__(self) -> str:
         return f"<Langfuse at {self._endpoint.host}>"

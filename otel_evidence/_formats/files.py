@@ -29,7 +29,7 @@ def read_file(path: str, encoding: str | None, on_progress: Callable[[int], obje
         raise TraceFormatError("the file name is empty")
     name = "standard input" if path == "-" else path
     try:
-        yield from _read(_chunks(path, on_progress), encoding)
+        yield from read_chunks(_chunks(path, on_progress), encoding)
     except TraceFormatError as error:
         raise TraceFormatError(f"{name}: {error}") from None
     except OSError as error:
@@ -49,7 +49,8 @@ def _chunks(path: str, on_progress: Callable[[int], object] | None) -> Iterator[
             yield chunk
 
 
-def _read(chunks: Iterator[bytes], encoding: str | None) -> Iterator[Record]:
+def read_chunks(chunks: Iterator[bytes], encoding: str | None) -> Iterator[Record]:
+    """The records in a file's bytes, whose first chunk has to be long enough to show the format."""
     head = next(chunks, b"")
     if head.startswith(_GZIP):
         chunks = _gunzip(chain([head], chunks))

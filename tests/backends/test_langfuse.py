@@ -79,7 +79,7 @@ def test_a_score_is_sent_as_the_sdk_sends_its_own():
     ours = next(request for request in requests if request is not sdk)
     [expected] = sdk.json
     assert (ours.path, ours.headers["Authorization"]) == (sdk.path, sdk.headers["Authorization"])
-    assert ours.json.keys() == expected.keys() - {"timestamp"}
+    assert ours.json.keys() == expected.keys()
     assert ours.json["environment"] == expected["environment"] == "staging"
 
 

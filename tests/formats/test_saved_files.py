@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import otel_evidence as ev
-from otel_evidence._formats import files
+from otel_evidence._formats.files import read_chunks
 from otel_evidence._formats.json_stream import iter_values
 from tests.formats.samples import EVENTS, jaeger, json_lines, otlp, protobuf, run_spans
 
@@ -23,12 +23,10 @@ TEXTS = {
 }
 
 
-@pytest.fixture(params=[32, 2**18], ids=["small reads", "one read"])
-def any_read_size(request, monkeypatch):
-    monkeypatch.setattr(files, "_CHUNK_BYTES", request.param)
+def in_small_reads(content, encoding=None):
+    return list(read_chunks((content[at : at + 32] for at in range(0, len(content), 32)), encoding))
 
 
-@pytest.mark.usefixtures("any_read_size")
 @pytest.mark.parametrize("form", TEXTS)
 @pytest.mark.parametrize("is_marked", [False, True], ids=["named", "marked"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
@@ -37,6 +35,7 @@ def test_encoding_and_line_ends_change_nothing(save, form, is_marked, encoding):
     named = "gb18030" if is_marked else encoding
     for content in (saved, gzip.compress(saved)):
         assert ev.read(save(content), encoding=named) == ev.read(save(TEXTS[form])) != []
+        assert in_small_reads(content, named) == in_small_reads(TEXTS[form].encode())
 
 
 @pytest.mark.parametrize(("text", "encoding"), [("18元", "gbk"), ("位", "gbk"), ("café", "cp1252"), ("λ", None)])
@@ -98,7 +97,6 @@ BROKEN = {
 }
 
 
-@pytest.mark.usefixtures("any_read_size")
 @pytest.mark.parametrize("fault", BROKEN)
 def test_a_broken_file_is_refused_with_place_and_cause(save, fault):
     content, message = BROKEN[fault]
@@ -107,6 +105,8 @@ def test_a_broken_file_is_refused_with_place_and_cause(save, fault):
         ev.read(path)
     assert str(caught.value).startswith(f"{path}: ")
     assert "\n" not in str(caught.value)
+    with pytest.raises(ev.TraceFormatError, match=message):
+        in_small_reads(path.read_bytes())
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
