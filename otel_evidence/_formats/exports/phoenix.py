@@ -9,14 +9,17 @@ from otel_evidence._formats.fields import Json, label, member
 from otel_evidence._model import Span
 
 _KIND = "openinference.span.kind"
+# As opposed to OpenTelemetry's own kinds, which other tables of spans have under the same name.
+_KINDS = ("AGENT", "CHAIN", "LLM", "TOOL", "RETRIEVER", "RERANKER", "EMBEDDING", "GUARDRAIL", "EVALUATOR", "UNKNOWN")
 _COLUMN = "attributes."
 # Attributes that hold a user's own value, whose keys are no part of the name.
 _WHOLE = (".value", ".arguments", ".result", ".messages", "metadata")
 
 
 def is_phoenix_span(value: Json) -> bool:
-    is_marked = "context.span_id" in value or ("span_kind" in value and "context" in value)
-    return is_marked or (isinstance(member(value, "attributes").get("openinference"), dict) and is_span_object(value))
+    is_nested = isinstance(member(value, "attributes").get("openinference"), dict)
+    is_marked = is_nested or (label(value, "span_kind") in _KINDS and "attributes" in value)
+    return "context.span_id" in value or (is_marked and is_span_object(value))
 
 
 def read_phoenix_span(value: Json) -> list[Span]:
@@ -24,7 +27,7 @@ def read_phoenix_span(value: Json) -> list[Span]:
     nested = decode(value.get("attributes"))
     attributes = dict(_flatten("", {**(nested if isinstance(nested, dict) else {}), **columns}))
     # Phoenix takes the kind out of the attributes.
-    if (kind := label(value, "span_kind")) and kind != "UNKNOWN":
+    if (kind := label(value, "span_kind")) in _KINDS and kind != "UNKNOWN":
         attributes.setdefault(_KIND, kind)
     return [read_span_object({**value, "attributes": attributes})]
 
