@@ -61,6 +61,7 @@ def run():
 @pytest.mark.parametrize(
     ("example", "statuses", "printed"),
     [
+        ("chat_bot", ["supported", "supported", "unsupported"], "unsupported: Refunds take 14 days."),
         ("refund_agent", ["supported", "unsupported"], "policy (c1) says"),
         ("parallel_tools", ["supported", "unsupported"], "unsupported: "),
         ("openai_loop", ["unsupported"], "policy (call_1) says"),

@@ -64,7 +64,19 @@ def watch_exit() -> None:
 def _finalize(pid: int) -> None:
     from multiprocessing.util import Finalize
 
-    Finalize(None, _exit, exitpriority=-100)
+    Finalize(None, _exit_last, exitpriority=-100)
+
+
+def _exit_last(*finishing: threading.Thread) -> None:
+    """Before Python 3.13, finalisers run ahead of the wait for the child's threads. We then join that wait."""
+    for thread in finishing:
+        thread.join()
+    ours = (threading.main_thread(), threading.current_thread())
+    others = [thread for thread in threading.enumerate() if not (thread.daemon or thread in ours)]
+    if others and not finishing:
+        threading.Thread(target=_exit_last, args=others, daemon=False).start()
+    else:
+        _exit()
 
 
 def is_pool_worker() -> bool:

@@ -152,6 +152,7 @@ def test_refs_differ_across_forks_and_seeds():
 CHILDREN = {
     "process": "children = [mp.Process(target=support, args=[14]) for _ in range(3)]\n"
     "    [child.start() for child in children], [child.join() for child in children]",
+    "thread": "child = mp.Process(target=leave_a_thread)\n    child.start(), child.join()",
     "pool": "with mp.Pool(2) as pool:\n        pool.map(support, [14] * 3)",
     "executor": "with ProcessPoolExecutor(2, mp) as pool:\n        list(pool.map(support, [14] * 3))",
 }
@@ -161,8 +162,12 @@ CHILDREN = {
 @pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_a_multiprocessing_child_delivers_without_a_flush(method, children):
     main = f"""
-import multiprocessing
+import multiprocessing, threading
 from concurrent.futures import ProcessPoolExecutor
+
+def leave_a_thread():
+    support(14)
+    threading.Timer(1, lambda: [support(14), support(14)]).start()
 
 if __name__ == "__main__":
     mp = multiprocessing.get_context("{method}")
