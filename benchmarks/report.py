@@ -4,7 +4,6 @@ Usage: python benchmarks/report.py [--runs N] [--stored N] [--evidence BYTES]   
 """
 
 import argparse
-import json
 import shutil
 import socket
 import statistics
@@ -107,16 +106,23 @@ def serve(store):
 
 
 def time_views(browser, home, names):
-    """By the clock, from a new tab's request to the view. CPU time is the service's, which a busy machine leaves alone."""
+    """From a new tab's request to the view: by the clock, and in CPU time, which a busy machine alters less."""
     for name in names:
         fragment, shown = VIEWS[name]
         page, address = browser.new_page(), home()
+        tools = page.context.new_cdp_session(page)
+        tools.send("Performance.enable")
         started, started_cpu = time.perf_counter(), time.process_time()
         page.goto(address + fragment, wait_until="commit")
-        page.wait_for_function("shown => document.querySelector(shown)", arg=shown, timeout=120_000)
-        view_s, cpu_s = time.perf_counter() - started, time.process_time() - started_cpu
-        page.wait_for_function("() => !/still reading/.test(document.getElementById('count').textContent)", timeout=0)
-        print(f"  {name}: {view_s:.2f} s ({cpu_s:.2f} s of CPU); all counted at {time.perf_counter() - started:.2f} s")
+        page.wait_for_function("shown => document.querySelector(shown)", arg=shown, polling=20, timeout=120_000)
+        view_s, service_s = time.perf_counter() - started, time.process_time() - started_cpu
+        metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
+        is_counted = "() => !/still reading/.test(document.getElementById('count').textContent)"
+        page.wait_for_function(is_counted, polling=100, timeout=120_000)
+        print(
+            f"  {name}: {view_s:.2f} s; CPU {service_s:.2f} s in the service, {metrics['ThreadTime']:.2f} s in the page;"
+            f" all counted after {time.perf_counter() - started:.2f} s, CPU {time.process_time() - started_cpu:.2f} s"
+        )
         page.close()
 
 

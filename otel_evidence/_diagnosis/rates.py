@@ -22,7 +22,7 @@ def chance_of_rise(old: int, old_total: int, new: int, new_total: int) -> float:
         exp(_log_ways(new_total, count) + _log_ways(old_total, faults - count) - all_ways)
         for count in range(new, min(faults, new_total) + 1)
     )
-    return min(1.0, sum(chances))
+    return min(1.0, float(f"{sum(chances):.9g}"))  # or exactly 1 in 20 could come out as just under it
 
 
 def _log_ways(total: int, chosen: int) -> float:

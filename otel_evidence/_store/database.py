@@ -54,6 +54,9 @@ _FORMAT_2 = (
         span_digest INTEGER,
         session_digest INTEGER
     )""",
+    # Counting then needs no sort.
+    """CREATE INDEX summaries_by_kind
+        ON summaries (status, muted, service, agent, release, model, findings, label, ended_ms)""",
     """CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         identity BLOB NOT NULL UNIQUE,

@@ -10,9 +10,17 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from otel_evidence._model import Kind
 from otel_evidence._store.connections import Connection
+from otel_evidence._store.documents import KEYS
 
 _ROWS_AT_ONCE = 500
+# Mapping the file reads it three times as fast, but a process dies if another program cuts a file that it has mapped.
+_MAP_FROM_ROWS = 5000
+_MAP_BYTES = 2**31
+# Letters, with digits and spaces: "order 12", but not "12" or "a:b", which the JSON around a run's texts may hold.
+_PLAIN_WORDS = re.compile(r"(?=.{0,500}[^\W\d_])(?:[^\W_]| ){1,500}")
+_OWN_WORDS = " ".join(["true false null", *Kind, *(key for keys in KEYS.values() for key in keys)])
 # One or more escapes, as `json.dumps` writes 退 and 😀, also in JSON within JSON: \u9000, \\u9000, \ud83d\ude00.
 _ESCAPE = re.compile(r"\\{1,8}u([0-9a-fA-F]{4})")
 _RUN_KEYS = ("run_id", "trace_id", "span_id", "service", "agent", "release", "model", "session")
@@ -27,6 +35,7 @@ class Search:
         self._words = words.lower()
         # SQLite passes over most documents, and Python looks closely at the rest.
         self._patterns = list({_pattern(words, escaped=False), _pattern(words, escaped=True)})
+        self._is_plain = bool(_PLAIN_WORDS.fullmatch(words)) and self._words not in _OWN_WORDS
         #: The rows from `_low` up to, but not including, `_high` have been read.
         self._low = self._high = 0
 
@@ -37,6 +46,15 @@ class Search:
             return 1.0
         if not first <= self._high <= end:  # this is the first slice, or all that was read is gone
             self.found, self._low, self._high = [], end, end
+        if self._low - first + end - self._high > _MAP_FROM_ROWS:
+            connection.query(f"PRAGMA mmap_size = {_MAP_BYTES}")
+        try:
+            self._read_until(connection, first, end, deadline_s)
+        finally:
+            connection.query("PRAGMA mmap_size = 0")
+        return float((self._high - max(first, self._low)) / (end - first))
+
+    def _read_until(self, connection: Connection, first: int, end: int, deadline_s: float) -> None:
         while self._high < end or self._low > first:
             if self._high < end:
                 top = min(end, self._high + _ROWS_AT_ONCE)
@@ -47,7 +65,6 @@ class Search:
                 self._low -= _ROWS_AT_ONCE
             if time.monotonic() >= deadline_s:
                 break
-        return float((self._high - max(first, self._low)) / (end - first))
 
     def _read(self, connection: Connection, low: int, high: int) -> None:
         is_like = " OR ".join("document LIKE ?" for _ in self._patterns)
@@ -57,6 +74,9 @@ class Search:
             self.found += [row for row, document in candidates if self._is_in(document)]
 
     def _is_in(self, document: bytes) -> bool:
+        # Parsing costs ten times as much, which tells when a word is in most runs.
+        if self._is_plain and self._words.encode() in document.partition(b',"run":{')[2].lower():
+            return True
         try:
             return any(
                 self._words in text.lower() or ("\\u" in text and self._words in _unescaped(text).lower())

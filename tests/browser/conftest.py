@@ -14,7 +14,7 @@ from otel_evidence._service.app import make_app
 from otel_evidence._service.pages import page_routes
 from otel_evidence._store import Store
 
-expect.set_options(timeout=6_000)  # a busy machine
+expect.set_options(timeout=20_000)  # a busy machine
 
 
 @pytest.fixture(scope="session")

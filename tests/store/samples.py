@@ -1,12 +1,27 @@
+from dataclasses import replace
 from pathlib import Path
 
-from otel_evidence._model import Call, Claim, Code, Diagnosis, Event, Finding, Kind, Quote, Run, Status, Verdict, Wait
+from otel_evidence._model import (
+    Call,
+    Claim,
+    Code,
+    Diagnosis,
+    Event,
+    Finding,
+    Kind,
+    Quote,
+    Run,
+    Signal,
+    Status,
+    Verdict,
+    Wait,
+)
 
 FIXTURES = Path(__file__).parent / "fixtures"
 TRACE_ID = "5b8efff798038103d269b633813fc60c"
 PLACE = {"source": "policy", "call_id": "c1", "document": "退款.md", "position": 3, "version": "v2", "ref": "ref-1"}
 
-#: What fixtures/format-1.db holds. Every field of the model is set somewhere in it.
+#: What fixtures/format-1.db holds.
 FULL = Verdict(
     Run(
         "r1",
@@ -37,6 +52,14 @@ FULL = Verdict(
     diagnosis=Diagnosis((Wait("policy", 1, 0.001, 0.001),), (0,), (2,), (3,)),
     repeats=2,
     link=f"http://localhost:16686/trace/{TRACE_ID}",
+)
+#: What fixtures/format-2.db holds, labelled a false alarm.
+FULLER = replace(
+    FULL,
+    run=replace(FULL.run, release="2.4.0", model="gpt-4.1", session="chat-7"),
+    claims=(replace(FULL.claims[0], score=0.99, signals=(Signal("same_field", 4.5),)),),
+    findings=(replace(FULL.findings[0], rule="same_field", is_direct=True),),
+    muted="a promotion",
 )
 
 

@@ -16,7 +16,7 @@ from click.testing import CliRunner
 
 from otel_evidence._cli import main
 from otel_evidence._health import counts
-from otel_evidence._store import Store, StoreError, documents, is_store
+from otel_evidence._store import MemoryStore, Store, StoreError, documents, is_store
 from tests.store.samples import FULL, TRACE_ID, numbered
 
 ROOT = Path(__file__).parents[2]
@@ -80,6 +80,26 @@ def test_different_runs_that_share_their_ids_are_all_kept(store):
         store(dataclasses.replace(verdict, run=dataclasses.replace(verdict.run, trace_id=None)))
     assert len(list(store.verdicts())) == 2
     assert store.lookup("ref-1").text == "two"
+
+
+def test_a_run_without_a_trace_is_known_again_whatever_its_tags_and_can_be_judged_anew(store):
+    def untraced(tag, score):
+        verdict = numbered(1, f"card [REDACTED:{tag}]")
+        return dataclasses.replace(verdict, run=dataclasses.replace(verdict.run, trace_id=None), score=score)
+
+    store.add([untraced("aa", 0.1), untraced("bb", 0.2)])
+    assert [verdict.score for verdict in store.verdicts()] == [0.1]
+    store.add([untraced("cc", 0.3)], replace=True)
+    assert [verdict.score for verdict in store.verdicts()] == [0.3]
+
+
+def test_a_store_in_memory_keeps_the_newest():
+    store = MemoryStore(max_bytes=100_000)
+    for number in range(200):
+        store(numbered(number))
+    kept = [verdict.run_id for verdict in store.verdicts()]
+    assert 10 < len(kept) < 100
+    assert kept[-1] == "r199"
 
 
 @posix
