@@ -30,6 +30,8 @@ def _flag(letters: str) -> str:
 _PROGRAMS = {
     "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb unrar rar": rf"{_REST}-p(?!{QUOTE},)",
     "curl http https xh": rf"{_REST}(?:-[a-zA-Z]{{0,4}}[uUa]|--(?:proxy-)?user|--auth)(?:{_GAP}|=)?{_USER}:(?!//)",
+    "lftp": rf"{_REST}-u{_GAP}(?:{QUOTE})?[\w.@-]++,",
+    "xfreerdp": rf"{_REST}/p:",
     "sshpass": rf"{_GAP}(?:{QUOTE})?-p{_GAP}?",
     "login mongo mongosh mongodump mongorestore mongoexport mongoimport cqlsh beeline": _flag("p"),
     "sqlcmd bcp osql isql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub": _flag("P"),
@@ -54,15 +56,17 @@ _LEADS = {
     "stdin": r"(?:echo|printf)\ (?:-n\ )?(?=[^\n|]{1,200}\|[^\n|]{0,200}(?:password-|passwd\ --)stdin)",
     "sudo": r"echo\ (?=[^\n|]{1,200}\|\ ?sudo\ -S)",
     "chpasswd": rf"echo\ {_USER}:(?=[^\n|]{{1,200}}\|\ ?(?:sudo\ )?chpasswd)",
+    "secret": rf"create\ secret\ {_REST}--from-literal[=\ ][\w.-]++=",
     # SQL
     "identified": rf"(?i:identified\ (?:with\ \S++\ )?(?:by|as)\ (?:password\ |values\ )?)"
     rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;)",
     "password": r"(?i:set\ password\ for\ \S++\ ?=\ ?(?:password\()?)",
+    "setuser": r"(?i:setuser)\ [^\n>]{1,200}>",
     "crypt": rf"\bcrypt\((?={QUOTE})",
-    "auth": r"(?<![^\n>\"])\ ?AUTH\ (?:\w++\ (?=\S*\d))?(?=\S*\d)",
+    "auth": r"AUTH(?<!\wAUTH)\ (?:\w++\ (?=\S*\d))?(?=\S*\d)",
     # login("bob", "x"), HTTPBasicAuth("bob", "x"), getConnection(url, "bob", "x")
-    "login *auth *cred getconnection": rf"""(?:\blogin|Auth|Credentials?|authenticate|getConnection(?=\())
-        \((?:(?<=tion\()[^,]{{1,300}},\ ?)?[^,()]{{1,100}},\ ?(?={QUOTE})""",
+    "login *auth *cred getconnection": rf"""\((?:(?<=login\()|(?<=[Aa]uth\()|(?<=Credential\()|(?<=Credentials\()
+        |(?<=authenticate\()|(?<=getConnection\()[^,]{{1,300}},)[^,()]{{1,100}},\ ?(?={QUOTE})""",
     # .netrc
     "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
 }
@@ -71,9 +75,10 @@ _PLACES = {
     # postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
     "@": rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
         @(?=[\w.\[/-]{{1,255}}+(?![\w.!$%^*-]{{0,64}}+@|:[a-z][\w/]{{0,64}}+@))|([\w-]{{20,256}}+)@)""",
-    # Go's bob:x@tcp(db:3306)/shop, and Oracle's scott/x@db:1521
-    "tcp unix": r"""(?<![\w.-])[\w.-]{1,64}+:([^\s"']{1,256}?)@(?:tcp[46]?|unix)\(""",
-    "oracle conn connect": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
+    # Go's bob:x@tcp(db:3306)/shop and bob:x@/shop, and Oracle's scott/x@db:1521
+    "@tcp @unix @/": r"""[:/](?<=\w.)(?!/|\w+/[^\s"']*@//)([^\s"']{1,256}?)@(?:tcp[46]?\(|unix\(|/)""",
+    ":1521 :3306 :5432 :1433": r"""[:/](?<=\w.)([^\s"'/:]{1,256})@[\w.-]{1,255}+:\d{4}\b""",
+    "oracle conn": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
     # A line of .pgpass
     ":5432:": r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)""",
 }
@@ -95,6 +100,12 @@ def _read_argument(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
     return () if text.startswith("-", start) else values.secrets_in(scan, start, end, Holds.PASSWORD)
 
 
+def _read_jumble(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
+    return [
+        secret for secret in _read_argument(scan, flag) if values.is_jumbled(secret.value) and "/" not in secret.value
+    ]
+
+
 def _read_group(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
     return values.secrets_in(scan, *match.span(match.lastindex or 0), Holds.PASSWORD)
 
@@ -106,6 +117,8 @@ def _program(name: str, lead: str) -> Detector:
 
 
 DETECTORS = (
+    # After any program, where `-p` is as often a port or a path.
+    Detector("p", regex(rf"-[pP](?<!\w-.){_GAP}", re.VERBOSE), _read_jumble),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),

@@ -76,16 +76,19 @@ class Scan:
     def __init__(self, text: str, privacy: Privacy) -> None:
         self.text = text
         self.privacy = privacy
-        #: Where the cells of the tables that have been read end.
-        self.table_cells: set[int] = set()
-        self._steps_left = 50_000 + 2 * len(text)
+        self._steps_left = 200_000 + 3 * len(text)
 
     @lazy
     def is_json(self) -> bool:
         return is_json(self.text)
 
+    @lazy
+    def in_tables(self) -> bytearray:
+        """1 for each character of the tables that have been read."""
+        return bytearray(len(self.text))
+
     def spend(self, steps: int) -> None:
-        """A step is about a microsecond."""
+        """A step takes about a microsecond."""
         self._steps_left -= steps
         if self._steps_left < 0:
             raise TooTangled

@@ -12,11 +12,13 @@ ESCAPE = "\f"
 
 # \u5bc6\u7801, or \\u5bc6\\u7801 inside another JSON string.
 _UNICODE = regex(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
+# What `cat -n` and the file readers of coding agents put before each line.
+_LINE_NUMBER = regex(r"""(?<![^\n"])(?: {2,6}[0-9]{1,6} {0,4}\t| {0,6}[0-9]{1,6}→)""")
 _REPLACED = regex(PLACEHOLDER.pattern + r"(?:(?<!REDACTED\])[0-9A-Z]{4}(?![0-9A-Za-z]))?")
 
 
 class View:
-    """`text` is the original with `\\uXXXX` decoded, `\\n` made white space, and placeholders blanked."""
+    """`text` has `\\uXXXX` decoded, `\\n` made white space, and line numbers and placeholders blanked."""
 
     __slots__ = ("_runs", "_starts", "text")
 
@@ -25,6 +27,8 @@ class View:
         #: For each run of escapes: where it starts in the original, its characters, and the length of each.
         self._runs: list[tuple[int, int, int]] = []
         text = blank_escapes(self._decode(original)) if "\\" in original else original
+        if "\t" in text or "→" in text:
+            text = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
         self.text = _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text
 
     def original_offset(self, offset: int) -> int:

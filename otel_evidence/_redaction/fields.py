@@ -18,12 +18,13 @@ _LINK = regex(
     | (?::\ [\w\[\]|. ]{{2,24}}(?=\ =\ ))?[ \t]{{0,40}}                     # password: str = x
       (?P<equals>=>|:=|=(?!=)|%3[Dd])(?:(?<=\s=)\ {{1,8}}|(?<=>)\ |\ (?={QUOTE}))?          # password=x
     | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
-      (?=(?P<content>[^<>]{{1,4096}}?)(?:\]\]>)?\s{{0,40}}</)
+      (?=(?P<content>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}+)(?:\]\]>)?\s{{0,40}}</)
     | (?P<call>\()(?={QUOTE})                                               # setPassword("x")
     | (?P<of>\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}(?:\ (?:account|user|database))?
         | \ (?:provided|given|used|entered|supplied) | \ \([\w ]{{1,20}}\))?                # password for bob is x
       (?:
-          (?:\*\*|`)?[ ]{{0,40}}(?P<colon>[:：])(?:\*\*(?=\s))?[ \t　]{{0,40}}              # password: x
+          (?:\*\*|`|</\w{{1,6}}>)?[ ]{{0,40}}(?P<colon>[:：]|(?<=</dt>)\s*<dd>)             # password: x
+          (?:\*\*(?=\s)|</(?!t)\w{{1,6}}>)?[ \t　]{{0,40}}
         | (?P<verb>\ (?:is|was|to|(?:is|was|has\ been)\ (?:now|(?:set|reset|changed)\ to)):?\ # password is x
                  | \ is:(?=[\r\f\n])
                  | \ ?已?(?:是|为|為|(?:重置|设置|设|修改|改)[为成])[:：]?\ ?)
@@ -36,7 +37,7 @@ _LINK = regex(
 _MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\*\*(?!\*)|[“「‘]")
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
-_AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format")
+_AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format|[\r\n]")
 # "Reset your password: head to Settings" is a sentence; "password: swordfish was refused" is a log line.
 _DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # What stands before a name that starts its line or string, with its indentation as the group.
@@ -53,9 +54,12 @@ _BARE = regex(
 _MORE_WORDS = regex(r"""(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))++){1,24}+""")
 # `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret.
 _CODE = regex(
-    r"""[A-Za-z_.]{2,60}+(?:\(\)|[(\[]\\{0,7}["']|\([a-z_., ]{1,60}\))|\$[({]|await\b|\[[^\]]{1,80}\]\("""
+    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|0[\])])|\$[({]|await\b|\[[^\]]{1,80}\]\("""
     r"|(?:self|this|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]"
 )
+# What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
+_IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
+_VARIABLE = regex(r"[A-Za-z_.]++")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
 _REST_OF_LINE = regex(r"""(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*+""")
@@ -67,6 +71,12 @@ _BLOCK_START = regex(r"([|>][+\-1-9]{0,2})?[ \r\f]*+(?=\n)")
 _BLOCK_LINE = regex(r"\s*\n( *+)(- )?(?:([\w./-]{1,80}+):(?: ++|(?=[\r\f\n])))?")
 # A value alone on the next line, perhaps in a code fence.
 _NEXT_LINE = regex(r"""\s{1,20}+(?:```\w{0,12}\s{1,9}+|`)?([^\s"'\\`]++)(?=[\r\f\n"'\\`]|$)""")
+# Up to ten words, as far as the end of the sentence, the line or the string, the next field or a link.
+_CLAUSE = regex(
+    r"""(?:[ =]{0,3}<<-?\w{1,9}\s{1,9})?(?:[ \t]{0,9}+(?!\w{1,30}(?:=|: )|http)(?:[^\s"\\&|]|&(?=quot;)){1,200}+"""
+    r"""(?<![.?])){0,10}+(?: (?!http)[^\s"\\&|=]{1,200}+)?"""
+)
+_JUMBLE = regex(r"[A-Za-z0-9][\w!@#$^*+-]{7,}+", re.ASCII)
 _NUMBER_LEAD = regex(r"[#*` ]{0,4}")
 
 
@@ -95,7 +105,7 @@ def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> lis
             return secrets_in(scan, start, values.string_end(scan, start, opening[1]), holds)
     if text.startswith(("{", "[", "("), at) and (is_field or link["colon"]):
         found = list(in_brackets(scan, at, holds, quoted))
-        if found or quoted:
+        if found or quoted or values.STRING_START.match(text, at + 1):
             return found
     if quoted:
         if number := _NUMBER.match(text, at):
@@ -110,6 +120,15 @@ def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> lis
     return _bare(scan, name_start, link, holds, is_field)
 
 
+def jumble_after(scan: Scan, name_end: int) -> list[Secret]:
+    """However a sentence or a line is worded, a jumble of characters soon after a credential's name is its value."""
+    clause = _CLAUSE.match(scan.text, name_end)
+    end = clause.end() if clause else name_end
+    scan.spend((end - name_end) // 8)
+    words = _JUMBLE.finditer(scan.text, name_end, end)
+    return [credential(scan.text, *word.span()) for word in words if values.is_jumbled(word[0])][:1]
+
+
 def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is_flag: bool) -> bool:
     """Some links mean something only in the right company."""
     before = text[max(0, name_start - 9) : name_start]
@@ -121,6 +140,8 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
         return holds is not Holds.MAYBE and text[name_start : link.start()].lower().startswith(("set", "with", "pass"))
     if holds is Holds.REFERENCE:  # not "send the order to 415-555-0132"
         return not link["of"] and "to" not in (link["verb"] or "")
+    if link["space"] and not is_flag and text[name_start : link.start()].lower() == "pass":  # a verb
+        return False
     if link["space"] == "":
         return not text[link.start() - 1].isascii() or text[link.start() - 1] in "#."
     return is_flag or "\n" not in (link["space"] or "")
@@ -134,7 +155,8 @@ def in_brackets(scan: Scan, at: int, holds: Holds, quote: str = "", *, all_keys:
         spans = list(values.items(scan, opening))
         if holds is Holds.DROPPED and opening == at:
             yield credential(text, at, min(len(text), spans[-1][1] + 1))._replace(quote=quote)
-        for start, end in spans:
+        is_login = holds is Holds.HEADER and text[opening] == "(" and len(spans) == 2  # auth=(user, password)
+        for start, end in spans[is_login:]:
             if key := _ITEM_KEY.match(text, start, end):
                 name, start = key[1] or key[2] or "", key.end()
                 if holds in names.NUMBERS and name not in ("number", "value"):
@@ -214,6 +236,8 @@ def _bare(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, is_fie
         return []
     end = at + len(value)
     is_secret = _is_secret_word(text, value, end, link, holds, is_field)
+    if is_field and not is_secret:
+        return []
     found = secrets_in(scan, at, end, holds) if is_secret else []
     if (
         holds is Holds.PASSWORD
@@ -231,9 +255,10 @@ def _bare(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, is_fie
 def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool) -> bool:
     name = text[max(0, link.start() - 30) : link.start()]
     if is_field:
-        # PWD is also the shell's working directory, and `token=token` passes a variable on.
-        is_variable = name.endswith(value) and value.isidentifier() and text.startswith((",", ")"), end)
-        return not is_variable and not (value.startswith("/") and name.endswith("PWD"))
+        # PWD is also the shell's working directory.
+        return not _is_variable(text, value, end, link) and not (value.startswith("/") and name.endswith("PWD"))
+    if holds is Holds.HEADER:  # `auth: AuthType`
+        return values.looks_random(value, 6)
     if link["space"] is not None:
         if holds is not Holds.PASSWORD:
             return values.looks_random(value, 12)
@@ -248,6 +273,15 @@ def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds:
     return not values.is_prose(value, may_be_a_word=may_be_a_word and bool(stands_alone))
 
 
+def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
+    """`self.token = token`, `{"token": new_token}` and `login(token=token)`."""
+    if not _VARIABLE.fullmatch(value):
+        return False
+    if link["quoted"] or (link[0] == " = " and _IN_CODE.search(text, max(0, link.start() - 120), link.start())):
+        return True
+    return text.endswith(value, 0, link.start()) and text.startswith((",", ")"), end)
+
+
 def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:
     """A password has several words only where its line or field is its own, and not in `PASSWORD=x ./run`."""
     name, before = text[name_start : link.start()], text[max(0, name_start - 120) : name_start]
@@ -255,6 +289,8 @@ def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:
         return bool(link["verb"]) and name.lower().endswith("phrase")
     if link["verb"]:
         return name.lower().endswith("phrase")
+    if link["colon"]:
+        return True
     return not (link[0] == "=" and name.isupper()) and (before.endswith(";") or bool(_LINE_START.search(before)))
 
 

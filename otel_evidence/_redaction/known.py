@@ -77,7 +77,7 @@ class Secrets:
                 secret.basis is Basis.LIKENESS and secret.value in self._harmless and secret.value not in self._numbers
             )
         ]
-        if self._forms or (self._numbers and search.long_numbers):
+        if self:
             starts = {secret.start: secret.end for secret in found}
             found += (repeat for repeat in self._numbers_in(search, starts))
             found += (repeat for repeat in self.repeats(search.view.text) if starts.get(repeat.start, 0) < repeat.end)
@@ -103,7 +103,8 @@ class Secrets:
 
     def _numbers_in(self, search: Search, starts: dict[int, int]) -> Iterator[Secret]:
         text = search.view.text
-        for start, end in search.long_numbers if self._numbers else ():
+        outline, squeezed = personal.outline_of(text.encode("ascii", "replace")) if self._numbers else ("", b"")
+        for start, end in personal.long_numbers(outline) if b"0000000" in squeezed else ():
             start -= start > 0 and text[start - 1] in "+("
             if start not in starts and (number := personal.number(text, start, end, Basis.FORM)).value in self._numbers:
                 yield number

@@ -39,7 +39,7 @@ class Lines:
         """The table that this line belongs to, from its first row."""
         line = self._text[slice(*self.own)]
         mark = next((mark for mark in "|│\t,;" if mark in line), " ")
-        below = self.below()
+        below = self.below(may_be_spaced=mark != " ")
         first = next(below, None)
         # One space parts columns only if the next line bears that out.
         if mark == " " and first and len(self._words(first)) == len(line.split()):
@@ -56,14 +56,18 @@ class Lines:
             rows.append(row)
         return rows
 
-    def below(self) -> Iterator[Stretch]:
-        """As far as a blank line, without the rules that are drawn between them."""
+    def below(self, *, may_be_spaced: bool = False) -> Iterator[Stretch]:
+        """As far as a blank line, unless they are double-spaced. Rules between them are left out."""
         start, end = self.own
+        is_spaced = after_blank = False
         while self._text.startswith("\n", end):
             start, end = self._line_at(end + 1)
             if not (line := self._text[start:end].rstrip()):
-                return
-            if not RULE.fullmatch(line):
+                is_spaced = is_spaced or (may_be_spaced and start == self.own[1] + 1)
+                if not is_spaced or after_blank:
+                    return
+            after_blank = not line
+            if line and not RULE.fullmatch(line):
                 yield start, end
 
     def split(self, stretch: Stretch, mark: str) -> Row:
@@ -73,7 +77,7 @@ class Lines:
         if "\\" in line:  # quotes around a cell, in a table that is itself in a string
             line = _INNER_QUOTE.sub(lambda quote: "_" * len(quote[0]) if quote[1] else '"'.rjust(len(quote[0])), line)
         row = [(stretch[0] + at, stretch[0] + at + len(cell)) for at, cell in cells(line, mark, 0)]
-        self._scan.spend(len(row))
+        self._scan.spend(2 * len(row))
         return row
 
     def _above(self) -> Iterator[Stretch]:
@@ -93,7 +97,7 @@ class Lines:
         end = min(len(text), at + _MAX_LINE_CHARS) if end < 0 else end
         if closing := self._edge.search(text, at, end):
             end = closing.start()
-        self._scan.spend(1 + (end - start) // 50)
+        self._scan.spend(3 + (end - start) // 20)
         return max([start, *(quote.end() for quote in self._edge.finditer(text, start, at))]), end
 
     def _words(self, stretch: Stretch) -> Row:

@@ -37,7 +37,7 @@ def _words(text: str) -> frozenset[str]:
 
 
 #: Every credential's name has one of these, written as `Detector.cues` are. "_" marks the end of a word.
-CREDENTIAL_CUES = """*pass *pwd pw *pin_ pincode pins *otp_ *cvv cvc *key *token *secret *cred *cookie *auth *jwt *sess
+CREDENTIAL_CUES = """*pass *pwd *pw_ pat *pin_ pincode pins *otp_ *cvv cvc *key *token *secret *cred *cookie *auth *jwt *sess
     sig *signature psk mnemonic *phrase code codes 密码 密碼 口令 验证码 驗證碼 密钥 秘钥 私钥 密鑰 金鑰 私鑰 令牌"""
 PERSONAL_CUES = """*phone *mobile tel fax cell msisdn whatsapp *card cc *ccnum pan visa amex *iban *ssn sin *social *tax
     tin *national *identity 电话 電話 手机 手機 卡号 卡號 银行卡 信用卡 身份证 身份證"""
@@ -53,7 +53,7 @@ _CHINESE = {
 #: After a Chinese name, these add nothing to it.
 CHINESE_NUMBER = "号码|號碼|编号|号|號"
 
-_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "pincode")
+_PASSWORDS = ("password", "passwd", "passphrase", "passcode", "pwd", "pincode", "passwort", "bindpw", "rootpw")
 _SHORT_PASSWORDS = _words("pin pins cvv cvc otp totp pw psk mnemonic")
 #: Last words that name a password only after one of these.
 _PASSWORD_OWNERS = {
@@ -87,7 +87,7 @@ ABOUT = _words(
     """id ids name names type count length len size limit usage used policy url uri endpoint path file arn ref version
     expires expiry expiration at date time ttl status state method mode scope scopes address symbol hint prefix
     fingerprint required enabled title description format user username email domain host provider region algorithm
-    pattern message stdin in"""
+    pattern regex message stdin in"""
 )
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64|3)?")
 # Each is matched at the end of a name in lower-case words: "home phone", "card no", "tracking number".
@@ -170,6 +170,6 @@ def _ending(words: list[str]) -> Holds | None:
         return Holds.TOKEN
     if last in ("authorization", "authorisation", "auth") or single == "cookie":
         return None if before in ("prior", "pre", "payment", "return", "work") else Holds.HEADER
-    if last.endswith(("sessionid", "sessid")) or last in ("session", "signature", "sig"):
+    if last.endswith(("sessionid", "sessid")) or last in ("session", "signature", "sig", "pat"):
         return Holds.MAYBE
     return None

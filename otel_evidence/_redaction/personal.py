@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from string import ascii_letters
 
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, regex
 from otel_evidence._redaction.names import Holds
@@ -11,11 +12,13 @@ _DOMAIN = r"(?:[A-Za-z0-9-]{1,63}+\.){1,8}(?!(?:png|jpe?g|svg|gif|webp|service)\
 # Matched backwards from the "@".
 _LOCAL_PART = regex(r"[A-Za-z0-9À-ɏ._%+-]{0,63}[A-Za-z0-9À-ɏ](?:'[A-Za-z](?![\w']))?")
 
-_ZEROS = bytes.maketrans(b"123456789", b"000000000")
-# In a text whose digits are all 0: seven or more, perhaps grouped; not a date or the fraction of a number.
-_LONG_NUMBER = regex(r"0(?<![0\w]0)(?!000-00-00(?!0)|0{0,8}\.0{5})(?:[ .()-]{0,2}+0){6,}+", re.ASCII)
+# A text's outline has "0" for each digit and "a" for each letter, which gives `re` a literal to skip to.
+_OUTLINE = bytes.maketrans(f"0123456789{ascii_letters}_".encode(), b"0" * 10 + b"a" * 53)
+# Seven digits or more, perhaps grouped; not a number with a long fraction.
+_LONG_NUMBER = regex(r"0(?<![0a]0)(?<!0\.0)(?!0{0,8}+\.0{5})0*+(?:[ .()-]{1,2}+0++)*+(?<=[0 .()-]{7})")
+_IBAN_START = regex(r"aa00(?<![a0]aa00)(?=[ -]?[a0]{4}[ -]?[a0]{4})")
 _PERSONAL_NUMBER = regex(
-    r"""(?<![0-9A-Za-z_/$#])(?<![0-9]\.)(?<![A-Za-z0-9]-)(?:
+    r"""(?=[0-9+(])(?<![0-9A-Za-z_/$#])(?<![0-9]\.)(?<![A-Za-z0-9]-)(?:
         (?P<resident>[1-8]\d{5}(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:[0-2]\d|3[01])\d{3}[\dXx])     # 11010519491231002X
       | (?P<card>(?:4\d|5[0-8]|2[2-7]|3[04-8]|6\d)\d\d(?:\d{9,15}|(?P<gap>[ .-])(?:\d{6}(?P=gap)\d{4,5}
             |\d{4}(?P=gap)\d{4}(?P=gap)\d{4}(?:(?P=gap)\d{3}(?![\d/]))?)))                     # 4111 1111 1111 1111
@@ -36,6 +39,7 @@ _NAMED_NUMBER = regex(
 _MIN_DIGITS = {Holds.CARD: 12, Holds.IDENTITY: 8}
 # The lengths of the world's calling codes, by ITU-T E.164.
 _COUNTRY_CODE = regex(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...|")
+_ALPHANUMERIC = regex(r"[0-9A-Za-z]")
 _NOT_A_DIGIT = regex(r"[^0-9Xx]")
 
 # From release 101 of SWIFT's IBAN registry. Going by length and not by checksum also catches a mistyped one.
@@ -45,7 +49,6 @@ _IBAN_COUNTRIES = """NO15 BE16 DK18 FI18 FK18 FO18 GL18 NL18 SD18 MK19 SI19 AT20
     AZ28 BY28 CY28 DO28 GT28 HN28 HU28 LB28 NI28 PL28 SV28 BR29 EG29 PS29 QA29 UA29 JO30 KW30 MU30 YE30 MT31 SC31 LC32
     RU33"""
 _IBAN_CHARS = {entry[:2]: int(entry[2:]) for entry in _IBAN_COUNTRIES.split()}
-_IBAN_START = regex(r"0(?<=(?<![A-Za-z0-9])[A-Za-z]{2}0)0(?=[ -]?[A-Za-z0]{4}[ -]?[A-Za-z0]{4})")
 
 
 def _read_address(scan: Scan, domain: re.Match[str]) -> Iterable[Secret]:
@@ -60,29 +63,36 @@ def _read_address(scan: Scan, domain: re.Match[str]) -> Iterable[Secret]:
 ADDRESSES = tuple(Detector(at, regex(f"{at}({_DOMAIN})"), _read_address) for at in ("@", "%40"))
 
 
-def long_numbers(ascii_text: bytes) -> list[tuple[int, int]]:
-    """Where a personal number could stand. Most texts have no such place."""
-    if b"0000000" not in ascii_text.translate(_ZEROS, b" .()-"):
-        return []
-    zeroed = ascii_text.translate(_ZEROS).decode()
-    return [number.span() for pattern in (_LONG_NUMBER, _IBAN_START) for number in pattern.finditer(zeroed)]
+def outline_of(ascii_text: bytes) -> tuple[str, bytes]:
+    """The outline without its dates; and without its separators too, which shows at a glance if a number is long."""
+    outline = ascii_text.translate(_OUTLINE).replace(b"0000-00-00 ", b"aaaa-aa-aa,").replace(b"0000-00-00a", b"a" * 11)
+    return outline.decode(), outline.translate(None, b" .()-")
 
 
-def by_form(text: str, places: Iterable[tuple[int, int]]) -> Iterator[Secret]:
-    for start, end in places:
-        if end - start == 2:
-            yield from _iban(text, start - 2)
-            continue
-        at = max(0, start - 2)
-        while end - at > 8 and (found := _PERSONAL_NUMBER.search(text, at, end + 6)):
-            at, stop = found.span()
-            if found["card"] and not _passes_luhn(found[0]):
-                stop = at + 19  # three more digits after a card's 16 may be its security code
-                if not (found["gap"] and _passes_luhn(text[at:stop])):
-                    at += 1
-                    continue
-            yield number(text, at, stop, Basis.FORM if found["resident"] and _is_resident(found[0]) else Basis.LIKENESS)
-            at = stop
+def long_numbers(outline: str) -> list[tuple[int, int]]:
+    return [number.span() for number in _LONG_NUMBER.finditer(outline)]
+
+
+def by_form(text: str, outline: str) -> list[Secret]:
+    """The numbers that need no name to be known. All have nine digits or more."""
+    found = [iban for start in _IBAN_START.finditer(outline) for iban in _iban(text, start.start())]
+    for start, end in long_numbers(outline):
+        if end - start > 9:
+            found += _by_form(text, start, end)
+    return found
+
+
+def _by_form(text: str, start: int, end: int) -> Iterator[Secret]:
+    at = max(0, start - 2)
+    while end - at > 8 and (found := _PERSONAL_NUMBER.search(text, at, end + 6)):
+        at, stop = found.span()
+        if found["card"] and not _passes_luhn(found[0]):
+            stop = at + 19  # three more digits after a card's 16 may be its security code
+            if not (found["gap"] and _passes_luhn(text[at:stop])):
+                at += 1
+                continue
+        yield number(text, at, stop, Basis.FORM if found["resident"] and _is_resident(found[0]) else Basis.LIKENESS)
+        at = stop
 
 
 def named_number(text: str, start: int, end: int, holds: Holds) -> list[Secret]:
@@ -97,9 +107,9 @@ def named_number(text: str, start: int, end: int, holds: Holds) -> list[Secret]:
     if holds is Holds.IBAN:
         return [(_iban(text, start) or [_account(text, *found.span())])[0]._replace(basis=Basis.NAME)]
     if holds in (Holds.REFERENCE, Holds.PLAIN_NUMBER):
-        return [part._replace(basis=Basis.HARMLESS) for part in by_form(text, [found.span()])]
+        return [part._replace(basis=Basis.HARMLESS) for part in _by_form(text, *found.span())]
     # Its form tells best where it ends, when other digits follow.
-    secret = next(by_form(text, [found.span()]), None)
+    secret = next(_by_form(text, *found.span()), None)
     if not secret or secret.start > start + 1:
         secret = number(text, *found.span(), Basis.NAME)
     return [secret._replace(basis=Basis.NAME)] if len(secret.value) >= _MIN_DIGITS.get(holds, 0) else []
@@ -128,9 +138,6 @@ def _iban(text: str, start: int) -> list[Secret]:
     if sum(map(str.isdigit, secret.value)) < 10 or not (text[start].isupper() or _passes_mod_97(secret.value)):
         return []
     return [secret]
-
-
-_ALPHANUMERIC = regex(r"[0-9A-Za-z]")
 
 
 def _account(text: str, start: int, end: int) -> Secret:

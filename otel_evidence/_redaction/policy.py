@@ -2,14 +2,16 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Literal
+
+from otel_evidence._model.laziness import lazy
 
 Content = Literal["full", "quotes", "none"]
 _LEAST_CONTENT_FIRST: tuple[Content, ...] = ("none", "quotes", "full")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Privacy:
     """The field names are the public option names. A wrong value raises at once."""
 
@@ -40,6 +42,14 @@ class Privacy:
             raise ValueError("redact_key is empty; give a long random text, or leave the option out")
         object.__setattr__(self, "redact_patterns", tuple(map(_pattern, _many(self, "redact_patterns"))))
         object.__setattr__(self, "drop_fields", tuple(map(_field, _many(self, "drop_fields"))))
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @lazy
+    def _hash(self) -> int:
+        """It keys the memory of searches, and so is asked for with every text."""
+        return hash(tuple(getattr(self, option.name) for option in fields(self)))
 
     @property
     def redacts(self) -> bool:

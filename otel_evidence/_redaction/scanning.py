@@ -17,21 +17,23 @@ _NOUNS = ("key", "keys", "token", "pass", "code", "codes", "phrase", "id")
 _WORD_BEFORE = regex(r"[A-Za-z]{1,16} \Z")
 _NAME_END = r"[a-z0-9_-]{0,40}+(?: (?:security|insurance))?(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 # A name with this after it is a key, and so neither a heading nor a value.
-_KEY_END = regex(r"""\\{0,7}["']?[:=](?![ *]*[|<])""")
+_KEY_END = regex(r"""\\{0,7}["']?(?: *+=|:(?![ *]*[|<]))""")
 _NEAR_CHARS = 200
 
 
-def find_secrets(scan: Scan) -> tuple[list[Secret], list[tuple[int, int]]]:
-    """The secrets, which may overlap; and where long numbers stand, which another text may show to be personal."""
+def find_secrets(scan: Scan) -> list[Secret]:
+    """In no order, and perhaps overlapping."""
     text = scan.text
     ascii_text = text.encode("ascii", "replace")  # of the same length, which `str.lower` would not keep
     words = set(ascii_text.translate(_LETTERS).split())
     vocabulary = b"_".join([*words, b""]).decode()
     detectors = _always(scan.privacy).cued(text, words, vocabulary)
-    numbers = personal.long_numbers(ascii_text) if scan.privacy.redact_personal else []
-    found = list(personal.by_form(text, numbers)) if numbers else []
-    if numbers:
-        detectors += _of_numbers(with_harmless=bool(found)).cued(text, words, vocabulary)
+    found: list[Secret] = []
+    if scan.privacy.redact_personal:
+        outline, squeezed = personal.outline_of(ascii_text)
+        if b"0000000" in squeezed:
+            found = personal.by_form(text, outline) if b"000000000" in squeezed else []
+            detectors += _of_numbers(with_harmless=bool(found)).cued(text, words, vocabulary)
     lowered = ascii_text.lower().decode() if detectors else ""
     for detector in {id(detector): detector for detector in detectors}.values():
         covered = 0
@@ -39,10 +41,11 @@ def find_secrets(scan: Scan) -> tuple[list[Secret], list[tuple[int, int]]]:
             # Reading each name inside a long secret to that secret's end would take quadratic time.
             if (near := match.end() + _NEAR_CHARS) > covered:
                 for secret in detector.read(scan, match):
+                    scan.spend(5 + len(secret.value) // 4)
                     found.append(secret)
                     if secret.start <= near:
                         covered = max(covered, secret.end)
-    return found, numbers
+    return found
 
 
 class _Index:
@@ -119,7 +122,10 @@ def _dropped(field: str) -> Detector:
 
 def _governed(scan: Scan, start: int, end: int, holds: names.Holds) -> list[Secret]:
     """What a name governs: the value after it, the value beside it in a record, or the column below it."""
+    scan.spend(20)
     found = fields.value_after(scan, start, end, holds)
+    if holds in (names.Holds.PASSWORD, names.Holds.TOKEN):
+        found += fields.jumble_after(scan, found[-1].end if found else end)
     if _KEY_END.match(scan.text, end):
         return found
     return found + records.value_beside(scan, start, end, holds) + tables.values_under(scan, start, end)

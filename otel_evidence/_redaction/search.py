@@ -20,7 +20,7 @@ _ENTRY_CHARS = 500
 class Search:
     """What a text holds by itself. All offsets are into `view.text`, which is searched up to `end`."""
 
-    __slots__ = ("end", "is_whole", "long_numbers", "redacted", "secrets", "text", "view")
+    __slots__ = ("end", "is_whole", "redacted", "secrets", "text", "view")
 
     def __init__(self, text: str, privacy: Privacy) -> None:
         from otel_evidence._redaction import scanning  # the detectors would hold up the host's start
@@ -31,9 +31,8 @@ class Search:
         #: What was last made of it, for whoever redacts it next.
         self.redacted: Redacted | None = None
         self.secrets: list[Secret] = []
-        self.long_numbers: list[tuple[int, int]] = []
         try:
-            self.secrets, self.long_numbers = scanning.find_secrets(Scan(self.view.text, privacy))
+            self.secrets = scanning.find_secrets(Scan(self.view.text, privacy))
         except TooTangled:
             self.end, self.is_whole = 0, False
 

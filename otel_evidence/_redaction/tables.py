@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from otel_evidence._redaction import names, values
 from otel_evidence._redaction.detectors import Scan, Secret, regex
@@ -23,7 +23,9 @@ _HEADING = regex(
     r"(?:([^\W\d][\w./%?-]{0,60}+(?<!\.)(?: [\w/%#&-][\w./-]{0,20}+){0,3})(?: ?\([^()]{1,12}\))?)?:?[*`]{0,2}"
 )
 _VALUE_HEADINGS = ("value", "val", "setting", "值")
-_IDENTIFIER = regex(r"[A-Za-z]++(?:_[A-Za-z]++)++")
+_OWNERS = ("user", "username", "login", "account", "email")
+# One word with a digit or a symbol in it; not code.
+_UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
 _HTML_CELL = regex(r"<tr\b|<t[hd]\b[^<>]{0,400}>(?:\s|<(?!/t)[^<>]{1,400}>)*+([^<]*+)", re.IGNORECASE)
 # Matched backwards from a name: the bracket of the list that it stands in, alone or as `{"name": ..., "type": ...}`.
 _LIST_START = regex(r"[^\[\](){}]*+(?:\{(?:\s*+,\}[^{}]*+\{)*+\s*+)?[\[(]")
@@ -32,38 +34,57 @@ _NAME_IN_OBJECT = regex(rf"(?i)name{QUOTE}: ?{QUOTE}([^\\\"']*+)")
 _NEXT_LIST = regex(r"([^\[(]{0,200}+)([\[(]\s*+)?[\[(]")
 # What stands before the first row, unless that opens a list of lists.
 _BEFORE_ROWS = regex(r"(?i)(?:^[\])],?|values)\s*\Z")
+_LISTS_BELOW = regex(r"\s*+(?:\w{1,20}:\s*+)?\[\s*+[\[(]")
 _ROWS_KEY = regex(r"(?:rows|data|values|records|results?)\W{1,12}\[\s*[\[(]")
 
 
 def values_under(scan: Scan, name_start: int, name_end: int) -> list[Secret]:
     """Every secret of the table in which this name fills a cell, unless that table has been read."""
     after = _CELL_END.match(scan.text, name_end)
-    if not after or name_end in scan.table_cells:
+    if not after or scan.in_tables.find(1, name_start, name_end) >= 0:
         return []
     if after["html"]:
         rows = _html_rows(scan, name_start)
     elif len(rows := _list_rows(scan, name_start) if after["item"] else []) < 2:
-        lines = Lines(scan, name_start).rows()
-        rows = rows or lines if len(lines) < 2 else lines
-    if len(rows) > 1:
-        scan.table_cells.update(end for row in rows for _, end in row)
-    return [*_in_columns(scan, rows), *_in_rows(scan, rows)] if rows and rows[0] else []
+        lines = _line_rows(scan, name_start)
+        rows = lines if len(lines) > 1 else rows or lines
+    if not rows or not rows[0]:
+        return []
+    if len(rows) > 1 and (start := rows[0][0][0]) < (end := rows[-1][-1][1]):
+        scan.in_tables[start:end] = b"\1" * (end - start)
+    return [*_in_columns(scan, rows), *_in_rows(scan, rows)]
 
 
 def _in_columns(scan: Scan, rows: list[Row]) -> Iterator[Secret]:
-    text, head = scan.text, rows[0]
+    """Any row may be headings, as what looks like the first may be a title, or one table may follow another."""
+    columns: dict[int, tuple[Holds, bool]] = {}
+    width = len(rows[0])
+    for head, row in pairwise(rows):
+        if (head is rows[0] or all(_heading(scan.text, cell) is not None for cell in head)) and (
+            named := dict(_named_columns(scan, head, row, is_first=head is rows[0]))
+        ):
+            columns, width = named | columns, len(head)
+        extra = max(0, len(row) - width)
+        for column, (holds, is_certain) in columns.items():
+            # A cell with a comma in it pushes the rest along, so the secret may be in any of these.
+            for cell in row[column : column + 1 + extra]:
+                yield from _in_cell(scan, cell, holds, is_certain=is_certain and not extra)
+
+
+def _named_columns(scan: Scan, head: Row, row: Row, *, is_first: bool) -> Iterator[tuple[int, tuple[Holds, bool]]]:
+    """What columns hold, and whether that is certain: prose, code and a list of pairs can pass for a table."""
+    text = scan.text
     headings = [_heading(text, cell) for cell in head]
-    if 5 * headings.count(None) > len(head):
+    if not headings[-1] and len(head) == 2:  # `auth,` in a list of arguments
         return
-    # Prose, code and a list of pairs can pass for a table, so there a plain word is no secret.
-    is_plain = len(head) == 1 or text[head[0][1] : head[1][0]] in (" ", ", ")
+    if headings.count(None) > len(head) // 5:
+        return
+    is_loose = not is_first or len(head) == 1 or text[head[0][1] : head[1][0]] in (" ", ", ")
+    is_ruled = any(rule in text[head[-1][1] : row[0][0]] for rule in ("--", "──"))
     for column, name in enumerate(headings):
         if holds := values.holds_of(scan, name or ""):
-            is_certain = not is_plain and (column, len(head)) != (0, 2)
-            for row in rows[1:]:
-                # A cell with a comma in it pushes the rest along, so the secret may be in any of these.
-                for cell in row[column : column + 1 + max(0, len(row) - len(head))]:
-                    yield from _in_cell(scan, cell, holds, is_certain=is_certain and len(row) <= len(head))
+            may_be_a_pair = (column, len(head)) == (0, 2) and (headings[1] or "").lower() not in _OWNERS
+            yield column, (holds, (is_ruled and is_first) or not (is_loose or may_be_a_pair))
 
 
 def _in_rows(scan: Scan, rows: list[Row]) -> Iterator[Secret]:
@@ -85,26 +106,30 @@ def _heading(text: str, cell: Stretch) -> str | None:
 
 
 def _in_cell(scan: Scan, cell: Stretch, holds: Holds, *, is_certain: bool) -> list[Secret]:
+    scan.spend(1)
     written = scan.text[slice(*cell)]
     value = written.strip("`*")
     if holds is not Holds.DROPPED and holds not in names.NUMBERS:
         if is_certain and " " in value and values.is_sentence(value):
             return []
-        is_word = " " in value or _IDENTIFIER.fullmatch(value) or _CODE_MARK.search(value)
-        if not is_certain and (is_word or values.is_prose(value.rstrip(".:"), may_be_a_word=False)):
+        if not is_certain and (not _UNLIKE_A_WORD.fullmatch(value) or values.is_prose(value, may_be_a_word=False)):
             return []
     start = cell[0] + written.find(value)
     return values.secrets_in(scan, start, start + len(value), holds)
 
 
-_CODE_MARK = regex(r"""["'(){}\[\]<>]|[a-z]\.[a-z]|\w=\w|^[^\w]*$|^(?:[a-z]+|[A-Z][a-z]+)(?:[A-Z][a-z]{2,})+$""")
+def _line_rows(scan: Scan, name_start: int) -> list[Row]:
+    rows = Lines(scan, name_start).rows()
+    if rows[0] and _LISTS_BELOW.match(scan.text, end := rows[0][-1][1]):  # "Columns: a, b", then "Rows: [(1, 2)]"
+        return [rows[0], *(_lists_from(scan, end, len(rows[0])) or rows[1:])]
+    return rows
 
 
 def _html_rows(scan: Scan, name_start: int) -> list[Row]:
     text = scan.text
     start, end = max(0, text.rfind("<table", 0, name_start)), text.find("</table", name_start)
     end = len(text) if end < 0 else end
-    scan.spend((end - start) // 20)
+    scan.spend((end - start) // 5)
     rows: list[Row] = [[]]
     for cell in _HTML_CELL.finditer(text, start, end):
         if cell[1] is None:
@@ -118,6 +143,7 @@ def _list_rows(scan: Scan, name_start: int) -> list[Row]:
     """A list of names, and the lists that follow it: `(user, password) VALUES ('bob', 'x')`."""
     text = scan.text
     before = text[max(0, name_start - _MAX_HEAD_CHARS) : name_start]
+    scan.spend(10)
     if not (opening := _LIST_START.match(before[::-1])):
         return []
     items = list(values.items(scan, name_start - opening.end()))

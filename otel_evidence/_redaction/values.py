@@ -12,7 +12,7 @@ QUOTE = r"""\\{0,7}["']"""
 #: "Bearer ". After one of the last three, the rest of the line is secret.
 SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
 #: "x", b'x' and SecretStr('x').
-STRING_START = regex(rf"(?:[bruNE]|[A-Z]\w{{1,30}}\()?({QUOTE})")
+STRING_START = regex(rf"(?:[bfruNE]|[A-Z]\w{{1,30}}\()?({QUOTE})")
 _STRUCTURE = regex(rf"""(?<!\w\w){QUOTE}|[{{}}\[\](),]""")
 _COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
@@ -30,7 +30,7 @@ _PROSE_WORDS = frozenset(
     empty blank secure insecure safe unknown same different new old reset sent ready good bad fine right temporary
     mandatory necessary private secret confidential case-sensitive error success failure due active below above here
     lost stolen forgotten unique simple easy important be been has have with from by as no last least every days
-    ok characters password key token user account""".split()  # noqa: SIM905
+    ok characters password security code key token user account""".split()  # noqa: SIM905
 )
 # "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
 _PLAIN_WORD = regex(r"(?:[A-Z]?[a-z]++(?:[-'’/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
@@ -38,8 +38,11 @@ _ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
 # "8", "8-20", "256-bit", a date or an address: facts about a credential.
 _MEASURE = regex(r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|-?[a-z]{2,12})?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+")
 # "***", "<your key>", "${API_KEY}", "$TOKEN", "%s" and "{password}": someone has hidden it already.
-_STAND_IN = regex(r"[*•.…?\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,60}\}?\}|\$[A-Z_]{2,40}|%s")
+_STAND_IN = regex(r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,60}\}?\}|\$[A-Z_]{2,40}|%s|<<-?[A-Z]{3}")
 _TOKEN = regex(r"[\w+/=%.~:-]++", re.ASCII)
+# "reports/2026/first-quarter" and "user:1042:profile"
+_PATH = regex(r"[A-Za-z][a-z]{2,}+(?:[/:_-](?:[A-Za-z][a-z]*+|[a-z]?\d++))++")
+_RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
 _DIGIT, _LETTER = regex(r"[0-9]"), regex(r"[A-Za-z]")
 
 
@@ -60,7 +63,7 @@ def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
         start = scheme.end()
     value = text[start:end]
     scan.spend(len(value) // 100)
-    if is_empty(value) or (holds is Holds.MAYBE and not looks_random(value, 16)):
+    if is_empty(value) or (holds is Holds.MAYBE and not _may_be_a_key(value)):
         return []
     found = [credential(text, start, end)]
     if holds is Holds.HEADER:  # each cookie may come again alone; short ones are settings such as `theme=dark`
@@ -93,7 +96,7 @@ def items(scan: Scan, start: int) -> Iterator[tuple[int, int]]:
     """What stands between the commas of the bracket at `start`. One that never closes ends with the text."""
     text, depth, at, item_start = scan.text, 0, start, start + 1
     while mark := _STRUCTURE.search(text, at):
-        scan.spend(1)
+        scan.spend(2)
         at = mark.end()
         if mark[0][-1] in "\"'":
             at = string_end(scan, at, mark[0]) + len(mark[0])
@@ -125,6 +128,17 @@ def looks_random(value: str, min_chars: int) -> bool:
     if len(value) < min_chars or not _TOKEN.fullmatch(value) or _MEASURE.fullmatch(value):
         return False
     return bool(_DIGIT.search(value) and _LETTER.search(value)) and "." not in value[-5:]
+
+
+def is_jumbled(word: str) -> bool:
+    """Capitals, small letters and digits in no order: "Xk3mQ9vL", but not "OAuth2Client", a hash or an order number."""
+    if len(word) < 8 or word.islower() or word.isupper() or not _DIGIT.search(word):
+        return False
+    return bool(_LETTER.search(word)) and len(_RUN.findall(word[:40])) > 0.45 * len(word[:40])
+
+
+def _may_be_a_key(value: str) -> bool:
+    return (looks_random(value, 16) and not _PATH.fullmatch(value)) or (looks_random(value, 10) and is_jumbled(value))
 
 
 def is_prose(value: str, *, may_be_a_word: bool) -> bool:
