@@ -22,11 +22,12 @@ _ESCAPE_BEFORE = regex(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")
 class Redacted:
     """`text` is the searched text with a placeholder for each of `secrets`."""
 
-    __slots__ = ("_ends", "_new", "_starts", "cut_chars", "secrets", "text")
+    __slots__ = ("_ends", "_new", "_starts", "cut_chars", "searched", "secrets", "text")
 
     def __init__(self, search: Search, secrets: list[Secret], key: str | bytes | None) -> None:
         text = search.text
-        self.secrets = secrets
+        #: The text that the secrets' offsets refer to.
+        self.searched, self.secrets = search.view.text, secrets
         edits = [
             (start, end, f"{quote}{placeholder(value, key)}{hint}{quote}")
             for start, end, value, _, hint, quote in _places(search, secrets)

@@ -127,5 +127,6 @@ def _escape(text: str) -> str:
 
 
 def _stands_alone(text: str, start: int, end: int) -> bool:
-    edges = (text[start - 1 : start + 1] if start else "", text[end - 1 : end + 1])
+    is_after_flag = text[max(0, start - 2) : start] == "-p"
+    edges = (text[start - 1 : start + 1] if start and not is_after_flag else "", text[end - 1 : end + 1])
     return not any(len(pair) == 2 and pair.isascii() and pair.isalnum() for pair in edges)

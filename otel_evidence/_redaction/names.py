@@ -37,8 +37,9 @@ def _words(text: str) -> frozenset[str]:
 
 
 #: Every credential's name has one of these, written as `Detector.cues` are. "_" marks the end of a word.
-CREDENTIAL_CUES = """*pass *pwd *pw_ pat *pin_ pincode pins *otp_ *cvv cvc *key *token *secret *cred *cookie *auth *jwt *sess
-    sig *signature psk mnemonic *phrase code codes 密码 密碼 口令 验证码 驗證碼 密钥 秘钥 私钥 密鑰 金鑰 私鑰 令牌"""
+CREDENTIAL_CUES = """*pass *pwd *pw_ pat *pin_ pincode pins *otp_ *cvv cvc *key *token *secret *cred *cookie *auth
+    *jwt *sess sig *signature psk mnemonic *phrase code codes
+    密码 密碼 口令 验证码 驗證碼 密钥 秘钥 私钥 密鑰 金鑰 私鑰 令牌"""
 PERSONAL_CUES = """*phone *mobile tel fax cell msisdn whatsapp *card cc *ccnum pan visa amex *iban *ssn sin *social *tax
     tin *national *identity 电话 電話 手机 手機 卡号 卡號 银行卡 信用卡 身份证 身份證"""
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from otel_evidence._redaction import fields, values
+from otel_evidence._redaction import fields, nested, values
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE
@@ -50,8 +50,7 @@ def value_beside(scan: Scan, name_start: int, name_end: int, holds: Holds) -> li
 
 def _value_of_record(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     text = scan.text
-    if brace := _OWN_BRACE.match(text, end):  # variable "db_password" {
-        end = brace.end()
+    end = values.end_of(_OWN_BRACE, text, end)  # variable "db_password" {
     keys, edge = _value_keys(_PART.finditer(text, end, end + _MAX_RECORD_CHARS), "{")
     scan.spend((edge.end() - end if edge else _MAX_RECORD_CHARS) // 8)
     if not keys:
@@ -67,7 +66,8 @@ def _value_of_record(scan: Scan, start: int, end: int, holds: Holds) -> list[Sec
 
 def _value_keys(parts: Iterable[re.Match[str]], inwards: str) -> tuple[list[re.Match[str]], re.Match[str] | None]:
     """Those of the record itself and not of one inside it, and the edge at which the record ends."""
-    keys, depth = [], 0
+    keys: list[re.Match[str]] = []
+    depth = 0
     for part in parts:
         if part["brace"] and (depth or part[0] == inwards):
             depth += 1 if part[0] == inwards else -1
@@ -93,9 +93,9 @@ def _read_kubernetes_secret(scan: Scan, kind: re.Match[str]) -> Iterator[Secret]
     scan.spend((end - start) // 10)
     for data in _DATA.finditer(text, start, end):
         if text.startswith("{", data.end()):
-            yield from fields.in_brackets(scan, data.end(), Holds.TOKEN, all_keys=True)
-        elif block := fields.block_start(text, data.end()):
-            yield from fields.in_block(scan, data.start(), block, Holds.TOKEN, all_keys=True)
+            yield from nested.in_brackets(scan, data.end(), Holds.TOKEN, all_keys=True)
+        elif block := nested.BLOCK_START.match(text, data.end()):
+            yield from nested.in_block(scan, data.start(), block, Holds.TOKEN, all_keys=True)
 
 
 #: Records that say of themselves that they are secret: AWS parameters, Terraform outputs, Kubernetes secrets.

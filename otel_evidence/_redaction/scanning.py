@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from otel_evidence._redaction import commands, fields, names, personal, records, tables, values, vendors
+from otel_evidence._redaction import commands, fields, names, personal, records, tables, unquoted, values, vendors
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential, regex
 from otel_evidence._redaction.policy import Privacy
 
@@ -125,7 +125,7 @@ def _governed(scan: Scan, start: int, end: int, holds: names.Holds) -> list[Secr
     scan.spend(20)
     found = fields.value_after(scan, start, end, holds)
     if holds in (names.Holds.PASSWORD, names.Holds.TOKEN):
-        found += fields.jumble_after(scan, found[-1].end if found else end)
+        found += unquoted.jumble_after(scan, found[-1].end if found else end)
     if _KEY_END.match(scan.text, end):
         return found
     return found + records.value_beside(scan, start, end, holds) + tables.values_under(scan, start, end)

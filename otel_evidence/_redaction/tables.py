@@ -160,7 +160,7 @@ def _list_rows(scan: Scan, name_start: int) -> list[Row]:
 
 
 def _name_in(scan: Scan, start: int, end: int) -> Stretch:
-    start, end = values.unquoted(scan, start, end)
+    start, end = values.stripped(scan, start, end)
     name = scan.text.startswith("{", start) and _NAME_IN_OBJECT.search(scan.text, start, end)
     return name.span(1) if name else (start, end)
 
@@ -174,7 +174,7 @@ def _lists_from(scan: Scan, at: int, width: int) -> list[Row]:
         items = list(values.items(scan, opening.end() - 1))
         at = items[-1][1]
         if rows or (len(items) == width and (opening[2] or _BEFORE_ROWS.search(opening[1]))):
-            rows.append([values.unquoted(scan, *item) for item in items])
+            rows.append([values.stripped(scan, *item) for item in items])
         else:
             skips -= 1
     return rows

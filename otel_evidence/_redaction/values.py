@@ -13,6 +13,9 @@ QUOTE = r"""\\{0,7}["']"""
 SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
 #: "x", b'x' and SecretStr('x').
 STRING_START = regex(rf"(?:[bfruNE]|[A-Z]\w{{1,30}}\()?({QUOTE})")
+# What stands before a name that starts its line or string, with its indentation as the group.
+LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
+REST_OF_LINE = regex(r"""(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*+""")
 _STRUCTURE = regex(rf"""(?<!\w\w){QUOTE}|[{{}}\[\](),]""")
 _COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
@@ -71,6 +74,11 @@ def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     return found
 
 
+def end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
+    match = pattern.match(text, at)
+    return match.end() if match else at
+
+
 def string_end(scan: Scan, start: int, quote: str) -> int:
     """Where the string that `quote` opened closes, or the end of the text if it never does."""
     # At depth 0, 1, 2 a quote has 0, 1, 3 backslashes, and each backslash in the string is written as 2, 4, 8.
@@ -110,7 +118,7 @@ def items(scan: Scan, start: int) -> Iterator[tuple[int, int]]:
     yield item_start, len(text)
 
 
-def unquoted(scan: Scan, start: int, end: int) -> tuple[int, int]:
+def stripped(scan: Scan, start: int, end: int) -> tuple[int, int]:
     """An item without the white space and quotes around it."""
     item = scan.text[start:end]
     start += len(item) - len(item.lstrip())

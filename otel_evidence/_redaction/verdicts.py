@@ -9,12 +9,11 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
-from otel_evidence._redaction.detectors import regex
 from otel_evidence._redaction.edits import Redacted
-from otel_evidence._redaction.escapes import View
 from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.messages import redact_message
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, search
+from otel_evidence._redaction.search import search
 from otel_evidence._redaction.texts import apply
 
 CUT_GAP = "the end of this text was left out: it could not be searched for secrets"
@@ -24,10 +23,6 @@ _CONTENT = ("text", "arguments", "error")
 _LABELS = ("source", "document", "position", "version", "ref", "reason")
 _READ_TEXTS = attrgetter(*_CONTENT, *_LABELS)
 _DIGESTED_CHARS = 4096
-_EXCERPT_CHARS = 200
-_PIECE = regex(r"[a-z]+|[0-9]+|[^\W\x00-\x7f]")
-_OUR_WORDS = {"the", "answer", "says"}
-_NOTHING = Privacy(redact=False, redact_personal=False)
 #: Messages with these codes name sources, and cite no text.
 _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
 
@@ -54,15 +49,15 @@ class _Texts:
     """Each distinct text of a verdict. `redacted` holds those that changed."""
 
     def __init__(self, verdict: Verdict, privacy: Privacy) -> None:
+        self.privacy = privacy
         self.redacted: dict[str, Redacted] = {}
-        self._privacy = privacy
-        self._searches = [search(text, privacy) for text in dict.fromkeys(_all_texts(verdict)) if privacy.redacts]
-        if all(found.is_clean for found in self._searches):
+        searches = [search(text, privacy) for text in dict.fromkeys(_all_texts(verdict)) if privacy.redacts]
+        if all(found.is_clean for found in searches):
             return
         known = Secrets(sys.maxsize)
-        for found in self._searches:
+        for found in searches:
             known.learn(found)
-        for found in self._searches:
+        for found in searches:
             if redacted := apply(found, privacy, known):
                 self.redacted[found.text] = redacted
 
@@ -72,29 +67,6 @@ class _Texts:
     def change(self, record: _Record, *fields: str) -> _Record:
         changes = {name: self.get(value) for name in fields if (value := getattr(record, name)) in self.redacted}
         return replace(record, **changes) if changes else record
-
-    def message(self, message: str, shown: str) -> str | None:
-        """A message that cites the run, without the run's secrets; or None if a mere piece of one may be left.
-
-        It is not searched by name, since its excerpts begin and end anywhere. What `shown` has is harmless.
-        """
-        cited, pieces = Secrets(sys.maxsize), []
-        for found in self._searches:
-            if redacted := self.redacted.get(found.text):
-                if redacted.cut_chars:
-                    return None
-                for secret in redacted.secrets:
-                    pieces.append(written := found.view.text[secret.start : secret.end])
-                    if written in message:
-                        cited.add(written, secret)
-        redacted = apply(Search(message, _NOTHING), self._privacy, cited)
-        message = redacted.text if redacted else message
-        secret_text = " ".join(pieces).lower()
-        whole_pieces, harmless = set(_PIECE.findall(secret_text)), set(_PIECE.findall(shown.lower())) | _OUR_WORDS
-        for piece in set(_PIECE.findall(View(message).text.lower())) - harmless:
-            if piece in whole_pieces or (len(piece) >= (3 if piece.isdigit() else 5) and piece in secret_text):
-                return None
-        return message
 
 
 def _all_texts(verdict: Verdict) -> Iterator[str]:
@@ -160,27 +132,14 @@ def _moved(part: Claim | Quote, whole: str, texts: _Texts) -> dict[str, Any]:
 
 
 def _finding(finding: Finding, claims: tuple[Claim, ...], texts: _Texts) -> Finding:
-    """A message may cite a mere piece of a secret, which no search would know, so it is then written anew."""
-    if not _cites_text(finding):
+    if finding.claim is None or not _cites_text(finding):
         return texts.change(finding, "message", "source")
-    assert finding.claim is not None
-    redacted, new = texts.change(finding, "source"), claims[finding.claim]
-    shown = [new.text, *(f"{quote.text} {quote.source} {quote.call_id}" for quote in new.quotes)]
-    if message := texts.message(finding.message, " ".join(shown)):
-        return replace(redacted, message=message)
-    message = f"{finding.code.replace('_', ' ')}: the answer says “{_excerpt(new.text)}”"
-    for quote in new.quotes[:1]:
-        call = f" ({quote.call_id})" if quote.call_id else ""
-        message += f"; {quote.source or 'the evidence'}{call} says “{_excerpt(quote.text)}”"
-    return replace(redacted, message=message)
+    message = redact_message(finding, claims[finding.claim], texts.redacted.values(), texts.privacy)
+    return replace(texts.change(finding, "source"), message=message)
 
 
 def _cites_text(finding: Finding) -> bool:
     return finding.claim is not None and finding.code.on_answer and finding.code not in _CITATION_CODES
-
-
-def _excerpt(text: str) -> str:
-    return text if len(text) <= _EXCERPT_CHARS else text[:_EXCERPT_CHARS] + "…"
 
 
 def _identity(run: Run) -> tuple[object, ...]:

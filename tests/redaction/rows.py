@@ -116,7 +116,7 @@ FIELDS = [
     f"username bob secret 5 {S}",
     f"password = <<-EOT\n  {S}\nEOT",
     f"OPENAI_KEY={S}",
-    f"<b>Password:</b> «swordfish»",
+    "<b>Password:</b> «swordfish»",
     f"requests.get(url, auth=('bob', '{S}'))",
     "user: bob, password: «correct horse battery», role: admin",
     f"     1\tpassword: |\n     2\t  {S}\n     3\tuser: bob",

@@ -26,6 +26,18 @@ def test_a_key_can_name_a_secret_that_an_earlier_attribute_repeats():
     )
 
 
+def test_a_key_can_name_a_personal_number_or_a_harmless_one():
+    attributes = {"user.phone": 4155550132, "user.ssn": "078051120", "order.id": "4111111111111111", "card.count": 2}
+    assert redacted(attributes) == repr(attributes | {"user.phone": "█0132", "user.ssn": "█1120"})
+
+
+@pytest.mark.parametrize("kind", [tuple, list])
+def test_one_argument_of_a_command_names_the_next(kind):
+    attributes = {"process.command_args": kind(["mysql", "-pabc", "--password", "swordfish", "shop"])}
+    assert not is_harmless("exec", attributes, Privacy())
+    assert redacted(attributes) == repr({"process.command_args": ("mysql", "-p█", "--password", "█", "shop")})
+
+
 def test_structured_values_and_dropped_fields():
     attributes = {"body": {"items": [{"api_key": "abc", "n": 1}], "homeAddress": {"street": "Elm Road"}}}
     assert redacted(attributes, drop_fields=["home_address"]) == repr(

@@ -48,6 +48,7 @@ def test_dropped_fields_lose_their_whole_value_in_any_style():
         redacted = json.loads(masked(redact_text(json.dumps(value, ensure_ascii=ensure_ascii), privacy)))
         assert redacted == {"homeAddress": "█", "病史": "█", "note": "at █", "address": 1}
     assert masked(redact_text("Home address: 4 Elm Road, Leeds\nAge: 7", privacy)) == "Home address: █\nAge: 7"
+    assert masked(redact_text("Age,Home Address\n7,4 Elm Road", privacy)) == "Age,Home Address\n7,█"
 
 
 def test_own_patterns_replace_the_match_or_its_secret_group():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from hypothesis import given, settings
@@ -45,6 +46,22 @@ def test_a_piece_of_a_secret_leaves_neither_in_a_quote_nor_in_a_message():
 def test_a_piece_of_a_secret_argument_leaves_no_message():
     raw = verdict_on("ok", "It is 5.", message="crm was called with 77123", arguments='{"token": "abc 77123"}')
     assert "77123" not in redact_verdict(raw, DEFAULT).findings[0].message
+
+
+def test_a_message_that_cites_personal_values_whole_keeps_its_wording():
+    seen, answer = "no-reply@shop.test, card 4111 1111 1111 1111", "It is Ann@shop.test."
+    message = "no match: ann@shop.test against no-reply@shop.test and 4111 1111 1111 1111"
+    verdict = redact_verdict(verdict_on(seen, answer, message=message), DEFAULT)
+    assert masked(verdict.findings[0].message) == "no match: █@shop.test against █@shop.test and █1111"
+    assert verdict.answer.removeprefix("It is ").removesuffix(".") in verdict.findings[0].message
+
+
+def test_a_session_is_redacted_and_still_groups_runs():
+    raw = verdict_on("ok", "Done.")
+    runs = [replace(raw.run, session=name) for name in ("ann@shop.test", "ann@shop.test", "bob@shop.test")]
+    first, again, other = (redact_verdict(replace(raw, run=run), DEFAULT).session for run in runs)
+    assert masked(first) == "█@shop.test"
+    assert first == again != other
 
 
 def test_a_message_about_harmless_text_is_kept():
