@@ -27,6 +27,8 @@ class View:
         #: For each run of escapes: where it starts in the original, its characters, and the length of each.
         self._runs: list[tuple[int, int, int]] = []
         text = blank_escapes(self._decode(original)) if "\\" in original else original
+        if not text.isascii():  # how typesetters and models group digits
+            text = text.replace("\xa0", " ").replace("\u202f", " ").replace("\u2011", "-")
         if "\t" in text or "→" in text:
             text = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
         self.text = _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text

@@ -41,7 +41,7 @@ _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 _AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format|[\r\n]")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
-_NUMBER_LEAD = regex(r"[#*` ]{0,4}")
+_NUMBER_LEAD = regex(r"[#*`/ ]{0,4}")
 
 
 def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> list[Secret]:
@@ -98,5 +98,5 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
     if link["space"] and not is_flag and text[name_start : link.start()].lower() == "pass":  # a verb
         return False
     if link["space"] == "":
-        return not text[link.start() - 1].isascii() or text[link.start() - 1] in "#."
+        return holds in names.NUMBERS or not text[link.start() - 1].isascii()
     return is_flag or "\n" not in (link["space"] or "")

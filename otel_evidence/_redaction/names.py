@@ -93,7 +93,7 @@ ABOUT = _words(
 _WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+(?:64|3)?")
 # Each is matched at the end of a name in lower-case words: "home phone", "card no", "tracking number".
 _NUMBER_NAMES = {
-    Holds.PHONE: r"\w*phone|mobile|tel|fax|cell|msisdn|whatsapp",
+    Holds.PHONE: r"(?!i|head|ear|micro)\w*phone|mobile|tel|fax|cell|msisdn|whatsapp",
     Holds.CARD: r"(?:credit|debit|bank|master)?card(?: id)?|cc|pan|visa|amex",
     Holds.IBAN: r"iban",
     Holds.IDENTITY: r"ssn|sin|tin|social(?: security| insurance)?|(?:tax|national) ?id|identity",

@@ -36,7 +36,7 @@ _NAMED_NUMBER = regex(
     r"|(?P<iban>[A-Za-z]{2}\d\d(?:[A-Za-z0-9]{8,30}|(?: [A-Z0-9]{4}){2,7}(?: \d{1,3})?)))(?![0-9A-Za-z])",
     re.ASCII,
 )
-_MIN_DIGITS = {Holds.CARD: 12, Holds.IDENTITY: 8}
+_MIN_CHARS = {Holds.CARD: 12, Holds.IDENTITY: 8}
 # The lengths of the world's calling codes, by ITU-T E.164.
 _COUNTRY_CODE = regex(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...|")
 _ALPHANUMERIC = regex(r"[0-9A-Za-z]")
@@ -98,11 +98,9 @@ def _by_form(text: str, start: int, end: int) -> Iterator[Secret]:
 def named_number(text: str, start: int, end: int, holds: Holds) -> list[Secret]:
     """The number that starts a value, if it can be what its name says."""
     found = _NAMED_NUMBER.match(text, start, end)
-    if (
-        not found
-        or bool(found["iban"]) != (holds is Holds.IBAN)
-        or (holds is Holds.PLAIN_NUMBER and not found[0].isdigit())
-    ):
+    if not found or bool(found["iban"]) != (holds is Holds.IBAN):
+        return []
+    if holds is Holds.PLAIN_NUMBER and not found[0].isdigit():
         return []
     if holds is Holds.IBAN:
         return [(_iban(text, start) or [_account(text, *found.span())])[0]._replace(basis=Basis.NAME)]
@@ -112,19 +110,15 @@ def named_number(text: str, start: int, end: int, holds: Holds) -> list[Secret]:
     secret = next(_by_form(text, *found.span()), None)
     if not secret or secret.start > start + 1:
         secret = number(text, *found.span(), Basis.NAME)
-    return [secret._replace(basis=Basis.NAME)] if len(secret.value) >= _MIN_DIGITS.get(holds, 0) else []
+    return [secret._replace(basis=Basis.NAME)] if secret.end - secret.start >= _MIN_CHARS.get(holds, 0) else []
 
 
 def number(text: str, start: int, end: int, basis: Basis) -> Secret:
     """A phone number has the same value with and without its country's code."""
     value = digits = _NOT_A_DIGIT.sub("", text[start:end]).upper()
-    if (
-        "+" in text[start : start + 2]
-        or (len(digits), digits[:2]) == (13, "86")
-        or (len(digits), digits[0]) == (11, "1")
-    ):
+    if "+" in text[start : start + 2] or (len(digits), digits[:2]) == (13, "86"):
         value = _COUNTRY_CODE.sub("", digits, 1)
-    # China's mobile numbers start with the 1 that is North America's code.
+    # North America's code is often written without a plus, and China's mobile numbers start with the same 1.
     value = value[1:] if len(value) == 11 and value[0] == "1" else value
     return Secret(start, end, value.lstrip("0"), basis, digits[-4:])
 

@@ -19,9 +19,10 @@ _BARE = regex(
 )
 # More words on the line, up to a comment, a remark in brackets or the next field.
 _MORE_WORDS = regex(r"""(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))++){1,24}+""")
-# `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret.
+# `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret; `[here](` is a link.
 _CODE = regex(
-    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|0[\])])|\$[({]|await\b|\[[^\]]{1,80}\]\("""
+    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|0[\])])"""
+    r"|\$[({]|await\b|\[[^\]]{1,80}\]\("
     r"|(?:self|this|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]"
 )
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
@@ -52,7 +53,9 @@ def bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, i
     whole = text[at : values.end_of(_BARE, text, at)]
     scan.spend(len(whole) // 50)
     value = whole.rstrip(".:>)]}`")
-    if not value.strip("([{,\0") or values.is_empty(whole) or values.is_empty(value) or _CODE.match(text, at):
+    if not value.strip("([{,\0") or values.is_empty(whole) or values.is_empty(value):
+        return []
+    if _CODE.match(text, at) and ("](" in value or not values.is_jumbled(value)):
         return []
     end = at + len(value)
     is_secret = _is_secret_word(text, value, end, link, holds, is_field)
@@ -93,9 +96,8 @@ def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds:
             return values.looks_random(value, 12)
         return values.looks_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
     if value.isdecimal():
-        return len(value) >= (
-            3 if name.lower().endswith(("cvv", "cvc", "code")) else 4 if holds is Holds.PASSWORD else 6
-        )
+        is_card_code = name.lower().endswith(("cvv", "cvc", "code"))
+        return len(value) >= (3 if is_card_code else 4 if holds is Holds.PASSWORD else 6)
     may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
     is_label = link["colon"] and not _DETERMINER.search(name) and not (value.istitle() and holds is Holds.TOKEN)
     stands_alone = is_label or _CLAUSE_END.match(text, end)

@@ -115,6 +115,7 @@ FIELDS = [
     f"The API key for the staging server is {S}. Ask Bob4Help2day.",
     f"username bob secret 5 {S}",
     f"password = <<-EOT\n  {S}\nEOT",
+    "password=«Xk3.mQ9(vL2»",
     f"OPENAI_KEY={S}",
     "<b>Password:</b> «swordfish»",
     f"requests.get(url, auth=('bob', '{S}'))",
@@ -309,6 +310,7 @@ PERSONAL = [
     '{"name": "ssn", "value": "«07805¦1120»"}',
     "- **Phone:** «415555¦0132»\n<tel>«415555¦0133»</tel>",
     "phone: «415555¦0132». We rang «415 555 ¦0132» twice.",
+    "GET /cards/«411111111111¦1111»; SSN#«00101¦0001»; «5500\xa00000\xa00000\xa0¦0004»; «219\u201109\u2011¦9999»",
     "Send the order to «415-555-¦0132».",
 ]
 ROWS = FIELDS + RECORDS + TABLES + COMMANDS + PERSONAL + HARMLESS
