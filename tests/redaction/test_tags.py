@@ -74,7 +74,7 @@ def test_a_span_and_a_verdict_share_one_search():
 
 
 @pytest.mark.parametrize(
-    ("said", "status"), [("4111 1111 1111 1111", "supported"), ("4111-1111-1111-1111", "supported")]
+    ("said", "status"), [("4111 1111 1111 1111", "supported"), ("4111111111111111", "supported")]
 )
 def test_a_check_of_the_exported_text_agrees_with_the_processor(said, status):
     traced = Traced()
