@@ -18,6 +18,7 @@ _SLASH = r"\\{0,3}/"
 _WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
 # In `-u 'bob:two words'`, the password's quote stands before the user's name.
 _OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
+_LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
 _AFTER_STRING = regex(r"[,\]})]|$")
 
 
@@ -77,7 +78,6 @@ _PLACES = {
         @(?=[\w.\[/-]{{1,255}}+(?![\w.!$%^*-]{{0,64}}+@|:[a-z][\w/]{{0,64}}+@))|([\w-]{{20,256}}+)@)""",
     # Go's bob:x@tcp(db:3306)/shop and bob:x@/shop, and Oracle's scott/x@db:1521
     "@tcp @unix @/": r"""[:/](?<=\w.)(?!/|\w+/[^\s"']*@//)([^\s"']{1,256}?)@(?:tcp[46]?\(|unix\(|/)""",
-    ":1521 :3306 :5432 :1433": r"""[:/](?<=\w.)([^\s"'/:]{1,256})@[\w.-]{1,255}+:\d{4}\b""",
     "oracle conn": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
     # A line of .pgpass
     ":5432:": r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)""",
@@ -100,6 +100,11 @@ def _read_argument(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
     return () if text.startswith("-", start) else values.secrets_in(scan, start, end, Holds.PASSWORD)
 
 
+def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
+    login = _LOGIN.search(scan.text, max(0, at_host.start() - 257), at_host.start())
+    return _read_group(scan, login) if login else ()
+
+
 def _read_jumble(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
     return [
         secret for secret in _read_argument(scan, flag) if values.is_jumbled(secret.value) and "/" not in secret.value
@@ -117,6 +122,8 @@ def _program(name: str, lead: str) -> Detector:
 
 
 DETECTORS = (
+    # bob:x@db:3306 and scott/x@db:1521
+    Detector("@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
     # After any program, where `-p` is as often a port or a path.
     Detector("p", regex(rf"-[pP](?<!\w-.){_GAP}", re.VERBOSE), _read_jumble),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),

@@ -96,6 +96,7 @@ class Scan:
 
 class Detector(NamedTuple):
     #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, or "@" anywhere.
+    #: With none, it always runs.
     cues: str
     pattern: re.Pattern[str]
     #: Takes a closer look at each match.

@@ -70,7 +70,8 @@ class _Index:
         return [
             *[detector for word in sorted(self._by_word.keys() & words) for detector in self._by_word[word]],
             *[detector for part, detector in self._by_part if part in vocabulary],
-            *[detector for mark, detector in marks if mark in text],
+            # One character is found ten times as fast as two.
+            *[detector for mark, detector in marks if mark[:1] in text and mark in text],
         ]
 
 

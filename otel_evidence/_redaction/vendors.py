@@ -29,7 +29,7 @@ _PLACES = {
     # The path of a Slack, Feishu, Discord, Teams or Zapier webhook.
     "hook hooks webhooks webhookb": r"hook(?:s\.slack\.com/\w+|(?<=/v2/hook)|s(?<=/api/webhooks)|b2|s/catch)"
     r"/([\w/@-]{12,}+)",
-    ":AA": r"(?<!\d)\d{6,12}+:(AA[\w-]{20,}+)",  # a Telegram bot
+    "*aa": r":(?<=\d{6}:)(AA[\w-]{20,}+)",  # a Telegram bot
     "bot": r"/bot\d{5,12}+:([\w-]{12,}+)",
     # A password's hash, as in /etc/shadow.
     "$": r"\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{16,}+",

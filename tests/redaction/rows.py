@@ -279,6 +279,8 @@ COMMANDS = [
     f"root:{S}@/shop and scott/{S}@//db:1521/x",
     f"kubectl create secret generic db --from-literal=dsn={S}",
     f"useradd -p {S} bob",
+    f"scott/{S}@db:1521/x, but not ssh://git@git.test:2222",
+    f"bot 123456789:«AA{RANDOM}» is up",
     f"db.test:5432:shop:bob:{S}",
     "machine shop.test login bob password «swordfish»",
     f"CREATE USER bob IDENTIFIED BY '{S}'",

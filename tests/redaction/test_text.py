@@ -1,5 +1,9 @@
 import json
+import random
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -157,3 +161,18 @@ def test_the_strictest_settings_hide_what_any_hides():
     )
     assert merged == Privacy(drop_fields=["a"], content="quotes", max_text_chars=9)
     assert strictest([]) == Privacy()
+
+
+def test_cut_and_spliced_rows_leave_json_valid():
+    chance = random.Random(1)
+    for _ in range(2000):
+        rows = map(raw, chance.sample(ROWS, 3))
+        text = "".join(
+            row[chance.randrange(3) * len(row) // 4 : chance.randint(len(row) // 2, len(row))] for row in rows
+        )
+        assert json.loads(redact_text(json.dumps({"content": text}), DEFAULT)).keys() == {"content"}
+
+
+def test_the_detectors_wait_for_the_first_search():
+    code = "import sys, otel_evidence._redaction; sys.exit('otel_evidence._redaction.scanning' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2]).returncode == 0
