@@ -154,8 +154,8 @@ def label(value: object) -> str:
 
 @lru_cache(maxsize=256)
 def _hides_field(name: str, privacy: Privacy) -> bool:
-    sample = f'{{"{name}": "a1b2c3d4"}}'
-    return redact_text(sample, privacy) != sample
+    samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
+    return any(redact_text(sample, privacy) != sample for sample in samples)
 
 
 @lru_cache(maxsize=1)

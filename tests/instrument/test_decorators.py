@@ -308,6 +308,11 @@ def test_an_agents_only_argument_is_redacted_by_its_name(traced):
     assert "hunter2x" not in repr(traced.verdict.run)
 
 
+def test_an_agents_only_argument_is_redacted_if_its_name_makes_a_number_personal(traced):
+    ev.agent(lambda ssn: None)("078051120")
+    assert not [span.name for span in traced.spans() if "078051120" in span.to_json()]
+
+
 def test_a_finished_call_is_freed_without_the_garbage_collector(traced):
     spans = []
     gc.disable()
