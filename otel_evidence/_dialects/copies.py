@@ -2,11 +2,12 @@
 
 from collections import deque
 from dataclasses import dataclass
+from itertools import islice
 
 from otel_evidence._model import Kind, Run
 from otel_evidence._model.runs import ModelCall
 
-_MAX_ANSWERS = 2048
+_MAX_COMPARED = 128
 _ROUNDING_NS = 1_000_000
 _CALLBACK_NS = 100_000_000
 
@@ -26,9 +27,10 @@ class _Answer:
 class RecentAnswers:
     """The answers that were last given a verdict."""
 
-    def __init__(self) -> None:
-        self._answers: deque[_Answer] = deque(maxlen=_MAX_ANSWERS)
-        self._is_mixed = False
+    def __init__(self, max_answers: int = 2048) -> None:
+        self._max_answers = max_answers
+        self._answers: deque[_Answer] = deque()
+        self._by_text: dict[int | None, list[_Answer]] = {}
 
     def is_copy(self, run: Run) -> bool:
         """Whether another tracer's run had this answer from the same call. If not, the answer is noted."""
@@ -36,12 +38,18 @@ class RecentAnswers:
             return False
         text, goal, session = _last(run, Kind.FINAL), _last(run, Kind.GOAL), hash(run.session) if run.session else None
         new = _Answer(call, call.tracers, run.service, run.trace_id, text, goal, session)
-        self._is_mixed = self._is_mixed or bool(self._answers and self._answers[-1].call.tracers != call.tracers)
-        for old in reversed(self._answers) if self._is_mixed else ():
-            if _is_same_time(old.call, call) and old.tracers.isdisjoint(new.tracers) and _agree(old, new):
+        candidates = self._answers if text is None else self._by_text.get(text, ())
+        for old in islice(reversed(candidates), _MAX_COMPARED):
+            if old.tracers.isdisjoint(new.tracers) and _is_same_time(old.call, call) and _agree(old, new):
                 old.tracers |= new.tracers  # each tracer has one copy, so a further one is another call's
                 return True
         self._answers.append(new)
+        self._by_text.setdefault(text, []).append(new)
+        if len(self._answers) > self._max_answers:
+            oldest = self._answers.popleft().text
+            del self._by_text[oldest][0]
+            if not self._by_text[oldest]:
+                del self._by_text[oldest]
         return False
 
 

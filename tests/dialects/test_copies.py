@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._dialects.copies import RecentAnswers
 from tests.dialects.spans import ANSWER, POLICY, QUESTION, USER, agent, chat, evidence, llm, oi, says, span, tool, trace
 
 MS = 1_000_000
@@ -63,6 +64,13 @@ def test_another_call_is_no_copy(other):
 def test_two_users_who_get_one_answer_at_once_have_a_verdict_each():
     assert judged(by_client("a"), by_client("c")) == ["a", "c"]
     assert judged(by_client("a"), by_client("c"), by_framework("b"), by_framework("d")) == ["a", "c"]
+
+
+def test_only_the_latest_answers_are_kept():
+    answers = RecentAnswers(max_answers=1)
+
+    assert not any(map(answers.is_copy, [by_client(), by_client(answer="You have 7 days."), by_framework()]))
+    assert answers.is_copy(by_client())
 
 
 def test_within_one_trace_the_frameworks_run_stands():
