@@ -60,7 +60,7 @@ _LEADS = {
     "secret": rf"create\ secret\ {_REST}--from-literal[=\ ][\w.-]++=",
     # SQL
     "identified": rf"(?i:identified\ (?:with\ \S++\ )?(?:by|as)\ (?:password\ |values\ )?)"
-    rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;)",
+    rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;|(?<=BY\ ))",
     "password": r"(?i:set\ password\ for\ \S++\ ?=\ ?(?:password\()?)",
     "setuser": r"(?i:setuser)\ [^\n>]{1,200}>",
     "crypt": rf"\bcrypt\((?={QUOTE})",

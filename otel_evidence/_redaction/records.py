@@ -10,7 +10,9 @@ from otel_evidence._redaction.values import QUOTE
 
 _MAX_RECORD_CHARS = 2000
 _MAX_BEFORE_CHARS = 1000
-_KEY = r"(?:name|key|id|field|label|variable|setting|option|property|header|path|attribute|\bk|param(?:eter)?)"
+_KEY = (
+    r"(?:name|key|id|field|label|title|var|variable|setting|option|property|header|path|attribute|\bk|param(?:eter)?)"
+)
 # What stands before a name that is a value itself: `"Name": "/prod/db/`, `<key>`, `--name `, `variable "`.
 _BEFORE_NAME = regex(
     rf"""(?i)(?:{_KEY}(?:{QUOTE})?(?:\ ?[:=>]\s{{0,8}}|\ (?={QUOTE}))|--{_KEY}\ |secrets?\ set\ )
@@ -19,10 +21,10 @@ _BEFORE_NAME = regex(
 )
 _AFTER_NAME = regex(r"""[^\w ]| *+(?:[^\w ]|[\w-]{1,40}+ ?[:=])""")
 _PART = regex(
-    rf"""(?i)(?:(?=[-{{}}/<\n)])|\b(?=[cdknopsv])|(?<=<))(?:
+    rf"""(?i)(?:(?=[-{{}}/<\n)])|(?=v)|\b(?=[dknops])|(?<=<))(?:
       # The key of the value: "Value", `ParameterValue=`, `--value`, `<string>`; not "valueFrom".
       (?P<key>--(?:value(?=[ =])|(?:body|secret-string)(?=\ ))|(?<=<)(?:string|[\w-]{{1,20}}-value)(?=>)
-        | (?<![\w/-])(?:(?:parameter|string|current|new|old)?_?(?:values?|val|default)|v|new|old)
+        | (?:(?<![/-])values?|(?<![\w/-])(?:val|default|v|new|old))
           (?=(?:{QUOTE})?\ {{0,40}}[:=>]))
     | (?P<brace>[{{}}])
       # Where a record without braces ends: an element, an item of YAML, a blank line, a call, or the next name.

@@ -33,7 +33,7 @@ _NAME_IN_OBJECT = regex(rf"(?i)name{QUOTE}: ?{QUOTE}([^\\\"']*+)")
 # Up to the next list, and a second bracket if that is a list of lists.
 _NEXT_LIST = regex(r"([^\[(]{0,200}+)([\[(]\s*+)?[\[(]")
 # What stands before the first row, unless that opens a list of lists.
-_BEFORE_ROWS = regex(r"(?i)(?:^[\])],?|values)\s*\Z")
+_BEFORE_ROWS = regex(r"(?i)(?:^[\])][,\s]|values|rows:\s+-)\s*\Z")
 _LISTS_BELOW = regex(r"\s*+(?:\w{1,20}:\s*+)?\[\s*+[\[(]")
 _ROWS_KEY = regex(r"(?:rows|data|values|records|results?)\W{1,12}\[\s*[\[(]")
 
@@ -77,9 +77,11 @@ def _named_columns(scan: Scan, head: Row, row: Row, *, is_first: bool) -> Iterat
     headings = [_heading(text, cell) for cell in head]
     if not headings[-1] and len(head) == 2:  # `auth,` in a list of arguments
         return
-    if headings.count(None) > len(head) // 5:
+    is_bare = text[head[0][1] : head[1][0]] in (" ", ", ") if len(head) > 1 else text[head[0][1]] not in "\"'\\"
+    is_odd = headings.count(None) > len(head) // 5
+    if is_odd and (is_bare or len(head) < 3 or 3 * headings.count(None) > 2 * len(head)):
         return
-    is_loose = not is_first or len(head) == 1 or text[head[0][1] : head[1][0]] in (" ", ", ")
+    is_loose = is_bare or is_odd or not is_first
     is_ruled = any(rule in text[head[-1][1] : row[0][0]] for rule in ("--", "──"))
     for column, name in enumerate(headings):
         if holds := values.holds_of(scan, name or ""):
@@ -95,8 +97,10 @@ def _in_rows(scan: Scan, rows: list[Row]) -> Iterator[Secret]:
         for row in rows:
             for cell in row[:column] if column < len(row) else ():
                 scan.spend(1)
-                if holds := values.holds_of(scan, _heading(scan.text, cell) or ""):
-                    yield from _in_cell(scan, row[column], holds, is_certain=bool(named) and row is not rows[0])
+                if holds := values.holds_of(scan, name := _heading(scan.text, cell) or ""):
+                    is_variable = name.isupper() and "_" in name and not scan.text[slice(*row[column])].isupper()
+                    is_certain = is_variable or (bool(named) and row is not rows[0])
+                    yield from _in_cell(scan, row[column], holds, is_certain=is_certain)
 
 
 def _heading(text: str, cell: Stretch) -> str | None:
@@ -169,7 +173,7 @@ def _lists_from(scan: Scan, at: int, width: int) -> list[Row]:
     rows: list[Row] = []
     skips = 2  # a list of types or an index may stand between the names and the rows
     while (opening := _NEXT_LIST.match(scan.text, at)) and skips >= 0:
-        if rows and opening[1][1:].strip() not in (",", ""):
+        if rows and opening[1][1:].strip() not in (",", "", "-"):
             break
         items = list(values.items(scan, opening.end() - 1))
         at = items[-1][1]
