@@ -77,7 +77,8 @@ def _named_columns(scan: Scan, head: Row, row: Row, *, is_first: bool) -> Iterat
     headings = [_heading(text, cell) for cell in head]
     if not headings[-1] and len(head) == 2:  # `auth,` in a list of arguments
         return
-    is_bare = text[head[0][1] : head[1][0]] in (" ", ", ") if len(head) > 1 else text[head[0][1]] not in "\"'\\"
+    after = text[head[0][1] : head[1][0] if len(head) > 1 else head[0][1] + 1]
+    is_bare = after in (" ", ", ") if len(head) > 1 else after not in ('"', "'", "\\")
     is_odd = headings.count(None) > len(head) // 5
     if is_odd and (is_bare or len(head) < 3 or 3 * headings.count(None) > 2 * len(head)):
         return

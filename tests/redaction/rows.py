@@ -173,6 +173,7 @@ HARMLESS = [
     '{"Key": "reports/2026/first-quarter", "name": "reset_password", "parameters": {"via": {"default": "mail"}}}',
     "The token is issued by OAuth2Client and hashed as 9f86d081884c7d659a2feaa0c55ad015.",
     "[Reset Password](https://shop.test/reset/7)",
+    "  pass\n-------\n\npassword",
     "SELECT user, password FROM users WHERE id IN (1, 2)",
     "status code: 404, zip code: 941070, promo code SAVE2026NOW",
 ]
