@@ -80,10 +80,7 @@ def test_example_file_shows_each_kind_of_run():
 
 def test_manual_shows_real_output():
     manual = (EXAMPLE.parents[1] / "docs" / "investigating.md").read_text(encoding="utf-8")
-    first, second = manual.split("```text\n")[1].split("```")[0].split("\n\n")
-    printed = check(EXAMPLE).stdout
-    assert first in printed
-    assert second in printed
+    assert manual.split("```text\n")[1].split("```")[0] in check(EXAMPLE).stdout
 
 
 @pytest.mark.parametrize("encoding", ["gbk", "ascii", "utf-8"])

@@ -1,6 +1,8 @@
 """`stats`, `label`, `tune` and `compare`, and `check` with stores and mutes."""
 
 import json
+import shlex
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -170,3 +172,15 @@ def test_compare_lists_only_new_faults_and_leaves_out_what_is_muted():
 
 def test_compare_says_when_the_runs_are_too_few_to_show_anything():
     assert "Compare more runs" in cli("compare", saved("old.jsonl", RIGHT), saved("new.jsonl", WRONG)).stdout
+
+
+def test_the_manuals_commands_and_its_mute_work():
+    root = Path(__file__).parents[2]
+    manual = (root / "docs" / "tuning.md").read_text(encoding="utf-8")
+    shutil.copytree(root / "examples", "examples")
+    for name in ("main.jsonl", "branch.jsonl"):
+        shutil.copy("examples/runs.jsonl", name)
+    commands = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("otel-evidence ")]
+    assert [cli(*command).exit_code for command in commands] == [1, 0, 0, 1, 0, 0]
+    Path("mutes.toml").write_text(manual.split("```toml")[1].split("```")[0].replace("2027", "2999"))
+    assert cli("check", stored([shop(1, "policy", agent="support")]), "--mutes", "mutes.toml").exit_code == 0

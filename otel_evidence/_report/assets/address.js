@@ -34,7 +34,8 @@ function setAddress(changes) {
   const fragment = fragmentWith(changes);
   address = tidy({ ...address, ...changes });
   // Whole, since a relative one fails where the page's own address holds a password.
-  if (fragment !== (location.hash || "#")) history.replaceState(history.state, "", document.URL.split("#")[0] + fragment);
+  if (fragment !== (location.hash || "#"))
+    history.replaceState(history.state, "", document.URL.split("#")[0] + fragment);
 }
 
 // Goes somewhere that Back returns from, to the same place in the list and on the page.

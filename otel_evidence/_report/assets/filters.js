@@ -1,5 +1,11 @@
 // The controls that narrow the runs. What each offers, and its counts, follow the other filters.
-const MENUS = { agent: "anyAgent", release: "anyRelease", source: "anySource", finding: "anyFinding", label: "anyLabel" };
+const MENUS = {
+  agent: "anyAgent",
+  release: "anyRelease",
+  source: "anySource",
+  finding: "anyFinding",
+  label: "anyLabel",
+};
 const MAX_OPTIONS = 200;
 // Every search of a store reads it, so the service is asked once typing pauses.
 const TYPING_PAUSE_MS = LIVE ? 150 : 0;
@@ -27,7 +33,11 @@ function filterControls() {
       "aria-label": say(key),
       onchange: ({ target }) => setFilters({ [key]: target.value ? target.value.slice(1) : null }),
     });
-  const order = fill(menu("order"), h("option", { value: "" }, say("worst")), h("option", { value: "=newest" }, say("newest")));
+  const order = fill(
+    menu("order"),
+    h("option", { value: "" }, say("worst")),
+    h("option", { value: "=newest" }, say("newest")),
+  );
   return h("div.filters", search, Object.keys(MENUS).map(menu), order);
 }
 
@@ -52,9 +62,26 @@ function chips(cells) {
     return isShown && h("button.chip", attributes, word in SIGNS && sign(word), say(word), " ", h("b", figure(runs)));
   };
   return [
-    chip("all", count(() => true), "status", null),
-    STATUSES.map((status) => chip(status, count((cell) => cell.status === status), "status", status)),
-    chip("muted", count((cell) => cell.muted), "muted", "yes"),
+    chip(
+      "all",
+      count(() => true),
+      "status",
+      null,
+    ),
+    STATUSES.map((status) =>
+      chip(
+        status,
+        count((cell) => cell.status === status),
+        "status",
+        status,
+      ),
+    ),
+    chip(
+      "muted",
+      count((cell) => cell.muted),
+      "muted",
+      "yes",
+    ),
   ];
 }
 
@@ -80,11 +107,16 @@ function activeFilters() {
     return `${say(key)}: ${key === "from" || key === "to" ? `${moment(Number(value), options)} UTC` : groupName(key, value)}`;
   };
   const button = ([key, value]) => {
-    const attributes = { onclick: () => clearFilters({ [key]: null }), "aria-label": say("remove", wording(key, value)) };
+    const attributes = {
+      onclick: () => clearFilters({ [key]: null }),
+      "aria-label": say("remove", wording(key, value)),
+    };
     return h("button.pill", attributes, h("span", wording(key, value)), "×");
   };
   const buttons = Object.entries(filtersOf(address)).map(button);
-  return buttons.length > 0 && [buttons, h("button", { id: "clear", onclick: () => clearFilters(NO_FILTERS) }, say("clear"))];
+  return (
+    buttons.length > 0 && [buttons, h("button", { id: "clear", onclick: () => clearFilters(NO_FILTERS) }, say("clear"))]
+  );
 }
 
 function clearFilters(changes) {

@@ -21,7 +21,12 @@ function sidebar() {
   const attributes = { id: "list", role: "listbox", tabindex: 0, "aria-label": say("runs") };
   const list = h("div", { ...attributes, onscroll, onkeydown: onListKey }, h("div.rows"));
   new ResizeObserver(drawRows).observe(list);
-  const hint = (keys, word) => h("span", keys.map((key) => h("kbd", key)), say(word));
+  const hint = (keys, word) =>
+    h(
+      "span",
+      keys.map((key) => h("kbd", key)),
+      say(word),
+    );
   return h(
     "nav",
     { "aria-label": say("runs") },

@@ -82,7 +82,9 @@ function drawMain(view) {
 // The address may name a run by its trace, its span or a ref. A ref also opens its call.
 function showChosen(run, focus) {
   const ref = address.run.trim().toLowerCase();
-  const call = run.calls.findIndex(({ results }) => results.some((index) => run.events[index].ref?.toLowerCase() === ref));
+  const call = run.calls.findIndex(({ results }) =>
+    results.some((index) => run.events[index].ref?.toLowerCase() === ref),
+  );
   chooseClaim(run, run.claims[address.claim - 1] ? address.claim - 1 : worstClaim(run));
   if (call >= 0 && address.run !== run.key) openCall(call);
   else setAddress({ run: run.key });

@@ -56,7 +56,12 @@ function groupTable(cells, key) {
       h("td.meter", h("i", { style: { width: `${(100 * size(row)) / largest}%` } })),
     );
   const words = ["runs", "unsupported", !isBlame && "share"].filter(Boolean);
-  const head = h("tr", h("td"), words.map((word) => h("th", { scope: "col" }, say(word))), h("td"));
+  const head = h(
+    "tr",
+    h("td"),
+    words.map((word) => h("th", { scope: "col" }, say(word))),
+    h("td"),
+  );
   const body = h("tbody", rows.slice(0, expanded.has(key) ? 1000 : MAX_GROUPS).map(line));
   const onclick = () => {
     expanded.add(key);
@@ -88,7 +93,9 @@ function frequentFaults(cells) {
     const filters = { status: "unsupported", agent, finding, source };
     return h("li", linkToRuns(filters, h("b", figure(unsupported)), title, example));
   };
-  return faults.length > 0 && h("section.faults", h("h3", say("frequent")), h("ol", faults.slice(0, MAX_FAULTS).map(item)));
+  return (
+    faults.length > 0 && h("section.faults", h("h3", say("frequent")), h("ol", faults.slice(0, MAX_FAULTS).map(item)))
+  );
 }
 
 async function showExample(element, key, code, source) {

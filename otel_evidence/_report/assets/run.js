@@ -10,7 +10,8 @@ function runView(run) {
 }
 
 function runHeader(run) {
-  const sibling = (other) => link({ run: other.key, claim: null }, sign(other.status), visible(other.agent ?? other.id));
+  const sibling = (other) =>
+    link({ run: other.key, claim: null }, sign(other.status), visible(other.agent ?? other.id));
   return h(
     "header.verdict",
     h("h2", { tabindex: -1 }, sign(run.status), say(run.status)),

@@ -43,7 +43,8 @@ function reportSource(runs, texts) {
 
   function mentioning(search) {
     const pattern = new RegExp(search.trim().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
-    const has = (text) => text != null && (pattern.test(text) || (text.includes("\\u") && pattern.test(unescaped(text))));
+    const has = (text) =>
+      text != null && (pattern.test(text) || (text.includes("\\u") && pattern.test(unescaped(text))));
     const inShared = []; // many runs have one prompt, which is searched once
     const textHas = (number) => number != null && (inShared[number] ??= has(texts[number]));
     return (run) =>

@@ -16,7 +16,8 @@ function trendSection(trend, runs) {
     if (!answers) return h("span");
     const shape = h(answers < FEW_ANSWERS ? "i.few" : "i", { style: { height: `${(100 * share) / top}%` } });
     const element = linkToRuns({ from: String(start), to: String(start + step) }, shape);
-    element.title = element.ariaLabel = `${when(start)}: ${percentage(share)}, ${say("ofAnswers", unsupported, answers)}`;
+    element.title =
+      element.ariaLabel = `${when(start)}: ${percentage(share)}, ${say("ofAnswers", unsupported, answers)}`;
     return element;
   };
   const notes = [
@@ -32,7 +33,10 @@ function trendSection(trend, runs) {
       "div.chart",
       h("div.ticks", { "aria-hidden": "true" }, ticks),
       h("div.bars", periods.map(bar)),
-      h("div.scale", ends.map((ms) => h("span", when(ms)))),
+      h(
+        "div.scale",
+        ends.map((ms) => h("span", when(ms))),
+      ),
     ),
     h("p.note", notes.filter(Boolean).join(" ")),
   );

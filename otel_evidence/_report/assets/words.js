@@ -65,7 +65,10 @@ const WORDS = {
   missed: ["Missed", "漏报"],
   askAlert: ["Is the answer really wrong?", "回答确实有误吗？"],
   askMiss: ["Is the answer wrong after all?", "回答其实有误吗？"],
-  howToMute: ["To stop this alert too, run “otel-evidence label” with --mute.", "如需停止此告警，请运行“otel-evidence label”并加上 --mute。"],
+  howToMute: [
+    "To stop this alert too, run “otel-evidence label” with --mute.",
+    "如需停止此告警，请运行“otel-evidence label”并加上 --mute。",
+  ],
   notSaved: ["The label was not saved. {}", "标注未保存。{}"],
 
   unsupported: ["Unsupported", "无依据"],
@@ -155,7 +158,7 @@ const WORDS = {
   rest: ["no call open, such as the model's time", "没有调用进行中（如模型耗时）"],
   total: ["in all", "合计"],
   onPath: ["on the critical path", "在关键路径上"],
-  ofRun: ["open, of the run", "进行中，占任务时长"],
+  ofRun: ["share of the run", "占任务时长"],
 };
 
 // Each status has a shape as well as a colour.
