@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from otel_evidence._diagnosis import is_failure
-from otel_evidence._health.wording import counted, short_line
+from otel_evidence._health.wording import counted, short_line, unescaped
 from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
 from otel_evidence._report.tables import width
@@ -204,7 +204,7 @@ def _tail(call_id: str | None) -> str | None:
 
 
 def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:
-    return short_line(text, max_chars, "...")
+    return short_line(unescaped(text[: 32 * max_chars]), max_chars, "...")
 
 
 def _duration(ms: float) -> str:

@@ -57,6 +57,8 @@ _FORMAT_2 = (
     # Counting then needs no sort.
     """CREATE INDEX summaries_by_kind
         ON summaries (status, muted, service, agent, release, model, findings, label, ended_ms)""",
+    "CREATE INDEX summaries_by_rank ON summaries (rank DESC, ended_ms)",
+    "CREATE INDEX summaries_by_run ON summaries (run_digest)",
     """CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT,
         identity BLOB NOT NULL UNIQUE,

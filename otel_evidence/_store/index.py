@@ -39,7 +39,7 @@ class Filters:
 class Index:
     """Thread-safe. No call works for much longer than `slice_s`; `advance` says how much is still to do."""
 
-    def __init__(self, connection: Connection, *, slice_s: float = 0.4) -> None:
+    def __init__(self, connection: Connection, *, slice_s: float = 0.3) -> None:
         self.connection = connection
         self._slice_s = slice_s
         self._lock = threading.Lock()

@@ -10,6 +10,7 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from otel_evidence._health.wording import unescaped
 from otel_evidence._model import Kind
 from otel_evidence._store.connections import Connection
 from otel_evidence._store.documents import KEYS
@@ -21,8 +22,6 @@ _MAP_BYTES = 2**31
 # Letters, with digits and spaces: "order 12", but not "12" or "a:b", which the JSON around a run's texts may hold.
 _PLAIN_WORDS = re.compile(r"(?=.{0,500}[^\W\d_])(?:[^\W_]| ){1,500}")
 _OWN_WORDS = " ".join(["true false null", *Kind, *(key for keys in KEYS.values() for key in keys)])
-# One or more escapes, as `json.dumps` writes 退 and 😀, also in JSON within JSON: \u9000, \\u9000, \ud83d\ude00.
-_ESCAPE = re.compile(r"\\{1,8}u([0-9a-fA-F]{4})")
 _RUN_KEYS = ("run_id", "trace_id", "span_id", "service", "agent", "release", "model", "session")
 _EVENT_KEYS = ("text", "arguments", "error", "source", "call_id", "document", "ref", "reason")
 
@@ -79,7 +78,7 @@ class Search:
             return True
         try:
             return any(
-                self._words in text.lower() or ("\\u" in text and self._words in _unescaped(text).lower())
+                self._words in text.lower() or ("\\u" in text and self._words in unescaped(text).lower())
                 for text in _texts(json.loads(document))
                 if text
             )
@@ -93,11 +92,6 @@ def _texts(verdict: dict[str, Any]) -> Iterator[str | None]:
         yield from map(event.get, _EVENT_KEYS)
     yield from map(verdict["run"].get, _RUN_KEYS)
     yield from (finding["message"] for finding in verdict.get("findings", ()))
-
-
-def _unescaped(text: str) -> str:
-    units = _ESCAPE.sub(lambda escape: chr(int(escape[1], 16)), text)
-    return units.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")
 
 
 def _pattern(words: str, *, escaped: bool) -> str:

@@ -85,3 +85,8 @@ def test_page_forbids_the_network_and_inline_code_but_its_own():
 def test_every_status_code_and_outcome_has_words_in_both_languages():
     known = re.findall(r'^  (\w+): \["[^"]+", "[^"]+"\],$', render_page([]), re.MULTILINE)
     assert {*Status, *Code, *Outcome} <= set(known)
+
+
+def test_the_script_knows_which_findings_are_faults():
+    listed = re.search(r"const FAULTS = \[(.*?)\];", render_page([]), re.DOTALL)[1]
+    assert re.findall(r'"(\w+)"', listed) == [code for code in Code if code.is_fault]

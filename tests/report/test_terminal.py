@@ -1,9 +1,11 @@
 import io
+import json
 import subprocess
 import sys
 
 from rich.console import Console
 
+from otel_evidence._model import Event, Kind
 from otel_evidence._report import Tally, describe, print_verdict
 from tests.diagnosis.stories import action, call, final, goal, observation, refund, told
 
@@ -93,3 +95,23 @@ def test_summary_counts_runs_by_status_and_finding():
 def test_import_leaves_rich_alone():
     code = "import sys, otel_evidence._report; sys.exit('rich' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_escaped_chinese_is_written_out():
+    quote = json.dumps("退款7天")
+    assert '"退款7天"' in describe(told(call("s", "c1", quote), final("a"), claims=[("a", "supported", quote)]))
+
+
+def test_run_that_raised_shows_its_error_and_long_times_read_in_hours():
+    stop = Event(Kind.STOP, reason="error", error="KeyError: 'sku'")
+    story = describe(told(call("a", "c1", ms=(0, 7_400_000)), call("b", "c2", ms=(0, 95_000)), stop))
+    for words in ("error         KeyError: 'sku'", "2 h 3 min", "1 min 35 s"):
+        assert words in story
+
+
+def test_uncertain_answer_is_told_and_counted_but_is_no_alert():
+    verdict = told(call("s", "c1", "about a week"), final("6 days"), claims=[("6 days", "uncertain", "a week")])
+    tally = Tally()
+    tally.add(verdict)
+    assert (str(tally), tally.alerts) == ("1 run: 1 uncertain", 0)
+    assert 'uncertain     "6 days"\n                nearest: s (c1): a week' in describe(verdict)
