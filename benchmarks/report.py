@@ -106,7 +106,7 @@ def serve(store):
 
 
 def time_views(browser, home, names):
-    """From a new tab's request to the view: by the clock, and in CPU time, which a busy machine alters less."""
+    """From a new tab's request to the view: by the clock, and in CPU time, which other work alters less."""
     for name in names:
         fragment, shown = VIEWS[name]
         page, address = browser.new_page(), home()
@@ -120,7 +120,7 @@ def time_views(browser, home, names):
         is_counted = "() => !/still reading/.test(document.getElementById('count').textContent)"
         page.wait_for_function(is_counted, polling=100, timeout=120_000)
         print(
-            f"  {name}: {view_s:.2f} s; CPU {service_s:.2f} s in the service, {metrics['ThreadTime']:.2f} s in the page;"
+            f"  {name}: {view_s:.2f} s; CPU {service_s:.2f} s (service) + {metrics['ThreadTime']:.2f} s (page);"
             f" all counted after {time.perf_counter() - started:.2f} s, CPU {time.process_time() - started_cpu:.2f} s"
         )
         page.close()

@@ -47,7 +47,7 @@ def page_routes(store: Store) -> list[Route]:
 class _Pages:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._index = Index(store.connection.another())
+        self._index = Index(store.second_connection)
         self._has_file = not isinstance(store, MemoryStore)
 
     def page(self, request: Request) -> Response:

@@ -61,10 +61,6 @@ class Connection:
         with self.open() as database:
             return database.execute(query, values).fetchall()
 
-    def another(self) -> "Connection":
-        """For slow reading that must not hold up this one's writes."""
-        return Connection(self.path, timeout_s=self._timeout_s)
-
     def set_aside(self) -> None:
         """Renames a damaged file, so that the next write begins a new one and what is left can still be read."""
         with self.lock:
@@ -127,9 +123,6 @@ class MemoryConnection(Connection):
         super().__init__(Path("memory"), limits)
         self._memory = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
         self._memory.executescript("PRAGMA page_size = 1024; PRAGMA foreign_keys = ON")
-
-    def another(self) -> Connection:
-        return self
 
     def __del__(self) -> None:
         self._memory.close()

@@ -51,6 +51,8 @@ class Store:
     ) -> None:
         limits = retention.chosen(max_age_days=max_age_days, max_bytes=max_bytes)
         self.connection = Connection(Path(path).expanduser().absolute(), limits, timeout_s)
+        #: For slow reading, which must not hold up the writes. It opens only if it is used.
+        self.second_connection = Connection(self.path, timeout_s=timeout_s)
         self._clock = clock
         try:
             with self.connection.open(write=bool(limits)):
@@ -118,6 +120,7 @@ class Store:
 
     def close(self) -> None:
         """Releases the file. Using the store again reopens it."""
+        self.second_connection.close()
         self.connection.close()
 
     # Until it is closed, the newest verdicts are only in the -wal file, and a copy of the store would lack them.
@@ -189,7 +192,7 @@ class MemoryStore(Store):
     """The newest verdicts, for a service that was given no file."""
 
     def __init__(self, *, max_bytes: float = 64_000_000) -> None:
-        self.connection = MemoryConnection(retention.chosen(max_bytes=max_bytes))
+        self.connection = self.second_connection = MemoryConnection(retention.chosen(max_bytes=max_bytes))
         self._clock = time.time
         with self.connection.open(write=True):
             pass

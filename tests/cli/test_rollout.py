@@ -184,3 +184,13 @@ def test_the_manuals_commands_and_its_mute_work():
     assert [cli(*command).exit_code for command in commands] == [1, 0, 0, 1, 0, 0]
     Path("mutes.toml").write_text(manual.split("```toml")[1].split("```")[0].replace("2027", "2999"))
     assert cli("check", stored([shop(1, "policy", agent="support")]), "--mutes", "mutes.toml").exit_code == 0
+
+
+def test_ignore_leaves_out_the_answers_of_a_span():
+    reply = json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": WRONG}]}])
+    attributes = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": reply}
+    span = {"traceId": "a" * 32, "spanId": "b" * 16, "name": "notes", "startTimeUnixNano": 1, "endTimeUnixNano": 2}
+    span["attributes"] = [{"key": key, "value": {"stringValue": value}} for key, value in attributes.items()]
+    Path("trace.json").write_text(json.dumps({"resourceSpans": [{"scopeSpans": [{"spans": [span]}]}]}))
+    assert WRONG in cli("check", "trace.json").output
+    assert "no agent run" in cli("check", "trace.json", "--ignore", "note*").output

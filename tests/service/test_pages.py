@@ -80,3 +80,9 @@ def test_a_damaged_run_leaves_the_others_in_the_list(service):
     service.store.connection.query("UPDATE verdicts SET document = '{' WHERE id = 1")
     rows = service.get("/api/runs", headers=SIGNED_IN).json()["rows"]
     assert [(row["key"], row.get("damaged")) for row in rows] == [("~1", True), ("run-2", None)]
+
+
+def test_after_a_page_was_read_closing_still_leaves_one_file(service):
+    service.put(LABEL, headers=SIGNED_IN)
+    service.store.close()
+    assert list(service.store.path.parent.glob("evidence.db-*")) == []
