@@ -213,9 +213,11 @@ class Trials:
             loop, serving, delays = asyncio.get_running_loop(), asyncio.create_task(serve()), []
             due = loop.time()
             while not serving.done():
-                due += 0.001  # on a fixed schedule, so that a stall counts for every tick that it holds up
                 await asyncio.sleep(due - loop.time())
-                delays.append(loop.time() - due)
+                now = loop.time()
+                while due <= now:  # a stall counts for every tick that it holds up
+                    delays.append(now - due)
+                    due += 0.001
             return sorted(delays)[len(delays) * 99 // 100]
 
         p99_s = asyncio.run(watch())

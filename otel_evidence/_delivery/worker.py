@@ -108,6 +108,11 @@ class Worker(Generic[T]):
         with self._lock:
             return not self._changed.wait_for(lambda: resume > self._pause_until or not self.is_current(), wait_s)
 
+    def rest(self, wait_s: float) -> None:
+        """For `handle`, to leave the GIL to the host. It ends at once when someone waits for this worker."""
+        with self._lock:
+            self._changed.wait_for(lambda: self._awaited > self.finished or not self.is_current(), wait_s)
+
     def hurry(self, within_s: float) -> None:
         """From now until `close` returns, no `pause` may end later than this."""
         with self._lock:

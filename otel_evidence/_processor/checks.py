@@ -46,7 +46,12 @@ class Checks:
 
     def __init__(self, limits: Limits, chore: Callable[[], bool], chore_s: float) -> None:
         self.worker: Worker[tuple[Callable[[], object], int]] = Worker(
-            "checks", _work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes, chore=chore, chore_s=chore_s
+            "checks",
+            self._work,
+            max_items=limits.waiting_runs,
+            max_bytes=limits.waiting_bytes,
+            chore=chore,
+            chore_s=chore_s,
         )
         self.memory = RunMemory()
         after_fork(self._forget)
@@ -65,6 +70,16 @@ class Checks:
         if lost := self.worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
+
+    def _work(self, batch: list[tuple[Callable[[], object], int]]) -> None:
+        [(job, spans_mark)] = batch
+        # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
+        shared.span_worker.flush(1.0, up_to=spans_mark)
+        started = time.thread_time()
+        with _working:
+            job()
+        # While we hold the GIL, each of the host's waits grows by 5 ms. So we take half of the time at most.
+        self.worker.rest(time.thread_time() - started)
 
     def _check(self, spans: RunSpans, outputs: Outputs) -> None:
         load_checker()
@@ -99,15 +114,6 @@ def load_checker() -> None:
         from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
         warm_up()
-
-
-def _work(batch: list[tuple[Callable[[], object], int]]) -> None:
-    [(job, spans_mark)] = batch
-    # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
-    shared.span_worker.flush(1.0, up_to=spans_mark)
-    with _working:
-        job()
-    time.sleep(0)  # a host that waits for the GIL gets it now, and not only after 5 ms
 
 
 def _is_chosen(run: Run, rate: float) -> bool:

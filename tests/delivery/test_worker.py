@@ -69,3 +69,11 @@ def test_retry_waits_as_told_and_raises_the_last_error(error, least_waits_s):
     with pytest.raises(DeliveryError):
         retry(attempt, lambda wait_s: waits_s.append(wait_s) or True, [1, 2])
     assert all(least <= wait <= 1.2 * least for wait, least in zip(waits_s, least_waits_s, strict=True))
+
+
+def test_a_rest_ends_when_someone_waits():
+    resting = threading.Event()
+    worker = Worker("test", lambda _: resting.set() or worker.rest(600))
+    worker.put(1)
+    assert resting.wait(WAIT_S)
+    assert (worker.finished, worker.flush(WAIT_S)) == (0, True)
