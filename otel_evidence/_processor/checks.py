@@ -78,8 +78,8 @@ class Checks:
         started = time.thread_time()
         with _working:
             job()
-        # While we hold the GIL, each of the host's waits grows by 5 ms. So we take half of the time at most.
-        self.worker.rest(time.thread_time() - started)
+        # While we hold the GIL, each of the host's waits grows by 5 ms. So we take two thirds of the time at most.
+        self.worker.rest((time.thread_time() - started) / 2)
 
     def _check(self, spans: RunSpans, outputs: Outputs) -> None:
         load_checker()
