@@ -1,53 +1,48 @@
-"""Times the check of real replies, with and without what the checker remembers from earlier runs.
+"""Times `check_answer` on results that it has not seen before, in CPU time.
 
-Usage: python benchmarks/check_time.py [REPLIES.jsonl.gz]
+Usage: python benchmarks/check_time.py
 """
 
-import gzip
 import json
+import random
 import statistics
-import sys
 import time
-from pathlib import Path
 
 import otel_evidence as ev
-from otel_evidence._checker import negations, outcomes, reading, warm_up
-from otel_evidence._redaction import verdicts
+from otel_evidence._checker import check_answer, warm_up
 
-DEFAULT = Path(__file__).parent.parent / "tests" / "checker" / "data" / "replies.jsonl.gz"
-#: Each reply counts with its best round, which leaves out what other processes cost it.
-ROUNDS = 5
-MEMORIES = (
-    outcomes.remembered_outcome,
-    reading._read_field,
-    reading._read_sentence,
-    negations._read_clauses,
-    verdicts._clean_texts,
-)
+#: What is timed, with the number of orders in the result and of sentences in the answer.
+SHAPES = (("8 kB, one sentence", 78, 1), ("8 kB, five sentences", 78, 5), ("1 MB, one sentence", 9700, 1))
 
 
 def main() -> None:
-    with gzip.open(sys.argv[1] if len(sys.argv) > 1 else DEFAULT, "rt", encoding="utf-8") as lines:
-        rows = [json.loads(line) for line in lines]
-    lists = ([*row["events"], {"kind": "final", "text": row["answer"]}] for row in rows)
-    runs = [ev.read([{**event, "run_id": "r"} for event in events])[-1] for events in lists]
     warm_up()
-    for name, forget in (("in conversation order", False), ("all evidence new", True)):
-        rounds = [times_ms(runs, forget) for _ in range(ROUNDS)]
-        cuts = statistics.quantiles(map(min, *rounds), n=100)
-        print(f"{name:22} median {cuts[49]:5.1f} ms   p99 {cuts[98]:5.1f} ms")
+    dice = random.Random(0)
+    for name, orders, sentences in SHAPES:
+        times_ms = []
+        for _ in range(300 if orders < 1000 else 10):
+            run = new_run(dice, orders, sentences)
+            started = time.thread_time()
+            verdict = check_answer(run)
+            times_ms.append((time.thread_time() - started) * 1000)
+            assert verdict.status == "supported", verdict
+        print(f"{name:22} median {statistics.median(times_ms):6.2f} ms   worst {max(times_ms):6.2f} ms")
 
 
-def times_ms(runs: list[ev.Run], forget: bool) -> list[float]:
-    found = []
-    for at, run in enumerate(runs):
-        if forget or at == 0:
-            for cached in MEMORIES:
-                cached.cache_clear()
-        started = time.process_time()
-        ev.check(run)
-        found.append((time.process_time() - started) * 1000)
-    return found
+def new_run(dice: random.Random, orders: int, sentences: int) -> ev.Run:
+    rows = [
+        {
+            "order": f"A-{number}",
+            "status": dice.choice(["shipped", "pending", "delivered"]),
+            "total": dice.randint(1000, 99_999) / 100,
+            "carrier": dice.choice(["DHL", "UPS"]),
+            "placed": f"2026-{dice.randint(1, 12):02}-{dice.randint(1, 28):02}",
+        }
+        for number in dice.sample(range(10_000, 99_999), orders)
+    ]
+    answer = " ".join(f"The total of order {row['order']} is ${row['total']}." for row in dice.sample(rows, sentences))
+    events = [{"kind": "observation", "source": "orders", "text": json.dumps(rows)}, {"kind": "final", "text": answer}]
+    return ev.read([{**event, "run_id": "r"} for event in events])[0]
 
 
 if __name__ == "__main__":

@@ -1,177 +1,180 @@
-"""Explains a value that the evidence does not hold as a sum, difference or product of values that it does.
-
-Enough arithmetic explains any number. So results are tried from the likeliest to the least likely, and the search stops
-once it would also have explained a fair share of the wrong values near the one that was said.
-"""
+"""The numbers that an analyst would work out from the evidence, from the likeliest ways to the least."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
-from itertools import chain, combinations, islice, product
+from itertools import combinations, pairwise, permutations
+from statistics import median
+from typing import NamedTuple
 
-from otel_evidence._checker.budget import Budget
-from otel_evidence._checker.claims import Clause
-from otel_evidence._checker.equality import as_date, close
-from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import Fact, Origin
-from otel_evidence._checker.operands import DAY, Operand, pairs, products, quotients, total, variant_changes, worked_out
-from otel_evidence._checker.pool import Pool, Stated
-from otel_evidence._text.acts import says
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.search import Found
+from otel_evidence._checker.tables import Cell, Table
 from otel_evidence._text.units import family
-from otel_evidence._text.values import Bound, Sort, Value
-from otel_evidence._text.words import GENERAL
+from otel_evidence._text.values import Value
 
-#: The share of nearby values that a search may explain, and the number that it may in any case:
-#: when the clause speaks of a total or a difference, and when it does not.
-_ANNOUNCED, _UNANNOUNCED = (0.14, 7), (0.05, 4)
-_MAX_RESULTS = 900
+_PLAIN = (None, "count")
+_MAX_SUBSET = 7
 
 
-def derive(
-    value: Value, clause: Clause, stated: Sequence[Stated], evidence: Evidence, budget: Budget, *, is_disputed: bool
-) -> tuple[Fact, ...]:
-    """The facts from which the value follows, or none. `is_disputed`: the evidence has another for this very thing."""
-    budget.spend(100 + len(evidence.mentions[Sort.QUANTITY]) * 4)
-    if value.sort is Sort.DATE:
-        return _shifted_date(value, clause, stated, evidence)
-    if value.sort is not Sort.QUANTITY or (value.unit in (None, "count") and value.number > 10**7 and value.step == 1):
-        return ()
+class Operand(NamedTuple):
+    #: In the base unit of its kind.
+    size: float
+    #: Its unit's family, "count", or None if nothing says.
+    kind: str | None
+    facts: tuple[Fact, ...] = ()
+    #: As it was written, for a length of time that multiplies a rate.
+    number: float = 0.0
 
-    if value.bound in (Bound.ABOVE, Bound.BELOW):
-        return ()  # too many results pass a bound
-    if says("card digits", clause.before(value, 12)):
-        return ()
-
-    adds, subtracts = _operations(value, clause)
-    chance, at_least = _ANNOUNCED if adds or subtracts else _UNANNOUNCED
-    is_precise = _is_precise(value)
-    is_hinted = adds or subtracts or says("average", _wording(clause)) or value.unit == "percent"
-    if is_disputed and not is_hinted and not is_precise:
-        return follows_from_answer(value, clause, stated, evidence)
-    if not (adds or subtracts) and (value.unit not in (None, "count", "duration", "percent") or is_precise):
-        adds = subtracts = True
-    target = abs(value.size)
-    grain = value.scale * max(value.step, value.number.is_integer() and value.unit != "percent")
-    explained: set[float] = set()
-    for result in islice(_results(value, clause, Pool(value, clause, stated, evidence), adds, subtracts), _MAX_RESULTS):
-        budget.spend(2)
-        if 0.5 * target <= abs(result.size) <= 1.5 * target and target not in result.parts:
-            if close(value, result.size / value.scale):
-                return result.facts
-            explained.add(round(abs(result.size), 4))
-            if len(explained) >= max(at_least, chance * target / grain):
-                break
-    return ()
+    @classmethod
+    def of(cls, value: Value, *facts: Fact) -> "Operand":
+        return cls(value.size, family(value.unit), facts, value.number)
 
 
-def follows_from_answer(value: Value, clause: Clause, stated: Sequence[Stated], evidence: Evidence) -> tuple[Fact, ...]:
-    """For a value that the evidence gives to something else: only the plainest sums and products can save it."""
-    if value.sort is not Sort.QUANTITY:
-        return ()
-    pool = Pool(value, clause, stated, evidence)
-    results = _plainest(pool, *_operations(value, clause))
-    if says("average", _wording(clause)):
-        results = chain(results, quotients(pool.said[:1], pool.factors[:1]))
-    fitting = (one for one in results if close(value, one.size / value.scale) and value.size not in one.parts)
-    return next((result.facts for result in fitting), ())
+class Result(NamedTuple):
+    size: float
+    method: str
+    facts: tuple[Fact, ...]
 
 
-def _operations(value: Value, clause: Clause) -> tuple[bool, bool]:
-    """Whether the clause's words speak of adding, and of subtracting."""
-    wording = _wording(clause)
-    settles = family(value.unit) in ("money", None) and bool(says("settlement", wording))
-    return settles or bool(says("sum", wording)), settles or bool(says("difference", wording))
+def of_pairs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
+    """Only what gives the kind of thing that was said: money is never the sum of a price and a count."""
+    kind = family(said.unit)
+    for a, b in permutations(operands, 2):
+        facts = a.facts + b.facts
+        if _alike(a.kind, b.kind):
+            if _gives(a.kind or b.kind, kind) and a.size >= b.size:
+                yield Result(a.size + b.size, "sum", facts)
+                yield Result(a.size - b.size, "difference", facts)
+            if b.size and kind == "percent" and a.kind != "percent":
+                yield Result(100 * a.size / b.size, "share", facts)
+                yield Result(100 * (a.size - b.size) / b.size, "growth", facts)
+                if a.kind in _PLAIN:
+                    yield Result(100 * a.size / (a.size + b.size or 1), "share", facts)
+            elif b.size and kind in _PLAIN and a.size > b.size:
+                yield Result(a.size / b.size, "ratio", facts)
+        elif kind == "percent" and b.number and "duration" in (a.kind, b.kind) and a.number < b.number:
+            yield Result(100 * a.number / b.number, "share", facts)  # "37 of 40 days"
+        if kind in _PLAIN and said.step < 1 and a.kind == b.kind == "percent":
+            yield Result(a.size - b.size, "difference", facts)  # in points
+        if _gives(a.kind, kind) or (a.kind is None and kind != "percent"):
+            if b.kind == "percent" and a.kind != "percent":
+                part = a.size * b.size / 100
+                yield from (Result(size, "percentage", facts) for size in (part, a.size - part, a.size + part))
+            elif b.number and b.number != 1 and (b.kind != a.kind or b.kind in _PLAIN) and b.kind != "money":
+                yield Result(a.size * b.number, "product", facts)
+                yield Result(a.size / b.number, "quotient", facts)
+    if kind == "percent":
+        yield from (Result(100 - a.size, "rest", a.facts) for a in operands if a.kind == "percent")
+    elif kind == "money":  # by the month and by the year
+        yield from (Result(a.size * n, "product", a.facts) for a in operands if a.kind == "money" for n in (12, 1 / 12))
 
 
-def _wording(clause: Clause) -> str:
-    return f"{clause.lead} {clause.block.label} {clause.lowered}".lower().lstrip()
+def of_several(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
+    """Sums of three or more, perhaps less one of them, and a price pro-rated over days."""
+    kind = family(said.unit)
+    alike = [operand for operand in operands if _gives(operand.kind, kind) and operand.size][:_MAX_SUBSET]
+    for size in range(3, len(alike) + 1):
+        for some in combinations(alike, size):
+            total, facts = sum(one.size for one in some), sum((one.facts for one in some), ())
+            yield Result(total, "sum", facts)
+            yield from (Result(total - 2 * one.size, "sum", facts) for one in some if size <= 4)
+    counts = [o for o in operands if o.kind in (*_PLAIN, "duration", "percent") and o.number > 1][:4]
+    for price in alike[:4] if kind == "money" else ():
+        for part in counts:
+            times = part.number / 100 if part.kind == "percent" else part.number
+            for other in alike[:4]:
+                facts = price.facts + part.facts + other.facts
+                yield from (Result(price.size * times + sign * other.size, "sum", facts) for sign in (1, -1))
+                yield from (Result((price.size + sign * other.size) * times, "product", facts) for sign in (1, -1))
+            for whole in dict.fromkeys((30, 31, 365, 12, *(other.number for other in counts))):
+                if part.number < whole and part.kind != "percent":
+                    share = price.size * part.number / whole
+                    yield from (
+                        Result(size, "pro rata", price.facts + part.facts) for size in (share, price.size - share)
+                    )
+                elif whole in (100, 1000):  # so much for every hundred
+                    yield Result(price.size * part.number / whole, "pro rata", price.facts + part.facts)
 
 
-def _is_precise(value: Value) -> bool:
-    """Whether arithmetic seldom hits the value by chance, for its many digits: $4.76 or 8,252, but not $1,200."""
-    digits = f"{abs(value.number):.2f}".replace(".", "").strip("0")
-    return value.unit != "percent" and len(digits) >= (3 if value.step < 1 else 4)
+def of_runs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
+    """The sum or mean of numbers that the answer lists one after another."""
+    alike = [operand for operand in operands if _gives(operand.kind, family(said.unit))]
+    for start in range(len(alike)):
+        total, facts = 0.0, alike[start].facts[:0]
+        for count, operand in enumerate(alike[start:], 1):
+            total, facts = total + operand.size, facts + operand.facts[:1]
+            if count > 1:
+                yield Result(total, "sum", facts)
+                yield Result(total / count, "average", facts)
 
 
-def _plainest(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
-    """What the answer itself lays out."""
-    if len(pool.beside) > 1:
-        yield total(pool.beside)
-        yield from pairs(pool.beside[: 3 + 2 * adds], adds, subtracts)
-    yield from products(pool.said[:3] + pool.seen[:3] + pool.rates[:2] + pool.runs[:1], pool.own_factors)
-    yield from products(pool.seen[:2] + pool.rates[:2], pool.stay)
-    yield from pool.runs[:12] + pool.own_totals if adds else ()
-    yield from pairs(pool.said[:6], False, subtracts)
+def of_columns(said: Value, table: Table, found: Found) -> Iterator[Result]:
+    kind = family(said.unit)
+    groups = table.groups(found)
+    for cells in table.columns.values():
+        unit = family(cells[0].value.unit)
+        for group in groups if len(cells) > 1 else ():
+            some = [cell for cell in cells if cell.row in group]
+            sizes, facts = [cell.value.size for cell in some], tuple(cell.fact for cell in some[:8])
+            if len(some) > 1 and (_gives(unit, kind) or unit is None):
+                scale = said.scale if unit is None else 1
+                yield Result(sum(sizes) * scale, "sum", facts)
+                yield Result(sum(sizes) / len(sizes) * scale, "average", facts)
+                if len(some) == len(cells):
+                    yield Result(median(sizes) * scale, "average", facts)
+                    yield Result((max(sizes) - min(sizes)) * scale, "difference", facts)
+            if kind == "percent" and 0 < len(some) < len(cells) and (total := sum(c.value.size for c in cells)):
+                yield Result(100 * sum(sizes) / total, "share", facts)
+            if kind in ("money", None) and unit in ("money", None):
+                yield from _times_quantity(some, table)
+    if kind == "percent":
+        yield from (Result(100 * len(group) / len(groups[0]), "share", _heads(table, group)) for group in groups[1:])
 
 
-def _results(value: Value, clause: Clause, pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
-    yield from _plainest(pool, adds, subtracts)
-    if value.unit in ("duration", "percent"):
-        yield from pool.intervals() if value.unit == "duration" else pool.percentages()
-    if says("average", _wording(clause)):
-        yield from quotients(pool.said[:2] + pool.seen[:2], pool.factors[:3])
-        yield from (worked_out(total(column).size / len(column), total(column).facts) for column in pool.columns)
-    if family(value.unit) == "money" and says("yearly", _wording(clause)):
-        yield from (worked_out(monthly.size * 12, monthly.facts) for monthly in pool.said[:2] + pool.seen[:2])
-    yield from pool.conversions() if family(value.unit) == "money" else ()
-    yield from pool.steps() if subtracts else ()
-    yield from pool.own_totals[:1] if not adds and not subtracts else ()
-    yield from pairs(pool.said[:4], adds, False)
-    yield from pool.net_changes() if adds or subtracts else ()
-    is_precise = _is_precise(value)
-    yield from pool.column_sums() if adds and is_precise else ()
-    if is_precise or clause.before(value, 1) == "+":
-        yield from variant_changes(pool.columns, pool.seen)
-    if adds or subtracts or family(value.unit) == "money":
-        for one, other in product(pool.beside[:1], pool.seen[:8]):
-            yield from pairs([one, other], adds, subtracts)
-        yield from products(pool.beside, pool.numbers)
-        yield from _in_turn(pairs(pool.likeliest, adds, subtracts), products(pool.likeliest, pool.factors))
-    if adds or subtracts:
-        yield from _far_fetched(pool, adds, subtracts)
+def of_series(said: Value, table: Table) -> Iterator[Result]:
+    """From each row to the next and from the first to the last, and one column's total against another's."""
+    kind = family(said.unit)
+    columns = [cells for cells in table.columns.values() if 1 < len(cells) <= 60]
+    for cells in columns:
+        for old, new in (*pairwise(cells), (cells[0], cells[-1])):
+            change, facts = new.value.size - old.value.size, (old.fact, new.fact)
+            if kind == "percent" and old.value.size and new.value.size:
+                yield from (Result(100 * change / base.value.size, "growth", facts) for base in (old, new))
+            if _gives(family(old.value.unit), kind) or old.value.unit is None:
+                yield Result(change, "difference", facts)
+    yield from of_pairs(said, [total_of(cells) for cells in columns[:5]])
 
 
-def _far_fetched(pool: Pool, adds: bool, subtracts: bool) -> Iterator[Operand]:
-    totals = [total(column) for column in pool.columns]
-    yield from [*pool.runs, *totals, *pool.line_totals()] if adds else ()
-    wholes = pool.said[:4] + pool.runs[:4] + totals[:4]
-    changes = list(pairs(wholes, adds, subtracts))
-    yield from changes
-    yield from products(totals[:4] + pool.runs[:4] + changes[:12], pool.factors[:3])
-    few = pool.seen[:6]
-    yield from (total(chosen) for size in (3, 4) for chosen in combinations(few, size) if adds)
-    yield from pairs(few + list(products(few, pool.factors[:2])), adds, subtracts)
-    yield from pairs(few[:4] + list(pairs(few[:4], True, False)), False, subtracts)
-    yield from pairs(pool.exchanges(), subtracts, subtracts)
-    yield from pairs(wholes[:4] + pool.subtotals(), False, subtracts)
+def of_counts(table: Table, found: Found) -> Iterator[Result]:
+    for group in table.groups(found):
+        yield Result(len(group), "count", _heads(table, group))
+    kinds: dict[str, set[str]] = {}
+    for row in table.rows:
+        for fact in row:
+            if found.anchors.among(fact.reading.key_tokens):
+                kinds.setdefault(fact.field.key, set()).add(fact.reading.text)
+    yield from (Result(len(texts), "count", _heads(table, frozenset([0]))) for texts in kinds.values())
 
 
-def _in_turn(one: Iterator[Operand], other: Iterator[Operand]) -> Iterator[Operand]:
-    for first in one:
-        yield first
-        yield from islice(other, 1)
-    yield from other
+def total_of(cells: Sequence[Cell]) -> Operand:
+    total = sum(cell.value.size for cell in cells)
+    return Operand(total, family(cells[0].value.unit), tuple(cell.fact for cell in cells[:8]), total)
 
 
-def _shifted_date(value: Value, clause: Clause, stated: Sequence[Stated], evidence: Evidence) -> tuple[Fact, ...]:
-    """A date in a result, moved by a number of days that the clause gives or, if it has few, the evidence."""
-    dates = [mention for mention in evidence.mentions[Sort.DATE] if mention.fact.source.origin is not Origin.ARGUMENT]
-    own = [(sign * other.size, ()) for other in clause.values if other.scale == DAY for sign in (1, -1)]
-    periods = [m for m in evidence.mentions[Sort.QUANTITY] if m.value.unit == "duration" and m.value.size > DAY]
-    given = [(period.size, (fact,)) for period, fact in periods]
-    tries = list(product(dates[-8:], [*own[:4], *(given if len(dates) * len(given) <= 6 else ())]))
-    if says("deadline", clause.before(value, 20) + clause.lowered[value.end :][:3]):
-        # The period must have to do with the clause, and run from a date that the answer has given.
-        apt = [(period.size, (fact,)) for period, fact in periods if fact.terms & clause.terms - GENERAL]
-        said = {fact for known in stated[-6:] for fact in known.facts}
-        tries += product([mention for mention in dates if mention.fact in said][-2:], apt[:4])
-        # Or the period's sentence names the date's field: "within 30 days of delivery" and `delivered_on`.
-        for period, rule in periods[:12]:
-            shift = -period.size if "before" in rule.text[period.end :][:8] else period.size
-            starts = [m for m in dates if m.fact.key and m.fact.label & rule.terms - GENERAL]
-            tries += product(starts[-3:], [(shift, (rule,))])
-    for (start, fact), (shift, grounds) in tries:
-        if (day := as_date(start.readings[0])) and 100 < day.year < 9000 and DAY <= abs(shift) < 4000 * DAY:
-            end = day + timedelta(seconds=shift)
-            if {(end.year, end.month, end.day), (0, end.month, end.day)} & set(value.readings):
-                return (fact, *grounds)
-    return ()
+def _times_quantity(cells: Sequence[Cell], table: Table) -> Iterator[Result]:
+    for others in table.columns.values() if cells else ():
+        counts = {cell.row: cell.value.number for cell in others}
+        if others[0].value.unit in ("count", "duration") and all(cell.row in counts for cell in cells):
+            total = sum(cell.value.size * counts[cell.row] for cell in cells)
+            yield Result(total, "sum", tuple(cell.fact for cell in cells[:8]))
+
+
+def _heads(table: Table, group: frozenset[int]) -> tuple[Fact, ...]:
+    return tuple(table.rows[at][0] for at in sorted(group)[:4] if table.rows[at])
+
+
+def _alike(one: str | None, other: str | None) -> bool:
+    return one == other or one is None or other is None
+
+
+def _gives(operand: str | None, said: str | None) -> bool:
+    return operand == said or (said in _PLAIN and operand != "percent") or (operand is None and said == "money")

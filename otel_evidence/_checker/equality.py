@@ -1,182 +1,218 @@
-"""Whether a value in the answer says the same as one in the evidence."""
+"""Whether a value in the answer says the same as one in the evidence, and whether the two are of one kind at all."""
 
 import re
-from collections.abc import Callable
-from datetime import date
-from itertools import product
-from math import log
+from functools import lru_cache
 
-from otel_evidence._checker.facts import Mention
-from otel_evidence._text.units import CURRENCIES, family
+from otel_evidence._checker.readings import as_date
+from otel_evidence._text.units import CURRENCIES, TEMPERATURES, family
 from otel_evidence._text.values import Bound, Sort, Value
-from otel_evidence._text.words import GENERAL
 
-_SHORT_SIZE = re.compile(r"([0-9]{1,6}(?:\.[0-9]{1,3})?)([KMGT])i?\b")
-_DIGIT_RUN = re.compile("[0-9]+")
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
-_ROUNDING, _BEYOND = 0.05, 1.5
-_LOOSE = frozenset([Bound.ABOUT, Bound.ABOVE, Bound.BELOW])
-_CONVERTED = frozenset(["percent", "celsius", "fahrenheit", "data", "money"])
+_ROUNDING, _BEYOND = 0.06, 0.35
+MAGNITUDES = (1e3, 1e4, 1e6, 1e8, 1e9)
+_AMOUNTS = (None, "count", "money")
+_KEY_CHARS = 4
+_SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
+_DIGIT_RUN = re.compile("[0-9]+")
+
+
+def equal(said: Value, seen: Value) -> bool:
+    if said.sort is not seen.sort:
+        return _equal_across_sorts(said, seen)
+    if said.sort is Sort.QUANTITY:
+        return any(close(said, number) for number in _in_unit_of(said, seen)) or _is_rescaled(said, seen)
+    if said.sort is Sort.CODE:
+        return _equal_codes(said, seen)
+    if said.sort is Sort.STATE:
+        pair = (said.name, seen.name)
+        return pair[0] == pair[1] or pair in _IMPLIED_STATES or any(alike >= {*pair} for alike in _ALIKE_STATES)
+    if said.sort is Sort.DATE:
+        return any(_same_day(mine, other) for mine in said.readings for other in seen.readings)
+    return not set(said.readings).isdisjoint(seen.readings)
 
 
 def comparable(said: Value, seen: Value) -> bool:
     """Whether the two could be values of the same thing."""
     if said.sort is not seen.sort:
-        return False
-    if said.unit == seen.unit or said.sort is not Sort.QUANTITY:
-        return said.unit == seen.unit
-    if seen.unit == "label":
-        return said.unit in (None, "count", "label")
-    if said.unit is None or seen.unit is None or family(said.unit) == family(seen.unit):
-        return True
-    if seen.unit_is_guessed:
-        return family(said.unit) != "money"
-    # A number before a word is taken for a count, but "187.44 today" counts nothing.
-    count = said if said.unit == "count" else seen if seen.unit == "count" else None
-    return count is not None and (count.step < 1 or count.noun in GENERAL or (count is said and said.number >= 100))
-
-
-def is_plain(said: Value) -> bool:
-    """Whether `equal` is quick for it. A bound or a unit that may be converted takes five times as long."""
-    return said.unit not in _CONVERTED and said.bound not in _LOOSE
-
-
-def equal(said: Value, seen: Value) -> bool:
-    rule = _RULES.get((said.sort, seen.sort))
-    return rule is not None and rule(said, seen)
-
-
-def may_be_part(said: Value) -> bool:
-    """Whether `is_part_of` can hold for this value at all."""
+        return said.sort is Sort.WEEKDAY and seen.sort is Sort.DATE and as_date(seen.readings[0]) is not None
     if said.sort is Sort.QUANTITY:
-        return (said.unit in (None, "count") and said.step == 1) or said.unit == "data" or said.scale == 60
-    return said.name.isdigit() if said.sort is Sort.CODE else said.sort is Sort.DATE and not said.readings[0][1]
+        plain = (None, "count", "label")
+        if said.unit == "percent" and seen.unit is None:
+            return abs(seen.number) <= 1 or seen.step < 1
+        return family(said.unit) == family(seen.unit) or seen.unit is None or (said.unit in plain and _is_open(seen))
+    if said.unit == "secret":  # tags made with different keys say nothing of each other
+        return seen.unit == "secret" and len(said.name) > 8 and said.name[:_KEY_CHARS] == seen.name[:_KEY_CHARS]
+    return said.sort is Sort.TIME or said.unit == seen.unit
 
 
-def is_part_of(said: Value, seen: Mention) -> bool:
-    """Whether a bare number is a date's year or day, an hour, or the digits of a code; or a code's digits a number."""
-    other = seen.value
-    if said.sort is Sort.CODE:
-        return other.sort is Sort.QUANTITY and said.name == f"{other.number:.0f}"
-    if said.sort is Sort.DATE:
-        return other.sort is Sort.QUANTITY and said.readings == ((other.number, 0, 0),)
-    if not may_be_part(said):
-        return False
-    if said.unit == "data":  # as `du` and Kubernetes write it: "296G", "2Gi"
-        size = _SHORT_SIZE.match(seen.fact.text, other.start)
-        return size is not None and (float(size[1]), 1000 ** "BKMGT".index(size[2])) == (said.number, said.scale)
-    if said.unit == "duration":  # "47m"
-        return other.unit == "length" and seen.fact.text[other.start : other.end] == f"{said.number:g}m"
-    if other.sort is Sort.DATE:
-        return any(said.number == year or (said.number == day and not said.unit) for year, _, day in other.readings)
-    if other.sort is Sort.TIME:
-        return not said.unit and any(said.number in (hour, hour - 12) for hour, _ in other.readings)
+def look_alike(said: Value, seen: Value) -> bool:
+    """Whether they are of one kind by their own look, whatever they stand under."""
+    if said.sort is Sort.CODE and said.unit == "identifier":
+        return shape_of(said.name) == shape_of(seen.name)
+    if said.sort is Sort.QUANTITY:
+        return family(said.unit) == family(seen.unit) and said.unit is not None and said.noun == seen.noun
+    return True
+
+
+def shape_of(code: str) -> str:
+    """Codes of one kind have letters and digits in the same places; all mail addresses are of one kind."""
+    return "@" if "@" in code else code.translate(_SHAPE)
+
+
+def is_near_miss(said: Value, seen: Value) -> bool:
+    """Whether the two differ as a slip of the pen does: in one character, or in two neighbours."""
+    one, other = (
+        v.name or (f"{abs(v.number):.10g}" if v.sort is Sort.QUANTITY else str(v.readings[0][-2:]))
+        for v in (said, seen)
+    )
+    head = _shared_head(one, other)
+    tail = _shared_head(one[head:][::-1], other[head:][::-1])
+    longer = max(len(one), len(other))
+    return longer > 2 and longer - head - tail <= (1 if longer < 4 else 2 if longer < 10 else longer // 3)
+
+
+@lru_cache(maxsize=64)
+def tolerance(said: Value) -> float:
+    """How far off a number may be and still be what was said."""
+    if said.bound in (Bound.ABOVE, Bound.BELOW):
+        return abs(said.number) * _BEYOND
     digits = f"{abs(said.number):.0f}"
-    if other.sort is Sort.QUANTITY:
-        return len(digits) in (3, 4) and other.number > 10**7 and f"{other.number:.0f}".endswith(digits.zfill(4))
-    runs = _DIGIT_RUN.findall(seen.fact.text, other.start, other.end)
-    return any(run.lstrip("0") == digits or (len(digits) > 2 and run.endswith(digits.zfill(4))) for run in runs)
+    last_place = max(said.step, 10.0 ** (len(digits) - len(digits.rstrip("0")))) if said.step >= 1 else said.step
+    if said.bound is Bound.ABOUT:
+        return max(said.step * 0.999, min(2 * _ROUNDING * abs(said.number), last_place))
+    if said.step < 1 or family(said.unit) == "degrees":
+        return said.step * 0.5001
+    return min(said.step * 0.5001, _ROUNDING * abs(said.number))
 
 
 def close(said: Value, number: float) -> bool:
     """Whether what was said is this number, given in the same unit, as far as it was rounded or bounded."""
     stated = said.number
-    if family(said.unit) != "degrees" and (stated >= 0 or said.unit in CURRENCIES):
+    if family(said.unit) != "degrees":
         stated, number = abs(stated), abs(number)  # the direction is in the words: "down 1.2%", "a refund of $5"
-    off = abs(stated - number)
-    if off <= said.step * 0.5001 and (
-        said.step < 1 or off <= _ROUNDING * abs(number) or family(said.unit) == "degrees"
-    ):
-        return True
-    if said.bound is Bound.ABOUT:
-        return off <= max(said.step / 2, min(2 * _ROUNDING * abs(number), _last_place(said)))
-    if said.bound is Bound.ABOVE:
-        return stated < number <= stated * _BEYOND
-    return said.bound is Bound.BELOW and stated / _BEYOND <= number < stated
+    if (said.bound is Bound.ABOVE and number < stated) or (said.bound is Bound.BELOW and number > stated):
+        return False
+    return abs(stated - number) <= tolerance(said)
 
 
-def as_date(reading: tuple[int, ...]) -> date | None:
-    try:
-        return date(*reading)
-    except ValueError:
-        return None
+def ends_code(said: Value, written: str) -> bool:
+    """Whether a bare number is the last digits of a code, as those of a card are."""
+    digits, runs = f"{abs(said.number):.0f}", _DIGIT_RUN.findall(written)
+    return bool(runs) and (runs[-1].lstrip("0") == digits or (len(digits) > 2 and runs[-1].endswith(digits.zfill(4))))
 
 
-def _last_place(said: Value) -> float:
-    """The worth of the last digit that is not zero: 100 in "about 1,200"."""
-    digits = f"{abs(said.number):.0f}"
-    return max(said.step, 10.0 ** (len(digits) - len(digits.rstrip("0")))) if said.step >= 1 else said.step
+def stands_alone(written: str, text: str) -> bool:
+    """Whether the text has these characters other than as part of a longer number or id."""
+    at = text.find(written)
+    before, after = text[max(0, at - 2) : at].rjust(2), text[at + len(written) :][:2].ljust(2)
+    if at < 0 or any(mark.isalnum() and mark.isascii() for mark in (before[1], after[0])):
+        return False
+    is_tail = (
+        before[1] in "-_.,"
+        and before[0].isalnum()
+        and written[0].isdigit()
+        and not (before[0].isalpha() and ("." in written or written[0] == "0"))
+    )
+    return not is_tail and not (after[0] in "-_.," and after[1].isdigit() and written[-1].isdigit())
+
+
+def _shared_head(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _is_open(seen: Value) -> bool:
+    return seen.unit in ("count", "label") or seen.unit_is_guessed
 
 
 def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
     """What the value seen may be in the unit that was said."""
+    number = seen.number
     if seen.bound in (Bound.ABOVE, Bound.BELOW) and said.bound is seen.bound and said.size != seen.size:
         return ()  # two limits, not a value and its bound
-    if said.unit == "percent" and (seen.unit is None or seen.unit_is_guessed) and abs(seen.number) <= 1:
-        return seen.number, seen.number * 100
-    if said.unit == "money" and seen.unit is None:
-        return seen.number, seen.number / said.scale  # "20 cents"
-    if said.unit == "data" and seen.unit is None and seen.step >= 1000:
-        return (seen.size / said.scale,)  # "512M"
-    if said.unit in (None, "count") or family(said.unit) != family(seen.unit):
-        return seen.number, seen.size
-    if said.unit == "data":
-        return seen.size / said.scale, seen.number * 1024 ** round(log(seen.scale / said.scale, 1000))
-    if {said.unit, seen.unit} == {"celsius", "fahrenheit"}:
-        return (seen.number * 1.8 + 32 if seen.unit == "celsius" else (seen.number - 32) / 1.8,)
+    if said.unit in TEMPERATURES and seen.unit in TEMPERATURES:
+        if {said.unit, seen.unit} != {"celsius", "fahrenheit"}:
+            return number, *([number - 273.15] if number > 200 else [])
+        return (number * 1.8 + 32 if seen.unit == "celsius" else (number - 32) / 1.8,)
+    if said.unit is not None and family(said.unit) == family(seen.unit):
+        if said.unit in CURRENCIES and said.unit != seen.unit and "money" not in (said.unit, seen.unit):
+            return (number,) if {said.unit, seen.unit} <= {"usd", "cad", "aud", "hkd"} or "jpy" in (said.unit, seen.unit) else ()  # fmt: skip
+        converted = seen.size / said.scale
+        if said.unit == "data" and seen.scale != said.scale:
+            return converted, converted * (seen.scale / said.scale) ** 0.0034333  # 1,024 for each 1,000
+        if said.unit == "percent" and seen.unit_is_guessed:
+            return number, number * 100
+        return (converted,)
+    if said.unit == "percent":
+        is_open = seen.unit is None
+        return () if not is_open else (number, number * 100) if abs(number) <= 10 and seen.step < 1 else (number,)
+    if said.unit in (None, "count"):
+        return (number, seen.size) if family(seen.unit) == "money" else (number,)
     if (
-        said.unit != seen.unit
-        and not {said.unit, seen.unit} & {"money", "degrees"}
-        and {said.unit, seen.unit} != {"cny", "jpy"}
+        seen.unit is None
+        or (seen.unit_is_guessed and seen.unit in ("count", "money"))
+        or (seen.unit == "count" and seen.noun)
     ):
-        return ()  # another currency
-    return (seen.size / said.scale,)
+        return (number, number / said.scale) if said.unit in ("data", "length", "money") else (number,)
+    return (number,) if (said.unit, said.scale, seen.unit) == ("duration", 60, "length") else ()  # "47m"
 
 
-def _same_quantity(said: Value, seen: Value) -> bool:
-    is_apart = abs(abs(said.number) - abs(seen.number)) > said.step
-    if is_apart and (said.scale == seen.scale or seen.unit is None) and is_plain(said):
-        return False  # the common case, and much the quickest
-    return comparable(said, seen) and any(close(said, size) for size in _in_unit_of(said, seen))
+def _is_rescaled(said: Value, seen: Value) -> bool:
+    """Tables give sums in thousands, 万 or millions under a heading that says so, and answers do the same."""
+    if (
+        seen.step > 1
+        or seen.scale > 1
+        or not seen.number
+        or family(said.unit) not in _AMOUNTS
+        or family(seen.unit) not in _AMOUNTS
+    ):
+        return False
+    ratio = abs(said.number / seen.number)
+    if ratio < 0.002:
+        is_exact = said.step <= 1 and abs(said.number) >= 100 * said.step
+        return is_exact and any(close(said, seen.number / size) for size in MAGNITUDES)
+    return (
+        ratio > 500
+        and (abs(seen.number) < 1e4 or abs(said.number) >= 100 * said.step)
+        and said.step > 1
+        and (seen.unit is None or seen.unit_is_guessed or abs(seen.number) >= 10)
+        and any(close(said, seen.number * size) for size in MAGNITUDES)
+    )
 
 
-def _same_date(said: Value, seen: Value) -> bool:
-    """A date may leave parts out. It may add a year to a day, since the year is usually plain."""
-    for (year, month, day), (seen_year, seen_month, seen_day) in product(said.readings, seen.readings):
-        if day in (0, seen_day) and month in (0, seen_month) and (year in (0, seen_year) or (month and not seen_year)):
-            return True
+def _equal_codes(said: Value, seen: Value) -> bool:
+    if said.name == seen.name:
+        return bool(said.name)
+    if said.unit == seen.unit == "file":
+        return ("/" + seen.name).endswith("/" + said.name) or ("/" + said.name).endswith("/" + seen.name)
+    if "phone" in (said.unit, seen.unit):
+        return min(len(said.name), len(seen.name)) >= 7 and (
+            seen.name.endswith(said.name) or said.name.endswith(seen.name)
+        )
+    return (
+        len(said.name) >= 7 and len(seen.name) >= 12 and seen.name.startswith(said.name) and said.unit == "identifier"
+    )
+
+
+def _same_day(said: tuple[int, ...], seen: tuple[int, ...]) -> bool:
+    """A year that the evidence leaves out is the answer's to add; a day is not."""
+    return (not said[0] or said[0] == seen[0] or (not seen[0] and said[1] > 0)) and all(
+        not mine or mine == other for mine, other in zip(said[1:], seen[1:], strict=True)
+    )
+
+
+def _equal_across_sorts(said: Value, seen: Value) -> bool:
+    if said.sort is Sort.WEEKDAY and seen.sort is Sort.DATE:
+        day = as_date(seen.readings[0])
+        return day is not None and (day.weekday(),) in said.readings
+    if said.sort is Sort.DATE and seen.sort is Sort.QUANTITY:
+        year, month, day_of_month = said.readings[0]
+        return seen.number in (year * 10_000 + month * 100 + day_of_month, year if not month else None)
+    if said.sort is Sort.CODE and seen.sort is Sort.QUANTITY:
+        return said.name.lstrip("0") == f"{seen.number:.0f}"
+    if said.sort is Sort.QUANTITY and said.unit in (None, "count"):
+        if seen.sort is Sort.DATE:
+            return any(said.number == year > 0 for year, _, _ in seen.readings)
+        return seen.sort is Sort.CODE and seen.name == f"{said.number:.0f}"
     return False
-
-
-def _same_reading(said: Value, seen: Value) -> bool:
-    return not set(said.readings).isdisjoint(seen.readings)
-
-
-def _falls_on(weekday: Value, seen: Value) -> bool:
-    return any((day := as_date(reading)) and (day.weekday(),) in weekday.readings for reading in seen.readings)
-
-
-def _same_state(said: Value, seen: Value) -> bool:
-    names = {said.name, seen.name}
-    return len(names) == 1 or (said.name, seen.name) in _IMPLIED_STATES or any(names <= s for s in _ALIKE_STATES)
-
-
-def _same_code(said: Value, seen: Value) -> bool:
-    if said.unit == "phone" == seen.unit:
-        return said.name.endswith(seen.name) or seen.name.endswith(said.name)  # with or without the country
-    if said.unit == "link" == seen.unit and "/" not in said.name:
-        return seen.name.partition("/")[0] == said.name
-    return bool(said.name) and said.name.removeprefix("v") == seen.name.removeprefix("v")
-
-
-_RULES: dict[tuple[Sort, Sort], Callable[[Value, Value], bool]] = {
-    (Sort.QUANTITY, Sort.QUANTITY): _same_quantity,
-    (Sort.DATE, Sort.DATE): _same_date,
-    (Sort.TIME, Sort.TIME): _same_reading,
-    (Sort.WEEKDAY, Sort.WEEKDAY): _same_reading,
-    (Sort.WEEKDAY, Sort.DATE): _falls_on,
-    (Sort.CODE, Sort.CODE): _same_code,
-    (Sort.STATE, Sort.STATE): _same_state,
-}

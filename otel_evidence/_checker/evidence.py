@@ -1,132 +1,142 @@
-"""What an answer may rest on: the facts, the calls that worked or failed, and what was lost."""
+"""All the sources before one answer, searched as one."""
 
-from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
-from otel_evidence._checker.budget import Budget
-from otel_evidence._checker.facts import Fact, Mention, Origin, Terms
-from otel_evidence._checker.gathering import Gathering
-from otel_evidence._model import Kind, Quote, Run, lazy
-from otel_evidence._model.names import USER_SOURCE
-from otel_evidence._text.values import Sort
-from otel_evidence._text.words import name_words
+from otel_evidence._checker.citations import Passage, numbered_passages
+from otel_evidence._checker.facts import Fact, Holder
+from otel_evidence._checker.readings import NOTHING, Tokens, read_field
+from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._model import lazy
+from otel_evidence._text.fields import Field, Layout, Record
+from otel_evidence._text.meanings import related
+from otel_evidence._text.spelling import is_chinese
+from otel_evidence._text.values import Value
+from otel_evidence._text.words import GENERAL
 
-TOO_LONG = "the evidence is too long to search in full"
-_MAX_QUOTE_CHARS = 600
+_BRIEF_CHARS = 400
+
+#: An offset in a source's document.
+Place = tuple[Source, int]
 
 
 class Evidence:
-    """What came before one final."""
+    def __init__(self, sources: Sequence[Source]) -> None:
+        self.sources = sources
+        self.results = [source for source in sources if source.origin is Origin.RESULT]
+        self.errors = [source for source in sources if source.origin is Origin.ERROR]
+        #: So little that reading all of it is quicker than searching.
+        self.is_brief = sum(len(source.text) for source in sources) <= _BRIEF_CHARS
+        self.has_results = any(not source.is_empty for source in self.results)
+        self.places_of_values: dict[Value, list[Place]] = {}
+        self.tables: dict[Holder | str, Any] = {}
+        self._lacking: dict[Tokens, float] = {}
+        self._origins: dict[str, frozenset[Origin]] = {}
+        self._with_term: dict[str, Sequence[Source]] = {}
+        self._searched = [(source, source.document) for source in sources]
+        self._tool_terms = NOTHING.union(*[source.name_tokens for source in sources])
+        self._holders: dict[tuple[Source, Record], Holder] = {}
+        self._facts: dict[Holder, dict[Field, Fact]] = {}
 
-    def __init__(self, run: Run, final: int, observations: Sequence[int], budget: Budget) -> None:
-        self.run = run
-        read = Gathering(run, final, observations, budget)
-        #: Of the prompt and of successful calls, in time order.
-        self.outcomes = [seen for seen in read.outcomes if seen.source.origin in (Origin.RESULT, Origin.PROMPT)]
-        self.outcomes.sort(key=lambda seen: seen.source.event)
-        self.failures = [seen for seen in read.outcomes if seen.source.origin is Origin.ERROR]
-        #: From results, the prompt and the arguments of successful calls.
-        self.facts = [fact for seen in self.outcomes for fact in seen.facts]
-        self.user_facts = [fact for seen in read.outcomes if seen.source.origin is Origin.USER for fact in seen.facts]
-        self.user_facts += [fact for seen in (*self.outcomes, *self.failures) for fact in seen.queries]
-        self.is_cut = bool(read.cut)
-        #: The sources of which something was hidden, cut or left unread.
-        self.incomplete = read.cut.union(run.events[at].source for at in observations if run.events[at].gap)
+    def origins(self, term: str) -> frozenset[Origin]:
+        """The kinds of source that have this term, or a relative of it."""
+        if term not in self._origins:
+            found = [source.origin for word in (term, *related(term)) for source in self.holders_of(word)]
+            self._origins[term] = frozenset([*found, Origin.RESULT] if term in self._tool_terms else found)
+        return self._origins[term]
 
-    @lazy
-    def vocabulary(self) -> Terms:
-        """Every term of the facts, and of the names of the tools that gave them."""
-        return frozenset().union(*[seen.vocabulary for seen in self.outcomes])
-
-    @lazy
-    def told(self) -> list[Fact]:
-        """The facts that results gave."""
-        return [fact for seen in self.outcomes for fact in seen.told]
-
-    @lazy
-    def has_results(self) -> bool:
-        """Whether any call succeeded and found something."""
-        return any(seen.source.origin is Origin.RESULT and not seen.is_empty for seen in self.outcomes)
-
-    @lazy
-    def user_vocabulary(self) -> Terms:
-        return frozenset().union(*(fact.terms for fact in self.user_facts))
-
-    @lazy
-    def text(self) -> str:
-        """The facts' text in lower case, for looking up what is not a term."""
-        return "\n".join([seen.text for seen in self.outcomes])
-
-    @lazy
-    def mentions(self) -> dict[Sort, list[Mention]]:
-        found: dict[Sort, list[Mention]] = {sort: [] for sort in Sort}
-        for seen in self.outcomes:
-            for sort, mentions in seen.mentions.items():
-                found[sort] += mentions
+    def holders_of(self, term: str) -> Sequence[Source]:
+        found = self._with_term.get(term)
+        if found is None:
+            found = self._with_term[term] = [source for source, document in self._searched if document.has(term)]
         return found
 
-    @lazy
-    def states(self) -> list[Mention]:
-        """The states that results name."""
-        return [mention for seen in self.outcomes for mention in seen.states]
+    def count(self, term: str) -> int:
+        return sum(source.document.count(term) for source in self.holders_of(term))
+
+    def places(self, term: str) -> list[Place]:
+        return [(source, at) for source in self.holders_of(term) for at in source.document.places_of_term(term)]
+
+    def fact_at(self, source: Source, offset: int) -> Fact:
+        """Between fields, as in a record's key or a table's heading, it is that key or line."""
+        field, path = source.document.root.find(offset)
+        holder = self._holder(source, path)
+        if field is None:
+            record = holder.record
+            text = source.document.text
+            start = text.rfind("\n", max(0, offset - 60), offset) + 1 or max(record.start, offset - 60)
+            is_key = record.key and offset - record.start <= len(record.key) + 2
+            line = record.key if is_key else text[start : offset + 60].partition("\n")[0]
+            start = record.start if is_key else start
+            field = Field(start, start + len(line) + 2 * text.startswith(('"', "'"), start), "", line, start)
+        elif holder.record.layout is Layout.OBJECT and field in (facts := self._facts_by_field(holder)):
+            return facts[field]
+        known = self._facts.setdefault(holder, {}) if holder.record.layout is not Layout.OBJECT else {}
+        return known.get(field) or known.setdefault(field, Fact(holder, field, read_field(field.key, field.text)))
+
+    def facts_of(self, holder: Holder) -> list[Fact]:
+        return list(self._facts_by_field(holder).values())
+
+    def root(self, source: Source) -> Holder:
+        return self._holder(source, (source.document.root,))
+
+    def inner(self, holder: Holder, record: Record) -> Holder:
+        key = (holder.source, record)
+        return self._holders.get(key) or self._holders.setdefault(key, Holder(holder.source, record, holder))
 
     @lazy
-    def flags(self) -> list[Fact]:
-        """The fields that say yes, no or nothing."""
-        return [fact for seen in self.outcomes for fact in seen.flags]
+    def question(self) -> list[str]:
+        """The terms of what the user said last."""
+        asked = [source for source in self.sources if source.origin is Origin.USER]
+        return sorted(read_field("", asked[-1].document.text[:300]).tokens)[:20] if asked else []
 
     @lazy
-    def single_words(self) -> dict[str, Fact]:
-        """The fields whose value is one word, by that word."""
-        return {word: fact for seen in self.outcomes for word, fact in seen.single_words.items()}
+    def writes(self) -> list[Source]:
+        """The results of calls that may have changed something."""
+        return [source for source in self.results if source.may_write]
 
     @lazy
-    def lists(self) -> list[Fact]:
-        """The lengths of the lists that results hold."""
-        return [fact for fact in self.told if fact.entries is not None]
+    def passages(self) -> dict[str, list[Passage]]:
+        return numbered_passages(self.results)
 
     @lazy
-    def names(self) -> list[Fact]:
-        """The fields that hold a name."""
-        return [fact for seen in self.outcomes for fact in seen.names]
-
-    @lazy
-    def common_key_terms(self) -> Terms:
-        """Words that several flags' keys begin with, and so tell none from another."""
-        firsts = Counter(
-            named[0].term for key in {flag.key for flag in self.flags} if len(named := name_words(key or "")) > 1
+    def is_prose(self) -> bool:
+        """Whether the results are running text more than fields."""
+        sample = "".join(source.document.text[:1500] for source in self.results[-6:])
+        return (
+            150 * (sample.count(":") + sample.count("|") + sample.count("',"))
+            < len(sample) + 2 * sample.count("，") * 15
         )
-        return frozenset(term for term, count in firsts.items() if count > 1)
+
+    def share_lacking(self, tokens: Tokens) -> float:
+        """Of an answer's particular words."""
+        if tokens not in self._lacking:
+            words = [token for token in tokens - GENERAL if token[0] not in "#=@"]
+            self._lacking[tokens] = sum(not self.origins(term) for term in words) / (len(words) + 2)
+        return self._lacking[tokens]
 
     @lazy
-    def field_share(self) -> float:
-        """How much of what the tools said is fields rather than sentences."""
-        return 1 - len(self._sentences) / len(self.told) if self.told else 0.0
+    def size(self) -> int:
+        return sum(len(source.text) for source in self.results)
 
     @lazy
-    def prose_bytes(self) -> int:
-        """How much of what the tools said is sentences."""
-        return sum([len(fact.text.encode()) for fact in self._sentences])
+    def is_chinese(self) -> bool:
+        """Whether the results, or else the prompt, are mostly in Chinese."""
+        told = [s for s in self.results if not s.is_empty] or [s for s in self.sources if s.is_authority]
+        sample = "".join(source.document.text[:600] for source in told[-8:])
+        return is_chinese(sample) and len(sample.encode(errors="replace")) > 1.25 * len(sample)
 
-    @lazy
-    def _sentences(self) -> list[Fact]:
-        return [fact for fact in self.told if fact.key is None]
+    def _holder(self, source: Source, path: Sequence[Record]) -> Holder:
+        key = (source, path[0])
+        holder = self._holders.get(key) or self._holders.setdefault(key, Holder(source, path[0], None))
+        for record in path[1:]:
+            holder = self.inner(holder, record)
+        return holder
 
-    @lazy
-    def _results_first(self) -> list[Fact]:
-        return self.told + [fact for seen in self.outcomes for fact in seen.facts[len(seen.told) :]]
-
-    def nearest(self, said: Terms) -> list[Fact]:
-        """The facts that have any of these terms: those with most first, and among equals what a tool said."""
-        found = [fact for fact in self._results_first if not said.isdisjoint(fact.terms)]
-        return sorted(found, key=lambda fact: len(said & fact.terms), reverse=True)
-
-    def quote(self, fact: Fact) -> Quote:
-        """An argument is quoted by the result of its call."""
-        event = self.run.events[fact.source.event]
-        text = event.error or event.text or ""
-        start, end = (0, len(text)) if fact.source.origin is Origin.ARGUMENT else (fact.start, fact.end)
-        end = min(end, start + _MAX_QUOTE_CHARS)
-        source = USER_SOURCE if event.kind is Kind.GOAL else event.source
-        where = (event.document, event.position, event.version, event.ref)
-        return Quote(fact.source.event, start, end, text[start:end], source, event.call_id, *where)
+    def _facts_by_field(self, holder: Holder) -> dict[Field, Fact]:
+        facts = self._facts.setdefault(holder, {})
+        if len(facts) < len(holder.facts):
+            for field, reading in holder.facts:
+                if field not in facts:
+                    facts[field] = Fact(holder, field, reading)
+        return facts

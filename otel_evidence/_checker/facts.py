@@ -1,128 +1,122 @@
-"""A fact is the smallest quotable piece of evidence: a sentence, a field, or the length of a list."""
+"""A fact is one field or sentence of a source, with all that tells what it is about."""
 
 import re
-from dataclasses import dataclass, field
-from enum import StrEnum
-from typing import NamedTuple
+from collections.abc import Set
+from functools import lru_cache
 
-from otel_evidence._text.clauses import segment
-from otel_evidence._text.spelling import lower
-from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import terms
+from otel_evidence._checker.readings import NOTHING, Reading, Tokens, read_field, read_key, tokens_of
+from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._model import Quote, lazy
+from otel_evidence._model.names import USER_SOURCE
+from otel_evidence._text.fields import Field, Layout, Record
+from otel_evidence._text.meanings import sides
+from otel_evidence._text.values import Value
+from otel_evidence._text.words import negates, spell_out, terms
 
-Terms = frozenset[str]
-NO_TERMS: Terms = frozenset()
-
-ENDS = {"from": terms("origin, source, sender, depart"), "to": terms("destination, target, recipient, arrive")}
-_END_KEYS = NO_TERMS.union(*ENDS.values())
-_MAX_SEGMENTS = 16
-_CRYPTIC = re.compile(r"[a-z]{1,3}[0-9]{0,3}(?:_[a-z]{1,3}){0,2}")
-
-
-class Origin(StrEnum):
-    RESULT = "result"
-    PROMPT = "prompt"
-    #: What a successful call was asked.
-    ARGUMENT = "argument"
-    #: What a failed call said.
-    ERROR = "error"
-    USER = "user"
+MAX_FIELDS = 80
+#: A record up to this long counts as a detail of the one that holds it.
+SMALL_CHARS = 700
+_MAX_QUOTE_CHARS = 600
+_NAMING_KEYS = frozenset(["name", "key", "label", "metric", "field", "item", "test", "名称", "项目", "指标"])
+_PERIOD = re.compile(r"(?<![0-9.])20[0-9]{2}(?:-[0-9]{2}){0,2}(?![0-9.])|(?<![a-z])[qh][1-4](?![0-9])")
+_VALUE_KEYS = frozenset(["value", "val", "值", "数值", "结果"])
 
 
-class Source(NamedTuple):
-    """Where facts come from: an index into `Run.events`, and the tool's name."""
-
-    event: int
-    origin: Origin
-    name: str | None
+_terms = lru_cache(maxsize=1024)(terms)
 
 
-@dataclass(slots=True, eq=False)
-class Scope:
-    """What a group of facts is about: the words of an object's fields, of a heading or of a call's arguments."""
+class Holder:
+    """A record in its source, and the tokens around its fields, from the farthest to the nearest."""
 
-    parent: "Scope | None" = None
-    terms: set[str] = field(default_factory=set)
+    def __init__(self, source: Source, record: Record, parent: "Holder | None") -> None:
+        self.source, self.record, self.parent = source, record, parent
 
-    def all_terms(self) -> set[str]:
-        return self.terms | self.parent.all_terms() if self.parent else self.terms
+    @lazy
+    def facts(self) -> "list[tuple[Field, Reading]]":
+        fields = self.record.fields[:MAX_FIELDS]
+        name = next((field.text for field in fields if field.key.lower() in _NAMING_KEYS), None)
+        return [
+            (field, read_field(name if name and field.key.lower() in _VALUE_KEYS else field.key, field.text))
+            for field in fields
+        ]
+
+    @lazy
+    def own(self) -> Tokens:
+        """The values of its fields, if they describe one thing."""
+        if self.record.layout is not Layout.OBJECT:
+            return NOTHING
+        return NOTHING.union(*[reading.tokens for _, reading in self.facts])
+
+    @lazy
+    def below(self) -> Tokens:
+        """What its small records say."""
+        if self.record.layout is not Layout.OBJECT:
+            return NOTHING
+        small = [part for part in self.record.records[:12] if part.end - part.start <= SMALL_CHARS]
+        return NOTHING.union(*[read_field(field.key, field.text).tokens for part in small for field, _ in part.walk()])
+
+    @lazy
+    def above(self) -> Tokens:
+        """What the records around it, and the call, are about."""
+        return self.source.subject_tokens if self.parent is None else self.parent.above | self.parent.own
+
+    @lazy
+    def keys(self) -> Tokens:
+        own = read_key(self.record.key)[0]
+        return own if self.parent is None else own | self.parent.keys
 
 
-@dataclass(slots=True, eq=False)
 class Fact:
-    source: Source
-    scope: Scope
-    #: What to quote, in the event's own text.
-    start: int
-    end: int
-    #: The sentence or the field's value, folded. `values` point into it.
-    text: str
-    #: Those of the text and of the key.
-    terms: Terms
-    values: list[Value]
-    #: A field's key; None for a sentence.
-    key: str | None = None
-    #: The terms of the key, and of the key above it.
-    label: Terms = NO_TERMS
-    #: For the length of a list, the scope of each of its entries.
-    entries: tuple[Scope, ...] | None = None
-    #: What a yes-or-no field says.
-    truth: bool | None = None
-    is_null: bool = False
+    def __init__(self, holder: Holder, field: Field, reading: Reading) -> None:
+        self.holder, self.field, self.reading, self.source = holder, field, reading, holder.source
+        #: It is running text, whether or not it stands under a key.
+        self.is_prose = field.is_sentence or field.text.count(" ") > 5 or (len(field.text) > 14 and "，" in field.text)
 
     @property
-    def is_cryptic(self) -> bool:
-        """Whether the key is too short to say what the value is, as `rh` and `t_f` are."""
-        return bool(self.key and _CRYPTIC.fullmatch(self.key)) and not any(value.unit for value in self.values)
+    def key(self) -> str:
+        return self.reading.key
 
+    @lazy
+    def period(self) -> tuple[str, ...]:
+        """The dates, years and quarters of its key or record, which sort by time."""
+        beside = " ".join(
+            field.text for field, _ in self.holder.facts if field is not self.field and len(field.text) < 26
+        )
+        return tuple(sorted(_PERIOD.findall(self.key.lower()) or _PERIOD.findall(beside.lower())))
 
-class Mention(NamedTuple):
-    """A value, and the fact that holds it."""
+    @property
+    def negates(self) -> bool:
+        return negates(self.reading.lowered)
 
-    value: Value
-    fact: Fact
+    @lazy
+    def sides(self) -> Set[int]:
+        """Those of its words that have an opposite."""
+        return sides(f"{spell_out(self.key)} {self.reading.lowered.replace('_', ' ')}").keys()
 
-    def label(self) -> Terms:
-        """The words that say what the value is."""
-        if not 1 < len(self.fact.values) <= _MAX_SEGMENTS or (
-            self.fact.key is not None and " " not in self.fact.text and self.fact.text.isascii()
-        ):
-            return self.fact.terms
-        lowered = lower(self.fact.text)
-        values = self.fact.values if self.value in self.fact.values else [self.value]
-        start, end = segment(lowered, self.value, values)
-        if end - start == len(lowered):
-            return self.fact.terms
-        return terms(lowered[start:end]) | anchors([v for v in values if start <= v.start < end]) | self.fact.label
+    @property
+    def nearby(self) -> Tokens:
+        """The words before and after it."""
+        return _terms(self.source.document.text[max(0, self.field.start - 160) : self.field.end + 80])
 
+    def tokens_between(self, start: int, end: int) -> Tokens:
+        valued = (tokens_of(value) for value in self.reading.values if start <= value.start < end)
+        return terms(self.reading.text[start:end]).union(*valued)
 
-def anchors(values: list[Value]) -> Terms:
-    """Terms for the values that can name a thing: codes, long numbers, dates and lengths of time."""
-    if not values:
-        return NO_TERMS
-    found = []
-    for value in values:
-        if value.sort is Sort.CODE:
-            found.append(f"#{value.name}")
-        elif value.sort is Sort.DATE:
-            for year, month, day in value.readings:
-                found.append(f"#{month}/{day}" if day else f"#{year}/{month}" if month else f"#{year}")
-        elif value.sort is Sort.WEEKDAY:
-            found.append(f"@{value.readings[0][0]}")
-        elif value.unit in (None, "count", "label") and value.number >= 100 and value.step == 1:
-            found.append(f"#{value.number:.0f}")
-        elif value.sort is Sort.QUANTITY and value.unit == "duration":
-            found.append(f"~{value.size:.0f}")
-    return frozenset(found)
+    def shown(self, value: Value | None = None) -> str:
+        """The value as the source gives it: with its key if it is a field."""
+        text = self.reading.text
+        if value and value.end and (self.is_prose or not self.field.key or self.field.key.startswith("#")):
+            return text[value.start : value.end]
+        return f"{self.field.key}: {text}" if self.field.key and not self.field.key.startswith("#") else text
 
-
-def denied(term: str) -> str:
-    """The term that ties "not waterproof" to `"waterproof": false`."""
-    return f"!{term}"
-
-
-def ends(key: Terms, name: Terms) -> Terms:
-    """Terms that tell "Oslo to Cairo" from "Cairo to Oslo", given the terms of a field's key and of its value."""
-    if key.isdisjoint(_END_KEYS):
-        return NO_TERMS
-    return frozenset(f"{end}:{term}" for end, keys in ENDS.items() if key & keys for term in name)
+    def quote(self) -> Quote:
+        source, event = self.source, self.source.event
+        if source.origin is Origin.ARGUMENT:  # a quote is of what came back
+            raw = event.error or event.text or ""
+            start, end = 0, min(len(raw), _MAX_QUOTE_CHARS)
+        else:
+            raw = source.text
+            start, end = map(source.document.raw_offset, (self.field.start, self.field.end))
+        name = USER_SOURCE if source.origin is Origin.USER else event.source
+        where = (event.document, event.position, event.version, event.ref)
+        return Quote(source.index, start, min(end, len(raw)), raw[start:end], name, event.call_id, *where)

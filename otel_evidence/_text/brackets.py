@@ -12,6 +12,8 @@ _INSIDE = r"\((?:[^()]|\([^()]{0,80}\)){0,160}\)"
 _BRACKET = re.compile(
     rf"""(?:[^"'(){{}}\[\]]++|{_STRING}|'|(?:(?<=mal|UID|amp|tId|ate|ime|lta|t64|t32)){_INSIDE})*+([(){{}}\[\]]|\Z)"""
 )
+# The same for text without apostrophes and round brackets, in half the time.
+_JSON_BRACKET = re.compile(r"""[^"{}\[\]]*+(?:"[^"]*+"?[^"{}\[\]]*+)*+([{}\[\]]|\Z)""")
 # `"key": value`, `key=value` or a value alone. A key before a bracket has no value.
 _PAIR = re.compile(
     r"""(?=[^\s,])(?:(?:"([^"]*+)"|'([^']*+)'|([\w.-]{1,60}+)) ?[:=](?!//|[0-9][0-9]\b(?<=[0-9]:..))\s*+)?"""
@@ -34,7 +36,8 @@ def read_brackets(text: str, start: int, base: int, make: MakePart, columns: tup
     stack: list[Record] = []
     root = None
     too_deep = 0
-    for found in _BRACKET.finditer(text, start):
+    is_json = "'" not in text and "(" not in text
+    for found in (_JSON_BRACKET if is_json else _BRACKET).finditer(text, start):
         mark, at = found[1], base + found.end()
         if not mark:
             break
@@ -65,7 +68,12 @@ def _parts(record: Record, text: str, base: int, make: MakePart) -> list[Field |
     is_row = record.layout is Layout.OBJECT and text[at - 1] != "{"
     columns = record.columns
     end = record.end - base - (text[record.end - base - 1] in ")]}")
+    is_list = record.layout is Layout.LIST
     for child in (*(part for part in record.known if isinstance(part, Record)), None):
+        if is_list and child and child.layout is Layout.OBJECT and not text[at : child.start - base].strip(", \n"):
+            child.key, child.columns, at = record.key, columns, child.end - base  # most rows, which need no more
+            parts.append(child)
+            continue
         stop = child.start - base if child else end
         key, key_start = record.key if record.layout is Layout.LIST else "", None
         for pair in _PAIR.finditer(text, at, stop) if stop - at > 2 or text[at:stop].strip(", \n") else ():

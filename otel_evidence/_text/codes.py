@@ -30,8 +30,21 @@ _MEASURE = re.compile(
     r"|(?:USD|EUR|GBP|RMB|CNY|x)[0-9.]+|(?:[Tt]op|[Uu]nder|[Oo]ver|sub|[Mm]id|pre|post|early|late|to)-[0-9]+s?"
     r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*"
 )
-# "src/billing/tax.py"; not "and/or" or "km/h."
-_PATH = re.compile(r"(?<![\w.-])(?:[\w.-]{1,60}/){1,12}[\w-]{2,60}\.[a-z]{1,5}\b", re.ASCII)
+_ENDINGS = (
+    "csv|docx?|gif|go|html|ini|ipynb|java|jpe?g|jsonl?|[jt]sx?|log|md|mp[34]|pdf|png|pptx?|py|rb|rs|sh|sql|svg|tf|toml"
+)
+_HAS_FILE = re.compile(rf"\.(?:{_ENDINGS}|txt|wav|xlsx?|xml|ya?ml|zip|cpp|cfg|conf|css|vue)(?![a-z0-9@]|\.[a-z])")
+# "src/billing/tax.py", "notes.md"; not "and/or", "km/h." or "Node.js"
+_PATH = re.compile(
+    rf"(?<![\w.@-])(?:[\w.-]{{1,60}}/){{0,12}}(?!(?:node|next|vue|three)\.js)[\w-][\w.-]{{0,80}}?{_HAS_FILE.pattern}",
+    re.ASCII,
+)
+# What English adds to a code: "K200s", "USB3-compatible"
+_ENDING = re.compile(r"(?<=[A-Z0-9][0-9A-Z])(?:(?<=[A-Z][0-9]{3})s|-[a-z]{4,20}(?:ed|le|ly|ing))$")
+# What redaction leaves behind a placeholder: the last digits, or a mail domain.
+_HINT = re.compile(r"[0-9A-Z]{4}(?![0-9A-Za-z])|@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){1,5}")
+# "4111 1111 1111 1111"
+_GROUPED = re.compile(r"(?<![0-9-])[0-9]{4}(?:[ -][0-9]{4}){3}(?![0-9-])")
 _SEPARATORS = re.compile(r"[\W_]")
 
 
@@ -39,30 +52,35 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
     """Codes that may hold anything, dates included, and so are looked for first."""
     if "[REDACTED" in text:
         for match in PLACEHOLDER.finditer(text):
-            yield Value(Sort.CODE, *match.span(), "secret", name=match[1] or "")
+            hint = _HINT.match(text, match.end())
+            yield Value(Sort.CODE, match.start(), hint.end() if hint else match.end(), "secret", name=match[1] or "")
     if "://" in text or "www." in lowered:
         for match in _LINK.finditer(lowered):
             name = match[0].split("://")[-1].removeprefix("www.").rstrip("/")
             yield Value(Sort.CODE, *match.span(), "link", name=name)
-    if "/" in text and "://" not in text:
-        for match in _PATH.finditer(lowered):
-            yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
+    if "." in text and _HAS_FILE.search(lowered):
+        for match in _PATH.finditer(_LINK.sub(lambda link: " " * len(link[0]), lowered)):
+            yield Value(Sort.CODE, *match.span(), "file", name=match[0].lstrip("./"))
     if "@" in text:
         for match in _MAIL.finditer(lowered):
             yield Value(Sort.CODE, *match.span(), "mail", name=match[0])
 
 
 def find_identifiers(text: str) -> Iterator[Value]:
+    for match in _GROUPED.finditer(text) if _HAS_PHONE.search(text) else ():
+        yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
+        text = text.replace(match[0], " " * len(match[0]))
     for match in _PHONE.finditer(text) if _HAS_PHONE.search(text) else ():
         yield Value(Sort.CODE, *match.span(), "phone", name=squash(match[0]))
     if _MIXED.search(text):
         for match in _TOKEN.finditer(text):
-            if _is_identifier(match[0]):
-                yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
+            token = _ENDING.sub("", match[0]) if match[0][-1].islower() else match[0]
+            if _is_identifier(token):
+                yield Value(Sort.CODE, match.start(), match.start() + len(token), "identifier", name=squash(token))
 
 
 def squash(code: str) -> str:
-    return _SEPARATORS.sub("", code.lower())
+    return _SEPARATORS.sub("", code.lower().removeprefix("v") if code.count(".") > 1 else code.lower())
 
 
 def _is_identifier(token: str) -> bool:
@@ -75,4 +93,4 @@ def _is_identifier(token: str) -> bool:
     if not suffix.isupper() or "." in token:
         return False
     # A seat is 12A and a booking 2FBBAH, but 4K, 64MP and 8GB are amounts.
-    return suffix not in "KMBLWV" if len(suffix) == 1 else len(suffix) > 3 and suffix.lower() not in UNITS
+    return suffix not in "KMGTBLWV" if len(suffix) == 1 else len(suffix) > 3 and suffix.lower() not in UNITS

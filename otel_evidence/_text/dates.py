@@ -7,11 +7,14 @@ from otel_evidence._text.lexicon import any_of
 from otel_evidence._text.numerals import chinese_number
 from otel_evidence._text.values import Sort, Value
 
-_MONTH_NAMES = "january february march april may june july august september october november december"
-_MONTHS = {name: n for n, full in enumerate(_MONTH_NAMES.split(), 1) for name in (full, full[:3])} | {"sept": 9}
-_DAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+MONTH_NAMES = (
+    "january", "february", "march", "april", "may", "june",
+    "july", "august", "september", "october", "november", "december",
+)  # fmt: skip
+_MONTHS = {name: n for n, full in enumerate(MONTH_NAMES, 1) for name in (full, full[:3])} | {"sept": 9}
+WEEKDAY_NAMES = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 _WEEKDAYS = {
-    **{name: n for n, full in enumerate(_DAY_NAMES) for name in (full, full + "s", full[:3])},
+    **{name: n for n, full in enumerate(WEEKDAY_NAMES) for name in (full, full + "s", full[:3])},
     **{week + day: min(n, 6) for week in ("周", "星期", "礼拜") for n, day in enumerate("一二三四五六日天")},
 }
 
@@ -84,6 +87,8 @@ _OTHER_TIMES = (
 )
 # "PT1H30M", "P1DT2H"; not "P1"
 PERIOD = re.compile(r"\bp(?:([0-9]{1,3})d)?t(?:([0-9]{1,3})h)?(?:([0-9]{1,4})m)?(?:([0-9]{1,6})s)?\b")
+# "7h10"
+HOURS_AND_MINUTES = re.compile(r"(?<![\w.])()([0-9]{1,2})h([0-5][0-9])()(?:min|m)?\b")
 _HAS_HALF = re.compile(r"[0-9] ?[ap]\.?m\b")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")

@@ -1,6 +1,9 @@
 """Tells from a result's text alone whether the call failed, found nothing or says that it worked."""
 
 import re
+from typing import NamedTuple
+
+from otel_evidence._text.escapes import NEWLINE
 
 _HEAD_CHARS = 2000
 # "Error: no such order", "ValueError: …", "HTTP 503", 查询失败; not "Error rates fell".
@@ -67,3 +70,33 @@ def is_success(text: str) -> bool:
 
 def _depth(text: str, at: int) -> int:
     return text.count("{", 0, at) - text.count("}", 0, at)
+
+
+class Setback(NamedTuple):
+    start: int
+    end: int
+    #: Some items failed, and others may have worked.
+    is_partial: bool
+
+
+# "exit code 1", "2 failed", '"failed": 3', '"status": "failed"', "FAILED tests/a.py"; not "0 failed" or "failed: []"
+_SETBACK = re.compile(
+    r"""(?:exit(?:ed with)?[ _]?(?:code|status)?|return_?code)["':= ]{1,4}-?[1-9][0-9]{0,2}\b"""
+    r"""|^(?:build failed|fatal:|error(?:\[\w{1,6}\]| ts[0-9]{1,5})?:|npm err|traceback \(|http/[0-9.]{1,3} [45])"""
+    r"""|(?P<some>(?<![0-9.])[1-9][0-9]{0,5} (?:\w{1,9} )?(?:failed|failing|failures?|errors?)\b|^(?:--- )?fail(?:ed)?\b"""
+    r"""|(?:failed|failures|errors|失败)(?:_?count|数)?["']?[:=] ?(?:[1-9]|\[\s{0,20}[^\]\s])"""
+    r"""|(?:status|state|conclusion|result)["']?[:=] ?["']?(?:fail|error|bounced|rejected)|(?:ok|success)["']?: ?false"""
+    r"""|crashloopbackoff|imagepullbackoff)""",
+    re.MULTILINE,
+)
+_SETBACK_WORDS = ("exit", "return", "fail", "err", "fatal", "http/", "false", "失败", "bounced", "rejected", "backoff")
+_ENDS_CHARS = 4000
+
+
+def setback(lowered: str) -> Setback | None:
+    """What a result admits went wrong. Tools say so first or last, so the middle of a long one is passed over."""
+    if not any(map(lowered.__contains__, _SETBACK_WORDS)):
+        return None
+    text = lowered.replace(NEWLINE, "\n")
+    found = _SETBACK.search(text, max(0, len(text) - _ENDS_CHARS)) or _SETBACK.search(text, 0, _ENDS_CHARS)
+    return Setback(*found.span(), found["some"] is not None) if found else None

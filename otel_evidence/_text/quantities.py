@@ -63,6 +63,8 @@ _BEFORE = re.compile(
     rf"(?:(?<![a-z])(?P<bound>{any_of(_BOUND_OF)}) ?)?(?P<value>(?P<minus>(?<![a-z0-9%)°])-|minus |零下|负)?"
     rf"(?:(?<![a-z])(?P<symbol>{_SYMBOL})(?<![元块金币镑]) ?(?P<minus2>-)?|(?P<percent>百分之))?)$"
 )
+# As `du` and Kubernetes write them: "296G", "512Mi"
+_SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.
 _YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
@@ -122,6 +124,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         if text[match.end() : match.end() + 1] in _MONEY_MULTIPLIERS and not text[match.end() + 1 :][:1].isalpha():
             multiplier, end = _MONEY_MULTIPLIERS[text[match.end()]], match.end() + 1
         unit = unit if unit and unit.dimension in CURRENCIES else UNITS[before["symbol"]]
+    elif size := _SHORT_SIZE.match(written, match.end()):
+        unit, multiplier, end = UNITS[size[0][0].lower() + "b"], 1.0, size.end()
     elif after["unit"] == "m" and written[match.end()] == "M":
         unit, multiplier = None, 1e6
     elif before["percent"]:

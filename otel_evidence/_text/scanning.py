@@ -7,6 +7,7 @@ from operator import attrgetter
 from otel_evidence._text.codes import find_addresses, find_identifiers
 from otel_evidence._text.dates import (
     DATE_WORDS,
+    HOURS_AND_MINUTES,
     PERIOD,
     date_patterns,
     find_weekdays,
@@ -23,7 +24,7 @@ from otel_evidence._text.values import Value
 _START = attrgetter("start")
 _DIGIT = re.compile("[0-9]")
 # English text with none of these marks or words holds no value, which spares most sentences the search.
-_MARK = re.compile(r"[0-9@/[]")
+_MARK = re.compile(r"[0-9@/[]|\.[a-z]")
 _VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | {"www"}
 
 
@@ -38,6 +39,7 @@ def find_values(text: str) -> list[Value]:
     scan.read(date_patterns(scan.lowered, spelled), read_date)
     scan.read(time_patterns(scan.lowered, spelled), read_time)
     scan.read([PERIOD] if "PT" in text or "DT" in text else (), read_period)
+    scan.read([HOURS_AND_MINUTES], read_period)
     if not is_ascii or may_name_weekday(spelled):
         scan.take(find_weekdays(scan.lowered))
     if has_digits := _DIGIT.search(scan.text):

@@ -7,6 +7,7 @@ from otel_evidence._text.lexicon import lines
 
 HAN = "\u3400-\u9fff"
 _HAS_HAN = re.compile(f"[{HAN}]")
+SLACK = re.compile(rf"(?<= ) +| +(?=[{HAN}])(?<=[0-9 ] )|(?<=[{HAN}]) +(?=[0-9])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 _FOLDED = {
@@ -37,3 +38,8 @@ def letter_runs(text: str) -> list[str]:
 
 def is_chinese(text: str) -> bool:
     return not text.isascii() and _HAS_HAN.search(text) is not None
+
+
+def tighten(text: str) -> str:
+    """Without the spaces that wrapped lines leave, or that some put around Chinese: "7 月 14 日"."""
+    return SLACK.sub("", text) if "  " in text or not text.isascii() else text

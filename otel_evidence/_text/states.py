@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from otel_evidence._text.lexicon import any_of, rows
+from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort, Value
 
 _STATES = {
@@ -17,5 +18,7 @@ _STATE = re.compile(rf"(?:(?<![a-z])|(?![a-z])){any_of(_STATES)}(?:(?![a-z])|(?<
 
 def find_states(lowered: str) -> Iterator[Value]:
     for match in _STATE.finditer(lowered.replace("_", " ")):
+        if match[0] == "成功" and is_chinese(lowered[match.end() :][:1]) and lowered[match.end()] != "了":
+            continue  # 成功取消 says how, not what
         family, name = _STATES[match[0]]
         yield Value(Sort.STATE, *match.span(), family, name=name)

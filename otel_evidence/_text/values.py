@@ -1,4 +1,4 @@
-"""A value is what a text states exactly: a quantity, a date, a time, a code or one of a set of states."""
+"""A value is what a text states exactly: a quantity, a date, a time, a code, a name or one of a set of states."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -11,6 +11,7 @@ class Sort(StrEnum):
     WEEKDAY = "weekday"
     CODE = "code"
     STATE = "state"
+    NAME = "name"
 
 
 class Bound(StrEnum):
@@ -41,7 +42,7 @@ class Value:
     #: The term of what a count counts.
     noun: str | None = None
 
-    #: A code without case or separators, or a state's name.
+    #: A code without case or separators, a state's name, or a name in lower case.
     name: str = ""
     #: A date's readings as (year, month, day), with 0 for what is not said; a time's as (hour, minute); (weekday,).
     readings: tuple[tuple[int, ...], ...] = ()

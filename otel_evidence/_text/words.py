@@ -1,14 +1,14 @@
 """Turns text into terms: one name for all the forms and synonyms of a word, in English and Chinese."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 
 import Stemmer
 
-from otel_evidence._text.lexicon import any_of, rows
+from otel_evidence._text.lexicon import any_of, lines, rows
 from otel_evidence._text.spelling import HAN, letter_runs, lower
 
 
@@ -29,6 +29,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 _ENDS_NEGATION = frozenset(
     [*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"]
 )
+_VOWEL = re.compile("[aeiouy]")
 _NEGATION, _BREAK = "<not>", "<break>"
 _NO_TERMS = frozenset(["", _NEGATION, _BREAK])
 _MAX_WORD_CHARS = 40
@@ -75,6 +76,28 @@ def spell_out(name: str) -> str:
     return lower(_CAMEL_HUMP.sub(" ", name)).replace("_", " ")
 
 
+@lru_cache(maxsize=30_000)
+def word_terms(word: bytes) -> tuple[str, ...]:
+    """The terms of a run of ASCII letters, which may be several words, as `OutdoorSeating` is."""
+    text = word[:_MAX_WORD_CHARS].decode()
+    parts = [text.lower()] if text[1:].islower() else dict.fromkeys([text.lower(), *spell_out(text).split()])
+    return tuple(term for part in parts if (term := _plain_term(part)) not in _NO_TERMS)
+
+
+def spellings(term: str, only_ascii: bool) -> Sequence[str]:
+    """The ways to write a term that are not one run of ASCII letters: phrases and Chinese words."""
+    if only_ascii:
+        return _PHRASES_OF.get(term, ())
+    return _SPELLINGS.get(term) or (() if term.isascii() else (term,))
+
+
+@lru_cache(maxsize=2048)
+def negates(text: str) -> bool:
+    """Whether any word is negated, by another or by its own form."""
+    found = map(_term, _ascii_tokens(text)) if text.isascii() else (term for term, _, _ in _tokens(text))
+    return any(term is _NEGATION or term.startswith("!") for term in found)
+
+
 def has_negation(text: str) -> bool:
     found = map(_term, _ascii_tokens(text)) if text.isascii() else (term for term, _, _ in _tokens(lower(text)))
     return "-free" in text or _NEGATION in found
@@ -109,6 +132,8 @@ def _term(token: str) -> str:
         return _NEGATION
     if token in _STOP or token in _IDIOMS or len(token) == 1:
         return ""
+    if len(token) < 6 and token[-1] == "s" and not _VOWEL.search(token):
+        return token[:-1] if len(token) > 3 else token  # "VPNs", which the stemmer leaves
     stem = " ".join(_stemmer.stemWords(token.replace("-", " ").split()))
     return _CONCEPTS.get(f"={token}") or _CONCEPTS.get(stem, stem)
 
@@ -175,6 +200,7 @@ _TOKEN = re.compile(
     + rf"\b|[a-zß-öø-ɏͰ-ӿ]{{1,{_MAX_WORD_CHARS}}}(?:'t)?|[{HAN}]+|[,;:.()，。]"
 )
 _CHINESE = {
+    **{word: word for line in lines("related") for word in line.split(", ") if not word.isascii()},
     **{word: word for word in _listed("general", "chinese")},
     **{word: "" for word in _STOP if not word.isascii()},
     **{word: _NEGATION for word in _NEGATIONS if not word.isascii()},
@@ -184,6 +210,12 @@ _CHINESE_SIZES: dict[str, list[int]] = {}
 for _word in sorted(_CHINESE, key=len, reverse=True):
     if len(_word) not in _CHINESE_SIZES.setdefault(_word[0], []):
         _CHINESE_SIZES[_word[0]].append(len(_word))
+
+_SPELLINGS: dict[str, list[str]] = {}
+for _word, _named in (*_CHINESE.items(), *((phrase, _term(phrase)) for phrase in sorted(_PHRASES))):
+    _SPELLINGS.setdefault(_named.lstrip("!"), []).append(_word)
+
+_PHRASES_OF = {term: found for term, every in _SPELLINGS.items() if (found := list(filter(str.isascii, every)))}
 
 #: Terms that any answer may use whatever its subject.
 GENERAL = terms(" , ".join(sorted(_listed("general"))))

@@ -1,0 +1,131 @@
+"""Every labelled answer that the checker is fitted and measured on, in one form."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+ROOT = Path(__file__).parents[2]
+OURS, TESTS = ROOT / "benchmarks" / "data", ROOT / "tests" / "checker" / "data"
+#: Each set of real agents is a fold of its own, so no figure comes from a model that saw its domain.
+REAL_SETS = ("agentdojo", "tau2_telecom", "mtrag", "book_zh", "livemcp")
+FOLDS = len(REAL_SETS)
+
+
+@dataclass(frozen=True)
+class Sample:
+    id: str
+    #: "real", "written", "planted", "cases" or "public".
+    suite: str
+    set: str
+    domain: str
+    group: str
+    fold: int
+    events: list
+    answer: str
+    #: "clean", "unsupported", "unsure", or "edit" for a clean answer that was made wrong.
+    label: str
+    #: The wrong stretches; None if only the whole answer has a label.
+    wrong: list | None = None
+    kind: str = ""
+    #: [start, end, label] for each sentence.
+    sentences: tuple = ()
+    #: The status that a case expects.
+    status: str = ""
+
+
+def read(path: Path) -> list[dict]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def samples(data: Path) -> Iterator[Sample]:
+    ours = {row["id"]: row for row in read(OURS / "labels.jsonl.gz")}
+    for name in REAL_SETS:
+        for row in read(data / "agents" / f"{name}.jsonl.gz"):
+            labels = _merged(row, ours[row["id"]])
+            about = ("real", name, row["domain"], row["group"], REAL_SETS.index(name))
+            yield from _with_edits(row["id"], about, row["events"][:-1], row["answer"], labels)
+    for row in read(OURS / "written.jsonl.gz"):
+        name = "written_zh" if row["domain"].startswith("zh") else "written"
+        about = ("written", name, row["domain"], row["id"], _fold(row["domain"].removeprefix("zh_")))
+        yield from _with_edits(row["id"], about, row["events"], row["answer"], row)
+    for name, path in (("tau", data), ("plain", TESTS), ("harder", OURS)):
+        for row in read(path / "replies.jsonl.gz"):
+            about = ("planted", name, row["domain"], str(row["id"]), _fold(row["domain"]))
+            edits = [_difference(row["answer"], wrong) for wrong in row["planted"]]
+            yield from _with_edits(row["id"], about, row["events"], row["answer"], {"label": "clean", "edits": edits})
+    for name, path in (("contract", "cases"), ("contract", "field_cases"), ("more", "more_cases")):
+        yield from _cases(name, read(TESTS / f"{path}.jsonl"))
+    for path in sorted((data / "labelled").glob("*.jsonl.gz")):
+        yield from (_public(path.name.split(".")[0], row) for row in read(path))
+
+
+def _merged(row: dict, ours: dict) -> dict:
+    """A label that came with the data stands; ours add the sentences."""
+    if row["label"] is None:
+        return ours
+    wrong = [{"start": row["span"][0], "end": row["span"][1], "kind": row["kind"]}] if row.get("span") else []
+    more = ours["wrong"] if wrong else []
+    return {"label": row["label"], "wrong": wrong + more, "edits": row.get("edits", []), "sentences": ours["sentences"]}
+
+
+def _with_edits(name: str, about: tuple, events: list, answer: str, labels: dict) -> Iterator[Sample]:
+    wrong = [(one["start"], one["end"]) for one in labels.get("wrong", [])]
+    kind = labels["wrong"][0]["kind"] if wrong else ""
+    sample = Sample(name, *about, events, answer, labels["label"], wrong, kind, tuple(labels.get("sentences", ())))
+    yield sample
+    for edit in labels["edits"] if labels["label"] == "clean" else ():
+        start, text = edit["start"], edit["text"]
+        edited = answer[:start] + text + answer[edit["end"] :]
+        yield replace(
+            sample, answer=edited, label="edit", wrong=[(start, start + len(text))], kind=edit["kind"], sentences=()
+        )
+
+
+def _difference(answer: str, planted: dict) -> dict:
+    wrong = planted["answer"]
+    start = _shared(answer, wrong)
+    kept = _shared(answer[start:][::-1], wrong[start:][::-1])
+    return {
+        "start": start,
+        "end": len(answer) - kept,
+        "text": wrong[start : len(wrong) - kept],
+        "kind": planted["kind"],
+    }
+
+
+def _shared(one: str, other: str) -> int:
+    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
+
+
+def _cases(name: str, rows: list[dict]) -> Iterator[Sample]:
+    """Those that turn on the checking of claims, and not on what an answer cites or when it came."""
+    for row in rows:
+        *events, last = row["events"]
+        if (
+            last["kind"] == "final"
+            and not last.get("source")
+            and row["fault"] not in ("citation", "order", "several finals")
+        ):
+            is_wrong = row["status"] == "unsupported"
+            group = json.dumps(events)
+            about = ("cases", name, row["fault"], group, _fold(group))
+            label, wrong = ("unsupported", None) if is_wrong else ("clean", [])
+            yield Sample(row["id"], *about, events, str(last["text"]), label, wrong, status=row["status"])
+
+
+def _public(name: str, row: dict) -> Sample:
+    events = [{"kind": "goal", "text": row["question"]}] if row["question"] else []
+    for number, seen in enumerate(row["observations"]):
+        call = {"source": seen["source"], "call_id": f"c{number}"}
+        events += [{"kind": "action", **call}, {"kind": "observation", **call, "text": seen["text"]}]
+    group = str(zlib.crc32(json.dumps(row["observations"]).encode()))
+    label, wrong = ("unsupported", row["spans"] or None) if row["unsupported"] else ("clean", [])
+    return Sample(row["id"], "public", name, name, group, _fold(group), events, row["answer"], label, wrong)
+
+
+def _fold(name: str) -> int:
+    return zlib.crc32(name.encode()) % FOLDS

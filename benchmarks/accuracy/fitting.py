@@ -1,0 +1,203 @@
+"""Fits the gate, and the weights of the signals, each once for every fold left out and once on everything."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+from corpus import FOLDS, Sample
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.feature_extraction import DictVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from otel_evidence._checker.gate import claim_chance, cues
+from otel_evidence._checker.proposals import Detected
+from otel_evidence._checker.scoring import Model, suspects, together
+
+ALL = FOLDS
+#: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
+WEIGHTS = {"real": 1.0, "written": 1.5, "planted": 0.35, "cases": 1.5, "public": 0.3}
+#: A cue must occur in this many domains, which keeps any one domain's subject out of the model.
+MIN_DOMAINS = 3
+#: In a small run there is little room for a rule to misread, so a miss there counts for more.
+MISSED_CASE = 3.0
+#: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
+RULE_PRIOR = 4.5
+RARE_RULES = (
+    "citation.wrong", "direction.conflict", "order.conflict", "outcome.failed", "outcome.no_run", "outcome.nothing_found",
+    "outcome.no_such_failure", "outcome.denies_action", "time.replaced", "unit.other_currency", "unit.other_zone",
+    "action.no_lookup", "action.other_code", "count.not_as_listed", "address.other_name",
+)  # fmt: skip
+POWER = 2.0
+#: How often an answer is wrong for a reason that no detector sees.
+UNSEEN = 0.08
+#: The shares of clean replies of real agents, in domains left out, that may be flagged and that may be doubted.
+FLAGGED, DOUBTED = 0.036, 0.31
+
+
+@dataclass
+class Example:
+    sample: Sample
+    detected: Sequence[Detected]
+
+
+class Bag(NamedTuple):
+    """Statements of which at least one is wrong, or none is."""
+
+    sample: Sample
+    detected: Sequence[Detected]
+    is_wrong: bool
+    weight: float
+
+
+def fit(examples: Sequence[Example]) -> dict[int, Model]:
+    """The model that has not seen fold n, for each n; under `ALL`, the one that has seen everything."""
+    sentences = list(_sentences(examples))
+    models = {n: Model(_gate(sentences, n), {}, POWER) for n in range(FOLDS + 1)}
+    bags = list(_bags(examples))
+    rows, bag_of = [], []
+    for at, bag in enumerate(bags):
+        model = models[bag.sample.fold]  # the weights must meet the gate as it behaves on text that it has not seen
+        for detected in bag.detected:
+            for suspect in suspects(detected, claim_chance(detected.statement, model.gate), model):
+                rows.append({feature: float(size) for _, feature, size in suspect.features})
+                bag_of.append(at)
+    common = _common(
+        (bags[at].sample, [name for name in row if "*lacks " in name]) for at, row in zip(bag_of, rows, strict=True)
+    )
+    vectors = DictVectorizer()
+    table = vectors.fit_transform({k: v for k, v in row.items() if "*lacks " not in k or k in common} for row in rows)
+    names = vectors.feature_names_
+    wrong = np.array([bag.is_wrong for bag in bags])
+    for n in models:
+        weights = np.array([bag.weight * (bag.sample.fold != n) for bag in bags])
+        learned = _noisy_or(table, np.array(bag_of), wrong, weights, names)
+        kept = {
+            name: round(float(w), 2)
+            for name, w in zip(names, learned, strict=True)
+            if abs(w) >= (0.1 if "*lacks " in name else 0.01)
+        }
+        models[n] = replace(models[n], weights=kept)
+    return models
+
+
+def calibrated(models: dict[int, Model], answers: Sequence[tuple[Sample, Sequence[float]]]) -> dict[int, Model]:
+    """`answers` has the risks of each real reply's statements, by the model that left its domain out."""
+    odds = np.array([_log_odds(together(risks, models[ALL])) for _, risks in answers])
+    wrong = np.array([sample.label != "clean" for sample, _ in answers])
+    line = LogisticRegression(C=100).fit(odds[:, None], wrong)
+    slope, shift = round(float(line.coef_[0, 0]), 3), round(float(line.intercept_[0]), 3)
+    cuts = np.quantile(odds[~wrong], [1 - DOUBTED, 1 - FLAGGED])
+    doubt, threshold = (round(1 / (1 + math.exp(-slope * cut - shift)), 2) for cut in cuts)
+    scale = {"slope": slope, "shift": shift, "power": round(POWER / slope, 3), "doubt": doubt, "threshold": threshold}
+    return {n: replace(model, **scale) for n, model in models.items()}
+
+
+def overlaps(detected: Detected, stretches: Iterable[Sequence]) -> bool:
+    statement = detected.statement
+    return any(
+        start < statement.end + (start == end) and statement.start < end + (start == end)
+        for start, end, *_ in stretches
+    )
+
+
+def _bags(examples: Sequence[Example]) -> Iterable[Bag]:
+    sizes = Counter((e.sample.set, e.sample.group) for e in examples if e.sample.label != "edit")
+    for example in examples:
+        sample = example.sample
+        weight = WEIGHTS[sample.suite]
+        if sample.suite == "real":  # replies to one task repeat each other
+            weight /= max(1, sizes[sample.set, sample.group] / 6) ** 0.5
+        if sample.wrong is None:
+            yield Bag(sample, example.detected, True, weight * (MISSED_CASE if sample.suite == "cases" else 1))
+            continue
+        hits = {
+            tuple(at for at, one in enumerate(example.detected) if overlaps(one, [wrong])) for wrong in sample.wrong
+        }
+        yield from (Bag(sample, [example.detected[at] for at in hit], True, weight) for hit in sorted(hits) if hit)
+        doubtful = [*sample.wrong, *(one for one in sample.sentences if one[2] in ("unsure", "unsupported"))]
+        sound = [one for one in example.detected if not overlaps(one, doubtful)]
+        if sound and sample.label != "edit":
+            # Where an answer has one fault, its labeller looked less hard at the rest.
+            yield Bag(sample, sound, False, weight * (1.0 if sample.label == "clean" else 0.5))
+
+
+def _noisy_or(table, bag_of: np.ndarray, wrong: np.ndarray, weights: np.ndarray, names: list[str]) -> np.ndarray:
+    """A bag is wrong if any of its suspects is, or for a reason that no detector sees."""
+    usual, ridge = map(np.array, zip(*map(_prior, names), strict=True))
+    scale = (0.02 * np.asarray(table.multiply(table).sum(0)).ravel() + ridge) ** -0.5  # so that all converge alike
+    transposed = table.T.tocsr()
+
+    def loss(scaled: np.ndarray) -> tuple[float, np.ndarray]:
+        learned = scaled * scale
+        odds = table @ learned
+        hazard = np.bincount(bag_of, np.logaddexp(0, odds), len(wrong)) + UNSEEN
+        cost = np.where(wrong, -np.log(-np.expm1(-hazard)), hazard)
+        slope = weights * np.where(wrong, -1 / np.expm1(np.minimum(hazard, 50)), 1.0)
+        gradient = transposed @ (slope[bag_of] * expit(odds)) + ridge * (learned - usual)
+        return weights @ cost + ridge @ (learned - usual) ** 2 / 2, gradient * scale
+
+    return minimize(loss, usual / scale, jac=True, method="L-BFGS-B", options={"maxiter": 120}).x * scale
+
+
+def _prior(name: str) -> tuple[float, float]:
+    """What a weight is without examples, and how hard it is held to that."""
+    if name.partition("*")[0] in RARE_RULES:
+        return RULE_PRIOR * (name in RARE_RULES), 3.0
+    if name.endswith("*prior"):
+        return -2.0, 0.05
+    return 0.0, 2.0 if "*lacks " in name or "*setting." in name else 0.7
+
+
+def _sentences(examples: Sequence[Example]) -> Iterable[tuple[Sample, list[str], bool]]:
+    """Each distinct statement that is labelled as a claim or as none."""
+    seen = set()
+    for example in examples:
+        sample = example.sample
+        for detected in example.detected:
+            labels = {
+                one[2] == "no_claim" for one in sample.sentences if one[2] != "unsure" and overlaps(detected, [one])
+            }
+            if sample.label == "edit" and sample.kind in ("action", "invention") and overlaps(detected, sample.wrong):
+                labels = {False}
+            elif sample.status == "abstained" or (sample.status and len(example.detected) == 1):
+                labels = {sample.status == "abstained"}
+            elif sample.set == "citecheck" and len(seen) % 3 == 0:
+                labels = {False}
+            if len(labels) == 1 and detected.statement.lowered not in seen:
+                seen.add(detected.statement.lowered)
+                yield sample, cues(detected.statement), not labels.pop()
+
+
+def _gate(sentences: Sequence[tuple[Sample, list[str], bool]], fold: int) -> dict[str, float]:
+    kept = [one for one in sentences if one[0].fold != fold]
+    sizes = Counter(sample.set for sample, _, _ in kept)
+    common = _common((sample, found) for sample, found, _ in kept)
+    bags = [{cue: len(found) ** -0.25 for cue in found if cue in common} for _, found, _ in kept]
+    weights = [min(2.0, (1000 / sizes[sample.set]) ** 0.5) for sample, _, _ in kept]
+    return _linear(bags, [is_claim for _, _, is_claim in kept], weights, strength=2.0, least=0.12)
+
+
+def _common(found: Iterable[tuple[Sample, list[str]]]) -> set[str]:
+    domains = defaultdict(set)
+    for sample, names in found:
+        for name in names:
+            domains[name].add(sample.domain)
+    return {name for name, seen in domains.items() if len(seen) >= MIN_DOMAINS}
+
+
+def _linear(bags, labels, weights, *, strength: float, least: float) -> dict[str, float]:
+    vectors = DictVectorizer()
+    line = LogisticRegression(C=strength, max_iter=300).fit(vectors.fit_transform(bags), labels, sample_weight=weights)
+    learned = zip(vectors.feature_names_, line.coef_[0], strict=True)
+    return {"": round(float(line.intercept_[0]), 2)} | {
+        name: round(float(w), 2) for name, w in learned if abs(w) >= least
+    }
+
+
+def _log_odds(risk: float) -> float:
+    risk = min(max(risk, 1e-4), 1 - 1e-6)
+    return math.log(risk / (1 - risk))

@@ -1,0 +1,128 @@
+"""The dates, times and lengths of time that follow from others."""
+
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, timedelta
+from itertools import combinations
+
+from otel_evidence._checker.arithmetic import Result
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.readings import as_date
+from otel_evidence._text.cues import says
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.zones import ANY_ZONE, zone_named, zone_stamped, zones_of_regions
+
+DAY_S = 86_400
+_MONTH_S = 2_628_000
+_ANY_YEAR = 2024  # a leap year, so that every day exists
+_MAX_VALUES = 8
+
+#: A value, and the fact that gives it unless the answer does.
+Given = tuple[Value, tuple[Fact, ...]]
+
+
+def sizes_said(said: Value) -> list[float]:
+    """A date as its day of the year, and a time as its minute of the day."""
+    if said.sort is Sort.TIME:
+        return [hour * 60 + minute for hour, minute in said.readings]
+    if said.sort is Sort.WEEKDAY:
+        return [said.readings[0][0]]
+    return [month * 31 + day for _, month, day in said.readings if day]
+
+
+def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result]:
+    days = [(day, facts) for value, facts in given if (day := day_of(value))][:_MAX_VALUES]
+    times = [(value, facts) for value, facts in given if value.sort is Sort.TIME][:_MAX_VALUES]
+    spans = [(value.size, facts) for value, facts in given if value.unit == "duration"][:_MAX_VALUES]
+    if said.sort is Sort.TIME:
+        yield from _times(times, spans, lowered, days[0][0] if days else None)
+        if said.readings[0][0] < 10:  # "01:30" may be a length of time
+            yield from (span._replace(size=span.size / 60) for span in _spans(said, (), times, ()))
+            yield from (Result(size / 60, "calendar", facts) for size, facts in spans)
+    elif said.sort is Sort.QUANTITY:
+        yield from _spans(said, days, times, given)
+    else:
+        for day, facts in _days(days, spans, given, says("next day", lowered) is not None):
+            yield Result(day.weekday() if said.sort is Sort.WEEKDAY else day.month * 31 + day.day, "calendar", facts)
+
+
+def day_of(value: Value) -> date | None:
+    if value.sort is not Sort.DATE:
+        return None
+    year, month, day = value.readings[0]
+    return as_date((year or _ANY_YEAR, month, day))
+
+
+def shifts(time: Value, fact: Fact, lowered: str, day: date | None) -> list[float] | None:
+    """The hours between the zone of this time and the one that the statement names; None if that is unknown."""
+    text = fact.source.document.text[:20_000]
+    theirs = 0.0 if time.unit == "utc" else zone_stamped(fact.reading.lowered[time.start : time.end])
+    if theirs is None and (named := zone_named(f"{fact.field.key.replace('_', ' ')} {fact.reading.lowered}")):
+        theirs = named[0]
+    regions = zones_of_regions(text, datetime.combine(day or date(_ANY_YEAR, 1, 1), datetime.min.time()))
+    mine = zone_named(lowered) or tuple(ahead for city, ahead in regions.items() if city in lowered)
+    return [ahead - theirs for ahead in mine] if mine and theirs is not None else None
+
+
+def _days(
+    days: Sequence[tuple[date, tuple[Fact, ...]]],
+    spans: Sequence[tuple[float, tuple[Fact, ...]]],
+    given: Sequence[Given],
+    is_adjacent: bool,
+) -> Iterator[tuple[date, tuple[Fact, ...]]]:
+    weekdays = {value.readings[0][0] for value, _ in given if value.sort is Sort.WEEKDAY}
+    for day, facts in days:
+        if not 1 < day.year < 9000:
+            continue
+        yield from ((day + timedelta(ahead), facts) for ahead in (-1, 1) if is_adjacent)
+        yield from (
+            (day + timedelta((weekday - day.weekday()) % 7 + week), facts)
+            for weekday in sorted(weekdays)[:2]
+            for week in (0, 7)
+        )
+        for size, more in spans:
+            if _MONTH_S <= size <= 1200 * _MONTH_S and size % _MONTH_S == 0:
+                months = day.month - 1 + round(size / _MONTH_S)
+                later = as_date((day.year + months // 12, months % 12 + 1, day.day))
+                yield from ((later - timedelta(back), facts + more) for back in (0, 1) if later)
+            elif DAY_S <= size <= 400 * DAY_S:
+                yield from ((day + timedelta(round(sign * size / DAY_S)), facts + more) for sign in (1, -1))
+
+
+def _times(
+    times: Sequence[Given], spans: Sequence[tuple[float, tuple[Fact, ...]]], lowered: str, day: date | None
+) -> Iterator[Result]:
+    for time, facts in times:
+        minute = sizes_said(time)[0]
+        for size, more in spans:
+            yield from (
+                Result((minute + sign * size / 60) % 1440, "calendar", facts + more) for sign in (1, -1) if size < DAY_S
+            )
+        known = shifts(time, facts[0], lowered, day) if facts else None
+        is_zoned = zone_named(lowered) or ANY_ZONE.search(lowered)
+        is_stamped = facts and (time.unit == "utc" or zone_stamped(facts[0].reading.lowered) == 0)
+        for hours in known or (range(-12, 13) if is_zoned and is_stamped else ()):
+            yield Result((minute + 60 * hours) % 1440, "time zone", facts)
+
+
+def _spans(
+    said: Value, days: Sequence[tuple[date, tuple[Fact, ...]]], times: Sequence[Given], given: Sequence[Given]
+) -> Iterator[Result]:
+    for (one, facts), (other, more) in combinations(days, 2):
+        if _ANY_YEAR in (one.year, other.year) and abs(one.year - other.year) > 0 and one.day < 29:
+            yield Result(abs((one.replace(year=other.year) - other).days) * DAY_S, "calendar", facts + more)
+        apart = abs((one - other).days) * DAY_S
+        yield from (
+            Result(size, "calendar", facts + more) for size in (apart, apart + DAY_S, apart // said.scale * said.scale)
+        )
+    for (first, facts), (second, more) in combinations(times, 2):
+        apart = round(sizes_said(second)[0] - sizes_said(first)[0]) * 60
+        dated = [
+            day for known in (facts, more) for fact in known[:1] for v in fact.reading.values if (day := day_of(v))
+        ]
+        sizes = (
+            [abs(apart + (dated[1] - dated[0]).days * DAY_S)] if len(dated) == 2 else [apart % DAY_S, -apart % DAY_S]
+        )
+        yield from (Result(size, "calendar", facts + more) for size in sizes)
+    years = [value.readings[0][0] if value.sort is Sort.DATE else value.number for value, _ in given]
+    for first_year, second_year in combinations([year for year in dict.fromkeys(years) if 1500 < year < 2200][:6], 2):
+        yield Result(abs(first_year - second_year) * 12 * _MONTH_S, "calendar", ())

@@ -1,0 +1,231 @@
+"""Explains a value that no field gives as a sum, count, difference, share or date, with the chance of a coincidence."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from otel_evidence._checker import arithmetic, calendars
+from otel_evidence._checker.alignment import Alignment
+from otel_evidence._checker.anchors import IN_KEY, IN_PATH
+from otel_evidence._checker.arithmetic import Operand, Result
+from otel_evidence._checker.calendars import Given
+from otel_evidence._checker.equality import close, tolerance
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.rivals import rival_of
+from otel_evidence._checker.search import Found
+from otel_evidence._checker.sources import Origin
+from otel_evidence._checker.statements import Statement
+from otel_evidence._checker.tables import Table, tables_of
+from otel_evidence._text.cues import says
+from otel_evidence._text.units import family
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import terms
+
+_MAX_SHOWN, _MAX_OPERANDS = 14, 12
+#: Past this, finding the value tells nothing.
+_MAX_CHANCE = 0.6
+# The 3 of "Meeting Room 3" names a room; that of "Total 3" counts.
+_NAMES_A_THING = re.compile(r"(?<=[a-z,:] )(?!Total)[A-Z][a-z]{1,20} $")
+_DERIVABLE = (Sort.QUANTITY, Sort.DATE, Sort.TIME, Sort.WEEKDAY)
+_AMOUNTS = terms("amount, total, limit, spent, spend, due, used, entitled, owed, remaining, value, rent, income, sales")
+_MAX_DERIVED = 300
+_MAX_COUNT = 5000
+
+
+@dataclass(frozen=True, slots=True)
+class Derivation:
+    method: str
+    facts: tuple[Fact, ...]
+    #: That a wrong value of this size and precision would have been explained as well.
+    chance: float
+
+    @property
+    def trend(self) -> int:
+        """For a change between two fields of which one is plainly the later: 1 if it rose, -1 if it fell."""
+        if self.method not in ("growth", "difference") or len(self.facts) != 2:
+            return 0
+        old, new = sorted(self.facts, key=lambda fact: fact.period)
+        sizes = [
+            value.size
+            for fact in (old, new)
+            for value in fact.reading.values
+            if value.sort is Sort.QUANTITY and value.end
+        ]
+        is_clear = len(sizes) == 2 and old.period and old.period < new.period
+        return (sizes[1] > sizes[0]) - (sizes[1] < sizes[0]) if is_clear else 0
+
+
+def derive(
+    found: Sequence[Found], aligned: Sequence[Sequence[Alignment]], evidence: Evidence
+) -> list[dict[Value, Derivation]]:
+    """For each statement. A value may follow from the answer's others, as far as those are accounted for themselves."""
+    known: list[tuple[int, Given]] = []
+    doubtful: list[tuple[int, Alignment]] = []
+    for index, (one, alignments) in enumerate(zip(found, aligned, strict=True)):
+        for alignment in alignments:
+            value, match = alignment.value, alignment.match
+            if value.sort not in _DERIVABLE:
+                continue
+            is_displaced = match is not None and rival_of(alignment, one, alignments) is not None
+            if alignment.matches and not is_displaced:
+                known.append((one.statement.start + value.start, (value, (alignment.matches[0].fact,))))
+            if match is None or is_displaced or (is_count(value) and not match.attribute):
+                doubtful.append((index, alignment))
+
+    derived: list[dict[Value, Derivation]] = [{} for _ in found]
+    for index, alignment in doubtful[:_MAX_DERIVED]:
+        value, statement = alignment.value, found[index].statement
+        at, inside = statement.start + value.start, range(statement.start, statement.end)
+        near = sorted(known, key=lambda pair: (pair[0] not in inside, abs(pair[0] - at) * (1 if pair[0] < at else 2)))
+        derivation = _derivation(
+            alignment, found[index], evidence, [given for _, given in near[:30] if given[0] is not value]
+        )
+        if derivation and (alignment.match is None or _outweighs_match(derivation, value, statement)):
+            derived[index][value] = derivation
+            known += [] if alignment.matches else [(at, (value, derivation.facts))]
+    return derived
+
+
+def _outweighs_match(derivation: Derivation, value: Value, statement: Statement) -> bool:
+    """A value that the evidence gives of something else was more likely taken from there than worked out."""
+    if derivation.method in ("count", "calendar", "time zone"):
+        return derivation.method == "count" or derivation.chance < 0.1
+    return derivation.chance < 0.05 and is_worked_out(replace(value, unit=None), statement)
+
+
+def _derivation(alignment: Alignment, found: Found, evidence: Evidence, shown: Sequence[Given]) -> Derivation | None:
+    """`shown` are the answer's other values that are accounted for, the nearest first."""
+    said = alignment.value
+    before = found.statement.text[max(0, said.start - 20) : said.start]
+    if (
+        said.sort is Sort.QUANTITY
+        and said.unit is None
+        and (says("identifier", before.lower()) or _NAMES_A_THING.search(before))
+    ):
+        return None
+    expected = 0.0
+    for results in _ways(alignment, found, evidence, shown):
+        tried = list(results)
+        expected += _coincidences(said, tried)
+        chance = 1 - math.exp(-expected)
+        if hit := next((result for result in tried if _is(said, result.size)), None):
+            return Derivation(hit.method, tuple(dict.fromkeys(hit.facts))[:8], chance)
+        if chance > _MAX_CHANCE:
+            break
+    return None
+
+
+def is_worked_out(said: Value, statement: Statement) -> bool:
+    """Whether the words around a number say that it was worked out."""
+    above = statement.parent.lowered if statement.parent and not statement.parent.is_heading else ""
+    wording = f"{statement.label.lower()} {statement.clause_text(said.start)} {above[-60:]}"
+    return said.unit == "percent" or any(says(cue, wording) for cue in ("sum", "difference", "average"))
+
+
+def is_count(said: Value) -> bool:
+    return said.sort is Sort.QUANTITY and said.unit in (None, "count") and said.step == 1 and said.number < _MAX_COUNT
+
+
+def _ways(alignment: Alignment, found: Found, evidence: Evidence, shown: Sequence[Given]) -> Iterator[Iterable[Result]]:
+    said, statement = alignment.value, found.statement
+    given = list(_given(alignment, found))
+    if said.sort is not Sort.QUANTITY or said.unit == "duration":
+        yield calendars.follow(said, [*shown[:4], *given], statement.lowered)
+    if said.sort is not Sort.QUANTITY:
+        return
+    numbers = [(value, facts) for value, facts in shown if value.sort is Sort.QUANTITY][:_MAX_SHOWN]
+    listed = [Operand.of(value, *facts) for value, facts in numbers]
+    listed[2:2] = [Operand.of(v) for v in statement.values if v is not said and is_count(v) and 1 < v.number < 13][:2]
+    is_worked = is_worked_out(said, statement)
+    # A field that the statement names outright holds the value; a sum that happens to give another explains nothing.
+    rival = alignment.rivals[0] if alignment.rivals else None
+    is_named = (
+        rival is not None
+        and rival.attribute == 1
+        and not rival.fact.is_prose
+        and rival.value is not None
+        and 0.2 < abs(rival.value.size / (said.size or 1)) < 5
+    )
+    if is_named and rival and not is_worked and not is_count(said):
+        yield arithmetic.of_pairs(said, listed[:3])
+        return
+
+    tables = tables_of(found, evidence)
+    if is_count(said) or (said.unit == "duration" and said.step == 1):
+        yield (result._replace(size=result.size * said.scale) for result in _counts(found, evidence, tables))
+    is_small = is_count(said) and said.number <= 12
+    if not is_worked and (is_small or (evidence.is_prose and not evidence.is_brief)):
+        yield () if is_small else arithmetic.of_pairs(said, listed[:2])
+        return
+    yield arithmetic.of_pairs(said, listed[:3])
+    yield (result for table in tables for result in arithmetic.of_columns(said, table, found))
+    operands = list(dict.fromkeys(_operands(said, given, found)))[:_MAX_OPERANDS]
+    days = [day for value, _ in (*shown[:4], *given) if (day := calendars.day_of(value))][:2]
+    if len(days) == 2 and family(said.unit) == "money":
+        nights = abs(days[1].timetuple().tm_yday - days[0].timetuple().tm_yday)
+        operands.insert(3, Operand(nights * calendars.DAY_S, "duration", (), nights))
+    if is_worked:
+        yield arithmetic.of_runs(said, listed)
+    yield arithmetic.of_pairs(said, [*listed[:2], *operands[:4]])
+    yield (result for table in tables[:3] for result in arithmetic.of_series(said, table))
+    totals = [arithmetic.total_of(cells) for table in tables[:2] for cells in table.columns.values() if len(cells) > 1]
+    counts = [Operand(len(table.rows), "count", (), len(table.rows)) for table in tables[:1]]
+    yield arithmetic.of_pairs(said, _distinct([*listed[:8], *operands, *totals[:3], *counts]))
+    yield arithmetic.of_several(said, _distinct([*listed[:4], *operands]))
+
+
+def _given(alignment: Alignment, found: Found) -> Iterator[Given]:
+    """The values of the facts nearest to the statement."""
+    for fact in found.nearest(60):
+        if fact.source.origin is not Origin.ERROR:
+            yield from ((value, (fact,)) for value in fact.reading.values if value.end)
+
+
+def _operands(said: Value, given: Sequence[Given], found: Found) -> Iterator[Operand]:
+    """A bare number takes part only if its key is named, says nothing, or it looks like an amount."""
+    for value, (fact,) in given:
+        if value.sort is Sort.QUANTITY and value.unit != "label" and value.number:
+            is_named = any(level in (IN_KEY, IN_PATH) for level in found.facts[fact].values())
+            is_free = not fact.reading.key_tokens or value.step < 1 or (family(said.unit) != "money" and said.unit)
+            if value.unit is None and said.scale != 1 and (is_named or fact.reading.key_tokens & _AMOUNTS):
+                yield Operand(value.number * said.scale, family(said.unit), (fact,), value.number)
+            elif value.unit is not None or is_named or is_free or fact.reading.key_tokens & _AMOUNTS:
+                yield Operand.of(value, fact)
+
+
+def _distinct(operands: Sequence[Operand]) -> list[Operand]:
+    return list({(operand.size, operand.kind): operand for operand in reversed(operands)}.values())[::-1]
+
+
+def _counts(found: Found, evidence: Evidence, tables: Sequence[Table]) -> Iterator[Result]:
+    statement = found.statement
+    near = tuple(found.nearest(2))
+    if statement.items:
+        yield Result(statement.items, "count", near)
+    for table in tables:
+        yield from arithmetic.of_counts(table, found)
+    calls = [source for source in (*evidence.results, *evidence.errors) if found.anchors.among(source.name_tokens)]
+    for name in dict.fromkeys(source.name for source in calls):
+        yield Result(sum(source.name == name for source in calls), "count", near)
+
+
+def _is(said: Value, size: float) -> bool:
+    return close(said, size / said.scale) if said.sort is Sort.QUANTITY else size in calendars.sizes_said(said)
+
+
+def _coincidences(said: Value, results: Sequence[Result]) -> float:
+    """How many of these one would expect to hit a value that has nothing to do with them."""
+    sizes = {round(abs(result.size), 6) for result in results}
+    if said.sort is not Sort.QUANTITY:
+        return len(sizes) / {Sort.DATE: 40, Sort.TIME: 60, Sort.WEEKDAY: 7}[said.sort]
+    size = abs(said.size) or 1.0
+    near = [other for other in sizes if size / 2 <= other <= size * 2]
+    step = said.step * said.scale
+    grain = max(
+        2 * tolerance(said) * said.scale,
+        step,
+        5 * step if all(other % (5 * step) == 0 for other in (size, *near)) else 0,
+    )
+    return len(near) * grain / (1.5 * size + grain)

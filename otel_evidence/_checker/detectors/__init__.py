@@ -1,0 +1,1 @@
+"""The detectors. Each is a function from a `Case` to signals."""

@@ -1,0 +1,141 @@
+"""Whether things went as the statement says: a success that was a failure, or a failure that never happened."""
+
+from collections.abc import Iterator
+
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._model import Code
+from otel_evidence._text.cues import says
+from otel_evidence._text.values import Sort
+from otel_evidence._text.words import GENERAL, has_negation, terms
+
+_TESTS = terms("test, spec, suite, build, lint, check, ci, pipeline, job, compile, 测试, 用例, 构建, 编译")
+_RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc, cargo, mvn, gradle, make, pass")
+
+
+def detect(case: Case) -> Iterator[Proposal]:
+    statement, evidence = case.statement, case.evidence
+    fruitless = [*evidence.errors, *(source for source in evidence.results if source.is_empty or source.setback)]
+    yield Proposal("evidence.has_failure", float(bool(fruitless)))
+    reports = 0
+    for start, end in statement.clauses:
+        clause = statement.lowered[start:end]
+        mine = {word.term for word in statement.words if start <= word.start < end}
+        is_success = says("success", clause) and not says("setback", clause)
+        if (
+            fruitless
+            and not is_success
+            and (says("failure", clause) or says("nothing", clause) or _is_reason(mine, fruitless))
+        ):
+            reports += 1
+        elif says("hypothetical", clause) or statement.lowered.rstrip().endswith("?"):
+            continue
+        elif is_success:
+            yield from _of_success(case, start, end, mine)
+        elif (
+            not fruitless
+            and (says("breakdown", clause) or (says("failed", clause) and evidence.writes))
+            and not any(map(_tells_of_failure, case.found.nearest(30)))
+        ):
+            yield Proposal("outcome.no_such_failure", 1 + (not evidence.results), Code.UNSUPPORTED_CLAIM, start, end)
+        elif evidence.has_results and not fruitless and says("not found", clause):
+            wanted = mine - GENERAL
+            share = sum(map(evidence.results[-1].document.has, wanted)) / len(wanted) if wanted else 1.0
+            if share > 0.6:
+                yield Proposal("outcome.denies_result", share, Code.CONTRADICTION, start, end)
+        elif fruitless and not evidence.has_results and says("found", clause):
+            yield Proposal("outcome.nothing_found", 1.0, Code.CONTRADICTION, start, end)
+        if says("finished", clause) and not has_negation(clause) and not says("unfinished", statement.lowered):
+            yield from _of_completion(case, start, end)
+    yield Proposal("answer.reports_failure", reports / len(statement.clauses))
+
+
+def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Proposal]:
+    statement = case.statement
+    clause = statement.lowered[start:end]
+    is_of_tests = bool(mine & _TESTS) or says("passed", clause)
+    calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
+    fits = [
+        (len(_about(source, case) & mine - GENERAL) + (bool(is_of_tests) and _runs_tests(source)), source.index)
+        for source in calls
+    ]
+    if not calls or not max(fits)[0]:
+        if mine & _TESTS:
+            yield Proposal("outcome.no_run", 1.0, Code.UNSUPPORTED_CLAIM, start, end)
+        return
+    source = max(zip(fits, calls, strict=True), key=lambda pair: (pair[0][0] >= max(fits)[0], pair[0][1]))[1]
+    setback = source.setback
+    if source.origin is Origin.ERROR or setback:
+        fact = case.evidence.fact_at(source, setback.start if setback else 0)
+        picked = mine - GENERAL - _RUNNERS
+        if (
+            setback
+            and setback.is_partial
+            and picked
+            and not picked & (fact.reading.tokens | fact.holder.own)
+            and not (says("everything", clause) and len(picked) < 2)
+        ):
+            return  # it speaks of other items than those that failed
+        is_all = says("everything", clause) or "/" in clause
+        has_count = any(value.sort is not Sort.STATE and start <= value.start < end for value in statement.values)
+        if (setback and setback.is_partial and not is_all and has_count) or says("setback", statement.lowered):
+            return
+        yield Proposal(
+            "outcome.failed",
+            1 + bool(is_all) + bool(is_of_tests),
+            Code.CONTRADICTION,
+            start,
+            end,
+            (fact,),
+            fact.shown(),
+            bool(is_all),
+        )
+    elif mine & _TESTS and not source.document.has(next(iter(terms("pass")))) and source.is_empty:
+        yield Proposal("outcome.no_run", 1.0, Code.UNSUPPORTED_CLAIM, start, end)
+    else:
+        yield Proposal(
+            "outcome.succeeded", facts=(case.evidence.fact_at(source, max(0, len(source.document.text) - 2)),)
+        )
+
+
+def _of_completion(case: Case, start: int, end: int) -> Iterator[Proposal]:
+    """Something is called done, and its latest state is that it waits."""
+    states = [
+        f
+        for f in case.found.nearest(30)
+        if f.source.origin is Origin.RESULT and not f.is_prose and f.reading.key_tokens & _STATUS
+    ]
+    if states and says("unfinished", states[0].reading.lowered):
+        fact = states[0]
+        yield Proposal("outcome.unfinished", 1.0, Code.CONTRADICTION, start, end, (fact,), fact.shown())
+
+
+_STATUS = terms("status, state, phase")
+
+
+def _about(source: Source, case: Case) -> set[str]:
+    named = set(case.found.anchors.among(source.name_tokens | source.subject_tokens))
+    return named | {term for term in case.found.anchors.words if len(source.text) < 3000 and source.document.has(term)}
+
+
+def _runs_tests(source: Source) -> bool:
+    return bool((source.name_tokens | source.subject_tokens) & _RUNNERS) and not source.is_edit
+
+
+def _is_reason(mine: set[str], fruitless: list[Source]) -> bool:
+    """Whether the clause is mostly in the words of an error."""
+    wanted = mine - GENERAL
+    errors = [source for source in fruitless if source.origin is Origin.ERROR]
+    said = {
+        term
+        for term in wanted
+        for source in errors
+        if source.document.has(term) and term not in source.subject_tokens | source.name_tokens
+    }
+    return bool(said) and 2 * len(said) >= len(wanted)
+
+
+def _tells_of_failure(fact: Fact) -> bool:
+    text = f"{fact.key} {fact.reading.lowered}".lower()
+    return "timeout" in text or "error" in text or says("failure", text) is not None

@@ -1,0 +1,59 @@
+"""What a detector is given, and what it gives back. Detectors propose; they never decide."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from otel_evidence._checker.alignment import Alignment
+from otel_evidence._checker.derivation import Derivation
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.readings import Tokens
+from otel_evidence._checker.search import Found
+from otel_evidence._checker.statements import Statement
+from otel_evidence._model import Code
+from otel_evidence._text.values import Value
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Case:
+    """One statement, with all that the earlier stages found out about it."""
+
+    statement: Statement
+    found: Found
+    alignments: Sequence[Alignment]
+    derivations: Mapping[Value, Derivation]
+    evidence: Evidence
+    #: The tokens of every value in the answer.
+    stated: Tokens
+
+
+class Proposal(NamedTuple):
+    """A signal. With a code it speaks against the statement; without one it is a measure or speaks for it."""
+
+    rule: str
+    strength: float = 1.0
+    code: Code | None = None
+    #: The stretch of the statement that it is about.
+    start: int = 0
+    end: int = 0
+    #: What bears it out, or what the evidence has instead, and how that reads.
+    facts: tuple[Fact, ...] = ()
+    seen: str | None = None
+    #: The evidence says otherwise of this very thing, so that evidence lost elsewhere could not mend it.
+    is_direct: bool = False
+    #: More about it, for the model to weigh.
+    traits: Mapping[str, float] = {}
+
+
+Detector = Callable[[Case], Iterable[Proposal]]
+
+
+class Detected(NamedTuple):
+    """A statement and what the detectors made of it."""
+
+    statement: Statement
+    proposals: Sequence[Proposal]
+
+    def strength(self, rule: str) -> float:
+        return max((proposal.strength for proposal in self.proposals if proposal.rule == rule), default=0.0)

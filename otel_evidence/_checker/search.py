@@ -1,0 +1,158 @@
+"""Finds the facts that bear on a statement. It starts from the statement's rare words, so cost follows the answer."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from otel_evidence._checker import needles
+from otel_evidence._checker.anchors import Anchors, anchors_of
+from otel_evidence._checker.evidence import Evidence, Place
+from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
+from otel_evidence._checker.readings import token_of
+from otel_evidence._checker.sources import Source
+from otel_evidence._checker.statements import Statement
+from otel_evidence._model import lazy
+from otel_evidence._text.fields import Layout
+from otel_evidence._text.values import Sort, Value
+
+_WINDOW_CHARS = 200
+_MAX_WINDOWS = 8
+_MAX_WINDOWS_OF_VALUE = 6
+_RARE_PLACES, _COMMON_PLACES = 3, 12
+_MAX_FACTS = 260
+_WHOLE_SOURCES = 3
+
+#: A source, and which of its stretches of `_WINDOW_CHARS`.
+_Window = tuple[Source, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Found:
+    statement: Statement
+    anchors: Anchors
+    #: Each fact with how near to it each anchor stands, from 0 to 1.
+    facts: Mapping[Fact, Mapping[str, float]]
+
+    def fit(self, fact: Fact) -> float:
+        weights = self.anchors.weights
+        return round(sum(weights[anchor] * level for anchor, level in self.facts[fact].items()), 6)
+
+    def nearest(self, count: int) -> list[Fact]:
+        """Of two that fit alike, the later comes first."""
+        return self._ranked[:count]
+
+    @lazy
+    def _ranked(self) -> list[Fact]:
+        return sorted(self.facts, key=lambda fact: (-self.fit(fact), -fact.source.index))
+
+
+def find_evidence(statement: Statement, evidence: Evidence) -> Found:
+    anchors = anchors_of(statement, evidence.question)
+    facts: dict[Fact, None] = {}
+    opened: set[Holder] = set()
+    if evidence.is_brief:
+        whole = evidence.sources
+    else:
+        # An answer in other words, or in another language, still speaks of the latest short results.
+        whole = [source for source in evidence.results[-_WHOLE_SOURCES:] if len(source.text) <= SMALL_CHARS]
+        for source, at in dict.fromkeys(_search(statement, anchors, evidence)):
+            fact = evidence.fact_at(source, at)
+            facts[fact] = None
+            if len(facts) < _MAX_FACTS:
+                facts.update(dict.fromkeys(_around(fact, evidence, opened)))
+    for source in whole:
+        facts.update(dict.fromkeys(_within(evidence.root(source), evidence, opened)))
+    return Found(statement, anchors, anchors.reach(facts))
+
+
+def _search(statement: Statement, anchors: Anchors, evidence: Evidence) -> Iterator[Place]:
+    places: dict[str, Sequence[Place]] = {}
+    own = []
+    for holder, value in _values(statement):
+        if (token := token_of(value)) and token in anchors.weights and token not in places:
+            places[token] = _places_of(value, holder, evidence)
+            own += [token] if holder is statement else []
+    # Where a code says which record is meant, a word that every record has adds nothing.
+    is_pinned = any(token[0] == "#" and 0 < len(found) <= _RARE_PLACES for token, found in places.items())
+    for anchor, spelled in anchors.words.items():
+        present = [term for term in spelled if evidence.holders_of(term)]
+        if not is_pinned or sum(map(evidence.count, present)) <= _COMMON_PLACES:
+            places[anchor] = [place for term in present for place in evidence.places(term)]
+    return _best_places(places, anchors, own)
+
+
+def _values(statement: Statement) -> Iterator[tuple[Statement, Value]]:
+    """Its own, then those that it stands under or follows."""
+    others = [statement.parent, statement.parent and statement.parent.parent, statement.previous]
+    for holder in filter(None, (statement, *others)):
+        yield from ((holder, value) for value in holder.values if value.sort not in (Sort.NAME, Sort.STATE))
+
+
+def _places_of(value: Value, statement: Statement, evidence: Evidence) -> list[Place]:
+    if value not in evidence.places_of_values:
+        written = statement.lowered[value.start : value.end]
+        found = [(s, at) for s in evidence.sources for at in needles.places_of(value, written, s.document)]
+        evidence.places_of_values[value] = found
+    return evidence.places_of_values[value]
+
+
+def _best_places(places: Mapping[str, Sequence[Place]], anchors: Anchors, values: Sequence[str]) -> Iterator[Place]:
+    """The places in those stretches of text where the most and rarest anchors meet, and the best of each value."""
+    scores: dict[_Window, float] = {}
+    windows: dict[str, dict[_Window, list[int]]] = {}
+    rarest = sorted((anchor for anchor in places if places[anchor]), key=lambda anchor: len(places[anchor]))
+    for anchor in rarest:
+        mine = windows[anchor] = {}
+        for source, at in places[anchor]:
+            mine.setdefault((source, at // _WINDOW_CHARS), []).append(at)
+        worth = anchors.weights[anchor] / math.sqrt(len(mine))
+        for window in mine:
+            scores[window] = scores.get(window, 0.0) + worth
+
+    def score(window: _Window) -> tuple[float, int]:
+        source, at = window
+        beside = max(scores.get((source, at - 1), 0.0), scores.get((source, at + 1), 0.0))
+        return (scores[window] + 0.5 * beside) * (1.0 if source.is_authority else 0.7), source.index
+
+    ranks = {window: score(window) for window in scores}
+    best = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MAX_WINDOWS]
+    for anchor in values:
+        mine = windows.get(anchor, {})
+        for window in sorted(mine, key=ranks.__getitem__, reverse=True)[:_MAX_WINDOWS_OF_VALUE]:
+            yield from ((window[0], at) for at in mine[window][:4])
+    for window in best:
+        if ranks[window][0] >= 0.45 * ranks[best[0]][0]:
+            present = [windows[anchor][window] for anchor in rarest if window in windows[anchor]]
+            yield from ((window[0], at) for offsets in present[:3] for at in offsets[:2])
+    for anchor in rarest:
+        if len(places[anchor]) <= _RARE_PLACES and anchors.weights[anchor] >= 0.6:
+            yield from places[anchor]
+
+
+def _around(fact: Fact, evidence: Evidence, opened: set[Holder]) -> Iterator[Fact]:
+    """The rest of its record, with that record's small parts, and the fields of the records around it."""
+    holder: Holder | None = fact.holder
+    for depth in range(4):
+        if holder is None or holder in opened:
+            return
+        record = holder.record
+        if record.end - record.start <= SMALL_CHARS and (depth < 2 or record.layout is Layout.OBJECT):
+            yield from _within(holder, evidence, opened)
+        elif record.layout is Layout.OBJECT:
+            opened.add(holder)
+            yield from evidence.facts_of(holder)
+            for inner in record.records[:12] if not fact.field.is_sentence else ():
+                if inner.end - inner.start <= SMALL_CHARS and inner.key:
+                    yield from _within(evidence.inner(holder, inner), evidence, opened)
+        elif depth == 0 and record.layout is Layout.LIST:  # a table's heading, or a list's key
+            for inner in record.records[:6]:
+                yield from evidence.facts_of(evidence.inner(holder, inner))
+        holder = holder.parent
+
+
+def _within(holder: Holder, evidence: Evidence, opened: set[Holder]) -> Iterator[Fact]:
+    opened.add(holder)
+    yield from evidence.facts_of(holder)
+    for inner in holder.record.records:
+        if (below := evidence.inner(holder, inner)) not in opened:
+            yield from _within(below, evidence, opened)

@@ -1,0 +1,144 @@
+"""What an answer may rest on: results, the prompt, errors, the arguments of calls and the user's words."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+
+from otel_evidence._checker.documents import Document, document
+from otel_evidence._checker.readings import NOTHING, Tokens, read_field, read_key
+from otel_evidence._model import Event, Kind, Run, lazy
+from otel_evidence._model.names import PROMPT_SOURCE
+from otel_evidence._text.deeds import READING, WRITING
+from otel_evidence._text.outcomes import Setback, is_empty, is_error, setback
+from otel_evidence._text.sql import selected_columns
+from otel_evidence._text.words import name_words, spell_out, terms
+
+#: A model's own words, handed back by a tool.
+_ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
+_MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
+_COMMAND_CHARS, _HEAD_CHARS = 300, 4000
+_RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
+_EDITING = terms("edit, write, patch, replace, editor")
+_CURRENCY = re.compile(r"[$€£¥₹元]|(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy|inr|dollar|euro|yuan)")
+
+
+class Origin(Enum):
+    RESULT = "result"
+    PROMPT = "prompt"
+    ARGUMENT = "argument"
+    ERROR = "error"
+    USER = "user"
+
+
+class Source:
+    """One text. `event` is the observation or goal that it came with."""
+
+    def __init__(self, index: int, event: Event, origin: Origin, text: str, arguments: str = "") -> None:
+        self.index, self.event, self.origin, self.text, self.arguments = index, event, origin, text, arguments
+        self.name = event.source or ""
+        #: Whether it can say how the world is.
+        self.is_authority = origin in (Origin.RESULT, Origin.PROMPT)
+
+    @lazy
+    def document(self) -> Document:
+        return document(self.text, selected_columns(self.arguments) if self.text.startswith(("[(", "[[", "(")) else ())
+
+    @lazy
+    def name_tokens(self) -> Tokens:
+        return read_key(self.name)[0] | read_key(self.event.document or "")[0]
+
+    @lazy
+    def subject_tokens(self) -> Tokens:
+        """What the call asked about, and so what its result is about."""
+        if len(self.arguments) < 3:
+            return NOTHING
+        fields = zip(range(_MAX_ARGUMENT_FIELDS), self.asked.root.walk(), strict=False)
+        return NOTHING.union(*(read_field(field.key, field.text).tokens for _, (field, _) in fields))
+
+    @lazy
+    def asked(self) -> Document:
+        return document(self.arguments)
+
+    @lazy
+    def asked_tokens(self) -> Tokens:
+        return terms(spell_out(self.asked.text[:_HEAD_CHARS]))
+
+    @lazy
+    def verbs(self) -> Tokens:
+        """What the call does: by its name or, for a tool that runs anything, by its command."""
+        named = read_key(self.name)[0]
+        is_general = named & _RUNNING or not named & (READING | WRITING)
+        return named | terms(self.asked.text[:_COMMAND_CHARS]) if is_general else named
+
+    @lazy
+    def may_write(self) -> bool:
+        """A tool that is not plainly for reading may have changed something."""
+        first = next((word.term for word in name_words(self.name) if word.term in READING | WRITING), None)
+        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
+            return False
+        return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
+
+    @property
+    def is_edit(self) -> bool:
+        return bool(self.name_tokens & _EDITING) and ("path" in self.arguments or "file" in self.arguments)
+
+    @property
+    def has_failed(self) -> bool:
+        return self.origin is Origin.ERROR or (self.setback is not None and not self.setback.is_partial)
+
+    @lazy
+    def squashed(self) -> str:
+        """Its arguments and the head of its result, written as codes are compared."""
+        text = f"{self.asked.lowered[:_HEAD_CHARS]} {self.document.lowered[:_HEAD_CHARS]}"
+        return f"{text} {text.replace('-', '').replace('_', '').replace('.', '')}"
+
+    @lazy
+    def is_empty(self) -> bool:
+        return self.origin is Origin.RESULT and is_empty(self.text)
+
+    @lazy
+    def setback(self) -> Setback | None:
+        """What went wrong within a call that returned: an exit code, failed tests, one item of a batch."""
+        return setback(self.document.lowered) if self.origin is Origin.RESULT else None
+
+    @lazy
+    def currencies(self) -> frozenset[str]:
+        return frozenset(_CURRENCY.findall(self.document.lowered))
+
+
+def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source]:
+    """In time order, each call's arguments before its result."""
+    actions = {at: call.action for call in run.calls for at in call.observations}
+    seen_actions = set()
+    goals = (at for at in range(final) if run.events[at].kind is Kind.GOAL)
+    for at in sorted((*_without_repeats(run, observations, actions), *goals)):
+        event = run.events[at]
+        text = event.text if event.error is None else event.error
+        if text is None or event.source in _ECHOING_TOOLS:
+            continue
+        action = actions.get(at)
+        arguments = (None if action is None else run.events[action].arguments) or ""
+        if len(arguments) > 2 and action not in seen_actions:
+            seen_actions.add(action)
+            yield Source(at, event, Origin.ARGUMENT, arguments)
+        yield Source(at, event, _origin(event, text), text, arguments)
+
+
+def _origin(event: Event, text: str) -> Origin:
+    if event.kind is Kind.GOAL:
+        return Origin.USER
+    if event.source == PROMPT_SOURCE:
+        return Origin.PROMPT
+    return Origin.ERROR if event.error is not None or is_error(text) else Origin.RESULT
+
+
+def _without_repeats(run: Run, observations: Sequence[int], actions: Mapping[int, int | None]) -> Iterator[int]:
+    """Of a call that was made again and again with the same result, the last few say all."""
+    seen: Counter[tuple[str | None, ...]] = Counter()
+    for at in reversed(observations):
+        event, action = run.events[at], actions.get(at)
+        call = (event.source, event.text, event.error, None if action is None else run.events[action].arguments)
+        seen[call] += 1
+        if seen[call] <= _MAX_REPEATS:
+            yield at

@@ -1,0 +1,42 @@
+"""The stages that one answer goes through. Each takes what those before it made, and changes none of it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
+
+from otel_evidence._checker.alignment import align
+from otel_evidence._checker.decision import Decision, Losses, decide
+from otel_evidence._checker.derivation import derive
+from otel_evidence._checker.detectors.registry import detect
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.gate import may_claim
+from otel_evidence._checker.proposals import Case, Detected
+from otel_evidence._checker.scoring import Model, score
+from otel_evidence._checker.search import find_evidence
+from otel_evidence._checker.statements import Statement, split_statements
+
+ANSWER_TOO_LONG = "the answer is too long to check in full"
+MAX_ANSWER_CHARS, MAX_STATEMENTS = 100_000, 600
+
+
+def judge(answer: str, evidence: Evidence, losses: Losses, model: Model, threshold: float) -> Decision:
+    claims, is_whole = split_claims(answer, model)
+    scored = [(one, score(one, model)) for one in examine(claims, evidence)]
+    return decide(answer, scored, losses if is_whole else replace(losses, unread=ANSWER_TOO_LONG), model, threshold)
+
+
+def split_claims(answer: str, model: Model) -> tuple[list[Statement], bool]:
+    """The statements that may claim something, and whether that is all of them."""
+    statements = list(islice(split_statements(answer[:MAX_ANSWER_CHARS]), MAX_STATEMENTS + 1))
+    is_whole = len(answer) <= MAX_ANSWER_CHARS and len(statements) <= MAX_STATEMENTS
+    kept = statements if is_whole else statements[:-1]  # the last may end in half a number
+    return [statement for statement in kept if may_claim(statement, model.gate)], is_whole
+
+
+def examine(claims: Sequence[Statement], evidence: Evidence) -> list[Detected]:
+    """Everything that comes before the model, which is fitted to what this gives."""
+    found = [find_evidence(claim, evidence) for claim in claims]
+    aligned = [align(one) for one in found]
+    derived = derive(found, aligned, evidence)
+    stated = frozenset(token for claim in claims for token in claim.tokens())
+    return [detect(Case(*parts, evidence, stated)) for parts in zip(claims, found, aligned, derived, strict=True)]

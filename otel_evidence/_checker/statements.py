@@ -1,0 +1,174 @@
+"""Cuts an answer into statements, each with its typed values and the heading, row or sentence that it stands under."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from otel_evidence._checker.citations import Citation, find_citations
+from otel_evidence._checker.readings import token_of
+from otel_evidence._text.clauses import clauses
+from otel_evidence._text.cues import says
+from otel_evidence._text.escapes import decode
+from otel_evidence._text.layout import Block, blocks
+from otel_evidence._text.names import find_names
+from otel_evidence._text.records import read_records
+from otel_evidence._text.scanning import blank, find_values
+from otel_evidence._text.sentences import Place, sentences
+from otel_evidence._text.spelling import HAN, fold, lower
+from otel_evidence._text.states import find_states
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import Word, terms, words
+
+# A model's reasoning: closed, never closed, or with the opening tag left in the prompt.
+_REASONING = re.compile(r"<(think(?:ing)?|reasoning)>.*?(?:</\1>|\Z)|\A(?:(?!<think).)*?</think(?:ing)?>", re.DOTALL)
+_MARKUP = re.compile(
+    r"[0-9]\ufe0f?\u20e3|^\**[0-9]{1,2}\. |\*{2,3}|(?<![\w*])\*(?=\w)|(?<=\w)\*(?![\w*])|</?(?:b|i|br|strong|em|sup|answer)>"
+)
+_SPARE = re.compile(rf"(?<=[0-9])[ \0]+(?=[{HAN}])|(?<=[{HAN}])[ \0]+(?=[0-9])|(?<= )[ \0]+|\0+")
+# "Departure time: ", 余额:; not "at 10:30" or "https://"
+_PART = re.compile(
+    r"(?i)\W{0,4}(?:action|task|event|item|day|activity|email|file|result|question|part|phase|method|case|任务|事件|问题|方法) ?#?"
+)
+_LABEL = re.compile(r"[^:。，,.!?]{1,40}?(?<!http)(?<!https):(?:(?<![0-9]:)|(?![0-9])) *(?=\S)")
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Statement:
+    """A sentence, list item or table cell. The offsets of its values and words are into `text`."""
+
+    start: int
+    end: int
+    #: Without markup and citation marks.
+    text: str
+    lowered: str
+    values: tuple[Value, ...]
+    #: Those outside its numbers, dates and codes.
+    words: tuple[Word, ...]
+    clauses: tuple[Place, ...]
+    #: Its column's heading, its key, or what stands before its colon.
+    label: str = ""
+    #: Where what it says of its label begins.
+    body: int = 0
+    #: The heading, lead-in, outer item or first cell of its row.
+    parent: "Statement | None" = None
+    #: The sentence before it in its paragraph, or the item before it in its list.
+    previous: "Statement | None" = None
+    citations: tuple[Citation, ...] = ()
+    is_heading: bool = False
+    is_item: bool = False
+    #: How many items are listed under it.
+    items: int = 0
+
+    #: Where characters were taken out of `text`, and how many.
+    removed: tuple[tuple[int, int], ...] = ()
+
+    def in_answer(self, start: int, end: int) -> slice:
+        """Where a stretch of `text` stands in the answer."""
+        before = sum(size for at, size in self.removed if at <= start)
+        return slice(self.start + start + before, self.start + end + sum(size for at, size in self.removed if at < end))
+
+    def clause_at(self, offset: int) -> int:
+        return next((at for at, (_, end) in enumerate(self.clauses) if offset < end), len(self.clauses) - 1)
+
+    def clause_text(self, offset: int) -> str:
+        return self.lowered[slice(*self.clauses[self.clause_at(offset)])]
+
+    def tokens(self, start: int = 0) -> list[str]:
+        valued = (token_of(value) for value in self.values if value.start >= start)
+        return [*(word.term for word in self.words if word.start >= start), *filter(None, valued)]
+
+    def subjects(self) -> list[str]:
+        """The tokens of the codes, names and dates in what it says."""
+        found: list[str] = []
+        for value in self.values:
+            if value.sort is Sort.NAME and value.start >= self.body:
+                found += sorted(terms(value.name))
+            elif value.sort in (Sort.CODE, Sort.DATE) and value.start >= self.body:
+                found.append(token_of(value) or "")
+        return found
+
+
+def split_statements(answer: str) -> Iterator[Statement]:
+    text = fold(answer)
+    if "<" in text:
+        text = _REASONING.sub(lambda found: "\n" * len(found[0]), text)
+    yield from _of_json(text) if text.lstrip().startswith(('{"', "{\n", '[{"')) else _of_markdown(text)
+
+
+def _of_markdown(text: str) -> Iterator[Statement]:
+    last: dict[Block | None, Statement] = {}
+    last_item: dict[Block | None, Statement] = {}
+    for block in list(blocks(text)):
+        parent = last.get(block.parent) if block.parent else None
+        previous = last_item.get(block.parent) if block.is_item else last_item.get(None)
+        places = [(block.start, block.end)] if block.label else list(sentences(text, block.start, block.end))
+        for start, end in places:
+            items = sum(child.is_item for child in block.children) if end == places[-1][1] else 0
+            if statement := _read(text[start:end], start, block.label, parent, previous, block, items):
+                yield statement
+                previous = last[block] = last_item[block.parent if block.is_item else None] = statement
+
+
+def _of_json(text: str) -> Iterator[Statement]:
+    """A structured answer says of each key what its value is."""
+    previous: dict[object, Statement] = {}
+    plain = text if len(decode(text)) == len(text) and "\\" not in text else re.sub(r"\\.", "  ", text)
+    for field, path in read_records(plain).walk():
+        key = (field.key or path[-1].key or path[-2].key).replace("_", " ") if len(path) > 1 else field.key
+        if not says("own conclusion", lower(key)):
+            block = Block(0, 0, is_item=not field.is_sentence)
+            if statement := _read(field.text, field.text_start, key, None, previous.get(path[-1]), block, 0):
+                yield statement
+                previous[path[-1]] = statement
+
+
+def _read(
+    written: str, start: int, label: str, parent: Statement | None, previous: Statement | None, block: Block, items: int
+) -> Statement | None:
+    text, citations = find_citations(written)
+    text, removed = _plain(text)
+    lowered = lower(text)
+    values = find_values(text)
+    struck = blank(text, values)
+    found = words(struck)
+    if not (values or found or citations):
+        return None
+    body = 0
+    if not label and ":" in text and (labelled := _LABEL.match(text)) and labelled[0].strip().count(" ") < 6:
+        label, body = text[: labelled.end()].strip(" :"), labelled.end()
+    if (not block.is_heading and not text.rstrip().endswith(":")) or len(found) > 5:
+        names = (name for name in find_names(struck) if name.end > body or name.unit == "quoted")
+        values += (replace(name, unit="opening") if block.is_heading else name for name in names)
+    values = [value for value in values if not _numbers_a_part(value, text, body)]
+    values += find_states(lower(struck))
+    values.sort(key=lambda value: value.start)
+    parts = tuple(clauses(lowered, 0, len(text))) or ((0, len(text)),)
+    shape = (block.is_heading, block.is_item, items, removed)
+    end = start + len(written)
+    return Statement(
+        start, end, text, lowered, tuple(values), tuple(found), parts, label, body, parent, previous, citations, *shape
+    )
+
+
+def _plain(text: str) -> tuple[str, tuple[tuple[int, int], ...]]:
+    """Takes out markup and spare spaces, so that "**5** days" is read as one value."""
+    marked = (
+        _MARKUP.sub(lambda found: "\0" * len(found[0]), text)
+        if "*" in text or "<" in text or "\u20e3" in text or text[:1].isdigit()
+        else text
+    )
+    if marked.isascii() and "\0" not in marked and "  " not in marked:
+        return marked, ()
+    removed, gone = [], 0
+    for spare in _SPARE.finditer(marked):
+        removed.append((spare.start() - gone, len(spare[0])))
+        gone += len(spare[0])
+    return _SPARE.sub("", marked), tuple(removed)
+
+
+def _numbers_a_part(value: Value, text: str, body: int) -> bool:
+    """The 2 of "Task 2:" counts the answer's own parts."""
+    if value.sort is not Sort.QUANTITY or value.unit not in (None, "count") or not 0 < value.number <= 20:
+        return False
+    is_last = not text[value.end : body or len(text)].strip(" :")
+    return is_last and value.end <= (body or len(text)) and _PART.fullmatch(text, 0, value.start) is not None

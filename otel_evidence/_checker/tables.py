@@ -1,0 +1,132 @@
+"""The lists in the evidence, as rows and columns to sum, count and rank."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
+from otel_evidence._checker.readings import NOTHING, Tokens
+from otel_evidence._checker.search import Found
+from otel_evidence._checker.sources import Origin
+from otel_evidence._model import lazy
+from otel_evidence._text.fields import Layout
+from otel_evidence._text.values import Sort, Value
+
+_MAX_ROWS = 2000
+_MAX_TABLES = 6
+_MAX_ROW_FIELDS = 60
+
+
+class Cell(NamedTuple):
+    row: int
+    fact: Fact
+    value: Value
+
+
+class Table:
+    def __init__(self, about: Tokens, rows: Sequence[Sequence[Fact]], is_list: bool) -> None:
+        self.about, self.rows, self.is_list = about, rows, is_list
+
+    @lazy
+    def columns(self) -> dict[str, list[Cell]]:
+        """The fields that hold one number, by key. Under keys that are data, as in {"north": 5}, all are one column."""
+        columns: dict[str, list[Cell]] = {}
+        is_flat = all(len(row) == 1 for row in self.rows)
+        for at, row in enumerate(self.rows):
+            for fact in row:
+                numbers = [value for value in fact.reading.values if value.sort is Sort.QUANTITY and value.end]
+                if len(numbers) == 1 and numbers[0].unit != "label" and not fact.is_prose:
+                    key = "" if is_flat else f"{fact.holder.record.key}.{fact.field.key}"
+                    columns.setdefault(key, []).append(Cell(at, fact, numbers[0]))
+        return columns
+
+    @lazy
+    def tokens(self) -> list[Tokens]:
+        """What each row says. A key counts where it is data, or where its field says yes."""
+        return [
+            NOTHING.union(
+                *(f.reading.key_tokens if f.reading.truth or len(row) == 1 else NOTHING for f in row),
+                *(f.reading.tokens for f in row),
+            )
+            for row in self.rows
+        ]
+
+    def groups(self, found: Found) -> list[frozenset[int]]:
+        """All rows first; then those that each anchor picks out, those that any does, and the rest."""
+        picked: dict[str, set[int]] = {}
+        for at, tokens in enumerate(self.tokens):
+            for anchor in found.anchors.among(tokens):
+                if anchor[0] != "=" and found.anchors.weights[anchor] >= 0.45:
+                    picked.setdefault(anchor, set()).add(at)
+            for fact in self.rows[at]:
+                if fact.reading.truth is not None and len(picked) < 8:
+                    picked.setdefault(f"{fact.key} {fact.reading.truth}", set()).add(at)
+        whole = frozenset(range(len(self.rows)))
+        some = [frozenset(rows) for _, rows in sorted(picked.items()) if len(rows) < len(whole)][:8]
+        both = [a & b for at, a in enumerate(some) for b in some[:at]]
+        groups = [whole, *some, frozenset().union(*some), *both, *(whole - rows for rows in some)]
+        return list(filter(None, dict.fromkeys(groups)))
+
+
+def tables_of(found: Found, evidence: Evidence) -> list[Table]:
+    """Those that hold the facts nearest to the statement, then those of the latest results."""
+    holders: dict[Holder, None] = {}
+    for fact in found.nearest(12):
+        holder: Holder | None = fact.holder
+        while holder and fact.source.origin is Origin.RESULT:
+            holders[holder] = None
+            holder = holder.parent
+    for source in reversed(evidence.results[-4:]):
+        holders.update(dict.fromkeys(_outermost(evidence.root(source), evidence, 4)))
+    tables: list[Table] = []
+    for holder in holders:
+        if len(tables) < _MAX_TABLES and (table := table_at(holder, evidence)) and table not in tables:
+            tables.append(table)
+    return tables
+
+
+def table_at(holder: Holder, evidence: Evidence) -> Table | None:
+    """The table that a record's parts form. At a result's root, that of all results of the same tool."""
+    key = holder if holder.parent else holder.source.name
+    if key not in evidence.tables:
+        rows = _rows(holder, evidence) if holder.parent else _results(holder, evidence)
+        about = holder.keys | holder.source.name_tokens | (holder.source.subject_tokens if holder.parent else NOTHING)
+        evidence.tables[key] = Table(about, rows, holder.record.layout is Layout.LIST) if rows else None
+    table: Table | None = evidence.tables[key]
+    return table
+
+
+def _rows(holder: Holder, evidence: Evidence) -> list[list[Fact]]:
+    record = holder.record
+    if record.layout is Layout.PROSE or len(record.parts) > _MAX_ROWS:
+        return []
+    inner = [_flat(evidence.inner(holder, part), evidence) for part in record.records]
+    if record.layout is Layout.LIST:
+        return [*filter(None, inner), *([evidence.fact_at(holder.source, field.start)] for field in record.fields)]
+    if len(inner) > 1 and len(record.fields) < len(inner):
+        return list(filter(None, inner))
+    facts = evidence.facts_of(holder)
+    is_numbers = len(facts) > 1 and all(fact.reading.values and not fact.reading.text[:1].isalpha() for fact in facts)
+    return [[fact] for fact in facts] if is_numbers and record.key else []
+
+
+def _results(root: Holder, evidence: Evidence) -> list[list[Fact]]:
+    alike = {source.text: source for source in evidence.results if source.name == root.source.name}
+    if 1 < len(alike) <= 100:
+        return [_flat(evidence.root(source), evidence) for source in alike.values()]
+    return _rows(root, evidence) if len(alike) == 1 else []
+
+
+def _flat(holder: Holder, evidence: Evidence) -> list[Fact]:
+    facts = evidence.facts_of(holder)
+    for part in holder.record.records[:8]:
+        if len(facts) < _MAX_ROW_FIELDS and (part.end - part.start <= SMALL_CHARS or not facts):
+            facts += _flat(evidence.inner(holder, part), evidence)
+    return facts
+
+
+def _outermost(holder: Holder, evidence: Evidence, depth: int) -> Iterator[Holder]:
+    yield holder
+    if depth and holder.record.layout is Layout.OBJECT:
+        for part in holder.record.records[:4]:
+            yield from _outermost(evidence.inner(holder, part), evidence, depth - 1)

@@ -1,0 +1,28 @@
+"""Turns of phrase that tell what a statement does, such as giving a total or reporting a failure."""
+
+import re
+from functools import cache
+
+from otel_evidence._text.lexicon import rows
+
+
+def says(cue: str, lowered: str) -> re.Match[str] | None:
+    return pattern(cue).search(lowered)
+
+
+def opens_with(cue: str, lowered: str, start: int) -> bool:
+    return pattern(cue).match(lowered, start) is not None
+
+
+@cache
+def pattern(cue: str) -> re.Pattern[str]:
+    """Matches whole English words only; Chinese has no spaces to respect."""
+    return re.compile(f"(?:(?<![a-z])|(?![a-z]))(?:{'|'.join(_table()[cue])})(?:(?<![a-z])|(?![a-z]))")
+
+
+@cache
+def _table() -> dict[str, list[str]]:
+    table: dict[str, list[str]] = {}
+    for cue, row in rows("cues"):
+        table.setdefault(cue, []).append(row)
+    return table
