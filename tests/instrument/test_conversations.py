@@ -83,7 +83,7 @@ def chat(*earlier):
     return [{"role": "user", "content": "How long do refunds take?"}, *earlier, {"role": "user", "content": "Sure?"}]
 
 
-@pytest.mark.parametrize(("calls_tool", "status"), [(True, "unsupported")])
+@pytest.mark.parametrize(("calls_tool", "status"), [(False, "unverifiable"), (True, "unsupported")])
 def test_the_assistants_earlier_words_do_not_support_their_repeat(traced, calls_tool, status):
     @ev.agent
     def bot(messages):

@@ -88,8 +88,8 @@ def test_a_value_cut_by_the_length_limit_raises_no_alarm(tracing):
     traced = tracing(provider=TracerProvider(span_limits=SpanLimits(max_span_attribute_length=30)))
     with traced.tracer.start_as_current_span("task"):
         for kind, text in (
-            ("observation", "Welcome to our shop. Shipping is free for all."),
-            ("final", "Shipping is free."),
+            ("observation", "Welcome to our shop, dear guest. Refunds take 7 days."),
+            ("final", "Refunds take 7 days."),
         ):
             traced.tracer.start_span(kind, attributes={"kind": kind, "text": text}).end()
     assert traced.verdict.status == "unverifiable"

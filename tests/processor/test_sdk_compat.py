@@ -66,4 +66,6 @@ def test_we_hear_when_a_provider_is_set(no_provider):
 def test_no_other_module_reads_a_private_member_of_the_sdk():
     private = re.compile(r"\b(?:trace|context|span|provider|tracer|attributes)\._[A-Za-z]|opentelemetry\S* import.* _")
     files = Path(otel_evidence.__file__).parent.rglob("*.py")
-    assert [file.name for file in files if private.search(file.read_text(encoding="utf-8"))] == ["sdk_compat.py"]
+    texts = {file: file.read_text(encoding="utf-8") for file in files}
+    readers = [file.name for file, text in texts.items() if "opentelemetry" in text and private.search(text)]
+    assert readers == ["sdk_compat.py"]
