@@ -15,25 +15,30 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from otel_evidence._formats.runs import read
     from otel_evidence._instrument import action, agent, bind, final, ignore, observe, run, tool
-    from otel_evidence._instrument.drafts import verify
+    from otel_evidence._instrument.drafts import averify, verify
+    from otel_evidence._instrument.guard import aguard, guard
     from otel_evidence._judging.judge import check
     from otel_evidence._judging.summary import summarize
-    from otel_evidence._model import Run, TraceFormatError, Verdict
+    from otel_evidence._model import Opinion, Run, TraceFormatError, Verdict
     from otel_evidence._processor import EvidenceProcessor, EvidenceSampler, setup
     from otel_evidence._store import Store
 
 __all__ = [
     "EvidenceProcessor",
     "EvidenceSampler",
+    "Opinion",
     "Run",
     "Store",
     "TraceFormatError",
     "Verdict",
     "action",
     "agent",
+    "aguard",
+    "averify",
     "bind",
     "check",
     "final",
+    "guard",
     "ignore",
     "observe",
     "read",
@@ -47,8 +52,9 @@ __all__ = [
 # Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
 _EXPORTS = {
     "_instrument": ("action", "agent", "bind", "final", "ignore", "observe", "run", "tool"),
-    "_instrument.drafts": ("verify",),
-    "_model": ("Run", "TraceFormatError", "Verdict"),
+    "_instrument.drafts": ("averify", "verify"),
+    "_instrument.guard": ("aguard", "guard"),
+    "_model": ("Opinion", "Run", "TraceFormatError", "Verdict"),
     "_formats.runs": ("read",),
     "_judging.summary": ("summarize",),
     "_judging.judge": ("check",),
@@ -59,7 +65,7 @@ _EXPORTS = {
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
-        if name in ("alerts", "backends", "testing"):
+        if name in ("alerts", "backends", "judges", "testing"):
             return import_module(f"{__name__}.{name}")
         for module, names in _EXPORTS.items():
             if name in names:

@@ -1,5 +1,6 @@
 """Fails a test when an agent says what its tools never did. Under pytest, use the `evidence` fixture."""
 
+import math
 import sys
 import threading
 from collections.abc import Iterable
@@ -95,7 +96,8 @@ class _Listener(EvidenceProcessor):
 
     def __init__(self, verdicts: list[Verdict], options: SharedOptions) -> None:
         quiet: Any = {"alerts": (), "store": "", "tracer_provider": trace.NoOpTracerProvider(), "trace_url": ""}
-        limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize)
+        quiet["judge_per_minute"] = math.inf
+        limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize, sheds_reviews=False)
         super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet | options)
         self._follows_application = not options
         self.open_spans: set[int] = set()
@@ -103,7 +105,8 @@ class _Listener(EvidenceProcessor):
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
         for other in running()[:1] if self._follows_application else ():
-            self._outputs = self._outputs._replace(settings=replace(other._settings, trace_url=""))
+            settings = replace(other._settings, trace_url="", judge_per_minute=math.inf)
+            self._outputs = self._outputs._replace(settings=settings)
             self._runs.ignore = other._settings.ignore
         self.open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)

@@ -16,7 +16,7 @@ ROOT = Path(__file__).parent.parent
 
 
 class StandIn(BaseHTTPRequestHandler):
-    """An OTLP receiver, and a model that asks for the policy and then misquotes it."""
+    """An OTLP receiver, and a model that asks for the policy and then misquotes it, until it is told so."""
 
     def do_POST(self):
         body, reply = self.rfile.read(int(self.headers["Content-Length"])), b""
@@ -29,6 +29,9 @@ class StandIn(BaseHTTPRequestHandler):
             message = {"tool_calls": [{"id": "call_1", "type": "function", "function": function}]}
             if last["role"] == "tool":
                 message = {"content": last["content"].replace("7", "14")}
+            elif "POLICY:" in body.decode():
+                days = 7 if "not sent" in last["content"] else 14
+                message = {"content": f"Refunds are accepted within {days} days of delivery."}
             reply = json.dumps({"choices": [{"index": 0, "message": {"role": "assistant", **message}}]}).encode()
         self.send_response(200)
         self.send_header("Content-Type", "application/json" if reply else "application/x-protobuf")
@@ -65,6 +68,7 @@ def run():
         ("refund_agent", ["supported", "unsupported"], "policy (c1) says"),
         ("parallel_tools", ["supported", "unsupported"], "unsupported: "),
         ("openai_loop", ["unsupported"], "policy (call_1) says"),
+        ("guard_openai", ["supported"], "within 7 days"),
         ("verify_draft", ["supported"], "held back: "),
     ],
 )

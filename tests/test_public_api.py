@@ -23,8 +23,8 @@ from otel_evidence._store import MemoryStore
 from tests.alerts.stand_ins import endpoint
 
 NAMES = {
-    "otel_evidence": "EvidenceProcessor EvidenceSampler Run Store TraceFormatError Verdict action agent bind check"
-    " final ignore observe read run setup summarize tool verify",
+    "otel_evidence": "EvidenceProcessor EvidenceSampler Opinion Run Store TraceFormatError Verdict action agent aguard"
+    " averify bind check final guard ignore observe read run setup summarize tool verify",
     "otel_evidence.alerts": "Alertmanager Webhook",
     "otel_evidence.backends": "Langfuse Phoenix",
     "otel_evidence.testing": "Evidence",
@@ -33,6 +33,7 @@ ARGUMENTS = {
     "EvidenceProcessor": "exporter",
     "EvidenceProcessor.force_flush": "timeout_millis",
     "EvidenceSampler": "inner",
+    "Opinion": "text status quote reason",
     "Store": "path max_age_days max_bytes",
     "Store.close": "",
     "Store.lookup": "ref",
@@ -40,9 +41,12 @@ ARGUMENTS = {
     "Store.verdicts": "trace_id limit",
     "action": "source call_id arguments",
     "agent": "name session",
+    "aguard": "generate retries fallback source",
+    "averify": "text source",
     "bind": "function",
     "check": "run",
     "final": "text source call_id",
+    "guard": "generate retries fallback source",
     "observe": "value source call_id document position version ref",
     "read": "path_or_events prompt_evidence encoding ignore",
     "run": "goal run_id session",
@@ -55,14 +59,17 @@ ARGUMENTS = {
     "testing.Evidence": "tracer_provider",
     "testing.Evidence.assert_supported": "allow min_rate strict",
 }
-CHECK_OPTIONS = "threshold trace_url redact redact_personal redact_patterns drop_fields redact_key mutes"
+CHECK_OPTIONS = (
+    "threshold trace_url redact redact_personal redact_patterns drop_fields redact_key mutes judge judge_when"
+    " judge_timeout_s"
+)
 OPTIONS = (
     f"{CHECK_OPTIONS} prompt_evidence content max_text_chars alerts sinks store tracer_provider idle_timeout_s"
-    " check_rate ignore"
+    " check_rate ignore judge_concurrency judge_per_minute"
 )
 SHARED_FLAGS = (
     "--threshold --prompt-evidence --no-prompt-evidence --trace-url --redact --no-redact --redact-personal"
-    " --no-redact-personal --redact-pattern --drop-field --mutes --ignore"
+    " --no-redact-personal --redact-pattern --drop-field --mutes --ignore --judge --judge-when"
 )
 FLAGS = {
     "demo": "",

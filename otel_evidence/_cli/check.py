@@ -64,6 +64,8 @@ def check(
         print_line(str(tally))
     elif is_read and sys.stderr and sys.stderr.isatty():
         click.echo(str(tally), err=True)
+    elif is_read and (spent := str(tally.judge)):
+        click.echo(spent, err=True)
     if tally.alerts:
         sys.exit(1)
     inputs.refuse_damage()

@@ -1,12 +1,15 @@
 """The verdicts on what a command was given: trace files, which are judged now, and stores."""
 
+import math
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.progress import Progress
 from otel_evidence._formats.runs import iter_runs
-from otel_evidence._judging.publish import publish
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.reviews import review_each
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Verdict
 from otel_evidence._redaction import redact_verdict
@@ -20,7 +23,7 @@ if TYPE_CHECKING:
 class Inputs:
     def __init__(self, files: Sequence[str], settings: Settings, encoding: str | None) -> None:
         self._files = list(dict.fromkeys(files))
-        self._settings = settings
+        self._settings = replace(settings, judge_per_minute=math.inf)
         self._encoding = encoding
         self._damaged: list[str] = []
         self.stores = [file for file in self._files if file != "-" and is_store(file)]
@@ -31,7 +34,7 @@ class Inputs:
         progress = Progress(console, self.traces)
         count = 0
         try:
-            for count, verdict in enumerate(self._each_once(progress), 1):
+            for count, verdict in enumerate(review_each(self._each_once(progress), self._settings), 1):
                 yield verdict
                 progress.checked(count)
         finally:
@@ -67,7 +70,7 @@ class Inputs:
             on_progress=progress.read,
         )
         for run in runs if self.traces else ():
-            verdict = publish(run, settings)
+            verdict = judge(run, settings)
             if not stored or _key(verdict) not in stored:
                 yield verdict
 
@@ -75,7 +78,7 @@ class Inputs:
         """A stored verdict stands as it was judged, unless the user is trying another threshold."""
         settings = self._settings
         if settings.threshold is not None and _has_its_text(verdict):
-            return publish(verdict.run, settings)
+            return judge(verdict.run, settings)
         verdict = redact_verdict(verdict, settings.privacy)  # what we print may need to be stricter than the store
         return verdict if settings.mutes is None else settings.mutes.apply(verdict)
 

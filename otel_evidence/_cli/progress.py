@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+from otel_evidence._health import counts
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -46,7 +48,8 @@ class Progress:
         if runs == 1 and self._progress is not None:
             self._progress.remove_task(self._task)
             self._task = self._progress.add_task("", total=None)
-        self._show(f"Checked: {runs:,} runs", runs, None)
+        used = counts("evidence.judge.tokens").total() if self._progress is not None else 0
+        self._show(f"Checked: {runs:,} runs" + (f"; the judge has used {used:,} tokens" if used else ""), runs, None)
 
     def stop(self) -> None:
         if self._progress is not None and self._progress.live.is_started:

@@ -12,6 +12,7 @@ from otel_evidence._dialects.payloads import decode
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._dialects.turns import unseen_replies
 from otel_evidence._model import Event, Kind
+from otel_evidence._model.feedback import FEEDBACK, OPENING
 
 # A part costs about as much to read as this many characters.
 _CHARS_PER_PART = 500
@@ -100,11 +101,14 @@ def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: Histor
     for part in parts:
         if part.gap and part.says is Says.UNREAD:
             history.unread.append(part.gap)
+        elif part.text and FEEDBACK.fullmatch(part.text):
+            pass  # neither the user's words nor a prompt
         elif part.text and part.says is Says.SYSTEM:
             history.systems.append(part.text)
         elif part.text and part.says is Says.USER:
             history.users.append(part.text)
-            if before and before.says is Says.ASSISTANT and (author := authors.get(_key(before))):
+            is_blocked = OPENING in part.text  # the guard's feedback, on a reply that the user never saw
+            if before and before.says is Says.ASSISTANT and not is_blocked and (author := authors.get(_key(before))):
                 history.turns.append(author)
         before = part
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.structured import words_for_user
+from otel_evidence._model.feedback import OPENING
 
 
 def unseen_replies(parts: Iterable[Part]) -> list[str]:
@@ -19,6 +20,6 @@ def unseen_replies(parts: Iterable[Part]) -> list[str]:
         if part.says is Says.ASSISTANT and part.text:
             turn.append(words_for_user(part.text))
         elif part.says is Says.USER:
-            replies += turn
+            replies += [] if OPENING in (part.text or "") else turn  # the guard blocked that reply
             turn = []
     return replies

@@ -19,6 +19,9 @@ COUNTERS = {
     "evidence.findings": (("code", "agent"), "Runs with a finding, by its code."),
     "evidence.runs.closed": (("reason",), "Runs closed, by reason."),
     "evidence.dropped": (("reason",), "Spans, text, verdicts and alerts that were lost, by reason."),
+    "evidence.judge.reviews": (("outcome",), "Answers that were due for the judge, by what came of it."),
+    "evidence.judge.tokens": (("type",), "Tokens that the judge used, input and output."),
+    "evidence.guard.drafts": (("outcome",), "Drafts that the guard passed or blocked, and fallbacks that it sent."),
 }
 OPEN_RUNS = "evidence.runs.open"
 CHECK_DURATION = "evidence.check.duration"
@@ -72,6 +75,22 @@ def count_closed(reason: str) -> None:
 def count_loss(reason: str, amount: int = 1) -> None:
     with _totals.lock:
         _totals.series["evidence.dropped"][reason,] += amount
+
+
+def count_review(outcome: str) -> None:
+    with _totals.lock:
+        _totals.series["evidence.judge.reviews"][str(outcome),] += 1
+
+
+def count_tokens(input_tokens: int, output_tokens: int) -> None:
+    with _totals.lock:
+        _totals.series["evidence.judge.tokens"].update({("input",): input_tokens, ("output",): output_tokens})
+
+
+def count_draft(outcome: str) -> None:
+    with _totals.lock:
+        _totals.series["evidence.guard.drafts"][outcome,] += 1
+    _publish()
 
 
 def watch_open_runs(runs: Sized) -> None:

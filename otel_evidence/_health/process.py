@@ -94,6 +94,9 @@ def _exit() -> None:
     _call(list(_at_exit)[::-1])
 
 
+# A `WeakMethod` that outlives the modules complains on standard error as they are torn down.
+atexit.register(_after_fork.clear)
+atexit.register(_at_exit.clear)
 atexit.register(_exit)
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=lambda: _call(list(_after_fork)))

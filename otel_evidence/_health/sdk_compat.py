@@ -12,7 +12,10 @@ from opentelemetry.context import Context
 #: Instrumentations start no span under this key. Only their own package offers it, and we do not depend on that.
 SUPPRESS_KEY: str = context._SUPPRESS_INSTRUMENTATION_KEY
 _OURS = context.create_key("otel_evidence.worker")
-UNTRACED = Context({SUPPRESS_KEY: True, _OURS: True})
+#: In the context, inside `ev.ignore()`.
+IGNORED = context.create_key("otel_evidence.ignored")
+#: Some frameworks trace whatever that key says, and a judge built on one must not be judged in its turn.
+UNTRACED = Context({SUPPRESS_KEY: True, _OURS: True, IGNORED: True})
 
 
 def is_our_thread() -> bool:

@@ -8,12 +8,12 @@ from typing import Any, TypeVar, cast, overload
 from opentelemetry.context import Context, set_value
 
 from otel_evidence._health import kind_and_place, warn_once
+from otel_evidence._health.sdk_compat import IGNORED
 from otel_evidence._instrument.actions import ActionRecording
 from otel_evidence._instrument.recordings import Recording
 from otel_evidence._instrument.runs import RunRecording
 from otel_evidence._instrument.wrappers import Recorder, wrap
 from otel_evidence._instrument.writer import SpanWriter, label
-from otel_evidence._live.shared import IGNORED
 from otel_evidence._model import names
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")

@@ -1,5 +1,6 @@
 """Checks an answer before the user sees it."""
 
+import asyncio
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -13,6 +14,7 @@ from otel_evidence._instrument import recordings
 from otel_evidence._instrument.api import citations
 from otel_evidence._instrument.values import Captured, capture_answer
 from otel_evidence._judging.judge import judge
+from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live.nodes import RunSpans
 from otel_evidence._live.shared import processors
@@ -38,12 +40,22 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
             processor, so_far = seen[0]
             settings = replace(processor._settings, privacy=strictest([other._settings.privacy for other, _ in seen]))
             if run := _with_draft(so_far, capture_answer(text), source, settings):
-                return judge(processor._with_earlier_turns(run), settings, lost=so_far.lost)
+                return review(judge(processor._with_earlier_turns(run), settings, lost=so_far.lost), settings)
             why = "answers are ignored here, by ev.ignore() or the option ignore"
     except Exception:
         report_bug("verifying a draft")
         why = "the check failed on our side"
     return Verdict(Run("", (), ()), Status.UNVERIFIABLE, 0.5, findings=(Finding(Code.EVIDENCE_GAP, why),))
+
+
+async def averify(text: object, *, source: str | Sequence[str] | None = None) -> Verdict:
+    """`verify` for async code: neither the check nor the judge blocks the event loop.
+
+    >>> import asyncio
+    >>> print(asyncio.run(averify("Refunds take 14 days.")).status)
+    unverifiable
+    """
+    return await asyncio.to_thread(verify, text, source=source)
 
 
 def _with_draft(so_far: RunSpans, draft: Captured, source: object, settings: Settings) -> Run | None:

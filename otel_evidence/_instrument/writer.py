@@ -26,7 +26,7 @@ _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_R
 # What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
 _AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
-_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, _MESSAGE, _STACK}
+_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, names.EXPLANATION, _MESSAGE, _STACK}
 _SHED = "the process was overloaded, so the text was left off the span"
 
 
@@ -101,6 +101,8 @@ class SpanWriter:
             if (text := attributes.get(names.TEXT)) is not None:
                 shown[names.TEXT], length = span_text(text, self._privacy, self._secrets)
                 shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
+            if explanation := attributes.get(names.EXPLANATION):
+                shown[names.EXPLANATION] = self._shown(explanation)
             if kind := attributes.get(_TYPE):
                 shown[names.ERROR] = self._shown(attributes.get(names.ERROR, "")) or kind
                 span.set_status(StatusCode.ERROR, shown[names.ERROR])

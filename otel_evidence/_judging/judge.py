@@ -7,15 +7,17 @@ from typing import Unpack
 
 from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
+from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import CheckOptions, Settings
-from otel_evidence._model import Code, Finding, Run, Status, Verdict
+from otel_evidence._model import Code, Finding, Kind, Run, Status, Verdict, names
+from otel_evidence._model.feedback import FEEDBACK, OPENING
 from otel_evidence._redaction import redact_verdict
 
 _DEFAULTS = Settings()
 
 
 def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
-    """The verdict on one run from `read`. It depends on its arguments alone, and holds redacted text only.
+    """The verdict on one run from `read`. It holds redacted text only and, without a `judge`, is always the same.
 
     >>> import otel_evidence as ev
     >>> [run] = ev.read([{"run_id": "r1", "kind": "final", "text": "Refunds take 3 days."}])
@@ -24,14 +26,15 @@ def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
     """
     if not isinstance(run, Run):
         raise TypeError(f"check() takes one run from read(), not a {type(run).__name__}")
-    return judge(run, Settings.of(options) if options else _DEFAULTS)
+    settings = Settings.of(options) if options else _DEFAULTS
+    return review(judge(run, settings), settings)
 
 
 def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = replace(run, gaps=(lost, *run.gaps))
-    verdict = check_answer(run, threshold=settings.threshold)
+    verdict = check_answer(_without_feedback(run), threshold=settings.threshold)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
@@ -52,6 +55,16 @@ def linked(verdict: Verdict, span_id: str, settings: Settings) -> Verdict:
         return verdict
     link = settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id)
     return verdict if link == verdict.link else replace(verdict, link=link)
+
+
+def _without_feedback(run: Run) -> Run:
+    """The guard's feedback repeats a wrong claim, which must not come back in a prompt as evidence for itself."""
+    events = list(run.events)
+    for at, event in enumerate(events):
+        if (event.kind is Kind.GOAL or event.source == names.PROMPT_SOURCE) and event.text and OPENING in event.text:
+            events[at] = replace(event, text=FEEDBACK.sub("", event.text))
+            run = replace(run, events=tuple(events))
+    return run
 
 
 def _doubt(verdict: Verdict, lost: str) -> Verdict:

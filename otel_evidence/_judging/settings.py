@@ -1,14 +1,20 @@
 """The options that the processor, the file commands and the service share, and their environment variables."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from otel_evidence._model import Opinion, Verdict
 from otel_evidence._redaction import Content, Privacy
 
 if TYPE_CHECKING:
+    from otel_evidence._judging.asking import Judge
     from otel_evidence._judging.mutes import Mutes
+
+_JUDGE_TIMEOUT_S = 30.0
+_JUDGE_CONCURRENCY = 4
 
 
 class CheckOptions(TypedDict, total=False):
@@ -20,6 +26,9 @@ class CheckOptions(TypedDict, total=False):
     drop_fields: Sequence[str]
     redact_key: str | bytes | None
     mutes: str | os.PathLike[str] | None
+    judge: str | Callable[[Verdict], Iterable[Opinion] | Awaitable[Iterable[Opinion]]] | None
+    judge_when: Literal["doubt", "always"]
+    judge_timeout_s: float
 
 
 class SharedOptions(CheckOptions, total=False):
@@ -27,6 +36,8 @@ class SharedOptions(CheckOptions, total=False):
     ignore: Sequence[str]
     content: Content
     max_text_chars: int
+    judge_concurrency: int
+    judge_per_minute: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +48,19 @@ class Settings:
     #: Shell-style patterns for the names of spans and agents whose model calls are neither answers nor evidence.
     ignore: tuple[str, ...] = ()
     mutes: "Mutes | None" = None
+    judge: "Judge | None" = None
+    judge_when: str = "doubt"
+    judge_per_minute: float = 60
     trace_url: str = "http://localhost:16686/trace/{trace_id}?uiFind={span_id}"
     privacy: Privacy = field(default_factory=Privacy)
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not (isinstance(self.threshold, int | float) and 0 <= self.threshold <= 1):
             raise ValueError(f"threshold must be a number from 0 to 1, not {self.threshold!r}")
+        if self.judge_when not in ("doubt", "always"):
+            raise ValueError(f'judge_when must be "doubt" or "always", not {self.judge_when!r}')
+        if not (isinstance(self.judge_per_minute, int | float) and self.judge_per_minute >= 0):
+            raise ValueError(f"judge_per_minute must be a number from 0 up, not {self.judge_per_minute!r}")
         try:
             self.trace_url.format(trace_id="", span_id="")
         except (AttributeError, LookupError, ValueError):
@@ -64,7 +82,21 @@ class Settings:
             from otel_evidence._judging.mutes import Mutes
 
             rest["mutes"] = Mutes(path)
+        limits = (rest.pop("judge_timeout_s", _JUDGE_TIMEOUT_S), rest.pop("judge_concurrency", _JUDGE_CONCURRENCY))
+        rest["judge"] = _judge(rest.get("judge"), *limits)
         return cls(**rest, privacy=privacy)
+
+
+def _judge(given: object, timeout_s: object, concurrency: object) -> "Judge | None":
+    if not (isinstance(timeout_s, int | float) and 0 < timeout_s < math.inf):
+        raise ValueError(f"judge_timeout_s must be a number above 0, not {timeout_s!r}")
+    if type(concurrency) is not int or not 0 < concurrency <= 256:
+        raise ValueError(f"judge_concurrency must be a whole number from 1 to 256, not {concurrency!r}")
+    if given is None or given == "":
+        return None
+    from otel_evidence._judging.asking import Judge
+
+    return Judge(given, timeout_s, concurrency)
 
 
 def settings_from(**options: Any) -> Settings:
@@ -93,6 +125,10 @@ _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
     "threshold": (float, "a number"),
     "idle_timeout_s": (float, "a number"),
     "check_rate": (float, "a number"),
+    "judge_timeout_s": (float, "a number"),
+    "judge_per_minute": (float, "a number"),
+    "judge_concurrency": (int, "a whole number"),
+    "judge_when": (str.lower, "text"),
     "max_text_chars": (int, "a whole number"),
     "prompt_evidence": _BOOLEAN,
     "redact": _BOOLEAN,

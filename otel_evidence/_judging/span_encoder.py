@@ -69,7 +69,7 @@ def _attributes(verdict: Verdict, content: Content) -> dict[str, Any]:
     else:
         explanation = clip(verdict.explanation, _MAX_EXPLANATION_CHARS)
         quotes = [_pair(claim, quote) for claim, quote in _quotes(verdict)[:_MAX_QUOTES]]
-    attributes = {
+    attributes: dict[str, Any] = {
         names.KIND: names.VERDICT_KIND,
         names.STATUS: verdict.status.value,
         names.SCORE: float(verdict.score),
@@ -81,6 +81,9 @@ def _attributes(verdict: Verdict, content: Content) -> dict[str, Any]:
         names.MUTED: verdict.muted,
         names.QUOTES: json.dumps(quotes, ensure_ascii=False) if quotes else None,
     }
+    if verdict.judge is not None:
+        attributes[names.DECIDED_BY] = verdict.decided_by
+        attributes |= {f"{names.JUDGE}.{key}": value for key, value in verdict.judge.to_dict().items()}
     return {key: encodable(v) if isinstance(v, str) else v for key, v in attributes.items() if v is not None}
 
 

@@ -5,7 +5,6 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Protocol
 from weakref import ref
 
-from opentelemetry import context
 from opentelemetry.trace import Span
 
 from otel_evidence._delivery import Worker
@@ -18,8 +17,6 @@ if TYPE_CHECKING:  # decorators alone need not load the dialects
     from otel_evidence._judging.settings import Settings
     from otel_evidence._live.open_runs import OpenRuns
 
-#: In the context, inside `ev.ignore()`.
-IGNORED = context.create_key("otel_evidence.ignored")
 _working = BetweenForks()
 
 

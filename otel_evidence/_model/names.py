@@ -6,10 +6,12 @@ import re
 SCOPE = "otel_evidence"
 VERDICT_SCOPE = "otel_evidence.verdict"
 
-#: An event kind, or one of the two below.
+#: An event kind, or one of the three below.
 KIND = "evidence.kind"
 RUN_KIND = "run"
 VERDICT_KIND = "verdict"
+#: A draft that the guard blocked.
+DRAFT_KIND = "draft"
 
 RUN_ID = "evidence.run_id"
 #: On a final, these two are what it cites: one value or a list.
@@ -40,6 +42,9 @@ FINDINGS = "evidence.findings"
 QUOTES = "evidence.quotes"
 #: The reason given by the mute that silences a verdict.
 MUTED = "evidence.muted"
+#: On the verdict of an answer that went to a judge.
+DECIDED_BY = "evidence.decided_by"
+JUDGE = "evidence.judge"
 
 #: Each of our spans has one of these where it can: Langfuse takes no span without a `gen_ai` attribute.
 OUTPUT_TYPE = "gen_ai.output.type"

@@ -5,7 +5,10 @@ from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 from typing import Any
 
+from otel_evidence._model.citing import cited
 from otel_evidence._model.diagnosis import Diagnosis
+from otel_evidence._model.feedback import feedback
+from otel_evidence._model.opinions import Review
 from otel_evidence._model.runs import Run
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -109,6 +112,9 @@ class Claim:
     #: The risk that this claim is unsupported, from 0 to 1.
     score: float = 0.0
     signals: tuple[Signal, ...] = ()
+    #: "rules" or "judge", and the judge's reason.
+    decided_by: str = "rules"
+    reason: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -119,6 +125,8 @@ class Claim:
             "score": self.score,
             "quotes": [quote.to_dict() for quote in self.quotes],
             "signals": [{"rule": signal.rule, "weight": signal.weight} for signal in self.signals],
+            "decided_by": self.decided_by,
+            "reason": self.reason,
         }
 
 
@@ -167,6 +175,8 @@ class Verdict:
     link: str | None = None
     #: The reason given by the mute that silences this verdict, which then raises no alert.
     muted: str | None = None
+    #: What came of asking the judge, if it was asked.
+    judge: Review | None = None
 
     @property
     def run_id(self) -> str:
@@ -234,6 +244,22 @@ class Verdict:
             return MEANINGS[self.status]
         return one_line(reasons[0]) + (f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else "")
 
+    @property
+    def decided_by(self) -> str:
+        """Who set the status: "judge" if it rests on an opinion, and otherwise "rules"."""
+        is_changed = self.judge is not None and self.judge.rules_status != self.status
+        is_confirmed = any(claim.decided_by == "judge" and claim.status is self.status for claim in self.claims)
+        return "judge" if is_changed or is_confirmed else "rules"
+
+    def cited(self) -> str:
+        """The redacted answer as Markdown, with a number after each supported claim and the quotes listed below."""
+        return cited(self.answer or "", [claim for claim in self.claims if claim.status is Status.SUPPORTED])
+
+    def feedback(self) -> str:
+        """A message for the model that names each unsupported claim and its nearest quote. Empty if there is none."""
+        faults = [finding for finding in self.findings if finding.code.is_fault]
+        return feedback(faults, self.claims) if faults else ""
+
     def to_dict(self) -> dict[str, Any]:
         """The verdict as JSON values, as `otel-evidence check --json` prints it."""
         return {
@@ -262,6 +288,8 @@ class Verdict:
             "repeats": self.repeats,
             "link": self.link,
             "muted": self.muted,
+            "decided_by": self.decided_by,
+            "judge": self.judge and self.judge.to_dict(),
         }
 
     def __str__(self) -> str:

@@ -18,6 +18,7 @@ from otel_evidence._dialects import RunMemory, read_runs
 from otel_evidence._health import count_closed, count_loss, warn_once
 from otel_evidence._health.process import BetweenForks, after_fork
 from otel_evidence._judging.delivery import Delivery
+from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
@@ -53,6 +54,7 @@ class Checks:
             chore=chore,
             chore_s=chore_s,
         )
+        self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
         self.memory = RunMemory()
         after_fork(self._forget)
 
@@ -65,11 +67,16 @@ class Checks:
         """Does a job after the checks and the spans that wait now. False if there is no room."""
         return self.worker.put((job, shared.span_worker.queued), size_bytes)
 
+    def after_verdicts(self, job: Callable[[], object]) -> bool:
+        """As `then`, and also after the verdicts that wait for the judge."""
+        return self.then(partial(self.reviews.then, job))
+
     def finish(self, stall_s: float) -> None:
         self.worker.flush(stall_s, while_moving=True)
         if lost := self.worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
+        self.reviews.close(stall_s)
 
     def _work(self, batch: list[tuple[Callable[[], object], int]]) -> None:
         [(job, spans_mark)] = batch
@@ -99,8 +106,8 @@ class Checks:
                 count_closed("unchecked")
             elif whole := self.memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
                 count_closed(spans.reason)
-                send = partial(_send_span, outputs, nodes, node)
-                publish(whole, settings, lost=spans.lost, send_span=send, deliver=partial(_deliver, outputs.delivery))
+                send, deliver = partial(_send_span, outputs, nodes, node), partial(_deliver, outputs.delivery)
+                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=deliver)
 
     def _forget(self) -> None:
         self.memory = RunMemory()  # the parent's thread may have been halfway through a change

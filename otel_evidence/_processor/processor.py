@@ -86,7 +86,7 @@ class EvidenceProcessor(SpanProcessor):
             started[id(span.context)] = span
             if sdk_compat.processors_of(span) is not self._span_processors:
                 self._meet_provider(span)
-            if context.get_value(shared.IGNORED, parent_context):
+            if context.get_value(sdk_compat.IGNORED, parent_context):
                 span.set_attribute(names.IGNORE, True)  # for a reader that gets this span before the one above it
             if len(started) > _MAX_UNREAD_SPANS:
                 self._queue(self._runs.evict())
@@ -159,10 +159,11 @@ class EvidenceProcessor(SpanProcessor):
         if root is not None and (export := self._outputs.export) and not root.context.trace_flags.sampled:
             # The trace is over here. It is let go after its last verdict, which may flag it.
             release = partial(export.release, root.context.trace_id)
-            if not (root.has_marks and self._checks.then(release)):
+            if not (root.has_marks and self._checks.after_verdicts(release)):
                 release()
         if runs and process.is_pool_worker() and not sdk_compat.is_our_thread():
             self._checks.worker.flush(self._limits.stall_s)
+            self._checks.reviews.finish(self._limits.stall_s)
             self._outputs.delivery.flush(_BRIEF_WAIT_S)
 
     def _queue(self, runs: Sequence[RunSpans]) -> None:
@@ -178,7 +179,7 @@ class EvidenceProcessor(SpanProcessor):
         left = _countdown(timeout_s)
         is_finished = shared.span_worker.flush(left())
         self._queue(self._runs.sweep(0, "flush"))
-        return self._checks.worker.flush(left()) and is_finished
+        return self._checks.worker.flush(left()) and self._checks.reviews.flush(left()) and is_finished
 
     # Life cycle
 
@@ -225,6 +226,7 @@ class EvidenceProcessor(SpanProcessor):
         # Runs that have ended keep the settings and the exporter that they ended under.
         for worker in (shared.span_worker, self._checks.worker):
             worker.flush(self._limits.stall_s, while_moving=True)
+        self._checks.reviews.finish(self._limits.stall_s)
         self._outputs, self._idle_timeout_s = new
         self._runs.ignore, self._span_processors = self._settings.ignore, None
         if (export := self._outputs.export) is not None and export is old.export:

@@ -76,6 +76,7 @@ def _all_texts(verdict: Verdict) -> Iterator[str]:
                 yield value
         yield from event.cited_sources
     yield from filter(None, (verdict.answer, verdict.run.session))
+    yield from (claim.reason for claim in verdict.claims if claim.reason)
     yield from (finding.message for finding in verdict.findings if not _cites_text(finding))
 
 
@@ -113,7 +114,9 @@ def _claim(claim: Claim, verdict: Verdict, events: tuple[Event, ...], texts: _Te
             quote = replace(texts.change(quote, "source", "document", "position", "version"), **moved)
         ref = events[quote.event].ref
         quotes.append(quote if quote.ref == ref else replace(quote, ref=ref))
-    return replace(claim, quotes=tuple(quotes), **_moved(claim, verdict.answer or "", texts))
+    return replace(
+        claim, quotes=tuple(quotes), reason=texts.get(claim.reason), **_moved(claim, verdict.answer or "", texts)
+    )
 
 
 def _quoted(run: Run, quote: Quote) -> str:

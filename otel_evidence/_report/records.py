@@ -63,6 +63,7 @@ def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
         link=verdict.link,
         score=verdict.score,
         mutedFor=verdict.muted,
+        judge=verdict.judge and verdict.judge.to_dict() | {"failed": verdict.judge.outcome.is_failure},
         stop=verdict.stop_reason,
         error=run_error(verdict),
         ms=line.duration_ms,
@@ -71,6 +72,7 @@ def record(verdict: Verdict, texts: Texts) -> dict[str, Any]:
         final=verdict.final,
         claims=[
             {"status": claim.status, "range": where, "quotes": [[q.event, *places[q]] for q in claim.quotes]}
+            | _present(judged=claim.decided_by == "judge", reason=claim.reason)
             for claim, where in zip(verdict.claims, ranges, strict=True)
         ],
         findings=[f.to_dict() | _present(isFault=f.code.is_fault, call=calls.get(f)) for f in verdict.findings],

@@ -73,6 +73,7 @@ class Tally:
         self.statuses: Counter[Status] = Counter()
         self.muted = 0
         self._codes: Counter[Code] = Counter()
+        self.judge = JudgeTally()
 
     @property
     def alerts(self) -> int:
@@ -81,6 +82,7 @@ class Tally:
 
     def add(self, verdict: Verdict) -> None:
         self.statuses[verdict.status] += 1
+        self.judge.add(verdict)
         self.muted += verdict.status is Status.UNSUPPORTED and verdict.muted is not None
         self._codes.update({finding.code for finding in verdict.findings})
 
@@ -93,7 +95,34 @@ class Tally:
             )
         if self._codes:
             summary += "\nRuns by finding: " + ", ".join(f"{self._codes[c]:,} {c}" for c in Code if self._codes[c])
-        return summary
+        return f"{summary}\n{self.judge}".rstrip()
+
+
+class JudgeTally:
+    """What the judge was asked, changed and used. As a string it is one line, or empty if it was never due."""
+
+    def __init__(self) -> None:
+        self._outcomes: Counter[str] = Counter()
+        self._asked = self._raised = self._called_off = self._input_tokens = self._output_tokens = 0
+
+    def add(self, verdict: Verdict) -> None:
+        if review := verdict.judge:
+            was_wrong, is_wrong = review.rules_status == Status.UNSUPPORTED, verdict.status is Status.UNSUPPORTED
+            self._asked += 1
+            self._raised += is_wrong and not was_wrong
+            self._called_off += was_wrong and not is_wrong
+            self._input_tokens += review.input_tokens
+            self._output_tokens += review.output_tokens
+            self._outcomes.update([review.outcome] if review.outcome.is_failure else [])
+
+    def __str__(self) -> str:
+        if not self._asked:
+            return ""
+        failures = ", ".join(f"{count:,} {outcome}" for outcome, count in self._outcomes.most_common())
+        return (
+            f"Judge: {counted(self._asked, 'answer')}, {counted(self._raised, 'alert')} raised and"
+            f" {self._called_off:,} called off; {self._input_tokens:,} tokens in and {self._output_tokens:,} out"
+        ) + (f"; no opinion on {failures}" if failures else "")
 
 
 def _title(verdict: Verdict) -> str:
@@ -112,6 +141,8 @@ def _story(verdict: Verdict, explain: bool) -> Iterator[_Line]:
     if verdict.status in (Status.ABSTAINED, Status.NO_ANSWER):
         yield _Line("because", MEANINGS[verdict.status])
     yield from _claims(verdict, explain)
+    if verdict.judge is not None:
+        yield _Line("judge", _safe(str(verdict.judge)), "yellow" if verdict.judge.outcome.is_failure else "dim")
     yield from _calls(verdict)
     for number, wait in enumerate(verdict.diagnosis.waits[:_MAX_ROWS] if verdict.actions > 1 else ()):
         spent = f"{_duration(wait.total_ms)} in {counted(wait.calls, 'call')}"
@@ -130,7 +161,9 @@ def _claims(verdict: Verdict, explain: bool) -> Iterator[_Line]:
         findings[finding.claim].append(finding)
     # In a long answer the sound claims are the ones to leave out.
     claims = [
-        (n, c) for n, c in enumerate(verdict.claims) if explain or c.status is not Status.ABSTAINED or n in findings
+        (n, c)
+        for n, c in enumerate(verdict.claims)
+        if explain or c.status is not Status.ABSTAINED or n in findings or c.decided_by == "judge"
     ]
     max_claims = len(claims) if explain else _MAX_ROWS
     worst_first = sorted(claims, key=lambda pair: STATUS_ORDER[pair[1].status])
@@ -139,6 +172,8 @@ def _claims(verdict: Verdict, explain: bool) -> Iterator[_Line]:
         for finding in findings[index]:
             rule = f" [rule {_safe(finding.rule)}]" if explain and finding.rule else ""
             yield _Line("", f"{finding.code}: {_safe(finding.message)}{rule}")
+        if claim.decided_by == "judge" and not any((claim.reason or "") in each.message for each in findings[index]):
+            yield _Line("", f"the judge: {_safe(claim.reason or 'no reason given')}")
         for quote in claim.quotes[:_MAX_QUOTES]:
             nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
             yield _Line("", f"{nearest}{_origin(quote)}: {_safe(quote.text) or _NOT_KEPT}")

@@ -52,7 +52,8 @@ class Intake:
             self._saved_s = now_s
             changes, mark = self._pending or (self._take_changes(self._spool), self._publisher.mark())
             # The store has these verdicts, so an outage of --forward must not fill the disk.
-            is_done = self._publisher.has_delivered(mark) or time.monotonic() > mark.made_s + ALERT_WAIT_S
+            is_overdue = not mark.is_with_judge and time.monotonic() > mark.made_s + ALERT_WAIT_S
+            is_done = is_overdue or self._publisher.has_delivered(mark)
             self._pending = None if is_done else (changes, mark)
             self._save(self._spool, changes if is_done else Changes(), now_ns)
 

@@ -11,6 +11,7 @@ from otel_evidence._dialects import RunMemory, read_runs
 from otel_evidence._health import count_closed, report_bug
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.publish import publish
+from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._model import Code, Run, Status, Verdict
@@ -23,12 +24,13 @@ ALERT_WAIT_S = 30.0
 _RUNS_PER_WRITE = 200
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Mark:
-    """The end of the queues at one moment."""
+    """The end of the queues at one moment, or once the verdicts that were then with the judge have joined them."""
 
-    forwarded: int
     made_s: float
+    forwarded: int = 0
+    is_with_judge: bool = True
 
 
 class Publisher:
@@ -44,6 +46,7 @@ class Publisher:
         self.settings = settings
         self.forwarder = forwarder
         self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
+        self.reviews = ReviewQueue()
         self._delivery = delivery
         self._store = store
         self._memory = RunMemory()
@@ -68,17 +71,25 @@ class Publisher:
         return has_conflict or verdict.status in (Status.SUPPORTED, Status.ABSTAINED)
 
     def mark(self) -> Mark:
-        return Mark(self.forwarder.worker.queued if self.forwarder else 0, time.monotonic())
+        mark = Mark(time.monotonic())
+
+        def place() -> None:
+            mark.made_s, mark.forwarded = time.monotonic(), self.forwarder.worker.queued if self.forwarder else 0
+            mark.is_with_judge = False
+
+        self.reviews.then(place)
+        return mark
 
     def has_delivered(self, mark: Mark) -> bool:
-        if self.forwarder and self.forwarder.worker.finished < mark.forwarded:
+        if mark.is_with_judge or (self.forwarder and self.forwarder.worker.finished < mark.forwarded):
             return False
         return self._delivery.flush(0) or time.monotonic() > mark.made_s + ALERT_WAIT_S
 
     def close(self, timeout_s: float) -> bool:
         """Whether everything was delivered."""
         deadline = time.monotonic() + timeout_s
-        alerted = self._delivery.shutdown(timeout_s)
+        self.reviews.close(timeout_s / 2)
+        alerted = self._delivery.shutdown(max(deadline - time.monotonic(), timeout_s / 2))
         forwarded = self.forwarder is None or self.forwarder.close(deadline - time.monotonic())
         return alerted and forwarded
 
@@ -89,8 +100,15 @@ class Publisher:
         if run is not None:
             if closed.doubt and not self.is_certain(run):
                 run = with_gap(run, closed.doubt)
-            forward = partial(self._forward, closed)
-            publish(run, self.settings, lost=closed.lost, send_span=forward, deliver=deliver)
+            publish(
+                run,
+                self.settings,
+                self.reviews,
+                lost=closed.lost,
+                send_span=partial(self._forward, closed),
+                deliver=deliver,
+                deliver_late=lambda verdict: self._deliver([verdict]),
+            )
 
     def _forward(self, closed: ClosedRun, verdict: Verdict) -> None:
         if self.forwarder and (parent := closed.spans.get(verdict.span_id or "")):

@@ -18,12 +18,14 @@ from otel_evidence._model import (
     Finding,
     Kind,
     Quote,
+    Review,
     Run,
     Signal,
     Status,
     Verdict,
     Wait,
 )
+from otel_evidence._model.opinions import Outcome
 
 
 def to_document(verdict: Verdict) -> str:
@@ -67,7 +69,16 @@ KEYS: Mapping[object, Mapping[str, _Key]] = {
         "repeats": _Key("repeats"),
         "link": _Key("link"),
         "muted": _Key("muted"),
+        "judge": _Key("judge", Review),
         "run": _Key("run", Run),
+    },
+    Review: {
+        "model": _Key("model"),
+        "outcome": _Key("outcome", Outcome),
+        "rules_status": _Key("rules_status"),
+        "input_tokens": _Key("input_tokens"),
+        "output_tokens": _Key("output_tokens"),
+        "rejected": _Key("rejected"),
     },
     Claim: {
         **_SLICE,
@@ -75,6 +86,8 @@ KEYS: Mapping[object, Mapping[str, _Key]] = {
         "quotes": _Key("quotes", Quote),
         "score": _Key("score"),
         "signals": _Key("signals", Signal),
+        "decided_by": _Key("decided_by"),
+        "reason": _Key("reason"),
     },
     Signal: {"rule": _Key("rule"), "weight": _Key("weight")},
     Quote: {**_SLICE, **_PLACE, "event": _Key("event")},

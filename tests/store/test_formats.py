@@ -77,5 +77,5 @@ def test_old_runs_are_summarised_a_slice_at_a_time_as_are_those_of_a_writer_that
 
 def test_keys_of_a_later_release_are_passed_over():
     document = json.loads(documents.to_document(FULLER))
-    document["judge"] = document["claims"][0]["opinion"] = {"model": "m", "tokens": [1, 2]}
+    document["appeal"] = document["claims"][0]["opinion"] = {"model": "m", "tokens": [1, 2]}
     assert documents.from_document(json.dumps(document)) == FULLER

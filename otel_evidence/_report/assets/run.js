@@ -25,12 +25,18 @@ function runHeader(run) {
       ["took", run.ms == null ? null : duration(run.ms)],
       ["stopped", run.stop == null ? say("noReason") : (WORDS[`stop.${run.stop}`]?.[Number(chinese)] ?? run.stop)],
       ["risk", run.score.toFixed(2)],
+      ["judge", run.judge && judgeNote(run.judge)],
       ["trace", run.trace],
     ]),
     run.siblings.length > 0 && h("p.siblings", say("sameTrace"), run.siblings.map(sibling)),
     run.muted && h("p.muted", h("span.tag", say("muted")), " ", say("mutedFor", visible(run.mutedFor))),
     LIVE && labelButtons(run),
   );
+}
+
+function judgeNote({ model, outcome, failed, rules_status, input_tokens, output_tokens }) {
+  if (failed) return say("noOpinion", model, outcome);
+  return say("judgeNote", model, say(rules_status), input_tokens + output_tokens);
 }
 
 function findingsSection(run) {
@@ -117,6 +123,7 @@ function chooseClaim(run, index, focus = false) {
   fill(
     panel,
     h("h3", say(nearest ? "nearest" : "evidence", index + 1, run.claims.length)),
+    claim.judged && h("p.note.judged", claim.reason ? say("judgeSays", visible(claim.reason)) : say("judged")),
     byEvent.size ? [...byEvent].map(([event, ranges]) => passage(run, event, ranges)) : h("p.none", say(absence)),
   );
   revealMarks(panel);
