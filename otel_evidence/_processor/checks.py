@@ -72,6 +72,10 @@ class Checks:
         return self.then(partial(self.reviews.then, job))
 
     def finish(self, stall_s: float) -> None:
+        # Beside busy threads, loading the checker takes many seconds, since each file that it reads gives up the GIL.
+        deadline = time.monotonic() + 12 * stall_s
+        while not (load_checker.cache_info().currsize or self.worker.flush(0.1) or time.monotonic() > deadline):
+            pass
         self.worker.flush(stall_s, while_moving=True)
         if lost := self.worker.close(0):
             count_loss("run_lost", lost)
