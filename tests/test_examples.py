@@ -78,10 +78,11 @@ def test_an_example_exports_its_verdicts(run, example, statuses, printed):
     assert printed in output
 
 
-def test_the_readme_example_prints_what_the_readme_says(run):
-    readme = (ROOT / "README.md").read_text(encoding="utf-8")
-    code, expected = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", readme, re.S).groups()
-    output, statuses = run("-c", code)
+@pytest.mark.parametrize("page", ["README.md", "README.zh.md", "docs/getting-started.md"])
+def test_the_first_example_prints_what_its_page_says(run, page, tmp_path):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    code, expected = re.search(r"```python\n(.*?)```.*?```text\n(.*?)```", text, re.S).groups()
+    output, statuses = run("-c", code.replace('"evidence.db"', repr(str(tmp_path / "evidence.db"))))
     assert statuses == ["unsupported"]
     assert re.sub(r"[0-9a-f]{16,32}", "…", output) == expected
 

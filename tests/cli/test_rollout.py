@@ -176,12 +176,13 @@ def test_compare_says_when_the_runs_are_too_few_to_show_anything():
 
 def test_the_manuals_commands_and_its_mute_work():
     root = Path(__file__).parents[2]
-    manual = (root / "docs" / "tuning.md").read_text(encoding="utf-8")
-    shutil.copytree(root / "examples", "examples")
-    for name in ("main.jsonl", "branch.jsonl"):
-        shutil.copy("examples/runs.jsonl", name)
+    pages = ("rollout.md", "wrong-alerts.md", "testing.md")
+    manual = "".join((root / "docs" / page).read_text(encoding="utf-8") for page in pages)
+    for name in ("last-week.jsonl", "main.jsonl", "branch.jsonl"):
+        shutil.copy(root / "examples" / "runs.jsonl", name)
     commands = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("otel-evidence ")]
-    assert [cli(*command).exit_code for command in commands] == [1, 0, 0, 1, 0, 0]
+    without_a_model = [command for command in commands if "--judge" not in command]
+    assert [cli(*command).exit_code for command in without_a_model] == [0, 1, 0, 0, 0, 1, 0, 1, 0]
     Path("mutes.toml").write_text(manual.split("```toml")[1].split("```")[0].replace("2027", "2999"))
     assert cli("check", stored([shop(1, "policy", agent="support")]), "--mutes", "mutes.toml").exit_code == 0
 
