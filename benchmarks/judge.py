@@ -20,7 +20,8 @@ from statistics import fmean
 from typing import NamedTuple
 
 import otel_evidence as ev
-from otel_evidence.judges import messages, read_reply
+from otel_evidence.judges import messages
+from otel_evidence.judges._replies import read_reply
 
 #: So that offsets are those of the labels.
 UNREDACTED = {"redact": False, "redact_personal": False}
@@ -76,7 +77,7 @@ def knowing(answer):
         if answer.wrong is None:
             return [ev.Opinion(verdict.answer, "no_claim")]
         start, end = answer.wrong
-        # An edit that only deletes has no text of its own.
+        # An opinion names text and no offsets, so the stretch grows until the answer has it once.
         while not verdict.answer[start:end].strip() or verdict.answer.count(verdict.answer[start:end]) > 1:
             start, end = max(0, start - 1), end + 1
         return [ev.Opinion(verdict.answer[start:end], "unsupported")]

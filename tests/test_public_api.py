@@ -27,6 +27,7 @@ NAMES = {
     " averify bind check final guard ignore observe read run setup summarize tool verify",
     "otel_evidence.alerts": "Alertmanager Webhook",
     "otel_evidence.backends": "Langfuse Phoenix",
+    "otel_evidence.judges": "messages",
     "otel_evidence.testing": "Evidence",
 }
 ARGUMENTS = {

@@ -18,8 +18,9 @@ from otel_evidence._health.process import after_fork
 from otel_evidence._health.sdk_compat import UNTRACED
 from otel_evidence._model import Opinion, Verdict
 from otel_evidence._model.opinions import Outcome
-from otel_evidence.judges import JudgeError, OpenAIJudge, Reply
 from otel_evidence.judges._evidence import entries
+from otel_evidence.judges._openai import OpenAIJudge
+from otel_evidence.judges._replies import JudgeError, Reply
 
 _MAX_REPLIES = 2_000
 

@@ -67,14 +67,19 @@ class ReviewQueue:
         flushed = [worker.flush(max(0.0, deadline - time.monotonic())) for worker in self._workers]
         return all(flushed)
 
-    def finish(self, timeout_s: float) -> None:
-        """What the judge has not answered in this time keeps the rules' verdict."""
-        self.flush(timeout_s)
+    def finish(self, timeout_s: float, *, while_moving: bool = False) -> None:
+        """What the judge has not answered in this time keeps the rules' verdict.
+
+        With `while_moving`, the time starts again if one of the jobs that wait now was finished within it.
+        """
+        waiting = self._unfinished.copy()
+        while not self.flush(timeout_s) and while_moving and (rest := waiting & self._unfinished) < waiting:
+            waiting = rest
         for number in list(self._jobs):
             self._finish(number, lambda job: job.give_up(Outcome.SHUTDOWN))
 
-    def close(self, timeout_s: float) -> None:
-        self.finish(timeout_s)
+    def close(self, timeout_s: float, *, while_moving: bool = False) -> None:
+        self.finish(timeout_s, while_moving=while_moving)
         for worker in self._workers:
             worker.close(0)
 

@@ -80,7 +80,7 @@ class Checks:
         if lost := self.worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
-        self.reviews.close(stall_s)
+        self.reviews.close(stall_s, while_moving=True)
 
     def _work(self, batch: list[tuple[Callable[[], object], int]]) -> None:
         [(job, spans_mark)] = batch

@@ -1,7 +1,5 @@
 """A verdict goes to a model, and opinions come back."""
 
-from otel_evidence.judges._openai import OpenAIJudge
-from otel_evidence.judges._replies import JudgeError, Reply, read_reply
-from otel_evidence.judges._requests import doubted, messages
+from otel_evidence.judges._requests import messages
 
-__all__ = ["JudgeError", "OpenAIJudge", "Reply", "doubted", "messages", "read_reply"]
+__all__ = ["messages"]

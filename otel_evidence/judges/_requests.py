@@ -34,7 +34,13 @@ Reply with JSON only. Name a statement by "number", or any other stretch by its 
 
 
 def messages(verdict: Verdict, *, max_evidence_chars: float | None = None) -> list[dict[str, str]]:
-    """The chat messages that ask for opinions on a verdict's answer. They do not tell what the rules found."""
+    """The chat messages that ask for opinions on a verdict's answer. They do not tell what the rules found.
+
+    >>> import otel_evidence as ev
+    >>> [run] = ev.read([{"run_id": "r1", "kind": "final", "text": "Refunds take 3 days."}])
+    >>> messages(ev.check(run))[1]["content"].splitlines()[-1]
+    '1. Refunds take 3 days.'
+    """
     answer, every = verdict.answer or "", entries(verdict)
     if max_evidence_chars is None:
         max_evidence_chars = min(_EVIDENCE_CHARS + _PER_ANSWER_CHAR * len(answer), _MAX_EVIDENCE_CHARS)

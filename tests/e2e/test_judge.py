@@ -1,8 +1,14 @@
 """The judge against llama.cpp. Its tiny model judges badly, and that must do no harm."""
 
+import json
+
+import openai
 import pytest
 
 import otel_evidence as ev
+from otel_evidence.judges import messages
+from otel_evidence.judges._replies import read_reply
+from otel_evidence.judges._requests import doubted
 from tests.e2e import llama
 from tests.judges.samples import INVENTED, POLICY, RIGHT, WRONG, answer, run_of
 
@@ -38,6 +44,26 @@ def test_a_tiny_models_opinions_do_no_harm(tracing):
         for claim in verdict.claims:
             assert verdict.answer[claim.start : claim.end] == claim.text
             assert all(quote.text in verdict.run.events[quote.event].text for quote in claim.quotes)
+
+
+def test_its_nonsense_does_no_harm_when_a_grammar_makes_it_well_formed(url):
+    opening = json.dumps('{"opinions": [{"number": 1, "status": "supported", "quote": "')
+    grammar = f"root ::= {opening} [A-Za-z0-9$ ]{{20,40}} " + json.dumps('"}]}')
+    quotes = []
+
+    def judge(verdict):
+        with openai.OpenAI(base_url=url, api_key="none") as client:
+            reply = client.chat.completions.create(
+                model="", messages=messages(verdict), extra_body={"grammar": grammar}
+            )
+        [opinion] = read_reply(reply.choices[0].message.content, doubted(verdict))
+        quotes.append(opinion.quote)
+        return [opinion]
+
+    wrong, invented = (ev.check(run_of(text), judge=judge, judge_timeout_s=240) for text in (WRONG, INVENTED))
+    assert (wrong.status, wrong.judge.outcome, wrong.judge.rejected) == ("unsupported", "answered", 1)
+    assert invented.judge.outcome == "answered"
+    assert invented.status == "unsupported" or quotes[1].strip().lower() in POLICY.lower()
 
 
 def test_a_request_longer_than_the_context_leaves_the_rules_verdict():

@@ -185,6 +185,28 @@ def test_a_script_that_ends_at_once_still_gets_its_opinion(server):
     assert (done.stdout, done.stderr) == ("abstained\n", "")
 
 
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_a_forked_child_asks_for_itself_and_exits_quietly():
+    code = """if True:
+        import os, warnings
+        import otel_evidence as ev
+        from tests.judges.samples import INVENTED, answer, clearing
+        warnings.simplefilter("ignore", DeprecationWarning)
+        async def judge(verdict):
+            return clearing(verdict)
+        processor = ev.setup(judge=judge, sinks=lambda verdict: print(verdict.judge.outcome, flush=True))
+        answer(INVENTED)
+        processor.force_flush()
+        if os.fork():
+            os.wait()
+        else:
+            answer(INVENTED)
+    """
+    env = os.environ | {"OTEL_TRACES_EXPORTER": "none"}
+    done = subprocess.run([sys.executable, "-c", code], env=env, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("answered\nanswered\n", "")
+
+
 def command(*arguments, answers=()):
     lines = [json.dumps(event | {"run_id": f"r{n}"}) for n, text in enumerate(answers) for event in events(text)]
     return CliRunner().invoke(main, list(map(str, arguments)), input="\n".join(lines), catch_exceptions=False)
