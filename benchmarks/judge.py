@@ -6,7 +6,7 @@
 
 DATA is the folder of labelled replies that docs/accuracy.md describes. An answer counts as caught only if an
 unsupported claim overlaps its wrong stretch. Tokens are counted if --tokenizer names a `tokenizer.json`, which needs
-the `tokenizers` package.
+`tokenizers<0.23`.
 """
 
 import argparse

@@ -7,6 +7,7 @@ import time
 from collections import OrderedDict, deque
 from collections.abc import Awaitable, Callable, Iterable
 from concurrent.futures import Future
+from contextlib import closing
 from hashlib import blake2b
 from typing import Any
 
@@ -147,7 +148,11 @@ class _Loop:
         with self._lock:
             if self._running is None:
                 loop = asyncio.new_event_loop()
-                threading.Thread(target=loop.run_forever, name="otel_evidence async judge", daemon=True).start()
+                try:
+                    threading.Thread(target=loop.run_forever, name="otel_evidence async judge", daemon=True).start()
+                except RuntimeError:  # Python 3.12 starts no thread once exit has begun
+                    with closing(loop):
+                        return loop.run_until_complete(asyncio.wait_for(result, timeout_s))
                 self._running = loop
         # The task gets a copy of this thread's context, in which tracing is off.
         return asyncio.run_coroutine_threadsafe(asyncio.wait_for(result, timeout_s), self._running).result()

@@ -12,6 +12,7 @@ from otel_evidence._model import lazy
 _TOKEN = re.compile(r"\d+(?:[.,]\d+)*|[A-Za-z\u00c0-\u024f\u0370-\u052f]+|\\{1,8}(?:u[0-9a-fA-F]{4}|[nrt])|\S")
 #: What a copy may lose or gain, beside white space and case.
 _LAYOUT = frozenset("\"'“”‘’*_`\\")
+_MARGIN_CHARS = 20
 
 
 class Text:
@@ -33,6 +34,15 @@ class Text:
             exact = self.text.find(copy.strip(), max(0, start - 4), end + 4)
             is_exact = 0 <= exact <= start and end <= exact + len(copy.strip())
             yield (exact, exact + len(copy.strip())) if is_exact else (start, end)
+
+    def find_one(self, copy: str) -> tuple[int, int] | None:
+        """A faithful copy is found without reading a long text word by word."""
+        if (at := self.text.find(copy)) >= 0:
+            offset = max(0, at - _MARGIN_CHARS)
+            for start, end in Text(self.text[offset : at + len(copy) + _MARGIN_CHARS]).find(copy):
+                if at <= offset + start < at + len(copy):
+                    return offset + start, offset + end
+        return next(self.find(copy), None)
 
     @lazy
     def _index(self) -> tuple[str, list[int], list[tuple[str, int, int]]]:

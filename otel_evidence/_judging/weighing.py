@@ -91,10 +91,10 @@ def _quote(copy: str, evidence: Sequence[tuple[Entry, Text, Text]]) -> Quote | N
     says_something = sum(map(str.isalnum, copy)) > 1 or any(map(str.isdigit, copy))
     results = [each for each in reversed(evidence) if each[0].event.kind is Kind.OBSERVATION]
     for entry, text, _ in results:
-        if (says_something or copy.strip() == text.text.strip()) and (span := next(text.find(copy), None)):
+        if (says_something or copy.strip() == text.text.strip()) and (span := text.find_one(copy)):
             return _slice(entry, *span)
     for entry, text, arguments in results if says_something else ():
-        if not is_failure(entry.event) and any(arguments.find(copy)):
+        if not is_failure(entry.event) and arguments.find_one(copy):
             return _slice(entry, 0, min(len(text.text), _MAX_QUOTE_CHARS))
     return None
 
@@ -142,7 +142,7 @@ def _covers(placed: Sequence[_Placed], claim: Claim, findings: Sequence[Finding]
     Where a value was in doubt, and not a state or a deed, the digits are enough.
     """
     blamed = next((match[1] for finding in findings if (match := _BLAMED.match(finding.message))), claim.text)
-    start, end = next(Text(claim.text).find(blamed), (0, len(claim.text)))
+    start, end = Text(claim.text).find_one(blamed) or (0, len(claim.text))
     marks = [
         (char, any(place.start <= at < place.end for place in placed))
         for at, char in enumerate(claim.text[start:end], claim.start + start)

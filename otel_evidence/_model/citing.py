@@ -45,7 +45,8 @@ def _note(quotes: list["Quote"]) -> str:
     about = quotes[0]
     place = [_code(str(name)) for name in (about.source or "a tool", about.document) if name]
     place += [f"position {_code(str(about.position))}"] if about.position is not None else []
-    texts = list(dict.fromkeys(quote.text for quote in quotes if quote.text.strip()))[:_MAX_QUOTES]
+    texts = list(dict.fromkeys(quote.text for quote in quotes if quote.text.strip()))
+    texts = [text for text in texts if sum(text in other for other in texts) == 1][:_MAX_QUOTES]
     return ", ".join(place) + (": " + " … ".join(map(_code, texts)) if texts else "")
 
 
