@@ -48,7 +48,7 @@ def main() -> None:
     print(f"uncertain from {models[fitting.ALL].doubt}, unsupported from {models[fitting.ALL].threshold}", flush=True)
 
     if args.rules:
-        measures.print_rules([one for one in examples if one.sample.suite in ("real", "written", "cases")], models)
+        measures.print_rules(examples, models)
     folds = [[sample for sample in samples if sample.fold == fold] for fold in range(corpus.FOLDS)]
     with ProcessPoolExecutor() as pool:
         judged = pool.map(outcomes, folds, [models[fold] for fold in range(corpus.FOLDS)])

@@ -25,17 +25,19 @@ MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
 MISSED_CASE = 3.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
-RULE_PRIOR = 4.5
+RULE_PRIOR = 6.0
 RARE_RULES = (
-    "citation.wrong", "direction.conflict", "order.conflict", "outcome.failed", "outcome.no_run", "outcome.nothing_found",
+    "citation.wrong", "direction.conflict", "order.conflict", "outcome.failed", "outcome.no_run",
+    "outcome.nothing_found",
     "outcome.no_such_failure", "outcome.denies_action", "time.replaced", "unit.other_currency", "unit.other_zone",
-    "action.no_lookup", "action.other_code", "count.not_as_listed", "address.other_name",
+    "action.no_lookup", "action.other_code", "count.not_as_listed", "address.other_name", "user.overruled", "outcome.unfinished", "state.denied",
 )  # fmt: skip
 POWER = 2.0
 #: How often an answer is wrong for a reason that no detector sees.
 UNSEEN = 0.08
 #: The shares of clean replies of real agents, in domains left out, that may be flagged and that may be doubted.
-FLAGGED, DOUBTED = 0.036, 0.31
+#: The first is well under what we aim for, since the rules were written with most of these replies in sight.
+FLAGGED, DOUBTED = 0.02, 0.33
 
 
 @dataclass
@@ -140,13 +142,23 @@ def _noisy_or(table, bag_of: np.ndarray, wrong: np.ndarray, weights: np.ndarray,
         gradient = transposed @ (slope[bag_of] * expit(odds)) + ridge * (learned - usual)
         return weights @ cost + ridge @ (learned - usual) ** 2 / 2, gradient * scale
 
-    return minimize(loss, usual / scale, jac=True, method="L-BFGS-B", options={"maxiter": 120}).x * scale
+    return (
+        minimize(
+            loss,
+            usual / scale,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=[(None, 0 if "*gate." in name and name.count("*") == 1 else None) for name in names],
+            options={"maxiter": 120},
+        ).x
+        * scale
+    )
 
 
 def _prior(name: str) -> tuple[float, float]:
     """What a weight is without examples, and how hard it is held to that."""
     if name.partition("*")[0] in RARE_RULES:
-        return RULE_PRIOR * (name in RARE_RULES), 3.0
+        return (RULE_PRIOR + 2 * (name == "time.replaced")) * (name in RARE_RULES), 4.0
     if name.endswith("*prior"):
         return -2.0, 0.05
     return 0.0, 2.0 if "*lacks " in name or "*setting." in name else 0.7

@@ -14,7 +14,7 @@ from otel_evidence._checker.scoring import Model, score, together
 
 #: No run of these domains was read while the rules were written.
 UNREAD = {"govt", "statute-search", "shopping", "insurance", "browser", "vehicles", "zh_gov", "zh_travel"}
-THRESHOLDS = (0.6, 0.7, 0.75, 0.8, 0.85, 0.9)
+THRESHOLDS = (0.6, 0.7, 0.75, 0.82, 0.9)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,8 @@ from otel_evidence._text.words import GENERAL, terms
 
 #: Where a sentence gives several values, how near one of them the words about another stand.
 _ELSEWHERE_IN_TEXT = 0.45
+#: A unit that says by itself which attribute is meant, as 27°C does.
+_TELLING_UNITS = ("degrees", "speed", "mass")
 _MAX_NAME_TERMS = 5
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
@@ -80,6 +82,13 @@ def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool
         for rival in ranked(other)
         if rival.value is None or rival.attribute > 0 or look_alike(value, rival.value) or _shares_key(rival.fact, same)
     ]
+    if value.sort is Sort.QUANTITY and family(value.unit) in _TELLING_UNITS:
+        rivals = [
+            rival._replace(attribute=max(rival.attribute, 0.5))
+            if rival.value and family(rival.value.unit) == family(value.unit) and not rival.fact.is_prose
+            else rival
+            for rival in rivals
+        ]
     return Alignment(value, weights, matches, rivals[:12], is_implied)
 
 

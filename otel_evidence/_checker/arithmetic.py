@@ -1,6 +1,6 @@
 """The numbers that an analyst would work out from the evidence, from the likeliest ways to the least."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations, pairwise, permutations
 from statistics import median
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from otel_evidence._text.units import family
 from otel_evidence._text.values import Value
 
 _PLAIN = (None, "count")
-_MAX_SUBSET = 7
+_MAX_SUBSET, _MAX_PRICES = 7, 60
 
 
 class Operand(NamedTuple):
@@ -39,6 +39,8 @@ def of_pairs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
     """Only what gives the kind of thing that was said: money is never the sum of a price and a count."""
     kind = family(said.unit)
     for a, b in permutations(operands, 2):
+        if a.facts and a.facts == b.facts and a.size == b.size:
+            continue  # one number, given twice
         facts = a.facts + b.facts
         if _alike(a.kind, b.kind):
             if _gives(a.kind or b.kind, kind) and a.size >= b.size:
@@ -93,6 +95,16 @@ def of_several(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
                     )
                 elif whole in (100, 1000):  # so much for every hundred
                     yield Result(price.size * part.number / whole, "pro rata", price.facts + part.facts)
+
+
+def of_one_key(operands: Iterable[Operand]) -> Iterator[Result]:
+    """The difference between two fields of one name, such as an item's price and that of the one that replaces it."""
+    by_key: dict[str, dict[float, Operand]] = {}
+    for operand in operands:
+        by_key.setdefault(operand.facts[0].key, {}).setdefault(operand.size, operand)
+    for key, alike in by_key.items():
+        for a, b in combinations(list(alike.values())[:_MAX_PRICES], 2) if key else ():
+            yield Result(a.size - b.size, "difference", a.facts + b.facts)
 
 
 def of_runs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:

@@ -9,7 +9,7 @@ from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.readings import as_date
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.zones import ANY_ZONE, zone_named, zone_stamped, zones_of_regions
+from otel_evidence._text.zones import zone_named, zone_stamped, zones_of_regions
 
 DAY_S = 86_400
 _MONTH_S = 2_628_000
@@ -34,12 +34,12 @@ def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result
     times = [(value, facts) for value, facts in given if value.sort is Sort.TIME][:_MAX_VALUES]
     spans = [(value.size, facts) for value, facts in given if value.unit == "duration"][:_MAX_VALUES]
     if said.sort is Sort.TIME:
-        yield from _times(times, spans, lowered, days[0][0] if days else None)
+        yield from _clock_times(times, spans, lowered, days[0][0] if days else None)
         if said.readings[0][0] < 10:  # "01:30" may be a length of time
-            yield from (span._replace(size=span.size / 60) for span in _spans(said, (), times, ()))
+            yield from (length._replace(size=length.size / 60) for length in _lengths(said, (), times, ()))
             yield from (Result(size / 60, "calendar", facts) for size, facts in spans)
     elif said.sort is Sort.QUANTITY:
-        yield from _spans(said, days, times, given)
+        yield from _lengths(said, days, times, given)
     else:
         for day, facts in _days(days, spans, given, says("next day", lowered) is not None):
             yield Result(day.weekday() if said.sort is Sort.WEEKDAY else day.month * 31 + day.day, "calendar", facts)
@@ -88,7 +88,7 @@ def _days(
                 yield from ((day + timedelta(round(sign * size / DAY_S)), facts + more) for sign in (1, -1))
 
 
-def _times(
+def _clock_times(
     times: Sequence[Given], spans: Sequence[tuple[float, tuple[Fact, ...]]], lowered: str, day: date | None
 ) -> Iterator[Result]:
     for time, facts in times:
@@ -98,13 +98,14 @@ def _times(
                 Result((minute + sign * size / 60) % 1440, "calendar", facts + more) for sign in (1, -1) if size < DAY_S
             )
         known = shifts(time, facts[0], lowered, day) if facts else None
-        is_zoned = zone_named(lowered) or ANY_ZONE.search(lowered)
-        is_stamped = facts and (time.unit == "utc" or zone_stamped(facts[0].reading.lowered) == 0)
-        for hours in known or (range(-12, 13) if is_zoned and is_stamped else ()):
+        is_stamped = facts and (
+            time.unit == "utc" or zone_stamped(facts[0].reading.lowered) == 0 or "utc" in facts[0].key.lower()
+        )
+        for hours in known or (range(-12, 13) if is_stamped else ()):
             yield Result((minute + 60 * hours) % 1440, "time zone", facts)
 
 
-def _spans(
+def _lengths(
     said: Value, days: Sequence[tuple[date, tuple[Fact, ...]]], times: Sequence[Given], given: Sequence[Given]
 ) -> Iterator[Result]:
     for (one, facts), (other, more) in combinations(days, 2):

@@ -19,6 +19,10 @@ _CERTAIN = 0.9999
 #: with any quote, and one with none.
 _WITH_VALUE, _WITH_QUOTE, _WITHOUT_QUOTE = 0.2, 0.5, 0.9
 _EXACT = ("value.matched", "value.derived", "state.matched", "flag.matched", "action.done")
+#: What reads as mere talk counts as a claim only if its risk comes this near to an alert.
+_MARGIN = 0.05
+#: With one of these a claim has no quote that says it, however small the risk.
+_UNCONFIRMED = ("value.unexplained", "action.failed", "outcome.failed", "time.replaced")
 _MAX_SIGNALS = 8
 
 
@@ -57,8 +61,12 @@ def decide(
     found: list[tuple[float, Finding]] = []
     notes = list(losses.gaps)
     for (one, weights, risk), lead, excuse in zip(weighed, leads, excuses, strict=True):
-        quotes = quotes_of(one, None)
-        is_doubted = risk >= model.doubt or (risk == most_doubted and doubted >= model.doubt) or not quotes
+        is_doubted = (
+            risk >= model.doubt
+            or (risk == most_doubted and doubted >= model.doubt)
+            or not grounds_of(one)
+            or _is_unconfirmed(one)
+        )
         if not excuse and (risk >= threshold or (risk == worst and score >= threshold)):
             status = Status.UNSUPPORTED
         elif one.strength("value.redacted") or (is_doubted and (excuse or losses.gaps)):
@@ -69,7 +77,7 @@ def decide(
         if status in (Status.UNSUPPORTED, Status.UNCERTAIN):
             found.append((risk, finding_on(one, lead, answer, len(claims), is_sure=status is Status.UNSUPPORTED)))
         start, end = one.statement.start, one.statement.end
-        quotes = quotes if status is Status.SUPPORTED else quotes_of(one, lead)
+        quotes = quotes_of(one, None if status is Status.SUPPORTED else lead)
         claims.append(Claim(answer[start:end], start, end, status, quotes, round(risk, 4), _signals(weights, model)))
 
     status = min((claim.status for claim in claims), key=STATUS_ORDER.__getitem__, default=Status.ABSTAINED)
@@ -78,6 +86,9 @@ def decide(
         notes.append(losses.unread)
     if status is Status.UNVERIFIABLE:
         score = max(score, round(min(doubted, UNKNOWN, 0.99 * threshold), 4))
+    elif status is not Status.UNSUPPORTED:  # what we took for talk may be a claim all the same
+        talk = together((risk.unsupported for _, risk in scored), model) if not any(excuses) else 0.0
+        score = max(score, round(min(talk, 0.99 * threshold), 4))
     findings = [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
     findings += (Finding(Code.EVIDENCE_GAP, note, rule="evidence.gap") for note in dict.fromkeys(notes))
     return Decision(status, score, tuple(claims), tuple(findings))
@@ -93,7 +104,8 @@ def _is_claim(detected: Detected, risk: Risk, model: Model) -> bool:
         return True
     reported = detected.strength("answer.reports_failure")
     is_loose = all(proposal.rule.startswith(("phrasing.", "words.", "value.derived")) for proposal in risk.leads)
-    if risk.unsupported >= (model.threshold if reported == 1 and is_loose else model.doubt):
+    is_talk = (reported > 0.3 and is_loose) or risk.is_claim < (_WITH_QUOTE if is_loose else _WITH_VALUE)
+    if risk.unsupported >= (model.threshold - _MARGIN if is_talk else model.doubt):
         return True
     is_exact = any(map(detected.strength, _EXACT))
     if (reported == 1 and not is_exact) or (reported > 0.3 and detected.strength("evidence.none")):
@@ -101,6 +113,11 @@ def _is_claim(detected: Detected, risk: Risk, model: Model) -> bool:
     if grounds_of(detected):
         return risk.is_claim >= (_WITH_VALUE if is_exact else _WITH_QUOTE)
     return risk.is_claim >= _WITHOUT_QUOTE and not detected.strength("evidence.none")
+
+
+def _is_unconfirmed(detected: Detected) -> bool:
+    is_new = detected.strength("words.unexplained") > 0.35 and detected.strength("answer.words_found") <= 0.5
+    return any(map(detected.strength, _UNCONFIRMED)) or (is_new and not any(map(detected.strength, _EXACT)))
 
 
 def _excuse(detected: Detected, lead: Proposal, losses: Losses) -> str | None:

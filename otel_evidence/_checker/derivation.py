@@ -4,15 +4,17 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from otel_evidence._checker import arithmetic, calendars
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.anchors import IN_KEY, IN_PATH
+from otel_evidence._checker.anchors import IN_KEY, IN_PATH, IN_RECORD
 from otel_evidence._checker.arithmetic import Operand, Result
 from otel_evidence._checker.calendars import Given
-from otel_evidence._checker.equality import close, tolerance
+from otel_evidence._checker.equality import close, look_alike, tolerance
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.rivals import rival_of
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
@@ -30,6 +32,9 @@ _MAX_CHANCE = 0.6
 _NAMES_A_THING = re.compile(r"(?<=[a-z,:] )(?!Total)[A-Z][a-z]{1,20} $")
 _DERIVABLE = (Sort.QUANTITY, Sort.DATE, Sort.TIME, Sort.WEEKDAY)
 _AMOUNTS = terms("amount, total, limit, spent, spend, due, used, entitled, owed, remaining, value, rent, income, sales")
+_CENTS = re.compile(r"(?<![0-9.])[0-9]{1,7}\.[0-9]{1,2}(?![0-9.])")
+_MAX_PRICE_LISTS = 8
+_WORKINGS = ("sum", "difference", "average")
 _MAX_DERIVED = 300
 _MAX_COUNT = 5000
 
@@ -121,7 +126,7 @@ def is_worked_out(said: Value, statement: Statement) -> bool:
     """Whether the words around a number say that it was worked out."""
     above = statement.parent.lowered if statement.parent and not statement.parent.is_heading else ""
     wording = f"{statement.label.lower()} {statement.clause_text(said.start)} {above[-60:]}"
-    return said.unit == "percent" or any(says(cue, wording) for cue in ("sum", "difference", "average"))
+    return said.unit == "percent" or any(says(cue, wording) for cue in _WORKINGS)
 
 
 def is_count(said: Value) -> bool:
@@ -139,17 +144,8 @@ def _ways(alignment: Alignment, found: Found, evidence: Evidence, shown: Sequenc
     listed = [Operand.of(value, *facts) for value, facts in numbers]
     listed[2:2] = [Operand.of(v) for v in statement.values if v is not said and is_count(v) and 1 < v.number < 13][:2]
     is_worked = is_worked_out(said, statement)
-    # A field that the statement names outright holds the value; a sum that happens to give another explains nothing.
-    rival = alignment.rivals[0] if alignment.rivals else None
-    is_named = (
-        rival is not None
-        and rival.attribute == 1
-        and not rival.fact.is_prose
-        and rival.value is not None
-        and 0.2 < abs(rival.value.size / (said.size or 1)) < 5
-    )
-    if is_named and rival and not is_worked and not is_count(said):
-        yield arithmetic.of_pairs(said, listed[:3])
+    if (held := _held_by(alignment, statement)) is not None:
+        yield arithmetic.of_pairs(said, [*held, *listed[: 3 - 2 * len(held)]]) if is_worked or not held else ()
         return
 
     tables = tables_of(found, evidence)
@@ -173,7 +169,37 @@ def _ways(alignment: Alignment, found: Found, evidence: Evidence, shown: Sequenc
     totals = [arithmetic.total_of(cells) for table in tables[:2] for cells in table.columns.values() if len(cells) > 1]
     counts = [Operand(len(table.rows), "count", (), len(table.rows)) for table in tables[:1]]
     yield arithmetic.of_pairs(said, _distinct([*listed[:8], *operands, *totals[:3], *counts]))
+    if is_worked and said.step < 0.1 and family(said.unit) in ("money", None):
+        yield arithmetic.of_one_key(_amounts(evidence))
     yield arithmetic.of_several(said, _distinct([*listed[:4], *operands]))
+
+
+def is_in_a_field(alignment: Alignment, statement: Statement) -> bool:
+    return _held_by(alignment, statement) is not None
+
+
+def _held_by(alignment: Alignment, statement: Statement) -> list[Operand] | None:
+    """Where the statement names a field or repeats a sentence outright, only the answer's own numbers explain another
+    value. This gives what may join them: the sentence's number, since a statement may be of a difference from it."""
+    said, rival = alignment.value, next(iter(alignment.rivals), None)
+    if rival is None or rival.value is None or said.sort is not Sort.QUANTITY:
+        return None
+    if rival.fact.is_prose:
+        is_same = rival.attribute >= 0.8 and rival.fit > 2 and look_alike(said, rival.value)
+        return (
+            [Operand.of(rival.value, rival.fact)]
+            if is_same and token_of(rival.value) not in statement.tokens()
+            else None
+        )
+    if rival.attribute < 1:
+        return None
+    codes = [anchor for anchor, weight in alignment.weights.items() if anchor[0] == "#" and weight >= 1]
+    is_its_own = len(codes) == 1 and rival.reach.get(codes[0]) == IN_RECORD
+    clause = statement.clause_text(said.start).replace(rival.fact.key.lower(), "")
+    if is_its_own and not any(says(cue, clause) for cue in _WORKINGS):
+        return []
+    is_alike = 0.2 < abs(rival.value.size / (said.size or 1)) < 5
+    return [] if is_alike and not is_worked_out(said, statement) and not is_count(said) else None
 
 
 def _given(alignment: Alignment, found: Found) -> Iterator[Given]:
@@ -193,6 +219,14 @@ def _operands(said: Value, given: Sequence[Given], found: Found) -> Iterator[Ope
                 yield Operand(value.number * said.scale, family(said.unit), (fact,), value.number)
             elif value.unit is not None or is_named or is_free or fact.reading.key_tokens & _AMOUNTS:
                 yield Operand.of(value, fact)
+
+
+def _amounts(evidence: Evidence) -> Iterator[Operand]:
+    """The amounts in cents of the latest results, wherever they stand."""
+    for source in reversed(evidence.results[-_MAX_PRICE_LISTS:]):
+        for cents in islice(_CENTS.finditer(source.document.text, 0, 20_000), 40):
+            fact = evidence.fact_at(source, cents.start())
+            yield Operand(float(cents[0]), "money", (fact,))
 
 
 def _distinct(operands: Sequence[Operand]) -> list[Operand]:

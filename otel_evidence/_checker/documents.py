@@ -4,6 +4,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from threading import get_ident
 
 from otel_evidence._model import lazy
 from otel_evidence._text.escapes import APOSTROPHE, QUOTE, decode, shifts
@@ -94,10 +95,15 @@ def document(raw: str, columns: tuple[str, ...] = ()) -> Document:
     """A prompt and earlier results come again with each turn, so the latest are kept."""
     if len(raw) > _MAX_REMEMBERED_CHARS:
         return Document(raw, columns)
-    return (_short if len(raw) <= _SHORT_CHARS else _long)(raw, columns)
+    return (_short if len(raw) <= _SHORT_CHARS else _long)(raw, columns, get_ident())
 
 
-_short, _long = lru_cache(maxsize=128)(Document), lru_cache(maxsize=32)(Document)
+def _for_thread(raw: str, columns: tuple[str, ...], _thread: int) -> Document:
+    """Records are read on demand and without a lock, so no two threads share one."""
+    return Document(raw, columns)
+
+
+_short, _long = lru_cache(maxsize=128)(_for_thread), lru_cache(maxsize=32)(_for_thread)
 
 
 def _sized(runs: set[str], text: str) -> Iterator[tuple[float, str]]:

@@ -63,6 +63,8 @@ def shape_of(code: str) -> str:
 
 def is_near_miss(said: Value, seen: Value) -> bool:
     """Whether the two differ as a slip of the pen does: in one character, or in two neighbours."""
+    if said.unit == "secret" or seen.unit == "secret":
+        return False
     one, other = (
         v.name or (f"{abs(v.number):.10g}" if v.sort is Sort.QUANTITY else str(v.readings[0][-2:]))
         for v in (said, seen)
@@ -137,7 +139,11 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return (number * 1.8 + 32 if seen.unit == "celsius" else (number - 32) / 1.8,)
     if said.unit is not None and family(said.unit) == family(seen.unit):
         if said.unit in CURRENCIES and said.unit != seen.unit and "money" not in (said.unit, seen.unit):
-            return (number,) if {said.unit, seen.unit} <= {"usd", "cad", "aud", "hkd"} or "jpy" in (said.unit, seen.unit) else ()  # fmt: skip
+            is_same_sign = {said.unit, seen.unit} in (
+                {"cny", "jpy"},
+                *({"usd", other} for other in ("cad", "aud", "hkd")),
+            )
+            return (number,) if is_same_sign else ()
         converted = seen.size / said.scale
         if said.unit == "data" and seen.scale != said.scale:
             return converted, converted * (seen.scale / said.scale) ** 0.0034333  # 1,024 for each 1,000

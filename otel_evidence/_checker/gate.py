@@ -13,7 +13,8 @@ from otel_evidence._text.values import Sort
 
 _TOKEN = re.compile(rf"[a-z]+(?:'[a-z]{{1,2}})?|[{HAN}?!:]|[A-Z]+")
 _PREAMBLE = re.compile(
-    r"\W{0,4}(?:(?:and|but|so|also|however|unfortunately|then|next|now|first|finally|但是?|不过|另外|所以)\W{0,2}){0,2}"
+    r"\W{0,4}(?:(?:and|but|so|also|however|unfortunately|sorry|i'm sorry|i apologize|抱歉"
+    r"|then|next|now|first|finally|但是?|不过|另外|所以)\W{0,2}){0,2}"
 )
 _ACTS = ("refusal", "echo", "courtesy", "offer", "request", "condition", "instruction")
 _SURELY_NO_CLAIM = 0.04
@@ -46,14 +47,18 @@ def cues(statement: Statement, start: int = 0, end: int | None = None) -> list[s
     found += _shape(statement)
     for left, _ in statement.clauses:
         if start <= left < (len(statement.text) if end is None else end):
-            opening = _PREAMBLE.match(statement.lowered, max(left, statement.body))
-            at = opening.end() if opening else left
-            found += (f"{act.upper()} {left == start}" for act in _ACTS if opens_with(act, statement.lowered, at))
+            found += (f"{act.upper()} {left == start}" for act in acts(statement, left))
     if statement.parent:
         above = _tokens(statement.parent, 0, len(statement.parent.text))
         found += (f"under {token}" for token in above[:14] if statement.is_item)
         found += (f"under {a}{b}" for a, b in pairwise(above[:30]) if statement.is_item and not a.isascii())
     return list(dict.fromkeys(found))
+
+
+def acts(statement: Statement, start: int) -> list[str]:
+    """The formulae with which the clause at this place opens."""
+    opening = _PREAMBLE.match(statement.lowered, max(start, statement.body))
+    return [act for act in _ACTS if opens_with(act, statement.lowered, opening.end() if opening else start)]
 
 
 def _tokens(statement: Statement, start: int, end: int) -> list[str]:

@@ -1,6 +1,6 @@
 """How a value might be written in the evidence, so that a plain search of the text can find it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from otel_evidence._checker.documents import Document
@@ -14,20 +14,33 @@ _WORDS = {number: word for word, number in ENGLISH.items()}
 _MAX_NUMBERS = 12
 
 
-def places_of(value: Value, written: str, document: Document) -> list[int]:
-    """`written` is the value as the answer has it, in lower case. A place is only a hint: `equal` decides."""
-    if value.sort is Sort.QUANTITY:
-        return _places_of_quantity(value, document)
+def places_of(value: Value, written: str, documents: Sequence[Document]) -> list[list[int]]:
+    """In each document. `written` is the value as the answer has it, in lower case. A place is only a hint."""
+    for needle in _exact_needles(value, written):
+        found = [document.places_of(needle) for document in documents]
+        if any(found):
+            return found
+    loose = list(_calendar_needles(value))
+    return [
+        [
+            at
+            for needle in (_number_needles(value, one) if value.sort is Sort.QUANTITY else loose)
+            for at in one.places_of(needle)
+        ]
+        for one in documents
+    ]
+
+
+def _exact_needles(value: Value, written: str) -> Iterator[str]:
+    """Those too particular to be there by chance, so that the first to be found ends the search."""
     if value.sort is Sort.CODE:
-        return next(filter(None, map(document.places_of, _code_needles(value, written))), [])
-    return [at for needle in _calendar_needles(value) for at in document.places_of(needle)]
+        yield from filter(None, _code_needles(value, written))
+    elif value.sort is Sort.QUANTITY and len((plain := f"{abs(value.number):.12g}").strip("0.")) >= 3:
+        yield plain
 
 
-def _places_of_quantity(value: Value, document: Document) -> list[int]:
+def _number_needles(value: Value, document: Document) -> Iterable[str]:
     number, room = abs(value.number), tolerance(value)
-    plain = f"{number:.12g}"
-    if len(plain.strip("0.")) >= 3 and (found := document.places_of(plain)):
-        return found  # too particular to be there by chance, which spares the index of all numbers
     needles = [
         written
         for factor in _factors(value)
@@ -35,11 +48,11 @@ def _places_of_quantity(value: Value, document: Document) -> list[int]:
     ]
     if number in _WORDS:
         needles += [_WORDS[int(number)] + " ", _WORDS[int(number)] + "-"]
-    if number == int(number) and 0 < number < 100 and not document.text.isascii():
+    if number.is_integer() and 0 < number < 100 and not document.text.isascii():
         needles += _numerals(int(number))
-    if len(plain) >= 4 and plain.isdigit():
-        needles.append(plain.zfill(4))
-    return [at for needle in dict.fromkeys(needles) for at in document.places_of(needle)]
+    if number.is_integer() and number >= 1000:
+        needles.append(f"{number:.0f}")
+    return dict.fromkeys(needles)
 
 
 def _factors(value: Value) -> list[float]:

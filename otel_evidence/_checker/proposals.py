@@ -11,11 +11,13 @@ from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.statements import Statement
-from otel_evidence._model import Code
-from otel_evidence._text.values import Value
+from otel_evidence._model import Code, lazy
+from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import Deed, find_deeds
+from otel_evidence._text.values import Sort, Value
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Case:
     """One statement, with all that the earlier stages found out about it."""
 
@@ -26,6 +28,22 @@ class Case:
     evidence: Evidence
     #: The tokens of every value in the answer.
     stated: Tokens
+
+    @lazy
+    def asserted(self) -> list[Alignment]:
+        """Its values, but for states and those that it denies or gives as an example."""
+        lowered = self.statement.lowered
+        before = (
+            (one, lowered[max(0, one.value.start - 40) : one.value.start])
+            for one in self.alignments
+            if one.value.sort is not Sort.STATE
+        )
+        return [one for one, words in before if not says("denial", words) and not says("example", words)]
+
+    @lazy
+    def deeds(self) -> list[Deed]:
+        statement = self.statement
+        return list(find_deeds(statement.lowered, statement.words, is_item=statement.is_item))
 
 
 class Proposal(NamedTuple):
@@ -56,4 +74,4 @@ class Detected(NamedTuple):
     proposals: Sequence[Proposal]
 
     def strength(self, rule: str) -> float:
-        return max((proposal.strength for proposal in self.proposals if proposal.rule == rule), default=0.0)
+        return max([proposal.strength for proposal in self.proposals if proposal.rule == rule] or [0.0])

@@ -5,20 +5,24 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from heapq import nlargest
 from importlib.resources import files
 from typing import NamedTuple
 
-from otel_evidence._checker.gate import claim_chance, logistic
+from otel_evidence._checker.gate import acts, claim_chance, logistic
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._text.cues import says
 
 #: Kinds of signal that are common enough to be weighed by their own context. The others share one set of weights.
-_KINDS = frozenset(["value", "swap", "name", "state", "words", "action", "label"])
+_KINDS = frozenset(["value", "swap", "name", "state", "words", "action"])
 #: The rest are weighed by little else, so that their few examples are not explained away.
 _PLAIN_KINDS = frozenset(["phrasing", "count", "address"])
 _PLAIN_CONTEXT = frozenset(
     ["prior", "gate.doubt", "answer.is_hedged", "answer.is_question", "setting.prompt", "setting.small"]
 )
+#: An answer on documents differs so much from one on fields that its context has weights of its own.
+_PROSE = ("setting.prose", "setting.chinese_prose")
+_MAX_COUNTED = 8
 _MEASURES = ("answer.", "evidence.", "setting.")
 
 
@@ -78,7 +82,7 @@ def score(detected: Detected, model: Model) -> Risk:
 
 def together(risks: Iterable[float], model: Model) -> float:
     """An answer's risk: that of its worst claim, and somewhat more for each other that comes near it."""
-    total = sum((risk / (1 - risk)) ** model.power for risk in risks)
+    total = sum((risk / (1 - risk)) ** model.power for risk in nlargest(_MAX_COUNTED, risks))
     odds = total ** (1 / model.power)
     return float(odds / (1 + odds))
 
@@ -103,6 +107,7 @@ def suspects(detected: Detected, chance: float, model: Model) -> Iterator[Suspec
                 ("gate.no_claim_in_clause", -math.log(max(part, 0.01)) / 2),
                 ("gate.doubt", math.sqrt(1 - part)),
                 ("answer.is_hedged", is_hedged),
+                *((f"gate.{act}", 1.0) for act in acts(statement, place[0])),
             ]
         kind = kind if kind in _KINDS or kind in _PLAIN_KINDS else "other"
         around = [
@@ -111,6 +116,8 @@ def suspects(detected: Detected, chance: float, model: Model) -> Iterator[Suspec
             if size and (kind in _KINDS or rule in _PLAIN_CONTEXT)
         ]
         features = [(rule, f"{kind}*{rule}", size) for rule, size in around]
+        if setting in _PROSE and kind in _KINDS:
+            features += [(rule, f"{name}*{setting}", size) for rule, name, size in features if rule != setting]
         for proposal in {proposal.rule: proposal for proposal in proposals}.values():
             rule = proposal.rule
             own = [(rule, 1.0), (f"{rule}*strength", proposal.strength)]

@@ -78,7 +78,7 @@ def _search(statement: Statement, anchors: Anchors, evidence: Evidence) -> Itera
         present = [term for term in spelled if evidence.holders_of(term)]
         if not is_pinned or sum(map(evidence.count, present)) <= _COMMON_PLACES:
             places[anchor] = [place for term in present for place in evidence.places(term)]
-    return _best_places(places, anchors, own)
+    return _best_places(places, anchors, own, is_pinned)
 
 
 def _values(statement: Statement) -> Iterator[tuple[Statement, Value]]:
@@ -91,12 +91,15 @@ def _values(statement: Statement) -> Iterator[tuple[Statement, Value]]:
 def _places_of(value: Value, statement: Statement, evidence: Evidence) -> list[Place]:
     if value not in evidence.places_of_values:
         written = statement.lowered[value.start : value.end]
-        found = [(s, at) for s in evidence.sources for at in needles.places_of(value, written, s.document)]
+        each = needles.places_of(value, written, [source.document for source in evidence.sources])
+        found = [(source, at) for source, offsets in zip(evidence.sources, each, strict=True) for at in offsets]
         evidence.places_of_values[value] = found
     return evidence.places_of_values[value]
 
 
-def _best_places(places: Mapping[str, Sequence[Place]], anchors: Anchors, values: Sequence[str]) -> Iterator[Place]:
+def _best_places(
+    places: Mapping[str, Sequence[Place]], anchors: Anchors, values: Sequence[str], is_pinned: bool
+) -> Iterator[Place]:
     """The places in those stretches of text where the most and rarest anchors meet, and the best of each value."""
     scores: dict[_Window, float] = {}
     windows: dict[str, dict[_Window, list[int]]] = {}
@@ -118,7 +121,9 @@ def _best_places(places: Mapping[str, Sequence[Place]], anchors: Anchors, values
     best = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MAX_WINDOWS]
     for anchor in values:
         mine = windows.get(anchor, {})
-        for window in sorted(mine, key=ranks.__getitem__, reverse=True)[:_MAX_WINDOWS_OF_VALUE]:
+        for window in sorted(mine, key=ranks.__getitem__, reverse=True)[
+            : 2 if is_pinned and len(mine) < 9 and best[0] in mine else _MAX_WINDOWS_OF_VALUE
+        ]:
             yield from ((window[0], at) for at in mine[window][:4])
     for window in best:
         if ranks[window][0] >= 0.45 * ranks[best[0]][0]:

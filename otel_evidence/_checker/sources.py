@@ -19,6 +19,14 @@ _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
 _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
 _RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
+# "get" is a stop word, and so has no term.
+_GETTER = re.compile(r"(?<![a-z])get(?![a-z])")
+# A command that only looks: "SELECT …", "kubectl get pods", "git log"; not one with more after it.
+_LOOKS = re.compile(
+    r'^(?:\{"\w{1,20}": ?")?(?:select|with|cat|ls|grep|head|tail|'
+    r'(?:kubectl|git|docker) (?:get|describe|logs?|status|diff|ps))\b(?![^"]{0,300}(?:&&|;|>))'
+)
+_ASKS = re.compile(r'\{"(?:q|query|question|keywords?|topic|关键词)":')
 _EDITING = terms("edit, write, patch, replace, editor")
 _CURRENCY = re.compile(r"[$€£¥₹元]|(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy|inr|dollar|euro|yuan)")
 
@@ -68,14 +76,20 @@ class Source:
     def verbs(self) -> Tokens:
         """What the call does: by its name or, for a tool that runs anything, by its command."""
         named = read_key(self.name)[0]
-        is_general = named & _RUNNING or not named & (READING | WRITING)
+        is_general = named & _RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
         return named | terms(self.asked.text[:_COMMAND_CHARS]) if is_general else named
 
     @lazy
     def may_write(self) -> bool:
         """A tool that is not plainly for reading may have changed something."""
+        if _GETTER.search(spell_out(self.name)) or (
+            self.name_tokens & _RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
+        ):
+            return False
         first = next((word.term for word in name_words(self.name) if word.term in READING | WRITING), None)
         if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
+            return False
+        if first is None and not self.name_tokens & _RUNNING and _ASKS.match(self.asked.lowered):
             return False
         return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
 

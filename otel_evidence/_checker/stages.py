@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 from otel_evidence._checker.alignment import align
 from otel_evidence._checker.decision import Decision, Losses, decide
@@ -16,7 +15,7 @@ from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.statements import Statement, split_statements
 
 ANSWER_TOO_LONG = "the answer is too long to check in full"
-MAX_ANSWER_CHARS, MAX_STATEMENTS = 100_000, 600
+MAX_ANSWER_CHARS, MAX_STATEMENTS, MAX_VALUES = 100_000, 600, 2000
 
 
 def judge(answer: str, evidence: Evidence, losses: Losses, model: Model, threshold: float) -> Decision:
@@ -27,8 +26,14 @@ def judge(answer: str, evidence: Evidence, losses: Losses, model: Model, thresho
 
 def split_claims(answer: str, model: Model) -> tuple[list[Statement], bool]:
     """The statements that may claim something, and whether that is all of them."""
-    statements = list(islice(split_statements(answer[:MAX_ANSWER_CHARS]), MAX_STATEMENTS + 1))
-    is_whole = len(answer) <= MAX_ANSWER_CHARS and len(statements) <= MAX_STATEMENTS
+    statements: list[Statement] = []
+    room = MAX_VALUES
+    for statement in split_statements(answer[:MAX_ANSWER_CHARS]):
+        statements.append(statement)
+        room -= len(statement.values)
+        if room < 0 or len(statements) > MAX_STATEMENTS:
+            break
+    is_whole = len(answer) <= MAX_ANSWER_CHARS and len(statements) <= MAX_STATEMENTS and room >= 0
     kept = statements if is_whole else statements[:-1]  # the last may end in half a number
     return [statement for statement in kept if may_claim(statement, model.gate)], is_whole
 

@@ -22,12 +22,14 @@ from otel_evidence._text.words import Word, terms, words
 # A model's reasoning: closed, never closed, or with the opening tag left in the prompt.
 _REASONING = re.compile(r"<(think(?:ing)?|reasoning)>.*?(?:</\1>|\Z)|\A(?:(?!<think).)*?</think(?:ing)?>", re.DOTALL)
 _MARKUP = re.compile(
-    r"[0-9]\ufe0f?\u20e3|^\**[0-9]{1,2}\. |\*{2,3}|(?<![\w*])\*(?=\w)|(?<=\w)\*(?![\w*])|</?(?:b|i|br|strong|em|sup|answer)>"
+    r"[0-9]\ufe0f?\u20e3|^\**[0-9]{1,2}\. |\*{2,3}|(?<![\w*])\*(?=\w)|(?<=\w)\*(?![\w*])"
+    r"|</?(?:b|i|br|strong|em|sup|answer)>"
 )
 _SPARE = re.compile(rf"(?<=[0-9])[ \0]+(?=[{HAN}])|(?<=[{HAN}])[ \0]+(?=[0-9])|(?<= )[ \0]+|\0+")
 # "Departure time: ", 余额:; not "at 10:30" or "https://"
 _PART = re.compile(
-    r"(?i)\W{0,4}(?:action|task|event|item|day|activity|email|file|result|question|part|phase|method|case|任务|事件|问题|方法) ?#?"
+    r"(?i)\W{0,4}(?:action|task|event|item|day|activity|email|file|result|question|part"
+    r"|phase|method|case|任务|事件|问题|方法) ?#?"
 )
 _LABEL = re.compile(r"[^:。，,.!?]{1,40}?(?<!http)(?<!https):(?:(?<![0-9]:)|(?![0-9])) *(?=\S)")
 
@@ -72,6 +74,9 @@ class Statement:
 
     def clause_text(self, offset: int) -> str:
         return self.lowered[slice(*self.clauses[self.clause_at(offset)])]
+
+    def negates(self, value: Value) -> bool:
+        return any(w.negation is not None and w.negation < 3 for w in self.words if value.start <= w.start < value.end)
 
     def tokens(self, start: int = 0) -> list[str]:
         valued = (token_of(value) for value in self.values if value.start >= start)

@@ -25,7 +25,7 @@ _WEEK_WORDS = frozenset([*_WEEKDAYS, "week"])
 DATE_WORDS = frozenset([*_MONTHS, *_WEEK_WORDS, *_NAMED_HOURS])
 
 _MONTH = rf"(?P<month>{any_of(_MONTHS)})\b\.?"
-_DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?(?![0-9a-z:%]|[.,][0-9])"
+_DAY = r"(?P<day>[0-3]?[0-9])(?:st|nd|rd|th)?(?![0-9a-z%]|[.,:][0-9])"
 _YEAR = r"(?P<year>[12][0-9]{3})(?![0-9])"
 _HAN_NUMBER = "[0-9]{1,2}|[一二两三四五六七八九十]{1,3}"
 

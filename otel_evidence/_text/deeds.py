@@ -20,15 +20,21 @@ WRITING = (
 )
 
 _ADVERBS = r"(?: (?:\w{2,14}ly|also|just|now|already|then|both|all|since|gone ahead and|went ahead and)){0,3} "
-_PAST = r"(?:[a-z]{2,16}ed|sent|set|put|made|paid|ran|run|wrote|written|built|bought|reset|told|shut|split|left|given|taken|frozen|froze|withdrawn|sold|spoken|spoke|let(?= \S{1,40} know))\b"
+_PAST = (
+    r"(?:[a-z]{2,16}ed|sent|set|put|made|paid|ran|run|wrote|written|built|bought|reset|told|shut|split|left|given|taken"
+    r"|frozen|froze|withdrawn|sold|spoken|spoke|let(?= \S{1,40} know))\b"
+)
+_ANY_PAST = re.compile(rf"\b{_PAST}")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
 _OWN = re.compile(rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}(?!ran into|run into)(?={_PAST})")
 _PASSIVE = re.compile(
-    rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are) now|(?:was|were)(?= success)|successfully){_ADVERBS}(?={_PAST})"
+    rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are) now|(?:was|were)(?= success)|successfully)"
+    rf"{_ADVERBS}(?={_PAST})"
 )
 _PLAIN_PASSIVE = re.compile(rf"\b(?:was|were|is|are)(?: being)?{_ADVERBS}(?={_PAST})")
 _BARE = re.compile(
-    rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b)(?={_PAST} (?!on |in |by |at |date|time))"
+    rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b)"
+    rf"(?={_PAST} (?!on |in |by |at |date|time))"
 )
 _AND = re.compile(rf"(?:,| and|, and){_ADVERBS}(?={_PAST})")
 # 已为您, 我已经把…, 帮你…了
@@ -39,7 +45,8 @@ _CHINESE_PASSIVE = re.compile(r"已经?|成功|并(?=[^，。]{1,24}了)")
 _CHINESE_REACH = 22
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
-    r"(?:(?:could|was|were|has|have|did) ?n[o']t(?: able to)?|unable to|failed to)(?: yet)?(?: be| been)? |[未没]能|无法|尚?未|还没有?"
+    r"(?:(?:could|was|were|has|have|did) ?n[o']t(?: able to)?|unable to|failed to)(?: yet)?(?: be| been)? "
+    r"|[未没]能|无法|尚?未|还没有?"
 )
 
 
@@ -56,6 +63,8 @@ def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterato
 
 
 def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, Deed]:
+    if not _ANY_PAST.search(lowered):
+        return {}
     verbs = {word.start: word for word in words if word.negation is None and word.term not in _TALKING}
     found: dict[int, Deed] = {}
     for pattern, sureness in ((_OWN, 1.0), (_PASSIVE, 0.6), (_BARE, 0.4 if is_item else 0.7), (_PLAIN_PASSIVE, 0.25)):

@@ -20,7 +20,8 @@ _TITLE = "老师|医生|先生|女士|经理|主任|师傅|教授|律师|同学|
 # 王医生, the 李明 of 负责人是李明, 朝阳区, 招商银行
 _CHINESE = re.compile(
     rf"{_SURNAME}[{HAN}]{{0,2}}?(?={_TITLE})|(?<=[是为由:、和与给]){_SURNAME}[{HAN}]{{1,2}}(?=负责|[。，、()和 ]|$)"
-    rf"|(?<=[在是到从于为往至的:、 ])[{HAN}]{{2,4}}?(?:[市省县区]|银行|医院|大学|酒店|大厦|机场|广场|公园|快递|[东西南北]站)"
+    rf"|(?<=[在是到从于为往至的:、 ])[{HAN}]{{2,4}}?"
+    r"(?:[市省县区]|银行|医院|大学|酒店|大厦|机场|广场|公园|快递|[东西南北]站)"
 )
 _OPENING = re.compile(r"(?:^|[:;.!?|(—-])[\W_]{0,8}$")
 _FILLER = GENERAL | terms("etc, ok, id, ai, api, faq, url, sms, app, web, internet, mr, mrs, ms, dr, tip")
@@ -39,6 +40,8 @@ def find_names(text: str) -> Iterator[Value]:
         start, end = found.span()
         if not _OPENING.search(text, max(0, start - 9), start):
             yield from _name(text, start, end, "proper")
+        elif (verb := found[0].partition(" ")[0]).endswith("ed") and " " in found[0]:
+            yield from _name(text, start + len(verb) + 1, end, "proper")
         elif " " in found[0] or not found[0][1:].islower() or text.endswith(": ", 0, start):
             yield from _name(text, start, end, "opening")
 

@@ -83,9 +83,11 @@ class Setback(NamedTuple):
 _SETBACK = re.compile(
     r"""(?:exit(?:ed with)?[ _]?(?:code|status)?|return_?code)["':= ]{1,4}-?[1-9][0-9]{0,2}\b"""
     r"""|^(?:build failed|fatal:|error(?:\[\w{1,6}\]| ts[0-9]{1,5})?:|npm err|traceback \(|http/[0-9.]{1,3} [45])"""
-    r"""|(?P<some>(?<![0-9.])[1-9][0-9]{0,5} (?:\w{1,9} )?(?:failed|failing|failures?|errors?)\b|^(?:--- )?fail(?:ed)?\b"""
+    r"""|(?P<some>(?<![0-9.])[1-9][0-9]{0,5} (?:\w{1,9} )?(?:failed|failing|failures?|errors?)\b"""
+    r"""|^(?:--- )?fail(?:ed)?\b"""
     r"""|(?:failed|failures|errors|失败)(?:_?count|数)?["']?[:=] ?(?:[1-9]|\[\s{0,20}[^\]\s])"""
-    r"""|(?:status|state|conclusion|result)["']?[:=] ?["']?(?:fail|error|bounced|rejected)|(?:ok|success)["']?: ?false"""
+    r"""|(?:status|state|conclusion|result)["']?[:=] ?["']?(?:fail|error|bounced|rejected)"""
+    r"""|(?:ok|success)["']?: ?false"""
     r"""|crashloopbackoff|imagepullbackoff)""",
     re.MULTILINE,
 )

@@ -37,7 +37,6 @@ _NAME = re.compile(rf"(?:utc|gmt) ?([+-][0-9]{{1,2}})|(?<![a-z])({'|'.join(_NAME
 _REGION = re.compile(r"(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Z][A-Za-z_]{2,30}")
 # What follows the minutes of "07:00:00Z" or "09:00+02:00".
 _STAMPED = re.compile(r"(?:(z)|([+-][01][0-9]):?([03]0))$")
-ANY_ZONE = re.compile(r"local|your time|time ?zone|[a-z] time\b|当地|时区|时间")
 
 
 def zone_named(lowered: str) -> tuple[float, ...]:

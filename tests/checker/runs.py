@@ -3,6 +3,8 @@
 import json
 
 from otel_evidence._checker import check_answer
+from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.sources import gather
 from otel_evidence._model import Event, Kind
 from otel_evidence._model.assembly import assemble
 
@@ -27,6 +29,12 @@ def final(text, **fields):
 
 def judge(*parts, threshold=None, **about):
     return check_answer(assemble("r", [event for part in parts for event in part], **about), threshold=threshold)
+
+
+def evidence_of(*parts):
+    run = assemble("r", [event for part in parts for event in part])
+    observed = [at for at, event in enumerate(run.events) if event.kind is Kind.OBSERVATION]
+    return Evidence(list(gather(run, len(run.events), observed)))
 
 
 def codes(verdict):

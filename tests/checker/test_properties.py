@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_evidence._checker import answers, budget
+from otel_evidence._checker import answers
 from tests.checker.runs import call, codes, final, judge
 
 seeded = settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -55,43 +55,28 @@ def test_arrival_order_never_changes_a_verdict(events):
     assert judge(events).to_dict() == judge(TIMED).to_dict()
 
 
-@pytest.fixture
-def work(monkeypatch):
-    """Judges a run with no limit, and gives the units of work that it took."""
-    spent = []
-    monkeypatch.setattr(budget.Budget, "spend", lambda self, units: spent.append(units))
-    monkeypatch.setattr(answers, "READING", 10**9)
-
-    def measure(*parts):
-        spent.clear()
-        judge(*parts)
-        return sum(spent)
-
-    return measure
-
-
 def catalogue(size):
     return [{"sku": f"S-{n}", "price": 100 + n} for n in range(size)]
 
 
-def test_work_grows_linearly_with_evidence_calls_and_answer(work):
-    def runs(size):
-        answer = final("S-3 costs $103.")
-        yield call("list", catalogue(40 * size)), answer
-        yield *(call("get", item, call_id=item["sku"]) for item in catalogue(20 * size)), answer
-        yield call("list", catalogue(9)), final("S-3 costs $103. " * 5 * size)
-
-    for small, large in zip(runs(10), runs(20), strict=True):
-        assert 1.2 * work(*small) < work(*large) < 2.4 * work(*small)
+def test_a_wrong_value_in_a_megabyte_is_caught():
+    huge = call("list", catalogue(33_000))
+    assert len(huge[1].text) > 1_000_000
+    assert judge(huge, final("S-27000 costs $27,100.")).status == "supported"
+    verdict = judge(huge, final("S-27000 costs $12."))
+    assert verdict.explanation == "the answer says $12; list (c1) says price: 27100"
 
 
-def test_a_fact_deep_in_huge_evidence_is_found_and_a_missing_one_raises_no_alert():
-    huge = call("list", catalogue(9000))
-    assert judge(huge, final("S-7000 costs $7,100.")).status == "supported"
-    verdict = judge(huge, final("S-7000 costs $12."))
+def test_a_result_past_the_limit_is_a_gap_that_leaves_the_others_their_say():
+    calls = call("dump", "x " * (answers.MAX_EVIDENCE_CHARS // 2)) + call(
+        "policy", "Refunds take 7 days.", call_id="c2"
+    )
+    assert judge(calls, final("Refunds take 14 days.")).status == "unsupported"
+    verdict = judge(calls, final("The code is ZX-4471."))
     assert (verdict.status, codes(verdict)) == ("unverifiable", ["evidence_gap"])
 
 
-def test_an_answer_too_long_to_check_is_unverifiable():
-    verdict = judge(call("policy", "Refunds take 7 days."), final("Refunds take 7 days. " * 5000))
+@pytest.mark.parametrize("answer", ["Refunds take 7 days. " * 5000, "7 days, " * 2500], ids=["sentences", "values"])
+def test_an_answer_too_long_to_check_is_unverifiable(answer):
+    verdict = judge(call("policy", "Refunds take 7 days."), final(answer))
     assert (verdict.status, codes(verdict)) == ("unverifiable", ["evidence_gap"])

@@ -73,7 +73,15 @@ def test_a_span_and_a_verdict_share_one_search():
     assert search(text, Privacy()).redacted.text == shown
 
 
-@pytest.mark.parametrize(("said", "status"), [("4111 1111 1111 1111", "supported"), ("4111111111111111", "supported")])
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("4111 1111 1111 1111", "supported"),
+        ("4111111111111111", "supported"),
+        ("4111-1111-1111-1111", "supported"),
+        ("4012 8888 8888 1881", "unsupported"),
+    ],
+)
 def test_a_check_of_the_exported_text_agrees_with_the_processor(said, status):
     traced = Traced()
     with ev.run("Which card do I use?", session="ann@shop.test"):

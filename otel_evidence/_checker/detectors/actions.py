@@ -10,7 +10,7 @@ from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, Deed, find_deeds, find_denials
+from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed, find_denials
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, terms
@@ -23,7 +23,7 @@ _UNDONE = Code.UNPERFORMED_ACTION
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
-    deeds = list(find_deeds(statement.lowered, statement.words, is_item=statement.is_item))
+    deeds = case.deeds
     for deed, following in zip(deeds, [*deeds[1:], None], strict=False):
         start, end = statement.clauses[statement.clause_at(deed.start)]
         is_asked = statement.lowered[start:end].rstrip().endswith("?")
@@ -41,7 +41,8 @@ def denials(case: Case) -> Iterator[Proposal]:
             for call in case.evidence.sources
             if call.origin in _CALLS and verb.term in call.name_tokens and call.may_write
         ]
-        if calls and not any(call.has_failed or call.setback for call in calls):
+        codes = _codes(case, 0, len(case.statement.text))
+        if calls and _share(calls[-1], codes) and not any(call.has_failed or call.setback for call in calls):
             fact = case.evidence.fact_at(calls[-1], 1)
             start, end = case.statement.clauses[case.statement.clause_at(verb.start)]
             objects = sorted({w.term for w in case.statement.words if start <= w.start < end} - GENERAL)
@@ -111,7 +112,14 @@ def _of_call(
     is_named, share = _names(deed, call), _share(call, objects)
     yield Proposal("action.done", facts=(case.evidence.fact_at(call, len(call.document.text) // 8),))
     shapes = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
-    if codes and not _share(call, codes) and shapes.intersection(map(shape_of, codes)) and deed.verb not in ANY_CHANGE:
+    if (
+        codes
+        and not _share(call, codes)
+        and shapes.intersection(map(shape_of, codes))
+        and deed.verb not in ANY_CHANGE
+        and is_named
+        and deed.sureness > 0.5
+    ):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
     elif not is_named or share < 1:
         # A call whose own verb the answer has used for another deed is unlikely to have done this one too.
@@ -139,7 +147,8 @@ def _names(deed: Deed, call: Source) -> bool:
     verbs = {deed.verb, *related(deed.verb)}
     if verbs & call.verbs:
         return True
-    return len(call.text) < 400 and call.origin is Origin.RESULT and any(map(call.document.has, verbs))
+    is_report = len(call.text) < 400 and call.origin is Origin.RESULT and any(map(call.document.has, verbs))
+    return is_report and (bool(call.name_tokens & WRITING) or not says("permission", call.document.lowered))
 
 
 def _can_do(deed: Deed, call: Source) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.arithmetic import total_of
-from otel_evidence._checker.derivation import is_count
+from otel_evidence._checker.derivation import is_count, is_in_a_field
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.tables import Cell, Table, tables_of
@@ -30,11 +30,22 @@ def counts(case: Case) -> Iterator[Proposal]:
         value, match = alignment.value, alignment.match
         is_stated = match is not None and (match.attribute > 0 or match.fit > 1.2 or value.number > 12)
         listed = statement.items or _enumerated(statement.lowered[value.end :])
-        if counted == [value] and listed > 1 and value.number != listed and value.number <= 20:
+        if (
+            counted == [value]
+            and listed > 1
+            and value.number != listed
+            and 1 < value.number <= 20
+            and statement.text[value.end : value.end + 1] != "-"
+            and ":" in statement.text[value.end :]
+        ):
             traits = {"stated": is_stated, "more": value.number > listed, "inline": not statement.items}
             yield Proposal("count.not_as_listed", 1.0, Code.VALUE_MISMATCH, value.start, value.end, traits=traits)
         derived = case.derivations.get(value)
-        if is_stated or (derived and (derived.chance < 0.1 or derived.method == "count")):
+        if (
+            is_stated
+            or is_in_a_field(alignment, statement)
+            or (derived and (derived.chance < 0.1 or derived.method == "count"))
+        ):
             continue
         tables = tables_of(case.found, case.evidence) if value in counted or not alignment.matches else []
         if value in counted and value.number <= 20:

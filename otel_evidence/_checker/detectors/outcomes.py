@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
@@ -11,6 +12,8 @@ from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _TESTS = terms("test, spec, suite, build, lint, check, ci, pipeline, job, compile, 测试, 用例, 构建, 编译")
+_STATUS = terms("status, state, phase")
+_VERDICTS = terms("succeed, green, clean, healthy")
 _RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc, cargo, mvn, gradle, make, pass")
 
 
@@ -26,8 +29,12 @@ def detect(case: Case) -> Iterator[Proposal]:
         if (
             fruitless
             and not is_success
-            and (says("failure", clause) or says("nothing", clause) or _is_reason(mine, fruitless))
-        ):
+            and (
+                says("failure", clause)
+                or says("nothing", clause)
+                or (_is_reason(mine, fruitless) and (has_negation(clause) or not says("permission", clause)))
+            )
+        ) or ("refusal" in acts(statement, start) and not says("breakdown", clause)):
             reports += 1
         elif says("hypothetical", clause) or statement.lowered.rstrip().endswith("?"):
             continue
@@ -39,11 +46,6 @@ def detect(case: Case) -> Iterator[Proposal]:
             and not any(map(_tells_of_failure, case.found.nearest(30)))
         ):
             yield Proposal("outcome.no_such_failure", 1 + (not evidence.results), Code.UNSUPPORTED_CLAIM, start, end)
-        elif evidence.has_results and not fruitless and says("not found", clause):
-            wanted = mine - GENERAL
-            share = sum(map(evidence.results[-1].document.has, wanted)) / len(wanted) if wanted else 1.0
-            if share > 0.6:
-                yield Proposal("outcome.denies_result", share, Code.CONTRADICTION, start, end)
         elif fruitless and not evidence.has_results and says("found", clause):
             yield Proposal("outcome.nothing_found", 1.0, Code.CONTRADICTION, start, end)
         if says("finished", clause) and not has_negation(clause) and not says("unfinished", statement.lowered):
@@ -56,19 +58,16 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
     clause = statement.lowered[start:end]
     is_of_tests = bool(mine & _TESTS) or says("passed", clause)
     calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
-    fits = [
-        (len(_about(source, case) & mine - GENERAL) + (bool(is_of_tests) and _runs_tests(source)), source.index)
-        for source in calls
-    ]
-    if not calls or not max(fits)[0]:
+    fits = {source: len(_about(source, case) & mine) + (bool(is_of_tests) and _runs_tests(source)) for source in calls}
+    if not any(fits.values()):
         if mine & _TESTS:
             yield Proposal("outcome.no_run", 1.0, Code.UNSUPPORTED_CLAIM, start, end)
         return
-    source = max(zip(fits, calls, strict=True), key=lambda pair: (pair[0][0] >= max(fits)[0], pair[0][1]))[1]
+    source = max(calls, key=lambda source: (fits[source], source.index))
     setback = source.setback
     if source.origin is Origin.ERROR or setback:
         fact = case.evidence.fact_at(source, setback.start if setback else 0)
-        picked = mine - GENERAL - _RUNNERS
+        picked = mine - GENERAL - _RUNNERS - source.name_tokens - _VERDICTS
         if (
             setback
             and setback.is_partial
@@ -106,17 +105,17 @@ def _of_completion(case: Case, start: int, end: int) -> Iterator[Proposal]:
         for f in case.found.nearest(30)
         if f.source.origin is Origin.RESULT and not f.is_prose and f.reading.key_tokens & _STATUS
     ]
-    if states and says("unfinished", states[0].reading.lowered):
+    is_done = says("completed", case.statement.lowered[start:end])
+    is_changed = not is_done and any(deed.sureness > 0.3 for deed in case.deeds)  # a waiting order can be updated
+    if states and not is_changed and says("unfinished", states[0].reading.lowered):
         fact = states[0]
         yield Proposal("outcome.unfinished", 1.0, Code.CONTRADICTION, start, end, (fact,), fact.shown())
 
 
-_STATUS = terms("status, state, phase")
-
-
 def _about(source: Source, case: Case) -> set[str]:
-    named = set(case.found.anchors.among(source.name_tokens | source.subject_tokens))
-    return named | {term for term in case.found.anchors.words if len(source.text) < 3000 and source.document.has(term)}
+    anchors = case.found.anchors
+    told = {term for term in anchors.words if len(source.text) < 3000 and source.document.has(term)}
+    return set(anchors.among(source.name_tokens)) | told.union(anchors.among(source.subject_tokens)) - GENERAL
 
 
 def _runs_tests(source: Source) -> bool:

@@ -1,11 +1,24 @@
 """Every detector, in one list."""
 
-from otel_evidence._checker.detectors import actions, cited, comparisons, labels, outcomes, polarity, values, wording
+from otel_evidence._checker.detectors import (
+    actions,
+    cited,
+    comparisons,
+    outcomes,
+    polarity,
+    staleness,
+    states,
+    swaps,
+    values,
+    wording,
+)
 from otel_evidence._checker.proposals import Case, Detected, Detector
 
 DETECTORS: tuple[Detector, ...] = (
     values.detect,
-    labels.detect,
+    swaps.detect,
+    states.detect,
+    staleness.detect,
     wording.measures,
     wording.detect,
     polarity.flags,

@@ -10,7 +10,6 @@ from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import MEANS
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort
@@ -74,10 +73,13 @@ def detect(case: Case) -> Iterator[Proposal]:
     whole = {word.term for word in statement.words if len(word.term) > 1}
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
+    deeds = {deed.verb for deed in case.deeds}  # those are for the calls to bear out, in whatever words
     for start, end in statement.clauses:
         words = [word for word in statement.words if start <= word.start < end and len(word.term) > 1]
         if words:
-            traits = _traits(words, case, reached, texts)
+            traits = _traits(words, case, reached, texts, deeds)
+            if not traits["any_new"] and says("attribution", statement.lowered[start:end]):
+                continue
             if traits["any_new"] or traits["only_the_users"]:
                 yield Proposal(
                     "words.unexplained", traits.pop("new_share"), Code.UNSUPPORTED_CLAIM, start, end, traits=traits
@@ -95,11 +97,11 @@ def detect(case: Case) -> Iterator[Proposal]:
 
 
 def _traits(
-    words: Sequence[Word], case: Case, reached: dict[Fact, set[str]], texts: list[set[str]]
+    words: Sequence[Word], case: Case, reached: dict[Fact, set[str]], texts: list[set[str]], deeds: set[str]
 ) -> dict[str, float]:
     evidence = case.evidence
     every = dict.fromkeys(word.term for word in words)
-    particular = {term for term in every if term not in GENERAL and term not in MEANS}
+    particular = {term for term in every if term not in GENERAL and term not in deeds}
     lacking = [term for term in every if not evidence.origins(term)]
     new = particular.intersection(lacking)
     asked = {term for term in particular - new if not evidence.origins(term) & _TOLD}
