@@ -33,7 +33,7 @@ backends: backends-install
 
 backends-install: .venv-backends/.backends .venv-phoenix/.server
 
-# Needs Go, Java, Maven, Node and apt-get. Servers are built or unpacked in ~/.cache/otel-evidence.
+# Needs micromamba, Hugging Face, Go, Java, Maven, Node and apt-get. Servers are built or unpacked in ~/.cache/otel-evidence.
 e2e: $(VENV)/.test
 	$(BIN)/python -m pytest tests/e2e
 

@@ -155,3 +155,10 @@ def test_a_guard_around_an_agent_that_takes_the_conversation(traced, guard):
 
     assert guard(generate, fallback="Sorry!") == "Sorry!"
     assert (traced.verdict.answer, traced.alerts) == ("Sorry!", [])
+
+
+def test_a_blocked_draft_is_no_gap_that_would_excuse_a_later_fault(traced):
+    with ev.run():
+        ev.observe(POLICY, source="policy")
+        ev.final(ev.guard(Model(WRONG, RIGHT)) + " Your voucher code is ZX-9921.")
+    assert [finding.code for finding in traced.verdict.findings] == ["unsupported_claim"]

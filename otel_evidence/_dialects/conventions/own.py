@@ -47,7 +47,7 @@ def events_of(span: Span) -> tuple[list[Event], list[str]]:
     """A span's events, and the gaps that belong to none of them."""
     kind = kind_of(span)
     if kind is None:
-        return [], [_DROPPED]
+        return [], [] if names.KIND in span.attributes else [_DROPPED]  # a blocked draft is no event, and no loss
     text, gap = _content(span)
     span_id = span.span_id
     if kind in (names.RUN_KIND, Kind.STOP):
