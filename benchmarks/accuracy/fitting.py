@@ -27,10 +27,10 @@ MISSED_CASE = 3.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
 RULE_PRIOR = 6.0
 RARE_RULES = (
-    "citation.wrong", "direction.conflict", "order.conflict", "outcome.failed", "outcome.no_run",
-    "outcome.nothing_found",
-    "outcome.no_such_failure", "outcome.denies_action", "time.replaced", "unit.other_currency", "unit.other_zone",
-    "action.no_lookup", "action.other_code", "count.not_as_listed", "address.other_name", "user.overruled", "outcome.unfinished", "state.denied",
+    "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
+    "direction.conflict", "order.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_run",
+    "outcome.no_such_failure", "outcome.nothing_found", "outcome.unfinished", "state.denied", "time.replaced",
+    "unit.other_currency", "unit.other_zone", "user.overruled",
 )  # fmt: skip
 POWER = 2.0
 #: How often an answer is wrong for a reason that no detector sees.

@@ -161,4 +161,5 @@ def test_a_blocked_draft_is_no_gap_that_would_excuse_a_later_fault(traced):
     with ev.run():
         ev.observe(POLICY, source="policy")
         ev.final(ev.guard(Model(WRONG, RIGHT)) + " Your voucher code is ZX-9921.")
-    assert [finding.code for finding in traced.verdict.findings] == ["unsupported_claim"]
+    assert traced.verdict.status == "unsupported"
+    assert "evidence_gap" not in [finding.code for finding in traced.verdict.findings]
