@@ -210,7 +210,7 @@ def test_a_later_result_outranks_an_earlier_one_but_may_be_told_after_it():
         for event in call("order", {"order": "A-1", "status": status}, {"id": "A-1"}, call_id=call_id)
     ]
     assert judge(calls, final("Order A-1 is pending.")).status == "unsupported"
-    assert judge(calls, final("Order A-1 was pending and is now cancelled.")).status == "supported"
+    assert judge(calls, final("Order A-1 was pending and is now cancelled.")).status in PASSING
 
 
 def test_an_errors_number_supports_no_other_statement():

@@ -101,7 +101,10 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
             "told_as_passive": bool(told) and deed.sureness < 1,
         }
         yield Proposal(
-            "action.other_call" if evidence.writes else "action.no_call", deed.sureness, _UNDONE, traits=traits
+            "action.other_call" if any(call.verbs & WRITING for call in evidence.writes) else "action.no_call",
+            deed.sureness,
+            _UNDONE,
+            traits=traits,
         )
 
 
