@@ -125,8 +125,8 @@ def test_a_read_only_copy_is_read_with_its_log(path, suffixes, folder_mode):
         for suffix in suffixes:
             Path(shutil.copy(f"{path}{suffix}", folder)).chmod(0o444)
         Path(folder).chmod(folder_mode)
-        code = (
-            "import os, sys\nfrom otel_evidence._store import Store, is_store\n"
+        code = (  # pathlib loads urllib late, when this user may no longer read Python's own folder
+            "import os, sys, urllib.parse\nfrom otel_evidence._store import Store, is_store\n"
             "os.getuid() or os.setuid(65534)  # modes do not bind root\n"
             "print(is_store(sys.argv[1]), len(list(Store(sys.argv[1]).verdicts())))"
         )
