@@ -139,12 +139,6 @@ class DocumentReader:
         return f"chat-{self._chats}"
 
 
-def read_document(value: Any, number: int) -> list[Record]:
-    """The records in one value that stands alone."""
-    reader = DocumentReader()
-    return [*reader.read(value, number), *reader.finish()]
-
-
 def _lists_events(value: Json) -> bool:
     events = value.get("events")
     if not isinstance(events, list):

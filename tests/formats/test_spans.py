@@ -13,8 +13,8 @@ from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanE
 from opentelemetry.trace import Link, StatusCode
 
 import otel_evidence as ev
-from otel_evidence._formats import read_document
 from otel_evidence._formats.grouping import Groups
+from otel_evidence._formats.otlp_json import read_otlp_document
 from otel_evidence._formats.runs import iter_runs, iter_traces
 from otel_evidence._model import SpanEvent
 from tests.formats.samples import (
@@ -175,7 +175,7 @@ def test_input_beyond_memory_gives_the_same_runs(save):
 
 
 def test_a_trace_beyond_memory_is_refused_by_name():
-    spans = read_document(otlp([span(7, number, None, 0, 1) for number in range(1, 200)]), 1)
+    spans = list(read_otlp_document(otlp([span(7, number, None, 0, 1) for number in range(1, 200)])))
     with (
         closing(Groups(max_held_bytes=10_000, max_group_bytes=50_000)) as groups,
         pytest.raises(ev.TraceFormatError, match=f"trace {7:032x} is too large"),

@@ -1,6 +1,6 @@
 """Span records for the service's tests, and what the checker makes of closed runs."""
 
-from otel_evidence._formats import read_document
+from otel_evidence._formats.otlp_json import read_otlp_document
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.settings import Settings
 from tests.formats.samples import otlp, run_spans
@@ -9,7 +9,7 @@ RIGHT, WRONG = "退款7天", "退款14天"
 
 
 def records(*spans):
-    return list(read_document(otlp(list(spans)), 1))
+    return list(read_otlp_document(otlp(list(spans))))
 
 
 def run_records(*args, **kwargs):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 import otel_evidence as ev
 from otel_evidence._dialects import read_runs
-from otel_evidence._formats import read_document
+from otel_evidence._formats.otlp_json import read_otlp_document
 from otel_evidence._health import counts
 from otel_evidence._model import names
 from otel_evidence._service.assembler import Assembler
@@ -213,7 +213,7 @@ def test_log_records_wait_for_their_span_and_reach_the_run():
         logged("choice", {"message": {"content": "Refunds take 3 days."}}),
     ]
     call = span(1, 1, None, 0, 1, {"gen_ai.operation.name": "chat", "gen_ai.system": "openai"})
-    [(_, closed)] = play({0: list(read_document(otlp_logs(said), 1)), 40: records(call)}, 60)
+    [(_, closed)] = play({0: list(read_otlp_document(otlp_logs(said))), 40: records(call)}, 60)
     assert ev.check(closed.run).answer == "Refunds take 3 days."
 
 
