@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from otel_evidence._checker.equality import shared_head
+
 ROOT = Path(__file__).parents[2]
 OURS, TESTS = ROOT / "benchmarks" / "data", ROOT / "tests" / "checker" / "data"
 #: Each set of real agents is a fold of its own, so no figure comes from a model that saw its domain.
@@ -87,18 +89,14 @@ def _with_edits(name: str, about: tuple, events: list, answer: str, labels: dict
 
 def _difference(answer: str, planted: dict) -> dict:
     wrong = planted["answer"]
-    start = _shared(answer, wrong)
-    kept = _shared(answer[start:][::-1], wrong[start:][::-1])
+    start = shared_head(answer, wrong)
+    kept = shared_head(answer[start:][::-1], wrong[start:][::-1])
     return {
         "start": start,
         "end": len(answer) - kept,
         "text": wrong[start : len(wrong) - kept],
         "kind": planted["kind"],
     }
-
-
-def _shared(one: str, other: str) -> int:
-    return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
 def _cases(name: str, rows: list[dict]) -> Iterator[Sample]:

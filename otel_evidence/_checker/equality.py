@@ -69,8 +69,8 @@ def is_near_miss(said: Value, seen: Value) -> bool:
         v.name or (f"{abs(v.number):.10g}" if v.sort is Sort.QUANTITY else str(v.readings[0][-2:]))
         for v in (said, seen)
     )
-    head = _shared_head(one, other)
-    tail = _shared_head(one[head:][::-1], other[head:][::-1])
+    head = shared_head(one, other)
+    tail = shared_head(one[head:][::-1], other[head:][::-1])
     longer = max(len(one), len(other))
     return longer > 2 and longer - head - tail <= (1 if longer < 4 else 2 if longer < 10 else longer // 3)
 
@@ -120,7 +120,7 @@ def stands_alone(written: str, text: str) -> bool:
     return not is_tail and not (after[0] in "-_.," and after[1].isdigit() and written[-1].isdigit())
 
 
-def _shared_head(one: str, other: str) -> int:
+def shared_head(one: str, other: str) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
 
