@@ -1,6 +1,7 @@
 """Takes secrets out of text, attributes and verdicts."""
 
 from otel_evidence._redaction.attributes import is_harmless, redact_attributes
+from otel_evidence._redaction.guessing import with_named_addresses
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.policy import Content, Privacy, strictest
 from otel_evidence._redaction.texts import encodable, redact_text, span_text
@@ -17,4 +18,5 @@ __all__ = [
     "redact_verdict",
     "span_text",
     "strictest",
+    "with_named_addresses",
 ]

@@ -41,7 +41,7 @@ _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 _AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format|[\r\n]")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
-_NUMBER_LEAD = regex(r"[#*`/ ]{0,4}")
+_NUMBER_LEAD = regex(r"[#*`/ ]{0,4}(?:\((?!\+?\d{1,5}\)))?")
 
 
 def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> list[Secret]:

@@ -105,7 +105,7 @@ class Secrets:
         text = search.view.text
         outline, squeezed = personal.outline_of(text.encode("ascii", "replace")) if self._numbers else ("", b"")
         for start, end in personal.long_numbers(outline) if b"0000000" in squeezed else ():
-            start -= start > 0 and text[start - 1] in "+("
+            start -= text.endswith("+", 0, start) or (text.endswith("(", 0, start) and ")" in text[start:end])
             if start not in starts and (number := personal.number(text, start, end, Basis.FORM)).value in self._numbers:
                 yield number
 

@@ -320,6 +320,7 @@ PERSONAL = [
     "- **Phone:** «415555¦0132»\n<tel>«415555¦0133»</tel>",
     "phone: «415555¦0132». We rang «415 555 ¦0132» twice.",
     "GET /cards/«411111111111¦1111»; SSN#«00101¦0001»; «5500\xa00000\xa00000\xa0¦0004»; «219\u201109\u2011¦9999»",
+    "Library\n\t«(510) 208-¦4832»https://library.test/ and your phone («555-123-¦2002») is on",
     "Send the order to «415-555-¦0132».",
 ]
 ROWS = FIELDS + RECORDS + TABLES + COMMANDS + PERSONAL + HARMLESS
