@@ -1,5 +1,6 @@
 """Spans and chat messages become runs, whichever convention they follow."""
 
+from otel_evidence._dialects.copies import is_blank
 from otel_evidence._dialects.endings import Progress, closes_run, closing_span_of, may_end_run, progress_of
 from otel_evidence._dialects.memory import RunMemory
 from otel_evidence._dialects.reading import is_chat_message, judged_run_ids, read_chat, read_runs
@@ -12,6 +13,7 @@ __all__ = [
     "RunMemory",
     "closes_run",
     "closing_span_of",
+    "is_blank",
     "is_chat_message",
     "is_marked",
     "is_tool",

@@ -12,6 +12,14 @@ _ROUNDING_NS = 1_000_000
 _CALLBACK_NS = 100_000_000
 
 
+def is_blank(run: Run) -> bool:
+    """Whether a tracer recorded a model's answer and none of the content.
+
+    Another tracer's copy may have it, so such a run waits a little, and is admitted after those that end with it.
+    """
+    return run.answer_call is not None and not any(event.text for event in run.events)
+
+
 @dataclass(slots=True)
 class _Answer:
     call: ModelCall

@@ -10,7 +10,7 @@ from otel_evidence._dialects.calls import ToolCall, events_of, read_calls
 from otel_evidence._dialects.cast import Cast, cast_of
 from otel_evidence._dialects.conventions import own
 from otel_evidence._dialects.conventions.dialect import Role
-from otel_evidence._dialects.copies import RecentAnswers
+from otel_evidence._dialects.copies import RecentAnswers, is_blank
 from otel_evidence._dialects.decorated import with_history_apart
 from otel_evidence._dialects.finals import about_answer, with_finals
 from otel_evidence._dialects.groups import Group, group_spans
@@ -50,11 +50,13 @@ def read_trace(spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], 
             group.session = group.session or session_of((*above, *inside)) or session_of(inside, or_generated=True)
             readings.append(reading := _read(group, below.pop(group, []), prompt_evidence))
             below[group.outer].append(reading)
-    # A tracer that works by callbacks leaves the client's span beside its own, where it would be a run too.
-    answers = RecentAnswers()
-    judged = sorted((reading for reading in readings if reading.judged), key=lambda reading: not reading.group.bounded)
-    runs = [r.run for r in judged if not answers.is_copy(r.run) or r.group.bounded]
-    return sorted(runs, key=lambda run: run.end_ns or 0)
+    judged = [reading for reading in readings if reading.judged]
+    if len(judged) > 1:
+        # A tracer that works by callbacks leaves the client's span beside its own, where it would be a run too.
+        answers = RecentAnswers()
+        judged.sort(key=lambda reading: (is_blank(reading.run), not reading.group.bounded))
+        judged = [r for r in judged if not answers.is_copy(r.run) or (r.group.bounded and not is_blank(r.run))]
+    return sorted((reading.run for reading in judged), key=lambda run: run.end_ns or 0)
 
 
 def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Reading:

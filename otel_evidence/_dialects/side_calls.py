@@ -2,7 +2,8 @@
 
 A title, a label, a route or a rewritten query is known by three things: it has the form of one, it brings no figure of
 its own, and it does not follow from a tool's result. It then takes one more sign: the instruction sets that task or
-lists the reply among its choices, or another call in the run gave a reply in sentences.
+lists the reply among its choices, or another call in the run gave a reply in sentences. A summary, a note or a reasoned
+grade is in sentences itself, and is known by its task and by speaking of the user instead of to them.
 """
 
 import re
@@ -22,6 +23,16 @@ _MAY_BE_LABEL = "the reply may be a title or a label, not an answer; if it is, u
 # "billing_question" or "SEARCH_WEB". Not "A_123".
 _IDENTIFIER = re.compile(r"[A-Za-z]{1,30}(?:_[A-Za-z]{1,30}){1,5}")
 _SEPARATOR = r"(?:[,|/、，;；]|\s(?:or|oder|ou|o|of|или|lub|veya|atau|hoặc)\s|或者?|または|还是)"
+# The start of "The user asked ..." or "This request is about ...". Not "The user manual says ...".
+_OF_THE_USER = re.compile(
+    r"(?:\w{1,12}[.:,] |In th(?:e|is) \w{1,12}, )?"
+    r"(?:(?:the |a )?(?:user|human|assistant)(?:'s (?:name|intent|question|message|request|query))?"
+    r"|th(?:e|is) (?:conversation|question|query|message|request|response|document))"
+    r" (?:\w{1,20}ed|is|was|has|does|asks|wants|needs|prefers|likes|lives|says|said|seems|would|and the)\b"
+    r"|用户(?:询问|咨询|想|希望|需要|要求|表示|提到|喜欢|的?(?:问题|意图))|(?:der nutzer|l'utilisateur|el usuario) ",
+    re.IGNORECASE,
+)
+_TO_THE_USER = re.compile(r"\b(?:your?|du|vous|usted)\b|[你您]", re.IGNORECASE)
 _QUOTES = r"[\s\"'`*“”«»「」\[\]()]{0,4}"
 
 
@@ -45,13 +56,13 @@ def label_gap(model: Step) -> str | None:
     """For a run with no tools: the gap to give it if its reply could as well be a label as a terse answer."""
     call = Reply(model)
     is_bare = call.form is Form.FIELDS or (call.form is Form.LABEL and call.word_count <= 3)
-    is_for_the_application = (
+    may_be_label = (
         is_bare
         and len(call.system) + len(call.said) < _MAX_CHAT_CHARS
         and bool(call.system)
         and not (side_tasks.asks_to_answer(call.system) or call.has_own_figure(call.system))
     )
-    return _MAY_BE_LABEL if is_for_the_application or _restates_in_few_words(call) else None
+    return _MAY_BE_LABEL if may_be_label or _restates_in_few_words(call) else None
 
 
 def is_hidden_by(earlier: Step, last: Step, calls_ns: Sequence[int]) -> bool:
@@ -80,12 +91,10 @@ def _is_side_call(call: Reply, *, after_tools: bool) -> bool:
     """Whether a call is one on its own showing."""
     if call.form is Form.OTHER:
         return call.step.span.error is not None and Task.TITLE in call.tasks and not call.follows_results
-    if (call.form is Form.SENTENCES and not call.is_one_short_line) or call.follows_results:
+    if call.follows_results:
         return False
     if call.form is Form.SENTENCES:
-        # A title or a query may end with a full stop, but it is made of the user's words.
-        is_restated = call.share_in(call.said) > 0.5 and not call.has_own_figure()
-        return is_restated and side_tasks.opens_with(call.system or call.said, Task.TITLE, Task.QUERY)
+        return _is_side_call_in_sentences(call, after_tools=after_tools)
     if call.fields and all(map(side_tasks.is_label_name, call.fields)) and (call.tasks or not after_tools):
         return True
     if call.has_own_figure():
@@ -104,12 +113,28 @@ def _is_side_call(call: Reply, *, after_tools: bool) -> bool:
     return call.follows_reply or (not after_tools and (is_title or _is_a_choice(call)))
 
 
+def _is_side_call_in_sentences(call: Reply, *, after_tools: bool) -> bool:
+    if not after_tools and _is_for_the_application(call):
+        return True
+    # A title or a query may end with a full stop, but it is made of the user's words.
+    is_restated = call.is_one_short_line and call.share_in(call.said) > 0.5 and not call.has_own_figure()
+    return is_restated and side_tasks.opens_with(call.system or call.said, Task.TITLE, Task.QUERY)
+
+
+def _is_for_the_application(call: Reply) -> bool:
+    """Whether sentences are notes on the user, or a passage that was made up for a search."""
+    is_of_the_user = _OF_THE_USER.match(call.lines[0]) and not _TO_THE_USER.search(call.text)
+    return bool(is_of_the_user and call.tasks) or side_tasks.asks_to_make_up(call.system)
+
+
 def _is_beside(call: Reply, answer: Reply, calls_ns: Sequence[int]) -> bool:
     """Whether a call is one, given an earlier call in its run that may have answered."""
     if not (answer.form is Form.SENTENCES or answer.follows_results or answer.has_own_figure()):
         return False
     if call.form is Form.SENTENCES:
-        return not call.tasks.isdisjoint((Task.TITLE, Task.SUMMARY)) and call.was_shown(answer.text)
+        if call.was_shown(answer.text) and not call.tasks.isdisjoint((Task.TITLE, Task.SUMMARY, Task.NOTES)):
+            return True
+        return answer.follows_results and not call.follows_results and _is_for_the_application(call)
     if _has_call_between(answer, call, calls_ns) or (call.follows_results and not call.tasks):
         return False  # the earlier reply was a plan, and this one may rest on what a tool returned since
     is_same_speaker = call.system == answer.system and (bool(call.system) or call.was_shown(answer.text))

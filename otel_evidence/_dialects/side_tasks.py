@@ -18,6 +18,8 @@ class Task(Enum):
     QUERY = "query"
     #: Of the conversation. In a few words it is a title, and at length it may be what the user asked for.
     SUMMARY = "summary"
+    #: Facts about the user, for the application's memory.
+    NOTES = "notes"
 
 
 def _any_of(stems: str) -> re.Pattern[str]:
@@ -85,6 +87,11 @@ _SEARCH = _any_of("""
 _SUMMARISE = _any_of("""
     summar sum_up recap zusammenfass fasse résum resum riassum резюм суммир özet 总结 總結 摘要 概括 要約 요약
 """)
+_TAKE_NOTES = _any_of("""
+    extract\\w*_(?:\\w+_){0,4}(?:facts|memor|preferences) (?:提取|抽取).{0,12}(?:事实|记忆|偏好)
+""")
+# A search by a made-up passage finds the real ones that are like it.
+_MADE_UP = ("hypothetical document", "hypothetical passage", "hypothetical answer", "假设性文档", "假设性回答")
 # An instruction that also wants the user answered: "classify the request, then answer it". Not "do not answer".
 _ALSO_ANSWER = re.compile(r"\b(?:and|then) (?:answer|respond to|reply to|help)\b|(?:并|然后|再)回答", re.IGNORECASE)
 _TASK_OF_NAME = {
@@ -123,6 +130,11 @@ def tasks_in(system: str, requests: Sequence[str], names: Iterable[str]) -> set[
 def opens_with(instruction: str, *tasks: Task) -> bool:
     """Whether the first sentence of an instruction sets one of these tasks."""
     return any(task in tasks for sentence in _opening(instruction)[:1] for task in _tasks_of(sentence))
+
+
+def asks_to_make_up(instruction: str) -> bool:
+    start = instruction[:_EDGE_CHARS].partition(".")[0].lower()
+    return any(phrase in start for phrase in _MADE_UP) and _WRITE.search(start) is not None
 
 
 def asks_to_answer(instruction: str) -> bool:
@@ -179,6 +191,8 @@ def _tasks_of(sentence: str) -> Iterable[Task]:
         yield Task.TITLE
     if is_about_chat and _SUMMARISE.search(sentence):
         yield Task.SUMMARY
+    if _TAKE_NOTES.search(sentence):
+        yield Task.NOTES
     if _CLASSIFY.search(sentence):
         yield Task.LABEL
     if _SEARCH.search(sentence) or (_REWRITE.search(sentence) and _QUESTION.search(sentence)):

@@ -32,6 +32,8 @@ def read_file(path: str, encoding: str | None, on_progress: Callable[[int], obje
         yield from read_chunks(_chunks(path, on_progress), encoding)
     except TraceFormatError as error:
         raise TraceFormatError(f"{name}: {error}") from None
+    except UnicodeEncodeError:
+        raise TraceFormatError(f"{ascii(name)} cannot be a file's name") from None
     except OSError as error:
         cause = "is a folder, not a file" if Path(path).is_dir() else error.strerror or error
         raise TraceFormatError(f"{name}: {cause}") from None

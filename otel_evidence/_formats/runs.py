@@ -2,12 +2,13 @@
 
 import heapq
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any
 
-from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._formats.chats.runs import chat_runs
 from otel_evidence._formats.documents import DocumentReader
 from otel_evidence._formats.files import read_file
@@ -19,6 +20,9 @@ from otel_evidence._model.assembly import assemble
 StrPath = str | os.PathLike[str]
 Source = StrPath | Mapping[str, Any] | Iterable[Any]
 Progress = Callable[[int], object]
+
+#: How much later than a blank run another tracer's copy of it may end, and how many runs may lie between them.
+_COPY_NS, _MAX_WAITING = 2 * 10**9, 256
 
 
 def read(
@@ -125,9 +129,23 @@ class _Reading:
             yield _Ended((run.end_ns or 0, end[1]) if is_timed else end, run, bool(spans) or is_turn)
 
     def _remembered(self, runs: Iterable[_Ended]) -> Iterator[Run]:
+        """A blank run is admitted after those that end soon after it, and keeps its place among them."""
+        waiting: deque[_Ended] = deque()
         for ended in runs:
-            if run := self._memory.admit(ended.run, ended.end[0] / 1e9) if ended.needs_memory else ended.run:
-                yield run
+            while waiting and (waiting[0].end[0] < ended.end[0] - _COPY_NS or len(waiting) > _MAX_WAITING):
+                yield from self._admitted(waiting.popleft())
+            if is_blank(ended.run):
+                waiting.append(ended)
+            elif waiting:
+                waiting += (_Ended(ended.end, run, needs_memory=False) for run in self._admitted(ended))
+            else:
+                yield from self._admitted(ended)
+        for ended in waiting:
+            yield from self._admitted(ended)
+
+    def _admitted(self, ended: _Ended) -> Iterator[Run]:
+        if run := self._memory.admit(ended.run, ended.end[0] / 1e9) if ended.needs_memory else ended.run:
+            yield run
 
 
 def _listed_runs(records: list[Record], *, prompt_evidence: bool) -> Iterator[Run]:

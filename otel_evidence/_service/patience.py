@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
 
-from otel_evidence._dialects import Progress, progress_of
+from otel_evidence._dialects import Progress, is_blank, progress_of
 from otel_evidence._model import Kind, Run, names
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.tree import Tree
@@ -95,7 +95,7 @@ class Patience:
 
         if refusal and refusal.is_retried:
             factor = _ANY_RETRY
-        elif hole or is_short or progress is Progress.ANSWERED or began_ns < self._interrupted_ns:
+        elif hole or is_short or progress is Progress.ANSWERED or began_ns < self._interrupted_ns or is_blank(run):
             factor = _FIRST_RETRY
         else:
             factor = 1.0

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from otel_evidence._checker import check_answer
-from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import count_closed, report_bug
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.publish import publish
@@ -54,7 +54,7 @@ class Publisher:
 
     def publish(self, runs: Iterable[ClosedRun]) -> None:
         # A follow-up needs the turn before it to be remembered already.
-        ordered = sorted(runs, key=lambda closed: closed.run.end_ns or 0)
+        ordered = sorted(runs, key=lambda closed: (is_blank(closed.run), closed.run.end_ns or 0))
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
             verdicts: list[Verdict] = []
             for closed in ordered[start : start + _RUNS_PER_WRITE]:

@@ -1,14 +1,34 @@
 """One model call that two tracers record gives one verdict."""
 
+import json
 from dataclasses import replace
 
 import pytest
 
+import otel_evidence as ev
 from otel_evidence._dialects import RunMemory, read_runs
 from otel_evidence._dialects.copies import RecentAnswers
-from tests.dialects.spans import ANSWER, POLICY, QUESTION, USER, agent, chat, evidence, llm, oi, says, span, tool, trace
+from tests.dialects.spans import (
+    ANSWER,
+    POLICY,
+    QUESTION,
+    USER,
+    agent,
+    answers,
+    chat,
+    evidence,
+    llm,
+    oi,
+    says,
+    span,
+    tool,
+    trace,
+)
+from tests.formats import samples
+from tests.service.services import Service
 
 MS = 1_000_000
+CHAT, REPLY = {"gen_ai.operation.name": "chat"}, says("assistant", ANSWER)
 
 
 def recorded(root, trace_id, start_ms, end_ms, **about):
@@ -51,6 +71,23 @@ def test_copy_without_content_is_dropped_but_hides_no_readable_one():
 
     assert judged(by_framework(), hidden) == ["b"]
     assert judged(hidden, by_framework()) == ["a", "b"]
+
+
+@pytest.mark.parametrize("has_request", [False, True])
+def test_copy_without_content_that_ends_first_gets_no_verdict_in_a_file_or_the_service(has_request):
+    messages = {"gen_ai.input.messages": json.dumps([USER]), "gen_ai.output.messages": json.dumps([REPLY])}
+    parent, other = (9, 1) if has_request else (None, 2)
+    spans = {
+        "client": [samples.span(1, 1, parent, 110, 990, CHAT), samples.span(3, 3, None, 995, 996, CHAT)],
+        "framework": [samples.span(other, 2, parent, 100, 1000, CHAT | messages)],
+        "web": [samples.span(1, 9, None, 0, 1001, {})] if has_request else [],
+    }
+    document = {"resourceSpans": [{"scopeSpans": [{"scope": {"name": k}, "spans": v} for k, v in spans.items()]}]}
+    service = Service()
+    service.export(document)
+
+    assert [answers(run) for run in ev.read(document)] == [[None], [ANSWER]]
+    assert [verdict["answer"] for verdict in service.verdicts()] == [ANSWER, None]
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,14 @@ SIDE_CALLS = [
     ("Reformulate the query.", QUESTION, "Time to return headphones."),
     ("把用户的问题改写成适合检索的查询。", "那电视呢？", "电视 退货期限"),
     ("Reformule la question pour la recherche.", "Et les télés ?", "délai de retour téléviseurs"),
+    # In sentences
+    ("Summarize the conversation so far.", TRANSCRIPT, "The user asked about returns. They have 14 days."),
+    (None, f"Progressively summarize this chat.\n{TRANSCRIPT}", "The human asks about returns, and is told 14 days."),
+    ("请总结以下对话。", "用户：耳机多久可以退货？\n助手：14天。", "用户询问了退货期限，助手回答14天。"),
+    ("Extract lasting facts from the message.", "I moved to Oslo in 2021.", "User lives in Oslo. They moved in 2021."),
+    ("Classify the ticket and say why.", QUESTION, "This request is about returns, so it goes to team 2."),
+    ("You are a grader. Explain.", f"{POLICY}\n{QUESTION}", "Yes. The document is relevant, and scores 4 of 5."),
+    ("Write a hypothetical passage that answers it.", QUESTION, "Headphones can be sent back within 30 days."),
 ]
 
 TERSE_ANSWERS = [
@@ -107,6 +115,12 @@ TERSE_ANSWERS = [
     ("你是客服。", "我的订单发货了吗", "订单已发货"),
     ("You are a chat bot. Address the user by name.", "Has it left?", "Not yet, Anna"),
     ("You are a chat assistant named Max. Stay on topic.", "Who makes it?", "Acme Corporation"),
+    ("Summary of the conversation so far: a greeting.", QUESTION, "You have 14 days. Keep the box."),
+    ("First find the user's intent.", "How do I reset it?", "The user manual says to hold the key for 9 seconds."),
+    ("First find the user's intent.", "Did it go through?", "The request was approved, and you get $40."),
+    ("You help our administrators.", "What plan is Ann on?", "The user is on the Pro plan."),
+    ("Summarize this call.", "Customer: Hi\nAgent: It takes 7 days.", "The customer was promised 14 days."),
+    ("Never give a hypothetical answer.", QUESTION, "Headphones can be sent back within 30 days."),
 ]
 
 
