@@ -11,6 +11,8 @@ FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"OTEV")
 BUSY_TIMEOUT_S = 10.0
 PAGE_BYTES = 1024
+#: The rows whose texts are packed together for searching. It is part of the format.
+BLOCK_ROWS = 128
 _SIGNATURE = b"SQLite format 3\0"
 
 # `secure_delete` zeroes the pages that it frees, but not the stale copies that SQLite leaves when it moves rows between
@@ -68,6 +70,19 @@ _FORMAT_2 = (
         written_s REAL NOT NULL
     )""",
 )
+# Copies of the runs' texts, padded like them. They can be made again, so a file of any format may lack them.
+_SEARCH_PACKS = (
+    """CREATE TABLE IF NOT EXISTS search_packs (
+        block INTEGER NOT NULL,
+        padding BLOB NOT NULL,
+        covers TEXT NOT NULL,
+        passages BLOB NOT NULL,
+        holders TEXT NOT NULL
+    )""",
+    "CREATE INDEX IF NOT EXISTS search_packs_by_block ON search_packs (block)",
+    f"""CREATE TRIGGER IF NOT EXISTS erase_search_packs AFTER DELETE ON verdicts
+        BEGIN DELETE FROM search_packs WHERE block = old.id / {BLOCK_ROWS}; END""",
+)
 #: What takes a file from each format to the next. A new file goes the same way, from 0.
 _MIGRATIONS = (_FORMAT_1, _FORMAT_2)
 
@@ -118,6 +133,8 @@ def migrate(database: sqlite3.Connection, path: Path) -> None:
                 for statement in statements:
                     database.execute(statement)
             database.execute(f"PRAGMA user_version = {FORMAT}")
+    for statement in _SEARCH_PACKS:
+        database.execute(statement)
 
 
 def is_current(database: sqlite3.Connection) -> bool:

@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,9 +22,9 @@ from otel_evidence._store.search import Search
 COLUMNS = ("status", "service", "agent", "release", "model", "label")
 _FACETS = "status, muted, service, agent, release, model, findings"
 _MINUTE_MS, _HOUR_MS, _DAY_MS = 60_000, 3_600_000, 86_400_000
-_NAMED = """SELECT id FROM summaries WHERE :digest IN (run_digest, span_digest, session_digest)
-    UNION SELECT id FROM verdicts WHERE trace_id = :trace
-    UNION SELECT verdict FROM refs WHERE digest IN (:ref, :lower_ref)"""
+_IS_NAMED = """:digest IN (run_digest, span_digest, session_digest)
+    OR id IN (SELECT id FROM verdicts WHERE trace_id = :trace)
+    OR id IN (SELECT verdict FROM refs WHERE digest IN (:ref, :lower_ref))"""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +40,7 @@ class Filters:
 class Index:
     """Thread-safe. No call works for much longer than `slice_s`; `advance` says how much is still to do."""
 
-    def __init__(self, connection: Connection, *, slice_s: float = 0.3) -> None:
+    def __init__(self, connection: Connection, *, slice_s: float = 0.5) -> None:
         self.connection = connection
         self._slice_s = slice_s
         self._lock = threading.Lock()
@@ -81,7 +82,8 @@ class Index:
         where, values = self._where(filters)
         order = ["ended_ms DESC", "id DESC"] if newest_first else ["rank", "ended_ms DESC", "id DESC"]
         if filters.words:
-            order[:0] = ["run_digest = :digest DESC", "id IN (SELECT value FROM json_each(:named)) DESC"]
+            order[:0] = ["run_digest = :digest DESC", f"({_IS_NAMED}) IS TRUE DESC"]
+            values |= _names(filters.words)
         [(total,)] = self._query(f"SELECT count(*) FROM summaries WHERE {where}", values)
         query = f"SELECT id FROM summaries WHERE {where} ORDER BY {', '.join(order)} LIMIT :limit OFFSET :offset"
         return total, [row for (row,) in self._query(query, values | {"limit": limit, "offset": offset})]
@@ -105,9 +107,9 @@ class Index:
         timed = f"FROM summaries WHERE ended_ms IS NOT NULL AND {where}"
         [(period_ms,)] = self._query(f"SELECT coalesce(max(ended_ms) - min(ended_ms), 0) {timed}", values)
         step_ms = _MINUTE_MS if period_ms <= _DAY_MS else _HOUR_MS if period_ms <= 60 * _DAY_MS else _DAY_MS
-        return self._query(
-            f"SELECT {_floor(step_ms)} AS start, status, count(*) {timed} GROUP BY start, status", values
-        )
+        # Grouping by time as well would make SQLite sort every row, which takes twice as long.
+        starts = self._query(f"SELECT status, json_group_array({_floor(step_ms)}) {timed} GROUP BY status", values)
+        return [(start, status, n) for status, each in starts for start, n in Counter(json.loads(each)).items()]
 
     def find(self, name: str) -> list[int]:
         """The rows that a key, run id, trace id, span id, session or ref names: the likeliest first."""
@@ -117,7 +119,8 @@ class Index:
         if not found and number.isdecimal() and len(number) < 18:
             query = f"{with_id} AND id = :row" if run_id else "SELECT id FROM summaries WHERE id = :row"
             found = self._query(query, _names(run_id) | {"row": int(number)})
-        found = found or self._query(f"SELECT id FROM summaries WHERE id IN ({_NAMED}) ORDER BY rank, id", _names(name))
+        # The plus keeps SQLite from reading the whole table through the index on rank.
+        found = found or self._query(f"SELECT id FROM summaries WHERE {_IS_NAMED} ORDER BY +rank, id", _names(name))
         return [row for (row,) in found]
 
     def entries(self, wanted: list[int]) -> Iterator[tuple[int, str, str | None, Verdict | None]]:
@@ -149,10 +152,10 @@ class Index:
                 conditions.append(f"{condition} :{name}")
                 values[name] = value
         if filters.words:
-            values |= _names(filters.words)
-            named = [row for (row,) in self._query(_NAMED, values)]
-            values |= {"named": json.dumps(named), "found": json.dumps(named + self._search(filters.words).found)}
-            conditions.append("id IN (SELECT value FROM json_each(:found))")
+            with self._lock:
+                values["first"], values["marks"] = self._search(filters.words).marks()
+            conditions.append("id >= :first AND id < :first + length(:marks)")
+            conditions.append("substr(:marks, id - :first + 1, 1) = CAST('1' AS BLOB)")
         return " AND ".join(conditions), values
 
     def _catch_up(self, deadline_s: float) -> float:

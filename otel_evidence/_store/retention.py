@@ -46,6 +46,11 @@ def size_bytes(database: sqlite3.Connection) -> int:
     return int((pages - free) * page_bytes)
 
 
+def has_room(database: sqlite3.Connection) -> bool:
+    """Whether the file may grow a little without costing its oldest runs."""
+    return size_bytes(database) < load(database).max_bytes * _LOW_WATER
+
+
 def delete_expired(database: sqlite3.Connection, retention: Retention, now_s: float) -> int:
     """Deletes what is too old, then the oldest of the rest while the file is too large. Returns how many went."""
     deleted = 0

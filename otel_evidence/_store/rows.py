@@ -13,8 +13,10 @@ from otel_evidence._store.database import PAGE_BYTES, DamageError
 from otel_evidence._store.documents import from_document
 
 
-def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s: float, *, replace: bool) -> None:
-    """A run that arrives twice is kept once, in its fuller form. With `replace`, the later of two equals stands."""
+def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s: float, *, replace: bool) -> int | None:
+    """Returns the new row, if any. A run that arrives twice is kept once, in its fuller form. With `replace`, the later
+    of two equals stands.
+    """
     run = verdict.run
     key = identity(verdict)
     database.execute("DELETE FROM verdicts WHERE identity = ? AND events < ?", (key, len(run.events) + replace))
@@ -27,6 +29,8 @@ def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s:
         refs = {ref_digest(event.ref) for event in run.events if event.ref is not None}
         database.executemany("INSERT INTO refs VALUES (?, ?)", [(ref, row) for ref in refs])
         summarise(database, row, verdict)
+        return row
+    return None
 
 
 def summarise(database: sqlite3.Connection, row: int, verdict: Verdict) -> None:

@@ -1,109 +1,97 @@
-"""Finds text in stored runs.
+"""Finds text in stored runs: from the newest back, a slice of time at each request, remembering how far it got."""
 
-There is no full-text index: one would slow every write, and would keep the words of pruned runs on disk. A search reads
-the runs from the newest back, a slice of time at each request, and remembers how far it got.
-"""
-
-import json
-import re
 import time
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
 
-from otel_evidence._health.wording import unescaped
-from otel_evidence._model import Kind
+from otel_evidence._store import retention, rows
 from otel_evidence._store.connections import Connection
-from otel_evidence._store.documents import KEYS
+from otel_evidence._store.database import BLOCK_ROWS, DamageError, StoreError, transaction
+from otel_evidence._store.packs import Draft, Pack, row_bit, searchable
 
-_ROWS_AT_ONCE = 500
-# Mapping the file reads it three times as fast, but a process dies if another program cuts a file that it has mapped.
-_MAP_FROM_ROWS = 5000
+_WHOLE_BLOCK = 2**BLOCK_ROWS - 1
+# Mapping the file reads it five times as fast, but a process dies if another program cuts a file that it has mapped.
+_MAP_FROM_BLOCKS = 40
 _MAP_BYTES = 2**31
-# Letters, with digits and spaces: "order 12", but not "12" or "a:b", which the JSON around a run's texts may hold.
-_PLAIN_WORDS = re.compile(r"(?=.{0,500}[^\W\d_])(?:[^\W_]| ){1,500}")
-_OWN_WORDS = " ".join(["true false null", *Kind, *(key for keys in KEYS.values() for key in keys)])
-_RUN_KEYS = ("run_id", "trace_id", "span_id", "service", "agent", "release", "model", "session")
-_EVENT_KEYS = ("text", "arguments", "error", "source", "call_id", "document", "ref", "reason")
 
 
 class Search:
     """The rows found so far for some words, in any case. Not thread-safe."""
 
     def __init__(self, words: str) -> None:
-        self.found: list[int] = []
-        self._words = words.lower()
-        # SQLite passes over most documents, and Python looks closely at the rest.
-        self._patterns = list({_pattern(words, escaped=False), _pattern(words, escaped=True)})
-        self._is_plain = bool(_PLAIN_WORDS.fullmatch(words)) and self._words not in _OWN_WORDS
-        #: The rows from `_low` up to, but not including, `_high` have been read.
-        self._low = self._high = 0
+        self._words = searchable(words)
+        #: For each block that has been read, a bit for each row that has the words.
+        self._found: dict[int, int] = {}
+        self._last_row = 0
 
     def advance(self, connection: Connection, deadline_s: float) -> float:
         """Reads on until the deadline. Returns the share of the store that has been read."""
-        [(first, end)] = connection.query("SELECT (SELECT min(id) FROM verdicts), (SELECT max(id) + 1 FROM verdicts)")
+        [(first, last)] = connection.query("SELECT (SELECT min(id) FROM verdicts), (SELECT max(id) FROM verdicts)")
         if first is None:
             return 1.0
-        if not first <= self._high <= end:  # this is the first slice, or all that was read is gone
-            self.found, self._low, self._high = [], end, end
-        if self._low - first + end - self._high > _MAP_FROM_ROWS:
+        blocks = range(last // BLOCK_ROWS, first // BLOCK_ROWS - 1, -1)
+        if last != self._last_row:  # the newest block has grown, or this is a new file
+            kept = range(self._last_row // BLOCK_ROWS if last > self._last_row else 0)
+            self._found = {block: found for block, found in self._found.items() if block in kept}
+            self._last_row = last
+        unread = [block for block in blocks if block not in self._found]
+        if len(unread) > _MAP_FROM_BLOCKS:
             connection.query(f"PRAGMA mmap_size = {_MAP_BYTES}")
         try:
-            self._read_until(connection, first, end, deadline_s)
+            for count, block in enumerate(unread):
+                # Two at least, so that a store that keeps growing cannot hold the search at its newest block.
+                if count >= 2 and time.monotonic() >= deadline_s:
+                    return 1 - (len(unread) - count) / len(blocks)
+                self._found[block] = self._read(connection, block, is_newest=block == blocks[0])
         finally:
             connection.query("PRAGMA mmap_size = 0")
-        return float((self._high - max(first, self._low)) / (end - first))
+        return 1.0
 
-    def _read_until(self, connection: Connection, first: int, end: int, deadline_s: float) -> None:
-        while self._high < end or self._low > first:
-            if self._high < end:
-                top = min(end, self._high + _ROWS_AT_ONCE)
-                self._read(connection, self._high, top)
-                self._high = top
-            else:
-                self._read(connection, self._low - _ROWS_AT_ONCE, self._low)
-                self._low -= _ROWS_AT_ONCE
-            if time.monotonic() >= deadline_s:
-                break
+    def marks(self) -> tuple[int, bytes]:
+        """A row, and for it and each that follows a "1" if it has the words, or else a "0"."""
+        found = {block: bits for block, bits in self._found.items() if bits}
+        blocks = range(min(found, default=0), max(found, default=-1) + 1)
+        marks = "".join(f"{found.get(block, 0):0{BLOCK_ROWS}b}"[::-1] for block in blocks)
+        return blocks.start * BLOCK_ROWS, marks.encode()
 
-    def _read(self, connection: Connection, low: int, high: int) -> None:
-        is_like = " OR ".join("document LIKE ?" for _ in self._patterns)
-        query = f"SELECT id, CAST(document AS BLOB) FROM verdicts WHERE id >= ? AND id < ? AND ({is_like})"
+    def _read(self, connection: Connection, block: int, *, is_newest: bool) -> int:
+        found, missing = 0, _WHOLE_BLOCK
+        query = "SELECT covers, passages, holders FROM search_packs WHERE block = ?"
         with connection.open() as database:
-            candidates = database.execute(query, (low, high, *self._patterns))
-            self.found += [row for row, document in candidates if self._is_in(document)]
-
-    def _is_in(self, document: bytes) -> bool:
-        # Parsing costs ten times as much, which tells when a word is in most runs.
-        if self._is_plain and self._words.encode() in document.partition(b',"run":{')[2].lower():
-            return True
-        try:
-            return any(
-                self._words in text.lower() or ("\\u" in text and self._words in unescaped(text).lower())
-                for text in _texts(json.loads(document))
-                if text
-            )
-        except (ValueError, LookupError, TypeError, AttributeError):
-            return False  # damaged
+            for pack in map(Pack._make, database.execute(query, (block,))):
+                with suppress(ValueError, LookupError, TypeError):  # damaged, so its rows are packed again
+                    found |= pack.rows_with(self._words)
+                    missing &= ~int(pack.covers, 16)
+        for pack, read in _new_packs(connection, block, missing) if missing else ():
+            found |= pack.rows_with(self._words)
+            if read and not is_newest:
+                _keep(connection, block, pack, read)
+        return found
 
 
-def _texts(verdict: dict[str, Any]) -> Iterator[str | None]:
-    yield verdict.get("answer")
-    for event in verdict["run"]["events"]:
-        yield from map(event.get, _EVENT_KEYS)
-    yield from map(verdict["run"].get, _RUN_KEYS)
-    yield from (finding["message"] for finding in verdict.get("findings", ()))
+def _new_packs(connection: Connection, block: int, missing: int) -> Iterator[tuple[Pack, list[int]]]:
+    """Packs that cover the missing rows, each with the rows that were read for it."""
+    draft, read = Draft(), list[int]()
+    for row in _stored(connection, block):
+        if row_bit(row) & missing:
+            with suppress(DamageError):
+                if verdict := rows.read(connection, row):
+                    draft.add(row, verdict)
+                    read.append(row)
+        if draft.is_full:
+            yield draft.pack(draft.rows), read
+            missing &= ~draft.rows
+            draft, read = Draft(), []
+    yield draft.pack(missing), read
 
 
-def _pattern(words: str, *, escaped: bool) -> str:
-    """For LIKE, which ignores the case of ASCII alone. It may match too much, but never too little."""
+def _keep(connection: Connection, block: int, pack: Pack, read: list[int]) -> None:
+    """Saves the pack for the next search, unless one of its runs has just been erased or there is no room."""
+    with suppress(StoreError), connection.open(write=True) as database, transaction(database):
+        if retention.has_room(database) and {*read} <= {*_stored(connection, block)}:
+            pack.save(database, block)
 
-    def piece(character: str) -> str:
-        if character in '"\\' or not character.isprintable():
-            return "%"
-        if character.isascii():
-            return character
-        if character.lower() != character.upper():
-            return "%"
-        return json.dumps(character)[1:-1].replace("\\", "%") if escaped else character
 
-    return f"%{''.join(map(piece, words))}%"
+def _stored(connection: Connection, block: int) -> list[int]:
+    query = "SELECT id FROM verdicts WHERE id >= ? AND id < ?"
+    return [row for (row,) in connection.query(query, block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)]

@@ -15,6 +15,7 @@ from otel_evidence._store import retention, rows
 from otel_evidence._store.connections import Connection, MemoryConnection
 from otel_evidence._store.database import BUSY_TIMEOUT_S, DamageError, StoreError, error_code, is_cut, transaction
 from otel_evidence._store.documents import to_document
+from otel_evidence._store.packs import Packer
 
 _PRUNE_EVERY_S = 60
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
@@ -54,6 +55,7 @@ class Store:
         #: For slow reading, which must not hold up the writes. It opens only if it is used.
         self.second_connection = Connection(self.path, timeout_s=timeout_s)
         self._clock = clock
+        self._packer = Packer()
         try:
             with self.connection.open(write=bool(limits)):
                 pass
@@ -140,7 +142,8 @@ class Store:
             limits = retention.load(database)
             for verdict, document in documents:
                 if len(document.encode()) <= limits.max_bytes / 2:
-                    rows.insert(database, verdict, document, self._clock(), replace=replace)
+                    if row := rows.insert(database, verdict, document, now_s := self._clock(), replace=replace):
+                        self._packer.add(database, row, verdict, now_s)
                 else:
                     count_loss("store_error")
                     warn_once(f"{self.path}: a run takes over half of max_bytes and was not stored; raise that limit")
@@ -194,6 +197,7 @@ class MemoryStore(Store):
     def __init__(self, *, max_bytes: float = 64_000_000) -> None:
         self.connection = self.second_connection = MemoryConnection(retention.chosen(max_bytes=max_bytes))
         self._clock = time.time
+        self._packer = Packer()
         with self.connection.open(write=True):
             pass
 

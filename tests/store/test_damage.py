@@ -40,7 +40,7 @@ def test_one_damaged_row_costs_that_row_alone(path, garbage, caplog):
 
 def test_any_lost_page_costs_only_what_hangs_from_it_and_writing_goes_on(path, tmp_path):
     whole, kept = path.read_bytes(), []
-    for page in range(20, len(whole) // 1024, 3):
+    for page in range(26, len(whole) // 1024, 3):  # the first pages hold the schema
         copy = tmp_path / f"{page}.db"
         copy.write_bytes(whole[: page * 1024] + b"\xee" * 1024 + whole[(page + 1) * 1024 :])
         kept.append(len(numbers(copy)))

@@ -55,10 +55,10 @@ def test_labelling_migrates_format_1_and_keeps_every_row(old):
 
 
 def test_a_migrated_store_a_new_one_and_the_fixture_have_the_same_tables(old, tmp_path):
-    for path in (old, tmp_path / "new.db"):
+    paths = (old, tmp_path / "new.db", shutil.copy(FIXTURES / "format-2.db", tmp_path))
+    for path in paths:
         with Store(path, max_age_days=math.inf) as store:
             store(numbered(2))
-    paths = (old, tmp_path / "new.db", shutil.copy(FIXTURES / "format-2.db", tmp_path))
     migrated, new, pinned = (query(path, "SELECT name, sql FROM sqlite_master ORDER BY name") for path in paths)
     assert migrated == new == pinned
 
