@@ -64,6 +64,8 @@ class Evidence:
         """One for each run that has ended, oldest first."""
         if self._listening is not None:
             self._listening[1].force_flush(_WAIT_MS)
+            for other in running:  # so that the test finds the application's verdict spans too
+                other._checks.flush(_WAIT_MS / 1000)
         return list(self._verdicts)
 
     def assert_supported(
@@ -104,10 +106,10 @@ class _Listener(EvidenceProcessor):
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
-        for other in running()[:1] if self._follows_application else ():
-            settings = replace(other._settings, trace_url="", judge_per_minute=math.inf)
-            self._outputs = self._outputs._replace(settings=settings)
-            self._runs.ignore = other._settings.ignore
+        for other in running[-1:] if self._follows_application else ():
+            self._checks.configuration.settings = replace(
+                other._checks.settings, trace_url="", judge_per_minute=math.inf
+            )
         self.open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
 

@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 #: Longer than the window in which alerts are folded: from Python 3.12, no thread can start once exit has begun.
 _IDLE_S = 600.0
+#: Enough for a thread that waits for the GIL to wake and take it.
+_GIVE_WAY_S = 0.0001
 
 
 class Worker(Generic[T]):
@@ -113,6 +115,14 @@ class Worker(Generic[T]):
         with self._lock:
             self._changed.wait_for(lambda: self._awaited > self.finished or not self.is_current(), wait_s)
 
+    def give_way(self) -> None:
+        """For `handle`, between steps: a thread of the host that wants the GIL gets it now, and not in 5 ms.
+
+        A busy host keeps it that long in its turn, so a worker that has fallen behind gives way no more.
+        """
+        if len(self._queue) < self._max_items / 50:
+            time.sleep(_GIVE_WAY_S)
+
     def hurry(self, within_s: float) -> None:
         """From now until `close` returns, no `pause` may end later than this."""
         with self._lock:
@@ -130,6 +140,11 @@ class Worker(Generic[T]):
             self._chore_at = self._pause_until = math.inf
             self._changed.notify_all()
         return lost
+
+    def drain(self, stall_s: float) -> int:
+        """`close`, once the items are handled or have made no progress for this long."""
+        self.flush(stall_s, while_moving=True)
+        return self.close(0)
 
     def _start(self) -> bool:
         self._changed.notify_all()
@@ -165,12 +180,12 @@ class Worker(Generic[T]):
             if until is not None and (not self._queue or now > until):
                 self._thread = None
                 return False
-            batch = [] if now >= self._chore_at else self._ready(now)
             if now >= self._chore_at:
-                self._chore_at = math.inf
-            elif not batch:
-                wait_s = min(self._batch_at if self._queue else math.inf, self._chore_at) - now
-                if not self._changed.wait(min(wait_s, _IDLE_S)) and wait_s == self._chore_at and not self._queue:
+                batch, self._chore_at = [], math.inf
+            elif not (batch := self._ready(now)):
+                due = min(self._batch_at if self._queue else math.inf, self._chore_at)
+                self._changed.wait(min(due - now, _IDLE_S))
+                if time.monotonic() - now >= _IDLE_S and not self._queue and self._chore_at == math.inf:
                     self._thread = None
                 return True
         try:

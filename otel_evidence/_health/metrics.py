@@ -67,30 +67,17 @@ def count_verdict(verdict: Verdict, check_s: float) -> None:
     _publish().record(check_s)
 
 
-def count_closed(reason: str) -> None:
+def count(name: str, label: str, amount: int = 1) -> None:
+    """Adds to a counter that has one label."""
     with _totals.lock:
-        _totals.series["evidence.runs.closed"][reason,] += 1
+        _totals.series[name][label,] += amount
 
 
-def count_loss(reason: str, amount: int = 1) -> None:
-    with _totals.lock:
-        _totals.series["evidence.dropped"][reason,] += amount
-
-
-def count_review(outcome: str) -> None:
-    with _totals.lock:
-        _totals.series["evidence.judge.reviews"][str(outcome),] += 1
-
-
-def count_tokens(input_tokens: int, output_tokens: int) -> None:
-    with _totals.lock:
-        _totals.series["evidence.judge.tokens"].update({("input",): input_tokens, ("output",): output_tokens})
-
-
-def count_draft(outcome: str) -> None:
-    with _totals.lock:
-        _totals.series["evidence.guard.drafts"][outcome,] += 1
-    _publish()
+count_closed = partial(count, "evidence.runs.closed")
+count_loss = partial(count, "evidence.dropped")
+count_review = partial(count, "evidence.judge.reviews")
+count_tokens = partial(count, "evidence.judge.tokens")
+count_draft = partial(count, "evidence.guard.drafts")
 
 
 def watch_open_runs(runs: Sized) -> None:
@@ -109,8 +96,8 @@ def series(name: str) -> Counter[tuple[str, ...]]:
 def counts(name: str = "evidence.dropped") -> Counter[str]:
     """One counter, by the value of its first label."""
     totals: Counter[str] = Counter()
-    for values, count in series(name).items():
-        totals[values[0]] += count
+    for values, total in series(name).items():
+        totals[values[0]] += total
     return totals
 
 
@@ -135,7 +122,7 @@ def _publish() -> Histogram:
 
 def _observe(name: str, _: CallbackOptions) -> Iterable[Observation]:
     labels = COUNTERS[name][0]
-    return [Observation(count, dict(zip(labels, values, strict=True))) for values, count in series(name).items()]
+    return [Observation(total, dict(zip(labels, values, strict=True))) for values, total in series(name).items()]
 
 
 def _open_runs(_: CallbackOptions) -> Iterable[Observation]:

@@ -1,9 +1,10 @@
-"""Forks and exits of the host's process. The methods that are registered here do not keep their objects alive."""
+"""Forks, exits and deadlines. The methods that are registered here do not keep their objects alive."""
 
 import atexit
 import os
 import sys
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -22,6 +23,12 @@ def after_fork(method: Callable[[], object]) -> None:
 def at_exit(method: Callable[[], object]) -> None:
     """The method given last is called first, so a stage ends before those that it feeds."""
     _at_exit[WeakMethod(method, _at_exit.pop)] = None
+
+
+def countdown(timeout_s: float) -> Callable[[], float]:
+    """A function that gives the seconds that are left."""
+    deadline = time.monotonic() + timeout_s
+    return lambda: max(0.0, deadline - time.monotonic())
 
 
 class BetweenForks:

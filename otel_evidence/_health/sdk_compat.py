@@ -1,13 +1,14 @@
 """The private members of OpenTelemetry that we use, each because there is no public way."""
 
 import functools
-import time
 from collections.abc import Callable
 from typing import Any, Protocol
 from weakref import WeakSet
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
+
+from otel_evidence._health.process import countdown
 
 #: Instrumentations start no span under this key. Only their own package offers it, and we do not depend on that.
 SUPPRESS_KEY: str = context._SUPPRESS_INSTRUMENTATION_KEY
@@ -27,6 +28,8 @@ class Producer(Protocol):
     """Something that may still have spans to send through a provider."""
 
     def _before_flush(self, timeout_s: float) -> object: ...
+
+    def _after_flush(self) -> object: ...
 
     def _before_shutdown(self) -> object: ...
 
@@ -50,11 +53,15 @@ def go_first(processors: Any, producer: Producer) -> None:
     force_flush, shutdown = processors.force_flush, processors.shutdown
 
     def flush_after_us(timeout_millis: int = 30_000) -> Any:
-        started = time.monotonic()
-        for each in list(ours):
-            # Half the time at most, since the SDK skips the exporters once it is up.
-            each._before_flush(max(0.0, started + timeout_millis / 2000 - time.monotonic()))
-        return force_flush(max(1, timeout_millis - int((time.monotonic() - started) * 1000)))
+        left, producers = countdown(timeout_millis / 1000), [] if is_our_thread() else list(ours)
+        try:
+            for each in producers:
+                # Half the time at most, since the SDK skips the exporters once it is up.
+                each._before_flush(max(0.0, left() - timeout_millis / 2000))
+            return force_flush(max(1, int(left() * 1000)))
+        finally:
+            for each in producers:
+                each._after_flush()
 
     def shut_down_after_us() -> None:
         for each in list(ours):

@@ -11,7 +11,7 @@ from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, record
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture, capture_given
-from otel_evidence._instrument.writer import SpanWriter, failure_of, keep
+from otel_evidence._instrument.writer import SpanWriter, failure_of
 from otel_evidence._model import names
 
 _serials = itertools.count()
@@ -21,13 +21,12 @@ class ActionRecording(Recording):
     def __init__(self, source: str, arguments: object, call_id: str | None = None) -> None:
         self.source, self._arguments, self.call_id = source, arguments, call_id
 
-    def add_chunk(self, chunk: object) -> None:
-        if self.span.is_recording():
-            if self.chunks is None:
-                self.chunks = Chunks(answer=False)
-                if self.run is not None:
-                    self.run.streams[self] = None
-            self.chunks.add(chunk)
+    def _add_chunk(self, chunk: object) -> None:
+        if self.chunks is None:
+            self.chunks = Chunks(answer=False)
+            if self.run is not None:
+                self.run.streams[self] = None
+        self.chunks.add(chunk)
 
     def flush(self) -> None:
         parent = self.context  # first, since another thread may be closing the recording
@@ -51,8 +50,7 @@ class ActionRecording(Recording):
             self.attributes[names.RUN_ID] = self.run.run_id
         self.span = self.writer.start(f"execute_tool {self.source}", self.attributes, before)
         if self.span.is_recording():
-            keep(self.attributes, Captured(capture_given(self._arguments)))
-            self.writer.learn_secrets(self.attributes)
+            self.writer.keep_opening(self.attributes, capture_given(self._arguments))
 
     def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
         if self.chunks is not None:

@@ -1,10 +1,8 @@
 """Instrumentation for code that is not one function."""
 
-import functools
-import inspect
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, Self, TypeVar
 
 from opentelemetry import context
 
@@ -13,6 +11,7 @@ from otel_evidence._instrument import orphans, recordings
 from otel_evidence._instrument.actions import ActionRecording, record_observation
 from otel_evidence._instrument.runs import RunRecording, record_final
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
+from otel_evidence._instrument.wrappers import wrap
 from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
@@ -96,22 +95,17 @@ def bind(function: Callable[P, T]) -> Callable[P, T]:
     ['A', 'B']
     """
     bound = context.get_current()
+    return wrap(function, lambda *_: _Bound(bound))
 
-    def call(*args: Any, **kwargs: Any) -> Any:
-        token = context.attach(bound)
-        try:
-            return function(*args, **kwargs)
-        finally:
-            context.detach(token)
 
-    async def call_async(*args: Any, **kwargs: Any) -> Any:
-        token = context.attach(bound)
-        try:
-            return await function(*args, **kwargs)  # type: ignore[misc]
-        finally:
-            context.detach(token)
+class _Bound(recordings.Recording):
+    """It lends a context, and has no span of its own."""
 
-    return functools.wraps(function)(call_async if inspect.iscoroutinefunction(function) else call)  # type: ignore[return-value]
+    def __init__(self, bound: context.Context) -> None:
+        self.context = bound
+
+    def open(self) -> Self:
+        return self
 
 
 def citations(source: object, call_id: object) -> dict[str, Any]:

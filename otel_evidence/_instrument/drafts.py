@@ -17,7 +17,7 @@ from otel_evidence._judging.judge import judge
 from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live.nodes import RunSpans
-from otel_evidence._live.shared import processors
+from otel_evidence._live.shared import listeners
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
 from otel_evidence._model.assembly import assemble
 from otel_evidence._redaction import strictest
@@ -36,11 +36,11 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
     why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
     try:
         span = trace.get_current_span().get_span_context()
-        if seen := [(each, so_far) for each in processors() if (so_far := each._runs.run_so_far(span))]:
-            processor, so_far = seen[0]
-            settings = replace(processor._settings, privacy=strictest([other._settings.privacy for other, _ in seen]))
+        if seen := [(each, so_far) for each in listeners() if (so_far := each.runs.run_so_far(span))]:
+            listener, so_far = seen[0]
+            settings = replace(listener.settings, privacy=strictest([other.settings.privacy for other, _ in seen]))
             if run := _with_draft(so_far, capture_answer(text), source, settings):
-                return review(judge(processor._with_earlier_turns(run), settings, lost=so_far.lost), settings)
+                return review(judge(listener.with_earlier_turns(run), settings, lost=so_far.lost), settings)
             why = "answers are ignored here, by ev.ignore() or the option ignore"
     except Exception:
         report_bug("verifying a draft")

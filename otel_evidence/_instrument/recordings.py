@@ -60,6 +60,11 @@ class Recording:
 
     def add_chunk(self, chunk: object) -> None:
         """Takes what a generator has yielded."""
+        try:
+            if self.span.is_recording():
+                self._add_chunk(chunk)
+        except Exception:
+            report_bug("reading a stream")
 
     def flush(self) -> None:
         """Records all that has been streamed so far: an answer may rest on it before the stream ends."""
@@ -91,6 +96,9 @@ class Recording:
     def _start(self, outer: "Recording | None", before: Context) -> None:
         raise NotImplementedError
 
+    def _add_chunk(self, chunk: object) -> None:
+        pass
+
     def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
         pass
 
@@ -110,5 +118,5 @@ def record(
     attributes[names.OUTPUT_TYPE] = "text"
     writer = recording.writer if recording else SpanWriter()
     if (span := writer.start(name, attributes, parent)).is_recording():
-        keep(attributes, content)
+        keep(attributes, *content)
         writer.end(span, attributes)

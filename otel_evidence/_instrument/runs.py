@@ -59,13 +59,11 @@ class RunRecording(Recording):
         if self._named and len(given) == 1:
             [(name, value)] = given.items()
             given = value if type(value) is str and not self.writer.hides_field(name) else given
-        keep(self.attributes, Captured(capture_given(given) or ""))
-        self.writer.learn_secrets(self.attributes)
+        self.writer.keep_opening(self.attributes, capture_given(given) or "")
 
-    def add_chunk(self, chunk: object) -> None:
-        if self.span.is_recording():
-            self.chunks = self.chunks or Chunks(answer=True)
-            self.chunks.add(chunk)
+    def _add_chunk(self, chunk: object) -> None:
+        self.chunks = self.chunks or Chunks(answer=True)
+        self.chunks.add(chunk)
 
     def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
         run = self.run
@@ -82,7 +80,7 @@ class RunRecording(Recording):
 
         if not self._nested:
             run.closed = True
-            keep(self.attributes, Captured(None, orphans.gap_since(self._orphan_before)))
+            keep(self.attributes, None, orphans.gap_since(self._orphan_before))
             self.attributes[names.OBSERVATIONS] = run.observations
             if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
                 self.attributes[names.STOP_REASON] = reason

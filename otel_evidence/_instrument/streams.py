@@ -2,10 +2,7 @@
 
 import re
 
-from otel_evidence._health import report_bug
-from otel_evidence._instrument.values import Captured, capture, capture_answer
-
-MAX_TEXT_CHARS = 2_000_000
+from otel_evidence._instrument.values import MAX_TEXT_CHARS, Captured, capture, capture_answer
 
 # The end of a sentence, read backwards: "days. " or "天。", but not the point in "1.5".
 _REVERSED_SENTENCE_END = re.compile(r"[。！？\n]|\s[.!?]")
@@ -29,12 +26,6 @@ class Chunks:
         return grown
 
     def add(self, chunk: object) -> None:
-        try:
-            self._add(chunk)
-        except Exception:
-            report_bug("reading a stream")
-
-    def _add(self, chunk: object) -> None:
         self._grown = True
         if self._chars > MAX_TEXT_CHARS:
             self._gap = f"the stream is longer than {MAX_TEXT_CHARS:,} characters"

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple, cast
 from uuid import UUID
 
 _ADVICE = "make the agent a generator that yields the text, or give the text to ev.final before it returns"
+MAX_TEXT_CHARS = 2_000_000
 _MAX_DEPTH = 20
 _MAX_ITEMS = 20_000
 _PRINTABLE = (Decimal, Fraction, UUID, PurePath, timedelta, complex, BaseException)

@@ -2,7 +2,7 @@
 
 import time
 import traceback
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Any
 
 from opentelemetry import context, trace
@@ -11,8 +11,7 @@ from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
 
 from otel_evidence._health import count_loss
 from otel_evidence._health.sdk_compat import SUPPRESS_KEY
-from otel_evidence._instrument.streams import MAX_TEXT_CHARS
-from otel_evidence._instrument.values import Captured
+from otel_evidence._instrument.values import MAX_TEXT_CHARS
 from otel_evidence._live import shared
 from otel_evidence._model import names
 from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
@@ -33,10 +32,11 @@ _SHED = "the process was overloaded, so the text was left off the span"
 class SpanWriter:
     """One for a run, or for a call outside any run. It serves the processors that saw its first span start."""
 
-    __slots__ = ("_last_ns", "_privacy", "_processors", "_secrets", "_tracer")
+    __slots__ = ("_is_shedding", "_last_ns", "_listeners", "_privacy", "_secrets", "_tracer")
 
     def __init__(self) -> None:
-        self._processors: list[shared.Processor] = []
+        self._listeners: list[shared.Listener] = []
+        self._is_shedding = False
         self._privacy = _DEFAULT_PRIVACY
         self._secrets: Secrets | None = None
         self._tracer: Tracer | None = None
@@ -53,44 +53,46 @@ class SpanWriter:
         shown = {key: attributes[key] for key in _AT_START if key in attributes}
         span = self._tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
         if not is_first:
-            for processor in self._processors:
-                processor._runs.hand_over(span.get_span_context(), attributes)
+            for listener in self._listeners:
+                listener.runs.hand_over(span.get_span_context(), attributes)
         elif span.is_recording():
             first = span.get_span_context()
-            self._processors = [each for each in shared.processors() if each._runs.hand_over(first, attributes)]
-            privacies = [each._settings.privacy for each in self._processors]
+            self._listeners = [each for each in shared.listeners() if each.runs.hand_over(first, attributes)]
+            privacies = [each.settings.privacy for each in self._listeners]
             self._privacy = privacies[0] if len(privacies) == 1 else strictest(privacies)
-            self._secrets = shared.secrets_of(first.trace_id) if self._processors else Secrets()
+            self._secrets = shared.secrets_of(first.trace_id) if self._listeners else Secrets()
         return span
 
-    def learn_secrets(self, attributes: dict[str, Any]) -> None:
-        """For a span that stays open: the secrets in its text must be known before the spans below it leave."""
+    def keep_opening(self, attributes: dict[str, Any], text: str | None) -> None:
+        """`keep` for a span that stays open: the secrets in its text must be known before the spans below it leave."""
+        keep(attributes, text)
         if text := attributes.get(names.TEXT):
-            self._later(partial(self._shown, text), text)
+            self._later(text, redact_text, text, self._privacy, self._secrets)
 
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
         end_ns = self._now_ns()
-        if not self._later(partial(self._finish, span, attributes, end_ns), attributes.get(names.TEXT, "")):
+        if not self._later(attributes.get(names.TEXT, ""), SpanWriter._finish, self, span, attributes, end_ns):
             count_loss("span_text_shed")
             labels = {key: value for key, value in attributes.items() if key not in _SPECIAL}
             self._finish(span, labels | {names.GAP: _SHED}, end_ns)
-        for processor in self._processors:
-            processor._end_own(span, end_ns)
+        for listener in self._listeners:
+            listener.end(span, end_ns)
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""
-        return any(processor._runs.is_nested(span.get_span_context()) for processor in self._processors)
+        return any(listener.runs.is_nested(span.get_span_context()) for listener in self._listeners)
 
     def hides_field(self, name: str) -> bool:
         """Whether a value is redacted for having this name."""
         return _hides_field(name, self._privacy)
 
-    def _later(self, job: partial[Any], text: str) -> bool:
-        """False if the worker has no room. With no processor nobody would wait for it at exit, so we do the job."""
-        if self._processors:
-            return shared.span_worker.put(job, len(text))
-        job()
-        return True
+    def _later(self, text: str, *job: Any) -> bool:
+        """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
+        if not self._listeners:  # nobody would wait for the worker at exit
+            job[0](*job[1:])
+        elif not self._is_shedding:
+            self._is_shedding = not shared.span_worker.put(job, len(text))
+        return not self._is_shedding
 
     def _finish(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
         try:
@@ -99,22 +101,25 @@ class SpanWriter:
                 value = attributes[key]
                 shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
             if (text := attributes.get(names.TEXT)) is not None:
-                shown[names.TEXT], length = span_text(text, self._privacy, self._secrets)
+                copy, length = span_text(text, self._privacy, self._secrets)
                 shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
-            if explanation := attributes.get(names.EXPLANATION):
-                shown[names.EXPLANATION] = self._shown(explanation)
+                if copy is not None:
+                    shown[names.TEXT] = copy
+            if names.EXPLANATION in attributes:
+                shown |= self._shown(attributes, names.EXPLANATION)
             if kind := attributes.get(_TYPE):
-                shown[names.ERROR] = self._shown(attributes.get(names.ERROR, "")) or kind
+                shown |= {names.ERROR: kind} | self._shown(attributes, names.ERROR)
                 span.set_status(StatusCode.ERROR, shown[names.ERROR])
             if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
-                event = {key: part for key in (_MESSAGE, _STACK) if (part := self._shown(attributes[key]))}
-                span.add_event("exception", {"exception.type": attributes[_TYPE], **event}, end_ns)
-            span.set_attributes({key: value for key, value in shown.items() if value is not None})
+                event = {"exception.type": attributes[_TYPE], **self._shown(attributes, _MESSAGE, _STACK)}
+                span.add_event("exception", event, end_ns)
+            span.set_attributes(shown)
         finally:
             span.end(end_ns)
 
-    def _shown(self, text: str) -> str | None:
-        return span_text(text, self._privacy, self._secrets)[0]
+    def _shown(self, attributes: dict[str, Any], *keys: str) -> dict[str, str]:
+        texts = {key: span_text(attributes.get(key, ""), self._privacy, self._secrets)[0] for key in keys}
+        return {key: text for key, text in texts.items() if text}
 
     def _now_ns(self) -> int:
         # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.
@@ -123,9 +128,8 @@ class SpanWriter:
         return self._last_ns
 
 
-def keep(attributes: dict[str, Any], content: Captured) -> None:
+def keep(attributes: dict[str, Any], text: str | None, gap: str | None = None) -> None:
     """Puts the raw content in a span's attributes."""
-    text, gap = content
     if gap:
         attributes[names.GAP] = gap
     if text is not None:

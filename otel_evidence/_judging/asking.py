@@ -68,12 +68,15 @@ class Judge:
             got = reply.result(max(0.0, deadline - time.monotonic()))
         except TimeoutError:
             self._forget(key, reply)
-            return self.failure(Outcome.TIMEOUT, f"it gave no reply within {self.timeout_s:g} s")
+            return self._timed_out()
         return got if is_new else Reply(got.outcome if got.outcome.is_failure else Outcome.CACHED, got.opinions)
 
     def failure(self, outcome: Outcome, why: str) -> Reply:
         warn_once(f"the judge {self.name} gave no opinion, so the rules' verdict stands: {why}")
         return Reply(outcome)
+
+    def _timed_out(self) -> Reply:
+        return self.failure(Outcome.TIMEOUT, f"it gave no reply within {self.timeout_s:g} s")
 
     def _take_turn(self, per_minute: float) -> bool:
         now_s = self._clock()
@@ -101,7 +104,8 @@ class Judge:
             finally:
                 context.detach(token)
                 slots.release()
-            count_tokens(got.input_tokens, got.output_tokens)
+            count_tokens("input", got.input_tokens)
+            count_tokens("output", got.output_tokens)
             finish(got)
 
         if not slots.acquire(timeout=self.timeout_s):
@@ -122,7 +126,7 @@ class Judge:
             self.failure(error.reply.outcome, str(error))
             return error.reply
         except TimeoutError:
-            return self.failure(Outcome.TIMEOUT, f"it gave no reply within {self.timeout_s:g} s")
+            return self._timed_out()
         except BaseException as error:  # even sys.exit() must leave a reply
             is_limited = getattr(error, "status_code", None) == 429
             return self.failure(Outcome.RATE_LIMITED if is_limited else Outcome.ERROR, kind_and_place(error))

@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
 from otel_evidence._delivery.repeats import FOLD_S, Repeats
 from otel_evidence._health import count_loss, kind_and_place, warn_once
-from otel_evidence._health.process import after_fork, at_exit
+from otel_evidence._health.process import after_fork, at_exit, countdown
 from otel_evidence._model import Status, Verdict
 from otel_evidence._redaction import Content
 from otel_evidence.alerts._console import to_log, to_stdout
@@ -41,10 +42,9 @@ class Delivery:
         fold_s: float = FOLD_S,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        options = (content, max_verdicts, max_chars, backoff_s)
-        alerted = [to_log] if alerts is None else _resolve(alerts, "alerts")
-        self._alerts = [_Outbox(target, "alert", *options) for target in alerted]
-        self._sinks = [_Outbox(target, "sink", *options) for target in _resolve(sinks or (), "sinks")]
+        outbox = partial(_Outbox, content=content, backoff_s=backoff_s, max_items=max_verdicts, max_bytes=max_chars)
+        self._alerts = [outbox(to, "alert") for to in targets_of(to_log if alerts is None else alerts, "alerts")]
+        self._sinks = [outbox(to, "sink") for to in targets_of(sinks or (), "sinks")]
         self._exit_timeout_s, self._fold_s, self._clock = exit_timeout_s, fold_s, clock
         self._timer: Worker[None] = Worker("repeats", list, chore=self._send_counts, chore_s=min(1.0, fold_s))
         self._reset()
@@ -67,9 +67,9 @@ class Delivery:
 
     def flush(self, timeout_s: float) -> bool:
         """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
-        deadline = time.monotonic() + timeout_s
+        left = countdown(timeout_s)
         self._send_counts()
-        delivered = [outbox.worker.flush(deadline - time.monotonic()) for outbox in self._sinks + self._alerts]
+        delivered = [outbox.worker.flush(left()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
     def mark(self) -> list[int]:
@@ -81,14 +81,14 @@ class Delivery:
 
     def shutdown(self, timeout_s: float) -> bool:
         """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
-        deadline = time.monotonic() + timeout_s
+        left = countdown(timeout_s)
         self._timer.close(0)
         with self._lock:
             self._alert(self._repeats.drain())
         outboxes = self._sinks + self._alerts
         for outbox in outboxes:
             outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
-        delivered = [outbox.close(max(deadline - time.monotonic(), timeout_s / 4)) for outbox in outboxes]
+        delivered = [outbox.close(max(left(), timeout_s / 4)) for outbox in outboxes]
         return all(delivered)
 
     def _at_exit(self) -> None:
@@ -108,16 +108,14 @@ class Delivery:
 class _Outbox:
     """Calls one target with one verdict at a time."""
 
-    def __init__(
-        self, target: Target, role: str, content: Content, max_verdicts: int, max_chars: int, backoff_s: Sequence[float]
-    ) -> None:
+    def __init__(self, target: Target, role: str, content: Content, backoff_s: Sequence[float], **caps: Any) -> None:
         self._target, self._role, self._backoff_s = target, role, backoff_s
         # Only our own targets' repr is known to hold no secret.
         is_remote = type(target).__module__.startswith(("otel_evidence.alerts", "otel_evidence.backends"))
         self._name = repr(target) if is_remote else getattr(target, "__qualname__", type(target).__qualname__)
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)
-        self.worker: Worker[Verdict] = Worker(role, self._deliver, max_items=max_verdicts, max_bytes=max_chars)
+        self.worker: Worker[Verdict] = Worker(role, self._deliver, **caps)
         self._forget_loop()
         after_fork(self._forget_loop)
 
@@ -127,8 +125,7 @@ class _Outbox:
             self._lose("queue_full", "its queue is full")
 
     def close(self, stall_s: float) -> bool:
-        self.worker.flush(stall_s, while_moving=True)
-        if lost := self.worker.close(0):
+        if lost := self.worker.drain(stall_s):
             self._lose("shutdown", "it had not finished at shutdown", lost)
         else:  # otherwise a call may still be running
             if self._loop:
@@ -165,7 +162,7 @@ class _Outbox:
         warn_once(f"otel_evidence could not deliver to {self._role} {self._name}: {why}")
 
 
-def _resolve(given: Targets, option: str) -> list[Target]:
+def targets_of(given: Targets, option: str) -> list[Target]:
     entries = [given] if isinstance(given, str) or callable(given) or not isinstance(given, Iterable) else given
     targets: list[Target] = []
     for entry in entries:

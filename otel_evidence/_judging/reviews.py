@@ -43,7 +43,7 @@ def review(verdict: Verdict, settings: Settings) -> Verdict:
 
 def unreviewed(verdict: Verdict, settings: Settings, outcome: Outcome) -> Verdict:
     assert settings.judge is not None
-    count_review(outcome)
+    count_review(outcome.value)
     return replace(verdict, judge=Review(settings.judge.name, outcome, verdict.status.value))
 
 
@@ -51,7 +51,7 @@ def _review_one(verdict: Verdict, settings: Settings) -> Verdict:
     if settings.judge is None or not is_for_judge(verdict, settings):
         return verdict
     reply = settings.judge.ask(verdict, settings.judge_per_minute)
-    count_review(reply.outcome)
+    count_review(reply.outcome.value)
     # The judge saw redacted text only, but a callable has other things to hand.
     opinions = [replace(each, reason=redact_text(each.reason, settings.privacy)) for each in reply.opinions]
     weighed, rejected = weigh(verdict, opinions)

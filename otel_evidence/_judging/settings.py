@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -54,23 +55,12 @@ class Settings:
     trace_url: str = "http://localhost:16686/trace/{trace_id}?uiFind={span_id}"
     privacy: Privacy = field(default_factory=Privacy)
 
-    def __post_init__(self) -> None:
-        if self.threshold is not None and not (isinstance(self.threshold, int | float) and 0 <= self.threshold <= 1):
-            raise ValueError(f"threshold must be a number from 0 to 1, not {self.threshold!r}")
-        if self.judge_when not in ("doubt", "always"):
-            raise ValueError(f'judge_when must be "doubt" or "always", not {self.judge_when!r}')
-        if not (isinstance(self.judge_per_minute, int | float) and self.judge_per_minute >= 0):
-            raise ValueError(f"judge_per_minute must be a number from 0 up, not {self.judge_per_minute!r}")
-        try:
-            self.trace_url.format(trace_id="", span_id="")
-        except (AttributeError, LookupError, ValueError):
-            raise ValueError("trace_url must be text whose only fields are {trace_id} and {span_id}") from None
-
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "Settings":
         """From flat keyword options, the privacy options among them."""
         if unknown := sorted(options.keys() - SharedOptions.__annotations__.keys()):
             raise TypeError(f"unknown option {unknown[0]!r}")
+        _validate(options)
         private = {option.name for option in fields(Privacy)}
         privacy = Privacy(**{name: value for name, value in options.items() if name in private})
         rest = {name: value for name, value in options.items() if name not in private}
@@ -83,56 +73,68 @@ class Settings:
 
             rest["mutes"] = Mutes(path)
         limits = (rest.pop("judge_timeout_s", _JUDGE_TIMEOUT_S), rest.pop("judge_concurrency", _JUDGE_CONCURRENCY))
-        rest["judge"] = _judge(rest.get("judge"), *limits)
+        if (judge := rest.pop("judge", None)) not in (None, ""):
+            from otel_evidence._judging.asking import Judge
+
+            rest["judge"] = Judge(judge, *limits)
         return cls(**rest, privacy=privacy)
-
-
-def _judge(given: object, timeout_s: object, concurrency: object) -> "Judge | None":
-    if not (isinstance(timeout_s, int | float) and 0 < timeout_s < math.inf):
-        raise ValueError(f"judge_timeout_s must be a number above 0, not {timeout_s!r}")
-    if type(concurrency) is not int or not 0 < concurrency <= 256:
-        raise ValueError(f"judge_concurrency must be a whole number from 1 to 256, not {concurrency!r}")
-    if given is None or given == "":
-        return None
-    from otel_evidence._judging.asking import Judge
-
-    return Judge(given, timeout_s, concurrency)
 
 
 def settings_from(**options: Any) -> Settings:
     """Settings from options, and from OTEL_EVIDENCE_* variables for those left out or None."""
-    given = {name: value for name, value in options.items() if value is not None}
-    return Settings.of(from_environment(*SharedOptions.__annotations__.keys() - given.keys()) | given)
+    return Settings.of(with_environment(options, SharedOptions.__annotations__))
 
 
-def from_environment(*options: str) -> dict[str, Any]:
-    """The value of each of these options whose variable is set."""
-    values = {}
-    for option in options:
-        variable = f"OTEL_EVIDENCE_{option.upper()}"
+def with_environment(options: Mapping[str, Any], known: Iterable[str]) -> dict[str, Any]:
+    """The options that are not None, and those among the `known` whose variable is set."""
+    values = {name: value for name, value in options.items() if value is not None}
+    for name in set(known) - values.keys():
+        variable = f"OTEL_EVIDENCE_{name.upper()}"
         if text := os.environ.get(variable, "").strip():
-            parse, expected = _PARSERS.get(option, (str, "text"))
+            parse, expected = _PARSERS.get(name, (str, "text"))
             try:
-                values[option] = parse(text)
+                values[name] = parse(text)
             except (KeyError, ValueError):
                 raise ValueError(f"{variable} must be {expected}, not {text!r}") from None
+    _validate(values)
     return values
 
 
+def from_environment(*options: str) -> dict[str, Any]:
+    return with_environment({}, options)
+
+
+def _validate(options: Mapping[str, Any]) -> None:
+    for name in _VALID.keys() & options.keys():
+        is_valid, expected = _VALID[name]
+        with suppress(AttributeError, LookupError, TypeError, ValueError):
+            if is_valid(options[name]):
+                continue
+        raise ValueError(f"{name} must be {expected}, not {options[name]!r}")
+
+
+_VALID: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "threshold": (lambda n: n is None or 0 <= n <= 1, "a number from 0 to 1"),
+    "check_rate": (lambda n: 0 <= n <= 1, "a number from 0 to 1"),
+    "idle_timeout_s": (lambda n: n > 0, "above 0"),
+    "judge_timeout_s": (lambda n: 0 < n < math.inf, "a number above 0"),
+    "judge_per_minute": (lambda n: n >= 0, "a number from 0 up"),
+    "judge_concurrency": (lambda n: type(n) is int and 0 < n <= 256, "a whole number from 1 to 256"),
+    "judge_when": (lambda text: text in ("doubt", "always"), '"doubt" or "always"'),
+    "trace_url": (
+        lambda text: isinstance(text.format(trace_id="", span_id=""), str),
+        "text whose only fields are {trace_id} and {span_id}",
+    ),
+}
 _BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
 _BOOLEAN = (lambda text: _BOOLEANS[text.lower()], "true or false")
 _PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
-    "threshold": (float, "a number"),
-    "idle_timeout_s": (float, "a number"),
-    "check_rate": (float, "a number"),
-    "judge_timeout_s": (float, "a number"),
-    "judge_per_minute": (float, "a number"),
-    "judge_concurrency": (int, "a whole number"),
+    **dict.fromkeys(
+        ("threshold", "check_rate", "idle_timeout_s", "judge_timeout_s", "judge_per_minute"), (float, "a number")
+    ),
+    **dict.fromkeys(("judge_concurrency", "max_text_chars"), (int, "a whole number")),
+    **dict.fromkeys(("prompt_evidence", "redact", "redact_personal"), _BOOLEAN),
     "judge_when": (str.lower, "text"),
-    "max_text_chars": (int, "a whole number"),
-    "prompt_evidence": _BOOLEAN,
-    "redact": _BOOLEAN,
-    "redact_personal": _BOOLEAN,
     "content": (str.lower, "text"),
     "drop_fields": (lambda text: tuple(text.replace(",", " ").split()), "names"),
     "ignore": (lambda text: tuple(filter(None, map(str.strip, text.split(",")))), "names"),

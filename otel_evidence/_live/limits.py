@@ -15,7 +15,7 @@ class Limits(NamedTuple):
     #: Whether an answer that would wait long for the judge keeps the rules' verdict.
     sheds_reviews: bool = True
     #: Unsampled spans, held in case their trace is flagged.
-    unsampled_spans: int = 10_000
+    unsampled_bytes: int = 64 << 20
     #: Just under the 1 MiB that a default nginx takes.
     batch_bytes: int = 900_000
     #: Shutdown gives up on work that has made no progress for this long.

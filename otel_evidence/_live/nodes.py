@@ -3,60 +3,57 @@
 import sys
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import ref
 
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext, StatusCode
 
 from otel_evidence._health.sdk_compat import max_attribute_chars
 from otel_evidence._model import Span, SpanEvent, names
 
-# What an SDK span with a few short attributes occupies, measured with tracemalloc.
-_SPAN_BYTES = 3000
+#: What an SDK span with a few short attributes occupies, measured with tracemalloc.
+SPAN_BYTES = 3000
 _BORROWED = {names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.TOOL_CALL_ID, names.OUTPUT_TYPE}
 
 
+@dataclass(slots=True, eq=False, repr=False)
 class Node:
-    """One span. Most never leave these defaults, which live on the class so that making a node costs little."""
+    """One span. It is complete once it and all below it have ended, or we have stopped waiting for that."""
 
+    #: Weak, so that we can tell when the host has let go of a span that it never ended.
+    live: ref[ReadableSpan]
+    context: SpanContext
+    resource: Resource
+    parent: "Node | None"
+    start_ns: int
+    end_ns: int | None = None
     #: The span as it ended.
     span: ReadableSpan | None = None
-    ended = False
-    end_ns = 0
     #: Our decorators' attributes, whole and unredacted. They stand in for the span's own.
     raw: dict[str, Any] | None = None
-    #: Whether the span has to do with an agent.
-    marked = False
-    #: On a local root: whether any span below it had to do with an agent.
-    has_marks = False
-    #: The finished spans below this one that a run will need, oldest first, and their size.
+    #: The children that are not complete.
+    children: "dict[Node, None]" = field(default_factory=dict)
+    #: The complete spans below this one that a run will need, oldest first, and their size.
     kept: "Sequence[Node]" = ()
-    kept_bytes = 0
-    size_bytes = 0
-    #: Whether a run other than a lone tool call may be at or below this span.
-    answerable = False
+    kept_bytes: int = 0
+    size_bytes: int = 0
     #: What we lost at or below this span.
     lost: str | None = None
-    #: It started below a run that had already closed.
-    late = False
+    #: If the span has to do with an agent: how often the clock had stepped back when it ended.
+    clock_steps: int | None = None
+    #: Whether a run other than a lone tool call may be at or below this span.
+    answerable: bool = False
+    #: A run above it has closed.
+    late: bool = False
     #: It started below a span that had already ended, in a run that may still be open.
-    orphan = False
-    closed = False
-    #: Whether a run closed with it, and whether the worker has come to that run.
-    closed_run = False
-    judged = False
-    clock_steps = 0
-
-    def __init__(self, span: ReadableSpan, context: SpanContext, parent: "Node | None", start_ns: int) -> None:
-        # Weak, so that we can tell when the host has let go of a span that it never ended.
-        self.live = ref(span)
-        self.context = context
-        self.parent = parent
-        self.resource = span.resource
-        self.start_ns = start_ns
-        #: The children that are open, or have open spans below them.
-        self.children: dict[Node, None] = {}
+    orphan: bool = False
+    complete: bool = False
+    judged: bool = False
+    #: What must live for as long as this span is open or waits for a verdict.
+    pinned: object = None
 
     def ancestors(self) -> "Iterator[Node]":
         node = self.parent
@@ -65,7 +62,7 @@ class Node:
             node = node.parent
 
     def subtree(self) -> "list[Node]":
-        """This node and all that is held below it, open spans included."""
+        """All that is held below this node, open spans included, and then the node itself."""
         branches = [self]
         for node in branches:
             branches.extend(node.children)
@@ -73,12 +70,12 @@ class Node:
 
     def measure(self) -> int:
         if self.raw is not None:
-            return _SPAN_BYTES + sys.getsizeof(self.raw.get(names.TEXT))
-        return _SPAN_BYTES + (content_bytes(self.span) if self.span else 0)
+            return SPAN_BYTES + sys.getsizeof(self.raw.get(names.TEXT))
+        return SPAN_BYTES + (content_bytes(self.span) if self.span else 0)
 
     def record(self) -> Span:
         """The span as it ended or as it is now."""
-        span = self.span or self.live()
+        span, raw = self.span or self.live(), self.raw
         parent = span.parent if span else self.parent and self.parent.context
         record = Span(
             f"{self.context.trace_id:032x}",
@@ -87,20 +84,20 @@ class Node:
             span.name if span else "",
             self.start_ns,
             self.end_ns or max(self.start_ns, time.time_ns()),
-            self.raw or (attributes_of(span) if span else {}),
-            error=self.raw.get(names.ERROR) if self.raw else None,
+            raw or (attributes_of(span) if span else {}),
+            error=raw.get(names.ERROR) if raw else None,
             remote_parent=bool(parent and parent.is_remote),
         )
         if span is not None:
-            record.scope = span.instrumentation_scope.name if span.instrumentation_scope else ""
+            record.scope = scope_of(span)
             if record.error is None and span.status.status_code is StatusCode.ERROR:
                 record.error = span.status.description or ""
-            if self.raw is not None and self.raw.get(names.KIND) == names.RUN_KIND:
-                record.attributes = added_by_others(attributes_of(span)) | self.raw  # such as a session's id
-            elif self.raw is None:
+            if raw is None:
                 record.events = tuple(SpanEvent(e.name, e.timestamp, attributes_of(e)) for e in span.events)
                 record.dropped = span.dropped_attributes + span.dropped_events
                 record.max_attribute_chars = max_attribute_chars(span)
+            elif raw.get(names.KIND) == names.RUN_KIND:
+                record.attributes = added_by_others(attributes_of(span)) | raw  # such as a session's id
         return record
 
     def as_ended(self) -> ReadableSpan:
@@ -141,9 +138,12 @@ class RunSpans(NamedTuple):
         return list(spans.values()), [node.record() for node in self.nodes[-1].ancestors()]
 
 
+def scope_of(span: ReadableSpan) -> str:
+    return scope.name if (scope := span.instrumentation_scope) else ""
+
+
 def is_ours(span: ReadableSpan) -> bool:
-    scope = span.instrumentation_scope
-    return scope is not None and scope.name in (names.SCOPE, names.VERDICT_SCOPE)
+    return scope_of(span) in (names.SCOPE, names.VERDICT_SCOPE)
 
 
 def added_by_others(attributes: dict[str, Any]) -> dict[str, Any]:

@@ -1,12 +1,13 @@
 """The spans that are not complete yet, each tied to its parent."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from itertools import islice
+from weakref import ref
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
-from otel_evidence._live.nodes import Node
+from otel_evidence._live.nodes import Node, scope_of
 from otel_evidence._model import names
 
 _REMEMBERED_SPANS = 10_000
@@ -14,27 +15,27 @@ _MAX_ADOPTERS = 10_000
 
 
 class OpenSpans:
-    """Iterates from the oldest. The caller holds the lock."""
+    """The caller holds the lock, except to use `started`."""
 
     def __init__(self) -> None:
         self._reading_ns = self._last_ns = 0
-        # By the identity of their context, since a host that calls `random.seed` repeats ids.
-        self._nodes: dict[int, Node] = {}
+        # Both from the oldest, and by the identity of their context, since a host that calls `random.seed` repeats ids.
+        #: A span waits here until we need a node for it. The processor takes out one that ends with no mark.
+        self.started: dict[int, ReadableSpan] = {}
+        self.nodes: dict[int, Node] = {}
         # For a context that was rebuilt: by another processor, or from a header within this process.
         self._by_id: dict[int, Node] = {}
         self._remembered: tuple[set[int], set[int]] = (set(), set())
 
-    def __len__(self) -> int:
-        return len(self._nodes)
-
-    def __iter__(self) -> Iterator[Node]:
-        return iter(self._nodes.values())
+    def catch_up(self) -> dict[int, Node]:
+        """Gives each started span its node."""
+        for key in list(self.started):
+            if (span := self.started.pop(key, None)) is not None:
+                self._add(span)
+        return self.nodes
 
     def find(self, context: SpanContext) -> Node | None:
-        return self._nodes.get(id(context)) or self._by_id.get(context.span_id)
-
-    def has(self, context: SpanContext) -> bool:
-        return id(context) in self._nodes
+        return (self.catch_up() if self.started else self.nodes).get(id(context)) or self._by_id.get(context.span_id)
 
     def in_order(self, time_ns: int) -> int:
         """The time of a start or an end, moved by nanoseconds past those that a coarse clock gave the same time."""
@@ -44,22 +45,23 @@ class OpenSpans:
             self._reading_ns = self._last_ns = time_ns
         return self._last_ns
 
-    def add(self, span: ReadableSpan) -> None:
+    def _add(self, span: ReadableSpan) -> None:
         context, above = span.context, span.parent
-        node = Node(span, context, self.find(above) if above else None, self.in_order(span.start_time or 0))
-        if node.parent is not None:
-            node.parent.children[node] = None
+        parent = (self.nodes.get(id(above)) or self._by_id.get(above.span_id)) if above else None
+        node = Node(ref(span), context, span.resource, parent, self.in_order(span.start_time or 0))
+        if parent is not None:
+            parent.children[node], node.late = None, parent.late
         elif above is not None:
-            if span.instrumentation_scope and span.instrumentation_scope.name == names.VERDICT_SCOPE:
+            if scope_of(span) == names.VERDICT_SCOPE:
                 return
             if not above.is_remote:
                 node.late = any(above.span_id in ids for ids in self._remembered)
                 node.orphan = not node.late
-        self._nodes[id(context)] = node
+        self.nodes[id(context)] = node
         self._by_id.setdefault(context.span_id, node)
 
     def remove(self, node: Node) -> None:
-        del self._nodes[id(node.context)]
+        del self.nodes[id(node.context)]
         if self._by_id.get(span_id := node.context.span_id) is node:
             del self._by_id[span_id]
 
@@ -73,9 +75,9 @@ class OpenSpans:
     def adopt(self, orphan: Node, marked: Node, closes_run: Callable[[Node], bool]) -> None:
         """Finds the run of a task that outlived the span it was started from. `marked` is at or below `orphan`."""
         orphan.orphan = False
-        if orphan.closed or any(map(closes_run, (marked, *marked.ancestors()))):
+        if orphan.complete or any(map(closes_run, (marked, *marked.ancestors()))):
             return
-        newest = list(islice(reversed(self._nodes.values()), _MAX_ADOPTERS))
+        newest = list(islice(reversed(self.nodes.values()), _MAX_ADOPTERS))
         kin = [node for node in newest if node.context.trace_id == orphan.context.trace_id]
         kin = [node for node in kin if orphan not in (node, *node.ancestors())]
         runs = filter(closes_run, kin)

@@ -1,8 +1,7 @@
 """What the decorators and the processors in this process share."""
 
-from collections.abc import Callable
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from weakref import ref
 
 from opentelemetry.trace import Span
@@ -17,42 +16,48 @@ if TYPE_CHECKING:  # decorators alone need not load the dialects
     from otel_evidence._judging.settings import Settings
     from otel_evidence._live.open_runs import OpenRuns
 
+#: About a millisecond's work.
+_JOBS_PER_TURN = 24
 _working = BetweenForks()
 
 
-class Processor(Protocol):
-    _runs: "OpenRuns"
+class Listener(Protocol):
+    """A processor, as the decorators see it."""
+
+    runs: "OpenRuns"
 
     @property
-    def _settings(self) -> "Settings": ...
+    def settings(self) -> "Settings": ...
 
-    def _end_own(self, span: Span, end_ns: int) -> None: ...
+    def end(self, span: Span, end_ns: int) -> None: ...
 
-    def _with_earlier_turns(self, run: Run) -> Run: ...
+    def with_earlier_turns(self, run: Run) -> Run: ...
 
 
-def _finish_spans(jobs: list[Callable[[], None]]) -> None:
+def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
     with _working:
-        for job in jobs:
+        for count, (function, *arguments) in enumerate(jobs, 1):
             try:
-                job()
+                function(*arguments)
             except Exception:
                 report_bug("finishing a span")
+            if count % _JOBS_PER_TURN == 0:
+                span_worker.give_way()
 
 
-#: Redacts the text of the decorators' spans and ends them, with their true times.
+#: Redacts the text of the decorators' spans and ends them. A job is a function and its arguments.
 span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 20, batch_items=128, gather_s=0.1)
 
-_processors: list[ref[Processor]] = []
+_listeners: list[ref[Listener]] = []
 _secrets: dict[int, ref[Secrets]] = {}  # a WeakValueDictionary, which is Python, would cost each trace far more
 
 
-def register(processor: Processor) -> None:
-    _processors.append(ref(processor, _processors.remove))
+def register(listener: Listener) -> None:
+    _listeners.append(ref(listener, _listeners.remove))
 
 
-def processors() -> list[Processor]:
-    return [processor for weak in _processors.copy() if (processor := weak()) is not None]
+def listeners() -> list[Listener]:
+    return [listener for weak in _listeners.copy() if (listener := weak()) is not None]
 
 
 @lru_cache(maxsize=1024)

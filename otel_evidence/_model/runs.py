@@ -12,7 +12,8 @@ class Kind(StrEnum):
     STOP = "stop"
 
 
-@dataclass(frozen=True, slots=True)
+# These two are values. Frozen, each of the many would be five times as dear to build.
+@dataclass(slots=True, unsafe_hash=True)
 class Event:
     """One thing that happened in a run. `text` and `arguments` hold JSON text where the value was not a string."""
 
@@ -45,7 +46,7 @@ class Event:
     reason: str | None = None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)
 class Call:
     """An action and what came back, as indexes into `Run.events`. Either side may be missing."""
 

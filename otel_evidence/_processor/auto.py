@@ -6,7 +6,8 @@ from opentelemetry import trace
 
 from otel_evidence._health import log
 from otel_evidence._health.sdk_compat import when_provider_is_set
-from otel_evidence._processor.install import setup_automatically
+from otel_evidence._processor.install import setup
+from otel_evidence._processor.processor import running
 
 
 class EvidenceInstrumentor:
@@ -21,7 +22,7 @@ class EvidenceInstrumentor:
 
 def _join() -> None:
     try:
-        if not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            setup_automatically()
+        if not running and not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+            setup()._automatic = True
     except Exception as error:  # it would stop the instrumentors after us, or the application
         log.error("otel_evidence is off: %s", error)

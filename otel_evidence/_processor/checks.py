@@ -1,124 +1,151 @@
-"""The background side of the processor: the spans of a closed run become a published verdict."""
+"""Takes runs as they close, and turns each into a published verdict in the background."""
 
 import time
 import zlib
-from collections.abc import Callable
-from copy import copy
+from collections.abc import Sequence
 from functools import cache, partial
-from types import SimpleNamespace
-from typing import Any, NamedTuple
-
-from opentelemetry import trace
-from opentelemetry.context import Context
-from opentelemetry.sdk.trace import ReadableSpan
-from opentelemetry.trace import NonRecordingSpan, TracerProvider
+from typing import Any
 
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import RunMemory, read_runs
-from otel_evidence._health import count_closed, count_loss, warn_once
-from otel_evidence._health.process import BetweenForks, after_fork
-from otel_evidence._judging.delivery import Delivery
+from otel_evidence._health import count_closed, count_loss, warn_once, watch_open_runs
+from otel_evidence._health.process import BetweenForks, after_fork, countdown, is_pool_worker
+from otel_evidence._health.sdk_compat import is_our_thread
 from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
-from otel_evidence._model import Run, Status, Verdict, names
-from otel_evidence._processor.export import Export, sampled
+from otel_evidence._live.open_runs import OpenRuns
+from otel_evidence._model import Run, Verdict
+from otel_evidence._processor.configuration import Configuration
+
+#: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
+_BRIEF_WAIT_S = 2.0
 
 _working = BetweenForks()
-
-
-class Outputs(NamedTuple):
-    """How runs are judged, and where their verdicts go."""
-
-    settings: Settings
-    check_rate: float
-    delivery: Delivery
-    export: Export | None
-    provider: TracerProvider | None
-
-    def tracer_provider(self) -> Any:
-        return self.provider or trace.get_tracer_provider()
 
 
 class Checks:
     """Checks runs in the order that they closed. When too many wait, it sheds the newest and counts them."""
 
-    def __init__(self, limits: Limits, chore: Callable[[], bool], chore_s: float) -> None:
-        self.worker: Worker[tuple[Callable[[], object], int]] = Worker(
+    def __init__(self, configuration: Configuration, limits: Limits) -> None:
+        self.configuration, self._limits = configuration, limits
+        self.worker: Worker[tuple[RunSpans, Configuration, int]] = Worker(
             "checks",
             self._work,
             max_items=limits.waiting_runs,
             max_bytes=limits.waiting_bytes,
-            chore=chore,
-            chore_s=chore_s,
+            chore=self._sweep,
+            chore_s=min(1.0, configuration.idle_timeout_s / 4),
         )
+        self.runs = OpenRuns(limits, self.worker.wake, lambda: self.settings.ignore)
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
-        self.memory = RunMemory()
+        self._forget()
         after_fork(self._forget)
+        watch_open_runs(self.runs)
+        shared.register(self)
 
-    def add(self, spans: RunSpans, outputs: Outputs) -> None:
-        if not self.then(partial(self._check, spans, outputs), spans.size_bytes()):
-            count_loss("check_shed")
-            warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+    def _forget(self) -> None:
+        self._memory = RunMemory()
 
-    def then(self, job: Callable[[], object], size_bytes: int = 0) -> bool:
-        """Does a job after the checks and the spans that wait now. False if there is no room."""
-        return self.worker.put((job, shared.span_worker.queued), size_bytes)
+    @property
+    def settings(self) -> Settings:
+        return self.configuration.settings
 
-    def after_verdicts(self, job: Callable[[], object]) -> bool:
-        """As `then`, and also after the verdicts that wait for the judge."""
-        return self.then(partial(self.reviews.then, job))
+    def end(self, span: Any, end_ns: int) -> None:
+        """A span is over. The decorators say so themselves, since the SDK hears of it only from the span worker."""
+        if closed := self.runs.end(span, end_ns):
+            self.add(closed)
+            if is_pool_worker() and not is_our_thread():
+                self.worker.flush(self._limits.stall_s)
+                self.reviews.finish(self._limits.stall_s)
+                self.configuration.delivery.flush(_BRIEF_WAIT_S)
 
-    def finish(self, stall_s: float) -> None:
+    def add(self, closed: Sequence[RunSpans]) -> None:
+        for spans in closed:
+            if not self.worker.put((spans, self.configuration, shared.span_worker.queued), spans.size_bytes()):
+                count_loss("check_shed")
+                warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+
+    def with_earlier_turns(self, run: Run) -> Run:
+        if run.session is not None:
+            self.worker.flush(_BRIEF_WAIT_S)
+        return self._memory.recall(run, time.monotonic())
+
+    def flush(self, timeout_s: float) -> bool:
+        """Waits for the verdicts on the runs that have ended. False if time ran out."""
+        left = countdown(timeout_s)
+        are_spans_out = shared.span_worker.flush(left())
+        self.add(self.runs.sweep(0, "flush"))
+        return self.worker.flush(left()) and self.reviews.flush(left()) and are_spans_out
+
+    def wait(self) -> None:
+        """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
+        stall_s = self._limits.stall_s
+        shared.span_worker.flush(stall_s, while_moving=True)
         # Beside busy threads, loading the checker takes many seconds, since each file that it reads gives up the GIL.
-        deadline = time.monotonic() + 12 * stall_s
-        while not (load_checker.cache_info().currsize or self.worker.flush(0.1) or time.monotonic() > deadline):
+        left = countdown(12 * stall_s)
+        while left() and not (_load_checker.cache_info().currsize or self.worker.flush(0.1)):
             pass
         self.worker.flush(stall_s, while_moving=True)
+        self.reviews.finish(stall_s, while_moving=True)
+
+    def close(self) -> None:
+        """Judges the runs that are still open too. Those that get no verdict are counted."""
+        self.add(self.runs.drain())
+        self.wait()
         if lost := self.worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
-        self.reviews.close(stall_s, while_moving=True)
+        self.reviews.close(0)
 
-    def _work(self, batch: list[tuple[Callable[[], object], int]]) -> None:
-        [(job, spans_mark)] = batch
+    def _sweep(self) -> bool:
+        if len(self.runs):
+            _load_checker()  # while the agent is still at work
+        self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
+        return not self.runs.is_empty()
+
+    def _work(self, batch: list[tuple[RunSpans, Configuration, int]]) -> None:
+        [(spans, configuration, spans_before)] = batch
         # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
-        shared.span_worker.flush(1.0, up_to=spans_mark)
-        started = time.thread_time()
+        shared.span_worker.flush(1.0, up_to=spans_before)
+        _load_checker()
+        started_s = time.thread_time()
         with _working:
-            job()
-        # While we hold the GIL, each of the host's waits grows by 5 ms. So we take two thirds of the time at most.
-        self.worker.rest((time.thread_time() - started) / 2)
+            self._check(spans, configuration)
+        # The host and we share the GIL, so we take two thirds of the time at most.
+        self.worker.rest((time.thread_time() - started_s) / 2)
 
-    def _check(self, spans: RunSpans, outputs: Outputs) -> None:
-        load_checker()
+    def _check(self, spans: RunSpans, configuration: Configuration) -> None:
         from otel_evidence._judging.publish import publish
 
-        settings = outputs.settings
+        settings = configuration.settings
         records, above = spans.records()
         nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
         if spans.lost and not runs:
             count_loss("run_lost")
+
+        def send_span(closing: Node, verdict: Verdict) -> str | None:
+            self.worker.give_way()
+            return configuration.send_span(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
+
         # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
         closing = [(run, nodes.get(run.span_id or "", spans.nodes[-1])) for run in runs]
         for run, node in [(run, node) for run, node in closing if not (node.judged or node in spans.still_open)]:
             node.judged = True
-            if not _is_chosen(run, outputs.check_rate):
+            if not _is_chosen(run, configuration.check_rate):
                 count_closed("unchecked")
-            elif whole := self.memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
+            elif whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
                 count_closed(spans.reason)
-                send, deliver = partial(_send_span, outputs, nodes, node), partial(_deliver, outputs.delivery)
-                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=deliver)
-
-    def _forget(self) -> None:
-        self.memory = RunMemory()  # the parent's thread may have been halfway through a change
+                self.worker.give_way()
+                send = partial(send_span, node)
+                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=configuration.deliver)
 
 
 @cache
-def load_checker() -> None:
+def _load_checker() -> None:
     """Done on the worker, so that neither start-up nor a request pays for it."""
     with _working:
         from otel_evidence._checker import warm_up
@@ -130,44 +157,3 @@ def load_checker() -> None:
 def _is_chosen(run: Run, rate: float) -> bool:
     """By session where there is one, since a follow-up rests on the turns before it."""
     return rate >= 1 or zlib.crc32(ascii(run.session or run.run_id).encode()) < rate * 2**32
-
-
-def _deliver(delivery: Delivery, verdict: Verdict) -> None:
-    delivery.submit(verdict)
-    if verdict.status is Status.UNVERIFIABLE:
-        gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
-        if gaps:
-            warn_once(f"an answer could not be checked: {gaps[0]}")
-
-
-def _send_span(outputs: Outputs, nodes: dict[str, Node], closing: Node, verdict: Verdict) -> str | None:
-    from otel_evidence._judging.span_encoder import encode_verdict
-
-    parent = nodes.get(verdict.span_id or "", closing).as_ended()
-    span = encode_verdict(verdict, parent, outputs.settings.privacy.content)
-    if outputs.export is None:
-        return _emit(span, outputs.tracer_provider())
-    if not span.status.is_ok:
-        outputs.export.flag(span.context.trace_id)
-    outputs.export.add(span)
-    return None
-
-
-def _emit(span: ReadableSpan, provider: TracerProvider) -> str:
-    """Sends the span through a provider, and returns its id there. A flagged one is sampled whatever its trace."""
-    tracer: Any = provider.get_tracer(names.VERDICT_SCOPE)
-    if hasattr(tracer, "id_generator"):
-        # The SDK draws ids from `random`, which from this thread would upset a host's seeded sequence.
-        tracer = copy(getattr(tracer, "__wrapped__", tracer))  # OpenInference's proxy cannot be copied
-        tracer.id_generator = SimpleNamespace(generate_span_id=lambda: span.context.span_id)
-    assert span.parent is not None
-    above = NonRecordingSpan(span.parent if span.status.is_ok else sampled(span.parent))
-    parent = trace.set_span_in_context(above, Context())
-    sent = tracer.start_span(
-        span.name, parent, attributes=span.attributes, links=span.links, start_time=span.start_time
-    )
-    for event in span.events:
-        sent.add_event(event.name, event.attributes, event.timestamp)
-    sent.set_status(span.status)
-    sent.end(span.end_time)
-    return f"{sent.get_span_context().span_id:016x}"

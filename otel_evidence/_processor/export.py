@@ -1,7 +1,6 @@
 """Takes the place of BatchSpanProcessor, which cannot redact, drops spans uncounted and ignores a flush's timeout."""
 
 import os
-import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,27 +10,30 @@ from opentelemetry.trace import Link, SpanContext, Status, TraceFlags
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss, report_bug, warn_once
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import BetweenForks
 from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
-from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours
+from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours, scope_of
 from otel_evidence._model import names
+from otel_evidence._processor.unsampled import Unsampled
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
-_MAX_FLAGGED_TRACES = 1_000
 _MAX_QUEUED_BYTES = 128 << 20
 #: No receiver refuses a request of this size for being too large.
 _SMALL_BYTES = 64_000
+_SPANS_PER_TURN = 64
+
+_redacting = BetweenForks()
 
 
 class Export:
-    """Redacts and exports spans in the background. Unsampled ones wait, in case their trace is flagged."""
+    """Redacts and exports spans in the background."""
 
     def __init__(self, exporters: Sequence[SpanExporter], privacy: Privacy, limits: Limits) -> None:
         self.exporters, self.privacy, self._limits = exporters, privacy, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
-        self.worker: Worker[tuple[ReadableSpan, Secrets, int]] = Worker(
+        self.worker: Worker[tuple[ReadableSpan, Secrets]] = Worker(
             "export",
             self._export,
             max_items=max_queued,
@@ -40,51 +42,24 @@ class Export:
             batch_bytes=limits.batch_bytes,
             gather_s=_positive("OTEL_BSP_SCHEDULE_DELAY", 5000) / 1000,
         )
-        self._reset()
-        after_fork(self._reset)
-
-    def _reset(self) -> None:
-        self._lock = threading.RLock()
-        self._held: dict[int, list[ReadableSpan]] = {}
-        self._held_spans = 0
-        self._flagged: dict[int, None] = {}
+        self.unsampled = Unsampled(limits.unsampled_bytes)
 
     def add(self, span: ReadableSpan) -> None:
-        trace_id = span.context.trace_id
-        if not span.context.trace_flags.sampled:
-            with self._lock:
-                if trace_id not in self._flagged:
-                    self._held.setdefault(trace_id, []).append(span)
-                    self._held_spans += 1
-                    if self._held_spans > self._limits.unsampled_spans:
-                        count_loss("unsampled_trace_evicted", len(self.release(next(iter(self._held)))))
-                    return
-        # It may repeat a secret from a span of ours that is not finished yet.
-        item = (span, shared.secrets_of(trace_id), 0 if is_ours(span) else shared.span_worker.queued)
-        if not self.worker.put(item, content_bytes(span)):
+        context = span.context
+        if not context.trace_flags.sampled and self.unsampled.hold(span):
+            return
+        if not self.worker.put((span, shared.secrets_of(context.trace_id)), content_bytes(span)):
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
     def flag(self, trace_id: int) -> None:
         """Exports all of this trace, past and future, sampled or not."""
-        with self._lock:
-            self._flagged[trace_id] = None
-            if len(self._flagged) > _MAX_FLAGGED_TRACES:
-                del self._flagged[next(iter(self._flagged))]
-        for span in self.release(trace_id):
+        for span in self.unsampled.flag(trace_id):
             self.add(span)
-
-    def release(self, trace_id: int) -> list[ReadableSpan]:
-        """Lets go of the unsampled spans of a trace."""
-        with self._lock:
-            spans = self._held.pop(trace_id, [])
-            self._held_spans -= len(spans)
-        return spans
 
     def shutdown(self) -> None:
         """Waits for as long as batches get through."""
-        self.worker.flush(self._limits.stall_s, while_moving=True)
-        if lost := self.worker.close(0):
+        if lost := self.worker.drain(self._limits.stall_s):
             count_loss("export_timed_out", lost)
         for exporter in self.exporters:
             try:
@@ -92,14 +67,18 @@ class Export:
             except Exception as error:
                 warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
 
-    def _export(self, batch: list[tuple[ReadableSpan, Secrets, int]]) -> bool:
-        shared.span_worker.flush(self._limits.stall_s, up_to=max(mark for _, _, mark in batch), while_moving=True)
+    def _export(self, batch: list[tuple[ReadableSpan, Secrets]]) -> bool:
+        if not all(is_ours(span) for span, _ in batch):  # one may repeat a secret from a span that we have yet to end
+            shared.span_worker.flush(self._limits.stall_s, while_moving=True)
         spans = []
-        for span, secrets, _ in batch:
-            try:
-                spans.append(_for_export(span, self.privacy, secrets))
-            except Exception:
-                report_bug("redacting a span")
+        with _redacting:
+            for span, secrets in batch:
+                try:
+                    spans.append(_for_export(span, self.privacy, secrets))
+                except Exception:
+                    report_bug("redacting a span")
+                if len(spans) % _SPANS_PER_TURN == 0:
+                    self.worker.give_way()
         losses = [_send(exporter, spans) for exporter in self.exporters if spans]
         if any(losses):
             count_loss("export_failed", sum(losses))
@@ -133,10 +112,11 @@ def _is_taken(exporter: SpanExporter, spans: list[ReadableSpan]) -> bool:
 def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
     """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
     name, status, attributes, events, links = span.name, span.status, attributes_of(span), span.events, span.links
-    raw = added_by_others(attributes) if is_ours(span) else attributes
-    is_clean = attributes.get(names.KIND) == names.VERDICT_KIND and is_ours(span)
+    scope = scope_of(span)
+    raw = added_by_others(attributes) if scope == names.SCOPE else attributes
+    is_clean = scope == names.VERDICT_SCOPE
     if not (is_clean or events or links or status.description):
-        is_clean = (is_ours(span) and not raw) or (not secrets and is_harmless(name, raw, privacy))
+        is_clean = (scope == names.SCOPE and not raw) or (not secrets and is_harmless(name, raw, privacy))
     if is_clean and span.context.trace_flags.sampled:
         return span
     if not is_clean:

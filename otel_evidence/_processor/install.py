@@ -11,16 +11,15 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._health import warn_once
+from otel_evidence._processor.configuration import Options
 from otel_evidence._processor.exporters import export_metrics, span_exporters
-from otel_evidence._processor.processor import EvidenceProcessor, Options, running
+from otel_evidence._processor.processor import EvidenceProcessor, running
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
 
 # Some conventions take several attributes for each message, and the SDK's 128 then lose the newest.
 _MAX_SPAN_ATTRIBUTES = 2048
 
 _lock = threading.RLock()
-#: The provider that we last joined, our processor on it, and the options so far.
-_installed: tuple[object, EvidenceProcessor, dict[str, Any]] | None = None
 
 
 def setup(
@@ -31,15 +30,12 @@ def setup(
     It takes the processor's options and honours the standard OTEL_* variables. A later call changes the options
     that it names, and adds no second processor.
     """
-    global _installed
     with _lock:
         provider: Any = options.get("tracer_provider") or trace.get_tracer_provider()
-        if _installed is not None and _installed[0] is provider and not _installed[1]._stopped:
-            _, processor, earlier = _installed
+        if processor := next((each for each in running if each._joined is provider), None):
             processor._automatic = False
             if exporter is not None or options:
-                processor._reconfigure(exporter, earlier | options)
-                earlier.update(options)
+                processor._reconfigure(exporter, options)
             return processor
 
         is_new = isinstance(provider, trace.ProxyTracerProvider)
@@ -55,17 +51,11 @@ def setup(
             warn_once(
                 f"no answer will be checked: the tracer provider, a {type(provider).__name__}, takes no processors"
             )
-        _installed = (provider, processor, dict(options))
+        processor._joined = provider
         if is_new:
             trace.set_tracer_provider(provider)
             export_metrics(provider.resource)
         return processor
-
-
-def setup_automatically() -> None:
-    """`setup` for the auto-instrumentor, which gives way to a processor that the application makes, before or after."""
-    if not running():
-        setup()._automatic = True
 
 
 def _new_provider(service_name: str | None) -> TracerProvider:

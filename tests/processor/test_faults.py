@@ -192,7 +192,7 @@ def test_evidence_dropped_at_a_cap_raises_no_alarm(tracing, limit, value, loss):
     assert traced.verdict.status == "unverifiable"
     assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
     assert traced.losses[loss] > 0
-    assert traced.processor._runs._held.bytes == 0
+    assert traced.processor._runs._kept.bytes == 0
 
 
 def start_and_forget():

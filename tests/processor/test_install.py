@@ -6,15 +6,15 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import otel_evidence as ev
-from otel_evidence._processor import install
+from otel_evidence._processor.processor import running
 from tests.tracing import support
 
 
 @pytest.fixture(autouse=True)
 def _fresh(no_provider, monkeypatch):
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "none")
-    monkeypatch.setattr(install, "_installed", None)
-    monkeypatch.setattr("otel_evidence._live.shared._processors", [])
+    for leftover in running.copy():
+        leftover.shutdown()
     monkeypatch.setattr(trace, "_set_tracer_provider", trace._set_tracer_provider)
 
 
@@ -78,7 +78,7 @@ def test_variables_configure_and_arguments_win(monkeypatch):
     monkeypatch.setenv("OTEL_EVIDENCE_CONTENT", "None")
     monkeypatch.setenv("OTEL_EVIDENCE_THRESHOLD", "0.9")
     monkeypatch.setenv("OTEL_EVIDENCE_DROP_FIELDS", "ssn, salary")
-    settings = ev.setup(threshold=0.7)._settings
+    settings = ev.setup(threshold=0.7)._checks.settings
     assert (settings.threshold, settings.privacy.content) == (0.7, "none")
     assert settings.privacy.drop_fields == ("ssn", "salary")
 

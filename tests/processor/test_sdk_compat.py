@@ -39,6 +39,9 @@ def test_we_go_before_a_processor_that_was_added_first():
         def _before_flush(self, timeout_s):
             calls.append("our flush")
 
+        def _after_flush(self):
+            calls.append("flushed")
+
         def _before_shutdown(self):
             calls.append("our shutdown")
 
@@ -48,7 +51,7 @@ def test_we_go_before_a_processor_that_was_added_first():
         sdk_compat.go_first(sdk_compat.processors_of(provider.get_tracer("app").start_span("span")), ours)
     assert provider.force_flush()
     provider.shutdown()
-    assert calls == ["our flush", "their flush", "our shutdown", "their shutdown"]
+    assert calls == ["our flush", "their flush", "flushed", "our shutdown", "their shutdown"]
 
 
 def test_the_length_limit_can_be_read():
