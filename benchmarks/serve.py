@@ -164,13 +164,13 @@ def profile(bodies, spans):
     with tempfile.TemporaryDirectory() as folder, ev.Store(path := Path(folder) / "evidence.db") as store:
         spool = Spool(path, 0, settings.privacy, is_new_store=True)
         batches = step("decompress and decode", lambda: [read_proto_traces(gzip.decompress(b)).records for b in bodies])
-        step("redact and write to the spool", lambda: [spool.add(batch) for batch in batches])
+        step("redact and write to the spool", lambda: [spool.add(batch, 0) for batch in batches])
         step("hold", lambda: [assembler.add(batch, 0) for batch in batches])
         closed = step("read runs", lambda: list(assembler.advance(60)))
         verdicts = step("check and redact", lambda: [judge(one.run, settings) for one in closed])
         step("store", lambda: [store.add(verdicts[at : at + 200]) for at in range(0, len(verdicts), 200)])
         changes = Changes(spool.last_row, {v.trace_id: assembler.past_of(v.trace_id) for v in verdicts})
-        step("erase from the spool", lambda: spool.save(changes, now_ns=1, blind_until_ns=0, remember_s=0))
+        step("erase from the spool", lambda: spool.save(changes, now_ns=1, remember_s=0))
         spool.close()
 
 

@@ -14,6 +14,7 @@ _EVENT_BYTES = 300
 _MAX_TURNS = 100
 _MAX_UNSEEN_REPLIES = 16
 _MAX_REPLY_CHARS = 4000
+_TURN_LOST = "a part of the session's previous turn was lost"
 
 #: A goal alone, or a call's action and observations.
 _Record = tuple[Event, ...]
@@ -25,6 +26,8 @@ class _Turn(NamedTuple):
     records: tuple[_Record, ...]
     replies: tuple[str, ...]
     size: int
+    #: Whether a part of it was dropped, which may have overruled its results and those before.
+    is_lost: bool = False
 
 
 class _Session(NamedTuple):
@@ -74,6 +77,8 @@ class RunMemory:
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
         about = {field.name: getattr(run, field.name) for field in fields(run) if field.name not in ("events", "calls")}
         about["unseen_replies"] = tuple(dict.fromkeys((*session.unseen, *expired, *unseen)))
+        if turns and turns[-1].is_lost:
+            about["gaps"] = (*run.gaps, _TURN_LOST)
         return assemble(events=[*_missing_from(run, turns), *run.events], **about)
 
     def _remember(
@@ -90,7 +95,7 @@ class RunMemory:
             unseen += replies
         elif lost or run.gaps or len(readable) < len(records):
             unseen += replies
-            turns.append(_Turn(now_s, run.end_ns or 0, readable, (), size))
+            turns.append(_Turn(now_s, run.end_ns or 0, readable, (), size, lost))
         else:
             turns.append(_Turn(now_s, run.end_ns or 0, readable, replies, size))
         turns.sort(key=lambda turn: turn.end_ns)

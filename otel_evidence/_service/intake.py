@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 
 from otel_evidence._formats import Batch
 from otel_evidence._health import count_loss, counts, warn_once
@@ -23,6 +24,7 @@ class Intake:
     def __init__(self, publisher: Publisher, limits: Limits, spool: Spool | None, now_s: float, now_ns: int) -> None:
         self.assembler = Assembler(limits, publisher.read_runs, lambda trace: self._note(trace.trace_id))
         self.received = 0
+        self._patience = self.assembler.patience
         self._publisher = publisher
         self._spool = spool
         #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
@@ -31,7 +33,7 @@ class Intake:
         self._store_losses = _store_losses()
         self._saved_s = now_s
         if spool is None:
-            self.assembler.patience.miss_any(now_ns, _RESTARTED)
+            self._patience.miss_any(now_ns, _RESTARTED)
         else:
             self._restore(spool, now_s, now_ns)
 
@@ -42,9 +44,18 @@ class Intake:
     def take(self, batch: Batch, now_s: float) -> None:
         """Raises `SpoolError`, and takes nothing, if the spans cannot be written."""
         if self._spool:
-            self._spool.add(batch.records)
+            self._spool.add(batch.records, self._patience.blind_until_ns)
         self.received += len(batch.records)
         self._publish(self.assembler.add(batch.records, now_s))
+
+    def save_losses(self) -> None:
+        """Keeps what the service has missed, so that the next start blames nobody for it either."""
+        patience = self._patience
+        if self._spool and (patience.changed or patience.blind_until_ns > self._spool.blind_until_ns):
+            with suppress(SpoolError):  # tried again at each save
+                refusals = {trace_id: patience.refused.get(trace_id) for trace_id in patience.changed or ()}
+                self._spool.save_losses(patience.blind_until_ns, refusals)
+                patience.changed = set()
 
     def advance(self, now_s: float, now_ns: int) -> None:
         self._publish(self.assembler.advance(now_s))
@@ -71,11 +82,16 @@ class Intake:
     def _restore(self, spool: Spool, now_s: float, now_ns: int) -> None:
         for trace_id, past in spool.pasts():
             self.assembler.remember(trace_id, past)
-        patience = self.assembler.patience
-        patience.miss_any(spool.blind_until_ns, _RESTARTED)
+        patience, closed = self._patience, []
+        patience.refused.update(spool.refusals())
+        patience.changed = set()
         if spool.alive_ns:
             patience.interrupt(now_ns)
-        closed = [one for records in spool.records() for one in self.assembler.add(records, now_s)]
+        for blind_until_ns, records in spool.records():
+            patience.miss_any(blind_until_ns, _RESTARTED)
+            closed += self.assembler.add(records, now_s)
+        patience.miss_any(spool.blind_until_ns, _RESTARTED)
+        patience.refuse_part(spool.damaged_traces, now_ns)
         if spool.has_lost_spans or 0 < spool.alive_ns < now_ns - _RETRIED_NS:
             patience.miss_any(now_ns, _RESTARTED)
         self._publish(closed)
@@ -99,9 +115,9 @@ class Intake:
         return Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
 
     def _save(self, spool: Spool, changes: Changes, now_ns: int) -> None:
-        blind_until_ns, remember_s = self.assembler.patience.blind_until_ns, 2 * self.assembler.limits.idle_timeout_s
+        self.save_losses()
         try:
-            spool.save(changes, now_ns=now_ns, blind_until_ns=blind_until_ns, remember_s=remember_s)
+            spool.save(changes, now_ns=now_ns, remember_s=2 * self.assembler.limits.idle_timeout_s)
         except SpoolError as error:
             self._changed.update(changes.traces)
             count_loss("store_spool_error")

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import NamedTuple
 
 from otel_evidence._dialects import Progress, is_blank, progress_of
 from otel_evidence._model import Kind, Run, names
@@ -28,18 +29,17 @@ class Outlook:
     wait_s: float | None
     #: What shows that a span of it has not come.
     hole: str | None
-    #: Why we may have missed spans of it, though nothing shows that we did.
+    #: Why we may have missed earlier spans of it, though nothing shows that we did.
     doubt: str | None
     #: What we ourselves dropped of it.
     lost: str | None
 
 
-@dataclass(slots=True)
-class _Refusal:
+class Refusal(NamedTuple):
     at_ns: int
     is_retried: bool
     #: The spans and log records that have not come again.
-    records: set[str]
+    records: list[str]
 
 
 class Patience:
@@ -47,14 +47,13 @@ class Patience:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._refused: OrderedDict[str, _Refusal] = OrderedDict()
-        self._interrupted_ns = self._blind_ns = 0
+        #: By trace, the oldest first.
+        self.refused: OrderedDict[str, Refusal] = OrderedDict()
+        #: The traces whose entry there has changed, for whoever keeps a copy.
+        self.changed: set[str] | None = None
+        #: A run that began after this has lost nothing to us, unless its trace is among the refused.
+        self.blind_until_ns = self._interrupted_ns = 0
         self._blindness = ""
-
-    @property
-    def blind_until_ns(self) -> int:
-        """A run that began after this has lost nothing to us."""
-        return max(self._blind_ns, next(reversed(self._refused.values())).at_ns if self._refused else 0)
 
     def interrupt(self, now_ns: int) -> None:
         """Senders were turned away until now, and will try again."""
@@ -62,8 +61,8 @@ class Patience:
 
     def miss_any(self, until_ns: int, why: str) -> None:
         """Spans were lost, and we cannot tell of which traces."""
-        if until_ns > self._blind_ns:
-            self._blind_ns, self._blindness = until_ns, why
+        if until_ns > self.blind_until_ns:
+            self.blind_until_ns, self._blindness = until_ns, why
 
     def refuse(self, body: bytes, now_ns: int, *, is_retried: bool) -> None:
         """A whole request was refused."""
@@ -77,21 +76,24 @@ class Patience:
 
     def accept(self, body: bytes, trace_ids: Iterable[str]) -> None:
         """A request was taken, which may bring what we refused before."""
-        if self._refused and not self._refused.keys().isdisjoint(trace_ids):
+        if self.refused and not self.refused.keys().isdisjoint(trace_ids):
             for trace_id, record in _records_in(body):
-                if refusal := self._refused.get(trace_id):
-                    refusal.records.discard(record)
-                    if not refusal.records:
-                        del self._refused[trace_id]
+                if (refusal := self.refused.get(trace_id)) and record in refusal.records:
+                    refusal.records.remove(record)
+                    self._note(trace_id, refusal if refusal.records else None)
 
-    def outlook(self, run: Run, tree: Tree) -> Outlook:
+    def outlook(self, run: Run, tree: Tree, *, spans_a_loss: bool) -> Outlook:
+        """`spans_a_loss` says that spans of the trace came both before and after some were lost.
+
+        Spans are sent as they end. So only then may a lost result be newer than one that came, and overrule it.
+        """
         progress, top = progress_of(run, tree.spans), tree.top_of(run)
         # Without the span that covers it, a run may have begun long before the first span that we have.
         began_ns = (run.start_ns or 0) - (0 if top else int(self._limits.idle_timeout_s * 1e9))
         hole = _hole_in(run, tree)
         promised = top.attributes.get(names.OBSERVATIONS) if top else None
         is_short = isinstance(promised, int) and promised > sum(e.kind is Kind.OBSERVATION for e in run.events)
-        refusal = self._refused.get(run.trace_id or "")
+        refusal = self.refused.get(run.trace_id or "")
 
         if refusal and refusal.is_retried:
             factor = _ANY_RETRY
@@ -99,20 +101,29 @@ class Patience:
             factor = _FIRST_RETRY
         else:
             factor = 1.0
+        doubt = self._blindness if began_ns < self.blind_until_ns > 0 else None
         return Outlook(
             wait_s=None if progress is Progress.OPEN else factor * self._limits.settle_s,
             hole=hole,
-            doubt=self._blindness if self._blind_ns and began_ns < self._blind_ns else None,
-            lost="the service refused spans of this trace" if refusal else None,
+            doubt=doubt,
+            lost="the service refused or lost spans of this trace" if refusal else doubt if spans_a_loss else None,
         )
 
     def _refuse(self, trace_id: str, record: str, now_ns: int, is_retried: bool) -> None:
-        earlier = self._refused.pop(trace_id, None)
-        records = earlier.records if earlier else set()
-        records.add(record if len(records) < _MAX_REFUSED_RECORDS else "many")
-        self._refused[trace_id] = _Refusal(now_ns, is_retried, records)
-        if len(self._refused) > self._limits.max_refused_traces:
-            self.miss_any(self._refused.popitem(last=False)[1].at_ns, "the service refused many requests")
+        records = self.refused[trace_id].records if trace_id in self.refused else []
+        records = [*dict.fromkeys([*records, record if len(records) < _MAX_REFUSED_RECORDS else "many"])]
+        self._note(trace_id, Refusal(now_ns, is_retried, records))
+        if len(self.refused) > self._limits.max_refused_traces:
+            oldest = next(iter(self.refused))
+            self.miss_any(self.refused[oldest].at_ns, "the service refused many requests")
+            self._note(oldest, None)
+
+    def _note(self, trace_id: str, refusal: Refusal | None) -> None:
+        self.refused.pop(trace_id, None)
+        if refusal:
+            self.refused[trace_id] = refusal
+        if self.changed is not None:
+            self.changed.add(trace_id)
 
 
 def _hole_in(run: Run, tree: Tree) -> str | None:

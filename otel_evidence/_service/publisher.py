@@ -16,7 +16,7 @@ from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._model import Code, Run, Status, Verdict
 from otel_evidence._service.forward import Forwarder
-from otel_evidence._service.traces import ClosedRun, with_gap
+from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store, StoreError
 
 #: How long a mark waits for alerts. A dead webhook must not stop progress; what it loses is counted.
@@ -95,16 +95,16 @@ class Publisher:
 
     def _judge(self, closed: ClosedRun, deliver: Callable[[Verdict], object]) -> None:
         count_closed(closed.reason)
+        # Judged before the session's earlier results are added, since any result that was lost would overrule them.
+        lost = closed.lost or (closed.doubt if closed.doubt and not self.is_certain(closed.run) else None)
         with self._lock:
-            run = self._memory.admit(closed.run, time.monotonic(), lost=closed.lost is not None)
+            run = self._memory.admit(closed.run, time.monotonic(), lost=lost is not None)
         if run is not None:
-            if closed.doubt and not self.is_certain(run):
-                run = with_gap(run, closed.doubt)
             publish(
                 run,
                 self.settings,
                 self.reviews,
-                lost=closed.lost,
+                lost=lost,
                 send_span=partial(self._forward, closed),
                 deliver=deliver,
                 deliver_late=lambda verdict: self._deliver([verdict]),

@@ -7,6 +7,7 @@ import time
 import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from http import HTTPStatus
 from typing import Any, Literal
 
@@ -72,8 +73,10 @@ class Receiver:
             arguments = (body, encoding, is_json, signal, self._clock())
             faults = await asyncio.wrap_future(self._thread.submit(self._take, *arguments))
         except _Refused as refused:
-            if refused.is_unread:
-                self._thread.submit(self._miss_unread, refused.status)
+            if refused.is_unread and refused.status is HTTPStatus.SERVICE_UNAVAILABLE:
+                self._thread.submit(self._miss_unread, b"", is_retried=True)
+            elif refused.is_unread:
+                await asyncio.wrap_future(self._thread.submit(self._miss_unread, body, is_retried=False))
             return self._refuse(refused, is_json)
         finally:
             self._waiting_bytes -= len(body)
@@ -116,14 +119,15 @@ class Receiver:
             async with asyncio.timeout(BODY_TIMEOUT_S):
                 async for chunk in request.stream():
                     size += len(chunk)
+                    if not refused:
+                        kept = chunk[: max_bytes - len(body)]
+                        body += kept
+                        self._waiting_bytes += len(kept)
                     if size > max_bytes and (refused is None or refused.is_unread):
                         refused = _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"the request is {_over(max_bytes)}")
-                    elif not refused and self._waiting_bytes + len(chunk) > 2 * max_bytes:
+                    elif not refused and self._waiting_bytes > 2 * max_bytes:
                         refused = _Refused(HTTPStatus.SERVICE_UNAVAILABLE, "too many requests are waiting")
-                    if not refused:
-                        body += chunk
-                        self._waiting_bytes += len(chunk)
-                    elif size > _MAX_DISCARDED_BYTES:
+                    if size > _MAX_DISCARDED_BYTES:
                         break
         except (TimeoutError, ClientDisconnect):
             refused = refused or _Refused(HTTPStatus.REQUEST_TIMEOUT, "the request's body did not arrive")
@@ -147,16 +151,24 @@ class Receiver:
             warn_once(f"{error}; senders are asked to try again")
             raise self._noted(body, HTTPStatus.SERVICE_UNAVAILABLE, "the spans cannot be written to disk") from None
         self._patience.accept(body, (record.trace_id for record in batch.records))
+        self.intake.save_losses()
         return batch.faults
 
     def _noted(self, body: bytes, status: HTTPStatus, message: str) -> _Refused:
         self._patience.refuse(body, time.time_ns(), is_retried=_REFUSALS[status][0] == "overload")
+        self.intake.save_losses()
         return _Refused(status, message, is_unread=False)
 
-    def _miss_unread(self, status: HTTPStatus) -> None:
-        self._patience.miss_any(time.time_ns(), "the service refused a request that may have held spans of the run")
-        if _REFUSALS[status][0] == "overload":
-            self._patience.interrupt(time.time_ns())
+    def _miss_unread(self, start: bytes | bytearray, *, is_retried: bool) -> None:
+        """The `start` of a body names some of its traces, and the rest of it may have held any."""
+        with suppress(zlib.error):  # 32 accepts the headers of both gzip and deflate
+            start = zlib.decompressobj(32 + zlib.MAX_WBITS).decompress(start, self._limits.max_body_bytes)
+        now_ns = time.time_ns()
+        self._patience.refuse(bytes(start), now_ns, is_retried=is_retried)
+        self._patience.miss_any(now_ns, "the service refused a request that may have held spans of the run")
+        if is_retried:
+            self._patience.interrupt(now_ns)
+        self.intake.save_losses()
 
     def _refuse(self, refused: _Refused, is_json: bool) -> Response:
         reason, code = _REFUSALS[refused.status]

@@ -36,7 +36,7 @@ class ClosedRun:
     last_offset: int
 
 
-@dataclass(slots=True)
+@dataclass
 class Past:
     """What we remember of a trace beside its spans. Ids are joined by spaces, which takes a sixth of a set's memory."""
 
@@ -66,6 +66,8 @@ class Trace:
 
         self._read_runs = read_runs
         self._patience = patience
+        #: Until when the service had lost spans, as of the trace's first record and of its last.
+        self._first_blind_ns = self._last_blind_ns = patience.blind_until_ns
         self._logs: list[LogRecord] = []
         self._arrived_s: dict[str, float] = {}
         self._unseen: deque[tuple[float, str]] = deque()
@@ -101,6 +103,7 @@ class Trace:
             if is_marked(record):
                 self._last_step_id = span_id
         self._arrived_s[span_id] = now_s
+        self._last_blind_ns = self._patience.blind_until_ns
         self.size += size_of(record)
 
     def close_finished(self, now_s: float) -> list[ClosedRun]:
@@ -161,11 +164,14 @@ class Trace:
         """Every run; or, if the rest can wait on disk, those whose verdict no further span would change."""
         tree, early = Tree(self.spans), _CLOSED_EARLY.format("shutdown")
         runs, closed = self._open_runs(tree), []
+        # Another service sends in its own time, so a result that overrules those we have may be on its way.
+        is_shared = len({span.service for span in self.spans.values()}) > 1
         for run, outlook in runs:
+            may_go_on = is_shared or outlook.wait_s is None
             if is_certain is None:
                 outlook.doubt = early
-                outlook.lost = outlook.lost or (early if outlook.wait_s is None else None)
-            elif outlook.wait_s is None or outlook.lost or not is_certain(with_gap(run, outlook.hole)):
+                outlook.lost = outlook.lost or (early if may_go_on else None)
+            elif may_go_on or outlook.lost or not is_certain(with_gap(run, outlook.hole)):
                 continue
             closed.append(self._close(run, outlook, tree, "shutdown"))
         self.complete = 0 < len(closed) == len(runs) and tree.missing <= self._released
@@ -200,7 +206,8 @@ class Trace:
                 for run in runs
                 if _digest(run.run_id) not in self._done_runs and self._judged.isdisjoint(_landmarks(run))
             ]
-        return [(run, self._patience.outlook(run, tree)) for run in runs]
+        spans_a_loss = self._first_blind_ns < self._last_blind_ns
+        return [(run, self._patience.outlook(run, tree, spans_a_loss=spans_a_loss)) for run in runs]
 
     def _without_judged_answers(self, run: Run) -> Run:
         """A conversation under an open socket is judged turn by turn, and one wrong turn must not condemn the next."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pytest
 
+import otel_evidence as ev
 from otel_evidence._dialects import RunMemory, read_runs
 from tests.dialects.spans import (
     ANSWER,
@@ -133,6 +134,14 @@ def test_reply_of_a_run_that_lost_spans_stays_unseen():
     memory.admit(first(), 0, lost=True)
 
     assert memory.recall(follow_up(), 1).unseen_replies == (RIGHT,)
+
+
+@pytest.mark.parametrize(("lost", "status"), [(False, "unsupported"), (True, "unverifiable")])
+def test_results_of_a_turn_that_lost_spans_do_not_refute_its_follow_up(lost, status):
+    memory = RunMemory()
+    memory.admit(turn(*loop()), 0, lost=lost)
+
+    assert ev.check(memory.recall(turn(chat([USER], ANSWER)), 1)).status == status
 
 
 def test_memory_levels_off_and_empties_with_time():

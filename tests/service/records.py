@@ -3,9 +3,13 @@
 from otel_evidence._formats.otlp_json import read_otlp_document
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.settings import Settings
-from tests.formats.samples import otlp, run_spans
+from tests.formats.samples import otlp, run_spans, span
 
 RIGHT, WRONG = "退款7天", "退款14天"
+
+#: A run whose first result says 7 days, and whose later result and answer say 14.
+OLDER, ANSWER = run_spans(answer=WRONG)[:2], run_spans(answer=WRONG)[2:]
+NEWER = [span(1, 9, 1, 4, 5, {"evidence.kind": "observation", "evidence.source": "policy", "evidence.text": WRONG})]
 
 
 def records(*spans):

@@ -6,7 +6,7 @@ import json
 import pytest
 
 from tests.formats.samples import otlp, protobuf, run_spans
-from tests.service.records import WRONG
+from tests.service.records import ANSWER, NEWER, OLDER, WRONG
 from tests.service.services import HOUR_S, JSON, PROTOBUF
 
 EVIDENCE, REST = run_spans()[:2], run_spans()[2:]
@@ -79,6 +79,43 @@ def test_a_request_that_was_not_read_casts_doubt_on_the_runs_begun_before_it(sta
     assert service.export(body, content_encoding=encoding).is_client_error
     service.export(REST + run_spans(2, at_ms=LATER_MS)[2:])
     assert service.wait(8) == ["unverifiable", "unsupported"]
+
+
+@pytest.mark.parametrize(
+    ("body", "encoding", "status"),
+    [
+        (ENCODINGS[JSON](NEWER), "", "supported"),
+        (b" " * 2**21, "", "unverifiable"),
+        (b"?", "zstd", "unverifiable"),
+        (b"?", "gzip", "unverifiable"),
+    ],
+    ids=["taken", "too large", "unknown encoding", "damaged"],
+)
+def test_a_request_that_was_not_read_may_have_overruled_the_result_before_it(start, body, encoding, status):
+    service = start(max_bytes=2**20)
+    service.export(OLDER + run_spans(2, WRONG))
+    service.export(body, content_encoding=encoding)
+    service.export(ANSWER + run_spans(3, WRONG))
+    service.wait(8)
+    assert [statuses_of(service, trace) for trace in (1, 2, 3)] == [[status], ["unsupported"], ["unsupported"]]
+
+
+@pytest.mark.parametrize("encode", [bytes, gzip.compress])
+@pytest.mark.parametrize("place", range(3))
+def test_the_start_of_a_request_that_is_too_large_names_its_traces(start, encode, place):
+    service, requests = start(max_bytes=2**20), [ENCODINGS[JSON](OLDER), ENCODINGS[JSON](ANSWER)]
+    requests.insert(place, ENCODINGS[JSON](NEWER) + b" " * 2**21)
+    for body in requests:
+        service.export(encode(body), content_encoding="" if encode is bytes else "gzip")
+    assert service.wait(8) == ["unverifiable"]
+
+
+def test_a_stop_does_not_blame_a_run_for_another_services_spans_on_their_way(start):
+    service = start()
+    service.export(otlp(OLDER, "tools"))
+    service.export(ANSWER)
+    service.stop()
+    assert [verdict.status for verdict in service.kept] == ["unverifiable"]
 
 
 def test_a_stranger_cannot_quieten_alerts(start):

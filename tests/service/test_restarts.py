@@ -11,8 +11,8 @@ import pytest
 
 from otel_evidence._health import count_loss, counts
 from otel_evidence._judging.settings import settings_from
-from tests.formats.samples import log, otlp_logs, run_spans, span
-from tests.service.records import RIGHT, WRONG
+from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
+from tests.service.records import ANSWER, NEWER, OLDER, RIGHT, WRONG
 
 SOCKET = 900
 SECRET, CARD, MAIL = "dummy-secret-value", "4111 1111 1111 1111", "ann.lee@example.com"
@@ -42,7 +42,7 @@ def stored(service):
 
 
 def waiting(spool):
-    return [record for records in spool.records() for record in records]
+    return [record for _, records in spool.records() for record in records]
 
 
 @pytest.mark.parametrize("early", [early for size in range(5) for early in combinations(range(4), size)], ids=str)
@@ -75,6 +75,40 @@ def test_a_refusal_is_remembered(start, restart):
     service = restart(service)
     service.export(run_spans()[2:])
     assert stored(service) == ["unverifiable"]
+
+
+def test_a_refused_result_may_overrule_one_that_came_even_after_a_restart(start, restart):
+    service = start()
+    service.export(OLDER + ANSWER)
+    assert service.export(json.dumps(otlp(NEWER)).encode()[:-9]).status_code == 400
+    assert stored(restart(service)) == ["unverifiable"]
+
+
+def test_a_result_lost_in_a_long_stop_may_overrule_one_from_before_it(start, restart):
+    service = start()
+    service.export(OLDER)
+    service = restart(service, down_s=60)
+    service.export(ANSWER)
+    service.kill()
+    assert stored(start(started_s=service.now_s + 1)) == ["unverifiable"]
+
+
+def test_another_services_result_may_come_after_a_restart(start, restart):
+    service = start()
+    service.export(otlp(OLDER, "tools"))
+    service.export(ANSWER)
+    service = restart(service)
+    service.export(otlp(NEWER, "tools"))
+    assert stored(service) == ["supported"]
+
+
+def test_a_damaged_row_may_have_overruled_the_others(start):
+    service = start()
+    service.export(NEWER)
+    service.export(OLDER + ANSWER)
+    service.kill()
+    damage_a_row(service.spool.path)
+    assert stored(start(started_s=2)) == ["unverifiable"]
 
 
 @pytest.mark.parametrize("parent", [None, SOCKET])
