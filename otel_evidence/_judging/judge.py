@@ -11,7 +11,7 @@ from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import CheckOptions, Settings
 from otel_evidence._model import Code, Finding, Kind, Run, Status, Verdict, names
 from otel_evidence._model.feedback import FEEDBACK, OPENING
-from otel_evidence._redaction import redact_verdict
+from otel_evidence._redaction import redact_verdict, with_named_addresses
 
 _DEFAULTS = Settings()
 
@@ -34,7 +34,7 @@ def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = replace(run, gaps=(lost, *run.gaps))
-    verdict = check_answer(_without_feedback(run), threshold=settings.threshold)
+    verdict = check_answer(with_named_addresses(_without_feedback(run), settings.privacy), threshold=settings.threshold)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
