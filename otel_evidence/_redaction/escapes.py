@@ -1,5 +1,6 @@
 """Shows detectors the characters that JSON escapes stand for, and maps their offsets back."""
 
+import re
 from bisect import bisect_right
 
 from otel_evidence._model.names import PLACEHOLDER
@@ -17,21 +18,33 @@ _LINE_NUMBER = regex(r"""(?<![^\n"])(?: {2,6}[0-9]{1,6} {0,4}\t| {0,6}[0-9]{1,6}
 _REPLACED = regex(PLACEHOLDER.pattern + r"(?:(?<!REDACTED\])[0-9A-Z]{4}(?![0-9A-Za-z]))?")
 
 
+def readable(text: str) -> str:
+    """The text with `\\uXXXX` decoded, `\\n` made white space, and line numbers and placeholders blanked."""
+    if "\\" in text:
+        text = _blank_escapes(_UNICODE.sub(_decoded, text))
+    if not text.isascii():  # how typesetters and models group digits
+        text = text.replace("\xa0", " ").replace("\u202f", " ").replace("\u2011", "-")
+    if "\t" in text or "→" in text:
+        text = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
+    return _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text
+
+
 class View:
-    """`text` has `\\uXXXX` decoded, `\\n` made white space, and line numbers and placeholders blanked."""
+    """A readable text, and the way back to its original."""
 
     __slots__ = ("_runs", "_starts", "text")
 
     def __init__(self, original: str) -> None:
+        self.text = readable(original)
         self._starts: list[int] = []
         #: For each run of escapes: where it starts in the original, its characters, and the length of each.
         self._runs: list[tuple[int, int, int]] = []
-        text = blank_escapes(self._decode(original)) if "\\" in original else original
-        if not text.isascii():  # how typesetters and models group digits
-            text = text.replace("\xa0", " ").replace("\u202f", " ").replace("\u2011", "-")
-        if "\t" in text or "→" in text:
-            text = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
-        self.text = _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text
+        saved = 0
+        for run in _UNICODE.finditer(original) if len(self.text) < len(original) else ():
+            width = len(run[1]) + 6
+            self._starts.append(run.start() - saved)
+            self._runs.append((run.start(), len(run[0]) // width, width))
+            saved += len(run[0]) - len(run[0]) // width
 
     def original_offset(self, offset: int) -> int:
         index = bisect_right(self._starts, offset) - 1
@@ -41,23 +54,13 @@ class View:
         past = offset - self._starts[index]
         return start + past + min(past, chars) * (width - 1)
 
-    def _decode(self, original: str) -> str:
-        parts: list[str] = []
-        done = length = 0
-        for run in _UNICODE.finditer(original):
-            start, end = run.span()
-            chars = run[0].replace(run[1] + "\\", "\\").encode().decode("unicode_escape")
-            length += start - done
-            self._starts.append(length)
-            self._runs.append((start, len(chars), len(run[1]) + 6))
-            # An escaped quote or backslash must not pass for one that ends a string.
-            parts += original[done:start], chars.replace('"', "'").replace("\\", "/")
-            length += len(chars)
-            done = end
-        return "".join(parts) + original[done:]
+
+def _decoded(run: re.Match[str]) -> str:
+    """An escaped quote or backslash must not pass for one that ends a string."""
+    return run[0].replace(run[1] + "\\", "\\").encode().decode("unicode_escape").replace('"', "'").replace("\\", "/")
 
 
-def blank_escapes(text: str) -> str:
+def _blank_escapes(text: str) -> str:
     """Makes `\\n` white space of the same length, so that its `n` joins no word. A bare Windows path stays."""
     if '"' in text or "'" in text:
         for depth in (4, 2, 1) if "\\\\" in text else (1,):

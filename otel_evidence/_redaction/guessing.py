@@ -29,7 +29,7 @@ def with_named_addresses(run: Run, privacy: Privacy) -> Run:
     found = {placeholder(local + domain, privacy.redact_key): local for local, domain in islice(guesses, _MAX_GUESSES)}
 
     def restored(text: str | None) -> str | None:
-        return text and re.sub(_HIDDEN_ADDRESS, lambda address: found.get(address[1], address[1]) + address[2], text)
+        return text and re.sub(_HIDDEN_ADDRESS, lambda one: f"{found.get(one[1], one[1])}{one[2]}", text)
 
     def event(one: Event) -> Event:
         return replace(one, text=restored(one.text), arguments=restored(one.arguments))

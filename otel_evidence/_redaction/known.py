@@ -103,8 +103,8 @@ class Secrets:
 
     def _numbers_in(self, search: Search, starts: dict[int, int]) -> Iterator[Secret]:
         text = search.view.text
-        outline, squeezed = personal.outline_of(text.encode("ascii", "replace")) if self._numbers else ("", b"")
-        for start, end in personal.long_numbers(outline) if b"0000000" in squeezed else ():
+        outline = personal.outline_of(text, text.encode("utf-8", "replace")) if self._numbers else ""
+        for start, end in personal.long_numbers(outline):
             start -= text.endswith("+", 0, start) or (text.endswith("(", 0, start) and ")" in text[start:end])
             if start not in starts and (number := personal.number(text, start, end, Basis.FORM)).value in self._numbers:
                 yield number

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from otel_evidence._model import Claim, Finding
 from otel_evidence._redaction.detectors import regex
 from otel_evidence._redaction.edits import Redacted
-from otel_evidence._redaction.escapes import View
+from otel_evidence._redaction.escapes import readable
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search
@@ -14,8 +14,6 @@ from otel_evidence._redaction.texts import apply
 
 _EXCERPT_CHARS = 200
 _PIECE = regex(r"[a-z]+|[0-9]+|[^\W\x00-\x7f]")
-# Names would mislead in an excerpt, so a message is searched only for what the run's own texts gave away.
-_NO_SEARCH = Privacy(redact=False, redact_personal=False)
 
 
 def redact_message(finding: Finding, claim: Claim, texts: Collection[Redacted], privacy: Privacy) -> str:
@@ -33,7 +31,8 @@ def redact_message(finding: Finding, claim: Claim, texts: Collection[Redacted], 
                 continue
             if form.lower() in lowered:
                 cited.add(form, secret)
-    redacted = apply(Search(finding.message, _NO_SEARCH), privacy, cited)
+    # Names would mislead in an excerpt, so a message is searched only for what the run's own texts gave away.
+    redacted = apply(Search(finding.message), privacy, cited)
     message = redacted.text if redacted else finding.message
     if any(text.cut_chars for text in texts) or _has_piece(message, " ".join(written).lower(), claim):
         return _plain_message(finding, claim)
@@ -43,7 +42,7 @@ def redact_message(finding: Finding, claim: Claim, texts: Collection[Redacted], 
 def _has_piece(message: str, secrets: str, claim: Claim) -> bool:
     """Errs towards yes, which costs only a plainer message."""
     shown = " ".join(["the answer says", claim.text, *(f"{q.text} {q.source} {q.call_id}" for q in claim.quotes)])
-    pieces = set(_PIECE.findall(View(message).text.lower())) - set(_PIECE.findall(shown.lower()))
+    pieces = set(_PIECE.findall(readable(message).lower())) - set(_PIECE.findall(shown.lower()))
     if not pieces.isdisjoint(_PIECE.findall(secrets)):
         return True
     return any(len(piece) >= (3 if piece.isdigit() else 5) and piece in secrets for piece in pieces)

@@ -63,10 +63,13 @@ def _read_address(scan: Scan, domain: re.Match[str]) -> Iterable[Secret]:
 ADDRESSES = tuple(Detector(at, regex(f"{at}({_DOMAIN})"), _read_address) for at in ("@", "%40"))
 
 
-def outline_of(ascii_text: bytes) -> tuple[str, bytes]:
-    """The outline without its dates; and without its separators too, which shows at a glance if a number is long."""
-    outline = ascii_text.translate(_OUTLINE).replace(b"0000-00-00 ", b"aaaa-aa-aa,").replace(b"0000-00-00a", b"a" * 11)
-    return outline.decode(), outline.translate(None, b" .()-")
+def outline_of(text: str, data: bytes) -> str:
+    """Without its dates, or empty if the text, which `data` has in UTF-8, plainly has no long number."""
+    if b"0000000" not in data.translate(_OUTLINE, b" .()-"):
+        return ""
+    outline = text.encode("ascii", "replace").translate(_OUTLINE)
+    outline = outline.replace(b"0000-00-00 ", b"aaaa-aa-aa,").replace(b"0000-00-00a", b"a" * 11)
+    return outline.decode() if b"0000000" in outline.translate(None, b" .()-") else ""
 
 
 def long_numbers(outline: str) -> list[tuple[int, int]]:

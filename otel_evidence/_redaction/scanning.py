@@ -1,15 +1,14 @@
 """Runs over a text the detectors that its words call for."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from otel_evidence._redaction import commands, fields, names, personal, records, tables, unquoted, values, vendors
+from otel_evidence._redaction.cues import Cues, words_of
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential, regex
 from otel_evidence._redaction.policy import Privacy
 
-_LETTERS = bytes(byte | 32 if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256))
 _NAME_CHARS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 _MAX_NAME_CHARS = 64
 # These take their meaning from the word before them: "API key", "next page token", "recovery code".
@@ -21,82 +20,52 @@ _KEY_END = regex(r"""\\{0,7}["']?(?: *+=|:(?![ *]*[|<]))""")
 _NEAR_CHARS = 200
 
 
-def find_secrets(scan: Scan) -> list[Secret]:
-    """In no order, and perhaps overlapping."""
-    text = scan.text
-    ascii_text = text.encode("ascii", "replace")  # of the same length, which `str.lower` would not keep
-    words = set(ascii_text.translate(_LETTERS).split())
-    vocabulary = b"_".join([*words, b""]).decode()
-    detectors = _always(scan.privacy).cued(text, words, vocabulary)
-    found: list[Secret] = []
-    if scan.privacy.redact_personal:
-        outline, squeezed = personal.outline_of(ascii_text)
-        if b"0000000" in squeezed:
-            found = personal.by_form(text, outline) if b"000000000" in squeezed else []
-            detectors += _of_numbers(with_harmless=bool(found)).cued(text, words, vocabulary)
-    lowered = ascii_text.lower().decode() if detectors else ""
+class Scanner:
+    def __init__(self, privacy: Privacy) -> None:
+        self._privacy = privacy
+        own = (Detector("", re.compile(pattern), _read_own) for pattern in privacy.redact_patterns)
+        detectors = [*map(_dropped, privacy.drop_fields), *own, *personal.ADDRESSES * privacy.redact_personal]
+        if privacy.redact:
+            detectors += *_names(names.CREDENTIAL_CUES), *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS
+        self._cues = Cues(detectors)
+
+    def find_secrets(self, text: str) -> list[Secret]:
+        """In no order, and perhaps overlapping."""
+        data = text.encode("utf-8", "replace")
+        words = words_of(data)
+        detectors = self._cues.called_for(text, words)
+        found: list[Secret] = []
+        if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
+            found = personal.by_form(text, outline)
+            detectors += _of_numbers(with_harmless=bool(found)).called_for(text, words)
+        return [*found, *_run(detectors, Scan(text, self._privacy))] if detectors else found
+
+
+def _run(detectors: list[Detector], scan: Scan) -> Iterator[Secret]:
+    lowered = scan.text.replace("İ", "i").lower()  # the one letter whose lower case is longer
     for detector in {id(detector): detector for detector in detectors}.values():
         covered = 0
-        for match in detector.pattern.finditer(lowered if detector.ignores_case else text):
+        for match in detector.pattern.finditer(lowered if detector.ignores_case else scan.text):
             # Reading each name inside a long secret to that secret's end would take quadratic time.
             if (near := match.end() + _NEAR_CHARS) > covered:
                 for secret in detector.read(scan, match):
                     scan.spend(5 + len(secret.value) // 4)
-                    found.append(secret)
+                    yield secret
                     if secret.start <= near:
                         covered = max(covered, secret.end)
-    return found
-
-
-class _Index:
-    """Picks detectors by a text's distinct words, which takes a tenth of the time of trying each pattern."""
-
-    def __init__(self, detectors: Iterable[Detector]) -> None:
-        self._by_word: dict[bytes, list[Detector]] = defaultdict(list)
-        self._by_part: list[tuple[str, Detector]] = []
-        self._by_mark: list[tuple[str, Detector]] = []
-        self._by_chinese: list[tuple[str, Detector]] = []
-        for detector in detectors:
-            for cue in detector.cues.split() or [""]:
-                if not cue.isascii():
-                    self._by_chinese.append((cue, detector))
-                elif cue.isalpha():
-                    self._by_word[cue.encode()].append(detector)
-                else:
-                    (self._by_part if cue[:1] == "*" else self._by_mark).append((cue.lstrip("*"), detector))
-
-    def cued(self, text: str, words: set[bytes], vocabulary: str) -> list[Detector]:
-        marks = self._by_mark if text.isascii() else self._by_mark + self._by_chinese
-        return [
-            *[detector for word in sorted(self._by_word.keys() & words) for detector in self._by_word[word]],
-            *[detector for part, detector in self._by_part if part in vocabulary],
-            # One character is found ten times as fast as two.
-            *[detector for mark, detector in marks if mark[:1] in text and mark in text],
-        ]
-
-
-@lru_cache(maxsize=64)
-def _always(privacy: Privacy) -> _Index:
-    detectors = [
-        *map(_dropped, privacy.drop_fields),
-        *(Detector("", re.compile(p), _read_own) for p in privacy.redact_patterns),
-    ]
-    if privacy.redact:
-        detectors += *_names(names.CREDENTIAL_CUES), *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS
-    return _Index([*detectors, *(personal.ADDRESSES if privacy.redact_personal else ())])
 
 
 @lru_cache(maxsize=2)
-def _of_numbers(with_harmless: bool) -> _Index:
+def _of_numbers(with_harmless: bool) -> Cues:
     """Names of numbers are read only where there are long numbers, and harmless ones only where one looks personal."""
-    return _Index(_names(f"{names.PERSONAL_CUES} {names.HARMLESS_CUES * with_harmless}"))
+    return Cues(_names(f"{names.PERSONAL_CUES} {names.HARMLESS_CUES * with_harmless}"))
 
 
 def _names(cues: str) -> Iterator[Detector]:
     for cue in cues.split():
         stem = cue.strip("*_")
         if not cue.isascii():
-            yield Detector(cue, regex(f"{cue}(?:{names.CHINESE_NUMBER})?"), _read_name)
+            yield Detector(f"*{cue}", regex(f"{cue}(?:{names.CHINESE_NUMBER})?"), _read_name)
         else:
             is_word = "" if cue[0] == "*" else f"(?<![a-z]{stem})"
             yield Detector(cue, regex(stem + is_word + _NAME_END), _read_name, ignores_case=True)

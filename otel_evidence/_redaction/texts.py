@@ -4,7 +4,7 @@ from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._redaction.edits import CUT, Redacted
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, search
+from otel_evidence._redaction.search import Search, searches
 
 _MAX_PLACEHOLDER_CHARS = 44
 
@@ -18,22 +18,22 @@ def redact_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> 
 def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tuple[str | None, int]:
     """What a span may show of a text, and the length of the whole once redacted, which is more only if it was cut."""
     # The cap comes last: a secret may lie across it, or be named beyond it.
-    length = len(text)
+    length, end = len(text), privacy.max_text_chars
     if redacted := _redact(text, privacy, secrets):
         text = redacted.text
         length = len(text) + (max(1, redacted.cut_chars - len(CUT)) if redacted.cut_chars else 0)
     if privacy.content != "full":
         return None, length
-    end = privacy.max_text_chars
-    for mark in PLACEHOLDER.finditer(text, max(0, end - _MAX_PLACEHOLDER_CHARS), end + _MAX_PLACEHOLDER_CHARS):
-        if mark.start() < end < mark.end():
-            end = mark.start()
+    if length > end:
+        for mark in PLACEHOLDER.finditer(text, max(0, end - _MAX_PLACEHOLDER_CHARS), end + _MAX_PLACEHOLDER_CHARS):
+            if mark.start() < end < mark.end():
+                end = mark.start()
     return encodable(text[:end]), length
 
 
 def apply(found: Search, privacy: Privacy, known: Secrets) -> Redacted | None:
     """The searched text without its secrets and those that are known, or None if it has none."""
-    secrets = known.in_text(found) if found.secrets or known else []
+    secrets = known.in_text(found)
     if not secrets and found.is_whole:
         return None
     redacted = found.redacted
@@ -52,9 +52,9 @@ def encodable(text: str) -> str:
     return text
 
 
-def _redact(text: str, privacy: Privacy, secrets: Secrets | None) -> Redacted | None:
-    if not privacy.redacts or ((found := search(text, privacy)).is_clean and not secrets):
-        return None
-    known = Secrets() if secrets is None else secrets
-    known.learn(found)
-    return apply(found, privacy, known)
+def _redact(text: str, privacy: Privacy, known: Secrets | None) -> Redacted | None:
+    if found := searches(privacy)[text]:
+        known = Secrets() if known is None else known
+        known.learn(found)
+        return apply(found, privacy, known)
+    return apply(Search(text), privacy, known) if known and privacy.redacts else None

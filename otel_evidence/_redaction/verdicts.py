@@ -2,26 +2,25 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
-from otel_evidence._redaction.edits import Redacted
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.messages import redact_message
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import search
+from otel_evidence._redaction.search import Search, searches
 from otel_evidence._redaction.texts import apply
 
 CUT_GAP = "the end of this text was left out: it could not be searched for secrets"
 
 _Record = TypeVar("_Record", bound=Any)
 _CONTENT = ("text", "arguments", "error")
-_LABELS = ("source", "document", "position", "version", "ref", "reason")
-_READ_TEXTS = attrgetter(*_CONTENT, *_LABELS)
+_QUOTE_LABELS = ("source", "document", "position", "version", "ref")
+_LABELS = (*_QUOTE_LABELS, "reason")
+_READ_TEXTS, _REF, _SPAN_ID = attrgetter(*_CONTENT, *_LABELS), attrgetter("ref"), attrgetter("span_id")
 _DIGESTED_CHARS = 4096
 #: Messages with these codes name sources, and cite no text.
 _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
@@ -29,37 +28,26 @@ _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
 
 def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
     """The verdict with placeholders for secrets, its offsets moved to match, and a ref on every observation."""
-    texts = _Texts(verdict, privacy)
-    events = _with_refs(verdict.run, [_event(event, texts) for event in verdict.run.events])
-    claims = tuple(_claim(claim, verdict, events, texts) for claim in verdict.claims)
-    verdict_changes: dict[str, Any] = {"claims": claims}
-    run_changes: dict[str, Any] = {"events": events, "session": texts.get(verdict.run.session), "unseen_replies": ()}
-    if texts.redacted:
-        run_changes["calls"] = tuple(texts.change(call, "source") for call in verdict.run.calls)
-        waits = tuple(texts.change(wait, "source") for wait in verdict.diagnosis.waits)
-        verdict_changes |= {
-            "answer": texts.get(verdict.answer),
-            "findings": tuple(_finding(finding, claims, texts) for finding in verdict.findings),
-            "diagnosis": replace(verdict.diagnosis, waits=waits),
-        }
-    return replace(verdict, run=replace(verdict.run, **run_changes), **verdict_changes)
+    found_in = searches(privacy)
+    texts = _all_texts(verdict)
+    if any(map(found_in.__getitem__, texts)):
+        verdict = _without_secrets(verdict, _Texts([found_in[text] or Search(text) for text in texts], privacy))
+    run, events = verdict.run, _with_refs(verdict.run)
+    if events is run.events and not run.unseen_replies:
+        return verdict
+    claims = tuple(_with_refs_in_quotes(claim, events) for claim in verdict.claims)
+    return replace(verdict, run=replace(run, events=events, unseen_replies=()), claims=claims)
 
 
 class _Texts:
-    """Each distinct text of a verdict. `redacted` holds those that changed."""
+    """`redacted` holds those of a verdict's texts that changed."""
 
-    def __init__(self, verdict: Verdict, privacy: Privacy) -> None:
-        self.privacy = privacy
-        self.redacted: dict[str, Redacted] = {}
-        searches = [search(text, privacy) for text in dict.fromkeys(_all_texts(verdict)) if privacy.redacts]
-        if all(found.is_clean for found in searches):
-            return
+    def __init__(self, searches: list[Search], privacy: Privacy) -> None:
         known = Secrets(sys.maxsize)
         for found in searches:
             known.learn(found)
-        for found in searches:
-            if redacted := apply(found, privacy, known):
-                self.redacted[found.text] = redacted
+        self.privacy = privacy
+        self.redacted = {found.text: redacted for found in searches if (redacted := apply(found, privacy, known))}
 
     def get(self, text: Any) -> Any:
         return self.redacted[text].text if text in self.redacted else text
@@ -69,20 +57,31 @@ class _Texts:
         return replace(record, **changes) if changes else record
 
 
-def _all_texts(verdict: Verdict) -> Iterator[str]:
+def _all_texts(verdict: Verdict) -> list[str]:
+    texts = [verdict.answer, verdict.run.session]
     for event in verdict.run.events:
-        for value in filter(None, _READ_TEXTS(event)):
-            if isinstance(value, str):
-                yield value
-        yield from event.cited_sources
-    yield from filter(None, (verdict.answer, verdict.run.session))
-    yield from (claim.reason for claim in verdict.claims if claim.reason)
-    yield from (finding.message for finding in verdict.findings if not _cites_text(finding))
+        texts += _READ_TEXTS(event) + event.cited_sources
+    texts += [claim.reason for claim in verdict.claims]
+    texts += [finding.message for finding in verdict.findings if not _cites_text(finding)]
+    return [text for text in dict.fromkeys(filter(None, texts)) if isinstance(text, str)]
+
+
+def _without_secrets(verdict: Verdict, texts: _Texts) -> Verdict:
+    run, diagnosis = verdict.run, verdict.diagnosis
+    claims = tuple(_claim(claim, verdict, texts) for claim in verdict.claims)
+    events = tuple(_event(event, texts) for event in run.events)
+    calls = tuple(texts.change(call, "source") for call in run.calls)
+    return replace(
+        verdict,
+        run=replace(run, events=events, calls=calls, session=texts.get(run.session)),
+        answer=texts.get(verdict.answer),
+        claims=claims,
+        findings=tuple(_finding(finding, claims, texts) for finding in verdict.findings),
+        diagnosis=replace(diagnosis, waits=tuple(texts.change(wait, "source") for wait in diagnosis.waits)),
+    )
 
 
 def _event(event: Event, texts: _Texts) -> Event:
-    if not texts.redacted:
-        return event
     redacted = texts.change(event, *_CONTENT, *_LABELS)
     if event.cited_sources:
         redacted = replace(redacted, cited_sources=tuple(map(texts.get, event.cited_sources)))
@@ -93,30 +92,29 @@ def _event(event: Event, texts: _Texts) -> Event:
     return redacted
 
 
-def _with_refs(run: Run, events: list[Event]) -> tuple[Event, ...]:
+def _with_refs(run: Run) -> tuple[Event, ...]:
     """The ref is the span's id where that is enough, since every back end shows it."""
-    spans = Counter(event.span_id for event in events if event.kind is Kind.OBSERVATION)
-    for index, event in enumerate(events):
-        if event.kind is Kind.OBSERVATION and event.ref is None:
-            if event.span_id and spans[event.span_id] == 1:
-                ref = event.span_id
-            else:
-                ref = _digest(*_identity(run), index, event.source, (event.text or event.error or "")[:_DIGESTED_CHARS])
-            events[index] = replace(event, ref=ref)
+    observations = {at: event for at, event in enumerate(run.events) if event.kind is Kind.OBSERVATION}
+    if all(map(_REF, observations.values())):
+        return run.events
+    events, spans = list(run.events), Counter(map(_SPAN_ID, observations.values()))
+    for at, event in observations.items():
+        if event.ref is None:
+            ref = event.span_id if spans[event.span_id] == 1 else None
+            events[at] = replace(event, ref=ref or _digest(run, at))
     return tuple(events)
 
 
-def _claim(claim: Claim, verdict: Verdict, events: tuple[Event, ...], texts: _Texts) -> Claim:
-    quotes = []
-    for quote in claim.quotes:
-        if texts.redacted:
-            moved = _moved(quote, _quoted(verdict.run, quote), texts)
-            quote = replace(texts.change(quote, "source", "document", "position", "version"), **moved)
-        ref = events[quote.event].ref
-        quotes.append(quote if quote.ref == ref else replace(quote, ref=ref))
-    return replace(
-        claim, quotes=tuple(quotes), reason=texts.get(claim.reason), **_moved(claim, verdict.answer or "", texts)
+def _with_refs_in_quotes(claim: Claim, events: tuple[Event, ...]) -> Claim:
+    return replace(claim, quotes=tuple(replace(quote, ref=events[quote.event].ref) for quote in claim.quotes))
+
+
+def _claim(claim: Claim, verdict: Verdict, texts: _Texts) -> Claim:
+    quotes = tuple(
+        replace(texts.change(quote, *_QUOTE_LABELS), **_moved(quote, _quoted(verdict.run, quote), texts))
+        for quote in claim.quotes
     )
+    return replace(claim, quotes=quotes, reason=texts.get(claim.reason), **_moved(claim, verdict.answer or "", texts))
 
 
 def _quoted(run: Run, quote: Quote) -> str:
@@ -145,9 +143,8 @@ def _cites_text(finding: Finding) -> bool:
     return finding.claim is not None and finding.code.on_answer and finding.code not in _CITATION_CODES
 
 
-def _identity(run: Run) -> tuple[object, ...]:
-    return run.trace_id, run.run_id, run.span_id, run.start_ns
-
-
-def _digest(*parts: object) -> str:
+def _digest(run: Run, at: int) -> str:
+    event = run.events[at]
+    text = (event.text or event.error or "")[:_DIGESTED_CHARS]
+    parts = (run.trace_id, run.run_id, run.span_id, run.start_ns, at, event.source, text)
     return blake2b("\0".join(map(str, parts)).encode("utf-8", "replace"), digest_size=8).hexdigest()

@@ -6,7 +6,7 @@ import pytest
 
 import otel_evidence as ev
 from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
-from otel_evidence._redaction.search import search
+from otel_evidence._redaction.search import searches
 from tests.tracing import Traced
 
 DEFAULT = Privacy()
@@ -70,7 +70,7 @@ def test_personal_data_can_be_kept():
 def test_a_span_and_a_verdict_share_one_search():
     text = "Write to ann@shop.test today."
     shown, _ = span_text(text, DEFAULT)
-    assert search(text, Privacy()).redacted.text == shown
+    assert searches(Privacy())[text].redacted.text == shown
 
 
 @pytest.mark.parametrize(
