@@ -18,7 +18,8 @@ from otel_evidence._store import Store
 @click.command()
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
 @click.option("--json", "as_json", is_flag=True, help="Print one line of JSON for each run.")
-@click.option("-q", "--quiet", is_flag=True, help="Print only the runs that are unsupported and not muted.")
+@click.option("-q", "--quiet", is_flag=True, help="Print only the unsupported claims of runs that are not muted.")
+@click.option("--run", "ids", metavar="ID", multiple=True, help="Take only this run, trace or session. Repeatable.")
 @click.option("--explain", is_flag=True, help="Show each claim's score and the signals behind it.")
 @click.option("--store", "path", metavar="FILE", help="Keep the verdicts in this store, to label them.")
 @encoding_option
@@ -28,6 +29,7 @@ def check(
     files: tuple[str, ...],
     as_json: bool,
     quiet: bool,
+    ids: tuple[str, ...],
     explain: bool,
     path: str | None,
     encoding: str | None,
@@ -38,7 +40,7 @@ def check(
     FILE is a store, or holds spans, chat messages or events; - is standard input. The exit code is 1 if an answer is
     unsupported and not muted, 2 for bad input or input with no run in it, and otherwise 0.
     """
-    inputs = Inputs(files, settings, encoding)
+    inputs = Inputs(files, settings, encoding, ids)
     screen = terminal(sys.stdout)
     console = None if as_json else screen
     tally = Tally()
@@ -53,10 +55,11 @@ def check(
             if quiet and (verdict.status is not Status.UNSUPPORTED or verdict.muted is not None):
                 continue
             if console is not None:
-                print_verdict(console, verdict, explain=explain)
+                print_verdict(console, verdict, explain=explain, brief=quiet)
+            elif as_json:
+                is_read &= print_line(json_line(verdict.to_dict()))
             else:
-                text = json_line(verdict.to_dict()) if as_json else describe(verdict, explain=explain) + "\n"
-                is_read &= print_line(text)
+                is_read &= print_line(describe(verdict, explain=explain, brief=quiet) + "\n")
             if not is_read and tally.alerts and not store:
                 break  # nobody reads on, and the exit code is settled
 

@@ -1,7 +1,8 @@
 """The verdicts on what a command was given: trace files, which are judged now, and stores."""
 
 import math
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,17 +12,22 @@ from otel_evidence._formats.runs import iter_runs
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.reviews import review_each
 from otel_evidence._judging.settings import Settings
-from otel_evidence._model import Verdict
+from otel_evidence._model import Run, Verdict
 from otel_evidence._redaction import redact_verdict
 from otel_evidence._store import Store, is_store
-from otel_evidence._store.rows import identity
+from otel_evidence._store.database import DamageError
+from otel_evidence._store.index import Index
+from otel_evidence._store.rows import identity, read
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 
 class Inputs:
-    def __init__(self, files: Sequence[str], settings: Settings, encoding: str | None) -> None:
+    def __init__(self, files: Sequence[str], settings: Settings, encoding: str | None, ids: Sequence[str] = ()) -> None:
+        """With `ids`, only the runs that one of them names are taken."""
+        self._ids = {name.strip().lower(): name for name in ids}
+        self._ids_found: set[str] = set()
         self._files = list(dict.fromkeys(files))
         self._settings = replace(settings, judge_per_minute=math.inf)
         self._encoding = encoding
@@ -39,6 +45,9 @@ class Inputs:
                 progress.checked(count)
         finally:
             progress.stop()
+        if missing := [name for plain, name in self._ids.items() if plain not in self._ids_found]:
+            self.refuse_damage()
+            raise BadInput(f"no run, trace or session {missing[0]!r} in {', '.join(self._files)}")
         if not count:
             self.refuse_damage()
             hint = "; `otel-evidence doctor FILE` says what is missing" if self.traces else ""
@@ -56,7 +65,7 @@ class Inputs:
         for path in self.stores:
             with Store(path) as store:
                 earlier = frozenset(stored)
-                for verdict in store.verdicts():
+                for verdict in self._wanted_in(store):
                     stored.add(key := _key(verdict) if len(self._files) > 1 else None)
                     if key not in earlier:
                         yield self._under_settings(verdict)
@@ -69,10 +78,26 @@ class Inputs:
             ignore=settings.ignore,
             on_progress=progress.read,
         )
-        for run in runs if self.traces else ():
+        for run in filter(self._is_wanted, runs if self.traces else ()):
             verdict = judge(run, settings)
             if not stored or _key(verdict) not in stored:
                 yield verdict
+
+    def _wanted_in(self, store: Store) -> Iterable[Verdict]:
+        """The index finds a run at once, and knows the keys of runs that share an id. An old store has none yet."""
+        index = Index(store.connection)
+        if self._ids and index.is_complete():
+            with suppress(DamageError):
+                found = {name: index.find(name) for name in self._ids}
+                verdicts = [read(store.connection, row) for row in sorted(set[int]().union(*found.values()))]
+                self._ids_found.update(name for name, rows in found.items() if rows)
+                return filter(None, verdicts)
+        return (verdict for verdict in store.verdicts() if self._is_wanted(verdict.run))
+
+    def _is_wanted(self, run: Run) -> bool:
+        named = self._ids.keys() & {name.strip().lower() for name in (run.run_id, run.trace_id, run.session) if name}
+        self._ids_found |= named
+        return bool(named) or not self._ids
 
     def _under_settings(self, verdict: Verdict) -> Verdict:
         """A stored verdict stands as it was judged, unless the user is trying another threshold."""

@@ -43,13 +43,16 @@ class _Line(NamedTuple):
     style: str = "dim"
 
 
-def describe(verdict: Verdict, *, explain: bool = False) -> str:
-    """The story of a run as plain text that is safe to print or log. `explain` adds what moved each claim's risk."""
-    lines = (f"  {line.label:<{_LABEL_WIDTH}}{line.text}" for line in _story(verdict, explain))
+def describe(verdict: Verdict, *, explain: bool = False, brief: bool = False) -> str:
+    """The story of a run as plain text that is safe to print or log.
+
+    `explain` adds what moved each claim's risk, and `brief` leaves out the claims that are not unsupported.
+    """
+    lines = (f"  {line.label:<{_LABEL_WIDTH}}{line.text}" for line in _story(verdict, explain, brief))
     return "\n".join([f"{verdict.status.upper()}  {_title(verdict)}", *lines])
 
 
-def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False) -> None:
+def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False, brief: bool = False) -> None:
     """The same story in colour, wrapped to the console's width."""
     from rich.cells import cell_len
     from rich.text import Text
@@ -57,7 +60,7 @@ def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False
     room = max(20, console.width - _LABEL_WIDTH - 2)
     # Text objects are never parsed, so "[red]" in an answer stays as it is.
     story = Text.assemble((verdict.status.upper(), f"bold {_STYLES[verdict.status]}"), "  ", _title(verdict))
-    for label, text, style in _story(verdict, explain):
+    for label, text, style in _story(verdict, explain, brief):
         # A link that we broke across lines could not be clicked.
         whole = label == "trace" or cell_len(text) <= room
         rows = [text] if whole else [row.plain.rstrip() for row in Text(text).wrap(console, room)]
@@ -130,7 +133,7 @@ def _title(verdict: Verdict) -> str:
     return f"run {_safe(verdict.run_id)}" + (f" ({who})" if who else "")
 
 
-def _story(verdict: Verdict, explain: bool) -> Iterator[_Line]:
+def _story(verdict: Verdict, explain: bool, brief: bool) -> Iterator[_Line]:
     if verdict.muted is not None:
         yield _Line("muted", _safe(verdict.muted), "yellow")
     goals = [event.text for event in verdict.run.events[: verdict.final] if event.kind is Kind.GOAL and event.text]
@@ -140,7 +143,7 @@ def _story(verdict: Verdict, explain: bool) -> Iterator[_Line]:
         yield _Line("answer", _safe(verdict.answer))
     if verdict.status in (Status.ABSTAINED, Status.NO_ANSWER):
         yield _Line("because", MEANINGS[verdict.status])
-    yield from _claims(verdict, explain)
+    yield from _claims(verdict, explain, brief)
     if verdict.judge is not None:
         yield _Line("judge", _safe(str(verdict.judge)), "yellow" if verdict.judge.outcome.is_failure else "dim")
     yield from _calls(verdict)
@@ -155,7 +158,7 @@ def _story(verdict: Verdict, explain: bool) -> Iterator[_Line]:
         yield _Line("trace", one_line(verdict.link or verdict.trace_id or ""))
 
 
-def _claims(verdict: Verdict, explain: bool) -> Iterator[_Line]:
+def _claims(verdict: Verdict, explain: bool, brief: bool) -> Iterator[_Line]:
     findings: dict[int | None, list[Finding]] = defaultdict(list)
     for finding in verdict.findings:
         findings[finding.claim].append(finding)
@@ -166,6 +169,8 @@ def _claims(verdict: Verdict, explain: bool) -> Iterator[_Line]:
         if explain or c.status is not Status.ABSTAINED or n in findings or c.decided_by == "judge"
     ]
     max_claims = len(claims) if explain else _MAX_ROWS
+    if brief:
+        max_claims = min(max_claims, sum(claim.status is Status.UNSUPPORTED for _, claim in claims))
     worst_first = sorted(claims, key=lambda pair: STATUS_ORDER[pair[1].status])
     for index, claim in sorted(worst_first[:max_claims], key=lambda pair: pair[0]):
         yield _Line(claim.status.value, f'"{_safe(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status])

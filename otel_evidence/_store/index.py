@@ -22,6 +22,7 @@ from otel_evidence._store.search import Search
 COLUMNS = ("status", "service", "agent", "release", "model", "label")
 _FACETS = "status, muted, service, agent, release, model, findings"
 _MINUTE_MS, _HOUR_MS, _DAY_MS = 60_000, 3_600_000, 86_400_000
+_FEW_ROWS = 10_000
 _IS_NAMED = """:digest IN (run_digest, span_digest, session_digest)
     OR id IN (SELECT id FROM verdicts WHERE trace_id = :trace)
     OR id IN (SELECT verdict FROM refs WHERE digest IN (:ref, :lower_ref))"""
@@ -153,8 +154,10 @@ class Index:
                 values[name] = value
         if filters.words:
             with self._lock:
-                values["first"], values["marks"] = self._search(filters.words).marks()
-            conditions.append("id >= :first AND id < :first + length(:marks)")
+                first, marks = self._search(filters.words).marks()
+            values |= {"first": first, "marks": marks}
+            # Over many rows, the plus makes SQLite prefer the index that saves it a sort.
+            conditions.append(f"{'+id' if len(marks) > _FEW_ROWS else 'id'} BETWEEN :first AND :first + length(:marks)")
             conditions.append("substr(:marks, id - :first + 1, 1) = CAST('1' AS BLOB)")
         return " AND ".join(conditions), values
 

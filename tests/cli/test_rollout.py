@@ -11,7 +11,8 @@ import pytest
 from otel_evidence._model import Signal, Status
 from otel_evidence._store import Store
 from tests.cli.test_check import events
-from tests.diagnosis.stories import shop, two_releases
+from tests.diagnosis.stories import final, shop, told, two_releases
+from tests.store.samples import FIXTURES, TRACE_ID
 from tests.store.test_store import cli
 
 RIGHT, WRONG = "退款7天", "退款14天"
@@ -74,6 +75,30 @@ def test_from_old_logs_to_a_mute_that_lets_another_fault_through():
         assert "1 unsupported (1 muted)" in result.stdout
         assert lines("stats", source, "--mutes", "mutes.toml")[0]["muted"] == 1
     assert cli("check", saved("new.jsonl", WRONG, "退款30天"), "--mutes", "mutes.toml").exit_code == 1
+
+
+@pytest.mark.parametrize("source", ["old.jsonl", "e.db"])
+def test_check_takes_only_the_runs_that_are_named_and_exits_by_them(source):
+    cli("check", saved("old.jsonl", RIGHT, *[WRONG] * 10), "--store", "e.db")
+    assert [each["run_id"] for each in lines("check", source, "--run", "r11", "--run", " R1 ")] == ["r1", "r11"]
+    assert [cli("check", source, "--run", name).exit_code for name in ("r1", "r2")] == [0, 1]
+    missing = cli("check", source, "--run", "r2", "--run", "r99")
+    assert (missing.exit_code, missing.stderr) == (2, f"Error: no run, trace or session 'r99' in {source}\n")
+
+
+def test_check_finds_a_stored_run_by_its_session_or_key_and_in_a_store_of_format_1():
+    stored([shop(1, session="chat"), shop(2, session="chat"), shop(3), shop(3, "policy", day=1)])
+    assert [each["run_id"] for each in lines("check", "e.db", "--run", "chat")] == ["run-1", "run-2"]
+    assert [each["status"] for each in lines("check", "e.db", "--run", "run-3~4")] == ["unsupported"]
+    old = shutil.copy(FIXTURES / "format-1.db", "old.db")
+    assert [each["run_id"] for each in lines("check", old, "--run", TRACE_ID)] == ["r1"]
+
+
+def test_quiet_leaves_out_the_sound_claims_of_a_flagged_answer():
+    stored([told(final("Yes. No."), claims=[("Yes.", "supported"), ("No.", "unsupported")])])
+    assert '"Yes."' in cli("check", "e.db").stdout
+    story = cli("check", "e.db", "-q", "--explain").stdout
+    assert ('"Yes."' in story, '"No."' in story, "and 1 more claim" in story) == (False, True, True)
 
 
 def test_a_store_is_judged_anew_only_for_another_threshold():
