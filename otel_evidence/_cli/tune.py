@@ -1,5 +1,6 @@
 """`otel-evidence tune`: turns the labels in a store into settings."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import click
@@ -57,12 +58,13 @@ def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
         )
         return
     steps = list(found.by_threshold)
-    shown = sorted({*steps[:: -(-len(steps) // _MAX_THRESHOLDS)], *(step for step in steps if step == found.threshold)})
+    advised = (step for step in steps if step in (found.threshold, found.sure_threshold))
+    shown = sorted({*steps[:: math.ceil(len(steps) / _MAX_THRESHOLDS)], *advised})
     yield _table("threshold", {f"{step:.2f}": found.by_threshold[step] for step in shown})
     yield _advice(found, wanted)
-    if poor := {rule: each for rule, each in found.by_rule.items() if each.interval[1] < 0.5}:
+    if found.poor_rules:
         yield "These rules are wrong more often than right. A mute silences one, with the faults that it does catch:"
-    for rule, precision in poor.items():
+    for rule, precision in found.poor_rules.items():
         reason = f"{precision.false_alarms} of {precision.total} labelled alerts were false"
         # A verdict of store format 1 names no rule, and is known by its finding alone.
         mute = Mute(finding=rule, reason=reason) if rule in [*Code] else Mute(rule=rule, reason=reason)
@@ -74,16 +76,19 @@ def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
 def _advice(found: Tuning, wanted: float) -> str:
     goal = f"at most {wanted * 100:g}% false alarms"
     if found.threshold is None:
+        usable = {step: kept for step, kept in found.by_threshold.items() if kept.total >= MIN_LABELS}
+        best = max(usable, key=lambda step: usable[step].share)
         return (
-            f"No threshold that keeps {MIN_LABELS} or more of the labelled alerts gives {goal}.\n"
+            f"No threshold that keeps {MIN_LABELS} or more of the labelled alerts gives {goal}. "
+            f"The best, {best:.2f}, gives {1 - usable[best].share:.0%}.\n"
             "Mute the false alarms that repeat, label more alerts, or allow more with --false-alarms."
         )
     kept = found.by_threshold[found.threshold]
-    doubt = (
-        ""
-        if found.is_shown
-        else f"\nThere are too few labels to be sure: up to {1 - kept.interval[0]:.0%} of its alerts may be false."
-    )
+    doubt = ""
+    if found.sure_threshold != found.threshold:
+        doubt = f"\nThere are too few labels to be sure: up to {1 - kept.interval[0]:.0%} of its alerts may be false."
+        if found.sure_threshold is not None:
+            doubt += f" They do suffice for {found.sure_threshold:.2f}."
     if kept == found.overall:
         return f"The settings that raised these alerts give {goal}. Keep them.{doubt}"
     return (
@@ -119,5 +124,5 @@ def _figures(found: Tuning) -> dict[str, object]:
         "rules": [{"rule": rule} | about(each) for rule, each in found.by_rule.items()],
         "thresholds": [{"threshold": step} | about(each) for step, each in found.by_threshold.items()],
         "threshold": found.threshold,
-        "is_shown": found.is_shown,
+        "sure_threshold": found.sure_threshold,
     }

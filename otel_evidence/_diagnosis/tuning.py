@@ -58,24 +58,32 @@ class Tuning:
     by_threshold: dict[float, Precision]
     #: The lowest threshold that gives the wanted rate, if the labels are enough and one does.
     threshold: float | None
-    #: Whether even the low end of its interval gives that rate.
-    is_shown: bool
+    #: The lowest at which even the low end of the interval gives that rate.
+    sure_threshold: float | None
+    #: The rules that are surely wrong more often than right, in the alerts that `threshold` keeps.
+    poor_rules: dict[str, Precision]
 
 
 def tuning(labels: Sequence[Labelled], false_alarms: float) -> Tuning:
     """`false_alarms` is the share of alerts that may be false."""
     alerts = [each for each in labels if each.label is not Label.MISSED]
-    rules = defaultdict(list)
-    for alert in alerts:
-        rules[alert.rule or ""].append(alert)
-    by_rule = {rule: Precision.of(rules[rule]) for rule in sorted(rules, key=lambda rule: (-len(rules[rule]), rule))}
-
     # Below the lowest alert nobody labelled the sound answers, so nothing can be said of a threshold there.
     steps = sorted({floor(round(alert.score * 100, 6)) / 100 for alert in alerts})
     by_threshold = {step: Precision.of(alert for alert in alerts if alert.score >= step) for step in steps}
     # A threshold that keeps a handful of alerts can look perfect by luck.
     usable = {step: kept for step, kept in by_threshold.items() if kept.total >= MIN_LABELS}
-    shown = [step for step, kept in usable.items() if kept.interval[0] >= 1 - false_alarms]
-    likely = [step for step, kept in usable.items() if kept.false_alarms <= round(false_alarms * kept.total, 6)]
-    threshold = min(shown or likely, default=None)
-    return Tuning(Precision.of(alerts), len(labels) - len(alerts), by_rule, by_threshold, threshold, bool(shown))
+    sure = min((step for step, kept in usable.items() if kept.interval[0] >= 1 - false_alarms), default=None)
+    likely = (step for step, kept in usable.items() if kept.false_alarms <= round(false_alarms * kept.total, 6))
+    threshold = min(likely, default=None)
+    # A mute also costs a rule's true alerts, which is needless where the threshold has removed its false ones.
+    left = _by_rule([alert for alert in alerts if alert.score >= (threshold or 0)])
+    poor = {rule: each for rule, each in left.items() if each.interval[1] < 0.5}
+    missed = len(labels) - len(alerts)
+    return Tuning(Precision.of(alerts), missed, _by_rule(alerts), by_threshold, threshold, sure, poor)
+
+
+def _by_rule(alerts: Sequence[Labelled]) -> dict[str, Precision]:
+    rules = defaultdict(list)
+    for alert in alerts:
+        rules[alert.rule or ""].append(alert)
+    return {rule: Precision.of(rules[rule]) for rule in sorted(rules, key=lambda rule: (-len(rules[rule]), rule))}

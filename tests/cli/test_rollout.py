@@ -166,11 +166,21 @@ def test_tune_wants_enough_labels_then_gives_settings_and_labels_outlive_their_r
         cli("label", f"run-{number}", "false-alarm" if number < 10 else "confirmed", "--store", "e.db")
     cli("prune", "--store", "e.db", "--max-age-days", 0)
     advice = " ".join(cli("tune", "e.db").stdout.split())
-    for words in ("weak 0 10 0% 0% to 28%", "0.90 30 0 100% 89% to 100%", "--threshold 0.90", 'rule = "weak"'):
+    for words in ("weak 0 10 0% 0% to 28%", "0.90 30 0 100% 89% to 100%", "--threshold 0.90"):
         assert words in advice
-    assert "Keep them" in cli("tune", "e.db", "--false-alarms", "50%").stdout
+    assert "[[mute]]" not in advice
+    lenient = cli("tune", "e.db", "--false-alarms", "30%").stdout
+    for words in ("Keep them", "They do suffice for 0.90", 'rule = "weak"'):
+        assert words in lenient
     assert "too few labels to be sure" in cli("tune", "e.db", "--false-alarms", 0.01).stdout
     assert lines("tune", "e.db")[0]["threshold"] == 0.9
+
+
+def test_tune_names_the_best_threshold_when_none_is_good_enough():
+    stored(replace(shop(number, "policy"), score=0.9) for number in range(20))
+    for number in range(20):
+        cli("label", f"run-{number}", "false-alarm" if number < 5 else "confirmed", "--store", "e.db")
+    assert "The best, 0.90, gives 25%." in cli("tune", "e.db").stdout
 
 
 @pytest.mark.parametrize(

@@ -18,16 +18,27 @@ def test_chance_of_a_rise_is_fishers(counts, chance):
     assert chance_of_rise(*counts) == pytest.approx(chance)
 
 
-def test_threshold_is_the_lowest_whose_whole_interval_gives_the_rate():
+def test_threshold_is_the_lowest_that_gives_the_rate():
     found = tuning(alerts(0.6, 5, 30) + alerts(0.7, 10, 10) + alerts(0.857, 40, 1) + alerts(0.9, 20, 0), 0.2)
-    assert (found.threshold, found.is_shown) == (0.85, True)
+    assert (found.threshold, found.sure_threshold) == (0.7, 0.85)
     assert found.by_threshold[0.85] == Precision(60, 1)
     assert found.by_rule == {"a": Precision(75, 0), "b": Precision(0, 41)}
 
 
-def test_threshold_that_only_looks_good_is_marked_as_not_shown():
+def test_threshold_that_only_looks_good_is_not_called_sure():
     found = tuning(alerts(0.6, 0, 10) + alerts(0.9, 18, 3), 0.2)
-    assert (found.threshold, found.is_shown) == (0.9, False)
+    assert (found.threshold, found.sure_threshold) == (0.9, None)
+
+
+def test_allowing_more_false_alarms_never_raises_the_threshold():
+    labels = alerts(0.5, 17, 70) + alerts(0.67, 4, 11) + alerts(0.72, 3, 4) + alerts(0.75, 17, 3)
+    assert [tuning(labels, share).threshold for share in (0.2, 0.3, 0.4, 0.5)] == [0.75, 0.72, 0.72, 0.67]
+
+
+def test_no_mute_is_advised_for_a_rule_whose_false_alarms_the_threshold_removes():
+    labels = alerts(0.6, 0, 30) + alerts(0.9, 20, 0)
+    assert tuning(labels, 0.2).poor_rules == {}
+    assert tuning(labels + alerts(0.9, 0, 4), 0.2).poor_rules == {"b": Precision(0, 4)}
 
 
 def test_a_handful_of_good_alerts_choose_no_threshold_and_misses_lower_none():
