@@ -8,8 +8,8 @@ from opentelemetry import context
 
 from otel_evidence._health import report_bug
 from otel_evidence._instrument import orphans, recordings
-from otel_evidence._instrument.actions import ActionRecording, record_observation
-from otel_evidence._instrument.runs import RunRecording, record_final
+from otel_evidence._instrument.actions import ActionRecording
+from otel_evidence._instrument.runs import RunRecording
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
 from otel_evidence._instrument.wrappers import wrap
 from otel_evidence._instrument.writer import label
@@ -62,11 +62,10 @@ def observe(
             if item is not None:
                 about[key] = item if type(item) is int and abs(item) < 2**63 else label(item)
         recording = recordings.current()
-        if isinstance(recording, ActionRecording):
-            recording.observed = True
-        elif recording is None:
+        recording.observed = True
+        if not (recording.run.exists or recording.call):
             orphans.note(about.get(names.SOURCE, "ev.observe"), context.get_current())
-        record_observation(recording, capture(value), about)
+        recording.record_observation(capture(value), about)
     except Exception:
         report_bug("recording an observation")
     return value
@@ -80,7 +79,7 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
     """
     try:
         if (answer := capture_answer(text)) != NOTHING:
-            record_final(recordings.current(), answer, citations(source, call_id))
+            recordings.current().record_final(answer, citations(source, call_id))
     except Exception:
         report_bug("recording an answer")
     return text

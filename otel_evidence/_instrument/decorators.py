@@ -13,7 +13,7 @@ from otel_evidence._instrument.actions import ActionRecording
 from otel_evidence._instrument.recordings import Recording
 from otel_evidence._instrument.runs import RunRecording
 from otel_evidence._instrument.wrappers import Recorder, wrap
-from otel_evidence._instrument.writer import SpanWriter, label
+from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
@@ -71,8 +71,8 @@ class _Ignored(Recording):
     def __call__(self, function: F) -> F:
         return cast(F, _decorate(function, None, "ignore", lambda *_: lambda *_: _Ignored()))
 
-    def _start(self, outer: Recording | None, before: Context) -> None:
-        self.run, self.writer = (outer.run, outer.writer) if outer else (None, SpanWriter())
+    def _start(self, outer: Recording, before: Context) -> None:
+        super()._start(outer, before)
         self.attributes, self.context = {names.IGNORE: True}, set_value(IGNORED, True, before)
         self.span = self.writer.start("ignore", self.attributes, before)
 

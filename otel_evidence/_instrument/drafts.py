@@ -63,11 +63,9 @@ def _with_draft(so_far: RunSpans, draft: Captured, source: object, settings: Set
     spans, above = so_far.records()
     top = spans[-1]
     top.end_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
-    recording = recordings.current()
-    for n, stream in enumerate(list(recording.run.streams) if recording and recording.run else ()):
+    for n, stream in enumerate(list(recordings.current().run.streams)):
         if stream.chunks and not stream.observed:
-            about = {key: stream.attributes[key] for key in (names.SOURCE, names.CALL_ID)}
-            spans.append(_child(top, f"stream{n}", Kind.OBSERVATION, stream.chunks.read(), about))
+            spans.append(_child(top, f"stream{n}", Kind.OBSERVATION, stream.chunks.read(), stream.call))
     spans.append(_child(top, _DRAFT_SPAN_ID, Kind.FINAL, draft, citations(source, None)))
     runs = read_runs(spans, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
     run = next((run for run in runs if any(event.span_id == _DRAFT_SPAN_ID for event in run.events)), None)

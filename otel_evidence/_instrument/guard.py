@@ -95,7 +95,7 @@ def _passes(draft: object, verdict: Verdict) -> bool:
         count_draft("blocked")
         codes = tuple(dict.fromkeys(finding.code.value for finding in verdict.findings if finding.code.is_fault))
         attributes = {names.KIND: names.DRAFT_KIND, names.FINDINGS: codes, names.EXPLANATION: verdict.explanation}
-        recordings.record(recordings.current(), "blocked draft", attributes, None, capture_answer(draft))
+        recordings.current().record("blocked draft", attributes, capture_answer(draft))
     except Exception:
         report_bug("recording a blocked draft")
     return False

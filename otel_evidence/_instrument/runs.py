@@ -7,7 +7,7 @@ from opentelemetry import trace
 from opentelemetry.context import Context
 
 from otel_evidence._instrument import orphans
-from otel_evidence._instrument.recordings import Recording, RunState, record
+from otel_evidence._instrument.recordings import Recording, RunState
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture_answer, capture_given
 from otel_evidence._instrument.writer import SpanWriter, failure_of, keep, label
@@ -16,8 +16,6 @@ from otel_evidence._model import names
 
 class RunRecording(Recording):
     """`named` says that the goal is given as a function's arguments, by name."""
-
-    run: RunState
 
     def __init__(
         self, name: str, goal: object, run_id: str | None = None, *, named: bool, session: object = None
@@ -35,19 +33,18 @@ class RunRecording(Recording):
         """Says why the run ends, such as "max_steps". The block itself goes on."""
         self.run.reason = label(reason)
 
-    def _start(self, outer: Recording | None, before: Context) -> None:
-        outer_run = outer.run if outer and outer.run and not outer.run.closed else None
-        if outer and outer_run:
+    def _start(self, outer: Recording, before: Context) -> None:
+        if not outer.run.closed:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
-            self.run.call_numbers, self.writer = outer_run.call_numbers, outer.writer
+            self.run.call_numbers, self.writer = outer.run.call_numbers, outer.writer
         name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
         span = self.span = self.writer.start(name, self.attributes, before)
         if not span.is_recording():
             return
-        if outer_run and isinstance(outer, RunRecording):
+        if not outer.run.closed and isinstance(outer, RunRecording):
             # Other spans in between may be a framework's tool call, and only a processor can see those.
             self._nested = outer.span is trace.get_current_span(before) or self.writer.is_nested(span)
-            self.run = outer_run if self._nested else self.run
+            self.run = outer.run if self._nested else self.run
         self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
         self.attributes[names.RUN_ID] = self.run.run_id
         self._keep_goal(self._goal)
@@ -76,7 +73,7 @@ class RunRecording(Recording):
         if self._nested and not run.closed:
             run.passed_up = answer
         elif _is_news(answer, run.last_answer):
-            record_final(self, answer, {}, self.context)
+            self.record_final(answer, {}, self.context)
 
         if not self._nested:
             run.closed = True
@@ -86,16 +83,6 @@ class RunRecording(Recording):
                 self.attributes[names.STOP_REASON] = reason
         if isinstance(error, Exception):
             self.attributes.update(failure_of(error, stack=True))
-
-
-def record_final(
-    recording: Recording | None, answer: Captured, cited: dict[str, Any], parent: Context | None = None
-) -> None:
-    if recording is not None and recording.run is not None:
-        recording.run.last_answer, recording.run.passed_up = answer, NOTHING
-        for stream in list(recording.run.streams):
-            stream.flush()
-    record(recording, "final", {names.KIND: "final", **cited}, parent, answer)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from opentelemetry import context
 
-from otel_evidence._instrument.recordings import Recording, current
+from otel_evidence._instrument.recordings import Recording
 
 #: Makes the recording for a call with these arguments.
 Recorder = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
@@ -27,32 +27,16 @@ def wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]
 
 def _plain(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        recording = recorder(args, kwargs).open()
-        token = context.attach(recording.context)
-        try:
-            result = function(*args, **kwargs)
-        except BaseException as error:
-            recording.close(error=error)
-            raise
-        finally:
-            context.detach(token)
-        recording.close(result)
-        return result
+        with _Call(recorder(args, kwargs).open()) as recording:
+            return recording.returns(function(*args, **kwargs))
 
     return call
 
 
 def _coroutine(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> Any:
-        recording = recorder(args, kwargs).open()
-        try:
-            with _Step(recording):
-                result = await function(*args, **kwargs)
-        except BaseException as error:
-            recording.close(error=error)
-            raise
-        recording.close(result)
-        return result
+        with _Call(recorder(args, kwargs).open()) as recording:
+            return recording.returns(await function(*args, **kwargs))
 
     return call
 
@@ -77,10 +61,11 @@ def _generator(function: Callable[..., Any], recorder: Recorder) -> Callable[...
                 except BaseException as thrown:
                     resume, sent = generator.throw, thrown
         except StopIteration as stop:
-            recording.close(stop.value)
+            recording.returns(stop.value)
+            recording.close()
             return stop.value
         except BaseException as error:
-            recording.close(error=error)
+            recording.close(error)
             raise
 
     return call
@@ -106,9 +91,10 @@ def _async_generator(function: Callable[..., Any], recorder: Recorder) -> Callab
                 except BaseException as thrown:
                     pending = generator.athrow(thrown)
         except StopAsyncIteration:
-            recording.close(None)
+            recording.returns(None)
+            recording.close()
         except BaseException as error:
-            recording.close(error=error)
+            recording.close(error)
             raise
 
     return call
@@ -127,19 +113,24 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
 class _Step:
     """Makes a recording current only while the host's code runs, so that it never leaks to a stream's consumer."""
 
-    __slots__ = ("_inside", "_outside", "_recording")
-
     def __init__(self, recording: Recording) -> None:
-        self._recording = recording
-        self._inside = recording.context
+        self._recording, self._inside = recording, recording.context
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Recording:
         self._outside = context.get_current()
         context.attach(self._inside)
+        return self._recording
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        # The garbage collector closes a dropped coroutine in whichever context it happens to run.
-        if isinstance(error, GeneratorExit) and current() is not self._recording:
+        if isinstance(error, GeneratorExit) and not self._recording.is_current():
             return
         self._inside = context.get_current()  # a span that the generator keeps open across a yield
         context.attach(self._outside)
+
+
+class _Call(_Step):
+    """The one step of a function that does not yield."""
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        super().__exit__(kind, error, traceback)
+        self._recording.close(error)

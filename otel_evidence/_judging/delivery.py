@@ -72,13 +72,6 @@ class Delivery:
         delivered = [outbox.worker.flush(left()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
-    def mark(self) -> list[int]:
-        """For `has_passed`, which tells without waiting whether all that was submitted by now is done with."""
-        return [outbox.worker.queued for outbox in self._sinks + self._alerts]
-
-    def has_passed(self, mark: list[int]) -> bool:
-        return all(box.worker.finished >= queued for box, queued in zip(self._sinks + self._alerts, mark, strict=True))
-
     def shutdown(self, timeout_s: float) -> bool:
         """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
         left = countdown(timeout_s)

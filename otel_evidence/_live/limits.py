@@ -12,6 +12,8 @@ class Limits(NamedTuple):
     #: Runs that wait for their check.
     waiting_runs: int = 10_000
     waiting_bytes: int = 128 << 20
+    #: How long a run without content waits for a second tracer's copy of it that has some.
+    copy_wait_s: float = 1.0
     #: Whether an answer that would wait long for the judge keeps the rules' verdict.
     sheds_reviews: bool = True
     #: Unsampled spans, held in case their trace is flagged.

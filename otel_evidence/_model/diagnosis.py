@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from otel_evidence._model.json_values import as_json
 from otel_evidence._model.runs import Run
 
 
@@ -30,15 +31,10 @@ class Diagnosis:
         """A verdict's JSON has no events to index, so observations are named."""
 
         def name(index: int) -> dict[str, Any]:
-            seen = run.events[index]
-            where = {"document": seen.document, "position": seen.position, "ref": seen.ref}
-            return {"source": seen.source, "call_id": seen.call_id} | {k: v for k, v in where.items() if v is not None}
+            return as_json(run.events[index], "source call_id", optional="document position ref")
 
         return {
-            "waits": [
-                {"source": w.source, "calls": w.calls, "total_ms": w.total_ms, "critical_ms": w.critical_ms}
-                for w in self.waits
-            ],
+            "waits": [as_json(wait, "source calls total_ms critical_ms") for wait in self.waits],
             "critical_path": list(self.critical_path),
             "used": [name(index) for index in self.used],
             "ignored": [name(index) for index in self.ignored],

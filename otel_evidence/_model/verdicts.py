@@ -8,6 +8,7 @@ from typing import Any
 from otel_evidence._model.citing import cited
 from otel_evidence._model.diagnosis import Diagnosis
 from otel_evidence._model.feedback import feedback
+from otel_evidence._model.json_values import as_json
 from otel_evidence._model.opinions import Review
 from otel_evidence._model.runs import Run
 
@@ -48,20 +49,22 @@ class Code(StrEnum):
 
     @property
     def on_answer(self) -> bool:
-        return self not in _ON_RUN
+        return self.explains in (Status.UNSUPPORTED, Status.UNCERTAIN)
 
     @property
     def is_fault(self) -> bool:
-        """Whether it makes an answer unsupported."""
-        return self.on_answer and self is not Code.UNCERTAIN_CLAIM
+        return self.explains is Status.UNSUPPORTED
+
+    @property
+    def explains(self) -> Status | None:
+        """The status for which a finding with this code is a reason."""
+        return _EXPLAINS.get(self, Status.UNSUPPORTED)
 
 
-_ON_RUN = {
-    Code.REPEATED_ACTION,
-    Code.REPEATED_FAILURE,
-    Code.UNANSWERED_CALL,
-    Code.ORPHAN_OBSERVATION,
-    Code.EVIDENCE_GAP,
+_EXPLAINS = {
+    Code.UNCERTAIN_CLAIM: Status.UNCERTAIN,
+    Code.EVIDENCE_GAP: Status.UNVERIFIABLE,
+    **dict.fromkeys((Code.REPEATED_ACTION, Code.REPEATED_FAILURE, Code.UNANSWERED_CALL, Code.ORPHAN_OBSERVATION)),
 }
 
 
@@ -81,15 +84,7 @@ class Quote:
     ref: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        where = {"document": self.document, "position": self.position, "version": self.version, "ref": self.ref}
-        return {
-            "source": self.source,
-            "call_id": self.call_id,
-            "start": self.start,
-            "end": self.end,
-            "text": self.text,
-            **{key: value for key, value in where.items() if value is not None},
-        }
+        return as_json(self, "source call_id start end text", optional="document position version ref")
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,6 +93,9 @@ class Signal:
 
     rule: str
     weight: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return as_json(self, "rule weight")
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,17 +115,7 @@ class Claim:
     reason: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            "text": self.text,
-            "start": self.start,
-            "end": self.end,
-            "status": self.status.value,
-            "score": self.score,
-            "quotes": [quote.to_dict() for quote in self.quotes],
-            "signals": [{"rule": signal.rule, "weight": signal.weight} for signal in self.signals],
-            "decided_by": self.decided_by,
-            "reason": self.reason,
-        }
+        return as_json(self, "text start end status score quotes signals decided_by reason")
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,12 +134,7 @@ class Finding:
     is_direct: bool = False
 
     def to_dict(self) -> dict[str, Any]:
-        about = {"source": self.source, "call_id": self.call_id, "claim": self.claim, "rule": self.rule}
-        return {
-            "code": self.code.value,
-            "message": self.message,
-            **{key: value for key, value in about.items() if value is not None},
-        }
+        return as_json(self, "code message", optional="source call_id claim rule")
 
 
 @dataclass(frozen=True, slots=True)
@@ -232,14 +215,7 @@ class Verdict:
     @property
     def explanation(self) -> str:
         """Why the run has this status, on one line."""
-        if self.status is Status.UNSUPPORTED:
-            reasons = [finding.message for finding in self.findings if finding.code.is_fault]
-        elif self.status is Status.UNCERTAIN:
-            reasons = [finding.message for finding in self.findings if finding.code is Code.UNCERTAIN_CLAIM]
-        elif self.status is Status.UNVERIFIABLE:
-            reasons = [finding.message for finding in self.findings if finding.code is Code.EVIDENCE_GAP]
-        else:
-            reasons = []
+        reasons = [finding.message for finding in self.findings if finding.code.explains is self.status]
         if not reasons:
             return MEANINGS[self.status]
         return one_line(reasons[0]) + (f" (and {len(reasons) - 1} more)" if len(reasons) > 1 else "")
@@ -264,32 +240,12 @@ class Verdict:
         """The verdict as JSON values, as `otel-evidence check --json` prints it."""
         return {
             "format": 1,
-            "run_id": self.run_id,
-            "trace_id": self.trace_id,
-            "span_id": self.span_id,
-            "service": self.service,
-            "agent": self.agent,
-            "release": self.release,
-            "model": self.model,
-            "session": self.session,
+            **as_json(self, "run_id trace_id span_id service agent release model session"),
             "time": self.time and self.time.isoformat(),
-            "status": self.status.value,
-            "score": self.score,
-            "answer": self.answer,
-            "actions": self.actions,
-            "stop_reason": self.stop_reason,
-            "claims": [claim.to_dict() for claim in self.claims],
-            "findings": [finding.to_dict() for finding in self.findings],
-            "calls": [
-                {"source": call.source, "call_id": call.call_id, "duration_ms": call.duration_ms}
-                for call in self.run.calls
-            ],
+            **as_json(self, "status score answer actions stop_reason claims findings"),
+            "calls": [as_json(call, "source call_id duration_ms") for call in self.run.calls],
             "diagnosis": self.diagnosis.to_dict(self.run),
-            "repeats": self.repeats,
-            "link": self.link,
-            "muted": self.muted,
-            "decided_by": self.decided_by,
-            "judge": self.judge and self.judge.to_dict(),
+            **as_json(self, "repeats link muted decided_by judge"),
         }
 
     def __str__(self) -> str:

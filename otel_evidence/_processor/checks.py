@@ -2,12 +2,13 @@
 
 import time
 import zlib
-from collections.abc import Sequence
+from collections import deque
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
 from otel_evidence._delivery import Worker
-from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import count_closed, count_loss, warn_once, watch_open_runs
 from otel_evidence._health.process import BetweenForks, after_fork, countdown, is_pool_worker
 from otel_evidence._health.sdk_compat import is_our_thread
@@ -31,7 +32,7 @@ class Checks:
 
     def __init__(self, configuration: Configuration, limits: Limits) -> None:
         self.configuration, self._limits = configuration, limits
-        self.worker: Worker[tuple[RunSpans, Configuration, int]] = Worker(
+        self.worker: Worker[tuple[Callable[[], None], int]] = Worker(
             "checks",
             self._work,
             max_items=limits.waiting_runs,
@@ -48,6 +49,7 @@ class Checks:
 
     def _forget(self) -> None:
         self._memory = RunMemory()
+        self._blank: deque[tuple[float, Callable[[], None]]] = deque()
 
     @property
     def settings(self) -> Settings:
@@ -58,15 +60,13 @@ class Checks:
         if closed := self.runs.end(span, end_ns):
             self.add(closed)
             if is_pool_worker() and not is_our_thread():
-                self.worker.flush(self._limits.stall_s)
+                self._catch_up(self._limits.stall_s)
                 self.reviews.finish(self._limits.stall_s)
                 self.configuration.delivery.flush(_BRIEF_WAIT_S)
 
     def add(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            if not self.worker.put((spans, self.configuration, shared.span_worker.queued), spans.size_bytes()):
-                count_loss("check_shed")
-                warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+            self._put(partial(self._read, spans, self.configuration), spans.size_bytes())
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
@@ -78,7 +78,7 @@ class Checks:
         left = countdown(timeout_s)
         are_spans_out = shared.span_worker.flush(left())
         self.add(self.runs.sweep(0, "flush"))
-        return self.worker.flush(left()) and self.reviews.flush(left()) and are_spans_out
+        return self._catch_up(left()) and self.reviews.flush(left()) and are_spans_out
 
     def wait(self) -> None:
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
@@ -88,38 +88,53 @@ class Checks:
         left = countdown(12 * stall_s)
         while left() and not (_load_checker.cache_info().currsize or self.worker.flush(0.1)):
             pass
-        self.worker.flush(stall_s, while_moving=True)
+        self._catch_up(stall_s, while_moving=True)
         self.reviews.finish(stall_s, while_moving=True)
 
     def close(self) -> None:
         """Judges the runs that are still open too. Those that get no verdict are counted."""
         self.add(self.runs.drain())
         self.wait()
-        if lost := self.worker.close(0):
+        if lost := self.worker.close(0) + len(self._blank):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
+        self._blank.clear()
         self.reviews.close(0)
+
+    def _put(self, job: Callable[[], None], size_bytes: int = 0) -> None:
+        if not self.worker.put((job, shared.span_worker.queued), size_bytes):
+            count_loss("check_shed")
+            warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+
+    def _catch_up(self, timeout_s: float, *, while_moving: bool = False) -> bool:
+        """Also judges the runs without content, however briefly they have waited."""
+        left = countdown(timeout_s)
+        is_done = self.worker.flush(timeout_s, while_moving=while_moving)
+        if is_done and self._blank:
+            self._put(partial(self._judge_blank, 0))
+            return self.worker.flush(timeout_s if while_moving else left())
+        return is_done
 
     def _sweep(self) -> bool:
         if len(self.runs):
             _load_checker()  # while the agent is still at work
         self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
-        return not self.runs.is_empty()
+        with _working:
+            self._judge_blank(self._limits.copy_wait_s)
+        return bool(self._blank) or not self.runs.is_empty()
 
-    def _work(self, batch: list[tuple[RunSpans, Configuration, int]]) -> None:
-        [(spans, configuration, spans_before)] = batch
+    def _work(self, batch: list[tuple[Callable[[], None], int]]) -> None:
+        [(job, spans_before)] = batch
         # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
         shared.span_worker.flush(1.0, up_to=spans_before)
-        _load_checker()
         started_s = time.thread_time()
         with _working:
-            self._check(spans, configuration)
+            job()
         # The host and we share the GIL, so we take two thirds of the time at most.
         self.worker.rest((time.thread_time() - started_s) / 2)
 
-    def _check(self, spans: RunSpans, configuration: Configuration) -> None:
-        from otel_evidence._judging.publish import publish
-
+    def _read(self, spans: RunSpans, configuration: Configuration) -> None:
+        _load_checker()
         settings = configuration.settings
         records, above = spans.records()
         nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
@@ -127,9 +142,17 @@ class Checks:
         if spans.lost and not runs:
             count_loss("run_lost")
 
-        def send_span(closing: Node, verdict: Verdict) -> str | None:
-            self.worker.give_way()
-            return configuration.send_span(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
+        def judge(run: Run, closing: Node) -> None:
+            from otel_evidence._judging.publish import publish
+
+            def send(verdict: Verdict) -> str | None:
+                self.worker.give_way()
+                return configuration.send_span(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
+
+            if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
+                count_closed(spans.reason)
+                self.worker.give_way()
+                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=configuration.deliver)
 
         # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
         closing = [(run, nodes.get(run.span_id or "", spans.nodes[-1])) for run in runs]
@@ -137,11 +160,15 @@ class Checks:
             node.judged = True
             if not _is_chosen(run, configuration.check_rate):
                 count_closed("unchecked")
-            elif whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
-                count_closed(spans.reason)
-                self.worker.give_way()
-                send = partial(send_span, node)
-                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=configuration.deliver)
+            elif is_blank(run):
+                self._blank.append((time.monotonic(), partial(judge, run, node)))
+                self.worker.wake()
+            else:
+                judge(run, node)
+
+    def _judge_blank(self, waited_s: float) -> None:
+        while self._blank and time.monotonic() - self._blank[0][0] >= waited_s:
+            self._blank.popleft()[1]()
 
 
 @cache

@@ -1,7 +1,7 @@
 """A processor's options, and the places to which they send its verdicts."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from copy import copy
 from functools import lru_cache
 from types import SimpleNamespace
@@ -36,6 +36,8 @@ class Configuration:
         exporters = [] if exporter is None else list(exporter) if isinstance(exporter, list | tuple) else [exporter]
         if wrong := [each for each in exporters if not callable(getattr(each, "export", None))]:
             raise TypeError(f"exporter must be a SpanExporter, not {type(wrong[0]).__name__}")
+        # A second `setup` reads them again.
+        given = {name: list(value) if isinstance(value, Iterator) else value for name, value in given.items()}
         options = with_environment(given, Options.__annotations__.keys() - {"sinks", "tracer_provider"})
         alerts, store = options.pop("alerts", None), options.pop("store", None)
         sinks = targets_of(options.pop("sinks", ()), "sinks")

@@ -1,4 +1,5 @@
 import asyncio
+import contextvars
 import functools
 import gc
 import inspect
@@ -322,3 +323,28 @@ def test_a_finished_call_is_freed_without_the_garbage_collector(traced):
         assert spans[0]() is None
     finally:
         gc.enable()
+
+
+def test_bind_carries_the_run_into_a_generator_that_another_thread_reads(traced):
+    def pages():
+        yield lookup()
+
+    with ev.run(), ThreadPoolExecutor() as pool:
+        ev.final(*pool.submit(list, ev.bind(pages)()).result())
+    assert (traced.verdict.status, traced.verdict.actions) == ("supported", 1)
+
+
+def test_a_block_that_a_function_leaves_open_does_not_outlast_the_call(traced):
+    ev.agent(lambda: ev.action("forgotten").__enter__() and None)()
+    assert not trace.get_current_span().get_span_context().is_valid
+
+
+def test_a_run_does_not_keep_alive_the_run_that_started_it(traced):
+    with ev.run() as first:
+        later = contextvars.copy_context()
+    second = ev.run()
+    later.run(second.__enter__)
+    later.run(second.__exit__, None, None, None)
+    earlier = weakref.ref(first)
+    del first, later
+    assert earlier() is None

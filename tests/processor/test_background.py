@@ -1,5 +1,6 @@
 """The caller only records. Checks and redaction run in the background, and lose nothing by it."""
 
+import json
 import random
 import threading
 import time
@@ -216,3 +217,49 @@ def test_runs_that_share_a_root_get_one_verdict_each(traced):
             for kind in ("observation", "final"):
                 traced.tracer.start_span(kind, attributes={"kind": kind, "run_id": run_id, "text": text}).end()
     assert [verdict.run_id for verdict in traced.verdicts] == ["r1", "r2"]
+
+
+def test_a_secret_that_was_shed_does_not_come_out_in_a_later_span(traced, monkeypatch):
+    worker = Worker("spans", shared._finish_spans, max_bytes=500, batch_items=9, gather_s=60)
+    monkeypatch.setattr(shared, "span_worker", worker)
+    with ev.run("Log in"), ev.action("login", arguments={"password": "hunter2x", "note": "x" * 500}):
+        ev.observe("hunter2x was refused")
+    assert [span.name for span in traced.spans() if "hunter2x" in span.to_json()] == []
+    assert traced.losses["span_text_shed"] == 3
+
+
+def test_a_flush_reaches_the_provider_for_verdicts_also_after_that_was_flushed_by_itself(no_provider):
+    exporter, spans, verdicts = InMemorySpanExporter(), TracerProvider(), TracerProvider(shutdown_on_exit=False)
+    verdicts.add_span_processor(BatchSpanProcessor(exporter, schedule_delay_millis=600_000))
+    spans.add_span_processor(processor := ev.EvidenceProcessor(alerts=[], tracer_provider=verdicts))
+    trace.set_tracer_provider(spans)
+    for flushed in (verdicts, processor):
+        support("退款14天")
+        assert flushed.force_flush()
+    assert len(exporter.get_finished_spans()) == 2
+    verdicts.shutdown()
+
+
+def model_call(traced, tracer, *answer):
+    attributes = {"gen_ai.operation.name": "chat"}
+    for text in answer:
+        message = {"role": "assistant", "parts": [{"type": "text", "content": text}]}
+        attributes["gen_ai.output.messages"] = json.dumps([message])
+    return traced.provider.get_tracer(tracer).start_span("chat", attributes=attributes)
+
+
+def test_a_tracer_without_content_that_ends_first_gives_no_second_verdict(tracing):
+    traced = tracing(limits={"copy_wait_s": 600})
+    readable, blank = model_call(traced, "framework", "退款14天"), model_call(traced, "client")
+    time.sleep(0.1)
+    for span in (blank, readable):
+        span.end()
+    assert traced.verdict.answer == "退款14天"
+
+
+def test_a_run_without_content_gets_its_verdict_without_a_flush(tracing):
+    arrived = threading.Event()
+    traced = tracing(limits={"copy_wait_s": 0.01}, idle_timeout_s=0.04, sinks=[lambda _: arrived.set()])
+    model_call(traced, "client").end()
+    assert arrived.wait(60)
+    assert traced.verdict.status == "unverifiable"

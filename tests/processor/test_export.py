@@ -161,3 +161,26 @@ def test_what_the_host_adds_to_a_span_of_ours_is_redacted_too(tracing):
             trace.get_current_span().record_exception(ValueError("password=hunter3x"))
     assert not [span.name for span in traced.spans() if "hunter" in span.to_json()]
     assert traced.span("run").attributes["evidence.text"] == "How long?"
+
+
+@pytest.mark.parametrize("other", ["request", "task"])
+def test_a_flagged_trace_is_whole_though_another_part_of_it_ended_first(tracing, other):
+    traced = tracing(provider=exporting(0), owns_exporter=True)
+    caller = trace.set_span_in_context(NonRecordingSpan(SpanContext(1, 1, is_remote=True)))
+    with traced.tracer.start_as_current_span("first request", caller):
+        with traced.tracer.start_as_current_span("plan") as plan:
+            pass
+        traced.tracer.start_span(other, caller if other == "request" else trace.set_span_in_context(plan)).end()
+        support("退款14天")
+    assert {"first request", "plan", other, "verdict unsupported"} < {span.name for span in traced.spans()}
+
+
+def test_unsampled_spans_count_by_their_size_and_the_largest_trace_goes_first(tracing):
+    traced = tracing(provider=exporting(0), owns_exporter=True, limits={"unsampled_bytes": 100_000})
+    with traced.tracer.start_as_current_span("request"):
+        traced.tracer.start_span("before").end()
+        with traced.tracer.start_as_current_span("upload", context.Context()):
+            traced.tracer.start_span("chunk", attributes={"body": "x" * 100_000}).end()
+        support("退款14天")
+    assert "before" in [span.name for span in traced.spans()]
+    assert traced.losses == {"unsampled_trace_evicted": 1}

@@ -180,3 +180,25 @@ def test_several_exporters_may_be_named(monkeypatch):
     ev.setup(alerts=[])
     ask()
     assert len(first.get_finished_spans()) == len(second.get_finished_spans()) == 5
+
+
+def test_setup_knows_each_provider_that_it_has_joined():
+    one, other = TracerProvider(shutdown_on_exit=False), TracerProvider(shutdown_on_exit=False)
+    first, second = ev.setup(tracer_provider=one), ev.setup(tracer_provider=other)
+    assert ev.setup(tracer_provider=one) is first is not second
+    one.shutdown()
+    other.shutdown()
+
+
+def test_a_sink_given_as_one_url_works_beside_a_store(tmp_path, caplog):
+    ev.setup(alerts=[], sinks="log://", store=tmp_path / "verdicts.db")
+    ask()
+    assert "退款14天" in caplog.text
+
+
+def test_a_second_setup_keeps_targets_that_came_from_a_generator():
+    verdicts = []
+    ev.setup(alerts=[], sinks=(sink for sink in [verdicts.append]))
+    ev.setup(threshold=0.7)
+    ask()
+    assert len(verdicts) == 1

@@ -136,7 +136,7 @@ def test_importing_starts_no_thread_and_loads_nothing_heavy():
 def test_refs_differ_across_forks_and_seeds():
     done = run("""
         import random
-        from otel_evidence._instrument.actions import _new_id as new_id
+        from otel_evidence._instrument.recordings import new_id
         time.time_ns = lambda: 0
         for _ in range(2):
             random.seed(1)
