@@ -46,7 +46,7 @@ class ToolCall:
 
     @property
     def text(self) -> str:
-        return "\n".join(result.text for result in self.results if result.text)
+        return "\n".join([result.text for result in self.results if result.text])
 
 
 def read_calls(steps: list[Step], events: dict[Step, list[Event]]) -> list[ToolCall]:
@@ -200,7 +200,6 @@ def events_of(calls: list[ToolCall]) -> list[Event]:
             results = [Event(Kind.OBSERVATION, time_ns=call.end_ns, span_id=span_id, error=error)]
         events.append(action)
         for result in results:
-            if result.call_id != action.call_id or result.source is None:
-                result = replace(result, source=result.source or action.source, call_id=action.call_id)
-            events.append(result)
+            result.source, result.call_id = result.source or action.source, action.call_id
+        events += results
     return events

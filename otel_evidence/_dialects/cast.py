@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from otel_evidence._dialects.answers import returned_text, text_of
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.groups import Group
-from otel_evidence._dialects.roles import BOUNDS
+from otel_evidence._dialects.roles import BOUNDS, CALLS
 from otel_evidence._dialects.side_calls import find_side_calls
 from otel_evidence._dialects.steps import Step
 
@@ -16,7 +16,7 @@ class Cast:
     """Each list of steps is in the order in which they ended."""
 
     #: When each tool call or retrieval started, ours too.
-    calls_ns: list[int]
+    calls_ns: list[int] = field(default_factory=list)
     #: Agents and chains, the outermost last.
     bounds: list[Step] = field(default_factory=list)
     #: The model calls that work towards the answer.
@@ -31,24 +31,29 @@ class Cast:
 
 
 def cast_of(group: Group) -> Cast:
-    cast = Cast([step.span.start_ns for step in group.steps if step.role in (Role.TOOL, Role.RETRIEVAL)])
+    cast = Cast()
     wrappers = set()
     for step in reversed(group.steps):  # those below before those above
-        if step.role is Role.MODEL:
+        role = step.role
+        if role is Role.MODEL:
             if step not in wrappers:
                 cast.models.append(step)
             # Of nested spans for one model call, the innermost that has messages is the one to read.
-            if step.parent and step.parent.role is Role.MODEL and (step in wrappers or step.outputs.parts):
+            if step.parent and step.parent.role is role and (step in wrappers or step.outputs.parts):
                 wrappers.add(step.parent)
-        elif step.role in (*BOUNDS, Role.TOOL) and not step.own:
-            (cast.tools if step.role is Role.TOOL else cast.bounds).append(step)
+        elif role in CALLS:
+            cast.calls_ns.append(step.span.start_ns)
+            if role is Role.TOOL and not step.own:
+                cast.tools.append(step)
+        elif role in BOUNDS and not step.own:
+            cast.bounds.append(step)
     cast.bounds.sort(key=lambda step: (step.span is group.head, step.span.end_ns))
     if cast.head and not cast.models:
         _take_functions_for_tools(cast, group)
     cast.tools.sort(key=lambda step: (step.span.end_ns, step.span.start_ns))
     cast.models = _in_order(cast.models)
-    if cast.models and (group.tool is None or group.bounded):
-        side_calls = find_side_calls(cast.models, cast.calls_ns, returned_text(cast.head) if cast.head else None)
+    speaks_to_user = cast.models and (group.tool is None or group.bounded)
+    if speaks_to_user and (side_calls := find_side_calls(cast.models, cast.calls_ns, cast.head)):
         cast.side_calls = [model for model in cast.models if model in side_calls]
         cast.models = [model for model in cast.models if model not in side_calls]
     return cast
@@ -56,6 +61,8 @@ def cast_of(group: Group) -> Cast:
 
 def _in_order(models: list[Step]) -> list[Step]:
     """A coarse clock gives several calls the same times. Then the one that was told more came later."""
+    if len({model.span.end_ns for model in models}) == len(models):
+        return sorted(models, key=lambda model: model.span.end_ns)
     times = Counter((model.span.end_ns, model.span.start_ns) for model in models)
 
     def place(model: Step) -> tuple[int, int, int, bool]:

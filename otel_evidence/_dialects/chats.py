@@ -9,7 +9,7 @@ from typing import Any
 from otel_evidence._dialects.answers import is_answer_tool, text_of
 from otel_evidence._dialects.markup import without_markup
 from otel_evidence._dialects.messages import is_message, read_messages
-from otel_evidence._dialects.parts import Part, Says
+from otel_evidence._dialects.parts import NOT_TALK, Part, Says
 from otel_evidence._dialects.payloads import as_text, decode
 from otel_evidence._dialects.prompts import split_pasted, unread_prompt
 from otel_evidence._dialects.structured import words_for_user
@@ -24,7 +24,6 @@ _MAX_UNSEEN_REPLIES = 100
 _NO_RESULT = "the log has a tool call without its result"
 _TOO_LONG = "the conversation is longer than we read, so its oldest turns were left out"
 _HIDDEN = "the log leaves out the text of a message or tool result"
-_PASSED_OVER = (Says.SYSTEM, Says.UNREAD)
 _HISTORY_NAMES = ("history", "conversation", "turns", "chat", "messages")
 
 
@@ -119,13 +118,13 @@ def _turns(parts: list[Part]) -> list[list[Part]]:
     has_replied = False
     handed: set[str | None] = set()
     for part in parts:
-        if has_replied and (part.says in (Says.USER, *_PASSED_OVER) or part.is_quoted):
+        if has_replied and (part.says in (Says.USER, *NOT_TALK) or part.is_quoted):
             turns.append([])
             has_replied = False
         turns[-1].append(part)
         if part.says is Says.CALL and is_answer_tool(part.name):
             handed.add(part.call_id)
-        if part.says not in _PASSED_OVER and not part.is_quoted:
+        if part.says not in NOT_TALK and not part.is_quoted:
             is_handed = is_answer_tool(part.name) or (part.call_id is not None and part.call_id in handed)
             has_replied = part.says is Says.ASSISTANT or is_handed
     return [turn for turn in turns if turn]
@@ -157,7 +156,7 @@ def _gaps_of(parts: list[Part]) -> list[str]:
 
 
 def _final_of(turn: list[Part]) -> Event | None:
-    said = [part for part in turn if part.says not in _PASSED_OVER and not part.is_quoted]
+    said = [part for part in turn if part.says not in NOT_TALK and not part.is_quoted]
     calls = [part for part in said if part.says is Says.CALL]
     handed = calls[-1] if calls and is_answer_tool(calls[-1].name) else None
     if text := text_of(said) or (handed and handed.text):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.conventions.own import kind_of, run_id_of
 from otel_evidence._dialects.limits import LengthLimit
-from otel_evidence._dialects.roles import BOUNDS, has_steps_beside, is_hand_off, is_ignored, session_of
+from otel_evidence._dialects.roles import BOUNDS, CALLS, has_steps_beside, is_hand_off, is_ignored, session_of
 from otel_evidence._dialects.steps import Step, step_of
 from otel_evidence._dialects.tree import distinct, top_down
 from otel_evidence._model import Kind, Span
@@ -133,7 +133,7 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
 
 
 def _is_evidence(step: Step) -> bool:
-    return step.role in (Role.TOOL, Role.RETRIEVAL) or (step.own and kind_of(step.span) == Kind.OBSERVATION)
+    return step.role in CALLS or (step.own and kind_of(step.span) == Kind.OBSERVATION)
 
 
 def _place_by_run_id(steps: list[tuple[str, Step, _Place]], named: dict[str, Group]) -> list[Group]:

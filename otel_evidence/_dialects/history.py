@@ -19,6 +19,7 @@ _CHARS_PER_PART = 500
 _MAX_KEY_CHARS = 2000
 _MAX_PARALLEL_CALLS = 64
 _MAX_READ_CHARS = 1_000_000
+_BY_MODEL = (Says.CALL, Says.ASSISTANT)
 _MAY_BE_KEPT = (
     "this instrumentation does not record whether the provider holds earlier turns or a stored prompt;"
     " openinference-instrumentation-openai does"
@@ -73,7 +74,7 @@ def read_history(models: list[Step]) -> History:
         history.gaps += [model.gap(loss) for loss in losses if loss]
         if model.value("continues") or refers_to_provider(decode(model.value("parameters"))):
             history.unread.append(KEPT_BY_PROVIDER)
-        elif model.value("may_continue") and not any(part.says in (Says.CALL, Says.ASSISTANT) for part in parts):
+        elif model.value("may_continue") and not any(part.says in _BY_MODEL for part in parts):
             history.unread.append(_MAY_BE_KEPT)  # a client that holds the history would have sent it
         _add_texts([*system.parts, *parts], authors, history)
         history.unseen += unseen_replies(part for part in parts if not _is_from_this_run(part, model, authors))
@@ -101,11 +102,11 @@ def _add_texts(parts: list[Part], authors: dict[Hashable, Step], history: Histor
     for part in parts:
         if part.gap and part.says is Says.UNREAD:
             history.unread.append(part.gap)
-        elif part.text and FEEDBACK.fullmatch(part.text):
+        elif not part.text or (OPENING in part.text and FEEDBACK.fullmatch(part.text)):
             pass  # neither the user's words nor a prompt
-        elif part.text and part.says is Says.SYSTEM:
+        elif part.says is Says.SYSTEM:
             history.systems.append(part.text)
-        elif part.text and part.says is Says.USER:
+        elif part.says is Says.USER:
             history.users.append(part.text)
             is_blocked = OPENING in part.text  # the guard's feedback, on a reply that the user never saw
             if before and before.says is Says.ASSISTANT and not is_blocked and (author := authors.get(_key(before))):
@@ -120,15 +121,17 @@ def _worth_reading(models: list[Step], history: History) -> list[Step]:
     budget = _MAX_READ_CHARS
     for model in reversed(models):
         reply = model.outputs.parts
-        if reply and repeated.issuperset(map(_key, reply)) and model.input_looks_sound():
+        if reply and repeated and repeated.issuperset(map(_key, reply)) and model.input_looks_sound():
             continue
         if budget < 0:
             history.gaps.append(_TOO_MANY)
             break
         chosen.append(model)
         parts = model.inputs.parts
-        budget -= sum(_CHARS_PER_PART + len(part.text or "") for part in parts)
-        repeated.update(_key(part) for part in parts if part.says in (Says.CALL, Says.ASSISTANT))
+        for part in parts if model is not models[0] else ():
+            budget -= _CHARS_PER_PART + len(part.text or "")
+            if part.says in _BY_MODEL:
+                repeated.add(_key(part))
     if models and not any(model.inputs.parts for model in chosen if model.span.end_ns >= models[-1].span.start_ns):
         history.hidden = models[-1]
     return chosen
@@ -145,14 +148,10 @@ def _exchanges(parts: list[Part]) -> list[_Exchange]:
     followed = recent = 0  # how many exchanges have a `then`, and came before the user last spoke
     for part in parts:
         if part.says is Says.RESULT:
-            near = range(min(len(waiting), _MAX_PARALLEL_CALLS))
-            at = next((n for n in near if part.call_id and waiting[n].call_id == part.call_id), None)
-            at = next((n for n in near if part.name in (None, waiting[n].name)), None) if at is None else at
-            call = Part(Says.CALL, None, part.name, part.call_id) if at is None else waiting.pop(at)
-            exchanges.append(_Exchange(call, part))
+            exchanges.append(_Exchange(_take_call(waiting, part), part))
         elif part.says is Says.USER:
             recent, waiting = len(exchanges), []
-        elif part.says is Says.CALL or part.says is Says.ASSISTANT:
+        elif part.says in _BY_MODEL:
             for exchange in exchanges[followed:]:
                 exchange.then = part
             followed = len(exchanges)
@@ -161,6 +160,18 @@ def _exchanges(parts: list[Part]) -> list[_Exchange]:
     for exchange in exchanges[recent:]:
         exchange.is_recent = True
     return exchanges
+
+
+def _take_call(waiting: list[Part], result: Part) -> Part:
+    """The call that a result answers: by its id, or else by its name."""
+    near = waiting[:_MAX_PARALLEL_CALLS]
+    for at, call in enumerate(near if result.call_id else ()):
+        if call.call_id == result.call_id:
+            return waiting.pop(at)
+    for at, call in enumerate(near):
+        if result.name in (None, call.name):
+            return waiting.pop(at)
+    return Part(Says.CALL, None, result.name, result.call_id)
 
 
 def _when(exchange: _Exchange, model: Step, authors: dict[Hashable, Step], ends: list[int]) -> tuple[int, int] | None:

@@ -14,20 +14,20 @@ _ENDINGS = ']}".!?。！？'
 class LengthLimit:
     """The limit on the spans of one trace, inferred when first needed if they do not state it."""
 
-    __slots__ = ("_chars", "_spans")
-
     def __init__(self, spans: Sequence[Span] = ()) -> None:
         self._spans = spans
         self._chars: int | None = None
+        #: Any limit is at least this. Most texts are shorter than another on their own span.
+        self._min_chars = _MIN_LIMIT_CHARS
 
     def cuts(self, text: str, span: Span) -> bool:
         if span.max_attribute_chars:
             return len(text) == span.max_attribute_chars
-        if len(text) < _MIN_LIMIT_CHARS:
-            return False
-        if self._chars is None:
-            self._chars = _inferred(self._spans)
-        return len(text) == self._chars
+        if self._chars is None and len(text) >= self._min_chars:
+            self._min_chars = max([len(text), *[len(v) for v in span.attributes.values() if type(v) is str]])
+            if len(text) == self._min_chars:
+                self._chars = _inferred(self._spans)
+        return len(text) == self._chars and len(text) >= _MIN_LIMIT_CHARS
 
 
 def _inferred(spans: Sequence[Span]) -> int:

@@ -38,32 +38,40 @@ _EXAMPLES_START, _EXAMPLES_END = "Here are a few examples using notional tools",
 def without_markup(parts: list[Part]) -> list[Part]:
     plain: list[Part] = []
     for part in parts:
-        if not part.text or part.says is Says.CALL or len(part.text) > _MAX_CHARS:
+        says, text = part.says, part.text
+        if not text or says is Says.CALL or len(text) > _MAX_CHARS or not _may_have_markup(text):
             plain.append(part)
-        elif part.says is Says.ASSISTANT:
-            if part.text.startswith("Calling tools:\n") and plain and plain[-1].says is Says.CALL:
+        elif says is Says.ASSISTANT:
+            if text.startswith("Calling tools:\n") and plain and plain[-1].says is Says.CALL:
                 plain.pop()  # smolagents lists the code of its reply again, as a call
-            plain += [replace(found, time_ns=part.time_ns) for found in _reply(part, part.text)]
-        elif part.says is Says.SYSTEM:
-            before, found, rest = part.text.partition(_EXAMPLES_START)
+            plain += [found if found is part else replace(found, time_ns=part.time_ns) for found in _reply(part, text)]
+        elif says is Says.SYSTEM:
+            before, found, rest = text.partition(_EXAMPLES_START)
             plain += [replace(part, text=before + rest.partition(_EXAMPLES_END)[2])] if found else _transcript(part)
-        elif part.text.startswith(("Observation:", "Call id: ")) and plain and plain[-1].says is Says.CALL:
-            plain += _observations(part.text.partition("Observation:")[2].strip() or part.text, plain)
-        elif part.says is Says.RESULT:
-            plain.append(replace(part, failed=True) if part.text.startswith("Error:\n") else part)
-        elif part.text.startswith("For context:") and "\n" not in part.text:
+        elif text.startswith(("Observation:", "Call id: ")) and plain and plain[-1].says is Says.CALL:
+            plain += _observations(text.partition("Observation:")[2].strip() or text, plain)
+        elif says is Says.RESULT:
+            plain.append(replace(part, failed=True) if text.startswith("Error:\n") else part)
+        elif text.startswith("For context:") and "\n" not in text:
             continue
-        elif relayed := _RELAYED.match(part.text):
-            plain += _relayed(relayed, _FENCE.sub("", part.text[relayed.end() :]).strip())
-        elif "[[ ## " in part.text and (fields := _fields(part.text.partition("\n\nRespond with the corr")[0])):
-            plain += [Part(Says.SYSTEM if "context" in name else Says.USER, text) for name, text in fields]
+        elif relayed := _RELAYED.match(text):
+            plain += _relayed(relayed, _FENCE.sub("", text[relayed.end() :]).strip())
+        elif "[[ ## " in text and (fields := _fields(text.partition("\n\nRespond with the corr")[0])):
+            plain += [Part(Says.SYSTEM if "context" in name else Says.USER, value) for name, value in fields]
         else:
-            plain += [replace(part, text=part.text[10:])] if part.text.startswith("New task:\n") else _transcript(part)
+            plain += [replace(part, text=text[10:])] if text.startswith("New task:\n") else _transcript(part)
     return plain
+
+
+def _may_have_markup(text: str) -> bool:
+    """Every kind has one of these, and most of what people and models say has none."""
+    return ":" in text or "\n" in text or "<" in text or "[" in text or "(" in text
 
 
 def without_thinking(text: str) -> str:
     """A chat template may open the block for the model, and a limit on tokens may leave it open."""
+    if "<" not in text:
+        return text
     first, *rest = _THINKING.split(text)
     tags = list(zip(rest[::2], rest[1::2], strict=True))
     if not any(closes for closes, _ in tags):

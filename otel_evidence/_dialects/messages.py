@@ -17,7 +17,7 @@ from otel_evidence._dialects.parts import (
     text_part,
     unknown_part,
 )
-from otel_evidence._dialects.payloads import decode
+from otel_evidence._dialects.payloads import LISTS, decode
 
 MAX_PARTS = 1000
 _MAX_DEPTH = 12
@@ -29,6 +29,7 @@ _ROLES = {
     **dict.fromkeys(("tool", "function", "ipython", "tool-response"), Says.RESULT),
 }
 _CONTENT_KEYS = frozenset({"content", "parts", "contents", "blocks", "text", "tool_calls", "function_call", "refusal"})
+_CALL_KEYS = frozenset({"tool_calls", "function_call", "function_call_name"})
 # Where a request or a response keeps its messages.
 _SYSTEM_KEYS = ("system", "instructions", "system_instruction", "systemInstruction")
 _MESSAGE_KEYS = (
@@ -44,12 +45,15 @@ def read_messages(value: Any, speaker: Says) -> list[Part]:
     """The parts of a message, a list of messages, a request or a response. `speaker` is for text with no role."""
     parts: list[Part] = []
     _read(value, speaker, parts, 0)
-    return _with_missing_results(parts) if any(part.gap is NOT_RETURNED for part in parts) else parts
+    for part in parts:
+        if part.gap is NOT_RETURNED:
+            return _with_missing_results(parts)
+    return parts
 
 
 def is_message(value: object) -> bool:
     """Whether a value is a chat message, or an item that stands among messages."""
-    if isinstance(value, list | tuple):  # LangChain's ("user", "text")
+    if isinstance(value, LISTS):  # LangChain's ("user", "text")
         return len(value) == 2 and isinstance(value[0], str) and value[0] in _ROLES
     if not isinstance(value, dict):
         return False
@@ -77,15 +81,18 @@ def refers_to_provider(request: Any) -> bool:
 def _read(value: Any, speaker: Says, parts: list[Part], depth: int) -> None:
     if depth > _MAX_DEPTH:
         return
-    if isinstance(value, list | tuple) and is_message(value):
-        value = {"role": value[0], "content": value[1]}
-    if isinstance(value, list | tuple):
-        # The newest messages are the ones to keep.
-        for item in value[-MAX_PARTS:]:
-            if len(parts) < 2 * MAX_PARTS:
-                _read(decode(item), speaker, parts, depth + 1)
-        return
     if not isinstance(value, dict):
+        if not isinstance(value, LISTS):
+            return
+        if len(value) != 2 or not is_message(value):
+            # The newest messages are the ones to keep.
+            for item in value[-MAX_PARTS:]:
+                if len(parts) < 2 * MAX_PARTS:
+                    _read(item if type(item) is dict else decode(item), speaker, parts, depth + 1)
+            return
+        value = {"role": value[0], "content": value[1]}
+    if isinstance(role := value.get("role"), str) and role:
+        _message(value, _ROLES.get(role) or _ROLES.get(role.lower().rpartition(".")[2], speaker), parts)
         return
     kind = value.get("type")
     if isinstance(inner := value.get("kwargs" if "lc" in value else "data"), dict) and "role" not in value:
@@ -129,7 +136,8 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
     content = message.get("parts") or message.get("content") or message.get("contents") or message.get("blocks")
     if content is None:
         content = message.get("content", message.get("text"))
-    if speaker is Says.RESULT and message.keys() == {"role", "content"} and _is_tool_schema(content):
+    is_result = speaker is Says.RESULT
+    if is_result and _is_tool_schema(content) and message.keys() == {"role", "content"}:
         return  # Langfuse lists the tools on offer among the messages
     before = len(parts)
     if isinstance(content, str) and content.startswith(_BLOCK_STARTS):
@@ -137,20 +145,22 @@ def _message(message: dict[str, Any], speaker: Says, parts: list[Part]) -> None:
         _content(blocks if (blocks := decode(content)) is not content else None, speaker, parts)
         if all(part.says is Says.UNREAD for part in parts[before:]) and "base64" not in content:
             del parts[before:]
-    elif speaker is not Says.RESULT or isinstance(content, list | tuple):
+    elif not is_result or isinstance(content, LISTS):
         _content(content, speaker, parts)
 
-    if speaker is Says.RESULT:
+    if is_result:
         if not any(part.says in (Says.RESULT, Says.CALL) for part in parts[before:]):
             if isinstance(listed := message.get("function"), list):  # AutoGen under OpenInference
                 parts += [result_part(item) for item in map(decode, listed) if isinstance(item, dict)]
             else:
                 parts.append(result_part({**message, "response": content}))
         return
+    if len(parts) > before and _CALL_KEYS.isdisjoint(message):
+        return
     if len(parts) == before and isinstance(content, str):
         parts += text_part(content, speaker)
     calls = decode(message.get("tool_calls"))
-    if isinstance(calls, list | tuple) and calls:
+    if isinstance(calls, LISTS) and calls:
         # Some write each call twice: here, and among the contents.
         parts[before:] = [part for part in parts[before:] if part.says is not Says.CALL]
         parts += [call_part(call) for call in calls[:MAX_PARTS] if isinstance(call, dict)]
@@ -174,7 +184,7 @@ def _is_tool_schema(content: Any) -> bool:
 def _content(content: Any, speaker: Says, parts: list[Part]) -> None:
     if isinstance(content, str):
         parts += text_part(content, speaker)
-    elif isinstance(content, list | tuple):
+    elif isinstance(content, LISTS):
         for item in content[-MAX_PARTS:]:
             if isinstance(item, dict):
                 parts += unknown_part(item, speaker) if (found := read_part(item, speaker)) is None else found

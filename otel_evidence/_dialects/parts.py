@@ -18,6 +18,9 @@ class Says(Enum):
     UNREAD = "unread"
 
 
+NOT_TALK = (Says.SYSTEM, Says.UNREAD)
+
+
 @dataclass(slots=True)
 class Part:
     """`text` is the words, a call's arguments or a result. Without it or a `gap`, the tracer hid it."""

@@ -9,7 +9,10 @@ from otel_evidence._model import Span
 #: JSON with more characters or fields is not parsed: either takes about 5 ms.
 MAX_JSON_CHARS = 1_000_000
 MAX_JSON_FIELDS = 10_000
+#: For `isinstance`: `list | tuple` would be built anew at each call.
+LISTS = (list, tuple)
 _SMALL_JSON_CHARS = 50_000
+_JSON_STARTS = frozenset('{["')
 _parse = json.JSONDecoder(strict=False).raw_decode
 _write = json.JSONEncoder(ensure_ascii=False, default=str, skipkeys=True).encode
 _MAX_DEPTH = 16
@@ -43,7 +46,7 @@ _NOT_WORDS = re.compile(r"\\+[nrt]|\b(?:none|null)\b")
 
 def decode(value: Any) -> Any:
     """The value that JSON text stands for. Anything else comes back as it is."""
-    if isinstance(value, str) and value[:1] in ("{", "[", '"') and not is_too_large(value):
+    if isinstance(value, str) and value[:1] in _JSON_STARTS and not is_too_large(value):
         try:
             found, end = _parse(value)
         except (ValueError, RecursionError):
@@ -74,7 +77,7 @@ def is_cut_json(text: str) -> bool:
 
 def is_placeholder(value: Any) -> bool:
     """Whether a tracer wrote this in place of content that it hid."""
-    return isinstance(value, str) and len(value) < 80 and _PLACEHOLDER.fullmatch(value) is not None
+    return isinstance(value, str) and value[:1] in "[<_*rR" and len(value) < 80 and bool(_PLACEHOLDER.fullmatch(value))
 
 
 def says_it_is_cut(text: str) -> bool:
@@ -90,7 +93,7 @@ def as_text(value: Any) -> str | None:
         text = value if isinstance(value, str) else _write(value)
     except (ValueError, RecursionError):
         return None
-    if text[:1] not in ("{", "[", '"') or "\\u" not in text:
+    if text[:1] not in _JSON_STARTS or "\\u" not in text:
         return text
     if len(text) <= _MAX_SEARCHED_CHARS:
         return _ESCAPES.sub(_unescape, text)

@@ -5,7 +5,7 @@ from enum import Enum
 
 from otel_evidence._dialects import side_tasks
 from otel_evidence._dialects.answers import is_answer_tool, text_of
-from otel_evidence._dialects.parts import Part, Says
+from otel_evidence._dialects.parts import NOT_TALK, Part, Says
 from otel_evidence._dialects.payloads import numbers
 from otel_evidence._dialects.side_tasks import Task
 from otel_evidence._dialects.steps import Step
@@ -47,9 +47,11 @@ class Reply:
     def __init__(self, step: Step, *, is_structure: bool = False) -> None:
         self.step = step
         self.text = _reply_of(step.outputs.parts, is_structure)
-        self.fields = _fields_of(self.text)
-        self.lines = [line.strip() for line in _DECORATION.sub("", self.text[:_MAX_REPLY_CHARS]).split("\n")]
-        self.lines = list(filter(None, self.lines))
+        self.fields: dict[str, object] | None = None
+        self.lines: list[str] = []
+        if self.text:
+            self.fields = _fields_of(self.text)
+            self.lines = [*filter(None, map(str.strip, _DECORATION.sub("", self.text[:_MAX_REPLY_CHARS]).split("\n")))]
         self.form = self._form()
 
     def _form(self) -> Form:
@@ -69,7 +71,7 @@ class Reply:
 
     @lazy
     def talk(self) -> list[Part]:
-        return [part for part in self.step.inputs.parts if part.says not in (Says.SYSTEM, Says.UNREAD)]
+        return [part for part in self.step.inputs.parts if part.says not in NOT_TALK]
 
     @lazy
     def system(self) -> str:
@@ -94,8 +96,7 @@ class Reply:
 
     @property
     def follows_results(self) -> bool:
-        last = self.talk[-1:] + self.step.outputs.parts
-        return any(part.says is Says.RESULT for part in last)
+        return Says.RESULT in [part.says for part in self.talk[-1:] + self.step.outputs.parts]
 
     @property
     def follows_reply(self) -> bool:
@@ -130,11 +131,15 @@ class Reply:
         return text[:_QUOTED_CHARS] in self.said or text[:_QUOTED_CHARS] in self.system
 
 
+def gives_structure(call: Part) -> bool:
+    """Whether a call's name says that it only hands over a reply, as that of a class does."""
+    return is_answer_tool(call.name) or (call.name or "")[:1].isupper()
+
+
 def _reply_of(parts: list[Part], is_structure: bool) -> str:
     """The words of a reply, or the arguments of a call that only gives a reply its structure."""
     if parts and parts[-1].says is Says.CALL:
-        name = parts[-1].name or ""
-        return answer_in(parts[-1].text or "") if is_structure or is_answer_tool(name) or name[:1].isupper() else ""
+        return answer_in(parts[-1].text or "") if is_structure or gives_structure(parts[-1]) else ""
     return answer_in(text_of(parts))
 
 
@@ -142,6 +147,8 @@ def _fields_of(reply: str) -> dict[str, object] | None:
     """The named values of JSON, or of lines such as "Category: billing"."""
     if (fields := fields_of(reply)) is not None:
         return fields
+    if ":" not in reply and "：" not in reply:
+        return None
     pairs = [line.strip("*-# ").replace("：", ":").partition(":") for line in reply.split("\n", _MAX_LINES) if line]
     is_labelled = bool(pairs) and all(colon and side_tasks.is_label_name(name) for name, colon, _ in pairs)
     return {name: value for name, _, value in pairs} if is_labelled else None

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from otel_evidence._dialects.payloads import as_text, decode, is_placeholder, media_gap
+from otel_evidence._dialects.payloads import LISTS, as_text, decode, is_placeholder, media_gap
 
 _MAX_ENVELOPES = 6
 _MAX_BLOCKS = 1000
@@ -24,7 +24,7 @@ def open_result(value: Any) -> Result:
     failed, gap = False, None
     for _ in range(_MAX_ENVELOPES):
         found = decode(value)
-        if isinstance(found, list | tuple):
+        if isinstance(found, LISTS):
             if (joined := _joined(found)) is None:
                 break
             value, gap = joined.text, gap or joined.gap
@@ -58,7 +58,7 @@ def _open(value: dict[str, Any]) -> tuple[Any, bool] | None:
         return value["value"], value["type"].startswith("error")
     if "tool_name" in value and "raw_output" in value:  # LlamaIndex
         return value.get("blocks") or value.get("content") or value["raw_output"], value.get("is_error") is True
-    if isinstance(value.get("content"), list | tuple) and not keys.isdisjoint(_MCP_KEYS):
+    if isinstance(value.get("content"), LISTS) and not keys.isdisjoint(_MCP_KEYS):
         return _mcp_content(value), True in (
             value.get("isError"),
             value.get("is_error"),
@@ -115,7 +115,7 @@ def document_text(block: dict[str, Any]) -> str | None:
         content = source.get("data") if source.get("type") == "text" else source.get("text") or source.get("content")
     else:
         return None
-    listed = content if isinstance(content, list | tuple) else [content]
+    listed = content if isinstance(content, LISTS) else [content]
     texts = [item.get("text") if isinstance(item, dict) else item for item in listed]
     if not texts or not all(isinstance(text, str) for text in texts):
         return None

@@ -25,17 +25,18 @@ DIALECTS = (VERCEL, OPENINFERENCE, LANGSMITH, SPRING_AI, GENAI, OPENLLMETRY, ADK
 MARKS = OWN.marks.union({names.IGNORE}, *(dialect.marks for dialect in DIALECTS))
 #: The roles whose spans bound a run.
 BOUNDS = (Role.AGENT, Role.CHAIN)
+CALLS = (Role.TOOL, Role.RETRIEVAL)
 
-_SESSION_KEYS = (names.SESSION, "session.id", *(key for dialect in DIALECTS for key in dialect.session))
+_SESSION_ORDER = (names.SESSION, "session.id", *(key for dialect in DIALECTS for key in dialect.session))
+SESSION_KEYS = frozenset(_SESSION_ORDER)
 _HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
 
 
 def recognise(span: Span) -> tuple[Role, tuple[Dialect, ...]] | None:
     """A span's role and the dialects that it speaks. None if it plays no part in a run."""
-    marks = MARKS.intersection(span.attributes)
-    if not marks.isdisjoint(OWN.marks) and (role := OWN.role(span)):
+    may_be_ours, dialects = _dialects_marked(MARKS.intersection(span.attributes))
+    if may_be_ours and (role := OWN.role(span)):
         return role, (OWN,)
-    dialects = _dialects_marked(marks)
     for dialect in dialects:
         if role := dialect.role(span):
             return role, dialects
@@ -78,7 +79,7 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
 def session_of(spans: Iterable[Span], *, or_generated: bool = False) -> str | None:
     """The first session that these spans name. An id that a framework generated counts only when asked for."""
     for span in spans:
-        for key in () if span.attributes.keys().isdisjoint(_SESSION_KEYS) else _SESSION_KEYS:
+        for key in () if SESSION_KEYS.isdisjoint(span.attributes) else _SESSION_ORDER:
             if key == names.SESSION and not or_generated and has_generated_session(span):
                 continue
             if isinstance(session := span.attributes.get(key), str | int) and session != "":
@@ -93,8 +94,9 @@ def _labels(span: Span, field: str) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _dialects_marked(marks: frozenset[str]) -> tuple[Dialect, ...]:
-    return tuple(dialect for dialect in DIALECTS if not marks.isdisjoint(dialect.marks))
+def _dialects_marked(marks: frozenset[str]) -> tuple[bool, tuple[Dialect, ...]]:
+    """Whether ours is among them, and the others."""
+    return not marks.isdisjoint(OWN.marks), tuple(one for one in DIALECTS if not marks.isdisjoint(one.marks))
 
 
 @lru_cache(maxsize=16)

@@ -10,8 +10,10 @@ import re
 from collections.abc import Sequence
 
 from otel_evidence._dialects import side_tasks
+from otel_evidence._dialects.answers import returned_text
+from otel_evidence._dialects.parts import Says
 from otel_evidence._dialects.payloads import numbers
-from otel_evidence._dialects.replies import Form, Reply
+from otel_evidence._dialects.replies import Form, Reply, gives_structure
 from otel_evidence._dialects.side_tasks import Task
 from otel_evidence._dialects.steps import Step
 
@@ -36,14 +38,17 @@ _TO_THE_USER = re.compile(r"\b(?:your?|du|vous|usted)\b|[你您]", re.IGNORECASE
 _QUOTES = r"[\s\"'`*“”«»「」\[\]()]{0,4}"
 
 
-def find_side_calls(models: Sequence[Step], calls_ns: Sequence[int], returned: str | None) -> set[Step]:
-    """`models` are in order, `calls_ns` are when tools started, and `returned` is what the run's own span gave back."""
+def find_side_calls(models: Sequence[Step], calls_ns: Sequence[int], head: Step | None) -> set[Step]:
+    """`models` are in order, `calls_ns` are when tools started, and `head` is the run's own span."""
+    if _is_tool_loop(models):
+        return set()
     calls = [Reply(model) for model in models[-_MAX_CALLS:]]
     if len(calls) > 1 and max(calls_ns, default=0) < models[-1].span.start_ns:
         calls[-1] = _through_a_function(calls[-1])
     first_ns = min(calls_ns, default=float("inf"))
     sure = {call for call in calls if _is_side_call(call, after_tools=first_ns < call.step.span.start_ns)}
     others = [call for call in calls if call not in sure and call.form is not Form.OTHER]
+    returned = returned_text(head) if head and len(others) > 1 else None
     beside = (
         call
         for at, call in enumerate(others)
@@ -77,6 +82,16 @@ def is_hidden_by(earlier: Step, last: Step, calls_ns: Sequence[int]) -> bool:
     # Without tools, only a figure that goes missing from a short last reply tells an answer from a plan.
     is_remark = len(later.text) < _MAX_SHORT_CHARS and not later.has_own_figure(reply.text)
     return is_remark and reply.has_own_figure(later.text) and not later.was_shown(reply.system or reply.said)
+
+
+def _is_tool_loop(models: Sequence[Step]) -> bool:
+    """The usual run, which needs no closer look: each call asks for a tool, until the last replies to a result."""
+    for model in models[-_MAX_CALLS:-1]:
+        parts = model.outputs.parts
+        if model.span.error is not None or not parts or parts[-1].says is not Says.CALL or gives_structure(parts[-1]):
+            return False
+    told, said = models[-1].inputs.parts, models[-1].outputs.parts
+    return bool(told and said) and told[-1].says is Says.RESULT and said[-1].says is Says.ASSISTANT
 
 
 def _through_a_function(last: Reply) -> Reply:

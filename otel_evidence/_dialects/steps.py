@@ -18,6 +18,7 @@ from otel_evidence._dialects.markup import without_markup
 from otel_evidence._dialects.messages import MAX_PARTS, read_messages
 from otel_evidence._dialects.parts import Part, Says
 from otel_evidence._dialects.payloads import (
+    LISTS,
     as_text,
     decode,
     is_cut_json,
@@ -27,7 +28,7 @@ from otel_evidence._dialects.payloads import (
     strings_in,
 )
 from otel_evidence._dialects.roles import recognise
-from otel_evidence._model import Event, Kind, Span
+from otel_evidence._model import Event, Kind, Span, lazy
 
 #: Instrumentations whose switch is not their convention's, by the start of their scope's name.
 SWITCHES = {
@@ -80,8 +81,6 @@ class Transcript:
 
 
 class Step:
-    __slots__ = ("_inputs", "_limit", "_outputs", "_places", "dialects", "own", "parent", "role", "span")
-
     def __init__(self, span: Span, role: Role, dialects: tuple[Dialect, ...], limit: LengthLimit) -> None:
         self.span = span
         self.role = role
@@ -91,8 +90,6 @@ class Step:
         self.parent: Step | None = None
         self._limit = limit
         self._places = _places(dialects)
-        self._inputs: Transcript | None = None
-        self._outputs: Transcript | None = None
 
     def values(self, field: str) -> Iterator[Any]:
         """What the span has in the places that a field of `Dialect` lists."""
@@ -145,17 +142,13 @@ class Step:
             switch = next(known, (OPENLLMETRY if OPENLLMETRY in self.dialects else self.dialects[0]).switch)
         return loss.value.format(switch=switch)
 
-    @property
+    @lazy
     def inputs(self) -> Transcript:
-        if self._inputs is None:
-            self._inputs = self._from_request() or self._transcript("inputs", "given", Says.USER)
-        return self._inputs
+        return self._from_request() or self._transcript("inputs", "given", Says.USER)
 
-    @property
+    @lazy
     def outputs(self) -> Transcript:
-        if self._outputs is None:
-            self._outputs = self._transcript("outputs", "returned", Says.ASSISTANT)
-        return self._outputs
+        return self._transcript("outputs", "returned", Says.ASSISTANT)
 
     def input_looks_sound(self) -> bool:
         """A glance at the ends of the input attribute, for a model call that is otherwise not worth parsing."""
@@ -163,7 +156,7 @@ class Step:
         value = next((value for key in keys if (value := self.span.attributes.get(key)) is not None), ())
         if isinstance(value, str):
             return value.startswith('[{"') and value.endswith("}]") and '"role"' in value
-        return isinstance(value, list | tuple) and all(isinstance(item, dict) for item in value)
+        return isinstance(value, LISTS) and all(isinstance(item, dict) for item in value)
 
     def system(self) -> Transcript:
         """Instructions that are recorded apart from the messages."""
@@ -172,9 +165,7 @@ class Step:
         listed = decode(value)
         if isinstance(listed, str) and is_cut_json(listed):
             return Transcript([], Loss.CUT)
-        parts = read_messages(
-            {"role": "system", "parts": listed if isinstance(listed, list | tuple) else value}, Says.SYSTEM
-        )
+        parts = read_messages({"role": "system", "parts": listed if isinstance(listed, LISTS) else value}, Says.SYSTEM)
         return Transcript(without_markup(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
 
     def _from_request(self) -> Transcript | None:
@@ -188,23 +179,22 @@ class Step:
         return found if found.loss is None and any(part.says is Says.USER for part in found.parts) else None
 
     def _transcript(self, field: str, fallback: str, speaker: Says) -> Transcript:
-        best = None
-        for value, typed in self._candidates(field, fallback):
-            found = self._parse(value, speaker, typed=typed)
+        read = []
+        for value in self.values(field):
+            read.append(found := self._parse(value, speaker, typed=True))
             if found.loss is None:
                 return found
-            if best is None or (best.loss is Loss.HIDDEN and not best.parts):
-                best = found
-        return best or Transcript([], Loss.DROPPED if self.span.dropped else Loss.HIDDEN)
-
-    def _candidates(self, field: str, fallback: str) -> Iterator[tuple[Any, bool]]:
-        hidden_in_part = False
-        for value in self.values(field):
-            yield value, True
-            hidden_in_part = not self.span.dropped
-        if self.role is Role.MODEL:
-            # Plain text is a whole prompt or reply only if there are no messages that it could be a summary of.
-            yield from ((v, False) for v in self.values(fallback) if not hidden_in_part or decode(v) is not v)
+        # Plain text is a whole prompt or reply only if there are no messages that it could be a summary of.
+        is_hidden_in_part = bool(read) and not self.span.dropped
+        for value in self.values(fallback) if self.role is Role.MODEL else ():
+            if not is_hidden_in_part or decode(value) is not value:
+                read.append(found := self._parse(value, speaker, typed=False))
+                if found.loss is None:
+                    return found
+        for found in read:
+            if found.parts or found.loss is not Loss.HIDDEN:
+                return found
+        return Transcript([], Loss.DROPPED if self.span.dropped and not read else Loss.HIDDEN)
 
     def _parse(self, value: Any, speaker: Says, *, typed: bool) -> Transcript:
         found = decode(value)
@@ -222,11 +212,13 @@ class Step:
         if not parts and not typed and speaker is Says.ASSISTANT and self.traces_any_function and _is_record(found):
             parts = [Part(speaker, as_text(found))]  # a structured reply, with no message around it
         # A limit on length cuts each text of a list or a structure, but JSON text only as a whole.
-        check = self.is_cut if isinstance(value, Gathered) else says_it_is_cut
-        is_cut = any(check(part.text) for part in parts if part.text)
-        is_cut = is_cut or (not isinstance(value, str | Gathered) and self.is_cut(value))
+        is_gathered = isinstance(value, Gathered)
+        check = self.is_cut if is_gathered else says_it_is_cut
+        is_cut = not (is_gathered or isinstance(value, str)) and self.is_cut(value)
+        for part in parts:
+            is_cut = is_cut or (bool(part.text) and check(part.text or ""))
         parts = without_markup(parts)
-        if isinstance(value, Gathered) and (self.may_have_dropped if speaker is Says.USER else self.span.dropped):
+        if is_gathered and (self.may_have_dropped if speaker is Says.USER else self.span.dropped):
             return Transcript(parts, Loss.DROPPED)
         if not parts and not (typed and _has_messages(found)):
             return Transcript([], Loss.MALFORMED if typed and found not in ([], {}, ()) else Loss.HIDDEN)
@@ -246,12 +238,10 @@ def _places(dialects: tuple[Dialect, ...]) -> dict[str, tuple[Place, ...]]:
 
 
 def _hidden(parts: list[Part]) -> Loss | None:
-    # A call may well have no arguments.
-    return (
-        Loss.HIDDEN
-        if any(part.text is None and not part.gap and part.says is not Says.CALL for part in parts)
-        else None
-    )
+    for part in parts:
+        if part.text is None and not part.gap and part.says is not Says.CALL:  # a call may well have no arguments
+            return Loss.HIDDEN
+    return None
 
 
 def _is_record(found: Any) -> bool:

@@ -27,12 +27,14 @@ def top_down(spans: list[Span]) -> Iterator[tuple[Span, Span | None]]:
         by_id[span.span_id].append(span)
     children: dict[int, list[tuple[Span, Span | None]]] = defaultdict(list)
     for span in reversed(spans):
-        parent = _parent(span, by_id.get(span.parent_id, []))
+        namesakes = by_id.get(span.parent_id)
+        parent = None if not namesakes else namesakes[0] if len(namesakes) == 1 else _parent(span, namesakes)
         children[id(parent)].append((span, parent))
     seen: set[int] = set()
-    stack = [*((span, None) for span in reversed(spans)), *children.pop(id(None), ())]
-    while stack:
-        span, parent = stack.pop()
+    stack = children.pop(id(None), [])
+    rest = iter(spans)
+    while len(seen) < len(spans):
+        span, parent = stack.pop() if stack else (next(rest), None)
         if id(span) not in seen:
             seen.add(id(span))
             yield span, parent
@@ -41,8 +43,6 @@ def top_down(spans: list[Span]) -> Iterator[tuple[Span, Span | None]]:
 
 def _parent(span: Span, namesakes: list[Span]) -> Span | None:
     """Of several spans with the parent's id, the latest that was open when this one started."""
-    if len(namesakes) > 1:
-        end = max(1, bisect_right(namesakes, span.start_ns, key=lambda other: other.start_ns))
-        earlier = [other for other in reversed(namesakes[max(0, end - _MAX_NAMESAKES) : end]) if other is not span]
-        namesakes = [other for other in earlier if other.end_ns >= span.start_ns] or earlier
-    return namesakes[0] if namesakes else None
+    end = max(1, bisect_right(namesakes, span.start_ns, key=lambda other: other.start_ns))
+    earlier = [other for other in reversed(namesakes[max(0, end - _MAX_NAMESAKES) : end]) if other is not span]
+    return next((other for other in earlier if other.end_ns >= span.start_ns), earlier[0] if earlier else None)

@@ -1,6 +1,6 @@
 """OTLP protobuf: a request's body, or a file of them. Importing protobuf is slow, so this is imported when needed."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +16,7 @@ from otel_evidence._model import Span, SpanEvent, TraceFormatError
 
 _NOT_OTLP = "not valid OTLP protobuf, or nested too deeply"
 _BAD_IDS = "needs a trace id of 16 bytes and span ids of 8, not all zero"
+_NO_TRACE, _NO_SPAN = "0" * 32, "0" * 16
 _EVENT_NAME_FIELD = 12
 # A message too short for a trace id and a span id holds nothing.
 _ID_BYTES = 24
@@ -27,9 +28,9 @@ def read_proto_traces(body: bytes, *, max_memory_bytes: int | None = None) -> Ba
     batch = Batch()
     for resource in _parse(trace_pb2.TracesData, body).resource_spans:
         service = service_of(_attributes(resource.resource.attributes))
-        for group in resource.scope_spans:
+        for group in resource.scope_spans[:]:
             scope = group.scope.name
-            for message in group.spans:
+            for message in group.spans[:]:
                 if span := _span(message, service, scope):
                     batch.records.append(span)
                 else:
@@ -114,34 +115,30 @@ def _parse(message: Any, body: bytes) -> Any:
 
 
 def _span(span: trace_pb2.Span, service: Service, scope: str) -> Span | None:
-    trace_id, span_id, parent = _id(span.trace_id, 16), _id(span.span_id, 8), span.parent_span_id
-    if trace_id is None or span_id is None or len(parent) not in (0, 8):
+    """Each read of a field builds a Python object, so none is read twice, and no empty list is walked."""
+    trace_id, span_id, parent_id = span.trace_id.hex(), span.span_id.hex(), span.parent_span_id.hex()
+    if len(trace_id) != 32 or len(span_id) != 16 or len(parent_id) not in (0, 16):
         return None
-    parent_id = _id(parent, 8)
-    dropped = span.dropped_attributes_count + span.dropped_events_count
-    events = []
-    for event in span.events[:]:
-        events.append(SpanEvent(event.name, event.time_unix_nano, _attributes(event.attributes)))
-        dropped += event.dropped_attributes_count
-    links = [_id(link.span_id, 8) for link in span.links[:] if link.trace_id == span.trace_id]
-    status = span.status
-    return Span(
-        trace_id,
-        span_id,
-        parent_id,
-        span.name,
-        span.start_time_unix_nano or span.end_time_unix_nano,
-        span.end_time_unix_nano or span.start_time_unix_nano,
-        _attributes(span.attributes),
-        tuple(events),
-        error=status.message if status.code == STATUS_ERROR else None,
-        remote_parent=parent_id is not None and has_remote_parent(span.flags, span.kind),
-        service=service.name,
-        release=service.release,
-        scope=scope,
-        dropped=dropped,
-        links=tuple(filter(None, links)),
+    if trace_id == _NO_TRACE or span_id == _NO_SPAN:
+        return None
+    start_ns, end_ns, status = span.start_time_unix_nano, span.end_time_unix_nano, span.status
+    read = Span(
+        trace_id, span_id, None, span.name, start_ns or end_ns, end_ns or start_ns, _attributes(span.attributes)
     )
+    read.service, read.release = service
+    read.scope = scope
+    dropped = span.dropped_attributes_count + span.dropped_events_count
+    if parent_id and parent_id != _NO_SPAN:
+        read.parent_id, read.remote_parent = parent_id, has_remote_parent(span.flags, span.kind)
+    if status.code == STATUS_ERROR:
+        read.error = status.message
+    if events := span.events[:]:
+        read.events = tuple([SpanEvent(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events])
+        dropped += sum([event.dropped_attributes_count for event in events])
+    if links := span.links[:]:
+        read.links = tuple(filter(None, [_id(link.span_id, 8) for link in links if link.trace_id == span.trace_id]))
+    read.dropped = dropped
+    return read
 
 
 def _id(raw: bytes, size: int) -> str | None:
@@ -159,15 +156,16 @@ def _event_name(record: logs_pb2.LogRecord) -> str:
     return found[0].decode(errors="replace") if found else ""
 
 
-def _attributes(pairs: Iterable[KeyValue]) -> dict[str, Any]:
-    return {pair.key: (value := pair.value).string_value or _value(value) for pair in pairs}
+def _attributes(pairs: Sequence[KeyValue]) -> dict[str, Any]:
+    # A slice, since walking the container itself ends in an exception.
+    return {pair.key: (value := pair.value).string_value or value.int_value or _value(value) for pair in pairs[:]}
 
 
 def _value(value: AnyValue) -> Any:
     """The parser's own limit on nesting bounds this recursion."""
     form = value.WhichOneof("value")
     if form == "array_value":
-        return [_value(item) for item in value.array_value.values]
+        return [item.string_value or _value(item) for item in value.array_value.values[:]]
     if form == "kvlist_value":
         return _attributes(value.kvlist_value.values)
     return getattr(value, form) if form else None

@@ -36,13 +36,13 @@ def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s:
 def summarise(database: sqlite3.Connection, row: int, verdict: Verdict) -> None:
     """Writes what the verdict is counted, sorted and found by, unless it has been pruned in the meantime."""
     about = facets(verdict)
-    who = (name and escape_surrogates(name) for name in (about.service, about.agent, about.release, about.model))
-    digests = (None if name is None else id_digest(name) for name in (verdict.run_id, verdict.span_id, verdict.session))
-    findings = json.dumps(about.findings, separators=(",", ":"))
+    who = [name and escape_surrogates(name) for name in (about.service, about.agent, about.release, about.model)]
+    digests = [None if name is None else id_digest(name) for name in (verdict.run_id, verdict.span_id, verdict.session)]
+    findings = json.dumps(about.findings, separators=(",", ":")) if about.findings else "[]"
     database.execute(
         "INSERT OR IGNORE INTO summaries SELECT verdicts.id, ?, ?, ?, ?, ?, ?, ?, ?, ?, label, ?, ?, ?"
         " FROM verdicts LEFT JOIN labels USING (identity) WHERE verdicts.id = ?",
-        (rank(verdict), ended_ms(verdict), about.status.value, about.muted, *who, findings, *digests, row),
+        (rank(verdict), ended_ms(verdict), about.status.value, int(about.muted), *who, findings, *digests, row),
     )
 
 
@@ -104,4 +104,4 @@ def _without_tags(text: str) -> str:
 
 
 def _digest(text: str) -> bytes:
-    return blake2b(escape_surrogates(text).encode(), digest_size=16).digest()
+    return blake2b(text.encode("utf-8", "backslashreplace"), digest_size=16).digest()

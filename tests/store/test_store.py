@@ -64,7 +64,7 @@ def test_a_verdict_comes_back_whole(store):
 def test_every_field_of_the_model_has_a_key():
     for model, keys in documents.KEYS.items():
         fields = {field.name for field in dataclasses.fields(model)} - {"unseen_replies", "answer_call"}  # not kept
-        assert {key.field for key in keys.values()} == fields
+        assert keys.keys() == fields
 
 
 def test_a_run_written_twice_is_kept_once_in_its_fuller_form(store):

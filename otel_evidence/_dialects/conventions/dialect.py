@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from functools import lru_cache
 from typing import Any
 
 from otel_evidence._model import Span
@@ -81,7 +82,7 @@ class Gathered(list[Any]):
     """A list put together from many attributes or events, so that a span's count limit may have shortened it."""
 
 
-_MAX_KEY_PARTS = 12
+_MAX_KEY_PARTS, _MAX_KEY_CHARS = 12, 200
 # Key parts that only name the type of a list's items.
 _ITEM_NAMES = frozenset({"message", "message_content", "tool_call", "document"})
 
@@ -91,29 +92,36 @@ def flattened(prefix: str) -> Callable[[Span], Gathered | None]:
     prefix += "."
 
     def gather(span: Span) -> Gathered | None:
-        tree: dict[str, Any] = {}
+        tree: dict[str | int, Any] = {}
         for key, value in span.attributes.items():
             if key.startswith(prefix):
-                *path, last = key[len(prefix) :].split(".", _MAX_KEY_PARTS)
+                path, last = _path(key[len(prefix) :][:_MAX_KEY_CHARS])
                 branch = tree
                 for part in path:
-                    if part not in _ITEM_NAMES and isinstance(branch, dict):
-                        branch = branch.setdefault(part, {})
-                if isinstance(branch, dict):
+                    branch = branch.setdefault(part, {})
+                    if not isinstance(branch, dict):
+                        break
+                else:
                     branch[last] = value
-        return Gathered(_items(tree, 0)) or None
+        return Gathered(_items(tree, 0)) or None if tree else None
 
     return gather
 
 
-def _items(tree: Mapping[str, Any], depth: int) -> list[Any]:
-    numbered = sorted((key for key in tree if key.isdecimal()), key=lambda key: (len(key), key))
-    return [_with_lists(tree[key], depth + 1) for key in numbered]
+@lru_cache(maxsize=4096)
+def _path(key: str) -> tuple[list[str | int], str | int]:
+    """The branches that lead to a value, and its own name. A place in a list is a number."""
+    *path, last = (int(part) if part.isdecimal() else part for part in key.split(".", _MAX_KEY_PARTS))
+    return [part for part in path if part not in _ITEM_NAMES], last
+
+
+def _items(tree: Mapping[Any, Any], depth: int) -> list[Any]:
+    return [_with_lists(tree[key], depth + 1) for key in sorted([key for key in tree if type(key) is int])]
 
 
 def _with_lists(value: Any, depth: int) -> Any:
     if type(value) is not dict or not value or depth > _MAX_KEY_PARTS:
         return value
-    if all(isinstance(key, str) and key.isdecimal() for key in value):
+    if str not in map(type, value):
         return _items(value, depth)
     return {key: _with_lists(item, depth + 1) if type(item) is dict else item for key, item in value.items()}
