@@ -4,7 +4,7 @@ from otel_evidence._dialects.copies import is_blank
 from otel_evidence._dialects.endings import Progress, closes_run, closing_span_of, may_end_run, progress_of
 from otel_evidence._dialects.memory import RunMemory
 from otel_evidence._dialects.reading import is_chat_message, judged_run_ids, read_chat, read_runs
-from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool
+from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool, without_unread
 
 __all__ = [
     "DIALECTS",
@@ -22,4 +22,5 @@ __all__ = [
     "progress_of",
     "read_chat",
     "read_runs",
+    "without_unread",
 ]

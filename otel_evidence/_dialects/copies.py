@@ -47,8 +47,10 @@ class RecentAnswers:
         text, goal, session = _last(run, Kind.FINAL), _last(run, Kind.GOAL), hash(run.session) if run.session else None
         new = _Answer(call, call.tracers, run.service, run.trace_id, text, goal, session)
         candidates = self._answers if text is None else self._by_text.get(text, ())
+        start_ns, end_ns = call.start_ns - _ROUNDING_NS, call.end_ns + _ROUNDING_NS
         for old in islice(reversed(candidates), _MAX_COMPARED):
-            if old.tracers.isdisjoint(new.tracers) and _is_same_time(old.call, call) and _agree(old, new):
+            is_overlap = old.call.end_ns >= start_ns and old.call.start_ns <= end_ns
+            if is_overlap and old.tracers.isdisjoint(new.tracers) and _is_in_step(old.call, call) and _agree(old, new):
                 old.tracers |= new.tracers  # each tracer has one copy, so a further one is another call's
                 return True
         self._answers.append(new)
@@ -66,11 +68,10 @@ def _last(run: Run, kind: Kind) -> int | None:
     return None if text is None else hash(text.strip())
 
 
-def _is_same_time(one: ModelCall, other: ModelCall) -> bool:
+def _is_in_step(one: ModelCall, other: ModelCall) -> bool:
     """One span lies within the other, or just after it where two tracers' callbacks run in turn."""
     late_ns, early_ns = other.start_ns - one.start_ns, one.end_ns - other.end_ns
-    is_overlap = one.start_ns <= other.end_ns + _ROUNDING_NS and other.start_ns <= one.end_ns + _ROUNDING_NS
-    return is_overlap and (min(late_ns, early_ns) >= -_CALLBACK_NS or max(late_ns, early_ns) <= _CALLBACK_NS)
+    return min(late_ns, early_ns) >= -_CALLBACK_NS or max(late_ns, early_ns) <= _CALLBACK_NS
 
 
 def _agree(old: _Answer, new: _Answer) -> bool:

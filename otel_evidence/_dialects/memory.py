@@ -46,7 +46,7 @@ class RunMemory:
     ) -> None:
         self._max_bytes = max_bytes
         self._max_session_bytes = min(max_session_bytes, max_bytes)
-        self._max_age_s = max_age_s
+        self.max_age_s = max_age_s
         self._sessions: OrderedDict[tuple[str | None, str], _Session] = OrderedDict()  # the least recent first
         self._answers = RecentAnswers()
         self.size_bytes = 0
@@ -61,7 +61,7 @@ class RunMemory:
             self._remember((run.service, run.session), run, whole.unseen_replies, now_s, lost)
         while self._sessions:
             key, oldest = next(iter(self._sessions.items()))
-            if self.size_bytes <= self._max_bytes and now_s - oldest.at_s <= self._max_age_s:
+            if self.size_bytes <= self._max_bytes and now_s - oldest.at_s <= self.max_age_s:
                 break
             self.size_bytes -= self._sessions.pop(key).size
         return None if self._answers.is_copy(run) else whole
@@ -69,11 +69,11 @@ class RunMemory:
     def recall(self, run: Run, now_s: float) -> Run:
         """The run with the user's words and the tool results of its session's earlier turns, as inherited events."""
         session = None if run.session is None else self._sessions.get((run.service, run.session))
-        if session is None or now_s - session.at_s > self._max_age_s:
+        if session is None or now_s - session.at_s > self.max_age_s:
             return run
         earlier = [turn for turn in session.turns if run.end_ns is None or turn.end_ns <= run.end_ns]
-        turns = [turn for turn in earlier if now_s - turn.at_s <= self._max_age_s]
-        expired = [reply for turn in earlier if now_s - turn.at_s > self._max_age_s for reply in turn.replies]
+        turns = [turn for turn in earlier if now_s - turn.at_s <= self.max_age_s]
+        expired = [reply for turn in earlier if now_s - turn.at_s > self.max_age_s for reply in turn.replies]
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
         about = {field.name: getattr(run, field.name) for field in fields(run) if field.name not in ("events", "calls")}
         about["unseen_replies"] = tuple(dict.fromkeys((*session.unseen, *expired, *unseen)))
@@ -85,7 +85,7 @@ class RunMemory:
         self, key: tuple[str | None, str], run: Run, unseen: tuple[str, ...], now_s: float, lost: bool
     ) -> None:
         old = self._sessions.get(key) or _Session(now_s)
-        turns = [turn for turn in old.turns if now_s - turn.at_s <= self._max_age_s]
+        turns = [turn for turn in old.turns if now_s - turn.at_s <= self.max_age_s]
         held = {_identity(record) for turn in turns for record in turn.records}
         records = [record for record in _records(run) if not (record[0].inherited and _identity(record) in held)]
         readable = tuple(_detached(record) for record in records if not any(event.gap for event in record))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from fnmatch import translate
 from functools import lru_cache
 
@@ -28,7 +29,7 @@ BOUNDS = (Role.AGENT, Role.CHAIN)
 CALLS = (Role.TOOL, Role.RETRIEVAL)
 
 _SESSION_ORDER = (names.SESSION, "session.id", *(key for dialect in DIALECTS for key in dialect.session))
-SESSION_KEYS = frozenset(_SESSION_ORDER)
+_SESSION_KEYS = frozenset(_SESSION_ORDER)
 _HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
 
 
@@ -55,6 +56,13 @@ def is_marked(span: Span) -> bool:
     return not MARKS.isdisjoint(span.attributes)
 
 
+def without_unread(span: Span) -> Span:
+    """Of the attributes of a span that has nothing to do with an agent, only a session is ever read."""
+    if is_marked(span):
+        return span
+    return replace(span, attributes={key: span.attributes[key] for key in _SESSION_KEYS.intersection(span.attributes)})
+
+
 def is_tool(span: Span) -> bool:
     """Whether a span, which may still be open, is a tool call."""
     return role_of(span) is Role.TOOL
@@ -79,7 +87,7 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
 def session_of(spans: Iterable[Span], *, or_generated: bool = False) -> str | None:
     """The first session that these spans name. An id that a framework generated counts only when asked for."""
     for span in spans:
-        for key in () if SESSION_KEYS.isdisjoint(span.attributes) else _SESSION_ORDER:
+        for key in () if _SESSION_KEYS.isdisjoint(span.attributes) else _SESSION_ORDER:
             if key == names.SESSION and not or_generated and has_generated_session(span):
                 continue
             if isinstance(session := span.attributes.get(key), str | int) and session != "":

@@ -168,6 +168,12 @@ class Step:
         parts = read_messages({"role": "system", "parts": listed if isinstance(listed, LISTS) else value}, Says.SYSTEM)
         return Transcript(without_markup(parts), Loss.CUT if self.is_cut(value) else _hidden(parts))
 
+    def _has_choices(self) -> bool:
+        """Whether the replies are alternatives, of which we take the first for the one that the user saw."""
+        parameters = decode(self.value("parameters"))
+        count = self.value("choices") or (parameters.get("n") if isinstance(parameters, dict) else None)
+        return isinstance(count, int) and count > 1
+
     def _from_request(self) -> Transcript | None:
         """The raw request, if it has something that a tracer leaves out of its list of messages."""
         raw = self.value("given") if self.role is Role.MODEL else None
@@ -208,6 +214,8 @@ class Step:
             if typed:
                 return Transcript([], Loss.MALFORMED)
             found = {"content": found.removeprefix("assistant: ")}
+        if speaker is Says.ASSISTANT and isinstance(found, LISTS) and len(found) > 1 and self._has_choices():
+            found = found[:1]
         parts = read_messages(found, speaker)
         if not parts and not typed and speaker is Says.ASSISTANT and self.traces_any_function and _is_record(found):
             parts = [Part(speaker, as_text(found))]  # a structured reply, with no message around it

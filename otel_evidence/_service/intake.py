@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from otel_evidence._formats import Batch
-from otel_evidence._health import count_loss, counts, warn_once
+from otel_evidence._health import count_loss, warn_once
 from otel_evidence._service.assembler import Assembler
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.publisher import ALERT_WAIT_S, Mark, Publisher
@@ -30,7 +30,7 @@ class Intake:
         #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
         self._changed: set[str] = set()
         self._pending: tuple[Changes, Mark] | None = None
-        self._store_losses = _store_losses()
+        self._failed_writes = 0
         self._saved_s = now_s
         if spool is None:
             self._patience.miss_any(now_ns, _RESTARTED)
@@ -109,8 +109,8 @@ class Intake:
 
     def _take_changes(self, spool: Spool) -> Changes:
         changed, self._changed = self._changed, set()
-        losses, self._store_losses = self._store_losses, _store_losses()
-        if self._store_losses > losses:  # their spans stay, so that the next start stores their verdicts
+        failed, self._failed_writes = self._failed_writes, self._publisher.failed_writes
+        if self._failed_writes > failed:  # their spans stay, so that the next start stores their verdicts
             return Changes()
         return Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
 
@@ -122,8 +122,3 @@ class Intake:
             self._changed.update(changes.traces)
             count_loss("store_spool_error")
             warn_once(f"{error}; after a restart, some runs may be judged again")
-
-
-def _store_losses() -> int:
-    losses = counts()
-    return losses["store_full"] + losses["store_error"]

@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from otel_evidence._formats import Batch
 from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto
-from otel_evidence._health import count_loss, counts, log, report_bug, warn_once
+from otel_evidence._health import count_loss, log, report_bug, warn_once
 from otel_evidence._model import TraceFormatError
 from otel_evidence._service.errors import ServiceError
 from otel_evidence._service.limits import Limits
@@ -63,7 +63,6 @@ class KafkaWorker:
         self._topic = topic
         self._partitions: dict[int, Partition] = {}
         self._pending = _Commit([], publisher.mark())
-        self._store_losses = counts()["store_full"]
         self._paused = self._failed = False
 
     @property
@@ -120,7 +119,8 @@ class KafkaWorker:
             # A producer whose clock runs ahead must not age every other run.
             written_ms = message.timestamp()[1]
             written_s = min(written_ms / 1000, time.time()) if written_ms > 0 else time.time()
-            self._publisher.publish(partition.take(message.offset(), written_s, records))
+            if closed := partition.take(message.offset(), written_s, records):
+                self._publisher.publish(closed)
         return True
 
     def _complain(self, error: KafkaError) -> None:
@@ -178,8 +178,8 @@ class KafkaWorker:
         return _Commit(offsets, self._publisher.mark())
 
     def _delivered(self, commit: _Commit) -> bool:
-        if counts()["store_full"] > self._store_losses:
-            raise ServiceError("the store's disk is full; free some space and start again, and no verdict is lost")
+        if self._publisher.failed_writes:
+            raise ServiceError("the store cannot be written; mend that and start again, and no verdict is lost")
         return self._publisher.has_delivered(commit.mark)
 
     def _commit(self, commit: _Commit) -> None:

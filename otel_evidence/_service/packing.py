@@ -8,6 +8,7 @@ from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any, NoReturn
 
+from otel_evidence._dialects import without_unread
 from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span, SpanEvent
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text
@@ -30,7 +31,7 @@ class Packer:
         """The records of each trace with the `note`, as a pickle of plain values: JSON takes four times as long."""
         traces = defaultdict(list)
         for record in records:
-            traces[record.trace_id].append(record)
+            traces[record.trace_id].append(without_unread(record) if isinstance(record, Span) else record)
         for trace_id, of_one in traces.items():
             yield trace_id, pickle.dumps((note, [*map(_plain, self._redact(trace_id, of_one))]), 5)
 

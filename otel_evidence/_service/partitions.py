@@ -16,7 +16,10 @@ from otel_evidence._service.traces import ClosedRun, ReadRuns, Trace
 
 #: A released trace is replayed for this long, so that a successor also knows its late and repeated spans.
 REMEMBER_S = 60.0
+#: Twice the time for which a Collector goes on sending a batch again.
+_RESENT_S = 600.0
 _MAX_IDLE_STEP_S = 1.0
+_BEFORE_START = "the run may have sent spans before the first Kafka message that was read"
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,12 +63,19 @@ class Partition:
         self._done = resumed
         self._next = resumed.offset
         self._now_s = self._advanced_s = 0.0
+        #: When the first message that we read was written.
+        self._first_s: float | None = None
         #: By the second until which they hold the checkpoint back.
         self._pins: dict[int, _Pin] = {}
 
     def take(self, offset: int, written_s: float, records: Iterable[Span | LogRecord]) -> list[ClosedRun]:
         if offset < self._next:  # the topic was made anew, and the old numbers would silence its runs
             self._done = Checkpoint()
+        if self._first_s is None:
+            self._first_s = written_s
+            # Retention or a reset, unlike a checkpoint, may have cut any run in two.
+            if offset > self._next or (offset and not self._done.settled):
+                self.assembler.patience.miss_any(int(written_s * 1e9), _BEFORE_START)
         self.at_end = False
         self._now_s = max(self._now_s, written_s)
         self._next = offset + 1
@@ -99,7 +109,13 @@ class Partition:
         return self.assembler.advance(self._now_s)
 
     def _new(self, runs: Iterable[ClosedRun]) -> list[ClosedRun]:
-        return [run for run in runs if run.last_offset >= (self._done.settled if run.finished else self._done.released)]
+        new = [run for run in runs if run.last_offset >= (self._done.settled if run.finished else self._done.released)]
+        for closed in new if self._done.offset else ():
+            # It may be a part, sent again, of a run that a predecessor has judged and forgotten.
+            ended_s = (closed.run.end_ns or 0) / 1e9
+            if self._now_s - _RESENT_S < ended_s < min(self._first_s or 0, self._now_s - REMEMBER_S):
+                closed.doubt = _BEFORE_START
+        return new
 
     def _pin(self, trace: Trace) -> None:
         # An evicted run is still going, and a successor must see its start however long the rest takes.

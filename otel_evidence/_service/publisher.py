@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from otel_evidence._checker import check_answer
@@ -15,9 +15,11 @@ from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._model import Code, Run, Status, Verdict
+from otel_evidence._redaction import redact_text
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.traces import ClosedRun
-from otel_evidence._store import Store, StoreError
+from otel_evidence._store import Store
+from otel_evidence._store.sessions import StoredSessions
 
 #: How long a mark waits for alerts. A dead webhook must not stop progress; what it loses is counted.
 ALERT_WAIT_S = 30.0
@@ -49,7 +51,10 @@ class Publisher:
         self.reviews = ReviewQueue()
         self._delivery = delivery
         self._store = store
+        #: How often the store could not be written, so that spans must be kept to judge them again.
+        self.failed_writes = 0
         self._memory = RunMemory()
+        self._stored = StoredSessions(store.connection, self._memory.max_age_s)
         self._lock = threading.Lock()
 
     def publish(self, runs: Iterable[ClosedRun]) -> None:
@@ -98,6 +103,7 @@ class Publisher:
         # Judged before the session's earlier results are added, since any result that was lost would overrule them.
         lost = closed.lost or (closed.doubt if closed.doubt and not self.is_certain(closed.run) else None)
         with self._lock:
+            self._recall_stored(closed.run)
             run = self._memory.admit(closed.run, time.monotonic(), lost=lost is not None)
         if run is not None:
             publish(
@@ -110,16 +116,19 @@ class Publisher:
                 deliver_late=lambda verdict: self._deliver([verdict]),
             )
 
+    def _recall_stored(self, run: Run) -> None:
+        """The first turn of a session that we see may follow others from before the start."""
+        for earlier in self._stored.take(redact_text(run.session, self.settings.privacy)) if run.session else ():
+            if (earlier.end_ns or 0) < (run.end_ns or 0):
+                self._memory.admit(replace(earlier, session=run.session), time.monotonic())
+
     def _forward(self, closed: ClosedRun, verdict: Verdict) -> None:
         if self.forwarder and (parent := closed.spans.get(verdict.span_id or "")):
             self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
 
     def _deliver(self, verdicts: list[Verdict]) -> None:
         try:
-            self._store.add(verdicts)
-        except StoreError:
-            for verdict in verdicts:
-                self._store(verdict)  # which counts and logs each loss
+            self.failed_writes += not self._store.try_add(verdicts)
         finally:
             for verdict in verdicts:
                 self._delivery.submit(verdict)

@@ -12,25 +12,27 @@ from otel_evidence._store.connections import Connection
 from otel_evidence._store.database import PAGE_BYTES, DamageError
 from otel_evidence._store.documents import from_document
 
+_INSERT = """INSERT OR IGNORE INTO verdicts (identity, trace_id, written_s, events, padding, document)
+    VALUES (?, ?, ?, ?, zeroblob(?), ?)"""
+
 
 def insert(database: sqlite3.Connection, verdict: Verdict, document: str, now_s: float, *, replace: bool) -> int | None:
     """Returns the new row, if any. A run that arrives twice is kept once, in its fuller form. With `replace`, the later
     of two equals stands.
     """
     run = verdict.run
-    key = identity(verdict)
-    database.execute("DELETE FROM verdicts WHERE identity = ? AND events < ?", (key, len(run.events) + replace))
-    added = database.execute(
-        "INSERT OR IGNORE INTO verdicts (identity, trace_id, written_s, events, padding, document)"
-        " VALUES (?, ?, ?, ?, zeroblob(?), ?)",
-        (key, run.trace_id and trace_key(run.trace_id), now_s, len(run.events), PAGE_BYTES, document),
-    )
-    if added.rowcount and (row := added.lastrowid):
-        refs = {ref_digest(event.ref) for event in run.events if event.ref is not None}
-        database.executemany("INSERT INTO refs VALUES (?, ?)", [(ref, row) for ref in refs])
-        summarise(database, row, verdict)
-        return row
-    return None
+    key, trace = identity(verdict), run.trace_id and trace_key(run.trace_id)
+    values = (key, trace, now_s, len(run.events), PAGE_BYTES, document)
+    added = database.execute(_INSERT, values)
+    if not added.rowcount:
+        database.execute("DELETE FROM verdicts WHERE identity = ? AND events < ?", (key, len(run.events) + replace))
+        added = database.execute(_INSERT, values)
+    if not (added.rowcount and (row := added.lastrowid)):
+        return None
+    refs = {(ref_digest(event.ref), row) for event in run.events if event.ref is not None}
+    database.executemany("INSERT INTO refs VALUES (?, ?)", refs)
+    summarise(database, row, verdict)
+    return row
 
 
 def summarise(database: sqlite3.Connection, row: int, verdict: Verdict) -> None:

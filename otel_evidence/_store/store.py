@@ -4,7 +4,7 @@ import errno
 import os
 import sqlite3
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Self
@@ -73,11 +73,17 @@ class Store:
 
     def __call__(self, verdict: Verdict) -> None:
         """Keeps the verdict. A write that fails is counted and logged, not raised."""
+        self.try_add([verdict])
+
+    def try_add(self, verdicts: Sequence[Verdict]) -> bool:
+        """As `add`, but a failure is counted and logged, and gives False."""
         try:
-            self.add([verdict])
+            self.add(verdicts)
         except StoreError as error:
-            count_loss("store_full" if _is_full(error) else "store_error")
+            count_loss("store_full" if _is_full(error) else "store_error", len(verdicts))
             warn_once(f"{error}; verdicts are not being stored")
+            return False
+        return True
 
     def add(self, verdicts: Iterable[Verdict], *, replace: bool = False) -> None:
         """Keeps all in one transaction, or raises `StoreError`. With `replace`, a run judged anew is overwritten."""

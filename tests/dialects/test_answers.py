@@ -199,3 +199,13 @@ def test_receipt_for_a_structured_answer_is_no_evidence():
     found = run(agent(chat(earlier, asks("Reply", answer="Yes.")), receipt, attributes={"final_result": "Yes."}))
 
     assert (found.actions, evidence(found), answers(found)) == (0, [], ["Yes."])
+
+
+def test_of_several_choices_the_first_is_the_answer():
+    replies = [says("assistant", ANSWER), says("assistant", "You have 30 days.")]
+    listed = {"gen_ai.operation.name": "chat", "gen_ai.output.messages": json.dumps(replies)}
+    flat = {f"llm.output_messages.{n}.message.content": text for n, text in enumerate([ANSWER, "You have 30 days."])}
+
+    assert answers(run(span(listed | {"gen_ai.request.choice.count": 2}))) == [ANSWER]
+    assert answers(run(oi("LLM", attributes=flat | {"llm.invocation_parameters": '{"n": 2}'}))) == [ANSWER]
+    assert answers(run(span(listed))) == [f"{ANSWER}\nYou have 30 days."]

@@ -14,7 +14,6 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 import otel_evidence as ev
-from otel_evidence._health import count_loss
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.settings import Settings
 from otel_evidence._service.errors import ServiceError
@@ -26,6 +25,7 @@ from otel_evidence._store import MemoryStore
 from tests.e2e import servers, workers
 from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
 from tests.service.backend import backend_server
+from tests.service.services import FAIL_A_WRITE
 
 RUNS, PARTITIONS = 2000, 4
 UNREADABLE = 'evidence_dropped_total{reason="message_malformed"}'
@@ -224,9 +224,9 @@ def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka):
             assert [int(verdict.trace_id, 16) for verdict in backend.spans] == [1, 2]
 
 
-def test_a_full_store_stops_the_worker_before_it_commits(kafka):
-    with in_process(kafka, "full") as (_, _, ended):
-        count_loss("store_full")
-        with pytest.raises(ServiceError, match="disk is full"):
+def test_a_store_that_cannot_be_written_stops_the_worker_before_it_commits(kafka):
+    with in_process(kafka, "full") as (_, worker, ended):
+        worker._publisher._store.connection.query(FAIL_A_WRITE)
+        with pytest.raises(ServiceError, match="store cannot be written"):
             ended.result(60)
     assert progress(kafka, "full")[0] == 0

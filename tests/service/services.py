@@ -19,6 +19,8 @@ from tests.formats.samples import START_NS, otlp
 
 JSON, PROTOBUF = "application/json", "application/x-protobuf"
 HOUR_S = 3600
+#: Makes the next write to a store fail.
+FAIL_A_WRITE = "CREATE TEMP TRIGGER fail BEFORE INSERT ON verdicts BEGIN SELECT RAISE(FAIL, 'no room'); END"
 
 
 class Service(TestClient):

@@ -22,6 +22,17 @@ def test_a_follow_up_is_checked_against_the_earlier_turns_of_its_own_session(sta
     assert service.wait(8) == ["supported", "supported", "unsupported", "unsupported"]
 
 
+def test_a_restart_does_not_make_a_session_forget_its_turns(start, tmp_path):
+    service = start(store=tmp_path / "evidence.db")
+    service.export(turn(1, "ann", RIGHT, calls_a_tool=True))
+    service.wait(10)
+    service.kill()
+    service = start(store=tmp_path / "evidence.db", started_s=service.now_s + 1)
+    for follow_up in [(2, "ann", RIGHT), (3, "ann", WRONG), (4, "bob", RIGHT)]:
+        service.export(turn(*follow_up, calls_a_tool=False))
+    assert service.wait(8) == ["supported", "unsupported", "unsupported"]
+
+
 def test_an_ignored_agent_gets_no_verdict(start):
     service = start(settings=settings_from(ignore=["titl*"]))
     titler = run_spans(2, WRONG)

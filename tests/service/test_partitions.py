@@ -11,6 +11,7 @@ from otel_evidence._dialects import read_runs
 from otel_evidence._model import names
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.partitions import REMEMBER_S, Checkpoint, Partition
+from tests.formats.samples import START_NS
 from tests.service.records import run_records
 
 LIMITS = Limits(settle_s=10)
@@ -127,6 +128,22 @@ def test_offsets_that_start_over_are_not_taken_for_a_replay():
     partition = Partition(LIMITS, Checkpoint(offset=50, settled=90, released=90), read_runs)
     partition.take(0, 0, spans_of(1))
     assert len(idle(partition, 10)) == 1
+
+
+@pytest.mark.parametrize(
+    ("resumed", "offset", "late_s", "is_doubted"),
+    [
+        (Checkpoint(), 0, 5, False),
+        (Checkpoint(40, 40, 40), 40, 5, False),
+        pytest.param(Checkpoint(), 40, 5, True, id="retention"),
+        pytest.param(Checkpoint(40), 40, 5, True, id="reset"),
+        pytest.param(Checkpoint(40, 40, 40), 40, 200, True, id="sent again"),
+    ],
+)
+def test_a_run_whose_start_may_lie_before_the_first_message_is_doubted(resumed, offset, late_s, is_doubted):
+    partition = Partition(LIMITS, resumed, read_runs)
+    partition.take(offset, START_NS / 1e9 + late_s, spans_of(1)[2:])
+    assert [bool(one.doubt) for one in idle(partition, 20)] == [is_doubted]
 
 
 def test_a_backlog_or_a_stall_of_our_own_settles_nothing():

@@ -9,10 +9,11 @@ from itertools import combinations
 
 import pytest
 
-from otel_evidence._health import count_loss, counts
+from otel_evidence._health import counts
 from otel_evidence._judging.settings import settings_from
 from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
 from tests.service.records import ANSWER, NEWER, OLDER, RIGHT, WRONG
+from tests.service.services import FAIL_A_WRITE
 
 SOCKET = 900
 SECRET, CARD, MAIL = "dummy-secret-value", "4111 1111 1111 1111", "ann.lee@example.com"
@@ -146,7 +147,8 @@ def test_what_waits_on_disk_is_redacted_and_private(start, store):
     service = start()
     first, *rest = run_spans(answer=f"Use {SECRET}.", evidence=json.dumps({"api_key": SECRET, "card": CARD}))
     event = {"name": "note", "attributes": [{"key": "to", "value": {"stringValue": MAIL}}]}
-    noisy = span(1, 8, 1, 0, 1, {"password": "hunter22"}, events=[event], status={"code": 2, "message": SECRET})
+    about = {"gen_ai.operation.name": "embeddings", "password": "hunter22"}
+    noisy = span(1, 8, 1, 0, 1, about, events=[event], status={"code": 2, "message": SECRET})
     service.export([rest[1], first, noisy | {"name": f"GET /{MAIL}"}])
     service.export(otlp_logs([log(1, 9, "gen_ai.choice", {"content": f"It is {SECRET}"})]), path="/v1/logs")
     files = list(store.parent.iterdir())
@@ -176,6 +178,15 @@ def test_redaction_on_disk_does_not_spoil_a_right_answer(start, restart, content
     assert (len(statuses), "unsupported" in statuses, "supported" in statuses) == (4, False, True)
 
 
+def test_of_a_span_that_is_no_part_of_a_run_only_the_session_waits_on_disk(start, restart):
+    service = start()
+    service.export([span(1, SOCKET, None, 0, 9, {"session.id": "ann", "url.full": "/private"})])
+    assert [record.attributes for record in waiting(service.spool)] == [{"session.id": "ann"}]
+    service = restart(service)
+    service.export(run_spans(parent=SOCKET))
+    assert [verdict["session"] for verdict in service.verdicts()] == ["ann"]
+
+
 def test_judged_text_is_erased_from_the_spool(start):
     service = start()
     service.export(run_spans(evidence="a rare phrase " * 999))
@@ -189,9 +200,10 @@ def test_spans_stay_when_the_store_lost_their_verdict(start, restart):
     service = start()
     service.export(run_spans())
     service.wait(7)
-    count_loss("store_full")
+    service.store.connection.query(FAIL_A_WRITE)
     service.wait(9)
-    assert restart(service).wait(20) == ["supported"]
+    assert list(service.store.verdicts()) == []
+    assert stored(restart(service)) == ["supported"]
 
 
 def test_spans_that_cannot_be_written_get_no_200(start):

@@ -63,6 +63,8 @@ class Dialect:
     #: Whatever a function took and returned, which may be messages, text or a framework's inner state.
     given: tuple[Place, ...] = ()
     returned: tuple[Place, ...] = ()
+    #: How many alternative replies were asked for.
+    choices: tuple[Place, ...] = ()
     finish: tuple[Place, ...] = ()
     #: Set when the provider keeps the earlier turns, so that the span does not have them.
     continues: tuple[Place, ...] = ()

@@ -129,6 +129,7 @@ GENAI = Dialect(
         _early(_COMPLETION),
     ),
     answer=("final_result",),  # Pydantic AI
+    choices=("gen_ai.request.choice.count",),
     finish=(_FINISH, "gen_ai.response.finish_reason"),
     continues=("gen_ai.request.previous_response.id", "gen_ai.request.previous_response_id", _COMPACTED),
     may_continue=(_is_responses_api,),
