@@ -17,7 +17,10 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter, SpanExportResult
 
-NOWHERE = "http://127.0.0.1:9"  # never contacted: see `refuse_network`
+# Peers want an address. This is one of our own that takes no connection, and `refuse_network` lets none be tried.
+unused = socket.socket()
+unused.bind(("127.0.0.1", 0))
+NOWHERE = f"http://127.0.0.1:{unused.getsockname()[1]}"
 RESULT = {
     "order": "A-1042",
     "status": "shipped",

@@ -81,15 +81,15 @@ def one_run(results, answer):
 
 def growth():
     print("| Ten times the | Time | Peak memory |\n|---|--:|--:|")
-    shapes = {
+    inputs = {
         "evidence": lambda n, first: ([facts(40 * n, first)], facts(3, first)),
         "calls": lambda n, first: ([fact(first + i) for i in range(10 * n)], facts(3, first)),
         "answer": lambda n, first: ([facts(40, first)], facts(4 * n, first)),
     }
     firsts = itertools.count(1000, 400)  # new text each time, so that nothing is remembered
-    for name, shape in shapes.items():
-        seconds = [min(total_s(*shape(n, next(firsts))) for _ in range(30)) for n in (1, 10)]
-        peaks = [peak_bytes(*shape(n, next(firsts))) for n in (1, 10)]
+    for name, make in inputs.items():
+        seconds = [min(total_s(*make(n, next(firsts))) for _ in range(30)) for n in (1, 10)]
+        peaks = [peak_bytes(*make(n, next(firsts))) for n in (1, 10)]
         print(f"| {name} | {seconds[1] / seconds[0]:.1f}× | {peaks[1] / peaks[0]:.1f}× |")
 
 

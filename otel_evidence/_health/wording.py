@@ -15,7 +15,7 @@ def clip(text: str, max_chars: int, mark: str = "…") -> str:
 
 def short_line(text: str, max_chars: int, mark: str = "…") -> str:
     """One printable line, at a cost that does not grow with the text."""
-    # Folding white space shortens a text, so more is read than is kept.
+    # Joining white space shortens a text, so more is read than is kept.
     return clip(one_line(clip(text, 4 * max_chars, mark)), max_chars, mark)
 
 

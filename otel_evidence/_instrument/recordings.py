@@ -125,7 +125,8 @@ class Recording:
     def record_stream(self) -> None:
         """Records all that a tool has yielded so far, since an answer may rest on it before the stream ends."""
         parent = self.context  # first, since another thread may be closing the recording
-        if self.chunks is not None and self.chunks.has_grown() and not self.observed:
+        if self.chunks is not None and self.chunks.has_grown and not self.observed:
+            self.chunks.has_grown = False
             self.record_observation(self.chunks.read(), {}, parent)
 
     def record_final(self, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:

@@ -18,15 +18,11 @@ class Chunks:
         self._chars = 0
         self._gap: str | None = None
         self._all_text = True
-        self._grown = False
-
-    def has_grown(self) -> bool:
-        """Whether anything has come since this was last asked."""
-        grown, self._grown = self._grown, False
-        return grown
+        #: Whether anything has come since a tool's stream was last recorded.
+        self.has_grown = False
 
     def add(self, chunk: object) -> None:
-        self._grown = True
+        self.has_grown = True
         if self._chars > MAX_TEXT_CHARS:
             self._gap = f"the stream is longer than {MAX_TEXT_CHARS:,} characters"
             return

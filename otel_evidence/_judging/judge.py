@@ -9,8 +9,8 @@ from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import CheckOptions, Settings
-from otel_evidence._model import Code, Finding, Kind, Run, Status, Verdict, names
-from otel_evidence._model.feedback import FEEDBACK, OPENING
+from otel_evidence._model import Code, Finding, Run, Status, Verdict
+from otel_evidence._model.feedback import without_feedback
 from otel_evidence._redaction import redact_verdict, with_named_addresses
 
 _DEFAULTS = Settings()
@@ -34,7 +34,7 @@ def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = replace(run, gaps=(lost, *run.gaps))
-    verdict = check_answer(with_named_addresses(_without_feedback(run), settings.privacy), threshold=settings.threshold)
+    verdict = check_answer(with_named_addresses(without_feedback(run), settings.privacy), threshold=settings.threshold)
     if lost and verdict.status is Status.UNSUPPORTED:
         verdict = _doubt(verdict, lost)
     verdict = redact_verdict(diagnose(verdict), settings.privacy)
@@ -55,16 +55,6 @@ def linked(verdict: Verdict, span_id: str, settings: Settings) -> Verdict:
         return verdict
     link = settings.trace_url.format(trace_id=verdict.trace_id, span_id=span_id)
     return verdict if link == verdict.link else replace(verdict, link=link)
-
-
-def _without_feedback(run: Run) -> Run:
-    """The guard's feedback repeats a wrong claim, which must not come back in a prompt as evidence for itself."""
-    events = list(run.events)
-    for at, event in enumerate(events):
-        if (event.kind is Kind.GOAL or event.source == names.PROMPT_SOURCE) and event.text and OPENING in event.text:
-            events[at] = replace(event, text=FEEDBACK.sub("", event.text))
-            run = replace(run, events=tuple(events))
-    return run
 
 
 def _doubt(verdict: Verdict, lost: str) -> Verdict:

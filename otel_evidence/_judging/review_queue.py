@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import warn_once
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import after_fork, countdown
 from otel_evidence._model import Verdict
 from otel_evidence._model.opinions import Outcome
 
@@ -63,8 +63,8 @@ class ReviewQueue:
 
     def flush(self, timeout_s: float) -> bool:
         """False if time ran out."""
-        deadline = time.monotonic() + timeout_s
-        flushed = [worker.flush(max(0.0, deadline - time.monotonic())) for worker in self._workers]
+        left = countdown(timeout_s)
+        flushed = [worker.flush(left()) for worker in self._workers]
         return all(flushed)
 
     def finish(self, timeout_s: float, *, while_moving: bool = False) -> None:
@@ -78,8 +78,8 @@ class ReviewQueue:
         for number in list(self._jobs):
             self._finish(number, lambda job: job.give_up(Outcome.SHUTDOWN))
 
-    def close(self, timeout_s: float, *, while_moving: bool = False) -> None:
-        self.finish(timeout_s, while_moving=while_moving)
+    def close(self, timeout_s: float) -> None:
+        self.finish(timeout_s)
         for worker in self._workers:
             worker.close(0)
 

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from otel_evidence._model.names import PLACEHOLDER
+from otel_evidence._model.names import PLACEHOLDER, PROMPT_SOURCE
+from otel_evidence._model.runs import Kind, Run
 
 if TYPE_CHECKING:
     from otel_evidence._model.verdicts import Claim, Finding
@@ -31,6 +33,16 @@ def feedback(faults: Sequence["Finding"], claims: Sequence["Claim"]) -> str:
         ]
     hidden = [_HIDDEN] if any(map(PLACEHOLDER.search, lines)) else []
     return "\n".join([OPENING, *lines, *hidden, _CLOSING])
+
+
+def without_feedback(run: Run) -> Run:
+    """Feedback repeats a wrong claim, which must not come back in a prompt as evidence for itself."""
+    events = list(run.events)
+    for at, event in enumerate(events):
+        if (event.kind is Kind.GOAL or event.source == PROMPT_SOURCE) and event.text and OPENING in event.text:
+            events[at] = replace(event, text=FEEDBACK.sub("", event.text))
+            run = replace(run, events=tuple(events))
+    return run
 
 
 def _line(text: str) -> str:

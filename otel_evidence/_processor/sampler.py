@@ -1,11 +1,10 @@
 """A sampler that lets us check every answer while the user's ratio is exported."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace.sampling import DEFAULT_ON, Decision, ParentBasedTraceIdRatio, Sampler, SamplingResult
-from opentelemetry.trace import Link, SpanKind
+from opentelemetry.trace import SpanKind
 from opentelemetry.util.types import Attributes
 
 from otel_evidence._health import warn_once
@@ -30,11 +29,10 @@ class EvidenceSampler(Sampler):
         name: str,
         kind: SpanKind | None = None,
         attributes: Attributes = None,
-        links: Sequence[Link] | None = None,
         *more: Any,
         **named: Any,
     ) -> SamplingResult:
-        result = self._inner.should_sample(parent_context, trace_id, name, kind, attributes, links, *more, **named)
+        result = self._inner.should_sample(parent_context, trace_id, name, kind, attributes, *more, **named)
         if result.decision is Decision.DROP:
             return SamplingResult(Decision.RECORD_ONLY, attributes, result.trace_state)
         return result
