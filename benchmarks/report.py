@@ -1,6 +1,7 @@
 """Times the diagnosis, a report of 5,000 runs, and the live page on a store of 100,000, in Chromium.
 
-Usage: python benchmarks/report.py [--runs N] [--stored N] [--evidence BYTES]      (needs playwright and Chromium)
+Usage: python benchmarks/report.py [--runs N] [--stored N] [--evidence BYTES] [--store FILE]
+It needs playwright and Chromium.
 """
 
 import argparse
@@ -33,8 +34,13 @@ VIEWS = {
     "link to the oldest run": ("#r0", ".verdict"),
     "search for an id": ("#view=runs&search=R7", ".verdict"),
     "search for a common word": ("#view=runs&search=order", ".verdict"),
+    "search for one Chinese character": ("#view=runs&search=退", ".verdict"),
     "search for words of the oldest run": ("#view=runs&search=Note+0.", ".verdict"),
 }
+IS_WHOLE = """shown => {
+  const [listed, counted] = ["#count", "#chip-all b"].map((each) => document.querySelector(each)?.textContent);
+  return document.querySelector(shown) && listed.startsWith(`${counted} of`) && !listed.includes("still reading");
+}"""
 
 
 def main():
@@ -42,6 +48,7 @@ def main():
     parser.add_argument("--runs", type=int, default=5000)
     parser.add_argument("--stored", type=int, default=100_000)
     parser.add_argument("--evidence", type=int, default=1000, help="bytes added to each run")
+    parser.add_argument("--store", type=Path, help="keep the store here, or use the one that is here")
     options = parser.parse_args()
     for calls in (3, 100, 1000):
         print(f"diagnose, {calls:,} calls: {diagnosis_ms(calls):.3f} ms")
@@ -52,15 +59,20 @@ def main():
         print(f"report of {options.runs:,} runs: {report.stat().st_size / 1e6:.1f} MB")
         time_views(browser, lambda: report.as_uri(), ["overview", "search for a common word"])
 
-        with ev.Store(Path(folder, "evidence.db")) as store:
-            made, write_s = verdicts(options.stored, options.evidence), 0
-            while batch := list(islice(made, 100)):
-                started = time.process_time()
-                store.add(batch)
-                write_s += time.process_time() - started
-            size = f"{store.path.stat().st_size / 1e6:.0f} MB"
-            print(f"store of {options.stored:,} runs: {size}, {1000 * write_s / options.stored:.2f} ms of CPU a write")
+        with ev.Store(options.store or Path(folder, "evidence.db")) as store:
+            if not any(store.verdicts(limit=1)):
+                fill(store, options.stored, options.evidence)
+            print(f"store: {store.path.stat().st_size / 1e6:.0f} MB")
             time_views(browser, lambda: serve(store), VIEWS)
+
+
+def fill(store, count, evidence_bytes):
+    made, write_s = verdicts(count, evidence_bytes), 0
+    while batch := list(islice(made, 100)):
+        started = time.process_time()
+        store.add(batch)
+        write_s += time.process_time() - started
+    print(f"writing {count:,} runs: {1000 * write_s / count:.2f} ms of CPU each")
 
 
 def diagnosis_ms(calls):
@@ -106,24 +118,22 @@ def serve(store):
 
 
 def time_views(browser, home, names):
-    """From a new tab's request to the view: by the clock, and in CPU time, which other work alters less."""
     for name in names:
-        fragment, shown = VIEWS[name]
-        page, address = browser.new_page(), home()
+        times = zip(*(time_view(browser, home(), *VIEWS[name]) for _ in range(3)), strict=True)
+        print("  {}: {:.2f} s; CPU {:.2f} s (service) + {:.2f} s (page)".format(name, *map(statistics.median, times)))
+
+
+def time_view(browser, address, fragment, shown):
+    """From a new tab's request until all is shown and counted: by the clock, and in CPU time, which load alters less."""
+    with browser.new_page() as page:
         tools = page.context.new_cdp_session(page)
         tools.send("Performance.enable")
         started, started_cpu = time.perf_counter(), time.process_time()
         page.goto(address + fragment, wait_until="commit")
-        page.wait_for_function("shown => document.querySelector(shown)", arg=shown, polling=20, timeout=120_000)
+        page.wait_for_function(IS_WHOLE, arg=shown, polling=20, timeout=120_000)
         view_s, service_s = time.perf_counter() - started, time.process_time() - started_cpu
         metrics = {each["name"]: each["value"] for each in tools.send("Performance.getMetrics")["metrics"]}
-        is_counted = "() => !/still reading/.test(document.getElementById('count').textContent)"
-        page.wait_for_function(is_counted, polling=100, timeout=120_000)
-        print(
-            f"  {name}: {view_s:.2f} s; CPU {service_s:.2f} s (service) + {metrics['ThreadTime']:.2f} s (page);"
-            f" all counted after {time.perf_counter() - started:.2f} s, CPU {time.process_time() - started_cpu:.2f} s"
-        )
-        page.close()
+        return view_s, service_s, metrics["ThreadTime"]
 
 
 if __name__ == "__main__":

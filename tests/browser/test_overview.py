@@ -73,3 +73,9 @@ def test_muted_run_is_marked_and_counted(either):
     expect(page.locator(".row")).to_have_count(1)
     page.locator(".row").click()
     expect(page.locator("p.muted")).to_contain_text("it is a known promotion")
+
+
+def test_one_wrong_answer_on_a_quiet_day_does_not_set_the_scale(show):
+    page = show([*two_releases(), shop(99, "policy", day=2)], "")
+    expect(page.locator(".ticks span").first).to_have_text("42%")
+    expect(page.locator(".bars .few")).to_have_attribute("style", "height: 100%;")

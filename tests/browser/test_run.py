@@ -1,11 +1,12 @@
 """One run: from a claim to its quote, and from a finding to its call."""
 
 import json
+from dataclasses import replace
 
 import pytest
 from playwright.sync_api import expect
 
-from otel_evidence._model import Event, Kind
+from otel_evidence._model import Code, Event, Finding, Kind
 from otel_evidence._redaction import Privacy, redact_verdict
 from tests.diagnosis.stories import action, call, final, goal, refund, told
 
@@ -173,3 +174,12 @@ def test_uncertain_claim_has_its_own_sign_and_its_nearest_evidence(show):
     expect(page.locator("h2")).to_have_text("~Uncertain")
     expect(page.locator(".evidence h3")).to_contain_text("Nearest evidence")
     expect(page.locator(".claim .sign")).to_have_css("background-color", "rgb(11, 107, 124)")
+
+
+def test_uncertain_claims_do_not_crowd_out_the_fault(show):
+    verdict = refund()
+    doubts = tuple(Finding(Code.UNCERTAIN_CLAIM, f"doubt {number}", claim=0) for number in range(4))
+    page = show([replace(verdict, findings=verdict.findings + doubts)])
+    expect(page.locator(".finding")).to_have_count(1)
+    page.get_by_role("button", name="Show more (4 left)").click()
+    expect(page.locator(".finding")).to_have_count(5)

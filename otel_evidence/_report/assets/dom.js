@@ -54,15 +54,15 @@ function facts(pairs) {
 }
 
 // A long list, built a batch at a time.
-function batches(items, build, size = 100) {
-  const rest = items.slice(size);
+function batches(items, build, size = 100, first = size) {
+  const rest = items.slice(first);
   const onclick = ({ target }) => {
     const next = batches(rest, build, size).filter(Boolean);
     target.replaceWith(...next);
     next[0].querySelector("summary, button, [tabindex]")?.focus();
   };
   return [
-    ...items.slice(0, size).map(build),
+    ...items.slice(0, first).map(build),
     rest.length > 0 && h("button.more", { onclick }, say("more", rest.length)),
   ];
 }

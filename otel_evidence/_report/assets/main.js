@@ -67,6 +67,8 @@ async function draw({ focus = false, place = null } = {}) {
     else revealRow();
     if (run) showChosen(run, focus);
     if (listed.done < 1) refresh();
+    // The counts bring menus, which take room from the list.
+    if (counting && !place) counting.then(() => drawing === drawings && revealRow());
   } catch (error) {
     showFailure(error);
   }

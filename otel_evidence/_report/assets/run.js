@@ -1,4 +1,6 @@
 // One run: its verdict, its answer claim by claim, and the evidence for the chosen claim.
+const MAX_FINDINGS = 6;
+
 function runView(run) {
   return [
     runHeader(run),
@@ -50,7 +52,12 @@ function findingsSection(run) {
   const error =
     run.error && h("div.finding.grave.raised", h("p", h("strong", say("raised")), " ", h("span", visible(run.error))));
   if (!error && !run.findings.length) return null;
-  return h("section.findings", h("h3", say("findings")), error, batches(run.findings, item, 6));
+  // A long answer has many uncertain claims, which would push its faults and the answer itself out of view.
+  const isDoubt = (finding) => finding.code === "uncertain_claim";
+  const findings = run.findings.toSorted((a, b) => isDoubt(a) - isDoubt(b));
+  const weighty = findings.filter((finding) => !isDoubt(finding)).length;
+  const first = Math.min(MAX_FINDINGS, weighty + (run.status === "unsupported" ? 0 : 2));
+  return h("section.findings", h("h3", say("findings")), error, batches(findings, item, MAX_FINDINGS, first));
 }
 
 function goalOf(run) {

@@ -9,12 +9,15 @@ function trendSection(trend, runs) {
   const title = h("h3", say("overTime"));
   if (!trend.length) return h("section.trend", title, h("p.note", say("noTimes")));
   const { periods, step } = periodsOf(trend);
-  const top = Math.max(0.02, Math.ceil(50 * Math.max(...periods.map(({ share }) => share))) / 50);
+  // One wrong answer in a quiet hour is 100%, and must not flatten the other bars.
+  const busy = periods.filter(({ answers, share }) => answers >= FEW_ANSWERS && share > 0);
+  const top = Math.max(0.02, Math.ceil(50 * Math.max(...(busy.length ? busy : periods).map(({ share }) => share))) / 50);
   const clock = step < DAY ? { hour: "2-digit", minute: "2-digit" } : { year: "numeric" };
   const when = (ms) => moment(ms, { timeZone: "UTC", month: "short", day: "numeric", ...clock });
   const bar = ({ start, answers, unsupported, share }) => {
     if (!answers) return h("span");
-    const shape = h(answers < FEW_ANSWERS ? "i.few" : "i", { style: { height: `${(100 * share) / top}%` } });
+    const height = `${100 * Math.min(1, share / top)}%`;
+    const shape = h(answers < FEW_ANSWERS ? "i.few" : "i", { style: { height } });
     const element = linkToRuns({ from: String(start), to: String(start + step) }, shape);
     element.title =
       element.ariaLabel = `${when(start)}: ${percentage(share)}, ${say("ofAnswers", unsupported, answers)}`;

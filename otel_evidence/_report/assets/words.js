@@ -45,7 +45,7 @@ const WORDS = {
   overTime: ["Unsupported share over time (UTC)", "无依据比例的变化（UTC）"],
   noTimes: ["These runs have no times.", "这些任务没有时间。"],
   someTimes: ["Runs without a time are left out.", "没有时间的任务未计入。"],
-  fewAnswers: ["A pale bar has fewer than {} answers.", "浅色柱表示回答少于 {} 个。"],
+  fewAnswers: ["A pale bar has fewer than {} answers, and may be cut at the top.", "浅色柱表示回答少于 {} 个，顶部可能被截去。"],
   frequent: ["Most frequent faults", "最常见的错误"],
   "by.agent": ["By agent", "按智能体"],
   "by.release": ["By release", "按版本"],
