@@ -73,11 +73,9 @@ class _Pages:
         filters = _filters(request)
         filters = replace(filters, values={name: value for name, value in filters.values.items() if name != "status"})
         self._index.catch_up()
-        cells = [
-            records.cell(about) | {"label": label, "count": count, "key": f"~{newest}"}
-            for about, label, count, newest in self._index.counts(filters)
-        ]
-        return {"all": self._index.size(), "cells": cells, "trend": self._index.trend(filters)}
+        cells, trend = self._index.counts(filters)
+        shown = [records.cell(c.about) | {"label": c.label, "count": c.runs, "key": f"~{c.newest_row}"} for c in cells]
+        return {"all": self._index.size(), "cells": shown, "trend": trend}
 
     def run(self, request: Request) -> object:
         """Null if there is no such run."""

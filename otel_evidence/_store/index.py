@@ -3,13 +3,13 @@
 import json
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from otel_evidence._diagnosis.facets import Facets
 from otel_evidence._model import Status, Verdict
@@ -36,6 +36,15 @@ class Filters:
     from_ms: int | None = None
     to_ms: int | None = None
     words: str = ""
+
+
+class Cell(NamedTuple):
+    """The runs of one kind."""
+
+    about: Facets
+    label: str | None
+    runs: int
+    newest_row: int
 
 
 class Index:
@@ -89,28 +98,25 @@ class Index:
         query = f"SELECT id FROM summaries WHERE {where} ORDER BY {', '.join(order)} LIMIT :limit OFFSET :offset"
         return total, [row for (row,) in self._query(query, values | {"limit": limit, "offset": offset})]
 
-    def counts(self, filters: Filters) -> Iterator[tuple[Facets, str | None, int, int]]:
-        """For each kind of run: its facets, its label, how many there are, and the row of the newest."""
+    def counts(self, filters: Filters) -> tuple[list[Cell], list[tuple[int, Status, int]]]:
+        """The runs by kind, and by time and status. One pass over the index on kinds gives both, with no sort."""
         where, values = self._where(filters)
-        query = f"SELECT {_FACETS}, label, count(*), max(id) FROM summaries WHERE {where} GROUP BY {_FACETS}, label"
-        for *columns, label, count, newest in self._query(query, values):
-            yield _facets(columns), label, count, newest
+        times = "json_group_array(ended_ms) FILTER (WHERE ended_ms IS NOT NULL)"
+        kind = f"{_FACETS}, label"
+        query = f"SELECT {kind}, count(*), max(id), {times} FROM summaries WHERE {where} GROUP BY {kind}"
+        cells, times_ms = [], defaultdict[Status, list[int]](list)
+        for *columns, label, count, newest, ended in self._query(query, values):
+            cells.append(Cell(about := _facets(columns), label, count, newest))
+            times_ms[about.status] += json.loads(ended)
+        return cells, _trend(times_ms)
 
     def counts_by_day(self) -> Iterator[tuple[Facets, int]]:
-        query = f"SELECT {_FACETS}, {_floor(_DAY_MS)} AS day, count(*) FROM summaries GROUP BY day, {_FACETS}"
+        # SQLite's division rounds towards zero, which is up before 1970.
+        midnight = f"ended_ms - (ended_ms % {_DAY_MS} + {_DAY_MS}) % {_DAY_MS}"
+        query = f"SELECT {_FACETS}, {midnight} AS day, count(*) FROM summaries GROUP BY day, {_FACETS}"
         for *columns, day_ms, count in self._query(query, {}):
             day = None if day_ms is None else (date(1970, 1, 1) + timedelta(milliseconds=day_ms)).isoformat()
             yield _facets(columns)._replace(day=day), count
-
-    def trend(self, filters: Filters) -> list[tuple[int, str, int]]:
-        """Counts by time and status: for each minute, hour or day, as the length of the period allows."""
-        where, values = self._where(filters)
-        timed = f"FROM summaries WHERE ended_ms IS NOT NULL AND {where}"
-        [(period_ms,)] = self._query(f"SELECT coalesce(max(ended_ms) - min(ended_ms), 0) {timed}", values)
-        step_ms = _MINUTE_MS if period_ms <= _DAY_MS else _HOUR_MS if period_ms <= 60 * _DAY_MS else _DAY_MS
-        # Grouping by time as well would make SQLite sort every row, which takes twice as long.
-        starts = self._query(f"SELECT status, json_group_array({_floor(step_ms)}) {timed} GROUP BY status", values)
-        return [(start, status, n) for status, each in starts for start, n in Counter(json.loads(each)).items()]
 
     def find(self, name: str) -> list[int]:
         """The rows that a key, run id, trace id, span id, session or ref names: the likeliest first."""
@@ -199,9 +205,16 @@ def _names(name: str) -> dict[str, object]:
     return {"digest": rows.id_digest(name), "trace": rows.trace_key(name), **refs}
 
 
-def _floor(step_ms: int) -> str:
-    """SQLite's division rounds towards zero, which is up before 1970."""
-    return f"ended_ms - (ended_ms % {step_ms} + {step_ms}) % {step_ms}"
+def _trend(times_ms: Mapping[Status, list[int]]) -> list[tuple[int, Status, int]]:
+    """Counts for each minute, hour or day, as the length of the period allows."""
+    timed = [each for each in times_ms.values() if each]
+    period_ms = max(map(max, timed), default=0) - min(map(min, timed), default=0)
+    step_ms = _MINUTE_MS if period_ms <= _DAY_MS else _HOUR_MS if period_ms <= 60 * _DAY_MS else _DAY_MS
+    return [
+        (steps * step_ms, status, count)
+        for status, each in times_ms.items()
+        for steps, count in Counter([ms // step_ms for ms in each]).items()
+    ]
 
 
 def _facets(columns: list[Any]) -> Facets:

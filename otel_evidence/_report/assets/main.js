@@ -51,7 +51,9 @@ async function draw({ focus = false, place = null } = {}) {
   try {
     if (isNewList) await loadList();
     if (drawing !== drawings) return;
-    const counting = counted?.key === listKey() ? null : loadCounts().catch(showFailure);
+    // A search that is still reading is counted when it ends.
+    const isCounted = counted?.key === listKey() || (listed.done < 1 && view !== "overview");
+    const counting = isCounted ? null : loadCounts().catch(showFailure);
     if (view === "runs" && !NARROW.matches && listed.rows[0]) {
       setAddress({ run: listed.rows[0].key });
       document.body.dataset.view = "run";
