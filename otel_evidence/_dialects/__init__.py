@@ -3,7 +3,7 @@
 from otel_evidence._dialects.copies import is_blank
 from otel_evidence._dialects.endings import Progress, closes_run, closing_span_of, may_end_run, progress_of
 from otel_evidence._dialects.memory import RunMemory
-from otel_evidence._dialects.reading import is_chat_message, judged_run_ids, read_chat, read_runs
+from otel_evidence._dialects.reading import judged_run_ids, read_runs
 from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool, without_unread
 
 __all__ = [
@@ -14,13 +14,11 @@ __all__ = [
     "closes_run",
     "closing_span_of",
     "is_blank",
-    "is_chat_message",
     "is_marked",
     "is_tool",
     "judged_run_ids",
     "may_end_run",
     "progress_of",
-    "read_chat",
     "read_runs",
     "without_unread",
 ]

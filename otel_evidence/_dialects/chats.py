@@ -1,7 +1,7 @@
 """Reads a conversation that comes as messages alone: a chat log, or the argument of a decorated agent."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any
@@ -27,13 +27,15 @@ _HIDDEN = "the log leaves out the text of a message or tool result"
 _HISTORY_NAMES = ("history", "conversation", "turns", "chat", "messages")
 
 
-def runs_of_chat(
+def read_chat(
     messages: Sequence[Any],
     chat_id: str,
-    prompt_evidence: bool,
-    times_ns: Sequence[int | None] | None,
-    about: Mapping[str, Any],
+    *,
+    prompt_evidence: bool = True,
+    times_ns: Sequence[int | None] | None = None,
+    **about: Any,
 ) -> Iterator[Run]:
+    """A run for each reply to the user in one conversation. `about` holds other fields of `Run`."""
     parts = []
     for message, time_ns in zip(messages, times_ns or [None] * len(messages), strict=True):
         parts += [replace(part, time_ns=time_ns) for part in read_messages([message], Says.USER)]

@@ -11,13 +11,12 @@ from otel_evidence._dialects.parts import (
     Part,
     Says,
     call_part,
-    first,
     read_part,
     result_part,
     text_part,
     unknown_part,
 )
-from otel_evidence._dialects.payloads import LISTS, decode
+from otel_evidence._dialects.payloads import LISTS, decode, first
 
 MAX_PARTS = 1000
 _MAX_DEPTH = 12

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any
 
-from otel_evidence._dialects.payloads import as_text, is_placeholder
+from otel_evidence._dialects.payloads import as_text, first, is_placeholder
 from otel_evidence._dialects.results import document_text, open_result
 
 
@@ -126,13 +126,6 @@ def result_part(result: dict[str, Any]) -> Part:
         text = None
     failed = failed or result.get("status") == "error" or result.get("is_error") is True or result.get("error") is True
     return Part(Says.RESULT, text, _label(result, _NAME_KEYS), _label(result, _ID_KEYS), failed, gap)
-
-
-def first(mapping: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        if (value := mapping.get(key)) is not None:
-            return value
-    return None
 
 
 def _kind_by_keys(part: dict[str, Any]) -> tuple[str, dict[str, Any]]:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from otel_evidence._model import Span
@@ -54,6 +55,14 @@ def decode(value: Any) -> Any:
         if end == len(value) or value[end:].isspace():
             return found
     return value
+
+
+def first(owner: Mapping[str, Any], keys: tuple[str, ...]) -> Any:
+    """The value under the first of the keys that has one."""
+    for key in keys:
+        if (value := owner.get(key)) is not None:
+            return value
+    return None
 
 
 def is_too_large(text: str) -> bool:

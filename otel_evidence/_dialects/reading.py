@@ -1,7 +1,6 @@
-"""The ways in. The readers of frameworks' spans and of messages load when they are first needed."""
+"""The way in. The readers of frameworks' spans load when they are first needed."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from otel_evidence._dialects.conventions.own import run_id_of
 from otel_evidence._dialects.decorated import read_decorated
@@ -22,27 +21,6 @@ def read_runs(
     from otel_evidence._dialects.runs import read_trace
 
     return read_trace(spans, prompt_evidence, ignore, above)
-
-
-def read_chat(
-    messages: Sequence[Any],
-    chat_id: str,
-    *,
-    prompt_evidence: bool = True,
-    times_ns: Sequence[int | None] | None = None,
-    **about: Any,
-) -> Iterator[Run]:
-    """A run for each reply to the user in one conversation. `about` holds other fields of `Run`."""
-    from otel_evidence._dialects.chats import runs_of_chat
-
-    return runs_of_chat(messages, chat_id, prompt_evidence, times_ns, about)
-
-
-def is_chat_message(value: object) -> bool:
-    """Whether a value is a message or an item of some provider's conversation."""
-    from otel_evidence._dialects.messages import is_message
-
-    return is_message(value)
 
 
 def judged_run_ids(spans: Iterable[Span]) -> set[str]:

@@ -50,14 +50,6 @@ def hex_id(owner: Json, key: str, digits: int, *, pad: bool = False) -> str | No
     return raw.hex() if any(raw) else None
 
 
-def first(owner: Json, keys: tuple[str, ...]) -> Any:
-    """The value under the first of the keys that has one."""
-    for key in keys:
-        if (value := owner.get(key)) is not None:
-            return value
-    return None
-
-
 def label(owner: Json, *keys: str) -> str | None:
     """A name or an id under the first of the keys that has one. Anything else counts as absent."""
     for key in keys:

@@ -44,14 +44,9 @@ def _span(span: Json, processes: Json) -> Span:
     if trace_id is None or span_id is None:
         raise TraceFormatError(f'"{"spanID" if trace_id else "traceID"}" is missing or zero')
     parent_id = hex_id(span, "parentSpanID", 16, pad=True)
-    links = []
     for reference in objects(span, "references"):
-        other = hex_id(reference, "spanID", 16, pad=True)
-        if other and hex_id(reference, "traceID", 32, pad=True) in (trace_id, None):
-            if parent_id is None and reference.get("refType") == "CHILD_OF":
-                parent_id = other
-            elif other != parent_id:
-                links.append(other)
+        if reference.get("refType") == "CHILD_OF" and hex_id(reference, "traceID", 32, pad=True) in (trace_id, None):
+            parent_id = parent_id or hex_id(reference, "spanID", 16, pad=True)
 
     tags = _tags(span, "tags")
     failed = tags.pop("otel.status_code", None) == "ERROR" or tags.get("error") in (True, "true")
@@ -80,7 +75,6 @@ def _span(span: Json, processes: Json) -> Span:
         release=service_of(_tags(process, "tags")).release,
         scope=scope,
         dropped=sum(integer(tags, key) for key in _DROPPED) or None,  # Jaeger's own JSON has no counts
-        links=tuple(links),
     )
 
 

@@ -115,7 +115,6 @@ def _span(span: Json, service: Service, scope: str) -> Span:
         dropped += lost
     start_ns, end_ns = integer(span, "startTimeUnixNano"), integer(span, "endTimeUnixNano")
     status = _member(span, "status")
-    links = [link for link in objects(span, "links") if hex_id(link, "traceId", 32) == trace_id]
     return Span(
         trace_id,
         span_id,
@@ -131,7 +130,6 @@ def _span(span: Json, service: Service, scope: str) -> Span:
         release=service.release,
         scope=scope,
         dropped=dropped + integer(span, "droppedEventsCount"),
-        links=tuple(linked for link in links if (linked := hex_id(link, "spanId", 16))),
     )
 
 

@@ -135,8 +135,6 @@ def _span(span: trace_pb2.Span, service: Service, scope: str) -> Span | None:
     if events := span.events[:]:
         read.events = tuple([SpanEvent(e.name, e.time_unix_nano, _attributes(e.attributes)) for e in events])
         dropped += sum([event.dropped_attributes_count for event in events])
-    if links := span.links[:]:
-        read.links = tuple(filter(None, [_id(link.span_id, 8) for link in links if link.trace_id == span.trace_id]))
     read.dropped = dropped
     return read
 

@@ -46,6 +46,8 @@ class Message:
     time_ns: int | None = None
 
 
+_FLAT = frozenset({str, int, float, bool})
+
 Record = Span | LogRecord | ListedEvent | Message
 
 
@@ -83,7 +85,7 @@ def size_of(record: Record) -> int:
         return 200 + _size_of_value(record.value)
     if isinstance(record, LogRecord):
         return 400 + _size_of_value(record.event.attributes)
-    size = 600 + len(record.name) + len(record.error or "") + 70 * len(record.links)
+    size = 600 + len(record.name) + len(record.error or "")
     for seen in record.events:
         size += 200 + len(seen.name) + _size_of_value(seen.attributes)
     return size + _size_of_value(record.attributes)
@@ -96,6 +98,4 @@ def _size_of_value(value: Any) -> int:
         value = value.values()
     elif not isinstance(value, list):
         return size
-    for item in value:
-        size += item.__sizeof__() if type(item) is str else _size_of_value(item)
-    return size
+    return size + sum([item.__sizeof__() if type(item) in _FLAT else _size_of_value(item) for item in value])

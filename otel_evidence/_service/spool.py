@@ -4,11 +4,12 @@ import glob
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain, count
+from itertools import chain, count, repeat
 from pathlib import Path
+from typing import Any, TypeVar
 
 from otel_evidence._formats import LogRecord
 from otel_evidence._health import count_loss, log
@@ -18,16 +19,18 @@ from otel_evidence._service.packing import Packer, unpack
 from otel_evidence._service.patience import Refusal
 from otel_evidence._service.traces import Past
 
+T = TypeVar("T")
+
 _FORMAT = 1
-# An exclusive lock keeps a second worker out. NORMAL loses nothing to a killed process. A row of `held` has either
-# one request's records of a trace, or that trace's past.
+# An exclusive lock keeps a second worker out. NORMAL loses nothing to a killed process. `held` has a row for each
+# trace of each request. `notes` has, as JSON, the pasts of those traces and what the service has missed.
 _SETUP = f"""
     PRAGMA locking_mode = EXCLUSIVE; PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
     BEGIN EXCLUSIVE;
-    CREATE TABLE IF NOT EXISTS held (id INTEGER PRIMARY KEY, trace_id TEXT, records BLOB, past TEXT);
-    CREATE TABLE IF NOT EXISTS progress (written_ns INTEGER PRIMARY KEY, blind_until_ns INTEGER, released TEXT);
-    CREATE TABLE IF NOT EXISTS refusals (trace_id TEXT PRIMARY KEY, refusal TEXT);
+    CREATE TABLE IF NOT EXISTS held (id INTEGER PRIMARY KEY, trace_id TEXT, records BLOB);
+    CREATE TABLE IF NOT EXISTS progress (written_ns INTEGER PRIMARY KEY, released TEXT);
+    CREATE TABLE IF NOT EXISTS notes (kind TEXT, trace_id TEXT, value TEXT, PRIMARY KEY (kind, trace_id));
     PRAGMA user_version = {_FORMAT};
     COMMIT;
 """
@@ -52,9 +55,8 @@ class Spool:
 
     def __init__(self, store: Path, port: int, privacy: Privacy, *, is_new_store: bool) -> None:
         self._packer = Packer(privacy)
-        #: The rows of each trace's records, and that of its past. An index on disk would be written at random.
+        #: The rows of each trace. An index on disk would be written at random.
         self._rows: dict[str, list[int]] = {}
-        self._past_rows: dict[str, int] = {}
         #: Whether spans that an earlier process took are not here.
         self.has_lost_spans = False
         self.damaged_traces: set[str] = set()
@@ -68,75 +70,51 @@ class Spool:
                     break
         with self._errors():
             self.last_row = 0
-            listed = "SELECT id, trace_id, records IS NULL FROM held ORDER BY id"
-            for self.last_row, trace_id, is_past in self._database.execute(listed):  # noqa: B020
-                if is_past:
-                    self._past_rows[trace_id] = self.last_row
-                else:
-                    self._rows.setdefault(trace_id, []).append(self.last_row)
-            newest = "SELECT written_ns, blind_until_ns FROM progress ORDER BY written_ns DESC"
-            alive_ns, blind_until_ns = self._database.execute(newest).fetchone() or (0, 0)
-        #: When the last process was last seen alive, or 0, and until when it had missed spans.
-        self.alive_ns: int = alive_ns
-        self.blind_until_ns: int = blind_until_ns
+            self._index(self._database.execute("SELECT id, trace_id FROM held ORDER BY id"))
+            #: When the last process was last seen alive, or 0, and until when it had missed spans.
+            [(self.alive_ns,)] = self._database.execute("SELECT coalesce(max(written_ns), 0) FROM progress")
+            self.blind_until_ns = dict(self._notes("blind", int)).get("", 0)
         self.has_lost_spans |= not (self.alive_ns or is_new_store)
 
     def add(self, records: Iterable[Span | LogRecord], blind_until_ns: int) -> None:
         """When this returns, the records survive the death of the process."""
-        rows = [
-            (row, *packed) for row, packed in enumerate(self._packer.pack(records, blind_until_ns), self.last_row + 1)
-        ]
+        packed = self._packer.pack(records, blind_until_ns)
+        rows = [(row, *one) for row, one in enumerate(packed, self.last_row + 1)]
         with self._errors(), self._database as database:
             database.executemany("INSERT INTO held (id, trace_id, records) VALUES (?, ?, ?)", rows)
-        for self.last_row, trace_id, _ in rows:
-            self._rows.setdefault(trace_id, []).append(self.last_row)
+        self._index(rows)
 
     def save(self, changes: Changes, *, now_ns: int, remember_s: float) -> None:
         """Drops the spans that are no longer needed, and keeps what stops their runs from being judged again."""
         gone = {trace_id: self._needless(trace_id, changes) for trace_id in changes.traces}
-        deleted = [*chain(*gone.values()), *filter(None, map(self._past_rows.get, gone))]
         released = {trace_id: past for trace_id, (past, held) in changes.traces.items() if past and not held}
-        held = [(trace_id, _to_json(past)) for trace_id, (past, held) in changes.traces.items() if past and held]
-        pasts = [(row, *past) for row, past in enumerate(held, self.last_row + 1)]
         with self._errors(), self._database as database:
-            database.executemany("DELETE FROM held WHERE id = ?", zip(deleted))
-            database.executemany("INSERT INTO held (id, trace_id, past) VALUES (?, ?, ?)", pasts)
+            database.executemany("DELETE FROM held WHERE id = ?", zip(chain(*gone.values())))
+            self._note("past", {trace_id: past if held else None for trace_id, (past, held) in changes.traces.items()})
             database.execute("DELETE FROM progress WHERE written_ns < ?", (now_ns - int(remember_s * 1e9),))
-            database.execute(
-                "REPLACE INTO progress VALUES (?, ?, ?)", (now_ns, self.blind_until_ns, _to_json(released))
-            )
+            database.execute("REPLACE INTO progress (written_ns, released) VALUES (?, ?)", (now_ns, _to_json(released)))
         for trace_id, rows in gone.items():
-            self._past_rows.pop(trace_id, None)
             if left := [row for row in self._rows.pop(trace_id, ()) if row not in rows]:
                 self._rows[trace_id] = left
             else:
                 self._packer.forget(trace_id)
-        self._past_rows |= {trace_id: row for row, trace_id, _ in pasts}
-        self.last_row += len(pasts)
 
     def save_losses(self, blind_until_ns: int, refusals: Mapping[str, Refusal | None]) -> None:
         """None stands for a trace whose refused records have all come again."""
-        with self._errors(), self._database as database:
-            newest = "written_ns = (SELECT max(written_ns) FROM progress)"
-            database.execute(f"UPDATE progress SET blind_until_ns = ? WHERE {newest}", (blind_until_ns,))
-            database.executemany("DELETE FROM refusals WHERE trace_id = ?", zip(refusals))
-            rows = ((trace_id, _to_json(refusal)) for trace_id, refusal in refusals.items() if refusal)
-            database.executemany("INSERT INTO refusals VALUES (?, ?)", rows)
+        with self._errors(), self._database:
+            self._note("blind", {"": blind_until_ns})
+            self._note("refusal", refusals)
         self.blind_until_ns = blind_until_ns
 
     def refusals(self) -> Iterator[tuple[str, Refusal]]:
-        """Oldest first."""
-        with self._reading():
-            for trace_id, refusal in self._database.execute("SELECT * FROM refusals ORDER BY rowid"):
-                yield trace_id, Refusal(*json.loads(refusal))
+        return self._notes("refusal", Refusal._make)
 
     def pasts(self) -> Iterator[tuple[str, Past]]:
         """Oldest first."""
         with self._reading():
             for (released,) in self._database.execute("SELECT released FROM progress ORDER BY written_ns"):
                 yield from ((trace_id, Past(**past)) for trace_id, past in json.loads(released).items())
-            for trace_id, past in self._database.execute("SELECT trace_id, past FROM held WHERE past IS NOT NULL"):
-                yield trace_id, Past(**json.loads(past))
+        yield from self._notes("past", lambda past: Past(**past))
 
     def records(self) -> Iterator[tuple[int, list[Span | LogRecord]]]:
         """In the order in which they came, each behind the `blind_until_ns` of that time."""
@@ -172,6 +150,25 @@ class Spool:
         database.close()
         self._lose(f"it is kept as {self.path.replace(f'{self.path}.damaged').name}")
         return self._open()
+
+    def _index(self, rows: Iterable[tuple[Any, ...]]) -> None:
+        for row, trace_id, *_ in rows:
+            self._rows.setdefault(trace_id, []).append(row)
+            self.last_row = row
+
+    def _note(self, kind: str, values: Mapping[str, object]) -> None:
+        """None erases a note."""
+        self._database.executemany("DELETE FROM notes WHERE kind = ? AND trace_id = ?", zip(repeat(kind), values))
+        rows = ((kind, trace_id, _to_json(value)) for trace_id, value in values.items() if value is not None)
+        self._database.executemany("INSERT INTO notes VALUES (?, ?, ?)", rows)
+
+    def _notes(self, kind: str, make: Callable[[Any], T]) -> Iterator[tuple[str, T]]:
+        """Oldest first."""
+        with self._reading():
+            for _, trace_id, value in self._database.execute(
+                "SELECT * FROM notes WHERE kind = ? ORDER BY rowid", [kind]
+            ):
+                yield trace_id, make(json.loads(value))
 
     def _needless(self, trace_id: str, changes: Changes) -> set[int]:
         (past, held), rows = changes.traces[trace_id], self._rows.get(trace_id, [])

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_evidence._dialects import is_chat_message, read_chat
+from otel_evidence._dialects.chats import read_chat
+from otel_evidence._dialects.messages import is_message
 from tests.dialects.spans import (
     ANSWER,
     POLICY,
@@ -54,7 +55,7 @@ def test_each_reply_is_a_run_with_what_came_before_it(lookup):
 
     first, second = read(*messages)
 
-    assert all(map(is_chat_message, messages))
+    assert all(map(is_message, messages))
     assert [(run.run_id, answers(run), run.actions) for run in (first, second)] == [
         ("log#1", [ANSWER], 1),
         ("log#2", ["Yes."], 0),
@@ -105,7 +106,7 @@ def test_long_log_keeps_its_prompt_and_newest_turns_and_says_so():
     "value", [{"role": "admin", "content": "x"}, {"role": "user", "id": 7}, {"kind": "goal"}, "hi"]
 )
 def test_other_records_are_not_messages(value):
-    assert not is_chat_message(value)
+    assert not is_message(value)
 
 
 KEYS = st.sampled_from(

@@ -87,7 +87,7 @@ def test_what_the_sdk_exports_is_read_in_full(save, encode):
 
     [[child, root]] = iter_traces(save(encode(encode_spans(exporter.get_finished_spans()))))
 
-    assert root.span_id == f"{outer.get_span_context().span_id:016x}" == child.parent_id == child.links[0]
+    assert root.span_id == f"{outer.get_span_context().span_id:016x}" == child.parent_id
     assert (root.parent_id, root.error, root.dropped) == (None, None, 0)
     assert (child.name, child.service, child.scope, child.start_ns, child.end_ns) == ("inner", "shop", "lib", 1, 3)
     assert (child.attributes, child.error, child.dropped) == (attributes, "late", 1)
@@ -111,7 +111,7 @@ def test_jaeger_tags_become_status_and_logs_become_events():
     one["logs"] = [{"timestamp": 5, "fields": [{"key": "event", "value": "choice"}, {"key": "n", "value": 1}]}]
     one["references"].append({"refType": "FOLLOWS_FROM", "traceID": "1", "spanID": "9"})
     [[read]] = iter_traces(download)
-    assert (read.error, read.attributes, read.links) == ("late", {}, (f"{9:016x}",))
+    assert (read.error, read.attributes) == ("late", {})
     assert read.events == (SpanEvent("choice", 5000, {"n": 1}),)
 
 

@@ -18,6 +18,7 @@ def backend_server():
             status = 413 if len(body) > server.max_bytes else status
             server.sizes.append(len(body))
             if status == 200:
+                server.bodies.append(body)
                 server.spans += read_proto_traces(body).records
             self.send_response(status)
             self.end_headers()
@@ -28,7 +29,7 @@ def backend_server():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.statuses, server.spans, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
-        server.sizes, server.max_bytes, server.reply = [], 2**20, b""
+        server.bodies, server.sizes, server.max_bytes, server.reply = [], [], 2**20, b""
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         yield server
         server.shutdown()

@@ -10,6 +10,7 @@ import time
 import httpx
 import pytest
 from click.testing import CliRunner
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 import otel_evidence as ev
 from otel_evidence._cli import main
@@ -53,7 +54,8 @@ def test_a_settled_run_is_served_and_forwarded(serve, backend):
     [verdict] = wait_for(lambda: backend.spans)
     assert (verdict.service, verdict.parent_id) == ("support", f"{4:016x}")
     assert verdict.attributes["evidence.status"] == "unsupported"
-    assert (verdict.links, verdict.events[0].name) == ((f"{3:016x}",), "gen_ai.evaluation.result")
+    [link] = TracesData.FromString(backend.bodies[0]).resource_spans[0].scope_spans[0].spans[0].links
+    assert (link.span_id.hex(), verdict.events[0].name) == (f"{3:016x}", "gen_ai.evaluation.result")
     assert "14" in verdict.error
     assert [v["answer"] for v in client.get("/api/verdicts").json()] == [WRONG]
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from otel_evidence._dialects.payloads import first
 from otel_evidence._formats.chats.messages import as_prompt, unread
-from otel_evidence._formats.fields import Json, first, label, member
+from otel_evidence._formats.fields import Json, label, member
 from otel_evidence._formats.records import Chat, Message
 from otel_evidence._formats.times import parse_time_ns
 

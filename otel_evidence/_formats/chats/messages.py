@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from otel_evidence._dialects import is_chat_message
-from otel_evidence._dialects.payloads import decode
-from otel_evidence._formats.fields import Json, first, label, member, plain
+from otel_evidence._dialects.messages import is_message as is_chat_message
+from otel_evidence._dialects.payloads import decode, first
+from otel_evidence._formats.fields import Json, label, member, plain
 from otel_evidence._formats.records import Chat, Message
 from otel_evidence._formats.times import parse_time_ns
 from otel_evidence._model import TraceFormatError

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
-from otel_evidence._dialects import read_chat
+from otel_evidence._dialects.chats import read_chat
 from otel_evidence._formats.records import Message
 from otel_evidence._model import Kind, Run
 

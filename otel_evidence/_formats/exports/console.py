@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import chain, pairwise
 
+from otel_evidence._dialects.payloads import first
 from otel_evidence._formats.exports.span_objects import as_hex_id
-from otel_evidence._formats.fields import Json, first, label, member
+from otel_evidence._formats.fields import Json, label, member
 from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES, TOO_LARGE
 from otel_evidence._formats.otlp import log_record
 from otel_evidence._formats.records import LogRecord

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from otel_evidence._dialects.payloads import as_text, decode
+from otel_evidence._dialects.payloads import as_text, decode, first
 from otel_evidence._formats.exports.span_objects import as_hex_id, times_of
-from otel_evidence._formats.fields import Json, first, label, member
+from otel_evidence._formats.fields import Json, label, member
 from otel_evidence._formats.unknown import WHAT_WE_READ
 from otel_evidence._model import Span, TraceFormatError
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from otel_evidence._dialects.payloads import decode
-from otel_evidence._formats.fields import Json, first, label, member, objects
+from otel_evidence._dialects.payloads import decode, first
+from otel_evidence._formats.fields import Json, label, member, objects
 from otel_evidence._formats.otlp import STATUS_ERROR, service_of
 from otel_evidence._formats.otlp_json import read_attributes
 from otel_evidence._formats.times import parse_time_ns
