@@ -12,15 +12,15 @@ from otel_evidence._cli.options import encoding_option, settings_options
 from otel_evidence._cli.output import json_line, print_line
 from otel_evidence._cli.progress import terminal
 from otel_evidence._diagnosis.rates import chance_of_rise, interval
-from otel_evidence._health.wording import counted, short_line
+from otel_evidence._health.wording import counted
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Status
 from otel_evidence._report.tables import table
+from otel_evidence._report.terminal import printable
 
 #: A rise that chance gives less often than this fails the comparison.
 _SIGNIFICANCE = 0.05
 _MAX_FAULTS = 20
-_MAX_CHARS = 200
 
 #: The agent, the finding, the source blamed and the claim.
 _Fault = tuple[str | None, str, str | None, str]
@@ -113,8 +113,8 @@ def _faults(faults: list[_Fault], after: _Side) -> str:
         run_id, message = after.examples[fault]
         others = f" and {after.faults[fault] - 1:,} more" if after.faults[fault] > 1 else ""
         about = ", ".join(filter(None, (code, agent and f"agent {agent}", source and f"source {source}")))
-        lines.append(f"  {_safe(about)}: run {_safe(run_id)}{others}")
-        lines += [f"    {_safe(text)}" for text in (claim and f'"{claim}"', message) if text]
+        lines.append(f"  {printable(about)}: run {printable(run_id)}{others}")
+        lines += [f"    {printable(text)}" for text in (claim and f'"{claim}"', message) if text]
     if len(faults) > _MAX_FAULTS:
         lines.append(f"  ... and {len(faults) - _MAX_FAULTS:,} more; --json lists them all")
     return "\n".join(lines)
@@ -138,7 +138,3 @@ def _figures(side: _Side) -> dict[str, int]:
 def _named(fault: _Fault, side: _Side) -> dict[str, object]:
     keys = ("agent", "finding", "source", "claim", "run_id", "message", "runs")
     return dict(zip(keys, (*fault, *side.examples[fault], side.faults[fault]), strict=True))
-
-
-def _safe(text: str) -> str:
-    return short_line(text, _MAX_CHARS, "...")

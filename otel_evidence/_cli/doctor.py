@@ -7,7 +7,7 @@ import click
 
 from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._cli.main import BadInput
-from otel_evidence._cli.options import encoding_option
+from otel_evidence._cli.options import encoding_option, ignore_option
 from otel_evidence._dialects import DIALECTS, RunMemory, read_runs
 from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
 from otel_evidence._formats.runs import iter_traces
@@ -23,7 +23,7 @@ _MAX_NAMES = 5
 @click.command()
 @click.argument("files", metavar="[FILE]...", nargs=-1)
 @encoding_option
-@click.option("--ignore", metavar="NAME", multiple=True, help="A span or agent that gives no answers. Repeatable.")
+@ignore_option
 def doctor(files: tuple[str, ...], encoding: str | None, ignore: tuple[str, ...]) -> None:
     """Says what is recognised, what is missing and which switch mends it.
 

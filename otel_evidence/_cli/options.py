@@ -9,13 +9,16 @@ import click
 from otel_evidence._cli.main import BadInput
 from otel_evidence._judging.settings import SharedOptions, settings_from
 
+ignore_option = click.option(
+    "--ignore", metavar="NAME", multiple=True, help="A span or agent that gives no answers. Repeatable."
+)
 _FLAGS = (
     click.option("--threshold", type=float, help="Risk from which a claim is flagged, 0 to 1. Higher is quieter."),
     click.option("--prompt-evidence/--no-prompt-evidence", default=None, help="Count the prompt as evidence (on)."),
     click.option("--mutes", metavar="FILE", help="TOML rules for known false alarms, which then raise no alert."),
     click.option("--judge", metavar="openai:MODEL", help="Get this model's second opinion on answers in doubt."),
     click.option("--judge-when", type=click.Choice(["doubt", "always"]), help="Which answers it gets (doubt)."),
-    click.option("--ignore", metavar="NAME", multiple=True, help="A span or agent that gives no answers. Repeatable."),
+    ignore_option,
     click.option("--trace-url", metavar="URL", help="Link to a trace, with {trace_id} and {span_id}."),
     click.option("--redact/--no-redact", default=None, help="Redact credentials (on)."),
     click.option("--redact-personal/--no-redact-personal", default=None, help="Redact personal data (on)."),

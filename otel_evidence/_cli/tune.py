@@ -89,8 +89,6 @@ def _advice(found: Tuning, wanted: float) -> str:
         doubt = f"\nThere are too few labels to be sure: up to {1 - kept.interval[0]:.0%} of its alerts may be false."
         if found.sure_threshold is not None:
             doubt += f" They do suffice for {found.sure_threshold:.2f}."
-    if kept == found.overall:
-        return f"The settings that raised these alerts give {goal}. Keep them.{doubt}"
     return (
         f"For {goal}, use a threshold of {found.threshold:.2f}. It keeps {kept.confirmed:,} of "
         f"{counted(found.overall.confirmed, 'confirmed fault')} and {kept.false_alarms:,} of "

@@ -129,31 +129,31 @@ class JudgeTally:
 
 
 def _title(verdict: Verdict) -> str:
-    who = " / ".join(_safe(name) for name in (verdict.service, verdict.agent) if name)
-    return f"run {_safe(verdict.run_id)}" + (f" ({who})" if who else "")
+    who = " / ".join(printable(name) for name in (verdict.service, verdict.agent) if name)
+    return f"run {printable(verdict.run_id)}" + (f" ({who})" if who else "")
 
 
 def _story(verdict: Verdict, explain: bool, brief: bool) -> Iterator[_Line]:
     if verdict.muted is not None:
-        yield _Line("muted", _safe(verdict.muted), "yellow")
+        yield _Line("muted", printable(verdict.muted), "yellow")
     goals = [event.text for event in verdict.run.events[: verdict.final] if event.kind is Kind.GOAL and event.text]
     if goals:
-        yield _Line("asked", _safe(goals[-1]))
+        yield _Line("asked", printable(goals[-1]))
     if verdict.answer:
-        yield _Line("answer", _safe(verdict.answer))
+        yield _Line("answer", printable(verdict.answer))
     if verdict.status in (Status.ABSTAINED, Status.NO_ANSWER):
         yield _Line("because", MEANINGS[verdict.status])
     yield from _claims(verdict, explain, brief)
     if verdict.judge is not None:
-        yield _Line("judge", _safe(str(verdict.judge)), "yellow" if verdict.judge.outcome.is_failure else "dim")
+        yield _Line("judge", printable(str(verdict.judge)), "yellow" if verdict.judge.outcome.is_failure else "dim")
     yield from _calls(verdict)
     for number, wait in enumerate(verdict.diagnosis.waits[:_MAX_ROWS] if verdict.actions > 1 else ()):
         spent = f"{_duration(wait.total_ms)} in {counted(wait.calls, 'call')}"
         critical = f", {_duration(wait.critical_ms)} on the critical path" if wait.critical_ms else ""
         yield _Line("" if number else "waiting", f"{_name(wait.source, None)}: {spent}{critical}")
-    yield _Line("stopped", _safe(verdict.stop_reason or "no reason recorded"))
+    yield _Line("stopped", printable(verdict.stop_reason or "no reason recorded"))
     if error := run_error(verdict):
-        yield _Line("error", _safe(error), "red")
+        yield _Line("error", printable(error), "red")
     if verdict.link or verdict.trace_id:
         yield _Line("trace", one_line(verdict.link or verdict.trace_id or ""))
 
@@ -173,30 +173,32 @@ def _claims(verdict: Verdict, explain: bool, brief: bool) -> Iterator[_Line]:
         max_claims = min(max_claims, sum(claim.status is Status.UNSUPPORTED for _, claim in claims))
     worst_first = sorted(claims, key=lambda pair: STATUS_ORDER[pair[1].status])
     for index, claim in sorted(worst_first[:max_claims], key=lambda pair: pair[0]):
-        yield _Line(claim.status.value, f'"{_safe(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status])
+        yield _Line(
+            claim.status.value, f'"{printable(claim.text)}"' if claim.text else _NOT_KEPT, _STYLES[claim.status]
+        )
         for finding in findings[index]:
-            rule = f" [rule {_safe(finding.rule)}]" if explain and finding.rule else ""
-            yield _Line("", f"{finding.code}: {_safe(finding.message)}{rule}")
+            rule = f" [rule {printable(finding.rule)}]" if explain and finding.rule else ""
+            yield _Line("", f"{finding.code}: {printable(finding.message)}{rule}")
         if claim.decided_by == "judge" and not any((claim.reason or "") in each.message for each in findings[index]):
-            yield _Line("", f"the judge: {_safe(claim.reason or 'no reason given')}")
+            yield _Line("", f"the judge: {printable(claim.reason or 'no reason given')}")
         for quote in claim.quotes[:_MAX_QUOTES]:
             nearest = "" if claim.status is Status.SUPPORTED else "nearest: "
-            yield _Line("", f"{nearest}{_origin(quote)}: {_safe(quote.text) or _NOT_KEPT}")
+            yield _Line("", f"{nearest}{_origin(quote)}: {printable(quote.text) or _NOT_KEPT}")
         if explain:
             yield _Line("", f"score {claim.score:.2f}" + (", from these signals:" if claim.signals else ", no signals"))
             for signal in sorted(claim.signals, key=lambda signal: -abs(signal.weight)):
-                yield _Line("", f"  {signal.weight:+.2f}  {_safe(signal.rule)}")
+                yield _Line("", f"  {signal.weight:+.2f}  {printable(signal.rule)}")
     if len(claims) > max_claims:
         yield _Line("", f"... and {counted(len(claims) - max_claims, 'more claim')}")
     for finding in findings[None]:
-        yield _Line("finding", f"{finding.code}: {_safe(finding.message)}", "yellow")
+        yield _Line("finding", f"{finding.code}: {printable(finding.message)}", "yellow")
 
 
 def _origin(quote: Quote) -> str:
     where = {"document": quote.document, "position": quote.position, "version": quote.version}
     if not quote.text:
         where["ref"] = quote.ref
-    known = ", ".join(f"{key} {_safe(str(value))}" for key, value in where.items() if value is not None)
+    known = ", ".join(f"{key} {printable(str(value))}" for key, value in where.items() if value is not None)
     return _name(quote.source, quote.call_id) + (f" [{known}]" if known else "")
 
 
@@ -210,7 +212,7 @@ def _calls(verdict: Verdict) -> Iterator[_Line]:
         results = (verdict.run.events[index] for index in bar.call.observations)
         errors = (result.error or result.text for result in results if is_failure(result))
         if (error := next(filter(None, errors), None)) and error != last_error:
-            yield _Line("", f"{'':{_BAR_WIDTH + 3}}{_safe(error, _MAX_ERROR_CHARS)}")
+            yield _Line("", f"{'':{_BAR_WIDTH + 3}}{printable(error, _MAX_ERROR_CHARS)}")
         last_error = error
     if len(bars) > _MAX_ROWS:
         yield _Line("", f"... and {counted(len(bars) - _MAX_ROWS, 'more call')}")
@@ -234,8 +236,8 @@ def _notes(bar: Bar) -> str:
 
 
 def _name(source: str | None, call_id: str | None) -> str:
-    name = _safe(source or "an unnamed source", _MAX_NAME_CHARS)
-    return f"{name} ({_safe(call_id, _MAX_NAME_CHARS)})" if call_id else name
+    name = printable(source or "an unnamed source", _MAX_NAME_CHARS)
+    return f"{name} ({printable(call_id, _MAX_NAME_CHARS)})" if call_id else name
 
 
 def _tail(call_id: str | None) -> str | None:
@@ -243,7 +245,8 @@ def _tail(call_id: str | None) -> str | None:
     return f"...{call_id[-8:]}" if call_id and len(call_id) > 12 else call_id
 
 
-def _safe(text: str, max_chars: int = _MAX_CHARS) -> str:
+def printable(text: str, max_chars: int = _MAX_CHARS) -> str:
+    """Users' text on one short line, with its escaped characters written out."""
     return short_line(unescaped(text[: 32 * max_chars]), max_chars, "...")
 
 

@@ -16,6 +16,7 @@ from otel_evidence._health.wording import unescaped
 from otel_evidence._model import Verdict
 from otel_evidence._store.database import BLOCK_ROWS, PAGE_BYTES
 
+WHOLE_BLOCK = (1 << BLOCK_ROWS) - 1
 _MAX_CHARS = 1_000_000
 
 
@@ -66,15 +67,16 @@ class Draft:
                 holders[text] = bit
                 self._chars += len(text)
 
-    def pack(self, covers: int) -> Pack:
-        """Of these rows alone. The texts that the same rows hold make one passage."""
+    def pack(self, wanted: int, unused: int = 0) -> Pack:
+        """Of the wanted rows alone. The texts that the same rows hold make one passage."""
         texts = defaultdict(list)
         for text, rows in self._holders.items():
-            texts[rows & covers].append(text)
+            texts[rows & wanted].append(text)
         texts.pop(0, None)
         joined = ("\0".join([*each, ""]) for each in texts.values())
         passages = [searchable(text + unescaped(text) if "\\" in text and "\\u" in text else text) for text in joined]
-        return Pack(f"{covers:x}", b"".join(passages), json.dumps([[*accumulate(map(len, passages))], [*texts]]))
+        holders = json.dumps([[*accumulate(map(len, passages))], [*texts]])
+        return Pack(f"{wanted | unused:x}", b"".join(passages), holders)
 
 
 class Packer:
@@ -88,18 +90,26 @@ class Packer:
     def add(self, database: sqlite3.Connection, row: int, verdict: Verdict, written_s: float) -> None:
         """Call it in the transaction that wrote the row."""
         if row <= self._last_row or row // BLOCK_ROWS != self._last_row // BLOCK_ROWS or self._draft.is_full:
-            self._save(database, before=row)
+            self._save(database, next_row=row)
         self._draft.add(row, verdict)
         self._written_s[row], self._last_row = written_s, row
 
-    def _save(self, database: sqlite3.Connection, before: int) -> None:
-        draft, ours = self._draft, self._written_s
+    def _save(self, database: sqlite3.Connection, next_row: int) -> None:
+        draft, written_s, block = self._draft, self._written_s, self._last_row // BLOCK_ROWS
         self._draft, self._written_s = Draft(), {}
         # A row may since have been erased, or rolled back and its number given to another run.
-        query = "SELECT id, written_s FROM verdicts WHERE id BETWEEN ? AND ?"
-        stored = database.execute(query, (min(ours, default=before), min(self._last_row, before - 1)))
-        if covers := sum(row_bit(row) for row, written_s in stored if ours.get(row) == written_s):
-            draft.pack(covers).save(database, self._last_row // BLOCK_ROWS)
+        stored = stored_rows(database, block)
+        ours = sum(row_bit(row) for row in stored if row < next_row and stored[row] == written_s.get(row))
+        # The unused numbers of a block that is over stay unused, so a search need not look for them.
+        unused = WHOLE_BLOCK - sum(map(row_bit, stored)) if block < next_row // BLOCK_ROWS else 0
+        if ours:
+            draft.pack(ours, unused).save(database, block)
+
+
+def stored_rows(database: sqlite3.Connection, block: int) -> dict[int, float]:
+    """The block's rows, and when each was written."""
+    query = "SELECT id, written_s FROM verdicts WHERE id >= ? AND id < ?"
+    return dict(database.execute(query, (block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)))
 
 
 def row_bit(row: int) -> int:

@@ -7,9 +7,8 @@ from contextlib import suppress
 from otel_evidence._store import retention, rows
 from otel_evidence._store.connections import Connection
 from otel_evidence._store.database import BLOCK_ROWS, DamageError, StoreError, transaction
-from otel_evidence._store.packs import Draft, Pack, row_bit, searchable
+from otel_evidence._store.packs import WHOLE_BLOCK, Draft, Pack, row_bit, searchable, stored_rows
 
-_WHOLE_BLOCK = 2**BLOCK_ROWS - 1
 # Mapping the file reads it five times as fast, but a process dies if another program cuts a file that it has mapped.
 _MAP_FROM_BLOCKS = 40
 _MAP_BYTES = 2**31
@@ -55,7 +54,7 @@ class Search:
         return blocks.start * BLOCK_ROWS, marks.encode()
 
     def _read(self, connection: Connection, block: int, *, is_newest: bool) -> int:
-        found, missing = 0, _WHOLE_BLOCK
+        found, missing = 0, WHOLE_BLOCK
         query = "SELECT covers, passages, holders FROM search_packs WHERE block = ?"
         with connection.open() as database:
             for pack in map(Pack._make, database.execute(query, (block,))):
@@ -72,7 +71,9 @@ class Search:
 def _new_packs(connection: Connection, block: int, missing: int) -> Iterator[tuple[Pack, list[int]]]:
     """Packs that cover the missing rows, each with the rows that were read for it."""
     draft, read = Draft(), list[int]()
-    for row in _stored(connection, block):
+    with connection.open() as database:
+        stored = stored_rows(database, block)
+    for row in stored:
         if row_bit(row) & missing:
             with suppress(DamageError):
                 if verdict := rows.read(connection, row):
@@ -88,10 +89,5 @@ def _new_packs(connection: Connection, block: int, missing: int) -> Iterator[tup
 def _keep(connection: Connection, block: int, pack: Pack, read: list[int]) -> None:
     """Saves the pack for the next search, unless one of its runs has just been erased or there is no room."""
     with suppress(StoreError), connection.open(write=True) as database, transaction(database):
-        if retention.has_room(database) and {*read} <= {*_stored(connection, block)}:
+        if retention.has_room(database) and {*read} <= stored_rows(database, block).keys():
             pack.save(database, block)
-
-
-def _stored(connection: Connection, block: int) -> list[int]:
-    query = "SELECT id FROM verdicts WHERE id >= ? AND id < ?"
-    return [row for (row,) in connection.query(query, block * BLOCK_ROWS, (block + 1) * BLOCK_ROWS)]

@@ -170,7 +170,7 @@ def test_tune_wants_enough_labels_then_gives_settings_and_labels_outlive_their_r
         assert words in advice
     assert "[[mute]]" not in advice
     lenient = cli("tune", "e.db", "--false-alarms", "30%").stdout
-    for words in ("Keep them", "They do suffice for 0.90", 'rule = "weak"'):
+    for words in ("--threshold 0.60", "They do suffice for 0.90", 'rule = "weak"'):
         assert words in lenient
     assert "too few labels to be sure" in cli("tune", "e.db", "--false-alarms", 0.01).stdout
     assert lines("tune", "e.db")[0]["threshold"] == 0.9
@@ -217,7 +217,7 @@ def test_the_manuals_commands_and_its_mute_work():
         shutil.copy(root / "examples" / "runs.jsonl", name)
     commands = [shlex.split(line)[1:] for line in manual.splitlines() if line.startswith("otel-evidence ")]
     without_a_model = [command for command in commands if "--judge" not in command]
-    assert [cli(*command).exit_code for command in without_a_model] == [0, 1, 0, 0, 0, 1, 0, 1, 0]
+    assert [cli(*command).exit_code for command in without_a_model] == [0, 1, 0, 1, 0, 1, 0, 1, 0, 1, 0]
     Path("mutes.toml").write_text(manual.split("```toml")[1].split("```")[0].replace("2027", "2999"))
     assert cli("check", stored([shop(1, "policy", agent="support")]), "--mutes", "mutes.toml").exit_code == 0
 

@@ -100,6 +100,11 @@ def test_runs_of_several_writers_and_very_long_runs_are_all_found(tmp_path):
         assert refunds(one) == refunds(other) == REFUNDS
 
 
+def test_runs_that_were_judged_anew_are_found_by_their_new_words_alone(store):
+    store.add((numbered(n, "退货" if n % 150 == 0 else "ok") for n in range(1, 401)), replace=True)
+    assert (refunds(store, "退款"), refunds(store, "退货")) == ([], ["r300", "r150"])
+
+
 def test_pruning_leaves_no_copy_of_a_text_in_a_pack_or_in_one_that_is_written_later(tmp_path):
     now_s = [0]
     with Store(tmp_path / "evidence.db", clock=lambda: now_s[0]) as store:
