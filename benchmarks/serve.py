@@ -143,11 +143,12 @@ def call(port, method, path, body=None):
 
 
 def profile(bodies, spans):
-    from otel_evidence._checker import warm_up
+    from otel_evidence._checker import check_answer, warm_up
+    from otel_evidence._diagnosis import diagnose
     from otel_evidence._dialects import read_runs
     from otel_evidence._formats.otlp_proto import read_proto_traces
-    from otel_evidence._judging.judge import judge
     from otel_evidence._judging.settings import Settings
+    from otel_evidence._redaction import redact_verdict
     from otel_evidence._service.assembler import Assembler
     from otel_evidence._service.limits import Limits
     from otel_evidence._service.spool import Changes, Spool
@@ -167,7 +168,8 @@ def profile(bodies, spans):
         step("redact and write to the spool", lambda: [spool.add(batch, 0) for batch in batches])
         step("hold", lambda: [assembler.add(batch, 0) for batch in batches])
         closed = step("read runs", lambda: list(assembler.advance(60)))
-        verdicts = step("check and redact", lambda: [judge(one.run, settings) for one in closed])
+        checked = step("check", lambda: [check_answer(one.run) for one in closed])
+        verdicts = step("diagnose and redact", lambda: [redact_verdict(diagnose(v), settings.privacy) for v in checked])
         step("store", lambda: [store.add(verdicts[at : at + 200]) for at in range(0, len(verdicts), 200)])
         changes = Changes(spool.last_row, {v.trace_id: assembler.past_of(v.trace_id) for v in verdicts})
         step("erase from the spool", lambda: spool.save(changes, now_ns=1, remember_s=0))

@@ -119,6 +119,8 @@ def connect(path: Path, timeout_s: float) -> sqlite3.Connection:
         # NORMAL loses nothing to a killed process; a power cut may cost the last writes but not the file.
         for pragma in ("synchronous = NORMAL", "secure_delete = ON", "foreign_keys = ON", "temp_store = MEMORY"):
             database.execute(f"PRAGMA {pragma}")
+        # SQLite's default counts on pages four times as large as ours.
+        database.execute("PRAGMA wal_autocheckpoint = 4000")
     except BaseException:
         database.close()
         raise
