@@ -54,7 +54,8 @@ def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
     if overall.total < MIN_LABELS:
         yield (
             f"Too few labels to choose a setting. Label at least {counted(MIN_LABELS - overall.total, 'more alert')},\n"
-            "with `otel-evidence label` or on the live page, taking the alerts as they come."
+            "with `otel-evidence label` or on the live page, taking the alerts as they come.\n"
+            "If there are no more, `check FILE --store STORE` with a lower --threshold raises some."
         )
         return
     steps = list(found.by_threshold)

@@ -65,7 +65,7 @@ class Index:
         """Catches up, then searches on. Returns the share that is done."""
         with self._lock:
             deadline_s = time.monotonic() + self._slice_s
-            done = self._catch_up(deadline_s)
+            done = self._catch_up(deadline_s - self._slice_s / 2)  # one view may ask for this three times
             return self._search(words).advance(self.connection, deadline_s) if words and done == 1 else done
 
     def is_complete(self) -> bool:
