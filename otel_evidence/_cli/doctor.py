@@ -1,6 +1,7 @@
 """`otel-evidence doctor`: what was recognised, what is missing, and the switch that mends it."""
 
-from collections import Counter, defaultdict
+import math
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
 import click
@@ -8,7 +9,7 @@ import click
 from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, ignore_option
-from otel_evidence._dialects import DIALECTS, RunMemory, read_runs
+from otel_evidence._dialects import DIALECTS, RunMemory, is_blank, read_runs
 from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
 from otel_evidence._formats.runs import iter_traces
 from otel_evidence._health.wording import counted
@@ -18,6 +19,7 @@ from otel_evidence._model.verdicts import one_line
 
 _MAX_GAPS = 20
 _MAX_NAMES = 5
+_COPY_NS = 2 * 10**9
 
 
 @click.command()
@@ -43,6 +45,7 @@ def _examine_files(files: tuple[str, ...], encoding: str | None, ignore: tuple[s
         raise BadInput(str(error)) from None
     for spans in iter_traces(files, encoding=encoding, on_listed=tally.add_listed):
         tally.add_trace(spans)
+    tally.admit_blanks(before_ns=math.inf)
     yield from _on_input(tally)
     yield from _on_answers(tally)
     yield from _on_evidence(tally)
@@ -59,6 +62,7 @@ class _Tally:
         self.names: dict[str, Counter[str]] = {SIDE_CALL: Counter(), IGNORED: Counter()}
         self.gaps: Counter[str] = Counter()
         self._memory = RunMemory()
+        self._blanks: deque[Run] = deque()
 
     def add_listed(self, run: Run) -> None:
         self.totals["listed"] += 1
@@ -71,12 +75,21 @@ class _Tally:
             if role in self.names:
                 self.names[role][span.name] += 1
         for read in read_runs(spans, ignore=self.ignore):
-            if (run := self._memory.admit(read, (read.end_ns or 0) / 1e9)) is None:
-                self.totals["copy"] += 1
-                continue
-            self._add_run(run)
-            self.totals.update(session=run.session is not None, remembered=len(run.calls) > len(read.calls))
-            self.totals["sessionless"] += bool(run.unseen_replies) and run.session is None
+            self.admit_blanks(before_ns=(read.end_ns or 0) - _COPY_NS)
+            (self._blanks.append if is_blank(read) else self._admit)(read)
+
+    def admit_blanks(self, before_ns: float) -> None:
+        """A run with no content waits, since another tracer's copy may have it."""
+        while self._blanks and (self._blanks[0].end_ns or 0) < before_ns:
+            self._admit(self._blanks.popleft())
+
+    def _admit(self, read: Run) -> None:
+        if (run := self._memory.admit(read, (read.end_ns or 0) / 1e9)) is None:
+            self.totals["copy"] += 1
+            return
+        self._add_run(run)
+        self.totals.update(session=run.session is not None, remembered=len(run.calls) > len(read.calls))
+        self.totals["sessionless"] += bool(run.unseen_replies) and run.session is None
 
     def _add_run(self, run: Run) -> None:
         finals = [event for event in run.events if event.kind is Kind.FINAL]

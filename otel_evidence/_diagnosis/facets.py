@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from otel_evidence._model import Code, Finding, Status, Verdict
+from otel_evidence._model import STATUS_ORDER, Code, Finding, Status, Verdict
 
 
 class Facets(NamedTuple):
@@ -32,7 +32,7 @@ KEYS = ("agent", "service", "release", "model", "source", "finding", "session", 
 def facets(verdict: Verdict) -> Facets:
     findings = dict.fromkeys((finding.code.value, blamed(verdict, finding)) for finding in verdict.findings)
     who = (verdict.service, verdict.agent, verdict.release, verdict.model)
-    day = None if verdict.time is None else verdict.time.date().isoformat()
+    day = None if (time := verdict.time) is None else time.date().isoformat()
     return Facets(verdict.status, verdict.muted is not None, *who, tuple(findings), verdict.session, day)
 
 
@@ -45,7 +45,7 @@ def blamed(verdict: Verdict, finding: Finding) -> str | None:
 
 def rank(verdict: Verdict) -> int:
     """Sorts the worst first: by status, then those that alert, then those with findings."""
-    return 4 * list(Status).index(verdict.status) + 2 * (verdict.muted is not None) + (not verdict.findings)
+    return 4 * STATUS_ORDER[verdict.status] + 2 * (verdict.muted is not None) + (not verdict.findings)
 
 
 def ended_ms(verdict: Verdict) -> int | None:

@@ -109,6 +109,15 @@ def test_side_calls_ignored_spans_and_copies_are_counted(tmp_path):
     assert "named nothing" in to_fix(doctor(path, OTEL_EVIDENCE_IGNORE="nothing"))
 
 
+def test_a_tracer_without_content_is_no_fault_where_another_has_the_same_answer(tmp_path):
+    blank = exchange(1, *FIRST, scope="other").replace(".messages", ".unknown").replace("1100000000", "1099000000")
+
+    assert to_fix(doctor(saved(tmp_path, blank)))
+    output = doctor(saved(tmp_path, blank, exchange(1, *FIRST)))
+    assert "recorded 1 answer again" in output
+    assert not to_fix(output)
+
+
 def test_follow_up_needs_a_session(tmp_path):
     session = {"session.id": "s1"}
 
