@@ -19,7 +19,7 @@ from otel_evidence._judging.settings import Settings
 from otel_evidence._live.nodes import RunSpans
 from otel_evidence._live.shared import listeners
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
-from otel_evidence._model.assembly import assemble
+from otel_evidence._model.assembly import with_events
 from otel_evidence._redaction import strictest
 
 _DRAFT_SPAN_ID = "draft"
@@ -72,8 +72,7 @@ def _with_draft(so_far: RunSpans, draft: Captured, source: object, settings: Set
     if run is None:
         return None
     events = [replace(event, span_id=None) for event in run.events if event.span_id == _DRAFT_SPAN_ID]
-    drafted = assemble(run.run_id, [*(e for e in run.events if e.kind not in (Kind.FINAL, Kind.STOP)), *events])
-    return replace(run, events=drafted.events, calls=drafted.calls)
+    return with_events(run, [*(e for e in run.events if e.kind not in (Kind.FINAL, Kind.STOP)), *events])
 
 
 def _child(top: Span, span_id: str, kind: Kind, content: Captured, about: dict[str, Any]) -> Span:

@@ -25,6 +25,12 @@ def assemble(run_id: str, events: Iterable[Event], **about: Any) -> Run:
     return Run(run_id, tuple(ordered), calls, **about)
 
 
+def with_events(run: Run, events: Iterable[Event], **changes: Any) -> Run:
+    """The run with other events, and the calls that those form."""
+    assembled = assemble(run.run_id, events)
+    return replace(run, events=assembled.events, calls=assembled.calls, **changes)
+
+
 def in_run_order(events: Sequence[Event]) -> list[Event]:
     """What comes from earlier turns or the prompt has no time, and keeps its order ahead of the rest."""
     timed = sorted((e for e in events if e.time_ns is not None), key=lambda e: (e.time_ns, KIND_ORDER[e.kind]))

@@ -37,7 +37,5 @@ class Span:
     dropped: int | None = 0
     #: The length at which the sender cuts attribute values, where we know it.
     max_attribute_chars: int | None = None
-    #: The ids of linked spans in the same trace.
-    links: tuple[str, ...] = ()
     #: The resource's `service.version`.
     release: str | None = None

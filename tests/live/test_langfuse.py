@@ -8,6 +8,7 @@ from langfuse.langchain import CallbackHandler
 from openinference.instrumentation.langchain import LangChainInstrumentor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
+from tests.alerts.stand_ins import dead_address
 from tests.live.scripts import LOOK_UP, POLICY, QUESTION, WRONG, refund_policy, results
 from tests.live.test_langgraph import agent_saying
 
@@ -16,10 +17,11 @@ from tests.live.test_langgraph import agent_saying
 def key(traced):
     """Langfuse keeps one client for each key, and with it the first provider that it was given."""
     key = f"pk-{uuid.uuid4()}"
-    nowhere = {"base_url": "http://127.0.0.1:9", "span_exporter": InMemorySpanExporter()}
-    client = Langfuse(public_key=key, secret_key="unused", tracer_provider=traced.provider, **nowhere)
-    yield key
-    client.shutdown()
+    with dead_address() as address:
+        nowhere = {"base_url": f"http://{address}", "span_exporter": InMemorySpanExporter()}
+        client = Langfuse(public_key=key, secret_key="unused", tracer_provider=traced.provider, **nowhere)
+        yield key
+        client.shutdown()
 
 
 @pytest.mark.parametrize("as_type", ["tool", None])
