@@ -35,7 +35,7 @@ def read_chat(
     times_ns: Sequence[int | None] | None = None,
     **about: Any,
 ) -> Iterator[Run]:
-    """A run for each reply to the user in one conversation. `about` holds other fields of `Run`."""
+    """A run for each reply to the user in one conversation. Times must rise. `about` holds other fields of `Run`."""
     parts = []
     for message, time_ns in zip(messages, times_ns or [None] * len(messages), strict=True):
         parts += [replace(part, time_ns=time_ns) for part in read_messages([message], Says.USER)]
@@ -53,7 +53,7 @@ def read_chat(
         lacks_results = final is not None and kinds[Kind.ACTION] > kinds[Kind.OBSERVATION]
         if final or kinds[Kind.ACTION] or turn is turns[-1]:
             last = final or Event(Kind.STOP, time_ns=turn[-1].time_ns, reason="no_answer")
-            listed = [*map(unread_prompt, gaps), *earlier, *_in_listed_order([*events, last])]
+            listed = [*map(unread_prompt, gaps), *earlier, *events, last]
             lost = (_NO_RESULT,) if lacks_results else ()
             yield assemble(f"{chat_id}#{next(numbers)}", listed, gaps=lost, unseen_replies=tuple(unseen), **about)
         # As in `unseen_replies`: until a log shows a result, it may have been kept without them.
@@ -167,17 +167,6 @@ def _final_of(turn: list[Part]) -> Event | None:
     if last is None or (last.text is not None and not last.gap):
         return None
     return Event(Kind.FINAL, time_ns=last.time_ns, gap=last.gap or _HIDDEN)
-
-
-def _in_listed_order(events: list[Event]) -> list[Event]:
-    """The order of a log stands, so no time may be before the one above it."""
-    ordered, latest_ns = [], None
-    for event in events:
-        if event.time_ns is not None and latest_ns is not None and event.time_ns < latest_ns:
-            event = replace(event, time_ns=latest_ns)
-        latest_ns = latest_ns if event.time_ns is None else event.time_ns
-        ordered.append(event)
-    return ordered
 
 
 def _newest(events: list[Event]) -> list[Event]:

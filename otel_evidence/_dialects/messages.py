@@ -90,15 +90,12 @@ def _read(value: Any, speaker: Says, parts: list[Part], depth: int) -> None:
                     _read(item if type(item) is dict else decode(item), speaker, parts, depth + 1)
             return
         value = {"role": value[0], "content": value[1]}
-    if isinstance(role := value.get("role"), str) and role:
-        _message(value, _ROLES.get(role) or _ROLES.get(role.lower().rpartition(".")[2], speaker), parts)
-        return
     kind = value.get("type")
-    if isinstance(inner := value.get("kwargs" if "lc" in value else "data"), dict) and "role" not in value:
+    if "role" not in value and isinstance(inner := value.get("kwargs" if "lc" in value else "data"), dict):
         value, kind = inner, inner.get("type", kind)  # LangChain
     role = value.get("role") or (kind if "content" in value else None)
     if isinstance(role, str) and ("role" in value or role.lower() in _ROLES):
-        _message(value, _ROLES.get(role.lower().rpartition(".")[2], speaker), parts)
+        _message(value, _ROLES.get(role) or _ROLES.get(role.lower().rpartition(".")[2], speaker), parts)
     elif isinstance(kind, str) and (found := read_part(value, speaker)) is not None:
         parts += found
     elif not _envelope(value, speaker, parts, depth):

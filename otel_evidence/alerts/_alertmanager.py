@@ -9,7 +9,7 @@ from otel_evidence.alerts._http import Endpoint, encode
 from otel_evidence.alerts._message import MAX_NAME_CHARS, Message, defuse, lead_finding, short
 
 API_PATH = "/api/v2/alerts"
-#: Longer than the folding window, so that a fault that goes on stays one firing alert.
+#: Longer than the time for which repeats are held, so that a fault that goes on stays one firing alert.
 FIRING_S = 15 * 60
 
 # "team_name"; not "team.name", for which Alertmanager answers 400.

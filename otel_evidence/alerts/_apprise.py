@@ -2,6 +2,7 @@
 
 import time
 from collections import deque
+from collections.abc import Callable
 from typing import Any
 
 from otel_evidence._delivery import DeliveryError
@@ -24,7 +25,8 @@ _VERBATIM = {"workflow", "workflows", "gchat"}
 class Apprise:
     """One service, by its Apprise URL."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self._clock = clock
         self._scheme = url.partition("://")[0].lower()
         try:
             import apprise
@@ -69,7 +71,7 @@ class Apprise:
         return f"<Apprise to {self._scheme}://>"
 
     def _keep_pace(self) -> None:
-        now = time.monotonic()
+        now = self._clock()
         if self._sent_at and len(self._sent_at) == self._sent_at.maxlen and (wait_s := self._sent_at[0] + 61 - now) > 0:
             raise DeliveryError("the service's rate limit was reached", retry=True, retry_after_s=wait_s)
         self._sent_at.append(now)

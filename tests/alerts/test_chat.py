@@ -136,10 +136,9 @@ def test_status_and_retry_after_are_heard_through_apprise(chat, status, retry):
     assert (caught.value.retry, caught.value.retry_after_s) == (retry, 30)
 
 
-def test_twenty_first_dingtalk_message_in_a_minute_waits(chat, monkeypatch):
-    clock = SimpleNamespace(monotonic=lambda: 100.0)
-    monkeypatch.setattr(_apprise, "time", clock)
-    target = from_url(DINGTALK)
+def test_twenty_first_dingtalk_message_in_a_minute_waits(chat):
+    clock = SimpleNamespace(now_s=100.0)
+    target = _apprise.Apprise("dingtalk://abc123", lambda: clock.now_s)
     target._service.request_rate_per_sec = 0  # Apprise's own pause between messages
     with endpoint() as chat.stand_in:
         for _ in range(20):
@@ -147,7 +146,7 @@ def test_twenty_first_dingtalk_message_in_a_minute_waits(chat, monkeypatch):
         with pytest.raises(DeliveryError) as caught:
             target(wrong())
         assert (len(chat.asked), caught.value.retry_after_s) == (20, 61)
-        clock.monotonic = lambda: 161.0
+        clock.now_s = 161.0
         target(wrong())
     assert len(chat.asked) == 21
 

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import otel_evidence as ev
 from otel_evidence._dialects.chats import read_chat
 from otel_evidence._dialects.messages import is_message
 from tests.dialects.spans import (
@@ -89,7 +90,9 @@ def test_system_prompt_is_evidence_unless_turned_off():
 
 
 def test_order_of_the_log_outranks_its_times():
-    [run] = read(ASKED, CALL, RESULT, ANSWERED, times_ns=[10, 20, 40, 30])
+    timed = zip([ASKED, CALL, RESULT, ANSWERED], [10, 20, 40, 30], strict=True)
+
+    [run] = ev.read([{**message, "timestamp": time_s} for message, time_s in timed])
 
     assert [event.kind for event in run.events] == ["goal", "action", "observation", "final"]
 
