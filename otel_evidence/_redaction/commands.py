@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from otel_evidence._redaction import values
+from otel_evidence._redaction import looks, values
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE
@@ -19,6 +19,7 @@ _WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
 # In `-u 'bob:two words'`, the password's quote stands before the user's name.
 _OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
 _LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
+_PORT_OR_PATH = regex(r"[\d.:]++|[\w.-]*[/.][\w./-]*+")
 _AFTER_STRING = regex(r"[,\]})]|$")
 
 
@@ -45,15 +46,20 @@ _PROGRAMS = {
     "htpasswd": rf"\ (?:-\w++\ )*?-\w*b\w*+(?:\ -\w++)*+(?:\ {_ARGUMENT}){{1,2}}\ (?![>|&;])",
     "rabbitmqctl": rf"{_REST}(?:add_user|change_password){_GAP}{_ARGUMENT}{_GAP}",
     "net": rf"\ (?:user\ \S++|use\ {_REST}/u(?:ser)?:\S++)\ (?!/)",
-    "vault": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",
+    "vault wandb cargo": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",
+    "security": rf"\ add-\w++-password{_REST}-w{_GAP}",
+    "mc": r"\ alias\ set(?:\ \S++){3}\ ",
     "mysqladmin": rf"{_REST}password{_GAP}",
     "ConvertTo-SecureString": r"\ (?:-String\ )?",
 }
+# In these, `-p` and the like mean something else.
+_OTHER_PROGRAMS = frozenset(
+    """mkdir cp scp ssh rsync tar git patch grep ps nmap docker podman compose kubectl helm cargo mvn gradle pytest tsc
+    mysql mysqldump mariadb psql npx yarn pnpm conda sed awk install""".split()  # noqa: SIM905
+)
 # Cues, and a pattern that ends where the password starts.
 _LEADS = {
     "z za": rf"7za?\ {_REST}-p",
-    # Any program that is given a user and then a password; not `docker run -u 1000 -p 80:80`.
-    "u": rf"-[uU]{_GAP}{_ARGUMENT}{_GAP}(?:{QUOTE})?-[pP]{_GAP}(?![\"'\\]*+(?:[\d.:]++|[a-z./_-]++)(?![\w!@#$%]))",
     "stdin": r"(?:echo|printf)\ (?:-n\ )?(?=[^\n|]{1,200}\|[^\n|]{0,200}(?:password-|passwd\ --)stdin)",
     "sudo": r"echo\ (?=[^\n|]{1,200}\|\ ?sudo\ -S)",
     "chpasswd": rf"echo\ {_USER}:(?=[^\n|]{{1,200}}\|\ ?(?:sudo\ )?chpasswd)",
@@ -63,13 +69,22 @@ _LEADS = {
     rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;|(?<=BY\ ))",
     "password": r"(?i:set\ password\ for\ \S++\ ?=\ ?(?:password\()?)",
     "setuser": r"(?i:setuser)\ [^\n>]{1,200}>",
-    "crypt": rf"\bcrypt\((?={QUOTE})",
+    "*crypt_ addlogin": rf"(?i:\bcrypt\(|(?:(?:sym|aes)_..crypt\(|sp_addlogin\ )[^,]{{1,100}},\ ?)(?={QUOTE})",
     "auth": r"AUTH(?<!\wAUTH)\ (?:\w++\ (?=\S*\d))?(?=\S*\d)",
     # login("bob", "x"), HTTPBasicAuth("bob", "x"), getConnection(url, "bob", "x")
     "login *auth *cred getconnection": rf"""\((?:(?<=login\()|(?<=[Aa]uth\()|(?<=Credential\()|(?<=Credentials\()
         |(?<=authenticate\()|(?<=getConnection\()[^,]{{1,300}},)[^,()]{{1,100}},\ ?(?={QUOTE})""",
     # .netrc
     "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
+}
+# The same, where only what looks like a password is one.
+_LIKELY_LEADS = {
+    "u user login": rf"-(?:u|-user|-login)(?:{_GAP}|=){_USER}:",
+    "base": rf"(?:echo|printf)\ (?:-n\ )?{_USER}:(?=[^\n|]{{1,200}}\|\ ?base64)",
+    "community": r"community(?:\ |:\ |\ ?=\ ?)",
+    "connect": rf"connect\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
+    "login": r"login(?:\ is|:)\ \w++\ ?/\ ?",
+    "secure": r"\bsecure:\ ",
 }
 # Cues, and a pattern whose last group is the password.
 _PLACES = {
@@ -79,6 +94,12 @@ _PLACES = {
     # Go's bob:x@tcp(db:3306)/shop and bob:x@/shop, and Oracle's scott/x@db:1521
     "@tcp @unix @/": r"""[:/](?<=\w.)(?!/|\w+/[^\s"']*@//)([^\s"']{1,256}?)@(?:tcp[46]?\(|unix\(|/)""",
     "oracle conn": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
+    # The code that lets a phone join a network.
+    "wifi": r"""WIFI:(?:[A-Z]:[^;\n]*+;)*?P:([^;\s"']++)""",
+    # The code with which someone signs in, in a message or on the way back from OAuth.
+    "code": r"""code(?::?\ (\d{4,8})\ to\ (?:sign|log|verify|reset)|(?<=[?&]code)=([\w.%/-]{12,}+)(?=&s[tc]))""",
+    # The link that resets a password or signs someone in.
+    "reset magic": r"""(?:reset|magic)[\w-]{0,20}+/([\w-]{24,}+)""",
     # A line of .pgpass
     ":5432:": r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)""",
 }
@@ -105,10 +126,26 @@ def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
     return _read_group(scan, login) if login else ()
 
 
-def _read_jumble(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
-    return [
-        secret for secret in _read_argument(scan, flag) if values.is_jumbled(secret.value) and "/" not in secret.value
-    ]
+def _read_flag(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
+    """Of a program that we do not know. `-p` is as often a port or a path, so the value must look the part."""
+    command = re.split(r"[\n|;&]", scan.text[max(0, flag.start() - 200) : flag.start()])[-1]
+    words = set(re.findall(r"[\w-]+", command))
+    is_open = words.isdisjoint(_OTHER_PROGRAMS)
+    is_password = is_open and flag["letter"] in "pP"
+    has_user = not words.isdisjoint(("-u", "-U", "U", "--user", "--username"))
+    for secret in _read_argument(scan, flag):
+        value = secret.value
+        if (
+            (looks.is_jumbled(value) and "/" not in value)
+            or (is_password and looks.is_like_a_password(value))
+            or (is_password and has_user and not _PORT_OR_PATH.fullmatch(value))
+            or (is_open and value.isalnum() and looks.is_random(value, 32))
+        ):
+            yield secret
+
+
+def _read_likely(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
+    return [secret for secret in _read_argument(scan, lead) if looks.is_like_a_password(secret.value)]
 
 
 def _read_group(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
@@ -124,8 +161,9 @@ def _program(name: str, lead: str) -> Detector:
 DETECTORS = (
     # bob:x@db:3306 and scott/x@db:1521
     Detector("@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
-    # After any program, where `-p` is as often a port or a path.
-    Detector("p", regex(rf"-[pP](?<!\w-.){_GAP}", re.VERBOSE), _read_jumble),
+    Detector("-p -P", regex(rf"-(?<![\w-]-)(?P<letter>[pP])(?:{_GAP}|=|(?=[A-Z0-9]))", re.VERBOSE), _read_flag),
+    Detector("p k t w", regex(rf"[-/](?<![^\s\"'].)(?P<letter>[Pktw]){_GAP}", re.VERBOSE), _read_flag),
+    *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),

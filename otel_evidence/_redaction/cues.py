@@ -27,6 +27,9 @@ class Cues:
             for cue in detector.cues.split() or [""]:
                 table = self._by_part if cue[:1] == "*" else self._by_word if cue.isalpha() else self._by_mark
                 table[cue.lstrip("*")].append(detector)
+        # The pattern finds only the longest part that starts at a place.
+        parts = self._by_part.items()
+        self._by_part = {long: [d for part, ds in parts if long.startswith(part) for d in ds] for long in self._by_part}
         self._part = re.compile(any_of(self._by_part) or "(?!)")
         #: Words that have been found to call for nothing.
         self._plain: set[bytes] = set()

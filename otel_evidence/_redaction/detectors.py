@@ -3,10 +3,12 @@
 import re
 from collections.abc import Callable, Iterable
 from enum import Enum, auto
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from otel_evidence._model.laziness import lazy
 from otel_evidence._redaction.policy import Privacy
+
+_Read = TypeVar("_Read")
 
 
 class _LazyPattern:
@@ -45,6 +47,8 @@ class Basis(Enum):
     LIKENESS = auto()
     #: It is no secret: its name calls it an order number or the like.
     HARMLESS = auto()
+    #: It is no secret, but a request for one, whose result will come without a name.
+    REQUEST = auto()
 
 
 class Secret(NamedTuple):
@@ -76,7 +80,9 @@ class Scan:
     def __init__(self, text: str, privacy: Privacy) -> None:
         self.text = text
         self.privacy = privacy
-        self._steps_left = 200_000 + 3 * len(text)
+        #: What has been read already, so that a long table is not read again for each name in it.
+        self.read: dict[object, Any] = {}
+        self._steps_left = 200_000 + 6 * len(text)
 
     @lazy
     def is_json(self) -> bool:
@@ -84,8 +90,13 @@ class Scan:
 
     @lazy
     def in_tables(self) -> bytearray:
-        """1 for each character of the tables that have been read."""
+        """1 for each character of the tables of lines that have been read."""
         return bytearray(len(self.text))
+
+    def once(self, read: Callable[..., _Read], *arguments: object) -> _Read:
+        if (read, arguments) not in self.read:
+            self.read[read, arguments] = read(self, *arguments)
+        return cast("_Read", self.read[read, arguments])
 
     def spend(self, steps: int) -> None:
         """A step takes about a microsecond."""

@@ -7,6 +7,7 @@ from urllib.parse import quote, quote_plus, unquote
 from otel_evidence._redaction import personal
 from otel_evidence._redaction.detectors import Basis, Secret, regex
 from otel_evidence._redaction.escapes import BLANK, ESCAPE
+from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search
 
 _MIN_CHARS = 3
@@ -15,6 +16,7 @@ _MAX_CHARS = 4096
 _DISTINCT_CHARS = 8
 #: With more forms than this, it is quicker to go through a text's words than to search it for each.
 _FEW = 64
+_MAX_REQUESTS = 8
 _SIMPLE = regex(r"[A-Za-z0-9_-]++")
 _ESCAPED = regex(r"""\\(["'/\\])""")
 _TOKEN = regex(r"[A-Za-z0-9]++|\S")
@@ -23,7 +25,7 @@ _TOKEN = regex(r"[A-Za-z0-9]++|\S")
 class Secrets:
     """The secrets seen so far in one run or trace. When full it forgets the oldest. Threads may share it."""
 
-    __slots__ = ("__weakref__", "_forms", "_harmless", "_lengths", "_max_forms", "_numbers")
+    __slots__ = ("__weakref__", "_forms", "_harmless", "_lengths", "_max_forms", "_numbers", "_requests")
 
     def __init__(self, max_forms: int = 20_000) -> None:
         #: By each way of writing it.
@@ -33,23 +35,25 @@ class Secrets:
         #: Personal and harmless numbers by their value, since digits can be grouped in any way.
         self._numbers: dict[str, Secret] = {}
         self._harmless: dict[str, Secret] = {}
+        self._requests: dict[str, Secret] = {}
         self._max_forms = max_forms
 
     def __bool__(self) -> bool:
-        return bool(self._forms or self._numbers)
+        return bool(self._forms or self._numbers or self._requests)
 
     def __repr__(self) -> str:
         return "Secrets(...)"
 
-    def learn(self, search: Search) -> None:
-        for secret in search.secrets:
+    def learn(self, search: Search, privacy: Privacy) -> None:
+        self._requests |= {secret.value: secret for secret in search.secrets if secret.basis is Basis.REQUEST}
+        for secret in [*search.secrets, *search.requested(list(self._requests)[-_MAX_REQUESTS:], privacy)]:
             if secret.basis is Basis.HARMLESS:
                 self._harmless[secret.value] = secret
             elif secret.basis is Basis.NAME and secret.hint and secret.value[:1].isdigit():
                 self._numbers[secret.value] = secret
             elif secret.basis is Basis.NAME:
                 self.add(search.view.text[secret.start : secret.end], secret)
-        for table in (self._forms, self._lengths, self._numbers, self._harmless) if search.secrets else ():
+        for table in (self._forms, self._lengths, self._numbers, self._harmless, self._requests):
             for key in list(table)[: -self._max_forms // 2] if len(table) > self._max_forms else ():
                 table.pop(key, None)
 
@@ -72,7 +76,7 @@ class Secrets:
         found = [
             secret
             for secret in search.secrets
-            if secret.basis is not Basis.HARMLESS
+            if secret.basis not in (Basis.HARMLESS, Basis.REQUEST)
             and not (
                 secret.basis is Basis.LIKENESS and secret.value in self._harmless and secret.value not in self._numbers
             )

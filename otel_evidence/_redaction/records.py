@@ -1,113 +1,123 @@
-"""Finds a value whose name stands in another field of its record, as in `{"Name": "db/password", "Value": "x"}`."""
+"""What a name governs in a tree: all that lies below it, or the value beside it in `{"name": "pin", "value": 1}`."""
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 
-from otel_evidence._redaction import fields, nested, values
-from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
-from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.values import QUOTE
+from otel_evidence._redaction import looks, names
+from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
+from otel_evidence._redaction.names import Holds, is_a
+from otel_evidence._redaction.nesting import CALL, Node, trees_at
+from otel_evidence._redaction.values import QUOTE, doubtful, secrets_in
 
-_MAX_RECORD_CHARS = 2000
-_MAX_BEFORE_CHARS = 1000
-_KEY = (
-    r"(?:name|key|id|field|label|title|var|variable|setting|option|property|header|path|attribute|\bk|param(?:eter)?)"
-)
-# What stands before a name that is a value itself: `"Name": "/prod/db/`, `<key>`, `--name `, `variable "`.
-_BEFORE_NAME = regex(
-    rf"""(?i)(?:{_KEY}(?:{QUOTE})?(?:\ ?[:=>]\s{{0,8}}|\ (?={QUOTE}))|--{_KEY}\ |secrets?\ set\ )
-        (?:{QUOTE})?(?:[\w./:@-]{{0,100}}|(?:\w{{1,20}}\ ){{1,2}})\Z""",
-    re.VERBOSE,
-)
-_AFTER_NAME = regex(r"""[^\w ]| *+(?:[^\w ]|[\w-]{1,40}+ ?[:=])""")
-_PART = regex(
-    rf"""(?i)(?:(?=[-{{}}/<\n)])|(?=v)|\b(?=[dknops])|(?<=<))(?:
-      # The key of the value: "Value", `ParameterValue=`, `--value`, `<string>`; not "valueFrom".
-      (?P<key>--(?:value(?=[ =])|(?:body|secret-string)(?=\ ))|(?<=<)(?:string|[\w-]{{1,20}}-value)(?=>)
-        | (?:(?<![/-])values?|(?<![\w/-])(?:val|default|v|new|old))
-          (?=(?:{QUOTE})?\ {{0,40}}[:=>]))
-    | (?P<brace>[{{}}])
-      # Where a record without braces ends: an element, an item of YAML, a blank line, a call, or the next name.
-    | />|<(?=\w+\ )|\n\ *+-\ |\n\s*\n|\)(?=,\ \w+\()
-    | (?P<name>(?<![\w/-])(?:parameter)?(?:name|key)(?=(?:{QUOTE})?\ ?[:=>])))""",
-    re.VERBOSE,
-)
-_OWN_BRACE = regex(rf"(?:{QUOTE} \{{)?")
-# `<property name="password">x</property>`, and a part of a form that is posted.
-_CONTENT = regex(rf"""{QUOTE}(?:>([^<>]{{1,4096}}+)</|(?:[\r\f]*\n){{2}}([^\s"\\]{{1,4096}}+)(?=\s++--))""")
+#: How many fields may stand between a name and its value.
+_REACH = 16
 
 
-def value_beside(scan: Scan, name_start: int, name_end: int, holds: Holds) -> list[Secret]:
-    text = scan.text
-    if text.endswith("<", 0, name_start) and text.startswith(" ", name_end):  # <password value="x"/>
-        return _value_of_record(scan, name_start, name_end, holds)
-    key = _AFTER_NAME.match(text, name_end) and _BEFORE_NAME.search(text, max(0, name_start - 120), name_start)
-    scan.spend(20 if key else 5)
-    if not key:
-        return []
-    if content := _CONTENT.match(text, name_end):
-        return values.secrets_in(scan, *content.span(content.lastindex or 0), holds)
-    return _value_of_record(scan, key.start(), name_end, holds)
+def below(scan: Scan, top: Node, holds: Holds) -> Iterator[Secret]:
+    """The secrets in the list, object or block that a name is the key of."""
+    is_bracket = scan.text.startswith(("{", "[", "("), top.start)
+    if holds is Holds.DROPPED and is_bracket:
+        quote = re.search(rf"({QUOTE})\W*\Z", scan.text[top.begin : top.start])
+        yield credential(scan.text, top.start, top.end)._replace(quote=quote[1] if quote else "")
+    is_login = holds is Holds.HEADER and [child.key for child in top.children] == ["", ""]  # auth=(user, password)
+    pending = top.children[is_login:] if holds is not Holds.MAYBE else []
+    while pending:
+        scan.spend(2)
+        node = pending.pop()
+        is_value = not node.key or is_a("value", node.key)
+        if holds in names.NUMBERS and not (is_value or node.key == "number"):
+            continue
+        if holds is not Holds.DROPPED and names.is_description(node.key):
+            continue
+        if node.key == CALL:
+            yield from _all_in(scan, node, doubtful(holds))
+        elif node.children:
+            pending += node.children
+        else:
+            # Without quotes, code, a setting or a sentence is more likely than a password that is a plain word.
+            is_listed = is_value and not is_bracket and holds is Holds.PASSWORD and _is_a_word(scan, node)
+            yield from secrets_in(
+                scan, node.start, node.end, holds if node.is_literal or is_listed else doubtful(holds)
+            )
 
 
-def _value_of_record(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
-    text = scan.text
-    end = values.end_of(_OWN_BRACE, text, end)  # variable "db_password" {
-    keys, edge = _value_keys(_PART.finditer(text, end, end + _MAX_RECORD_CHARS), "{")
-    scan.spend((edge.end() - end if edge else _MAX_RECORD_CHARS) // 8)
-    if not keys:
-        # Most records are flat, and start at the nearest brace.
-        earliest = max(0, start - _MAX_BEFORE_CHARS)
-        if (brace_at := text.rfind("{", earliest, start)) >= 0 and text.find("}", brace_at, start) < 0:
-            earliest = brace_at
-        scan.spend((start - earliest) // 8)
-        keys, edge = _value_keys(reversed([*_PART.finditer(text, earliest, start)]), "}")
-        keys = keys if edge and not edge["name"] else []  # a value after another name is that name's
-    return [secret for key in keys for secret in fields.value_after(scan, *key.span(), holds)]
+def beside(scan: Scan, path: list[Node], holds: Holds, *, is_sure: bool = False) -> list[Secret]:
+    """The value in the record of which the last node gives the name."""
+    name = path[-1]
+    first_word = names.words_in(scan.text[name.start : name.end])[:1]
+    if not name.key:  # a list may hold names and values in turn
+        after = path[-2].children[(at := path[-2].index(name.begin) + 1) : at + 1] if name.is_literal else []
+        return [one for node in after if node.is_literal for one in _all_in(scan, node, doubtful(holds))]
+    is_sure |= is_a("naming", name.key) and names.listed("verbs").isdisjoint(first_word)
+    for fields in _other_fields(path):
+        scan.spend(5 * len(fields))
+        if values := [field for field in fields if is_a("value", field.key)]:
+            return [one for field in values for one in _all_in(scan, field, holds if is_sure else doubtful(holds))]
+        if found := [one for field in fields for one in _in_content(scan, field, holds, is_sure)]:
+            return found
+    if len(path) > 2 and is_a("naming", path[-2].key):  # {"column": {"title": "Password"}, "text": "x"}
+        return [
+            one for fields in _other_fields(path[:-1]) for field in fields for one in _in_content(scan, field, holds)
+        ]
+    return []
 
 
-def _value_keys(parts: Iterable[re.Match[str]], inwards: str) -> tuple[list[re.Match[str]], re.Match[str] | None]:
-    """Those of the record itself and not of one inside it, and the edge at which the record ends."""
-    keys: list[re.Match[str]] = []
-    depth = 0
-    for part in parts:
-        if part["brace"] and (depth or part[0] == inwards):
-            depth += 1 if part[0] == inwards else -1
-        elif not depth:
-            if not part["key"]:
-                return keys, part
-            keys.append(part)
-    return keys, None
+def _other_fields(path: list[Node]) -> Iterator[list[Node]]:
+    """Those after the name, and then those before it. Records without brackets end where the name's key comes again."""
+    name, fields = path[-1], path[-2].children
+    at = path[-2].index(name.begin)
+    yield list(takewhile(lambda field: field.key != name.key, fields[at + 1 : at + _REACH]))
+    before = fields[max(0, at - _REACH) : at]
+    if all(field.key != name.key for field in before):
+        yield before
+
+
+def _in_content(scan: Scan, field: Node, holds: Holds, is_sure: bool = False) -> Iterator[Secret]:
+    """A key such as `text` may as well hold a remark on the name."""
+    if holds not in (*names.CERTAIN, Holds.DROPPED, *names.PERSONAL) or names.is_description(field.key):
+        return
+    for leaf in field.leaves():
+        scan.spend(2)
+        if is_a("content", leaf.key) or is_a("value", leaf.key):
+            is_own = is_sure and leaf is field and _is_a_word(scan, leaf, max_words=4)
+            yield from secrets_in(scan, leaf.start, leaf.end, holds if is_own else doubtful(holds))
+
+
+def _all_in(scan: Scan, node: Node, holds: Holds) -> Iterator[Secret]:
+    for leaf in node.leaves():
+        if leaf is node or not names.is_description(leaf.key):
+            yield from secrets_in(scan, leaf.start, leaf.end, holds)
+
+
+def _is_a_word(scan: Scan, node: Node, max_words: int = 1) -> bool:
+    value = scan.text[node.start : node.end]
+    return value.count(" ") < max_words and not value.endswith((".", "?")) and not looks.is_sentence(value)
 
 
 def _read_marked(scan: Scan, mark: re.Match[str]) -> Iterable[Secret]:
-    return _value_of_record(scan, *mark.span(), Holds.TOKEN)
+    paths = trees_at(scan, mark.start())[1]
+    return [one for path in paths if path[-1].key for one in beside(scan, path, Holds.TOKEN, is_sure=True)]
 
 
-_DATA = regex(rf"\b(?:stringD|d)ata(?:{QUOTE})?: *+")
+def _read_data(scan: Scan, mark: re.Match[str]) -> Iterator[Secret]:
+    """Every value of the record's `data` is secret, whatever its key."""
+    for path in trees_at(scan, mark.start())[1]:
+        for field in (field for fields in (_other_fields(path) if path[-1].key else ()) for field in fields):
+            for part in field.children if field.key in ("data", "stringData") else ():
+                for leaf in part.leaves() if part.key != "metadata" else ():
+                    yield from secrets_in(scan, leaf.start, leaf.end, Holds.TOKEN)
 
 
-def _read_kubernetes_secret(scan: Scan, kind: re.Match[str]) -> Iterator[Secret]:
-    """Every value of its `data` is secret. An object starts with its `apiVersion`."""
-    text = scan.text
-    start, end = text.rfind("apiVersion", 0, kind.start()) + 1, text.find("apiVersion", kind.end())
-    end = len(text) if end < 0 else end
-    scan.spend((end - start) // 10)
-    for data in _DATA.finditer(text, start, end):
-        if text.startswith("{", data.end()):
-            yield from nested.in_brackets(scan, data.end(), Holds.TOKEN, all_keys=True)
-        elif block := nested.BLOCK_START.match(text, data.end()):
-            yield from nested.in_block(scan, data.start(), block, Holds.TOKEN, all_keys=True)
-
-
-#: Records that say of themselves that they are secret: AWS parameters, Terraform outputs, Kubernetes secrets.
+#: Records that say of themselves that they are secret, as those of AWS, Terraform, 1Password, Kubernetes and Vault do.
 DETECTORS = (
-    Detector("securestring", regex("SecureString"), _read_marked),
+    Detector("securestring concealed", regex("SecureString|CONCEALED"), _read_marked),
     Detector(
         "sensitive *secret secured masked",
         regex(rf"(?:sensitive|secret|secured|masked)(?:{QUOTE})? *[:=] *true"),
         _read_marked,
         ignores_case=True,
     ),
-    Detector("kind", regex(rf"kind(?:{QUOTE})?: ?(?:{QUOTE})?Secret\b"), _read_kubernetes_secret),
+    Detector("kind", regex(rf"kind(?:{QUOTE})?: ?(?:{QUOTE})?Secret\b"), _read_data),
+    Detector("lease", regex("lease_duration"), _read_data),
 )

@@ -53,8 +53,9 @@ def encodable(text: str) -> str:
 
 
 def _redact(text: str, privacy: Privacy, known: Secrets | None) -> Redacted | None:
-    if found := searches(privacy)[text]:
-        known = Secrets() if known is None else known
-        known.learn(found)
-        return apply(found, privacy, known)
-    return apply(Search(text), privacy, known) if known and privacy.redacts else None
+    found = searches(privacy)[text]
+    if not (found or (known and privacy.redacts)):
+        return None
+    found, known = found or Search(text), Secrets() if known is None else known
+    known.learn(found, privacy)
+    return apply(found, privacy, known)

@@ -2,7 +2,7 @@
 
 import re
 
-from otel_evidence._redaction import values
+from otel_evidence._redaction import looks, values
 from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import secrets_in
@@ -11,7 +11,7 @@ from otel_evidence._redaction.values import secrets_in
 _DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
 _BARE = regex(
-    r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\u9fff\uff00-\uffef]++
+    r"""(?:[^\s"'\\&;,<%\u2018-\u201d\u3000-\ud7ff\uff00-\uffef]++ | %(?!22|26)
          | [&;,](?![\w.-]{1,40}=|(?<=;)[\w ]{1,40}=|[\s"'\\]|$)
          | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))++
       | [\u4e00-\u9fff]{1,64}+[A-Za-z0-9]*+""",
@@ -28,34 +28,37 @@ _CODE = regex(
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
 _IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
 _VARIABLE = regex(r"[A-Za-z_.]++")
+# A line of a file of settings that has no "=": `requirepass x`.
+_SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-z]+pass)\Z")
 _COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
 _CLAUSE_END = regex(r"""[^\s\w]|\ ?(?:$|[\r\n\f(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
-# Up to ten words, as far as the end of the sentence, the line or the string, the next field or a link.
-_CLAUSE = regex(
-    r"""(?:[ =]{0,3}<<-?\w{1,9}\s{1,9})?(?:[ \t]{0,9}+(?!\w{1,30}(?:=|: )|http)(?:[^\s"\\&|]|&(?=quot;)){1,200}+"""
-    r"""(?<![.?])){0,10}+(?: (?!http)[^\s"\\&|=]{1,200}+)?"""
-)
-_JUMBLE = regex(r"[A-Za-z0-9][\w!@#$^*+-]{7,}+", re.ASCII)
+# What stands before a name that starts its line or string.
+_LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
+_REST_OF_LINE = regex(r"""(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*+""")
 
 
 def bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, is_field: bool) -> list[Secret]:
     """`link` is the match of what stands between the name and the value."""
     text, at = scan.text, link.end()
     if holds is Holds.DROPPED and link["colon"]:
-        return secrets_in(scan, at, values.end_of(values.REST_OF_LINE, text, at), holds)
+        return secrets_in(scan, at, values.end_of(_REST_OF_LINE, text, at), holds)
     if holds is Holds.HEADER:
         if scheme := values.SCHEME.match(text, at):
             at, is_field = scheme.end(), True
             if scheme[1]:
-                return secrets_in(scan, at, values.end_of(values.REST_OF_LINE, text, at), holds)
+                return secrets_in(scan, at, values.end_of(_REST_OF_LINE, text, at), holds)
         elif cookies := _COOKIES.match(text, at):
             return secrets_in(scan, at, cookies.end(), holds)
     whole = text[at : values.end_of(_BARE, text, at)]
     scan.spend(len(whole) // 50)
     value = whole.rstrip(".:>)]}`")
-    if not value.strip("([{,\0") or values.is_empty(whole) or values.is_empty(value):
+    if value[:1] + whole[-1:] in ("()", "{}") and not looks.is_empty(whole):
+        at, whole, value = at + 1, whole[1:], value[1:]
+    if value and not value.strip("\0"):
+        return secrets_in(scan, at, at + len(value), holds)
+    if not value.strip("([{,\0") or looks.is_empty(whole) or looks.is_empty(value):
         return []
-    if _CODE.match(text, at) and ("](" in value or not values.is_jumbled(value)):
+    if _CODE.match(text, at) and ("](" in value or not looks.is_jumbled(value)):
         return []
     end = at + len(value)
     is_secret = _is_secret_word(text, value, end, link, holds, is_field)
@@ -68,20 +71,11 @@ def bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, i
         and _may_run_on(text, name_start, link)
     ):
         phrase = text[at : more.end()].rstrip(".,")
-        is_random = values.looks_random(value, 6)
+        is_random = looks.is_random(value, 6)
         is_setting = is_secret and " = " in link[0] and not is_random
-        if is_setting or not values.is_sentence(more[0] if is_secret else phrase):
+        if is_setting or not looks.is_sentence(more[0] if is_secret else phrase):
             found = [*found[:is_random], credential(text, at, at + len(phrase))]
     return found
-
-
-def jumble_after(scan: Scan, name_end: int) -> list[Secret]:
-    """However a sentence or a line is worded, a jumble of characters soon after a credential's name is its value."""
-    clause = _CLAUSE.match(scan.text, name_end)
-    end = clause.end() if clause else name_end
-    scan.spend((end - name_end) // 8)
-    words = _JUMBLE.finditer(scan.text, name_end, end)
-    return [credential(scan.text, *word.span()) for word in words if values.is_jumbled(word[0])][:1]
 
 
 def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool) -> bool:
@@ -90,18 +84,20 @@ def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds:
         # PWD is also the shell's working directory.
         return not _is_variable(text, value, end, link) and not (value.startswith("/") and name.endswith("PWD"))
     if holds is Holds.HEADER:  # `auth: AuthType`
-        return values.looks_random(value, 6)
+        return looks.is_random(value, 6)
     if link["space"] is not None:
+        if _SETTING.search(name) and text[end : end + 1] in '\r\f\n"\\' and not looks.is_prose(value):
+            return True
         if holds is not Holds.PASSWORD:
-            return values.looks_random(value, 12)
-        return values.looks_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
+            return looks.is_random(value, 12)
+        return looks.is_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
     if value.isdecimal():
         is_card_code = name.lower().endswith(("cvv", "cvc", "code"))
         return len(value) >= (3 if is_card_code else 4 if holds is Holds.PASSWORD else 6)
     may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
     is_label = link["colon"] and not _DETERMINER.search(name) and not (value.istitle() and holds is Holds.TOKEN)
     stands_alone = is_label or _CLAUSE_END.match(text, end)
-    return not values.is_prose(value, may_be_a_word=may_be_a_word and bool(stands_alone))
+    return not looks.is_prose(value, may_be_a_word=may_be_a_word and bool(stands_alone))
 
 
 def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
@@ -122,4 +118,6 @@ def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:
         return name.lower().endswith("phrase")
     if link["colon"]:
         return True
-    return not (link[0] == "=" and name.isupper()) and (before.endswith(";") or bool(values.LINE_START.search(before)))
+    return not (link[0] == "=" and (name.isupper() or name[0] == "-")) and (
+        before.endswith(";") or bool(_LINE_START.search(before))
+    )

@@ -3,24 +3,21 @@
 import re
 from collections.abc import Iterable
 
-from otel_evidence._redaction import values
+from otel_evidence._redaction import looks
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential, regex
 
-# Cues, and how the key starts. It goes on while letters, digits, "_" and "-" do.
+_IS = r"""\\{0,7}["']?: \\{0,7}["']?"""
+# How keys start that go on with 16 or more letters, digits, "_" and "-".
+_PREFIXES = """whsec_ xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp- ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt-
+    pypi-AgE npm_ xai- pplx- tvly- nvapi- hf_ gsk_ lsv2_ shpat_ shpss_ hvs. GOCSPX- AIza AKID LTAI dop_v1_ dapi sbp_
+    sb_secret_ ntn_ lin_api_ ATATT glsa_ glc_ dckr_pat_ tskey- r8_ pcsk_ figd_ PMAK- dp.st.prd. dp.pt. sntrys_ sntryu_
+    AGE-SECRET-KEY- xkeysib- sq0atp- pscale_pw_ pscale_tkn_ NRAK- phx_"""
+# Cues, and how other keys start.
 _KEYS = {
     # OpenAI, Anthropic, DeepSeek, Stripe and many more; not the article number "sk-10023456".
     "sk rk": r"sk-(?![0-9]{8,12}\b)(?:[\w-]{13}|(?=[\w-]{0,11}\d)[\w-]{8})|[sr]k_(?:(?:live|test)_\w{8}|[^\W_]{24})",
-    "whsec": r"whsec_\w{16}",
-    "xoxa xoxb xoxe xoxp xoxr xoxs xapp": r"x(?:ox[abeprs]|app)-\d[\w-]{9}",  # Slack
-    "ghp gho ghu ghs ghr pat": r"g(?:h[pousr]|ithub_pat)_\w{16}",
-    "glpat": r"glpat-[\w-]{16}",  # GitLab
-    "pypi": r"pypi-AgE[\w-]{16}",
-    "npm": r"npm_[^\W_]{30}",
-    "xai pplx tvly nvapi": r"(?:xai|pplx)-\w{20}|(?:tvly|nvapi)-[\w-]{20}",
-    "hf gsk lsv shpat": r"(?:hf|gsk)_[^\W_]{20}|(?:lsv2|shpat)_\w{20}",  # Hugging Face, Groq, LangSmith, Shopify
-    "hvs": r"hvs\.[\w-]{20}",  # Vault
-    "gocspx ya *aiza": r"GOCSPX-[\w-]{16}|ya29\.[\w.-]{20,}|AIza[\w-]{30}",  # Google
-    "*akia *asia *akid *ltai": r"A[KS]IA[A-Z0-9]{16}\b|AKID\w{28}|LTAI[^\W_]{12}",  # AWS, Tencent, Alibaba
+    "ya": r"ya29\.[\w.-]{20,}",  # Google
+    "*akia *asia": r"A[KS]IA[A-Z0-9]{16}\b",  # AWS
     "sg": r"SG\.[\w-]{16,64}+\.[\w-]{16}",  # SendGrid
     "*eyj": r"(?<![_-])eyJ[\w-]{8,}+(?:\.[\w-]{2,}+){1,4}",  # a JSON Web Token
 }
@@ -29,10 +26,18 @@ _PLACES = {
     # The path of a Slack, Feishu, Discord, Teams or Zapier webhook.
     "hook hooks webhooks webhookb": r"hook(?:s\.slack\.com/\w+|(?<=/v2/hook)|s(?<=/api/webhooks)|b2|s/catch)"
     r"/([\w/@-]{12,}+)",
+    # The 40 characters that follow the id of an AWS key.
+    "*akia *asia": r"A[KS]IA[A-Z0-9]{16}[\s,:][^\n]{0,60}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+])",
+    # Fields that are secret by their company: a key of Cosmos DB, a private JSON Web Key, and what KMS decrypts.
+    "*primary": rf"[pP]rimary\w{{0,20}}Key{_IS}([\w+/]{{40,}}+=*+)",
+    "kty": rf"(?<=[\"'])(?:[dpqk]|d[pq]|qi){_IS}([\w-]{{20,}}+)",
+    "*plaintext": rf"Plaintext{_IS}([\w+/]{{16,}}+=*+)",
     "*aa": r":(?<=\d{6}:)(AA[\w-]{20,}+)",  # a Telegram bot
     "bot": r"/bot\d{5,12}+:([\w-]{12,}+)",
     # A password's hash, as in /etc/shadow.
     "$": r"\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{16,}+",
+    "md sha ssha pbkdf scram": r"(?:md5(?=[0-9a-f]{32}\b)|\{S?SHA\d{0,3}\}|pbkdf2[_:]sha\d{1,3}[$:]|SCRAM-SHA-256\$)"
+    r"[\w./$=:+]{16,}+",
     # The body of a PEM or PGP private key, to its END line or as far as it looks like one.
     "begin": r"""-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\s\\]*+"""
     r"""((?:[\s\\]*+(?:[\w+/=:,.()]++|-(?!----)|",\s{0,40}"(?=[\w+/=]{16})))++)""",
@@ -47,12 +52,20 @@ def _read_key(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
     return (credential(scan.text, *match.span(match.lastindex or 0), Basis.FORM),)
 
 
+def _prefixed(prefix: str) -> Detector:
+    """It needs a digit or a capital, which `npm_config_registry_url` lacks."""
+    cue, start = re.split("[^a-z]", prefix.lower())[0], re.escape(prefix)
+    pattern = rf"{start}(?<![^\W_]{start})(?=[\w-]{{0,40}}?[0-9A-Z])[\w-]{{16,}}+"
+    return Detector("*" * prefix.isalpha() + cue, regex(pattern, re.ASCII), _read_key)
+
+
 def _read_bearer(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
     start, end = match.span(1)
-    return () if values.is_prose(scan.text[start:end], may_be_a_word=False) else (credential(scan.text, start, end),)
+    return () if looks.is_prose(scan.text[start:end], may_be_a_word=False) else (credential(scan.text, start, end),)
 
 
 DETECTORS = (
+    *map(_prefixed, _PREFIXES.split()),
     *(Detector(cues, regex(rf"(?<![^\W_])(?:{key})[\w-]*+", re.ASCII), _read_key) for cues, key in _KEYS.items()),
     *(Detector(cues, regex(place, re.ASCII), _read_key) for cues, place in _PLACES.items()),
     # "Bearer 9f8e7d6c", not "bearer bonds".

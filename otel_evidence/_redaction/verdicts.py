@@ -45,7 +45,7 @@ class _Texts:
     def __init__(self, searches: list[Search], privacy: Privacy) -> None:
         known = Secrets(sys.maxsize)
         for found in searches:
-            known.learn(found)
+            known.learn(found, privacy)
         self.privacy = privacy
         self.redacted = {found.text: redacted for found in searches if (redacted := apply(found, privacy, known))}
 

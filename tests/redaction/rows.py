@@ -6,7 +6,8 @@ import re
 from otel_evidence._model.names import PLACEHOLDER
 
 RANDOM = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8"
-S, T = "«Zq8vTk29xLmP»", "«w0mbat-Rye!7»"
+S, T, H, W = "«Zq8vTk29xLmP»", "«w0mbat-Rye!7»", "«Summer2024»", "«swordfish»"
+HEX, BASE64 = "«9f86d081884c7d659a2feaa0c55ad015»", "«c3VwZXJzZWNyZXQxMjM=»"
 
 
 def raw(row):

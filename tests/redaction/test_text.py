@@ -11,12 +11,14 @@ from hypothesis import strategies as st
 
 from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
 from otel_evidence._redaction.search import MAX_CHARS
+from tests.redaction.layouts import LAYOUTS
+from tests.redaction.outputs import OUTPUTS
 from tests.redaction.rows import RANDOM, ROWS, expected, masked, raw
 
 DEFAULT = Privacy()
 
 
-@pytest.mark.parametrize("row", ROWS, ids=range(len(ROWS)))
+@pytest.mark.parametrize("row", ROWS + LAYOUTS + OUTPUTS, ids=lambda row: raw(row)[:40])
 def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
     text = raw(row)
     for depth in range(3):
@@ -106,7 +108,7 @@ def test_a_megabyte_of_secrets_is_redacted_whole(head, unit):
 
 
 def test_text_too_tangled_to_search_is_withheld():
-    assert redact_text("token=[" * 3000 + f"]\npassword={RANDOM}", DEFAULT) == "[CUT]"
+    assert redact_text('{"token":' * 3000 + f"]\npassword={RANDOM}", DEFAULT) == "[CUT]"
 
 
 def test_text_past_the_limit_is_cut_and_its_length_says_so():
@@ -164,9 +166,9 @@ def test_the_strictest_settings_hide_what_any_hides():
 
 
 def test_cut_and_spliced_rows_leave_json_valid():
-    chance = random.Random(1)
+    chance, every = random.Random(1), ROWS + LAYOUTS + OUTPUTS
     for _ in range(2000):
-        rows = map(raw, chance.sample(ROWS, 3))
+        rows = map(raw, chance.sample(every, 3))
         text = "".join(
             row[chance.randrange(3) * len(row) // 4 : chance.randint(len(row) // 2, len(row))] for row in rows
         )

@@ -115,7 +115,7 @@ def test_a_large_observation_stays_whole():
 
 
 def test_text_that_cannot_be_searched_is_withheld_and_the_run_says_so():
-    tangled = "token=[" * 3000 + "]\npassword=hunter2"
+    tangled = '{"token":' * 3000 + "]\npassword=hunter2"
     verdict = redact_verdict(verdict_on(tangled, "Done.", "Fine.", quote=(-7, None), message="hunter2"), DEFAULT)
     withheld, whole = verdict.run.events[1:3]
     assert (withheld.text, whole.text, whole.gap) == ("[CUT]", "Fine.", None)

@@ -1,0 +1,107 @@
+"""Finds names, and what each governs: the value after it, below it or beside it, or else one that is near it."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from otel_evidence._redaction import fields, names, nearby, records
+from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
+from otel_evidence._redaction.lines import in_lines
+from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.nesting import is_label, trees_at
+from otel_evidence._redaction.queries import request_for
+from otel_evidence._redaction.tables import in_lists
+from otel_evidence._redaction.values import QUOTE, holds_of
+
+_LETTER = "A-Za-z0-9_À-ɏͰ-ӿ-"
+_NAME_END = rf"[{_LETTER}]{{0,40}}+(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
+# Matched backwards from a stem: the rest of its name, and the word before that.
+_NAME_START = regex(rf"([{_LETTER}]*+)( [A-Za-z]{{1,16}}+(?!\w))?")
+# What follows a key whose value is a scalar: no bracket, no block, and no next heading.
+_SCALAR = regex(
+    rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<= :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
+)
+# What follows a name that may be a key or fill a cell, perhaps after a few more words.
+_EDGE = regex(
+    r"""(?: \(\w{1,12}\))?(?: ?[^\w\s.(-]|[\t\r\f\n]| [ \t{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
+)
+# Matched backwards from a name: more words than a cell has.
+_SENTENCE = regex(r"(?: [\w'-]++){4}")
+# "admin / x", and a change from one value to another.
+_SECOND = regex(rf"(?:{QUOTE})? (?:/|->|=>) ")
+# Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
+_REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
+
+
+def of_names(kinds: Sequence[Holds]) -> Iterator[Detector]:
+    for stem in names.stems(kinds):
+        cue = max(stem.lstrip("*").split("_"), key=lambda word: len(word.encode()))
+        # A short stem counts only at the end of a word, and even there only as far as `what_it_holds` agrees.
+        cues = f"*{cue}" if stem[0] == "*" or len(cue) > 4 or not cue.isascii() else f"*{cue}_ *{cue}s_"
+        yield Detector(
+            cues, regex(names.field_pattern(stem) + _NAME_END * (stem[-1] < "\u0530")), _read_name, ignores_case=True
+        )
+
+
+def of_field(field: str) -> Detector:
+    def read(scan: Scan, name: re.Match[str]) -> Iterable[Secret]:
+        return _governed(scan, *name.span(), Holds.DROPPED)
+
+    edge = "(?<![A-Za-z0-9_-])" if field[0].isascii() else ""
+    return Detector("", regex(f"{edge}{names.field_pattern(field)}(?![A-Za-z0-9_-])", re.IGNORECASE), read)
+
+
+def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
+    text, (start, end) = scan.text, stem.span()
+    before = _NAME_START.match(text[max(0, start - 64) : start][::-1])
+    assert before  # it matches empty text too
+    start -= before.end(1)
+    # Some words take their meaning from the one before them: "API key", "next page token", "recovery code".
+    is_noun = text[start:end].lower().removesuffix("s") in ("key", "token", "pas", "code", "phrase", "id")
+    holds = holds_of(scan, text[stem.start() - before.end() if is_noun else start : end])
+    if not holds or scan.read.get(start) == end:
+        return ()
+    scan.read[start] = end
+    return _governed(scan, start, end, holds)
+
+
+def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
+    scan.spend(20)
+    text, name = scan.text, scan.text[start:end]
+    found = _in_layout(scan, start, holds) if _may_be_laid_out(text, start, end, holds) else []
+    if not (found and text.startswith((":", " :"), end) and scan.in_tables[start]):  # "user:password:role"
+        found += fields.value_after(scan, start, end, holds)
+    if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
+        return found
+    is_vague = holds is Holds.TOKEN and name.islower() and name.isalpha()
+    after = found[-1].end if found else end
+    is_second = bool(_SECOND.match(text, after))
+    found += nearby.after(scan, max(after, end), holds, is_strict=is_vague or bool(found and not is_second))
+    found = found or nearby.before(scan, start, holds)
+    if not found and _REQUEST.fullmatch(text) and ("_" in name or text.endswith(("/", "."), 0, start)):
+        return [request_for(holds, start)]
+    return found
+
+
+def _may_be_laid_out(text: str, start: int, end: int, holds: Holds) -> bool:
+    """Reading the layout around a name is slow, and of no use for a name in a sentence or with its value after it."""
+    if _SCALAR.match(text, end) or not (edge := _EDGE.match(text, end)):
+        return False
+    if edge["words"]:
+        return holds is not Holds.MAYBE
+    return not (edge[0] in ",)." and _SENTENCE.match(text[max(0, start - 60) : start][::-1]))
+
+
+def _in_layout(scan: Scan, at: int, holds: Holds) -> list[Secret]:
+    region, paths = trees_at(scan, at)
+    for path in paths:
+        node = path[-1]
+        if at < node.start:
+            found = list(records.below(scan, node, holds))
+        elif at < node.end and len(path) > 1 and is_label(scan, node):
+            found = (records.beside(scan, path, holds) if node.key else []) or in_lists(scan, path)
+            found = found or records.beside(scan, path, holds)
+        else:
+            continue
+        if found:
+            return found
+    return in_lines(scan, region, at) if region else []

@@ -1,0 +1,91 @@
+"""What a value looks like: nothing, prose, a password or a random key."""
+
+from otel_evidence._redaction.detectors import regex
+from otel_evidence._redaction.names import listed
+
+# "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
+_PLAIN_WORD = regex(r"(?:[A-Z]?[a-zß-ÿ]++(?:[-'’/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
+_ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
+# "8", "8-20", "256-bit", a date or an address: facts about a credential.
+_MEASURE = regex(
+    r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|-?[a-z]{2,12}(?:-[a-z]{2,12})?)?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+"
+)
+# "***", "<your key>", "${API_KEY}", "$TOKEN", "%s", "$1" and "{password}": someone has hidden it already.
+_STAND_IN = regex(
+    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%s|<<-?[A-Z]{3}"
+)
+_TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
+# "reports/2026/first-quarter", "user:1042:profile" and "gpt-4o-mini"
+_PATH = regex(r"[A-Za-z][a-z]++(?:[/:_.-]++(?:[A-Za-z][a-z]*+\d?|[a-z]?\d++[a-z]?))++")
+# A letter, and a digit or a sign; not code, markup, an address, a path, a file, a flag or an order number.
+_PASSWORD = regex(
+    r"""(?=.*[A-Za-z])(?=.*[0-9]|.+[!@#$%^&*]\w)(?![-/.~#$%&@:\\_()]|[A-Z0-9_#.-]{1,15}$|[A-Z0-9]+_[A-Z0-9_]+$|0x)"""
+    r"""(?![\w.-]+=\w|.*(?://|[a-z]\.[a-z]{2}|\w\())[!-~]{6,}"""
+)
+# "self.token2", "x509_auth" and "name!r"
+_IDENTIFIER = regex(r"[a-z_][a-z0-9_]*+(?:\.[A-Za-z_]{2}[\w.]*+|![rsa])|[a-z0-9]{1,12}+(?:_[a-z0-9]{1,12}+)++")
+# Words of the trade that have digits in them.
+_JARGON = regex(
+    r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
+    r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
+)
+_UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+# One word with a digit or a sign in it; not code.
+_UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
+_RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
+_DIGIT, _LETTER = regex(r"[0-9]"), regex(r"[A-Za-z]")
+
+
+def is_empty(value: str) -> bool:
+    return len(value) < 80 and bool(value.lower() in listed("empty") or _STAND_IN.fullmatch(value))
+
+
+def is_unlike_a_word(value: str) -> bool:
+    """Enough where the place is likely to be a secret's."""
+    return bool(_UNLIKE_A_WORD.fullmatch(value[:200])) and not _MEASURE.fullmatch(value)
+
+
+def is_like_a_password(word: str) -> bool:
+    """Enough anywhere near a credential's name: "Summer2024", but not "sha256", "eu-west-1" or "W2378156"."""
+    word = word[:200]
+    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, _PATH, _UUID, _IDENTIFIER)):
+        return False
+    return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and ("/" not in word or is_jumbled(word))
+
+
+def is_random(value: str, min_chars: int) -> bool:
+    """Letters and digits, long and unbroken: not a word, a number, a date or a file name."""
+    if len(value) < min_chars or not _TOKEN.fullmatch(value) or _MEASURE.fullmatch(value):
+        return False
+    return bool(_DIGIT.search(value) and _LETTER.search(value)) and "." not in value[-5:]
+
+
+def is_jumbled(word: str) -> bool:
+    """Capitals, small letters and digits in no order: "Xk3mQ9vL", but not "OAuth2Client", a hash or an order number."""
+    if len(word) < 8 or word.islower() or word.isupper() or not _DIGIT.search(word):
+        return False
+    return bool(_LETTER.search(word)) and len(_RUN.findall(word[:40])) > 0.45 * len(word[:40])
+
+
+def is_like_a_key(value: str) -> bool:
+    if is_random(value, 10) and is_jumbled(value):
+        return True
+    return is_random(value, 16) and not _PATH.fullmatch(value) and not _IDENTIFIER.fullmatch(value)
+
+
+def is_prose(value: str, *, may_be_a_word: bool = True) -> bool:
+    """Is the word after "password:" or "password is" just the sentence going on?"""
+    if _MEASURE.fullmatch(value) or not value[:1].isascii():
+        return True
+    if not _PLAIN_WORD.fullmatch(value):
+        return False
+    word = value.lower().rstrip("!?:")
+    return not may_be_a_word or word in listed("prose") or bool(_ADJECTIVE.search(word[-8:]))
+
+
+def is_sentence(phrase: str) -> bool:
+    """Tells "must be at least 8 characters" from the passphrase "correct horse battery staple"."""
+    words = [word for word in (word.strip(".,;:()*`") for word in phrase.split()[:20]) if word]
+    if any(is_random(word, 6) for word in words):
+        return False
+    return len(words) > 12 or 2 * sum(map(is_prose, words)) >= len(words)

@@ -1,0 +1,86 @@
+"""Finds what looks like a password close to a credential's name, in any wording, language or syntax."""
+
+from otel_evidence._redaction import fields, looks, names
+from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
+from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.values import QUOTE, end_of
+
+_MAX_WORDS, _MAX_CHARS = 10, 200
+_CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
+_PART = regex(
+    # The end of a line, a sentence or a clause; the key of another field; a word.
+    rf"""(?P<end>[\r\f\n。，；]|[.?!;](?:\s|$)|(?<=\w), |&(?=\w++=)|\$\{{)"""
+    rf"""|(?P<key>(?:(?<=\w=)|(?<![\w@:/.-]))[A-Za-z_][\w.-]*+(?={QUOTE}: ?[^\w\s]|: |=[^=\s]| = )|--[a-z-]++)"""
+    rf"""|(?P<word>{_CHAR}(?:{_CHAR}|[)=](?=\w))*+=*+)"""
+)
+_CODE = regex(r"\d{6}(?![\w-]|[.,]\d)")
+# The "bob:" of `echo bob:x`, and the "G-" of "G-482913".
+_OWNER = regex(r"\w++:|[A-Z]-(?=\d{6})")
+_REST = regex(rf"{_CHAR}*+=*+")
+# A word alone on the next line, perhaps in a code fence, in quotes or as an item of a list.
+_NEXT_LINE = regex(
+    rf"""\s{{1,80}}+(?:```\w{{0,12}}\s{{1,9}}+|`|\d++\) |- )?(?:{QUOTE})?([^\s"'\\`]++)(?<!,)(?=[\r\f\n"'\\`]|$)"""
+)
+# "Use x as the", "x is your", `value = 'x' WHERE name = '` and `echo x >`, up to a name.
+_BEFORE = regex(
+    rf"""(?<!{_CHAR})(?:({_CHAR}++)[`"'\\*]*+ (?:is|as|into) (?:the|your|my|our|a) (?:[\w-]++ ){{0,3}}"""
+    rf"""|(?i:value) ?= ?{QUOTE}({_CHAR}++){QUOTE} (?i:where) \w++ ?= ?{QUOTE}"""
+    rf"""|(?:echo|printf) (?:-n )?(?:{QUOTE})?({_CHAR}++)(?:{QUOTE})? ?[|>][^\n;&]*)\Z"""
+)
+_BEFORE_CUES = (" is ", " as ", " into ", " where ", "echo ", "printf ")
+
+
+def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[Secret]:
+    """With `is_strict`, only a jumble of characters counts."""
+    text, last, is_label = scan.text, "", True
+    for count, part in enumerate(_PART.finditer(text, name_end, name_end + _MAX_CHARS)):
+        scan.spend(3)
+        if part["end"] or count > _MAX_WORDS:
+            line = _NEXT_LINE.match(text, part.start()) if is_label or last.endswith((":", "eot", "eof")) else None
+            return _secret(text, *line.span(1), is_strict and not last) if line else []
+        if part["key"] and last not in ("for", "of"):
+            if names.is_a("value", part[0]) or part[0] == "--body":
+                return fields.value_after(scan, *part.span(), holds)
+            if (
+                text.startswith(("=", " "), part.end())
+                and names.is_a("about", part[0])
+                and "name" not in part[0].lower()
+            ):
+                last = "about"
+                continue
+            is_in_phrase = part.start() == name_end + 1 or (count > 1 and text.startswith(": ", part.end()))
+            if part[0][0] == "-":
+                continue
+            if not is_in_phrase or text.startswith("=", part.end()):
+                return []
+        end = end_of(_REST, text, part.end())
+        if count < 3 and holds is Holds.PASSWORD and (code := _CODE.match(text, part.start())):
+            return [credential(text, *code.span())]
+        if last not in names.listed("elsewhere") and (found := _secret(text, part.start(), end, is_strict)):
+            return found
+        last, is_label = last if part[0] == "as" else part[0].lower(), False
+    return []
+
+
+def before(scan: Scan, name_start: int, holds: Holds) -> list[Secret]:
+    earliest = max(0, name_start - 100)
+    lead = scan.text[earliest:name_start]
+    if any(map(lead.lower().__contains__, _BEFORE_CUES)) and (said := _BEFORE.search(scan.text, earliest, name_start)):
+        scan.spend(20)
+        start, end = said.span(said.lastindex or 0)
+        start = end_of(_OWNER, scan.text, start)
+        is_code = holds is Holds.PASSWORD and 4 <= end - start <= 8 and scan.text[start:end].isdecimal()
+        return [credential(scan.text, start, end)] if is_code else _secret(scan.text, start, end, False)
+    return []
+
+
+def _secret(text: str, start: int, end: int, is_strict: bool) -> list[Secret]:
+    written = text[start:end]
+    word = written.strip("*:.")
+    if text.endswith("{", 0, start) or text.startswith("(", end):  # code
+        return []
+    is_secret = looks.is_like_a_password(word) and (
+        not is_strict or looks.is_like_a_key(word) or looks.is_jumbled(word)
+    )
+    start += written.find(word)
+    return [credential(text, start, start + len(word))] if is_secret else []

@@ -1,0 +1,116 @@
+"""Secrets whose names stand only in SQL or in a request, while the values come later or in another text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import takewhile
+
+from otel_evidence._redaction import names
+from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, regex
+from otel_evidence._redaction.lines import Lines
+from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.nesting import Node, Region, read_brackets, trees_at
+from otel_evidence._redaction.tables import Row, in_cell
+from otel_evidence._redaction.values import doubtful, holds_of, secrets_in
+from otel_evidence._text.sql import selected_columns
+
+_NAME = r"""[\w.`"\\\[\]]{1,200}+"""
+# What leads to a row: "VALUES (", the comma after the last row, and the parameters that follow a statement.
+_ROW = regex(r"""(?i)\s*+(?:values|,|["'\\,\]\s]++(?:\[parameters:|\w++["\\]*+:)?)\s*+(?:\[\s*+)?(?=[(\[])""")
+_INSERT = regex(rf"(?i)into ({_NAME})(?=\s++values)")
+_FIRST_WORD = regex(r"\w+")
+# A result of one value, bare or as a string.
+_ALONE = regex(r"""\s*+["']?([^\s"']{6,4096}+)["']?\s*+""")
+_BRACKET = regex(r"""[(\[]\s*+[-\d"'\\NnTtFf]""")
+_ROW_LINE = regex(r'[^\n"\\|\t,]*+([|\t,]?)[^\n"\\]*+')
+
+
+def requested(scan: Scan, request: str) -> Iterator[Secret]:
+    """What a text gives in answer to a request, which is written as "PASSWORD 1 3": the second of three columns."""
+    kind, column, width = request.split()
+    holds, text = Holds[kind], scan.text
+    if width == "1" and (alone := _ALONE.fullmatch(text)):
+        yield from secrets_in(scan, *alone.span(1), doubtful(holds))
+    for row, is_certain in _bare_rows(scan) if width != "1" or text.startswith("[") else ():
+        if len(row) == int(width):
+            cell = row[int(column)]
+            yield from in_cell(scan, cell, holds if is_certain else doubtful(holds), is_certain=is_certain)
+
+
+def request_for(holds: Holds, at: int, column: int = 0, width: int = 1) -> Secret:
+    return Secret(at, at, f"{holds.name} {column} {width}", Basis.REQUEST)
+
+
+def _bare_rows(scan: Scan) -> Iterator[tuple[Row, bool]]:
+    """Tuples or lists in a list, also in a string; or else lines, which may be anything."""
+    at = 0
+    while opening := _BRACKET.search(scan.text, at):
+        at = opening.end()
+        for *above, row in trees_at(scan, opening.start())[1][:1]:
+            if row.start == opening.start() and not any(node.key for node in (row, *row.children[:1])):
+                yield row.cells(), len(above) > 1 and any(cell.is_literal for cell in row.children)
+    for line in _ROW_LINE.finditer(scan.text):
+        if line[1]:
+            yield Lines(scan, Region(*line.span()), line.start()).split(line.span(), line[1]), False
+
+
+def _read_select(scan: Scan, select: re.Match[str]) -> Iterator[Secret]:
+    scan.spend(30)
+    columns = tuple(select[1].replace(" ", "").split(",")) if select.lastindex else selected_columns(select[0])
+    for column, name in enumerate(columns):
+        if (holds := holds_of(scan, name.strip('`"\\'))) in (*names.CERTAIN, *names.PERSONAL, Holds.DROPPED):
+            yield request_for(holds, select.start(), column, len(columns))
+
+
+def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
+    """`INSERT INTO users (name, password)`, and the same after COPY or CREATE TABLE."""
+    text, head = scan.text, _bracket_at(scan, statement.end())
+    words = (_FIRST_WORD.search(text, cell.start, cell.end) for cell in head.cells())
+    columns = {at: holds for at, word in enumerate(words) if word and (holds := holds_of(scan, word[0]))}
+    if not columns:
+        return
+    rows: Iterator[Row]
+    if text.startswith(" FROM stdin;", head.end):
+        lines = Lines(scan, trees_at(scan, head.start)[0] or Region(0, len(text)), head.end)
+        rows = takewhile(lambda row: len(row) > 1, (lines.split(line, "\t") for line in lines.below()))
+    elif statement[0].startswith("table"):
+        rows = (row for at in scan.once(_inserts).get(_table(statement[1]), ()) for row in _rows_from(scan, at))
+    else:
+        rows = _rows_from(scan, head.end)
+    for row in rows:
+        for column in filter(len(row).__gt__, columns):
+            cell = row[column]
+            yield from in_cell(scan, cell, columns[column], is_certain=cell.is_literal)
+
+
+def _inserts(scan: Scan) -> dict[str, list[int]]:
+    """For each table, where its rows come without the names of their columns."""
+    places = defaultdict(list)
+    for insert in _INSERT.finditer(scan.text):
+        places[_table(insert[1])].append(insert.end())
+    return places
+
+
+def _table(name: str) -> str:
+    return name.strip('`"\\[]').lower()
+
+
+def _rows_from(scan: Scan, at: int) -> Iterator[Row]:
+    while lead := _ROW.match(scan.text, at):
+        row = _bracket_at(scan, lead.end())
+        at = row.end
+        yield row.cells()
+
+
+def _bracket_at(scan: Scan, at: int) -> Node:
+    return read_brackets(scan, Region(at, len(scan.text), 0), only_first=True).children[0]
+
+
+DETECTORS = (
+    Detector("columns", regex(r"columns: ([\w, ]++)"), _read_select, ignores_case=True),
+    Detector("select", regex(r"select\s[^;]{1,1500}?\sfrom\b"), _read_select, ignores_case=True),
+    *(
+        Detector(cue, regex(rf"{word}\s++(?:if not exists )?({_NAME})\s*+(?=\()"), _read_statement, ignores_case=True)
+        for cue, word in (("insert replace", "into"), ("stdin", "copy"), ("create", "table"))
+    ),
+)
