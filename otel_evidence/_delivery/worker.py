@@ -20,6 +20,7 @@ T = TypeVar("T")
 _IDLE_S = 600.0
 #: Enough for a thread that waits for the GIL to wake and take it.
 _GIVE_WAY_S = 0.0001
+_BEHIND_ITEMS = 200
 
 
 class Worker(Generic[T]):
@@ -120,7 +121,7 @@ class Worker(Generic[T]):
 
         A busy host keeps it that long in its turn, so a worker that has fallen behind gives way no more.
         """
-        if len(self._queue) < self._max_items / 50:
+        if len(self._queue) < self._batch_items + _BEHIND_ITEMS:
             time.sleep(_GIVE_WAY_S)
 
     def hurry(self, within_s: float) -> None:

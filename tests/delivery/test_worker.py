@@ -77,3 +77,15 @@ def test_a_rest_ends_when_someone_waits():
     worker.put(1)
     assert resting.wait(WAIT_S)
     assert (worker.finished, worker.flush(WAIT_S)) == (0, True)
+
+
+@pytest.mark.parametrize(("waiting", "gives_way"), [(512, True), (2000, False)])
+def test_a_worker_gives_way_within_a_full_batch_but_not_when_it_has_fallen_behind(monkeypatch, waiting, gives_way):
+    go, sleepers = threading.Event(), []
+    worker = Worker("test", lambda _: go.wait(WAIT_S), max_items=16_384, batch_items=512)
+    for item in range(waiting):
+        worker.put(item)
+    monkeypatch.setattr("time.sleep", lambda _: sleepers.append(threading.current_thread()))
+    worker.give_way()
+    go.set()
+    assert (threading.current_thread() in sleepers, worker.close(WAIT_S)) == (gives_way, 0)
