@@ -10,6 +10,7 @@ from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, ignore_option
 from otel_evidence._dialects import DIALECTS, RunMemory, is_blank, read_runs
+from otel_evidence._dialects.copies import COPY_NS
 from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
 from otel_evidence._formats.runs import iter_traces
 from otel_evidence._health.wording import counted
@@ -19,7 +20,6 @@ from otel_evidence._model.verdicts import one_line
 
 _MAX_GAPS = 20
 _MAX_NAMES = 5
-_COPY_NS = 2 * 10**9
 
 
 @click.command()
@@ -75,7 +75,7 @@ class _Tally:
             if role in self.names:
                 self.names[role][span.name] += 1
         for read in read_runs(spans, ignore=self.ignore):
-            self.admit_blanks(before_ns=(read.end_ns or 0) - _COPY_NS)
+            self.admit_blanks(before_ns=(read.end_ns or 0) - COPY_NS)
             (self._blanks.append if is_blank(read) else self._admit)(read)
 
     def admit_blanks(self, before_ns: float) -> None:

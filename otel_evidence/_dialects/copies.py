@@ -7,6 +7,8 @@ from itertools import islice
 from otel_evidence._model import Kind, Run
 from otel_evidence._model.runs import ModelCall
 
+#: How much later than a blank run another tracer's copy of it may end.
+COPY_NS = 2 * 10**9
 _MAX_COMPARED = 128
 _ROUNDING_NS = 1_000_000
 _CALLBACK_NS = 100_000_000

@@ -2,13 +2,13 @@
 
 from collections import OrderedDict
 from collections.abc import Hashable, Iterator
-from dataclasses import fields, replace
+from dataclasses import replace
 from sys import getsizeof
 from typing import NamedTuple
 
 from otel_evidence._dialects.copies import RecentAnswers
 from otel_evidence._model import Event, Kind, Run
-from otel_evidence._model.assembly import assemble
+from otel_evidence._model.assembly import with_events
 
 _EVENT_BYTES = 300
 _MAX_TURNS = 100
@@ -75,11 +75,12 @@ class RunMemory:
         turns = [turn for turn in earlier if now_s - turn.at_s <= self.max_age_s]
         expired = [reply for turn in earlier if now_s - turn.at_s > self.max_age_s for reply in turn.replies]
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
-        about = {field.name: getattr(run, field.name) for field in fields(run) if field.name not in ("events", "calls")}
-        about["unseen_replies"] = tuple(dict.fromkeys((*session.unseen, *expired, *unseen)))
-        if turns and turns[-1].is_lost:
-            about["gaps"] = (*run.gaps, _TURN_LOST)
-        return assemble(events=[*_missing_from(run, turns), *run.events], **about)
+        return with_events(
+            run,
+            [*_missing_from(run, turns), *run.events],
+            unseen_replies=tuple(dict.fromkeys((*session.unseen, *expired, *unseen))),
+            gaps=(*run.gaps, _TURN_LOST) if turns and turns[-1].is_lost else run.gaps,
+        )
 
     def _remember(
         self, key: tuple[str | None, str], run: Run, unseen: tuple[str, ...], now_s: float, lost: bool

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
+from otel_evidence._dialects.copies import COPY_NS
 from otel_evidence._formats.chats.runs import chat_runs
 from otel_evidence._formats.documents import DocumentReader
 from otel_evidence._formats.files import read_file
@@ -21,8 +22,8 @@ StrPath = str | os.PathLike[str]
 Source = StrPath | Mapping[str, Any] | Iterable[Any]
 Progress = Callable[[int], object]
 
-#: How much later than a blank run another tracer's copy of it may end, and how many runs may lie between them.
-_COPY_NS, _MAX_WAITING = 2 * 10**9, 256
+#: How many runs may lie between a blank run and its copy.
+_MAX_WAITING = 256
 
 
 def read(
@@ -132,7 +133,7 @@ class _Reading:
         """A blank run is admitted after those that end soon after it, and keeps its place among them."""
         waiting: deque[_Ended] = deque()
         for ended in runs:
-            while waiting and (waiting[0].end[0] < ended.end[0] - _COPY_NS or len(waiting) > _MAX_WAITING):
+            while waiting and (waiting[0].end[0] < ended.end[0] - COPY_NS or len(waiting) > _MAX_WAITING):
                 yield from self._admitted(waiting.popleft())
             if is_blank(ended.run):
                 waiting.append(ended)

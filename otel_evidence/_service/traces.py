@@ -2,14 +2,14 @@
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 from otel_evidence._dialects import closes_run, closing_span_of, is_marked, judged_run_ids, may_end_run
 from otel_evidence._formats import LogRecord, join_logs, size_of
 from otel_evidence._health import count_loss
 from otel_evidence._model import Kind, Run, Span
-from otel_evidence._model.assembly import assemble
+from otel_evidence._model.assembly import with_events
 from otel_evidence._service.patience import Outlook, Patience
 from otel_evidence._service.tree import Tree
 
@@ -212,10 +212,7 @@ class Trace:
     def _without_judged_answers(self, run: Run) -> Run:
         """A conversation under an open socket is judged turn by turn, and one wrong turn must not condemn the next."""
         events = [event for event in run.events if event.kind is not Kind.FINAL or event.span_id not in self._judged]
-        if len(events) == len(run.events):
-            return run
-        about = {f.name: getattr(run, f.name) for f in fields(run) if f.name not in ("events", "calls")}
-        return assemble(events=events, **about)
+        return run if len(events) == len(run.events) else with_events(run, events)
 
     def _late(self, tree: Tree) -> set[str]:
         """Stragglers of released runs. On their own they would pass for a run with no evidence."""
