@@ -74,12 +74,14 @@ _LEADS = {
     # login("bob", "x"), HTTPBasicAuth("bob", "x"), getConnection(url, "bob", "x")
     "login *auth *cred getconnection": rf"""\((?:(?<=login\()|(?<=[Aa]uth\()|(?<=Credential\()|(?<=Credentials\()
         |(?<=authenticate\()|(?<=getConnection\()[^,]{{1,300}},)[^,()]{{1,100}},\ ?(?={QUOTE})""",
+    # What `netsh` shows of a wireless network.
+    "key": r"Key\ Content\ ++:\ ",
     # .netrc
     "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
 }
 # The same, where only what looks like a password is one.
 _LIKELY_LEADS = {
-    "u user login": rf"-(?:u|-user|-login)(?:{_GAP}|=){_USER}:",
+    "*-u_ *-user_ *-login_": rf"-(?:u|-user|-login)(?:{_GAP}|=){_USER}:",
     "base": rf"(?:echo|printf)\ (?:-n\ )?{_USER}:(?=[^\n|]{{1,200}}\|\ ?base64)",
     "community": r"community(?:\ |:\ |\ ?=\ ?)",
     "connect": rf"connect\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
@@ -89,10 +91,10 @@ _LIKELY_LEADS = {
 # Cues, and a pattern whose last group is the password.
 _PLACES = {
     # postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
-    "@": rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
+    "*@": rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
         @(?=[\w.\[/-]{{1,255}}+(?![\w.!$%^*-]{{0,64}}+@|:[a-z][\w/]{{0,64}}+@))|([\w-]{{20,256}}+)@)""",
     # Go's bob:x@tcp(db:3306)/shop and bob:x@/shop, and Oracle's scott/x@db:1521
-    "@tcp @unix @/": r"""[:/](?<=\w.)(?!/|\w+/[^\s"']*@//)([^\s"']{1,256}?)@(?:tcp[46]?\(|unix\(|/)""",
+    "*@_ *@tcp *@unix": r"""[:/](?<=\w.)(?!/|\w+/[^\s"']*@//)([^\s"']{1,256}?)@(?:tcp[46]?\(|unix\(|/)""",
     "oracle conn": r"""(?i:oracle:\w{3,4}:|\bconn(?:ect)?\ )\w{1,64}/([^\s"'/]{1,256})@""",
     # The code that lets a phone join a network.
     "wifi": r"""WIFI:(?:[A-Z]:[^;\n]*+;)*?P:([^;\s"']++)""",
@@ -131,7 +133,7 @@ def _read_flag(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
     command = re.split(r"[\n|;&]", scan.text[max(0, flag.start() - 200) : flag.start()])[-1]
     words = set(re.findall(r"[\w-]+", command))
     is_open = words.isdisjoint(_OTHER_PROGRAMS)
-    is_password = is_open and flag["letter"] in "pP"
+    is_password = is_open and flag[1] in "pP"
     has_user = not words.isdisjoint(("-u", "-U", "U", "--user", "--username"))
     for secret in _read_argument(scan, flag):
         value = secret.value
@@ -160,9 +162,11 @@ def _program(name: str, lead: str) -> Detector:
 
 DETECTORS = (
     # bob:x@db:3306 and scott/x@db:1521
-    Detector("@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
-    Detector("-p -P", regex(rf"-(?<![\w-]-)(?P<letter>[pP])(?:{_GAP}|=|(?=[A-Z0-9]))", re.VERBOSE), _read_flag),
-    Detector("p k t w", regex(rf"[-/](?<![^\s\"'].)(?P<letter>[Pktw]){_GAP}", re.VERBOSE), _read_flag),
+    Detector("*@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
+    Detector(
+        "*-p *-k_ *-t_ *-w_", regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=[A-Z0-9]))", re.VERBOSE), _read_flag
+    ),
+    Detector("u", regex(rf"/(?<!\S/)(P){_GAP}", re.VERBOSE), _read_flag),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),

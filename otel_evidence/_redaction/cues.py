@@ -8,14 +8,17 @@ from itertools import filterfalse
 from otel_evidence._redaction.detectors import Detector
 from otel_evidence._text.lexicon import any_of
 
-_LETTERS = bytes(byte if byte > 127 else byte | 32 if chr(byte).isalpha() else 32 for byte in range(256))
+_LETTERS = bytes(
+    byte if byte > 127 or byte in b"@$%-" else byte | 32 if chr(byte).isalpha() else 32 for byte in range(256)
+)
 _ASCII_WORD = re.compile("[a-z]+")
+_SIGN = re.compile("[^a-z]")
 _MAX_PLAIN_WORDS, _MAX_WORD_BYTES = 50_000, 40
 
 
 def words_of(utf8: bytes) -> list[bytes]:
-    """With ASCII in lower case. No text has the byte 255, but `translate` is twice as fast with one to delete."""
-    return utf8.translate(_LETTERS, b"\xff").split()
+    """In lower case, with the signs that cues have."""
+    return utf8.translate(_LETTERS, b"\xff").split()  # deleting a byte that UTF-8 never has makes it twice as fast
 
 
 class Cues:
@@ -46,6 +49,7 @@ class Cues:
 
     def _of_word(self, word: bytes) -> list[Detector]:
         text = word.decode().replace("İ", "i").lower() + "_"
+        text += " " + _SIGN.sub("_", text)  # a word also ends where a sign or another script starts
         found, at = [], 0
         while part := self._part.search(text, at):  # they may overlap
             found += self._by_part[part[0]]

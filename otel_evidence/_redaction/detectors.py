@@ -106,8 +106,8 @@ class Scan:
 
 
 class Detector(NamedTuple):
-    #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, or "@" anywhere.
-    #: With none, it always runs.
+    #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, "*pin_" at its end,
+    #: or ":5432:" anywhere. With none, it always runs.
     cues: str
     pattern: re.Pattern[str]
     #: Takes a closer look at each match.

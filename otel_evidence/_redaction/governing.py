@@ -24,8 +24,10 @@ _SCALAR = regex(
 _EDGE = regex(
     r"""(?: \(\w{1,12}\))?(?: ?[^\w\s.(-]|[\t\r\f\n]| [ \t{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
 )
-# Matched backwards from a name: more words than a cell has.
+# More words than a cell has.
 _SENTENCE = regex(r"(?: [\w'-]++){4}")
+# Letters and digits in turn: an id in which a short stem turns up by chance.
+_RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
 # "admin / x", and a change from one value to another.
 _SECOND = regex(rf"(?:{QUOTE})? (?:/|->|=>) ")
 # Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
@@ -55,6 +57,8 @@ def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
     before = _NAME_START.match(text[max(0, start - 64) : start][::-1])
     assert before  # it matches empty text too
     start -= before.end(1)
+    if _RANDOM.search(text, start, end):
+        return ()
     # Some words take their meaning from the one before them: "API key", "next page token", "recovery code".
     is_noun = text[start:end].lower().removesuffix("s") in ("key", "token", "pas", "code", "phrase", "id")
     holds = holds_of(scan, text[stem.start() - before.end() if is_noun else start : end])
@@ -87,8 +91,11 @@ def _may_be_laid_out(text: str, start: int, end: int, holds: Holds) -> bool:
     if _SCALAR.match(text, end) or not (edge := _EDGE.match(text, end)):
         return False
     if edge["words"]:
-        return holds is not Holds.MAYBE
-    return not (edge[0] in ",)." and _SENTENCE.match(text[max(0, start - 60) : start][::-1]))
+        return holds in (*names.CERTAIN, Holds.DROPPED) or (holds is not Holds.MAYBE and edge[0].endswith("  "))
+    if edge[0] in ",)" or holds not in (*names.CERTAIN, Holds.DROPPED):
+        is_in_sentence = _SENTENCE.match(text, end + 1) or _SENTENCE.match(text[max(0, start - 60) : start][::-1])
+        return not is_in_sentence or text.startswith(":", end)
+    return True
 
 
 def _in_layout(scan: Scan, at: int, holds: Holds) -> list[Secret]:

@@ -60,7 +60,7 @@ def _read_address(scan: Scan, domain: re.Match[str]) -> Iterable[Secret]:
     return (Secret(at - local.end(), at, f"{local[0][::-1]}@{domain[1]}".lower()),)
 
 
-ADDRESSES = tuple(Detector(at, regex(f"{at}({_DOMAIN})"), _read_address) for at in ("@", "%40"))
+ADDRESSES = tuple(Detector(f"*{at[0]}", regex(f"{at}({_DOMAIN})"), _read_address) for at in ("@", "%40"))
 
 
 def outline_of(text: str, data: bytes) -> str:

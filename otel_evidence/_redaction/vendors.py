@@ -35,7 +35,7 @@ _PLACES = {
     "*aa": r":(?<=\d{6}:)(AA[\w-]{20,}+)",  # a Telegram bot
     "bot": r"/bot\d{5,12}+:([\w-]{12,}+)",
     # A password's hash, as in /etc/shadow.
-    "$": r"\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{16,}+",
+    "*$": r"\$(?:2[abxy]|[156y]|apr1|argon2i?d?)\$[\w./$=,+]{16,}+",
     "md sha ssha pbkdf scram": r"(?:md5(?=[0-9a-f]{32}\b)|\{S?SHA\d{0,3}\}|pbkdf2[_:]sha\d{1,3}[$:]|SCRAM-SHA-256\$)"
     r"[\w./$=:+]{16,}+",
     # The body of a PEM or PGP private key, to its END line or as far as it looks like one.
