@@ -1,5 +1,6 @@
 """Takes runs as they close, and turns each into a published verdict in the background."""
 
+import threading
 import time
 import zlib
 from collections import deque
@@ -49,6 +50,9 @@ class Checks:
 
     def _forget(self) -> None:
         self._memory = RunMemory()
+        self._sweeping = (
+            threading.RLock()
+        )  # or a flush could miss the runs that the chore has closed and not yet queued
         self._blank: deque[tuple[float, Callable[[], None]]] = deque()
 
     @property
@@ -77,7 +81,8 @@ class Checks:
         """Waits for the verdicts on the runs that have ended. False if time ran out."""
         left = countdown(timeout_s)
         are_spans_out = shared.span_worker.flush(left())
-        self.add(self.runs.sweep(0, "flush"))
+        with self._sweeping:
+            self.add(self.runs.sweep(0, "flush"))
         return self._catch_up(left()) and self.reviews.flush(left()) and are_spans_out
 
     def wait(self) -> None:
@@ -93,7 +98,8 @@ class Checks:
 
     def close(self) -> None:
         """Judges the runs that are still open too. Those that get no verdict are counted."""
-        self.add(self.runs.drain())
+        with self._sweeping:
+            self.add(self.runs.drain())
         self.wait()
         if lost := self.worker.close(0) + len(self._blank):
             count_loss("run_lost", lost)
@@ -118,9 +124,10 @@ class Checks:
     def _sweep(self) -> bool:
         if len(self.runs):
             _load_checker()  # while the agent is still at work
-        self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
-        with _working:
-            self._judge_blank(self._limits.copy_wait_s)
+        with self._sweeping:
+            self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
+        if self._blank:
+            self.worker.put((partial(self._judge_blank, self._limits.copy_wait_s), 0))
         return bool(self._blank) or not self.runs.is_empty()
 
     def _work(self, batch: list[tuple[Callable[[], None], int]]) -> None:

@@ -263,3 +263,32 @@ def test_a_run_without_content_gets_its_verdict_without_a_flush(tracing):
     model_call(traced, "client").end()
     assert arrived.wait(60)
     assert traced.verdict.status == "unverifiable"
+
+
+def test_a_flush_waits_for_a_run_without_content_whose_check_has_begun(tracing, judges):
+    traced, before = tracing(limits={"copy_wait_s": 0}, idle_timeout_s=0.04), counts("evidence.runs.closed")
+    model_call(traced, "client").end()
+    while counts("evidence.runs.closed") == before:
+        time.sleep(0.01)
+    assert not traced.processor.force_flush(50)
+    judges.go.set()
+    assert traced.verdict.status == "unverifiable"
+
+
+def test_a_flush_waits_for_a_run_that_the_idle_timeout_is_closing(tracing, monkeypatch):
+    traced, closing = tracing(idle_timeout_s=0.02), threading.Event()
+    sweep = traced.processor._runs.sweep
+
+    def slow(idle_s, reason):
+        if closed := sweep(idle_s, reason):
+            closing.set()
+            time.sleep(0.2)
+        return closed
+
+    monkeypatch.setattr(traced.processor._runs, "sweep", slow)
+    with ev.run():
+        ev.final(lookup())
+        straggler = traced.tracer.start_span("background")
+    assert closing.wait(60)
+    assert traced.verdict.status == "supported"
+    straggler.end()
