@@ -16,7 +16,6 @@ from otel_evidence._redaction.texts import apply, encodable
 
 HIDDEN = "[REDACTED]"
 _MAX_DEPTH, _MAX_KEYS = 30, 4096
-_VAGUE = (Holds.MAYBE,)
 _ORDINARY = (None, False)
 _HARMLESS_NUMBERS = ((Holds.REFERENCE, False), (Holds.PLAIN_NUMBER, False))
 
@@ -60,22 +59,23 @@ def redact_attributes(
             value = value.decode(errors="replace") if holds else HIDDEN  # it cannot be searched
         if isinstance(value, bool) or value is None or not (holds or isinstance(value, str)):
             return value
-        found = _named(str(value), holds, privacy) if holds else found_in[str(value)]
-        # A label is not searched for repeats: one weak password would wipe every "user" role.
-        if found or (known and not _LABEL.search(key)):
-            known.learn(found or Search(str(value)), privacy)
+        if found := _named(str(value), holds, privacy) if holds else found_in[str(value)]:
+            known.learn(found)
         return HIDDEN if is_hidden else found or value
 
     def redact(key: str, value: object) -> object:
+        # A label is not searched for repeats: one weak password would wipe every "user" role.
         if isinstance(value, str) and known and value is not HIDDEN and not _LABEL.search(key):
             value = Search(value)
         if isinstance(value, Search):
+            if _CONTENT.search(key):
+                known.learn_result(value, privacy)
             value = (apply(value, privacy, known) or value).text
         return encodable(value) if isinstance(value, str) else value
 
     for value in attributes.values():
         if type(value) in (tuple, list) and (command := found_in[_as_command(value)]):
-            known.learn(command, privacy)
+            known.learn(command)
     # Two passes, since a later attribute may name a secret that an earlier one repeats.
     searched = {key: _each(key, value, learn, keys) for key, value in attributes.items()}
     return {key: _each(key, value, redact, keys) for key, value in searched.items()}
@@ -90,9 +90,8 @@ class _Keys(dict[str, tuple[Holds | None, bool]]):
     def __missing__(self, key: str) -> tuple[Holds | None, bool]:
         privacy = self._privacy
         is_hidden = privacy.content != "full" and bool(_CONTENT.search(key))
-        holds = None if ".usage." in key or "token_count" in key else names.what_it_holds(key[-100:])
-        if not (privacy.redact_personal if holds in names.NUMBERS else privacy.redact and holds not in _VAGUE):
-            holds = None
+        holds = None if ".usage." in key or "token_count" in key else names.holds_of(key, privacy)
+        holds = None if holds is Holds.MAYBE else holds
         if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in privacy.drop_fields):
             holds = Holds.DROPPED
         if len(self) >= _MAX_KEYS:

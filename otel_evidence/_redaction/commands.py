@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from otel_evidence._redaction import looks, values
+from otel_evidence._redaction import looks, names, values
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE
@@ -19,6 +19,7 @@ _WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
 # In `-u 'bob:two words'`, the password's quote stands before the user's name.
 _OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
 _LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
+_SHORT_FLAG = regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=[A-Z0-9]))", re.VERBOSE)
 _PORT_OR_PATH = regex(r"[\d.:]++|[\w.-]*[/.][\w./-]*+")
 _AFTER_STRING = regex(r"[,\]})]|$")
 
@@ -52,11 +53,6 @@ _PROGRAMS = {
     "mysqladmin": rf"{_REST}password{_GAP}",
     "ConvertTo-SecureString": r"\ (?:-String\ )?",
 }
-# In these, `-p` and the like mean something else.
-_OTHER_PROGRAMS = frozenset(
-    """mkdir cp scp ssh rsync tar git patch grep ps nmap docker podman compose kubectl helm cargo mvn gradle pytest tsc
-    mysql mysqldump mariadb psql npx yarn pnpm conda sed awk install""".split()  # noqa: SIM905
-)
 # Cues, and a pattern that ends where the password starts.
 _LEADS = {
     "z za": rf"7za?\ {_REST}-p",
@@ -84,7 +80,11 @@ _LIKELY_LEADS = {
     "*-u_ *-user_ *-login_": rf"-(?:u|-user|-login)(?:{_GAP}|=){_USER}:",
     "base": rf"(?:echo|printf)\ (?:-n\ )?{_USER}:(?=[^\n|]{{1,200}}\|\ ?base64)",
     "community": r"community(?:\ |:\ |\ ?=\ ?)",
-    "connect": rf"connect\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
+    # Calls that take a password or a key as their third, second or first argument.
+    "connect pdo create": rf"(?:connect|PDO|create_(?:super)?user)\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
+    "jwt": rf"jwt\.(?:sign|verify|encode|decode)\((?:[^,(){{]{{1,100}}|\{{[^{{}}]{{0,300}}\}}),\ ?(?={QUOTE})",
+    "hashpw checkpw bcrypt": rf"(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+)\((?=b?{QUOTE})",
+    "log sign login": r"(?:[Ll]og|[Ss]ign)\ ?in\ as\ \S++\ with\ ",
     "login": r"login(?:\ is|:)\ \w++\ ?/\ ?",
     "secure": r"\bsecure:\ ",
 }
@@ -102,8 +102,6 @@ _PLACES = {
     "code": r"""code(?::?\ (\d{4,8})\ to\ (?:sign|log|verify|reset)|(?<=[?&]code)=([\w.%/-]{12,}+)(?=&s[tc]))""",
     # The link that resets a password or signs someone in.
     "reset magic": r"""(?:reset|magic)[\w-]{0,20}+/([\w-]{24,}+)""",
-    # A line of .pgpass
-    ":5432:": r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)""",
 }
 
 
@@ -132,7 +130,7 @@ def _read_flag(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
     """Of a program that we do not know. `-p` is as often a port or a path, so the value must look the part."""
     command = re.split(r"[\n|;&]", scan.text[max(0, flag.start() - 200) : flag.start()])[-1]
     words = set(re.findall(r"[\w-]+", command))
-    is_open = words.isdisjoint(_OTHER_PROGRAMS)
+    is_open = words.isdisjoint(names.listed("programs"))
     is_password = is_open and flag[1] in "pP"
     has_user = not words.isdisjoint(("-u", "-U", "U", "--user", "--username"))
     for secret in _read_argument(scan, flag):
@@ -163,12 +161,12 @@ def _program(name: str, lead: str) -> Detector:
 DETECTORS = (
     # bob:x@db:3306 and scott/x@db:1521
     Detector("*@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
-    Detector(
-        "*-p *-k_ *-t_ *-w_", regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=[A-Z0-9]))", re.VERBOSE), _read_flag
-    ),
+    Detector("*-p *-k_ *-t_ *-w_", _SHORT_FLAG, _read_flag),
     Detector("u", regex(rf"/(?<!\S/)(P){_GAP}", re.VERBOSE), _read_flag),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),
 )
+#: A line of .pgpass, which has no word to be known by.
+PGPASS = Detector("", regex(r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_group)

@@ -80,8 +80,9 @@ class Scan:
     def __init__(self, text: str, privacy: Privacy) -> None:
         self.text = text
         self.privacy = privacy
-        #: What has been read already, so that a long table is not read again for each name in it.
-        self.read: dict[object, Any] = {}
+        #: The names and rows that have been read, so that a long table is not read again for each name in it.
+        self.seen: set[object] = set()
+        self._read: dict[object, Any] = {}
         self._steps_left = 200_000 + 6 * len(text)
 
     @lazy
@@ -94,9 +95,9 @@ class Scan:
         return bytearray(len(self.text))
 
     def once(self, read: Callable[..., _Read], *arguments: object) -> _Read:
-        if (read, arguments) not in self.read:
-            self.read[read, arguments] = read(self, *arguments)
-        return cast("_Read", self.read[read, arguments])
+        if (read, arguments) not in self._read:
+            self._read[read, arguments] = read(self, *arguments)
+        return cast("_Read", self._read[read, arguments])
 
     def spend(self, steps: int) -> None:
         """A step takes about a microsecond."""
@@ -106,8 +107,7 @@ class Scan:
 
 
 class Detector(NamedTuple):
-    #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, "*pin_" at its end,
-    #: or ":5432:" anywhere. With none, it always runs.
+    #: It runs only on a text that has one of these: "mysql" as a word, "*pass" inside a word, or "*pin_" at its end.
     cues: str
     pattern: re.Pattern[str]
     #: Takes a closer look at each match.

@@ -10,7 +10,7 @@ from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.nesting import is_label, trees_at
 from otel_evidence._redaction.queries import request_for
 from otel_evidence._redaction.tables import in_lists
-from otel_evidence._redaction.values import QUOTE, holds_of
+from otel_evidence._redaction.values import QUOTE
 
 _LETTER = "A-Za-z0-9_À-ɏͰ-ӿ-"
 _NAME_END = rf"[{_LETTER}]{{0,40}}+(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
@@ -37,11 +37,10 @@ _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 def of_names(kinds: Sequence[Holds]) -> Iterator[Detector]:
     for stem in names.stems(kinds):
         cue = max(stem.lstrip("*").split("_"), key=lambda word: len(word.encode()))
-        # A short stem counts only at the end of a word, and even there only as far as `what_it_holds` agrees.
+        # A short stem counts only at the end of a word, and even there only as far as `holds_of` agrees.
         cues = f"*{cue}" if stem[0] == "*" or len(cue) > 4 or not cue.isascii() else f"*{cue}_ *{cue}s_"
-        yield Detector(
-            cues, regex(names.field_pattern(stem) + _NAME_END * (stem[-1] < "\u0530")), _read_name, ignores_case=True
-        )
+        rest = _NAME_END if names.is_spaced(stem[-1]) else ""
+        yield Detector(cues, regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
 
 
 def of_field(field: str) -> Detector:
@@ -60,11 +59,11 @@ def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
     if _RANDOM.search(text, start, end):
         return ()
     # Some words take their meaning from the one before them: "API key", "next page token", "recovery code".
-    is_noun = text[start:end].lower().removesuffix("s") in ("key", "token", "pas", "code", "phrase", "id")
-    holds = holds_of(scan, text[stem.start() - before.end() if is_noun else start : end])
-    if not holds or scan.read.get(start) == end:
+    is_noun = text[start:end].lower() in ("key", "keys", "token", "tokens", "pass", "code", "codes", "phrase", "id")
+    holds = names.holds_of(text[stem.start() - before.end() if is_noun else start : end], scan.privacy)
+    if not holds or (start, end) in scan.seen:
         return ()
-    scan.read[start] = end
+    scan.seen.add((start, end))
     return _governed(scan, start, end, holds)
 
 
@@ -76,7 +75,7 @@ def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
         found += fields.value_after(scan, start, end, holds)
     if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
         return found
-    is_vague = holds is Holds.TOKEN and name.islower() and name.isalpha()
+    is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
     after = found[-1].end if found else end
     is_second = bool(_SECOND.match(text, after))
     found += nearby.after(scan, max(after, end), holds, is_strict=is_vague or bool(found and not is_second))
@@ -105,8 +104,7 @@ def _in_layout(scan: Scan, at: int, holds: Holds) -> list[Secret]:
         if at < node.start:
             found = list(records.below(scan, node, holds))
         elif at < node.end and len(path) > 1 and is_label(scan, node):
-            found = (records.beside(scan, path, holds) if node.key else []) or in_lists(scan, path)
-            found = found or records.beside(scan, path, holds)
+            found = records.beside(scan, path, holds) or in_lists(scan, path) or records.next_item(scan, path, holds)
         else:
             continue
         if found:

@@ -1,11 +1,11 @@
 """Remembers the secrets that a name gave away, and finds them where no name does."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import quote, quote_plus, unquote
 
 from otel_evidence._redaction import personal
-from otel_evidence._redaction.detectors import Basis, Secret, regex
+from otel_evidence._redaction.detectors import Basis, Scan, Secret, regex
 from otel_evidence._redaction.escapes import BLANK, ESCAPE
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import Search
@@ -16,7 +16,6 @@ _MAX_CHARS = 4096
 _DISTINCT_CHARS = 8
 #: With more forms than this, it is quicker to go through a text's words than to search it for each.
 _FEW = 64
-_MAX_REQUESTS = 8
 _SIMPLE = regex(r"[A-Za-z0-9_-]++")
 _ESCAPED = regex(r"""\\(["'/\\])""")
 _TOKEN = regex(r"[A-Za-z0-9]++|\S")
@@ -44,15 +43,26 @@ class Secrets:
     def __repr__(self) -> str:
         return "Secrets(...)"
 
-    def learn(self, search: Search, privacy: Privacy) -> None:
-        self._requests |= {secret.value: secret for secret in search.secrets if secret.basis is Basis.REQUEST}
-        for secret in [*search.secrets, *search.requested(list(self._requests)[-_MAX_REQUESTS:], privacy)]:
-            if secret.basis is Basis.HARMLESS:
+    def learn(self, search: Search) -> None:
+        self._learn(search.view.text, search.secrets)
+
+    def learn_result(self, search: Search, privacy: Privacy) -> None:
+        """Of a text that may answer an earlier request for a secret."""
+        if self._requests:
+            from otel_evidence._redaction.queries import requested
+
+            self._learn(search.view.text, requested(Scan(search.view.text, privacy), list(self._requests)))
+
+    def _learn(self, text: str, secrets: Sequence[Secret]) -> None:
+        for secret in secrets:
+            if secret.basis is Basis.REQUEST:
+                self._requests[secret.value] = secret
+            elif secret.basis is Basis.HARMLESS:
                 self._harmless[secret.value] = secret
             elif secret.basis is Basis.NAME and secret.hint and secret.value[:1].isdigit():
                 self._numbers[secret.value] = secret
             elif secret.basis is Basis.NAME:
-                self.add(search.view.text[secret.start : secret.end], secret)
+                self.add(text[secret.start : secret.end], secret)
         for table in (self._forms, self._lengths, self._numbers, self._harmless, self._requests):
             for key in list(table)[: -self._max_forms // 2] if len(table) > self._max_forms else ():
                 table.pop(key, None)

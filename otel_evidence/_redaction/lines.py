@@ -42,6 +42,19 @@ def in_lines(scan: Scan, region: Region, at: int) -> list[Secret]:
     return in_table(scan, rows, is_loose=is_spaced and not is_ruled)
 
 
+def split(scan: Scan, stretch: _Line, mark: str) -> Row:
+    start, line = stretch[0], scan.text[slice(*stretch)].rstrip(" \r" + ESCAPE)
+    if "\\" in line:  # quotes around a cell, in a table that is itself in a string
+        line = _INNER_QUOTE.sub(lambda quote: "_" * len(quote[0]) if quote[1] else '"'.rjust(len(quote[0])), line)
+    if mark == "|":
+        line = line.replace("||", " |") if line.startswith("||") else line.translate(_BARS)
+    elif mark not in ("", " ", ",", ";"):
+        line, mark = line.replace(mark, "\t"), "\t"
+    parts = cells(line, mark, 0) if mark else [(word.start(), word[0]) for word in _WORD.finditer(line)]
+    scan.spend(2 * len(parts))
+    return [Node(start + at, start + at, start + at + len(cell)) for at, cell in parts]
+
+
 class Lines:
     """The line at an offset, and those above and below it."""
 
@@ -57,13 +70,13 @@ class Lines:
         below = self.below(may_be_spaced=mark != " ")
         first = next(below, None)
         # One space parts columns only if the next line bears that out.
-        if mark == " " and first and len(self.split(first, "")) == len(line.split()):
+        if mark == " " and first and len(split(self._scan, first, "")) == len(line.split()):
             mark = ""
-        own = self.split(self._own, mark)
-        above = (self.split(line, mark) for line in self._above()) if len(own) > 1 and mark else ()
+        own = split(self._scan, self._own, mark)
+        above = (split(self._scan, line, mark) for line in self._above()) if len(own) > 1 and mark else ()
         rows = [*reversed(list(takewhile(lambda row: len(row) == len(own), above))), own]
         for stretch in chain([first], below) if first else ():
-            row = self.split(stretch, mark)
+            row = split(self._scan, stretch, mark)
             if len(row) != len(own) and mark in ("", " ") and len(own) > 1:
                 row = self._aligned(stretch, rows[0]) if "  " in self._text[slice(*stretch)].strip() else []
             if not row or (len(row) == 1) != (len(own) == 1):
@@ -84,18 +97,6 @@ class Lines:
             after_blank = not line
             if line and not _RULE.fullmatch(line):
                 yield start, end
-
-    def split(self, stretch: _Line, mark: str) -> Row:
-        start, line = stretch[0], self._text[slice(*stretch)].rstrip(" \r" + ESCAPE)
-        if "\\" in line:  # quotes around a cell, in a table that is itself in a string
-            line = _INNER_QUOTE.sub(lambda quote: "_" * len(quote[0]) if quote[1] else '"'.rjust(len(quote[0])), line)
-        if mark == "|":
-            line = line.translate(_BARS).replace("||", " |") if line.startswith("||") else line.translate(_BARS)
-        elif mark not in ("", " ", ",", ";"):
-            line, mark = line.replace(mark, "\t"), "\t"
-        parts = cells(line, mark, 0) if mark else [(word.start(), word[0]) for word in _WORD.finditer(line)]
-        self._scan.spend(2 * len(parts))
-        return [Node(start + at, start + at, start + at + len(cell)) for at, cell in parts]
 
     def _above(self) -> Iterator[_Line]:
         start, end = self._own
@@ -118,7 +119,7 @@ class Lines:
         """With an empty or a packed cell, only their place tells the columns apart."""
         shift = self._line_at(head[0].start)[0] - stretch[0]
         row = [Node(stretch[0], stretch[0], stretch[0]) for _ in head]
-        for word in self.split(stretch, ""):
+        for word in split(self._scan, stretch, ""):
             self._scan.spend(len(head) // 4)
             if begun := [at for at, cell in enumerate(head) if cell.start < word.end + shift]:
                 cell = row[next((at for at in begun if head[at].end > word.start + shift), begun[-1])]

@@ -12,7 +12,7 @@ _MEASURE = regex(
 )
 # "***", "<your key>", "${API_KEY}", "$TOKEN", "%s", "$1" and "{password}": someone has hidden it already.
 _STAND_IN = regex(
-    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_. ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%s|<<-?[A-Z]{3}"
+    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%s|<<-?[A-Z]{3}"
 )
 _TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
 # "reports/2026/first-quarter", "user:1042:profile" and "gpt-4o-mini"

@@ -9,6 +9,7 @@ from importlib.resources import files
 from itertools import accumulate, product
 
 from otel_evidence._redaction.detectors import regex
+from otel_evidence._redaction.policy import Privacy
 
 
 class Holds(Enum):
@@ -44,11 +45,17 @@ _WORD = regex(r"(?i:base64|b64|s3)(?![a-z0-9])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\x
 _ACCENTS = {**dict.fromkeys(range(0x300, 0x370)), **str.maketrans("łŁıđĐ", "lLidD")}
 
 
-@lru_cache(maxsize=4096)
-def what_it_holds(name: str, drop_fields: Sequence[str] = ()) -> Holds | None:
-    """`dbPassword`, `X-API-Key` and `SECRET_KEY_BASE` hold credentials; `max_tokens` and `token_count` do not."""
-    if any(re.fullmatch(field_pattern(field), name.lower()) for field in drop_fields):
+def holds_of(name: str, privacy: Privacy) -> Holds | None:
+    """What a name holds, if these settings are after it."""
+    if privacy.drop_fields and any(re.fullmatch(field_pattern(field), name.lower()) for field in privacy.drop_fields):
         return Holds.DROPPED
+    holds = _what_it_holds(name[-100:])
+    return holds if holds and (privacy.redact_personal if holds in NUMBERS else privacy.redact) else None
+
+
+@lru_cache(maxsize=4096)
+def _what_it_holds(name: str) -> Holds | None:
+    """`dbPassword`, `X-API-Key` and `SECRET_KEY_BASE` hold credentials; `max_tokens` and `token_count` do not."""
     words = words_in(name)
     if words == ["pass"]:
         return Holds.TOKEN
@@ -68,6 +75,11 @@ def stems(kinds: Sequence[Holds]) -> list[str]:
     for holds, firsts, lasts in _lines():
         found += (firsts if "-" in lasts else lasts) * (holds in kinds)
     return sorted({form for stem in found if stem != "tokens" for form in (stem, _unaccented(stem))})
+
+
+def is_spaced(letter: str) -> bool:
+    """Scripts beyond Cyrillic put no space, or a particle, beside a word."""
+    return letter < "\u0530"
 
 
 def is_a(kind: str, key: str) -> bool:
@@ -90,6 +102,7 @@ def words_in(name: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(_unaccented(name[-100:]))]
 
 
+@lru_cache(maxsize=1024)
 def field_pattern(name: str) -> str:
     """Matches a name in any style: `home_address` also as `homeAddress` and `Home-Address`."""
     words = re.findall(r"(?:[^\W_]|[^\x00-\x7f])+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
@@ -112,8 +125,7 @@ def _entries() -> dict[str, Holds | None]:
     entries = {}
     for holds, firsts, lasts in _lines():
         for first, last in product(firsts, lasts):
-            # Scripts beyond Cyrillic put no space, or a particle, before a word.
-            is_ending = first[0] == "*" or first[0] > "\u052f"
+            is_ending = first[0] == "*" or not is_spaced(first[0])
             entries["*" * is_ending + re.sub("[*_-]", "", _unaccented(first + last).lower())] = holds
     return entries
 

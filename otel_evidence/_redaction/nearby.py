@@ -2,6 +2,7 @@
 
 from otel_evidence._redaction import fields, looks, names
 from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
+from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE, end_of
 
@@ -41,23 +42,21 @@ def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[S
         if part["key"] and last not in ("for", "of"):
             if names.is_a("value", part[0]) or part[0] == "--body":
                 return fields.value_after(scan, *part.span(), holds)
-            if (
-                text.startswith(("=", " "), part.end())
-                and names.is_a("about", part[0])
-                and "name" not in part[0].lower()
-            ):
-                last = "about"
+            is_setting = part[0][0] == "-" or text.startswith("=", part.end())
+            if is_setting and names.is_a("about", part[0]) and not names.is_a("naming", part[0]):
+                last = "about"  # `--type String`, whose value is passed over
                 continue
-            is_in_phrase = part.start() == name_end + 1 or (count > 1 and text.startswith(": ", part.end()))
-            if part[0][0] == "-":
-                continue
-            if not is_in_phrase or text.startswith("=", part.end()):
+            # In "Senha temporária: x", the key is still the credential's name.
+            is_own = text[name_end : part.start()] in (" ", ": ") or (count > 1 and text.startswith(": ", part.end()))
+            if part[0][0] != "-" and (is_setting or not is_own):
                 return []
         end = end_of(_REST, text, part.end())
         if count < 3 and holds is Holds.PASSWORD and (code := _CODE.match(text, part.start())):
             return [credential(text, *code.span())]
         if last not in names.listed("elsewhere") and (found := _secret(text, part.start(), end, is_strict)):
             return found
+        if part[0][0] == BLANK:  # redacted before
+            return []
         last, is_label = last if part[0] == "as" else part[0].lower(), False
     return []
 
@@ -75,12 +74,10 @@ def before(scan: Scan, name_start: int, holds: Holds) -> list[Secret]:
 
 
 def _secret(text: str, start: int, end: int, is_strict: bool) -> list[Secret]:
-    written = text[start:end]
-    word = written.strip("*:.")
-    if text.endswith("{", 0, start) or text.startswith("(", end):  # code
+    word = text[start:end].strip("*:.")
+    is_code = text.endswith("{", 0, start) or text.startswith("(", end)
+    if is_code or not looks.is_like_a_password(word):
         return []
-    is_secret = looks.is_like_a_password(word) and (
-        not is_strict or looks.is_like_a_key(word) or looks.is_jumbled(word)
-    )
-    start += written.find(word)
+    start = text.find(word, start)
+    is_secret = not is_strict or looks.is_like_a_key(word) or looks.is_jumbled(word)
     return [credential(text, start, start + len(word))] if is_secret else []

@@ -27,6 +27,7 @@ _LINE = regex(
     r"(?:\| *+)?( *+)(?=\S)((?:- ++)*+)"
     r"(?:(?!class |if |elif )([\w./-]{1,80}+(?: \w++)?) *+(?::(?!\S)|\|) *+)?([^\r\n\f]*+)"
 )
+_STRING = regex(rf"({QUOTE})(.*?)\1(?:,| ++#.*)?")
 _CALLED = regex(r"(?<=[\w\])])")
 _BLOCK_STARTS = regex(r"[|>][+\-1-9]{0,2}")
 _TAG = regex(r"<(?P<close>/?)(?P<name>[\w:.-]++)(?P<attributes>[^<>]*+)>|[^<\s](?:\s*+[^<\s]++)*+")
@@ -177,9 +178,8 @@ def _read_lines(scan: Scan, region: Region) -> Node:
             continue
         for dash in range(line[2].count("-")):
             add(depth + 2 * dash + 1, Node(line.start(2), start, start))
-        quote = re.match(QUOTE, line[4])
-        if quote and line[4].endswith(quote[0], quote.end()):
-            start, end = start + quote.end(), line.end() - quote.end()
+        if string := _STRING.fullmatch(text, start, end):
+            start, end = string.span(2)
         node = Node(line.end(2), start, end, line[3] or "", is_literal=start > line.start(4))
         add(depth + len(line[2]), node, _BLOCK_STARTS.fullmatch(line[4]) is not None)
     return stack[0][1]

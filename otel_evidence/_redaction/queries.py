@@ -2,16 +2,17 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import takewhile
 
 from otel_evidence._redaction import names
-from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, regex
-from otel_evidence._redaction.lines import Lines
+from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, TooTangled, regex
+from otel_evidence._redaction.lines import Lines, split
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.nesting import Node, Region, read_brackets, trees_at
 from otel_evidence._redaction.tables import Row, in_cell
-from otel_evidence._redaction.values import doubtful, holds_of, secrets_in
+from otel_evidence._redaction.values import doubtful, secrets_in
 from otel_evidence._text.sql import selected_columns
 
 _NAME = r"""[\w.`"\\\[\]]{1,200}+"""
@@ -21,44 +22,49 @@ _INSERT = regex(rf"(?i)into ({_NAME})(?=\s++values)")
 _FIRST_WORD = regex(r"\w+")
 # A result of one value, bare or as a string.
 _ALONE = regex(r"""\s*+["']?([^\s"']{6,4096}+)["']?\s*+""")
-_BRACKET = regex(r"""[(\[]\s*+[-\d"'\\NnTtFf]""")
+_BRACKET = regex(r"""[(\[](?=\s*+[-\d"'\\NnTtFf])""")
 _ROW_LINE = regex(r'[^\n"\\|\t,]*+([|\t,]?)[^\n"\\]*+')
 
 
-def requested(scan: Scan, request: str) -> Iterator[Secret]:
-    """What a text gives in answer to a request, which is written as "PASSWORD 1 3": the second of three columns."""
-    kind, column, width = request.split()
-    holds, text = Holds[kind], scan.text
-    if width == "1" and (alone := _ALONE.fullmatch(text)):
-        yield from secrets_in(scan, *alone.span(1), doubtful(holds))
-    for row, is_certain in _bare_rows(scan) if width != "1" or text.startswith("[") else ():
-        if len(row) == int(width):
-            cell = row[int(column)]
-            yield from in_cell(scan, cell, holds if is_certain else doubtful(holds), is_certain=is_certain)
+def requested(scan: Scan, requests: Sequence[str]) -> list[Secret]:
+    """What a text gives in answer to requests, each written as "PASSWORD 1 3": the second of three columns."""
+    found: list[Secret] = []
+    with suppress(TooTangled):
+        for kind, column, width in map(str.split, reversed(requests)):
+            holds = Holds[kind]
+            if width == "1" and (alone := _ALONE.fullmatch(scan.text)):
+                found += secrets_in(scan, *alone.span(1), doubtful(holds))
+            for row, is_certain in scan.once(_bare_rows) if width != "1" or scan.text.startswith("[") else ():
+                scan.spend(1)
+                if len(row) == int(width):
+                    found += in_cell(scan, row[int(column)], holds if is_certain else doubtful(holds), is_certain)
+    return found
 
 
 def request_for(holds: Holds, at: int, column: int = 0, width: int = 1) -> Secret:
     return Secret(at, at, f"{holds.name} {column} {width}", Basis.REQUEST)
 
 
-def _bare_rows(scan: Scan) -> Iterator[tuple[Row, bool]]:
-    """Tuples or lists in a list, also in a string; or else lines, which may be anything."""
-    at = 0
-    while opening := _BRACKET.search(scan.text, at):
-        at = opening.end()
+def _bare_rows(scan: Scan) -> list[tuple[Row, bool]]:
+    """Tuples or lists in a list, which are certain to be rows, and lines, which may be anything."""
+    rows = []
+    for opening in _BRACKET.finditer(scan.text):
         for *above, row in trees_at(scan, opening.start())[1][:1]:
             if row.start == opening.start() and not any(node.key for node in (row, *row.children[:1])):
-                yield row.cells(), len(above) > 1 and any(cell.is_literal for cell in row.children)
-    for line in _ROW_LINE.finditer(scan.text):
-        if line[1]:
-            yield Lines(scan, Region(*line.span()), line.start()).split(line.span(), line[1]), False
+                rows.append((row.cells(), len(above) > 1 and any(cell.is_literal for cell in row.children)))
+    lines = _ROW_LINE.finditer(scan.text)
+    return rows + [(split(scan, line.span(), line[1]), False) for line in lines if line[1]]
 
 
 def _read_select(scan: Scan, select: re.Match[str]) -> Iterator[Secret]:
     scan.spend(30)
     columns = tuple(select[1].replace(" ", "").split(",")) if select.lastindex else selected_columns(select[0])
     for column, name in enumerate(columns):
-        if (holds := holds_of(scan, name.strip('`"\\'))) in (*names.CERTAIN, *names.PERSONAL, Holds.DROPPED):
+        if (holds := names.holds_of(name.strip('`"\\'), scan.privacy)) in (
+            *names.CERTAIN,
+            *names.PERSONAL,
+            Holds.DROPPED,
+        ):
             yield request_for(holds, select.start(), column, len(columns))
 
 
@@ -66,13 +72,13 @@ def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
     """`INSERT INTO users (name, password)`, and the same after COPY or CREATE TABLE."""
     text, head = scan.text, _bracket_at(scan, statement.end())
     words = (_FIRST_WORD.search(text, cell.start, cell.end) for cell in head.cells())
-    columns = {at: holds for at, word in enumerate(words) if word and (holds := holds_of(scan, word[0]))}
+    columns = {at: holds for at, word in enumerate(words) if word and (holds := names.holds_of(word[0], scan.privacy))}
     if not columns:
         return
     rows: Iterator[Row]
     if text.startswith(" FROM stdin;", head.end):
         lines = Lines(scan, trees_at(scan, head.start)[0] or Region(0, len(text)), head.end)
-        rows = takewhile(lambda row: len(row) > 1, (lines.split(line, "\t") for line in lines.below()))
+        rows = takewhile(lambda row: len(row) > 1, (split(scan, line, "\t") for line in lines.below()))
     elif statement[0].startswith("table"):
         rows = (row for at in scan.once(_inserts).get(_table(statement[1]), ()) for row in _rows_from(scan, at))
     else:
@@ -80,7 +86,7 @@ def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
     for row in rows:
         for column in filter(len(row).__gt__, columns):
             cell = row[column]
-            yield from in_cell(scan, cell, columns[column], is_certain=cell.is_literal)
+            yield from in_cell(scan, cell, columns[column], cell.is_literal)
 
 
 def _inserts(scan: Scan) -> dict[str, list[int]]:

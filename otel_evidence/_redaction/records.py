@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from otel_evidence._redaction import looks, names
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
@@ -37,18 +37,14 @@ def below(scan: Scan, top: Node, holds: Holds) -> Iterator[Secret]:
         else:
             # Without quotes, code, a setting or a sentence is more likely than a password that is a plain word.
             is_listed = is_value and not is_bracket and holds is Holds.PASSWORD and _is_a_word(scan, node)
-            yield from secrets_in(
-                scan, node.start, node.end, holds if node.is_literal or is_listed else doubtful(holds)
-            )
+            is_sure = node.is_literal or is_listed
+            yield from secrets_in(scan, node.start, node.end, holds if is_sure else doubtful(holds))
 
 
 def beside(scan: Scan, path: list[Node], holds: Holds, *, is_sure: bool = False) -> list[Secret]:
     """The value in the record of which the last node gives the name."""
     name = path[-1]
     first_word = names.words_in(scan.text[name.start : name.end])[:1]
-    if not name.key:  # a list may hold names and values in turn
-        after = path[-2].children[(at := path[-2].index(name.begin) + 1) : at + 1] if name.is_literal else []
-        return [one for node in after if node.is_literal for one in _all_in(scan, node, doubtful(holds))]
     is_sure |= is_a("naming", name.key) and names.listed("verbs").isdisjoint(first_word)
     for fields in _other_fields(path):
         scan.spend(5 * len(fields))
@@ -56,16 +52,23 @@ def beside(scan: Scan, path: list[Node], holds: Holds, *, is_sure: bool = False)
             return [one for field in values for one in _all_in(scan, field, holds if is_sure else doubtful(holds))]
         if found := [one for field in fields for one in _in_content(scan, field, holds, is_sure)]:
             return found
-    if len(path) > 2 and is_a("naming", path[-2].key):  # {"column": {"title": "Password"}, "text": "x"}
-        return [
-            one for fields in _other_fields(path[:-1]) for field in fields for one in _in_content(scan, field, holds)
-        ]
-    return []
+    is_wrapped = name.key and is_a("naming", path[-2].key)  # {"column": {"title": "Password"}}
+    outer = chain(*_other_fields(path[:-1])) if is_wrapped else ()
+    return [one for field in outer for one in _in_content(scan, field, holds)]
+
+
+def next_item(scan: Scan, path: list[Node], holds: Holds) -> list[Secret]:
+    """A list may hold names and values in turn."""
+    name, at = path[-1], path[-2].index(path[-1].begin) + 1
+    after = path[-2].children[at : at + 1] if name.is_literal and not name.key else []
+    return [one for node in after if node.is_literal for one in _all_in(scan, node, doubtful(holds))]
 
 
 def _other_fields(path: list[Node]) -> Iterator[list[Node]]:
     """Those after the name, and then those before it. Records without brackets end where the name's key comes again."""
-    name, fields = path[-1], path[-2].children
+    if not (name := path[-1]).key:
+        return
+    fields = path[-2].children
     at = path[-2].index(name.begin)
     yield list(takewhile(lambda field: field.key != name.key, fields[at + 1 : at + _REACH]))
     before = fields[max(0, at - _REACH) : at]
@@ -103,7 +106,7 @@ def _read_marked(scan: Scan, mark: re.Match[str]) -> Iterable[Secret]:
 def _read_data(scan: Scan, mark: re.Match[str]) -> Iterator[Secret]:
     """Every value of the record's `data` is secret, whatever its key."""
     for path in trees_at(scan, mark.start())[1]:
-        for field in (field for fields in (_other_fields(path) if path[-1].key else ()) for field in fields):
+        for field in chain(*_other_fields(path)):
             for part in field.children if field.key in ("data", "stringData") else ():
                 for leaf in part.leaves() if part.key != "metadata" else ():
                     yield from secrets_in(scan, leaf.start, leaf.end, Holds.TOKEN)

@@ -1,43 +1,94 @@
-"""Runs over a text the detectors that its words call for."""
+"""Runs over a text the detectors that its words call for. Most texts call for none, which a look-up a word shows."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache
+from itertools import filterfalse
 
 from otel_evidence._redaction import commands, governing, names, personal, queries, records, vendors
-from otel_evidence._redaction.cues import Cues, words_of
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
 from otel_evidence._redaction.policy import Privacy
+from otel_evidence._text.lexicon import any_of
 
+# Leaves the words of UTF-8 in lower case, with the signs that cues have.
+_WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%-" else 32 for byte in range(256)).lower()
+_NO_LETTER = re.compile("[^a-z]")
+_MAX_PLAIN_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
 
 
 class Scanner:
     def __init__(self, privacy: Privacy) -> None:
-        self._privacy = privacy
-        own = (Detector("", re.compile(pattern), _read_own) for pattern in privacy.redact_patterns)
-        detectors = [*map(governing.of_field, privacy.drop_fields), *own, *queries.DETECTORS]
-        if privacy.redact_personal:
-            detectors += personal.ADDRESSES
-        if privacy.redact:
-            detectors += governing.of_names(names.CREDENTIALS)
-            detectors += *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS
-        self._cues = Cues(detectors)
+        self._privacy, self._cues = privacy, _built_in(privacy.redact, privacy.redact_personal)
+        self._own = [Detector("", re.compile(pattern), _read_own) for pattern in privacy.redact_patterns]
+        self._own += map(governing.of_field, privacy.drop_fields)
 
     def find_secrets(self, text: str) -> list[Secret]:
         """In no order, and perhaps overlapping."""
         data = text.encode("utf-8", "replace")
-        words = words_of(data)
-        detectors = self._cues.called_for(text, words)
+        words = data.translate(_WORDS, b"\xff").split()  # deleting a byte that UTF-8 never has makes it twice as fast
+        detectors = self._own + self._cues.called_for(words)
+        if b":5432:" in data and self._privacy.redact:
+            detectors.append(commands.PGPASS)
         found: list[Secret] = []
         if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
             found = personal.by_form(text, outline)
-            detectors += _of_numbers(with_harmless=bool(found)).called_for(text, words)
-        return [*found, *_run(detectors, Scan(text, self._privacy))] if detectors else found
+            detectors += _of_numbers(with_harmless=bool(found)).called_for(words)
+        if detectors:
+            found += _run(detectors, scan := Scan(text, self._privacy))
+            # A query and its rows may stand in one text.
+            found += queries.requested(scan, [*{one.value: 0 for one in found if one.basis is Basis.REQUEST}])
+        return found
+
+
+class _Cues:
+    def __init__(self, detectors: Iterable[Detector]) -> None:
+        self._detectors: dict[str, list[Detector]] = defaultdict(list)
+        for detector in detectors:
+            for cue in detector.cues.split():
+                self._detectors[cue[1:] if cue[0] == "*" else f"_{cue}_"].append(detector)
+        self._cue = re.compile(any_of(self._detectors))
+        #: Words that have been found to call for nothing.
+        self._plain: set[bytes] = set()
+
+    def called_for(self, words: list[bytes]) -> list[Detector]:
+        if self._plain.issuperset(words):
+            return []
+        others = dict.fromkeys(filterfalse(self._plain.__contains__, words))
+        return [detector for word in others for detector in self._of_word(word)]
+
+    def _of_word(self, word: bytes) -> list[Detector]:
+        text = _lower(word.decode())
+        # A word also ends where a sign or another script starts, as Chinese puts no space around one of ours.
+        text = f"_{text}_" if word.isalpha() else f"{text}_{_NO_LETTER.sub('_', text)}_"
+        found: list[Detector] = []
+        at = 0
+        while cue := self._cue.search(text, at):  # the longest that starts there; others may lie within it
+            for end in range(cue.start() + 1, cue.end() + 1):
+                found += self._detectors.get(text[cue.start() : end], ())
+            at = cue.start() + 1
+        if not found and len(word) <= _MAX_WORD_BYTES:
+            if len(self._plain) >= _MAX_PLAIN_WORDS:
+                self._plain.clear()
+            self._plain.add(word)
+        return found
+
+
+@cache
+def _built_in(with_credentials: bool, with_personal: bool) -> _Cues:
+    credentials = [*governing.of_names(names.CREDENTIALS), *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS]
+    return _Cues([*queries.DETECTORS, *credentials * with_credentials, *personal.ADDRESSES * with_personal])
+
+
+@cache
+def _of_numbers(with_harmless: bool) -> _Cues:
+    """Names of numbers are read only where there are long numbers, and harmless ones only where one looks personal."""
+    return _Cues(governing.of_names(names.NUMBERS if with_harmless else names.PERSONAL))
 
 
 def _run(detectors: list[Detector], scan: Scan) -> Iterator[Secret]:
-    lowered = scan.text.replace("İ", "i").lower()  # the one letter whose lower case is longer
+    lowered = _lower(scan.text)
     for detector in {id(detector): detector for detector in detectors}.values():
         covered = 0
         for match in detector.pattern.finditer(lowered if detector.ignores_case else scan.text):
@@ -45,15 +96,14 @@ def _run(detectors: list[Detector], scan: Scan) -> Iterator[Secret]:
             if (near := match.end() + _NEAR_CHARS) > covered:
                 for secret in detector.read(scan, match):
                     scan.spend(5 + len(secret.value) // 4)
-                    yield from (secret,) if secret.value else ()
+                    if secret.value:
+                        yield secret
                     if secret.start <= near:
                         covered = max(covered, secret.end)
 
 
-@lru_cache(maxsize=2)
-def _of_numbers(with_harmless: bool) -> Cues:
-    """Names of numbers are read only where there are long numbers, and harmless ones only where one looks personal."""
-    return Cues(governing.of_names(names.NUMBERS if with_harmless else names.PERSONAL))
+def _lower(text: str) -> str:
+    return text.replace("İ", "i").lower()  # the one letter whose lower case is longer
 
 
 def _read_own(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:

@@ -1,11 +1,10 @@
 """Searches one text. The result is remembered, so that a span's copy and the verdict share one search."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from otel_evidence._redaction.detectors import Scan, Secret, TooTangled
+from otel_evidence._redaction.detectors import Secret, TooTangled
 from otel_evidence._redaction.escapes import View, readable
 from otel_evidence._redaction.policy import Privacy
 
@@ -31,18 +30,6 @@ class Search:
         self.end = len(self.view.text) - (0 if self.is_whole else _MARGIN_CHARS)
         #: What was last made of it, for whoever redacts it next.
         self.redacted: Redacted | None = None
-
-    def requested(self, requests: Sequence[str], privacy: Privacy) -> list[Secret]:
-        """What it gives in answer to the requests of a run."""
-        found: list[Secret] = []
-        if requests:
-            from otel_evidence._redaction.queries import requested
-
-            scan = Scan(self.view.text, privacy)
-            with suppress(TooTangled):
-                for request in requests:
-                    found += requested(scan, request)
-        return found
 
 
 class Searches(dict[str, Search | None]):

@@ -7,7 +7,7 @@ from otel_evidence._redaction import looks, names
 from otel_evidence._redaction.detectors import Scan, Secret, regex
 from otel_evidence._redaction.names import Holds, is_a
 from otel_evidence._redaction.nesting import CALL, Node
-from otel_evidence._redaction.values import holds_of, secrets_in
+from otel_evidence._redaction.values import secrets_in
 
 Row = list[Node]
 
@@ -28,37 +28,47 @@ def in_table(scan: Scan, rows: list[Row], *, is_loose: bool = False) -> list[Sec
 
 
 def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
-    """The secrets of the table of lists or elements that has the last node in a row or among its headings."""
-    name = path[-1]
-    for at in range(len(path) - 2, max(0, len(path) - 3 - _WRAPPERS), -1):
-        head = path[at]
-        if not _is_list(head) or scan.read.get(head):
-            continue
-        is_headings = is_a("headings", head.key)
-        if not (is_headings or (_is_row(head) and (not name.key or name.key == "td" or _is_content(name)))):
-            continue
-        rows: list[Node] = []
-        for top in range(at - 1, max(-1, at - 1 - _WRAPPERS), -1):
-            if is_headings:
-                rows = [head, *(row for row in scan.once(_rows_in, path[top], len(head.cells())) if row is not head)]
-            else:
-                rows = scan.once(_cousins, path[top], *(node.key for node in path[top + 1 : at + 1]))
-            if len(rows) > 1:
-                break
-        scan.read.update(dict.fromkeys([head] if is_headings else rows, True))
-        if not (name.is_literal or is_headings or scan.text[head.start] not in "{[("):
-            continue  # names in code
-        found = in_table(scan, [row.cells() for row in rows])
-        if (
-            not is_headings and scan.text[head.start] in "{[(" and not (top and _is_list(path[top]))
-        ):  # the brackets may have nothing in common
-            found = [secret for secret in found if secret.hint or looks.is_like_a_password(secret.value)]
-        if found:
-            return found
+    """The secrets of the table of lists or elements that has the last node among its headings or in a row."""
+    is_cell = path[-1].key in ("", "td") or _is_content(path[-1])
+    for end in range(len(path) - 1, max(1, len(path) - 2 - _WRAPPERS), -1):
+        head = path[end - 1]
+        if head not in scan.seen and _is_list(head):
+            if is_a("headings", head.key) and (found := _under_headings(scan, path[:end])):
+                return found
+            if is_cell and _is_row(head) and (found := _among_rows(scan, path[:end], path[-1])):
+                return found
     return []
 
 
-def in_cell(scan: Scan, cell: Node, holds: Holds, *, is_certain: bool) -> Iterator[Secret]:
+def _under_headings(scan: Scan, path: list[Node]) -> list[Secret]:
+    """`{"columns": [...], "rows": [...]}`, however each is wrapped."""
+    *above, head = path
+    scan.seen.add(head)
+    headings = head.cells()
+    nearest = (scan.once(_rows_in, top, len(headings)) for top in reversed(above[-_WRAPPERS:]))
+    found = in_table(scan, [headings, *(row.cells() for row in next(filter(None, nearest), ()))])
+    return _likely(found) if scan.text[head.start] in "[(" and scan.text[above[-1].start] != "{" else found
+
+
+def _among_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
+    """The first row may be headings, or each row a name and its value."""
+    is_bracket = scan.text[path[-1].start] in "{[("
+    if is_bracket and not name.is_literal:  # names in code
+        return []
+    for top in range(len(path) - 2, max(-1, len(path) - 2 - _WRAPPERS), -1):
+        if len(rows := scan.once(_cousins, path[top], *(node.key for node in path[top + 1 :]))) > 1:
+            break
+    scan.seen.update(rows)
+    found = in_table(scan, [row.cells() for row in rows])
+    return _likely(found) if is_bracket and not (top and _is_list(path[top])) else found
+
+
+def _likely(found: list[Secret]) -> list[Secret]:
+    """Of brackets that no list or object joins, and that may have nothing in common."""
+    return [secret for secret in found if secret.hint or looks.is_like_a_password(secret.value)]
+
+
+def in_cell(scan: Scan, cell: Node, holds: Holds, is_certain: bool) -> Iterator[Secret]:
     for leaf in _contents(cell):
         scan.spend(1)
         written = scan.text[leaf.start : leaf.end]
@@ -78,17 +88,13 @@ def _in_columns(scan: Scan, rows: list[Row], is_loose: bool) -> Iterator[Secret]
             named := dict(_named_columns(scan, head, is_loose or head is not rows[0]))
         ):
             columns, width = named | columns, len(head)
-        if (
-            columns
-            and row is rows[1]
-            and all(_heading(scan, a) == _heading(scan, b) for a, b in zip(head, row, strict=False))
-        ):
+        if row is rows[1] and [_written(scan, cell) for cell in head] == [_written(scan, cell) for cell in row]:
             continue  # Athena gives its headings twice
         extra = max(0, len(row) - width)
         for column, (holds, is_certain) in columns.items():
             # A cell with a comma in it pushes the rest along, so the secret may be in any of these.
             for cell in row[column : column + 1 + extra]:
-                yield from in_cell(scan, cell, holds, is_certain=is_certain and not extra)
+                yield from in_cell(scan, cell, holds, is_certain and not extra)
 
 
 def _named_columns(scan: Scan, head: Row, is_loose: bool) -> Iterator[tuple[int, tuple[Holds, bool]]]:
@@ -100,7 +106,7 @@ def _named_columns(scan: Scan, head: Row, is_loose: bool) -> Iterator[tuple[int,
     if is_odd and (is_loose or len(head) < 3 or 3 * headings.count(None) > 2 * len(head)):
         return
     for column, name in enumerate(headings):
-        if holds := holds_of(scan, name or ""):
+        if holds := names.holds_of(name or "", scan.privacy):
             may_be_a_pair = (column, len(head)) == (0, 2) and (headings[1] or "").lower() not in _OWNERS
             yield column, (holds, not (is_loose or is_odd or may_be_a_pair))
 
@@ -112,20 +118,24 @@ def _in_rows(scan: Scan, rows: list[Row]) -> Iterator[Secret]:
     for column in named or [1] * (len(headings) == 2):
         for row in rows:
             for cell in row[:column] if column < len(row) else ():
-                if holds := holds_of(scan, name := _heading(scan, cell) or ""):
+                if holds := names.holds_of(name := _heading(scan, cell) or "", scan.privacy):
                     value = scan.text[row[column].start : row[column].end]
                     is_variable = name.isupper() and "_" in name and not value.isupper()
                     is_certain = is_variable or (bool(named) and row is not rows[0])
-                    yield from in_cell(scan, row[column], holds, is_certain=is_certain)
+                    yield from in_cell(scan, row[column], holds, is_certain)
 
 
 def _heading(scan: Scan, cell: Node) -> str | None:
+    heading = _HEADING.fullmatch(_written(scan, cell))
+    name = heading and (heading[1] or "")
+    return None if name and "_" not in name and looks.is_random(name, 10) else name
+
+
+def _written(scan: Scan, cell: Node) -> str:
     scan.spend(2)
     named = [field for field in cell.children if field.key.lower() in ("name", "columnname", "column_name", "title")]
     leaf = next(iter(named or _contents(cell)), cell)
-    heading = _HEADING.fullmatch(scan.text, leaf.start, leaf.end)
-    name = heading and (heading[1] or "")
-    return None if name and "_" not in name and looks.is_random(name, 10) else name
+    return scan.text[leaf.start : leaf.end]
 
 
 def _contents(cell: Node) -> list[Node]:
@@ -161,7 +171,8 @@ def _rows_in(scan: Scan, top: Node, width: int, depth: int = 0) -> list[Node]:
     rows = []
     for node in top.children if depth <= 2 * _WRAPPERS else ():
         scan.spend(2)
-        inner = _rows_in(scan, node, width, depth + 1) if node.children and not is_a("headings", node.key) else []
-        is_row = len(inner) < len(node.children) and _is_row(node) and _is_list(node) and len(node.cells()) == width
-        rows += [node] if is_row else inner
+        if node.children and not (is_a("headings", node.key) and _is_list(node)):
+            inner = _rows_in(scan, node, width, depth + 1)
+            is_row = len(inner) < len(node.children) and _is_row(node) and _is_list(node)
+            rows += [node] if is_row and len(node.cells()) == width else inner
     return rows

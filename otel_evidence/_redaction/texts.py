@@ -19,7 +19,7 @@ def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tu
     """What a span may show of a text, and the length of the whole once redacted, which is more only if it was cut."""
     # The cap comes last: a secret may lie across it, or be named beyond it.
     length, end = len(text), privacy.max_text_chars
-    if redacted := _redact(text, privacy, secrets):
+    if redacted := _redact(text, privacy, secrets, may_be_result=True):
         text = redacted.text
         length = len(text) + (max(1, redacted.cut_chars - len(CUT)) if redacted.cut_chars else 0)
     if privacy.content != "full":
@@ -52,10 +52,12 @@ def encodable(text: str) -> str:
     return text
 
 
-def _redact(text: str, privacy: Privacy, known: Secrets | None) -> Redacted | None:
+def _redact(text: str, privacy: Privacy, known: Secrets | None, *, may_be_result: bool = False) -> Redacted | None:
     found = searches(privacy)[text]
     if not (found or (known and privacy.redacts)):
         return None
     found, known = found or Search(text), Secrets() if known is None else known
-    known.learn(found, privacy)
+    known.learn(found)
+    if may_be_result:
+        known.learn_result(found, privacy)
     return apply(found, privacy, known)

@@ -12,17 +12,9 @@ QUOTE = r"""\\{0,7}["']"""
 #: "Bearer ". After one of the last three, the rest of the line is secret.
 SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
 #: "x", b'x' and SecretStr('x').
-STRING_START = regex(rf"(?:[bfruNE]|(?:[A-Z]\w{{1,30}}|md5|sha\d{{1,3}})\()?({QUOTE})")
+STRING_START = regex(rf"(?:[bfruNE@]|(?:[A-Z]\w{{1,30}}|md5|sha\d{{1,3}})\()?({QUOTE})")
 _COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
-
-
-def holds_of(scan: Scan, name: str) -> Holds | None:
-    """What a name holds, as far as this search is after it."""
-    privacy = scan.privacy
-    holds = names.what_it_holds(name, privacy.drop_fields)
-    is_wanted = privacy.redact_personal if holds in names.NUMBERS else privacy.redact or holds is Holds.DROPPED
-    return holds if is_wanted else None
 
 
 def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:

@@ -31,7 +31,9 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
     found_in = searches(privacy)
     texts = _all_texts(verdict)
     if any(map(found_in.__getitem__, texts)):
-        verdict = _without_secrets(verdict, _Texts([found_in[text] or Search(text) for text in texts], privacy))
+        results = {event.text for event in verdict.run.events if event.kind is Kind.OBSERVATION}
+        searched = [found_in[text] or Search(text) for text in texts]
+        verdict = _without_secrets(verdict, _Texts(searched, results, privacy))
     run, events = verdict.run, _with_refs(verdict.run)
     if events is run.events and not run.unseen_replies:
         return verdict
@@ -42,10 +44,13 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
 class _Texts:
     """`redacted` holds those of a verdict's texts that changed."""
 
-    def __init__(self, searches: list[Search], privacy: Privacy) -> None:
+    def __init__(self, searches: list[Search], results: set[str | None], privacy: Privacy) -> None:
         known = Secrets(sys.maxsize)
         for found in searches:
-            known.learn(found, privacy)
+            known.learn(found)
+        for found in searches:
+            if found.text in results:
+                known.learn_result(found, privacy)
         self.privacy = privacy
         self.redacted = {found.text: redacted for found in searches if (redacted := apply(found, privacy, known))}
 

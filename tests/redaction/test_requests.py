@@ -5,8 +5,9 @@ import json
 import pytest
 
 import otel_evidence as ev
-from otel_evidence._redaction import Privacy, Secrets, redact_attributes, redact_text
+from otel_evidence._redaction import Privacy, Secrets, redact_attributes, redact_text, span_text
 from tests.redaction.rows import H, S, W, dumps, expected, masked, raw
+from tests.tracing import Traced
 
 DEFAULT = Privacy()
 QUERY = dumps({"query": "SELECT u.name, u.password\nFROM users u"})
@@ -30,8 +31,8 @@ CALLS = [
 def test_the_arguments_say_what_the_result_holds(arguments, result):
     secrets = Secrets()
     assert redact_text(arguments, DEFAULT, secrets) == arguments
-    assert masked(redact_text(raw(result), DEFAULT, secrets)) == expected(result)
-    attributes = redact_attributes({"input.value": arguments, "output.value": raw(result)}, DEFAULT)
+    assert masked(span_text(raw(result), DEFAULT, secrets)[0]) == expected(result)
+    attributes = redact_attributes({"output.value": raw(result), "input.value": arguments}, DEFAULT)
     assert masked(attributes["output.value"]) == expected(result)
 
 
@@ -47,3 +48,15 @@ def test_a_value_of_a_selected_column_leaves_the_whole_verdict():
     verdict = ev.check(run)
     assert masked(verdict.answer) == "Bob uses █."
     assert "swordfish" not in repr((verdict, verdict.run))
+
+
+def test_the_spans_of_a_tool_lose_the_secret_that_it_was_asked_for_and_keep_their_ids():
+    traced = Traced()
+    fetch = ev.tool(lambda name: "Summer2024", source="vault")
+    with ev.run("Log me in"):
+        ev.observe("Fine", source="mail", document="msg2024a7")
+        ev.final(f"I used {fetch('db_password')}.")
+    [mail, vault] = (event for event in traced.verdict.run.events if event.kind == "observation")
+    assert (mail.document, masked(vault.text)) == ("msg2024a7", "█")
+    assert "REDACTED" not in mail.ref + vault.ref
+    assert "Summer2024" not in "".join(span.to_json() for span in traced.spans())
