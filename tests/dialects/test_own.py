@@ -1,5 +1,7 @@
 """Our own spans, spans made by hand, and either beside a framework's."""
 
+import json
+
 import pytest
 
 from otel_evidence._dialects import judged_run_ids, read_runs
@@ -192,3 +194,11 @@ def test_answer_may_cite_a_call_as_the_framework_knows_it(between, cited, expect
     [final] = [event for event in found.events if event.kind == "final"]
 
     assert final.cited_sources + final.cited_calls == expected
+
+
+def test_text_with_escapes_is_whole_although_it_reads_shorter():
+    text = json.dumps({"policy": "退款7天"})
+
+    found = run(ours("run", ours("observation", text=text, length=len(text), source="policy")))
+
+    assert (evidence(found), gaps(found)) == ([("policy", '{"policy": "退款7天"}')], "")

@@ -127,7 +127,8 @@ def _content(span: Span, value: Any) -> tuple[str | None, str | None]:
     if gap := span.attributes.get(names.GAP):
         return text, str(gap)
     if isinstance(length, int):
-        return text, None if len(text or "") >= length else _HIDDEN if text is None else _CUT
+        chars = len(value if isinstance(value, str) else text or "")  # `as_text` shortens escapes
+        return text, None if chars >= length else _HIDDEN if text is None else _CUT
     if text is None:
         return None, _DROPPED if span.dropped else None
     is_cut = (limit := span.max_attribute_chars) and limit in map(len, strings_in(value))
