@@ -19,8 +19,9 @@ _WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
 # In `-u 'bob:two words'`, the password's quote stands before the user's name.
 _OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
 _LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
-_SHORT_FLAG = regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=[A-Z0-9]))", re.VERBOSE)
-_PORT_OR_PATH = regex(r"[\d.:]++|[\w.-]*[/.][\w./-]*+")
+_SHORT_FLAG = regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=\w))", re.VERBOSE)
+_USER_FLAG = regex(r"(?<![\w/-])(?:-[uU]|--user|/U )")
+_PORT_OR_PATH = regex(r"\d{1,5}|\d*+[.:][\d.:]++|[\w.-]*[/.][\w./-]*+")
 _AFTER_STRING = regex(r"[,\]})]|$")
 
 
@@ -128,24 +129,25 @@ def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
 
 def _read_flag(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
     """Of a program that we do not know. `-p` is as often a port or a path, so the value must look the part."""
-    command = re.split(r"[\n|;&]", scan.text[max(0, flag.start() - 200) : flag.start()])[-1]
-    words = set(re.findall(r"[\w-]+", command))
-    is_open = words.isdisjoint(names.listed("programs"))
-    is_password = is_open and flag[1] in "pP"
-    has_user = not words.isdisjoint(("-u", "-U", "U", "--user", "--username"))
+    text, at = scan.text, flag.start()
+    before, after = re.split(r"[\n|;&]", text[max(0, at - 200) : at])[-1], re.split(r"[\n|;&]", text[at : at + 200])[0]
+    is_unknown = names.listed("programs").isdisjoint(re.findall(r"[\w-]+", before))
+    has_user = _USER_FLAG.search(before + after)
+    is_apart = len(flag[0]) > 2
     for secret in _read_argument(scan, flag):
         value = secret.value
-        if (
-            (looks.is_jumbled(value) and "/" not in value)
-            or (is_password and looks.is_like_a_password(value))
-            or (is_password and has_user and not _PORT_OR_PATH.fullmatch(value))
-            or (is_open and value.isalnum() and looks.is_random(value, 32))
-        ):
+        if not is_apart and value[0].islower() and not (has_user and looks.is_unlike_a_word(value)):  # -print0
+            continue
+        if is_unknown and flag[1] in "pP":
+            is_secret = not _PORT_OR_PATH.fullmatch(value) if has_user else looks.may_be_a_password(value)
+        else:
+            is_secret = is_unknown and value.isalnum() and looks.is_random(value, 32)
+        if is_secret or (looks.is_jumbled(value) and "/" not in value):
             yield secret
 
 
 def _read_likely(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
-    return [secret for secret in _read_argument(scan, lead) if looks.is_like_a_password(secret.value)]
+    return [secret for secret in _read_argument(scan, lead) if looks.may_be_a_password(secret.value)]
 
 
 def _read_group(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:

@@ -91,7 +91,7 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
     """Some links mean something only in the right company."""
     before = text[max(0, name_start - 9) : name_start]
     if link["pair"]:
-        return is_flag or before.rstrip("\\\"'b").endswith(("(", "[") if holds is Holds.HEADER else "(")
+        return is_flag or before.rstrip("\\\"'b#").endswith(("(", "[") if holds is Holds.HEADER else "(")
     if link["element"]:
         return before.endswith(("<", ":"))
     if link["call"]:

@@ -15,14 +15,15 @@ from otel_evidence._redaction.values import QUOTE
 _LETTER = "A-Za-z0-9_À-ɏͰ-ӿ-"
 _NAME_END = rf"[{_LETTER}]{{0,40}}+(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 # Matched backwards from a stem: the rest of its name, and the word before that.
-_NAME_START = regex(rf"([{_LETTER}]*+)( [A-Za-z]{{1,16}}+(?!\w))?")
+_NAME_START = regex(rf"([{_LETTER}]*+)([ .][A-Za-z]{{1,16}}+(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.
 _SCALAR = regex(
     rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<= :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
 )
 # What follows a name that may be a key or fill a cell, perhaps after a few more words.
 _EDGE = regex(
-    r"""(?: \(\w{1,12}\))?(?: ?[^\w\s.(-]|[\t\r\f\n]| [ \t{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
+    r"""(?: \(\w{1,12}\)|\.[\w.]++(?=["<\\]))?"""
+    r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [ \t{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
 )
 # More words than a cell has.
 _SENTENCE = regex(r"(?: [\w'-]++){4}")
@@ -60,6 +61,7 @@ def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
         return ()
     # Some words take their meaning from the one before them: "API key", "next page token", "recovery code".
     is_noun = text[start:end].lower() in ("key", "keys", "token", "tokens", "pass", "code", "codes", "phrase", "id")
+    is_noun &= not text.startswith(".pass", start - 1)
     holds = names.holds_of(text[stem.start() - before.end() if is_noun else start : end], scan.privacy)
     if not holds or (start, end) in scan.seen:
         return ()

@@ -17,13 +17,15 @@ _STAND_IN = regex(
 _TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
 # "reports/2026/first-quarter", "user:1042:profile" and "gpt-4o-mini"
 _PATH = regex(r"[A-Za-z][a-z]++(?:[/:_.-]++(?:[A-Za-z][a-z]*+\d?|[a-z]?\d++[a-z]?))++")
-# A letter, and a digit or a sign; not code, markup, an address, a path, a file, a flag or an order number.
+# A letter, and a digit or a sign; not code, markup, an address, a path, a file or a flag.
 _PASSWORD = regex(
-    r"""(?=.*[A-Za-z])(?=.*[0-9]|.+[!@#$%^&*]\w)(?![-/.~#$%&@:\\_()]|[A-Z0-9_#.-]{1,15}$|[A-Z0-9]+_[A-Z0-9_]+$|0x)"""
+    r"""(?=.*[A-Za-z])(?=.*[0-9]|.+[!@#$%^&*]\w)(?![-/.~#$%&@:\\_()]|0x)"""
     r"""(?![\w.-]+=\w|.*(?://|[a-z]\.[a-z]{2}|\w\())[!-~]{6,}"""
 )
-# "self.token2", "x509_auth" and "name!r"
-_IDENTIFIER = regex(r"[a-z_][a-z0-9_]*+(?:\.[A-Za-z_]{2}[\w.]*+|![rsa])|[a-z0-9]{1,12}+(?:_[a-z0-9]{1,12}+)++")
+# "self.token2" and "name!r"
+_CODE = regex(r"[a-z_][a-z0-9_]*+(?:\.[A-Za-z_]{2}[\w.]*+|![rsa])")
+# "x509_auth", "W2378156" and "S3_BUCKET", which are ids and variables more often than passwords.
+_IDENTIFIER = regex(r"[a-z0-9]{1,12}+(?:_[a-z0-9]{1,12}+)++|[A-Z0-9_#.-]{1,15}|[A-Z0-9]++_[A-Z0-9_]++")
 # Words of the trade that have digits in them.
 _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
@@ -47,8 +49,15 @@ def is_unlike_a_word(value: str) -> bool:
 
 def is_like_a_password(word: str) -> bool:
     """Enough anywhere near a credential's name: "Summer2024", but not "sha256", "eu-west-1" or "W2378156"."""
+    return may_be_a_password(word) and not _IDENTIFIER.fullmatch(word)
+
+
+def may_be_a_password(word: str) -> bool:
+    """Enough where a name may govern it."""
     word = word[:200]
-    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, _PATH, _UUID, _IDENTIFIER)):
+    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, _UUID, _CODE)):
+        return False
+    if "_" not in word and word.islower() and _PATH.fullmatch(word):
         return False
     return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and ("/" not in word or is_jumbled(word))
 
@@ -70,7 +79,7 @@ def is_jumbled(word: str) -> bool:
 def is_like_a_key(value: str) -> bool:
     if is_random(value, 10) and is_jumbled(value):
         return True
-    return is_random(value, 16) and not _PATH.fullmatch(value) and not _IDENTIFIER.fullmatch(value)
+    return is_random(value, 16) and not _PATH.fullmatch(value) and not _CODE.fullmatch(value)
 
 
 def is_prose(value: str, *, may_be_a_word: bool = True) -> bool:

@@ -4,7 +4,7 @@ from otel_evidence._redaction import fields, looks, names
 from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
 from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.values import QUOTE, end_of
+from otel_evidence._redaction.values import QUOTE, end_of, secrets_in
 
 _MAX_WORDS, _MAX_CHARS = 10, 200
 _CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
@@ -38,7 +38,9 @@ def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[S
         scan.spend(3)
         if part["end"] or count > _MAX_WORDS:
             line = _NEXT_LINE.match(text, part.start()) if is_label or last.endswith((":", "eot", "eof")) else None
-            return _secret(text, *line.span(1), is_strict and not last) if line else []
+            if line and (last or not is_strict):
+                return secrets_in(scan, line.start(1), line.start(1) + len(line[1].rstrip(".")), Holds.LIKELY)
+            return _secret(text, *line.span(1), is_strict) if line else []
         if part["key"] and last not in ("for", "of"):
             if names.is_a("value", part[0]) or part[0] == "--body":
                 return fields.value_after(scan, *part.span(), holds)

@@ -95,7 +95,12 @@ def _all_in(scan: Scan, node: Node, holds: Holds) -> Iterator[Secret]:
 
 def _is_a_word(scan: Scan, node: Node, max_words: int = 1) -> bool:
     value = scan.text[node.start : node.end]
-    return value.count(" ") < max_words and not value.endswith((".", "?")) and not looks.is_sentence(value)
+    return (
+        value.count(" ") < max_words
+        and "\n" not in value
+        and not value.endswith((".", "?"))
+        and not looks.is_sentence(value)
+    )
 
 
 def _read_marked(scan: Scan, mark: re.Match[str]) -> Iterable[Secret]:

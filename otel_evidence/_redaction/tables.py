@@ -29,7 +29,7 @@ def in_table(scan: Scan, rows: list[Row], *, is_loose: bool = False) -> list[Sec
 
 def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
     """The secrets of the table of lists or elements that has the last node among its headings or in a row."""
-    is_cell = path[-1].key in ("", "td") or _is_content(path[-1])
+    is_cell = not path[-1].key or _is_content(path[-1]) or any(node.key == "td" for node in path[-_WRAPPERS:])
     for end in range(len(path) - 1, max(1, len(path) - 2 - _WRAPPERS), -1):
         head = path[end - 1]
         if head not in scan.seen and _is_list(head):
@@ -65,7 +65,7 @@ def _among_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
 
 def _likely(found: list[Secret]) -> list[Secret]:
     """Of brackets that no list or object joins, and that may have nothing in common."""
-    return [secret for secret in found if secret.hint or looks.is_like_a_password(secret.value)]
+    return [secret for secret in found if secret.hint or looks.may_be_a_password(secret.value)]
 
 
 def in_cell(scan: Scan, cell: Node, holds: Holds, is_certain: bool) -> Iterator[Secret]:

@@ -104,7 +104,9 @@ def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
     """`self.token = token`, `{"token": new_token}` and `login(token=token)`."""
     if not _VARIABLE.fullmatch(value):
         return False
-    if link["quoted"] or (link[0] == " = " and _IN_CODE.search(text, max(0, link.start() - 120), link.start())):
+    if (link["quoted"] and link[0].rstrip() != link["quoted"]) or (
+        link[0] == " = " and _IN_CODE.search(text, max(0, link.start() - 120), link.start())
+    ):
         return True
     return text.endswith(value, 0, link.start()) and text.startswith((",", ")"), end)
 

@@ -31,7 +31,7 @@ def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     if looks.is_empty(value):
         return []
     if holds in (Holds.LIKELY, Holds.MAYBE) and not (
-        looks.is_like_a_key(value) or (holds is Holds.LIKELY and looks.is_like_a_password(value))
+        looks.is_like_a_key(value) or (holds is Holds.LIKELY and looks.may_be_a_password(value))
     ):
         return []
     found = [credential(text, start, end)]

@@ -84,6 +84,8 @@ TABLES = [
     f"id\x01user\x01password\n1\x01bob\x01{H}",
 ]
 RECORDS = [
+    f"<name>fs.s3a.secret.key</name><value>{W}</value>",
+    "secrets:\n  stripe: «my_pass_123»\n  mail: «ABCD1234EF»",
     dumps({"name": "Password", "text": W}),
     dumps({"label": "API key", "content": H, "id": "f1"}),
     dumps({"title": "Wi-Fi password", "answer": H}),
@@ -98,6 +100,8 @@ RECORDS = [
     f"<field><label>Password</label><text>{H}</text></field>",
 ]
 FLAGS = [
+    "acme -p«hunter2» -ubob; acme -p «Hunter-2024»; acme -u bob -p «482193»",
+    "acme -u bob -p 8080; acme -print0 -parallel4; acme -p out/v2",
     f"acmectl connect -u bob -p {W}",
     f"acmectl --user bob -P {H}",
     f"deploy-tool -pw {H} host",
