@@ -1,5 +1,6 @@
 """Remembers the secrets that a name gave away, and finds them where no name does."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from urllib.parse import quote, quote_plus, unquote
@@ -48,10 +49,16 @@ class Secrets:
 
     def learn_result(self, search: Search, privacy: Privacy) -> None:
         """Of a text that may answer an earlier request for a secret."""
-        if self._requests:
-            from otel_evidence._redaction.queries import requested
+        if not self._requests:
+            return
+        from otel_evidence._redaction.queries import requested
 
-            self._learn(search.view.text, requested(Scan(search.view.text, privacy), list(self._requests)))
+        scan = Scan(search.view.text, privacy)
+        for request in reversed(list(self._requests)):
+            if found := requested(scan, [request]):
+                self._learn(search.view.text, found)
+                # Later rows of the same width may answer another query, so their values must look the part.
+                self._requests[re.sub("PASSWORD|TOKEN", "LIKELY", request)] = self._requests.pop(request, found[0])
 
     def _learn(self, text: str, secrets: Sequence[Secret]) -> None:
         for secret in secrets:

@@ -19,6 +19,7 @@ _NAME = r"""[\w.`"\\\[\]]{1,200}+"""
 # What leads to a row: "VALUES (", the comma after the last row, and the parameters that follow a statement.
 _ROW = regex(r"""(?i)\s*+(?:values|,|["'\\,\]\s]++(?:\[parameters:|\w++["\\]*+:)?)\s*+(?:\[\s*+)?(?=[(\[])""")
 _INSERT = regex(rf"(?i)into ({_NAME})(?=\s++values)")
+_CONSTRAINT = regex(r"(?i)(?:primary|foreign|unique|constraint|check)\b|(?:key|index) \S++ \(")
 _FIRST_WORD = regex(r"\w+")
 # A result of one value, bare or as a string.
 _ALONE = regex(r"""\s*+["']?([^\s"']{6,4096}+)["']?\s*+""")
@@ -69,7 +70,7 @@ def _read_select(scan: Scan, select: re.Match[str]) -> Iterator[Secret]:
 
 
 def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
-    """`INSERT INTO users (name, password)`, and the same after COPY or CREATE TABLE."""
+    """`INSERT INTO users (name, password)`, and the same after COPY, or after CREATE TABLE for a later `SELECT *`."""
     text, head = scan.text, _bracket_at(scan, statement.end())
     words = (_FIRST_WORD.search(text, cell.start, cell.end) for cell in head.cells())
     columns = {at: holds for at, word in enumerate(words) if word and (holds := names.holds_of(word[0], scan.privacy))}
@@ -80,6 +81,9 @@ def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
         lines = Lines(scan, trees_at(scan, head.start)[0] or Region(0, len(text)), head.end)
         rows = takewhile(lambda row: len(row) > 1, (split(scan, line, "\t") for line in lines.below()))
     elif statement[0].startswith("table"):
+        width = sum(not _CONSTRAINT.match(text, cell.start) for cell in head.cells())
+        certain = (column for column, holds in columns.items() if holds in names.CERTAIN)
+        yield from (request_for(Holds.LIKELY, head.start, column, width) for column in certain if column < width)
         rows = (row for at in scan.once(_inserts).get(_table(statement[1]), ()) for row in _rows_from(scan, at))
     else:
         rows = _rows_from(scan, head.end)

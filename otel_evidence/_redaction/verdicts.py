@@ -48,7 +48,6 @@ class _Texts:
         known = Secrets(sys.maxsize)
         for found in searches:
             known.learn(found)
-        for found in searches:
             if found.text in results:
                 known.learn_result(found, privacy)
         self.privacy = privacy
@@ -63,10 +62,10 @@ class _Texts:
 
 
 def _all_texts(verdict: Verdict) -> list[str]:
-    texts = [verdict.answer, verdict.run.session]
+    texts = [verdict.run.session]
     for event in verdict.run.events:
         texts += _READ_TEXTS(event) + event.cited_sources
-    texts += [claim.reason for claim in verdict.claims]
+    texts += [verdict.answer, *(claim.reason for claim in verdict.claims)]
     texts += [finding.message for finding in verdict.findings if not _cites_text(finding)]
     return [text for text in dict.fromkeys(filter(None, texts)) if isinstance(text, str)]
 

@@ -16,6 +16,10 @@ CALLS = [
     (QUERY, dumps({"content": [{"type": "text", "text": dumps([["bob42", W]])}]})),
     (QUERY, f"bob42|{H}\nann|{S}"),
     (QUERY, "[('bob42', 'Summer2024', 'of another query')]"),
+    (
+        "CREATE TABLE u (id int, name text, password text, PRIMARY KEY (id))",
+        f"[(1, 'bob42', '{H}'), (2, 'a', 'Leeds')]",
+    ),
     ("select api_key from accounts", f"[('{W}',)]"),
     ("SELECT name, phone FROM people", "[('bob', '«415555¦0132»')]"),
     ("SELECT name, count(password) AS n FROM users", "[('bob', 'Summer2024')]"),
@@ -34,6 +38,13 @@ def test_the_arguments_say_what_the_result_holds(arguments, result):
     assert masked(span_text(raw(result), DEFAULT, secrets)[0]) == expected(result)
     attributes = redact_attributes({"output.value": raw(result), "input.value": arguments}, DEFAULT)
     assert masked(attributes["output.value"]) == expected(result)
+
+
+def test_the_rows_of_a_later_query_keep_their_words():
+    secrets = Secrets()
+    redact_text(QUERY, DEFAULT, secrets)
+    results = (span_text(f"[('bob', '{word}')]", DEFAULT, secrets)[0] for word in ("swordfish", "Leeds"))
+    assert [*map(masked, results)] == ["[('bob', '█')]", "[('bob', 'Leeds')]"]
 
 
 def test_a_value_of_a_selected_column_leaves_the_whole_verdict():

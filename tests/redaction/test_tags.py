@@ -94,3 +94,23 @@ def test_a_check_of_the_exported_text_agrees_with_the_processor(said, status):
     assert traced.verdict.answer == answer
     assert ev.check(run).status == traced.verdict.status == status
     assert not re.search("ann@|4111 ?1111", "".join(span.to_json() for span in traced.spans()))
+
+
+def exported(key, answer):
+    texts = {"observation": '{"title": "Lunch", "guests": ["sarah.connor@shop.test"]}', "final": answer}
+    privacy = Privacy(redact_key=key)
+    [run] = ev.read([{"run_id": "r", "kind": kind, "text": redact_text(text, privacy)} for kind, text in texts.items()])
+    return run
+
+
+def test_with_the_key_a_name_is_found_in_a_hidden_address_which_stays_hidden():
+    run = exported("one", "The guest at Lunch is Sarah Connor.")
+    verdict = ev.check(run, redact_key="one")
+    assert verdict.status == "supported"
+    assert [event.text for event in verdict.run.events] == [event.text for event in run.events]
+    assert "sarah.connor" not in repr((verdict, verdict.run))
+
+
+@pytest.mark.parametrize(("key", "name"), [("other", "Sarah Connor"), ("one", "Sarah Miller")])
+def test_another_key_or_another_name_finds_nothing_in_a_hidden_address(key, name):
+    assert ev.check(exported("one", f"The guest at Lunch is {name}."), redact_key=key).status == "unverifiable"
