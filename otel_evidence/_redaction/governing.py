@@ -13,7 +13,11 @@ from otel_evidence._redaction.tables import in_lists
 from otel_evidence._redaction.values import QUOTE
 
 _LETTER = "A-Za-z0-9_À-ɏͰ-ӿ-"
-_NAME_END = rf"[{_LETTER}]{{0,40}}+(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
+# The rest of a name, unless it is one of the counts of tokens that fill the spans of models.
+_NAME_END = (
+    rf"""[{_LETTER}]{{0,40}}+(?<!token_usage)(?<!tokens_details)(?<!token_details)(?!(?<=tokens)["'\\]*+: ?(?:\d|null))"""
+    r"(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
+)
 # Matched backwards from a stem: the rest of its name, and the word before that.
 _NAME_START = regex(rf"([{_LETTER}]*+)([ .][A-Za-z]{{1,16}}+(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.

@@ -14,7 +14,7 @@ from otel_evidence._text.lexicon import any_of
 # Leaves the words of UTF-8 in lower case, with the signs that cues have.
 _WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%-" else 32 for byte in range(256)).lower()
 _NO_LETTER = re.compile("[^a-z]")
-_MAX_PLAIN_WORDS, _MAX_WORD_BYTES = 50_000, 40
+_MAX_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
 
 
@@ -49,14 +49,15 @@ class _Cues:
             for cue in detector.cues.split():
                 self._detectors[cue[1:] if cue[0] == "*" else f"_{cue}_"].append(detector)
         self._cue = re.compile(any_of(self._detectors))
-        #: Words that have been found to call for nothing.
+        #: The words that have been found to call for nothing, and what the others call for.
         self._plain: set[bytes] = set()
+        self._telling: dict[bytes, list[Detector]] = {}
 
     def called_for(self, words: list[bytes]) -> list[Detector]:
         if self._plain.issuperset(words):
             return []
         others = dict.fromkeys(filterfalse(self._plain.__contains__, words))
-        return [detector for word in others for detector in self._of_word(word)]
+        return [detector for word in others for detector in self._telling.get(word) or self._of_word(word)]
 
     def _of_word(self, word: bytes) -> list[Detector]:
         text = _lower(word.decode())
@@ -68,9 +69,11 @@ class _Cues:
             for end in range(cue.start() + 1, cue.end() + 1):
                 found += self._detectors.get(text[cue.start() : end], ())
             at = cue.start() + 1
-        if not found and len(word) <= _MAX_WORD_BYTES:
-            if len(self._plain) >= _MAX_PLAIN_WORDS:
-                self._plain.clear()
+        if len(self._plain) + len(self._telling) >= _MAX_WORDS:
+            self._plain, self._telling = set(), {}
+        if len(word) <= _MAX_WORD_BYTES and found:
+            self._telling[word] = found
+        elif len(word) <= _MAX_WORD_BYTES:
             self._plain.add(word)
         return found
 
