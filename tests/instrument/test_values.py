@@ -148,3 +148,13 @@ def test_plain_values_are_written_as_the_json_module_would():
     assert capture(value) == (json.dumps(value, ensure_ascii=False), None)
     value["itself"] = value
     assert "cyclic" in capture(value).gap
+
+
+def test_json_with_escaped_letters_is_not_taken_for_a_text_that_was_cut(traced):
+    with ev.run(json.dumps({"question": "退款要几天？"})):
+        ev.observe(json.dumps({"policy": "退款7天"}), source="policy")
+        ev.final("退款14天")
+    assert (traced.verdict.status, [event.gap for event in traced.verdict.run.events if event.gap]) == (
+        "unsupported",
+        [],
+    )
