@@ -15,7 +15,8 @@ from otel_evidence._redaction.values import QUOTE
 _LETTER = "A-Za-z0-9_À-ɏͰ-ӿ-"
 # The rest of a name, unless it is one of the counts of tokens that fill the spans of models.
 _NAME_END = (
-    rf"""[{_LETTER}]{{0,40}}+(?<!token_usage)(?<!tokens_details)(?<!token_details)(?!(?<=tokens)["'\\]*+: ?(?:\d|null))"""
+    rf"""[{_LETTER}]{{0,40}}+(?<!token_usage)(?<!tokens_details)(?<!token_details)"""
+    r"""(?!(?<=tokens)["'\\]*+: ?(?:\d|null))"""
     r"(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 )
 # Matched backwards from a stem: the rest of its name, and the word before that.

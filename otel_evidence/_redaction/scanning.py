@@ -38,7 +38,8 @@ class Scanner:
         if detectors:
             found += _run(detectors, scan := Scan(text, self._privacy))
             # A query and its rows may stand in one text.
-            found += queries.requested(scan, [*{one.value: 0 for one in found if one.basis is Basis.REQUEST}])
+            if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
+                found += queries.requested(scan, requests)
         return found
 
 
