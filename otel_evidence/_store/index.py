@@ -90,13 +90,17 @@ class Index:
     def page(self, filters: Filters, offset: int, limit: int, *, newest_first: bool = False) -> tuple[int, list[int]]:
         """How many runs pass the filters, and these rows of them. Runs whose id is the words searched for lead."""
         where, values = self._where(filters)
-        order = ["ended_ms DESC", "id DESC"] if newest_first else ["rank", "ended_ms DESC", "id DESC"]
-        if filters.words:
-            order[:0] = ["run_digest = :digest DESC", f"({_IS_NAMED}) IS TRUE DESC"]
-            values |= _names(filters.words)
+        order = "ended_ms DESC, id DESC" if newest_first else "rank, ended_ms DESC, id DESC"
         [(total,)] = self._query(f"SELECT count(*) FROM summaries WHERE {where}", values)
-        query = f"SELECT id FROM summaries WHERE {where} ORDER BY {', '.join(order)} LIMIT :limit OFFSET :offset"
-        return total, [row for (row,) in self._query(query, values | {"limit": limit, "offset": offset})]
+        named: list[int] = []
+        if filters.words:  # these are asked for apart, or every run that was found would have to be sorted
+            query = f"SELECT id FROM summaries WHERE ({_IS_NAMED}) AND {where} ORDER BY run_digest != :digest, {order}"
+            named = [row for (row,) in self._query(query, values | _names(filters.words))]
+        leading = named[offset : offset + limit]
+        values |= {"named": json.dumps(named), "limit": limit - len(leading), "offset": max(0, offset - len(named))}
+        query = f"""SELECT id FROM summaries WHERE {where} AND id NOT IN (SELECT value FROM json_each(:named))
+            ORDER BY {order} LIMIT :limit OFFSET :offset"""
+        return total, leading + [row for (row,) in self._query(query, values)]
 
     def counts(self, filters: Filters) -> tuple[list[Cell], list[tuple[int, Status, int]]]:
         """The runs by kind, and by time and status. One pass over the index on kinds gives both, with no sort."""

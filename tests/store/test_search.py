@@ -127,3 +127,10 @@ def test_a_write_that_was_rolled_back_lends_its_text_to_no_other_run(tmp_path):
         one(numbered(130))
         assert refunds(one) == []
         assert refunds(one, "<text 1>") == ["r1"]
+
+
+def test_pages_of_a_search_begin_with_the_runs_that_it_names_and_leave_none_out():
+    index = indexed(shop(n, session="run-1" if n in (3, 4) else None) for n in (1, 3, 4, 10, 11, 12, 20))
+    index.advance("run-1")
+    pages = [index.page(Filters(words="run-1"), offset, 2) for offset in (0, 2, 4, 6)]
+    assert pages == [(6, [1, 3]), (6, [2, 6]), (6, [5, 4]), (6, [])]

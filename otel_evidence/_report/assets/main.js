@@ -51,14 +51,15 @@ async function draw({ focus = false, place = null } = {}) {
   try {
     if (isNewList) await loadList();
     if (drawing !== drawings) return;
-    // A search that is still reading is counted when it ends.
-    const isCounted = counted?.key === listKey() || (listed.done < 1 && view !== "overview");
-    const counting = isCounted ? null : loadCounts().catch(showFailure);
     if (view === "runs" && !NARROW.matches && listed.rows[0]) {
       setAddress({ run: listed.rows[0].key });
       document.body.dataset.view = "run";
     }
     const run = address.run == null ? null : await SOURCE.run(address.run);
+    if (drawing !== drawings) return;
+    // The service counts while the run is drawn. A search that is still reading is counted when it ends.
+    const isCounted = counted?.key === listKey() || (listed.done < 1 && view !== "overview");
+    const counting = isCounted ? null : loadCounts().catch(showFailure);
     if (!run) await counting;
     if (drawing !== drawings) return;
     current = run;
