@@ -85,6 +85,8 @@ _LIKELY_LEADS = {
     "connect pdo create": rf"(?:connect|PDO|create_(?:super)?user)\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
     "jwt": rf"jwt\.(?:sign|verify|encode|decode)\((?:[^,(){{]{{1,100}}|\{{[^{{}}]{{0,300}}\}}),\ ?(?={QUOTE})",
     "hashpw checkpw bcrypt": rf"(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+)\((?=b?{QUOTE})",
+    # The first parameter of a statement that sets a password.
+    "params parameters": r"(?:password|token|secret)\w*+\ ?=\ ?(?:\?|\$1|%s)[^{}]{0,200}?param\w++[\"\\]*+:\ ?[\[(]",
     "log sign login": r"(?:[Ll]og|[Ss]ign)\ ?in\ as\ \S++\ with\ ",
     "login": r"login(?:\ is|:)\ \w++\ ?/\ ?",
     "secure": r"\bsecure:\ ",

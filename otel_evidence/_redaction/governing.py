@@ -20,7 +20,7 @@ _NAME_END = (
     r"(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 )
 # Matched backwards from a stem: the rest of its name, and the word before that.
-_NAME_START = regex(rf"([{_LETTER}]*+)([ .][A-Za-z]{{1,16}}+(?!\w))?")
+_NAME_START = regex(rf"([{_LETTER}]*+)([ .][A-Za-z-]{{1,16}}+(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.
 _SCALAR = regex(
     rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<= :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
@@ -42,11 +42,8 @@ _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 
 def of_names(kinds: Sequence[Holds]) -> Iterator[Detector]:
     for stem in names.stems(kinds):
-        cue = max(stem.lstrip("*").split("_"), key=lambda word: len(word.encode()))
-        # A short stem counts only at the end of a word, and even there only as far as `holds_of` agrees.
-        cues = f"*{cue}" if stem[0] == "*" or len(cue) > 4 or not cue.isascii() else f"*{cue}_ *{cue}s_"
         rest = _NAME_END if names.is_spaced(stem[-1]) else ""
-        yield Detector(cues, regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
+        yield Detector(_cues(stem), regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
 
 
 def of_field(field: str) -> Detector:
@@ -55,6 +52,15 @@ def of_field(field: str) -> Detector:
 
     edge = "(?<![A-Za-z0-9_-])" if field[0].isascii() else ""
     return Detector("", regex(f"{edge}{names.field_pattern(field)}(?![A-Za-z0-9_-])", re.IGNORECASE), read)
+
+
+def _cues(stem: str) -> str:
+    words = stem.lstrip("*").split("_")
+    longest = max(words, key=lambda word: len(word.encode()))
+    if words[1:] and stem.isascii():  # "mot de passe" and "motDePasse", but not "passed"
+        return f"{longest} *{''.join(words)}"
+    # A short stem counts only at the end of a word.
+    return f"*{longest}" if stem[0] == "*" or len(stem) > 4 or not stem.isascii() else f"*{stem}_ *{stem}s_"
 
 
 def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:

@@ -89,7 +89,7 @@ def is_a(kind: str, key: str) -> bool:
 
 def is_description(key: str) -> bool:
     """Inside `"credentials": {...}`, these describe the secret."""
-    return is_a("about", key) or key.lower().startswith(("expir", "creat", "updat"))
+    return is_a("about", key) or key.lower().startswith(("expir", "creat", "updat", "color"))
 
 
 @cache

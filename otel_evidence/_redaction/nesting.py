@@ -21,13 +21,15 @@ _TOKEN = regex(
     rf"""|{_BARE}++(?: {_BARE}++)*+"""
 )
 # What makes a key of the word or string before it. HCL has `variable "name" {`.
-_KEY_END = regex(r" *+(?:=>|[:=])\s*+|(?<=\") (?=\{)")
+_KEY_END = regex(r" *+(?:=>|:|=(?![=,\]]))\s*+|(?<=\") (?=\{)")
 # "  - name: x", and a row of a table that lists one record: "| Name | x |".
 _LINE = regex(
     r"(?:\| *+)?( *+)(?=\S)((?:- ++)*+)"
     r"(?:(?!class |if |elif )([\w./-]{1,80}+(?: \w++)?) *+(?::(?!\S)|\|) *+)?([^\r\n\f]*+)"
 )
 _STRING = regex(rf"({QUOTE})(.*?)\1(?:,| ++#.*)?")
+# In the line, or after an escaped line break.
+_QUOTE_OR_BRACKET = regex(r"""(?<=\f\n)|[^\n]*?["'{}\[\]()\f]""")
 _CALLED = regex(r"(?<=[\w\])])")
 _BLOCK_STARTS = regex(r"[|>][+\-1-9]{0,2}")
 _TAG = regex(r"<(?P<close>/?)(?P<name>[\w:.-]++)(?P<attributes>[^<>]*+)>|[^<\s](?:\s*+[^<\s]++)*+")
@@ -96,26 +98,33 @@ class Region(NamedTuple):
 
 def trees_at(scan: Scan, at: int) -> tuple[Region | None, list[list[Node]]]:
     """The innermost region around a name, unless that is an item in brackets, and the way to it in each tree."""
+    text, earliest = scan.text, max(0, at - 200)
+    line_start = text.rfind("\n", earliest, at) + 1 or earliest
+    is_plain = not _QUOTE_OR_BRACKET.match(text, line_start, at + 200)
+    region, paths = (Region(0, len(text)), []) if is_plain else _in_brackets(scan, at)
+    if region:
+        line = _LINE.match(text, max(region.start, line_start), region.end)
+        if line and (line[2] or line[3]):
+            paths.append(scan.once(_read_lines, region).path_to(at))
+        if text.find("<", max(region.start, earliest), at) >= 0:
+            paths.append(scan.once(_read_tags, region).path_to(at))
+    return region, paths
+
+
+def _in_brackets(scan: Scan, at: int) -> tuple[Region | None, list[list[Node]]]:
+    """A string that is more than a name is read in its turn."""
     region = Region(0, len(scan.text))
     for _ in range(_MAX_DEPTH):
         path = scan.once(read_brackets, region).path_to(at)
         scan.spend(len(path))
         leaf = path[-1]
         is_in_string = leaf.is_literal and leaf.start <= at < leaf.end
-        if is_in_string and not is_label(scan, leaf):
-            region = Region(leaf.start, leaf.end, 2 * region.escapes or 1)
-        elif len(path) > 2 and (is_in_string or (scan.text.startswith(('"', "\\"), leaf.begin) and at < leaf.start)):
-            return None, [path]
-        else:
+        if not is_in_string or is_label(scan, leaf):
             break
-    paths = [path] * (len(path) > 2 or bool(leaf.children))
-    earliest = max(region.start, at - 200)
-    line = _LINE.match(scan.text, scan.text.rfind("\n", earliest, at) + 1 or earliest, region.end)
-    if line and (line[2] or line[3]):
-        paths.append(scan.once(_read_lines, region).path_to(at))
-    if scan.text.find("<", earliest, at) >= 0:
-        paths.append(scan.once(_read_tags, region).path_to(at))
-    return region, paths
+        region = Region(leaf.start, leaf.end, 2 * region.escapes or 1)
+    is_quoted_key = at < leaf.start and scan.text[leaf.begin] in '"\\'
+    is_item = len(path) > 2 and (is_in_string or is_quoted_key)
+    return None if is_item else region, [path] if len(path) > 2 or leaf.children else []
 
 
 def is_label(scan: Scan, node: Node) -> bool:

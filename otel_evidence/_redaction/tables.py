@@ -65,7 +65,9 @@ def _among_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
 
 def _likely(found: list[Secret]) -> list[Secret]:
     """Of brackets that no list or object joins, and that may have nothing in common."""
-    return [secret for secret in found if secret.hint or looks.may_be_a_password(secret.value)]
+    return [
+        secret for secret in found if secret.hint or secret.value.isdigit() or looks.may_be_a_password(secret.value)
+    ]
 
 
 def in_cell(scan: Scan, cell: Node, holds: Holds, is_certain: bool) -> Iterator[Secret]:

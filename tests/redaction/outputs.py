@@ -197,6 +197,8 @@ CODING = [
     f"Connect-Db -User bob -Pass {T}",
 ]
 SQL = [
+    dumps({"sql": "UPDATE users SET password = $1 WHERE id = $2", "params": [H, 7]}),
+    f"[SQL: UPDATE users SET password=? WHERE id = ?]\n[parameters: ('{H}', 7)]",
     f"UPDATE users SET password = md5('{H}') WHERE id = 1;",
     f"SELECT * FROM users WHERE password LIKE '{H}'",
     f"CREATE LOGIN bob WITH PASSWORD = N'{H}';",
@@ -544,6 +546,7 @@ MCP = [
     f"管理员的密码已经改成 {T} 了",
 ]
 ORDINARY = [
+    "theme={{ token: { colorPrimary: '#00b96b', borderRadius: 2 } }}",
     "Password last changed 2026-01-05 by admin01.",
     "Failed password for invalid user test123 from 10.0.0.7 port 51122 ssh2",
     "Password reset requested for order W2378156 (ticket INC0012345).",
