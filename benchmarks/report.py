@@ -124,7 +124,7 @@ def time_views(browser, home, names):
 
 
 def time_view(browser, address, fragment, shown):
-    """From a new tab's request until all is shown and counted: by the clock, and in CPU time, which load alters less."""
+    """From a new tab's request until all is shown and counted: by the clock, and in CPU time."""
     with browser.new_page() as page:
         tools = page.context.new_cdp_session(page)
         tools.send("Performance.enable")
