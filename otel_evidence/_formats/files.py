@@ -33,7 +33,7 @@ def read_file(path: str, encoding: str | None, on_progress: Callable[[int], obje
     except TraceFormatError as error:
         raise TraceFormatError(f"{name}: {error}") from None
     except UnicodeEncodeError:
-        raise TraceFormatError(f"{ascii(name)} cannot be a file's name") from None
+        raise TraceFormatError(f"{name!a} cannot be a file's name") from None
     except OSError as error:
         cause = "is a folder, not a file" if Path(path).is_dir() else error.strerror or error
         raise TraceFormatError(f"{name}: {cause}") from None
