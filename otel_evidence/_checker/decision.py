@@ -126,6 +126,9 @@ def _excuse(detected: Detected, lead: Proposal, losses: Losses) -> str | None:
         return None
     if losses.gaps:
         return losses.gaps[0]
+    is_hidden = detected.strength("name.redacted") or detected.strength("value.redacted")
+    if is_hidden and lead.rule.startswith(("name.", "address.", "words.")):
+        return REDACTED
     said = set(detected.statement.tokens()) - GENERAL
     values = {token for token in said if token[0] in "#=@"}
     is_repeat = (

@@ -133,13 +133,14 @@ def _read(
     text, citations = find_citations(written)
     text, removed = _plain(text)
     lowered = lower(text)
+    unbroken = text.replace("[REDACTED:", "[REDACTED_")  # a placeholder's colon ends no label and no clause
     values = find_values(text)
     struck = blank(text, values)
     found = words(struck)
     if not (values or found or citations):
         return None
     body = 0
-    if not label and ":" in text and (labelled := _LABEL.match(text)) and labelled[0].strip().count(" ") < 6:
+    if not label and ":" in text and (labelled := _LABEL.match(unbroken)) and labelled[0].strip().count(" ") < 6:
         label, body = text[: labelled.end()].strip(" :"), labelled.end()
     if (not block.is_heading and not text.rstrip().endswith(":")) or len(found) > 5:
         names = (name for name in find_names(struck) if name.end > body or name.unit == "quoted")
@@ -147,7 +148,7 @@ def _read(
     values = [value for value in values if not _numbers_a_part(value, text, body)]
     values += find_states(lower(struck))
     values.sort(key=lambda value: value.start)
-    parts = tuple(clauses(lowered, 0, len(text))) or ((0, len(text)),)
+    parts = tuple(clauses(lowered if unbroken is text else lower(unbroken), 0, len(text))) or ((0, len(text)),)
     shape = (block.is_heading, block.is_item, items, removed)
     end = start + len(written)
     return Statement(

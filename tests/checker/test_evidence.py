@@ -180,6 +180,17 @@ def test_a_redacted_value_is_compared_by_its_tag_or_not_at_all():
         assert judge(account, final(f"Your email is {written}.")).status == "unverifiable"
 
 
+def test_a_hidden_address_excuses_a_persons_name_and_nothing_else():
+    event = call("calendar", {"title": "Lunch", "room": "B12", "guests": ["[REDACTED:hqzbmtkdrfvn]@shop.test"]})
+    assert judge(event, final("The guest at Lunch is Sarah Connor.")).status == "unverifiable"
+    assert judge(event, final("Lunch is in room B12. Do you use Android or iPhone?")).status == "supported"
+
+
+def test_a_number_that_only_the_answer_had_redacted_is_not_held_against_it():
+    rent = call("payments", {"recipient": "US122000000121212121212", "sender": "[REDACTED:hqzbmtkdrfvn]3000"})
+    assert judge(rent, final("The recipient is IBAN [REDACTED:hqzbkkddrrvv]1212.")).status == "unverifiable"
+
+
 def test_a_conflict_outlasts_a_threshold_that_quiets_an_invention():
     invented, wrong = final("退款7天。运费全免！"), final("退款14天")
     quieter = judge(POLICY, invented).score + 0.001

@@ -33,6 +33,8 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         return
     traits = _traits(value, own, new, case)
     yield lack("name.unexplained", len(new) / len(own), value, traits)
+    if _may_be_person(value, case.statement) and any("]@" in source.text for source in evidence.sources):
+        yield Proposal("name.redacted")  # a person may be named in nothing but a mail address
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
     for rival in alignment.rivals[: not traits["translated"]]:
@@ -40,9 +42,9 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         yield conflict("name.conflict", rival.attribute, value, rival, {"displaces": displaces})
 
 
-def may_be_person(value: Value, case: Case) -> bool:
-    is_new = not all(map(case.evidence.origins, terms(value.name)))
-    return is_new and value.unit != "quoted" and value.name.count(" ") < 3 and not says("kind of place", value.name)
+def _may_be_person(value: Value, statement: Statement) -> bool:
+    is_short = statement.text[value.start : value.end].istitle() and value.name.count(" ") < 3
+    return is_short and value.unit != "quoted" and not says("kind of place", value.name)
 
 
 def _traits(value: Value, own: frozenset[str], new: frozenset[str], case: Case) -> dict[str, float]:

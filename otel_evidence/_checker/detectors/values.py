@@ -27,10 +27,10 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield Proposal("value.matched", facts=(alignment.match.fact,))
         elif alignment.matches:
             yield from _of_hearsay(alignment, case)
-        elif _is_redacted(alignment, case):
-            yield Proposal("value.redacted")
         elif value.sort is Sort.NAME:
             yield from names.of_unmatched(alignment, case)
+        elif _is_redacted(alignment, case):
+            yield Proposal("value.redacted")
         else:
             yield _unexplained(alignment, case)
             yield from (_against(alignment, rival, case, 1.0) for rival in alignment.rivals[:1])
@@ -81,9 +81,12 @@ def _is_redacted(alignment: Alignment, case: Case) -> bool:
     """Whether a placeholder stands for the value, or where the one that would settle it should be."""
     value = alignment.value
     if value.unit == "secret":
-        return not alignment.rivals
-    if value.sort is Sort.NAME:  # a person may be named in nothing but a mail address
-        return any("]@" in source.text for source in case.evidence.sources) and names.may_be_person(value, case)
+        # The answer's wording may have given away a number that the evidence still shows.
+        last = case.statement.text[value.start : value.end].partition("]")[2]
+        shown = (seen.name for fact in case.found.facts for seen in fact.reading.values if seen.unit != "secret")
+        return not alignment.rivals or (last.isdigit() and any(len(name) > 6 and name.endswith(last) for name in shown))
+    if value.sort not in (Sort.CODE, Sort.QUANTITY):
+        return False
     is_long = value.sort is Sort.QUANTITY and value.number >= 1e8 and value.step == 1
     hidden = (reach for fact, reach in case.found.facts.items() if "[REDACTED" in fact.reading.text)
     is_given = any(rival.attribute >= 0.5 for rival in alignment.rivals[:1])
