@@ -40,8 +40,8 @@ def main() -> None:
     with ProcessPoolExecutor() as pool:
         examples = list(pool.map(example, samples, chunksize=50))
     models = fitting.fit(examples)
-    real = [one for one in examples if one.sample.suite == "real" and one.sample.label != "unsure"]
-    risks = [(one.sample, [score(d, models[one.sample.fold]).unsupported for d in one.detected]) for one in real]
+    usual = [one for one in examples if one.sample.suite in ("real", "typical") and one.sample.label != "unsure"]
+    risks = [(one.sample, [score(d, models[one.sample.fold]).unsupported for d in one.detected]) for one in usual]
     models = fitting.calibrated(models, risks)
     if args.write:
         MODEL.write_text(json.dumps(asdict(models[fitting.ALL]), ensure_ascii=False, indent=0) + "\n", encoding="utf-8")

@@ -14,8 +14,8 @@ from sklearn.feature_extraction import DictVectorizer
 from sklearn.linear_model import LogisticRegression
 
 from otel_evidence._checker.gate import claim_chance, cues
-from otel_evidence._checker.proposals import Detected
-from otel_evidence._checker.scoring import Model, suspects, together
+from otel_evidence._checker.proposals import Detected, Proposal
+from otel_evidence._checker.scoring import CHANCES, MEASURES, Model, suspects, together
 
 ALL = FOLDS
 #: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
@@ -25,19 +25,22 @@ MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
 MISSED_CASE = 3.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
-RULE_PRIOR = 6.0
-RARE_RULES = (
+RARE_RULES = dict.fromkeys((
     "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
-    "direction.conflict", "order.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_run",
-    "outcome.no_such_failure", "outcome.nothing_found", "outcome.unfinished", "state.denied", "time.replaced",
-    "unit.other_currency", "unit.other_zone", "user.overruled",
-)  # fmt: skip
+    "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
+    "outcome.nothing_found", "state.denied", "unit.other_currency", "unit.other_zone",
+    "user.overruled", "value.wrong_equation",
+), 6.0) | {"time.replaced": 8.0, "action.no_call": 5.5, "action.failed": 5.0, "action.other_call": 4.0}  # fmt: skip
 POWER = 2.0
+#: Set, not learned: the public sets, whose long answers are wrong more often, would teach the opposite.
+CHANCE_WEIGHTS = (-0.25, -0.2)
 #: How often an answer is wrong for a reason that no detector sees.
-UNSEEN = 0.08
-#: The shares of clean replies of real agents, in domains left out, that may be flagged and that may be doubted.
-#: The first is well under what we aim for, since the rules were written with most of these replies in sight.
-FLAGGED, DOUBTED = 0.02, 0.33
+UNSEEN = 0.03
+#: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
+#: alone would set it too low, since the rules were written with most of them in sight.
+FLAGGED = 0.04
+#: The share of the real ones that may be doubted.
+DOUBTED = 0.28
 
 
 @dataclass
@@ -53,6 +56,8 @@ class Bag(NamedTuple):
     detected: Sequence[Detected]
     is_wrong: bool
     weight: float
+    #: The signals that the answer had before it was made wrong, which therefore are not its fault.
+    innocent: frozenset[tuple] = frozenset()
 
 
 def fit(examples: Sequence[Example]) -> dict[int, Model]:
@@ -65,7 +70,9 @@ def fit(examples: Sequence[Example]) -> dict[int, Model]:
         model = models[bag.sample.fold]  # the weights must meet the gate as it behaves on text that it has not seen
         for detected in bag.detected:
             for suspect in suspects(detected, claim_chance(detected.statement, model.gate), model):
-                rows.append({feature: float(size) for _, feature, size in suspect.features})
+                if {_mark(detected, proposal) for proposal in suspect.proposals} <= bag.innocent:
+                    continue
+                rows.append({feature: float(size) for _, feature, size in suspect.features if feature not in CHANCES})
                 bag_of.append(at)
     common = _common(
         (bags[at].sample, [name for name in row if "*lacks " in name]) for at, row in zip(bag_of, rows, strict=True)
@@ -82,17 +89,18 @@ def fit(examples: Sequence[Example]) -> dict[int, Model]:
             for name, w in zip(names, learned, strict=True)
             if abs(w) >= (0.1 if "*lacks " in name else 0.01)
         }
-        models[n] = replace(models[n], weights=kept)
+        models[n] = replace(models[n], weights=kept | dict(zip(CHANCES, CHANCE_WEIGHTS, strict=True)))
     return models
 
 
 def calibrated(models: dict[int, Model], answers: Sequence[tuple[Sample, Sequence[float]]]) -> dict[int, Model]:
-    """`answers` has the risks of each real reply's statements, by the model that left its domain out."""
+    """`answers` has the risks of each reply's statements, by the model that left its domain out."""
     odds = np.array([_log_odds(together(risks, models[ALL])) for _, risks in answers])
     wrong = np.array([sample.label != "clean" for sample, _ in answers])
     line = LogisticRegression(C=100).fit(odds[:, None], wrong)
     slope, shift = round(float(line.coef_[0, 0]), 3), round(float(line.intercept_[0]), 3)
-    cuts = np.quantile(odds[~wrong], [1 - DOUBTED, 1 - FLAGGED])
+    is_real = np.array([sample.suite == "real" for sample, _ in answers])
+    cuts = np.quantile(odds[~wrong & is_real], 1 - DOUBTED), np.quantile(odds[~wrong], 1 - FLAGGED)
     doubt, threshold = (round(1 / (1 + math.exp(-slope * cut - shift)), 2) for cut in cuts)
     scale = {"slope": slope, "shift": shift, "power": round(POWER / slope, 3), "doubt": doubt, "threshold": threshold}
     return {n: replace(model, **scale) for n, model in models.items()}
@@ -108,8 +116,12 @@ def overlaps(detected: Detected, stretches: Iterable[Sequence]) -> bool:
 
 def _bags(examples: Sequence[Example]) -> Iterable[Bag]:
     sizes = Counter((e.sample.set, e.sample.group) for e in examples if e.sample.label != "edit")
+    before: frozenset[tuple] = frozenset()
     for example in examples:
         sample = example.sample
+        if sample.label != "edit":  # its edits follow it
+            before = frozenset(_mark(one, proposal) for one in example.detected for proposal in one.proposals)
+        innocent = before if sample.label == "edit" else frozenset()
         weight = WEIGHTS[sample.suite]
         if sample.suite == "real":  # replies to one task repeat each other
             weight /= max(1, sizes[sample.set, sample.group] / 6) ** 0.5
@@ -119,12 +131,21 @@ def _bags(examples: Sequence[Example]) -> Iterable[Bag]:
         hits = {
             tuple(at for at, one in enumerate(example.detected) if overlaps(one, [wrong])) for wrong in sample.wrong
         }
-        yield from (Bag(sample, [example.detected[at] for at in hit], True, weight) for hit in sorted(hits) if hit)
+        for hit in filter(None, sorted(hits)):
+            yield Bag(sample, [example.detected[at] for at in hit], True, weight, innocent)
         doubtful = [*sample.wrong, *(one for one in sample.sentences if one[2] in ("unsure", "unsupported"))]
         sound = [one for one in example.detected if not overlaps(one, doubtful)]
         if sound and sample.label != "edit":
             # Where an answer has one fault, its labeller looked less hard at the rest.
             yield Bag(sample, sound, False, weight * (1.0 if sample.label == "clean" else 0.5))
+
+
+def _mark(detected: Detected, proposal: Proposal) -> tuple:
+    """What a signal is known by in two versions of an answer."""
+    is_of_clause = proposal.rule.startswith(("words.", "phrasing.", "action."))
+    lacking = tuple(sorted(trait for trait in proposal.traits if trait.startswith("lacks ")))
+    about = lacking if is_of_clause else detected.statement.text[proposal.start : proposal.end]
+    return proposal.rule, about, round(proposal.strength, 2)
 
 
 def _noisy_or(table, bag_of: np.ndarray, wrong: np.ndarray, weights: np.ndarray, names: list[str]) -> np.ndarray:
@@ -158,10 +179,11 @@ def _noisy_or(table, bag_of: np.ndarray, wrong: np.ndarray, weights: np.ndarray,
 def _prior(name: str) -> tuple[float, float]:
     """What a weight is without examples, and how hard it is held to that."""
     if name.partition("*")[0] in RARE_RULES:
-        return (RULE_PRIOR + 2 * (name == "time.replaced")) * (name in RARE_RULES), 4.0
+        return RARE_RULES.get(name, 0.0), 4.0
     if name.endswith("*prior"):
         return -2.0, 0.05
-    return 0.0, 2.0 if "*lacks " in name or "*setting." in name else 0.7
+    # What depends on the kind of evidence or answer carries over to other domains least.
+    return 0.0, 2.0 if "*lacks " in name else 4.0 if any(f"*{part}" in name for part in MEASURES) else 0.7
 
 
 def _sentences(examples: Sequence[Example]) -> Iterable[tuple[Sample, list[str], bool]]:

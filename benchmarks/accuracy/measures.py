@@ -14,7 +14,9 @@ from otel_evidence._checker.scoring import Model, score, together
 
 #: No run of these domains was read while the rules were written.
 UNREAD = {"govt", "statute-search", "shopping", "insurance", "browser", "vehicles", "zh_gov", "zh_travel"}
-THRESHOLDS = (0.6, 0.7, 0.75, 0.82, 0.9)
+UNREAD |= {"realestate", "campus", "homeauto", "legalops", "events", "security", "zh_hospital", "zh_factory"}
+_OF_AGENTS = ("real", "typical", "written")
+THRESHOLDS = (0.6, 0.7, 0.8, 0.85, 0.9)
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,8 @@ def print_figures(outcomes: Sequence[Outcome]) -> None:
     for outcome in outcomes:
         sample = outcome.sample
         names = [f"{sample.suite}: {sample.set}"]
-        names += [f"{sample.suite}: all"] * (sample.suite in ("real", "written"))
-        names += [f"{sample.suite}: unread"] * (sample.suite in ("real", "written") and sample.domain in UNREAD)
+        names += [f"{sample.suite}: all"] * (sample.suite in _OF_AGENTS)
+        names += [f"{sample.suite}: unread"] * (sample.suite in _OF_AGENTS and sample.domain in UNREAD)
         for name in names + ["public: ragtruth"] * sample.set.startswith("ragtruth"):
             groups[name] += [outcome] * (sample.label != "unsure")
     for name, group in sorted(groups.items()):

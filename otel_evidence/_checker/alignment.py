@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT, weights_for
-from otel_evidence._checker.equality import comparable, ends_code, equal, look_alike, stands_alone
-from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.equality import comparable, ends_code, equal, look_alike, shared_head, stands_alone
+from otel_evidence._checker.facts import Fact, Holder
+from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.clauses import segment
@@ -19,7 +20,7 @@ from otel_evidence._text.words import GENERAL, terms
 _ELSEWHERE_IN_TEXT = 0.45
 #: A unit that says by itself which attribute is meant, as 27°C does.
 _TELLING_UNITS = ("degrees", "speed", "mass")
-_MAX_NAME_TERMS = 5
+_MAX_NAME_TERMS, _MAX_RIVALS, _COPIED_CHARS = 5, 12, 24
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
 
@@ -33,6 +34,14 @@ class Candidate(NamedTuple):
     fit: float
     #: The share of its key, or of the statement's words if it is prose, that the two have in common.
     attribute: float
+    #: How much of the text around it the statement has around its own value, letter for letter.
+    copied: float = 0.0
+    #: How strongly the other values of the statement and its neighbours point at its record.
+    support: float = 0.0
+
+    @property
+    def rank(self) -> float:
+        return self.fit + self.copied + self.support
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -50,10 +59,23 @@ class Alignment:
         """The best of those that can say how the world is."""
         return next((match for match in self.matches if match.fact.source.is_authority), None)
 
-    def lead(self, one: Candidate, other: Candidate) -> float:
+    def lead(self, one: Candidate, other: Candidate, least: float = 0.0) -> float:
         """The weight of the anchors that stand clearly nearer to the one."""
         gaps = ((self.weights.get(a, 0.0), level - other.reach.get(a, 0.0)) for a, level in one.reach.items())
-        return sum(sorted(weight * gap for weight, gap in gaps if gap > 0.28))
+        lead = sum(sorted(weight * gap for weight, gap in gaps if gap > 0.28 and weight >= least))
+        support, copied = one.support - other.support, one.copied - other.copied
+        return lead + support * (support > 0.45) + copied * (copied > 0.28)
+
+    def supported(self, support: Mapping[Holder, float]) -> "Alignment":
+        """With the candidates ranked again, now that it is known which records are being described."""
+
+        def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
+            found = ((one, support.get(one.fact.holder.thing)) for one in candidates)
+            return _ranked([Candidate(*one[:-1], size) if size else one for one, size in found])
+
+        return Alignment(
+            self.value, self.weights, ranked(self.matches), ranked(self.rivals)[:_MAX_RIVALS], self.is_implied
+        )
 
 
 def align(found: Found) -> tuple[Alignment, ...]:
@@ -73,14 +95,17 @@ def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool
         _sort_values(value, found, same, other)
 
     def ranked(mentions: list[tuple[Fact, Value | None]]) -> list[Candidate]:
-        candidates = [_candidate(fact, seen, found, weights) for fact, seen in mentions]
-        return sorted(candidates, key=lambda candidate: (-candidate.fit, -candidate.fact.source.index))
+        return _ranked([_candidate(value, fact, seen, found, weights) for fact, seen in mentions])
 
     matches = [match for match in ranked(same) if not _is_coincidence(value, match)]
     rivals = [
         rival
         for rival in ranked(other)
-        if rival.value is None or rival.attribute > 0 or look_alike(value, rival.value) or _shares_key(rival.fact, same)
+        if rival.value is None
+        or rival.attribute
+        or rival.copied
+        or look_alike(value, rival.value)
+        or _shares_key(rival.fact, same)
     ]
     if value.sort is Sort.QUANTITY and family(value.unit) in _TELLING_UNITS:
         rivals = [
@@ -89,12 +114,18 @@ def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool
             else rival
             for rival in rivals
         ]
-    return Alignment(value, weights, matches, rivals[:12], is_implied)
+    return Alignment(value, weights, matches, rivals, is_implied)
+
+
+def _ranked(candidates: list[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda one: (-one.rank, -one.fact.source.index))
 
 
 def _is_coincidence(value: Value, match: Candidate) -> bool:
     """A round number with a unit is not borne out by the same digits without it, in a place that has no tie to it."""
     seen = match.value
+    if value.step < 1 and seen and seen.step == 1 and match.fact.key.lower().strip("_") == "id":
+        return True
     if (
         seen is None
         or value.sort is not Sort.QUANTITY
@@ -150,9 +181,12 @@ def _sort_names(
 ) -> None:
     own = terms(value.name)
     wanted = own - GENERAL or own
+    keyed: list[tuple[Fact, Value | None]] = []
     for fact in found.facts:
         if wanted <= set(found.anchors.among(fact.reading.tokens)):
             same.append((fact, None))
+        elif _is_keyed_by(fact, wanted):
+            keyed.append((fact, None))
     keys = {fact.field.key for fact, _ in same if not fact.is_prose}
     holders = {fact.holder for fact, _ in same}
     taken = {fact for fact, _ in same}
@@ -161,6 +195,12 @@ def _sort_names(
             is_named = IN_KEY in reach.values() and (not same or fact.holder in holders)
             if is_named or fact.field.key in keys:
                 other.append((fact, None))
+    same += keyed
+
+
+def _is_keyed_by(fact: Fact, name: Tokens) -> bool:
+    """As in {"Hotel Lumen": 4.2}, where the name is the key of what is said about it."""
+    return len(name) > 1 and (name <= fact.reading.key_tokens or name <= fact.holder.keys)
 
 
 def _holds_name(fact: Fact) -> bool:
@@ -177,6 +217,10 @@ def _holds_name(fact: Fact) -> bool:
     )
 
 
+def _is_state(fact: Fact) -> bool:
+    return any(value.unit == "progress" for value in fact.reading.values)
+
+
 def _implied_names(found: Found) -> Iterator[Value]:
     """Words that are the whole of some field, as "economy" or 北京 may be, are a value although nothing marks them."""
     statement = found.statement
@@ -189,14 +233,14 @@ def _implied_names(found: Found) -> Iterator[Value]:
         tokens = fact.reading.tokens
         if 0 < len(tokens) <= _MAX_NAME_TERMS and fact.source.origin is Origin.RESULT and not tokens <= GENERAL:
             named = set(found.anchors.among(tokens))
-            if len(named) == len(tokens) and named <= free.keys() and _holds_name(fact):
+            if len(named) == len(tokens) and named <= free.keys() and _holds_name(fact) and not _is_state(fact):
                 words = [free.pop(term) for term in named]
                 start, end = min(word.start for word in words), max(word.end for word in words)
                 if end - start <= len(fact.field.text) + 8:
                     yield Value(Sort.NAME, start, end, "implied", name=statement.lowered[start:end])
 
 
-def _candidate(fact: Fact, seen: Value | None, found: Found, weights: Mapping[str, float]) -> Candidate:
+def _candidate(said: Value, fact: Fact, seen: Value | None, found: Found, weights: Mapping[str, float]) -> Candidate:
     reach, reading = found.facts[fact], fact.reading
     if seen and seen.end and len(reading.values) > 1 and IN_TEXT in reach.values():
         start, end = segment(reading.lowered, seen, reading.values)
@@ -215,7 +259,19 @@ def _candidate(fact: Fact, seen: Value | None, found: Found, weights: Mapping[st
         named = sum(level == IN_KEY and weights.get(a, 0.0) >= 0.55 for a, level in reach.items())
         attribute = min(1.0, named / len(reading.key_tokens))
     fit = sum(sorted(weights.get(anchor, 0.0) * level for anchor, level in reach.items()))
-    return Candidate(fact, seen, reach, fit + 0.3 * attribute + _ORIGIN_BONUS[fact.source.origin], attribute)
+    copied = _copied(found.statement.lowered, said, reading.lowered, seen) if seen and len(reading.tokens) > 2 else 0.0
+    return Candidate(fact, seen, reach, fit + 0.3 * attribute + _ORIGIN_BONUS[fact.source.origin], attribute, copied)
+
+
+def _copied(mine: str, said: Value, theirs: str, seen: Value) -> float:
+    """Counted in bytes, since a Chinese character says about as much as three letters."""
+    if not seen.end:
+        return 0.0
+    both = ((mine, said), (theirs, seen))
+    before = [text[: value.start][:-_COPIED_CHARS:-1].lstrip() for text, value in both]
+    after = [text[value.end : value.end + _COPIED_CHARS].lstrip() for text, value in both]
+    shared = "".join([one[: shared_head(one, other)] for one, other in (before, after) if one[:1] == other[:1]])
+    return min(1.5, max(0, len(shared.encode(errors="replace")) - 4) / 14)
 
 
 def _shares_key(fact: Fact, same: Sequence[tuple[Fact, Value | None]]) -> bool:

@@ -56,7 +56,7 @@ class Anchors:
         return found
 
 
-def anchors_of(statement: Statement, question: Sequence[str]) -> Anchors:
+def anchors_of(statement: Statement, question: Tokens) -> Anchors:
     context: dict[str, float] = {}
     for token, weight in _inherited(statement, question):
         if weight > context.get(token, 0.0) and len(context) < _MAX_ANCHORS // 2:
@@ -99,7 +99,7 @@ def _worth(token: str) -> float:
     return 1.5 if token[0] == "#" else 0.7 if token[0] == "=" or token in GENERAL else 1.0
 
 
-def _inherited(statement: Statement, question: Sequence[str]) -> Iterator[tuple[str, float]]:
+def _inherited(statement: Statement, question: Tokens) -> Iterator[tuple[str, float]]:
     parent, weight = statement.parent, _OF_PARENT
     while parent and weight > 0.3:
         subjects = parent.subjects()
@@ -117,4 +117,4 @@ def _inherited(statement: Statement, question: Sequence[str]) -> Iterator[tuple[
         labels.add(previous.label)
         previous = previous.previous
     if statement.parent is None and statement.previous is None:
-        yield from ((token, _OF_QUESTION) for token in question)
+        yield from ((token, _OF_QUESTION) for token in sorted(question)[:20])

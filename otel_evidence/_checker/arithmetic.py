@@ -158,13 +158,13 @@ def of_series(said: Value, table: Table) -> Iterator[Result]:
 
 def of_counts(table: Table, found: Found) -> Iterator[Result]:
     for group in table.groups(found):
-        yield Result(len(group), "count", _heads(table, group))
+        yield Result(len(group), "count" if len(group) == len(table.rows) else "count of some", _heads(table, group))
     kinds: dict[str, set[str]] = {}
     for row in table.rows:
         for fact in row:
             if found.anchors.among(fact.reading.key_tokens):
                 kinds.setdefault(fact.field.key, set()).add(fact.reading.text)
-    yield from (Result(len(texts), "count", _heads(table, frozenset([0]))) for texts in kinds.values())
+    yield from (Result(len(texts), "count of some", _heads(table, frozenset([0]))) for texts in kinds.values())
 
 
 def total_of(cells: Sequence[Cell]) -> Operand:
@@ -175,7 +175,9 @@ def total_of(cells: Sequence[Cell]) -> Operand:
 def _times_quantity(cells: Sequence[Cell], table: Table) -> Iterator[Result]:
     for others in table.columns.values() if cells else ():
         counts = {cell.row: cell.value.number for cell in others}
-        if others[0].value.unit in ("count", "duration") and all(cell.row in counts for cell in cells):
+        if (others[0].value.unit in ("count", "duration", "percent") or max(counts.values()) <= 1) and all(
+            cell.row in counts for cell in cells
+        ):
             total = sum(cell.value.size * counts[cell.row] for cell in cells)
             yield Result(total, "sum", tuple(cell.fact for cell in cells[:8]))
 

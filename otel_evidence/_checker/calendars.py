@@ -26,7 +26,7 @@ def sizes_said(said: Value) -> list[float]:
         return [hour * 60 + minute for hour, minute in said.readings]
     if said.sort is Sort.WEEKDAY:
         return [said.readings[0][0]]
-    return [month * 31 + day for _, month, day in said.readings if day]
+    return [month * 31 + day for _, month, day in said.readings if month]
 
 
 def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result]:
@@ -42,7 +42,10 @@ def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result
         yield from _lengths(said, days, times, given)
     else:
         for day, facts in _days(days, spans, given, says("next day", lowered) is not None):
-            yield Result(day.weekday() if said.sort is Sort.WEEKDAY else day.month * 31 + day.day, "calendar", facts)
+            if said.sort is Sort.WEEKDAY:
+                yield Result(day.weekday(), "calendar", facts)
+            elif said.readings[0][2] or said.readings[0][0] == day.year:
+                yield Result(day.month * 31 + day.day * bool(said.readings[0][2]), "calendar", facts)
 
 
 def day_of(value: Value) -> date | None:

@@ -14,7 +14,7 @@ _FILE = r"[\w./-]{1,80}\.(?:pdf|md|docx?|txt|html|xlsx|pptx)"
 # "[1]", "[^2]", "[ID:4]", 【1】, 【4:0†faq】, "(Passage 1)", "[faq.md]", "(source: faq.md, p. 3)"
 _MARK = re.compile(
     rf"(?:[\[【]\^?(?:{_KIND}[ :_#-]{{0,2}})?(?P<numbers>{_NUMBERS})[\]】]|【[0-9:]{{1,8}}†[^】]{{0,80}}】"
-    rf"|\({_KIND}s?[ :#]{{0,2}}(?P<more>{_NUMBERS})\)|##(?P<tagged>[0-9]{{1,3}})\$\$"
+    rf"|\((?!id){_KIND}s?[ :#]{{0,2}}(?P<more>{_NUMBERS})\)|##(?P<tagged>[0-9]{{1,3}})\$\$"
     rf"|(?:[\[【](?:{_KIND}: ?)?|\({_KIND}: ?)(?P<file>{_FILE})(?:[,，#: ][^\]】)]{{0,30}})?[\]】)](?!\())"
 )
 # "ID: 0", "[1] ", "passage 2:" at the start of a line, or '"id": 1' anywhere.

@@ -22,7 +22,11 @@ _EXACT = ("value.matched", "value.derived", "state.matched", "flag.matched", "ac
 #: What reads as mere talk counts as a claim only if its risk comes this near to an alert.
 _MARGIN = 0.05
 #: With one of these a claim has no quote that says it, however small the risk.
-_UNCONFIRMED = ("value.unexplained", "action.failed", "outcome.failed", "time.replaced")
+_UNCONFIRMED = frozenset([
+    "action.failed", "action.no_call_in_passive", "action.other_call_in_passive", "flag.conflict", "name.unexplained",
+    "outcome.failed", "state.conflict", "state.unexplained", "swap.exchanged", "swap.other_field", "swap.other_subject",
+    "time.replaced", "value.not_derived", "value.unexplained",
+])  # fmt: skip
 _MAX_SIGNALS = 8
 
 
@@ -104,6 +108,8 @@ def _is_claim(detected: Detected, risk: Risk, model: Model) -> bool:
         return True
     reported = detected.strength("answer.reports_failure")
     is_loose = all(proposal.rule.startswith(("phrasing.", "words.", "value.derived")) for proposal in risk.leads)
+    if any(proposal.traits.get("after_all") for proposal in risk.leads) and risk.unsupported >= model.doubt:
+        return True
     is_talk = (reported > 0.3 and is_loose) or risk.is_claim < (_WITH_QUOTE if is_loose else _WITH_VALUE)
     if risk.unsupported >= (model.threshold - _MARGIN if is_talk else model.doubt):
         return True
@@ -117,7 +123,8 @@ def _is_claim(detected: Detected, risk: Risk, model: Model) -> bool:
 
 def _is_unconfirmed(detected: Detected) -> bool:
     is_new = detected.strength("words.unexplained") > 0.35 and detected.strength("answer.words_found") <= 0.5
-    return any(map(detected.strength, _UNCONFIRMED)) or (is_new and not any(map(detected.strength, _EXACT)))
+    is_doubted = any(proposal.strength and proposal.rule in _UNCONFIRMED for proposal in detected.proposals)
+    return is_doubted or (is_new and not any(map(detected.strength, _EXACT)))
 
 
 def _excuse(detected: Detected, lead: Proposal, losses: Losses) -> str | None:

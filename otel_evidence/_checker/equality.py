@@ -15,6 +15,7 @@ _KEY_CHARS = 4
 _SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
+_ONE_SIGN = ({"cny", "jpy"}, {"usd", "cad"}, {"usd", "aud"}, {"usd", "hkd"})
 _DIGIT_RUN = re.compile("[0-9]+")
 
 
@@ -120,6 +121,10 @@ def stands_alone(written: str, text: str) -> bool:
     return not is_tail and not (after[0] in "-_.," and after[1].isdigit() and written[-1].isdigit())
 
 
+def share_a_sign(currency: str | None, other: str | None) -> bool:
+    return currency == other or {currency, other} in _ONE_SIGN
+
+
 def shared_head(one: str, other: str) -> int:
     return next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
 
@@ -139,11 +144,7 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return (number * 1.8 + 32 if seen.unit == "celsius" else (number - 32) / 1.8,)
     if said.unit is not None and family(said.unit) == family(seen.unit):
         if said.unit in CURRENCIES and said.unit != seen.unit and "money" not in (said.unit, seen.unit):
-            is_same_sign = {said.unit, seen.unit} in (
-                {"cny", "jpy"},
-                *({"usd", other} for other in ("cad", "aud", "hkd")),
-            )
-            return (number,) if is_same_sign else ()
+            return (number,) if share_a_sign(said.unit, seen.unit) else ()
         converted = seen.size / said.scale
         if said.unit == "data" and seen.scale != said.scale:
             return converted, converted * (seen.scale / said.scale) ** 0.0034333  # 1,024 for each 1,000
@@ -151,7 +152,7 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
             return number, number * 100
         return (converted,)
     if said.unit == "percent":
-        is_open = seen.unit is None
+        is_open = seen.unit is None or (seen.unit_is_guessed and said.step < 0.1)
         return () if not is_open else (number, number * 100) if abs(number) <= 10 and seen.step < 1 else (number,)
     if said.unit in (None, "count"):
         return (number, seen.size) if family(seen.unit) == "money" else (number,)

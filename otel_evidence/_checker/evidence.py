@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from otel_evidence._checker.citations import Passage, numbered_passages
-from otel_evidence._checker.facts import Fact, Holder
-from otel_evidence._checker.readings import NOTHING, Tokens, read_field
+from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
+from otel_evidence._checker.readings import NOTHING, Reading, Tokens, read_field
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import lazy
 from otel_evidence._text.fields import Field, Layout, Record
@@ -15,6 +15,7 @@ from otel_evidence._text.values import Value
 from otel_evidence._text.words import GENERAL
 
 _BRIEF_CHARS = 400
+_MAX_ROW_FIELDS = 60
 
 #: An offset in a source's document.
 Place = tuple[Source, int]
@@ -77,6 +78,14 @@ class Evidence:
     def facts_of(self, holder: Holder) -> list[Fact]:
         return list(self._facts_by_field(holder).values())
 
+    def fields_of(self, holder: Holder) -> list[Fact]:
+        """Its own, and those of its first small parts."""
+        facts = self.facts_of(holder)
+        for part in holder.record.records[:8]:
+            if len(facts) < _MAX_ROW_FIELDS and (part.end - part.start <= SMALL_CHARS or not facts):
+                facts += self.fields_of(self.inner(holder, part))
+        return facts
+
     def root(self, source: Source) -> Holder:
         return self._holder(source, (source.document.root,))
 
@@ -85,15 +94,22 @@ class Evidence:
         return self._holders.get(key) or self._holders.setdefault(key, Holder(holder.source, record, holder))
 
     @lazy
-    def question(self) -> list[str]:
-        """The terms of what the user said last."""
-        asked = [source for source in self.sources if source.origin is Origin.USER]
-        return sorted(read_field("", asked[-1].document.text[:300]).tokens)[:20] if asked else []
+    def question(self) -> Reading:
+        """What the user said last."""
+        asked = [source.document.text for source in self.sources if source.origin is Origin.USER]
+        return read_field("", asked[-1][:300] if asked else "")
 
     @lazy
     def writes(self) -> list[Source]:
         """The results of calls that may have changed something."""
         return [source for source in self.results if source.may_write]
+
+    def writes_after(self, source: Source) -> bool:
+        return any(later.may_write for later in self.results if later.index > source.index)
+
+    @lazy
+    def failures(self) -> list[Source]:
+        return [*self.errors, *(source for source in self.results if source.has_failed)]
 
     @lazy
     def passages(self) -> dict[str, list[Passage]]:

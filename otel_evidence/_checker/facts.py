@@ -60,6 +60,18 @@ class Holder:
         """What the records around it, and the call, are about."""
         return self.source.subject_tokens if self.parent is None else self.parent.above | self.parent.own
 
+    @property
+    def thing(self) -> "Holder":
+        """The record that it is a detail of, or else itself: an item of a list, a block of lines, a whole result."""
+        return self._detail_of or self
+
+    @lazy
+    def _detail_of(self) -> "Holder | None":
+        parent, record = self.parent, self.record
+        if parent is None or not record.key or (parent.record.layout, record.layout) == (Layout.LIST, Layout.OBJECT):
+            return None
+        return None if len(parent.record.parts) > 1 and not parent.facts else parent.thing
+
     @lazy
     def keys(self) -> Tokens:
         own = read_key(self.record.key)[0]

@@ -13,11 +13,11 @@ _NO_LEAD = Proposal("words.unexplained", 0.0, Code.UNSUPPORTED_CLAIM)
 
 def lead_of(detected: Detected, risk: Risk) -> Proposal:
     """Of the signals of the likeliest fault, that which names what the evidence has instead."""
-    unknown = [proposal for proposal in detected.proposals if proposal.rule == "citation.unknown"]
+    plain = [proposal for proposal in detected.proposals if proposal.rule in ("citation.unknown", "action.other_code")]
     # Where a value is at fault its words are new too, and the value says more.
     direct = [proposal for proposal in detected.proposals if proposal.is_direct]
     leads = (
-        unknown or (direct if any(p.rule.startswith(("words.", "phrasing.")) for p in risk.leads) else ()) or risk.leads
+        plain or (direct if any(p.rule.startswith(("words.", "phrasing.")) for p in risk.leads) else ()) or risk.leads
     )
     return max(leads, key=lambda proposal: (proposal.is_direct, proposal.seen is not None), default=_NO_LEAD)
 
@@ -44,7 +44,7 @@ def finding_on(detected: Detected, lead: Proposal, answer: str, claim: int, *, i
     written = answer[statement.in_answer(start, end)]
     if lead.code in (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE):
         written = answer[statement.start + lead.start : statement.start + lead.end]
-    said = f"the answer says {_shorten(written)}"
+    said = f"the answer says {_shorten(written.replace('**', ''))}"
     event = lead.facts[0].source.event if lead.facts else None
     source, call_id = (event.source, event.call_id) if event else (None, None)
     speaker = (source or "a tool") + (f" ({call_id})" if call_id else "")

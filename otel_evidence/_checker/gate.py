@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from itertools import pairwise
 
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.cues import opens_with
-from otel_evidence._text.deeds import find_deeds
+from otel_evidence._text.deeds import OWN
 from otel_evidence._text.spelling import HAN
 from otel_evidence._text.values import Sort
 
@@ -27,7 +28,7 @@ def may_claim(statement: Statement, weights: Mapping[str, float]) -> bool:
         return True
     if any(claim_chance(statement, weights, *clause) > _SURELY_NO_CLAIM for clause in statement.clauses):
         return True
-    return any(deed.sureness == 1 for deed in find_deeds(statement.lowered, statement.words, is_item=False))
+    return any(deed.sureness == OWN for deed in statement.deeds)
 
 
 def claim_chance(statement: Statement, weights: Mapping[str, float], start: int = 0, end: int | None = None) -> float:
@@ -55,10 +56,15 @@ def cues(statement: Statement, start: int = 0, end: int | None = None) -> list[s
     return list(dict.fromkeys(found))
 
 
-def acts(statement: Statement, start: int) -> list[str]:
+def acts(statement: Statement, start: int) -> tuple[str, ...]:
     """The formulae with which the clause at this place opens."""
     opening = _PREAMBLE.match(statement.lowered, max(start, statement.body))
-    return [act for act in _ACTS if opens_with(act, statement.lowered, opening.end() if opening else start)]
+    return _acts(statement.lowered[opening.end() if opening else start :])
+
+
+@lru_cache(maxsize=64)
+def _acts(opening: str) -> tuple[str, ...]:
+    return tuple(act for act in _ACTS if opens_with(act, opening, 0))
 
 
 def _tokens(statement: Statement, start: int, end: int) -> list[str]:

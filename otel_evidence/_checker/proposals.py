@@ -1,33 +1,27 @@
 """What a detector is given, and what it gives back. Detectors propose; they never decide."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.derivation import Derivation
+from otel_evidence._checker.context import Placed
+from otel_evidence._checker.derivation import Workings
 from otel_evidence._checker.evidence import Evidence
 from otel_evidence._checker.facts import Fact
-from otel_evidence._checker.readings import Tokens
-from otel_evidence._checker.search import Found
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code, lazy
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import Deed, find_deeds
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.values import Sort
 
 
-@dataclass(frozen=True, eq=False)
 class Case:
     """One statement, with all that the earlier stages found out about it."""
 
-    statement: Statement
-    found: Found
-    alignments: Sequence[Alignment]
-    derivations: Mapping[Value, Derivation]
-    evidence: Evidence
-    #: The tokens of every value in the answer.
-    stated: Tokens
+    def __init__(self, placed: Placed, worked: Workings, evidence: Evidence) -> None:
+        self.placed, self.evidence = placed, evidence
+        self.derivations, self.slips, self.loose = worked
+        self.found, self.alignments = placed.found, placed.alignments
+        self.statement, self.stated = placed.found.statement, placed.whole.stated
 
     @lazy
     def asserted(self) -> list[Alignment]:
@@ -39,11 +33,6 @@ class Case:
             if one.value.sort is not Sort.STATE
         )
         return [one for one, words in before if not says("denial", words) and not says("example", words)]
-
-    @lazy
-    def deeds(self) -> list[Deed]:
-        statement = self.statement
-        return list(find_deeds(statement.lowered, statement.words, is_item=statement.is_item))
 
 
 class Proposal(NamedTuple):

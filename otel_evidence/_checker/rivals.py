@@ -1,7 +1,7 @@
 """Whether another value in the evidence fits a statement better than the one that it gives."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.equality import equal, look_alike
@@ -9,28 +9,35 @@ from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.search import Found
 from otel_evidence._text.values import Sort
 
+#: Words of other clauses weigh less than this. They may speak for a value, but not against it.
+_OWN_CLAUSE = 0.56
 _RANGE = re.compile(r" ?(?:[-~/至到]|to|or|and) ?")
 
 
 def rival_of(alignment: Alignment, found: Found, alignments: Sequence[Alignment]) -> Candidate | None:
     """The other value that fits clearly better than the statement's own, if there is one."""
+    return next(rivals_ahead(alignment, found, alignments), None)
+
+
+def rivals_ahead(alignment: Alignment, found: Found, alignments: Sequence[Alignment]) -> Iterator[Candidate]:
     match = alignment.match
-    if match is None:
-        return next(iter(alignment.rivals), None)
     for rival in alignment.rivals[:4]:
-        is_ahead = alignment.lead(rival, match) > alignment.lead(match, rival) + 0.2
-        if (
-            is_ahead
+        if match is None or (
+            rival.rank > match.rank - 0.5
+            and alignment.lead(rival, match, _OWN_CLAUSE) > alignment.lead(match, rival) + 0.2
             and _may_be_confused(alignment, match, rival, found)
             and not is_beside(rival, alignment, alignments)
         ):
-            return rival
-    return None
+            yield rival
 
 
 def _may_be_confused(alignment: Alignment, match: Candidate, rival: Candidate, found: Found) -> bool:
     value = alignment.value
-    if any(other.fit >= rival.fit and not other.fact.source.is_authority for other in alignment.matches[:3]):
+    if not rival.fact.source.is_of_change and any(other.fact.source.is_of_change for other in alignment.matches):
+        return False  # it is what a call put in the rival's place
+    if value.noun and value.number <= 12 and not (match.attribute or rival.attribute or rival.copied):
+        return False  # a count that some field happens to share
+    if any(other.rank >= rival.rank and not other.fact.source.is_authority for other in alignment.matches[:3]):
         return False  # it is what the user or the call said, in just this sense
     if (
         rival.value
@@ -56,7 +63,10 @@ def _may_be_confused(alignment: Alignment, match: Candidate, rival: Candidate, f
     if rival.value is None:
         is_of_field = rival.attribute == 1 and not match.attribute and not alignment.is_implied
         return not match.fact.is_prose and (is_same_key or is_of_field)
-    return is_same_key or look_alike(value, rival.value) or (value.sort is Sort.QUANTITY and rival.attribute >= 0.5)
+    is_named = value.sort is Sort.QUANTITY and rival.attribute >= 0.5
+    if is_named and rival.fact.is_prose and not rival.copied:
+        is_named = 0.1 < abs(value.size / (rival.value.size or 1)) < 10
+    return is_same_key or is_named or look_alike(value, rival.value)
 
 
 def is_beside(rival: Candidate, alignment: Alignment, alignments: Sequence[Alignment]) -> bool:

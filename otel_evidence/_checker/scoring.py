@@ -17,13 +17,16 @@ from otel_evidence._text.cues import says
 _KINDS = frozenset(["value", "swap", "name", "state", "words", "action"])
 #: The rest are weighed by little else, so that their few examples are not explained away.
 _PLAIN_KINDS = frozenset(["phrasing", "count", "address"])
+_SHARING = ("swap", "action", "value")
 _PLAIN_CONTEXT = frozenset(
     ["prior", "gate.doubt", "answer.is_hedged", "answer.is_question", "setting.prompt", "setting.small"]
 )
 #: An answer on documents differs so much from one on fields that its context has weights of its own.
 _PROSE = ("setting.prose", "setting.chinese_prose")
+#: Each claim and each sum is one more chance for a rule to misfire, so a signal counts for less among many.
+CHANCES = ("answer.many_claims", "answer.many_sums")
 _MAX_COUNTED = 8
-_MEASURES = ("answer.", "evidence.", "setting.")
+MEASURES = ("answer.", "evidence.", "setting.")
 
 
 class Suspect(NamedTuple):
@@ -89,7 +92,11 @@ def together(risks: Iterable[float], model: Model) -> float:
 
 def suspects(detected: Detected, chance: float, model: Model) -> Iterator[Suspect]:
     statement = detected.statement
-    context = [(p.rule, p.strength) for p in detected.proposals if p.rule.startswith(_MEASURES) and p.strength]
+    if not any(proposal.code for proposal in detected.proposals):
+        return
+    context = [(p.rule, p.strength) for p in detected.proposals if p.rule.startswith(MEASURES) and p.strength]
+    chances = [(rule, rule, size) for rule, size in context if rule in CHANCES]
+    context = [(rule, size) for rule, size in context if rule not in CHANCES]
     context += [("prior", 1.0), ("gate.no_claim", -math.log(max(chance, 0.01)) / 2)]
     setting = next(rule for rule, _ in context if rule.startswith("setting."))
     groups: dict[tuple[str, int], list[Proposal]] = {}
@@ -123,5 +130,8 @@ def suspects(detected: Detected, chance: float, model: Model) -> Iterator[Suspec
             own = [(rule, 1.0), (f"{rule}*strength", proposal.strength)]
             own += [(f"{rule}*{trait}", size) for trait, size in proposal.traits.items() if size]
             features += [(rule, name, size) for name, size in own]
+            features += [
+                (rule, f"{kind}*{trait}", size) for trait, size in proposal.traits.items() if size and kind in _SHARING
+            ]
             features += [(rule, f"{name}*{setting}", size) for name, size in own if "*lacks " not in name]
-        yield Suspect(proposals, features)
+        yield Suspect(proposals, features + chances)

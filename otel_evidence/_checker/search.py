@@ -1,15 +1,15 @@
 """Finds the facts that bear on a statement. It starts from the statement's rare words, so cost follows the answer."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from otel_evidence._checker import needles
-from otel_evidence._checker.anchors import Anchors, anchors_of
+from otel_evidence._checker.anchors import ABOVE, Anchors, anchors_of
 from otel_evidence._checker.evidence import Evidence, Place
 from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
 from otel_evidence._checker.readings import token_of
-from otel_evidence._checker.sources import Source
+from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import lazy
 from otel_evidence._text.fields import Layout
@@ -35,7 +35,17 @@ class Found:
 
     def fit(self, fact: Fact) -> float:
         weights = self.anchors.weights
-        return round(sum(weights[anchor] * level for anchor, level in self.facts[fact].items()), 6)
+        return round(sum([weights[anchor] * level for anchor, level in self.facts[fact].items()]), 6)
+
+    @lazy
+    def is_copy(self) -> bool:
+        """Whether it has a value, and one record has all its words and values."""
+        own = set(self.statement.tokens())
+        fields = (
+            reach for fact, reach in self.facts.items() if not fact.is_prose and fact.source.origin is Origin.RESULT
+        )
+        whole = (reach for reach in fields if own <= reach.keys())
+        return any(token[0] in "#=@" for token in own) and any(all(reach[a] >= ABOVE for a in own) for reach in whole)
 
     def nearest(self, count: int) -> list[Fact]:
         """Of two that fit alike, the later comes first."""
@@ -47,25 +57,42 @@ class Found:
 
 
 def find_evidence(statement: Statement, evidence: Evidence) -> Found:
-    anchors = anchors_of(statement, evidence.question)
+    anchors = anchors_of(statement, evidence.question.tokens)
+    if evidence.is_brief:
+        return Found(statement, anchors, anchors.reach(_facts((), evidence.sources, evidence)))
+    pinned = _pinned(statement, anchors, evidence)
+    # What is copied from the one record that has its code needs no search for its words.
+    if pinned and len({source for source, _ in pinned}) == 1 and not evidence.writes_after(pinned[0][0]):
+        found = Found(statement, anchors, anchors.reach(_facts(pinned, (), evidence)))
+        if found.is_copy:
+            return found
+    # An answer in other words, or in another language, still speaks of the latest short results.
+    whole = [source for source in evidence.results[-_WHOLE_SOURCES:] if len(source.text) <= SMALL_CHARS]
+    places = _search(statement, anchors, evidence, is_pinned=bool(pinned))
+    return Found(statement, anchors, anchors.reach(_facts(places, whole, evidence)))
+
+
+def _facts(places: Iterable[Place], whole: Sequence[Source], evidence: Evidence) -> dict[Fact, None]:
     facts: dict[Fact, None] = {}
     opened: set[Holder] = set()
-    if evidence.is_brief:
-        whole = evidence.sources
-    else:
-        # An answer in other words, or in another language, still speaks of the latest short results.
-        whole = [source for source in evidence.results[-_WHOLE_SOURCES:] if len(source.text) <= SMALL_CHARS]
-        for source, at in dict.fromkeys(_search(statement, anchors, evidence)):
-            fact = evidence.fact_at(source, at)
-            facts[fact] = None
-            if len(facts) < _MAX_FACTS:
-                facts.update(dict.fromkeys(_around(fact, evidence, opened)))
+    for source, at in dict.fromkeys(places):
+        fact = evidence.fact_at(source, at)
+        facts[fact] = None
+        if len(facts) < _MAX_FACTS:
+            facts.update(dict.fromkeys(_around(fact, evidence, opened)))
     for source in whole:
         facts.update(dict.fromkeys(_within(evidence.root(source), evidence, opened)))
-    return Found(statement, anchors, anchors.reach(facts))
+    return facts
 
 
-def _search(statement: Statement, anchors: Anchors, evidence: Evidence) -> Iterator[Place]:
+def _pinned(statement: Statement, anchors: Anchors, evidence: Evidence) -> list[Place]:
+    """The places of those of its codes that are rare enough to say which record is meant."""
+    codes = [pair for pair in _values(statement) if pair[1].sort is Sort.CODE and token_of(pair[1]) in anchors.weights]
+    each = (_places_of(value, holder, evidence) for holder, value in codes)
+    return [place for places in each if len(places) <= _RARE_PLACES for place in places]
+
+
+def _search(statement: Statement, anchors: Anchors, evidence: Evidence, *, is_pinned: bool) -> Iterator[Place]:
     places: dict[str, Sequence[Place]] = {}
     own = []
     for holder, value in _values(statement):
@@ -73,7 +100,6 @@ def _search(statement: Statement, anchors: Anchors, evidence: Evidence) -> Itera
             places[token] = _places_of(value, holder, evidence)
             own += [token] if holder is statement else []
     # Where a code says which record is meant, a word that every record has adds nothing.
-    is_pinned = any(token[0] == "#" and 0 < len(found) <= _RARE_PLACES for token, found in places.items())
     for anchor, spelled in anchors.words.items():
         present = [term for term in spelled if evidence.holders_of(term)]
         if not is_pinned or sum(map(evidence.count, present)) <= _COMMON_PLACES:

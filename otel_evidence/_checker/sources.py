@@ -16,6 +16,7 @@ from otel_evidence._text.words import name_words, spell_out, terms
 
 #: A model's own words, handed back by a tool.
 _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
+_VERBS = READING | WRITING
 _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
 _RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
@@ -27,8 +28,9 @@ _LOOKS = re.compile(
     r'(?:kubectl|git|docker) (?:get|describe|logs?|status|diff|ps))\b(?![^"]{0,300}(?:&&|;|>))'
 )
 _ASKS = re.compile(r'\{"(?:q|query|question|keywords?|topic|关键词)":')
+_REPORTS = re.compile("successfully|成功")
 _EDITING = terms("edit, write, patch, replace, editor")
-_CURRENCY = re.compile(r"[$€£¥₹元]|(?<![a-z])(?:usd|eur|gbp|cny|rmb|jpy|inr|dollar|euro|yuan)")
+_CURRENCIES = (*"$€£¥₹元", "usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "dollar", "yuan")
 
 
 class Origin(Enum):
@@ -45,8 +47,21 @@ class Source:
     def __init__(self, index: int, event: Event, origin: Origin, text: str, arguments: str = "") -> None:
         self.index, self.event, self.origin, self.text, self.arguments = index, event, origin, text, arguments
         self.name = event.source or ""
-        #: Whether it can say how the world is.
-        self.is_authority = origin in (Origin.RESULT, Origin.PROMPT)
+        #: For arguments, what came back.
+        self.result: Source | None = None
+
+    @lazy
+    def is_authority(self) -> bool:
+        """Whether it can say how the world is. Arguments say so only of what a successful call did."""
+        return self.is_of_change if self.result else self.origin in (Origin.RESULT, Origin.PROMPT)
+
+    @lazy
+    def is_of_change(self) -> bool:
+        """Whether it belongs to a call that changed something, by the tool's name, and worked."""
+        call = self.result or self
+        return (
+            call.origin is Origin.RESULT and bool(call.name_tokens & WRITING) and call.may_write and not call.has_failed
+        )
 
     @lazy
     def document(self) -> Document:
@@ -86,7 +101,9 @@ class Source:
             self.name_tokens & _RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
         ):
             return False
-        first = next((word.term for word in name_words(self.name) if word.term in READING | WRITING), None)
+        if self.origin is Origin.RESULT and len(self.text) < _COMMAND_CHARS and _REPORTS.search(self.document.lowered):
+            return not any(word.term in READING for word in name_words(self.name)[:1])
+        first = next((word.term for word in name_words(self.name) if word.term in _VERBS), None)
         if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
             return False
         if first is None and not self.name_tokens & _RUNNING and _ASKS.match(self.asked.lowered):
@@ -118,7 +135,10 @@ class Source:
 
     @lazy
     def currencies(self) -> frozenset[str]:
-        return frozenset(_CURRENCY.findall(self.document.lowered))
+        lowered = self.document.lowered
+        return frozenset(
+            mark for mark in _CURRENCIES if mark in lowered and re.search(rf"(?<![a-z]){re.escape(mark)}", lowered)
+        )
 
 
 def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source]:
@@ -133,10 +153,13 @@ def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source
             continue
         action = actions.get(at)
         arguments = (None if action is None else run.events[action].arguments) or ""
+        result = Source(at, event, _origin(event, text), text, arguments)
         if len(arguments) > 2 and action not in seen_actions:
             seen_actions.add(action)
-            yield Source(at, event, Origin.ARGUMENT, arguments)
-        yield Source(at, event, _origin(event, text), text, arguments)
+            given = Source(at, event, Origin.ARGUMENT, arguments)
+            given.result = result
+            yield given
+        yield result
 
 
 def _origin(event: Event, text: str) -> Origin:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from otel_evidence._checker.alignment import align
+from otel_evidence._checker.context import place
 from otel_evidence._checker.decision import Decision, Losses, decide
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.detectors.registry import detect
@@ -42,6 +43,6 @@ def examine(claims: Sequence[Statement], evidence: Evidence) -> list[Detected]:
     """Everything that comes before the model, which is fitted to what this gives."""
     found = [find_evidence(claim, evidence) for claim in claims]
     aligned = [align(one) for one in found]
-    derived = derive(found, aligned, evidence)
-    stated = frozenset(token for claim in claims for token in claim.tokens())
-    return [detect(Case(*parts, evidence, stated)) for parts in zip(claims, found, aligned, derived, strict=True)]
+    placed = place(found, aligned, evidence)
+    derived = derive(placed, evidence)
+    return [detect(Case(one, derivations, evidence)) for one, derivations in zip(placed, derived, strict=True)]

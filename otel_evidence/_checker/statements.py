@@ -8,6 +8,7 @@ from otel_evidence._checker.citations import Citation, find_citations
 from otel_evidence._checker.readings import token_of
 from otel_evidence._text.clauses import clauses
 from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import Deed, find_deeds
 from otel_evidence._text.escapes import decode
 from otel_evidence._text.layout import Block, blocks
 from otel_evidence._text.names import find_names
@@ -16,6 +17,7 @@ from otel_evidence._text.scanning import blank, find_values
 from otel_evidence._text.sentences import Place, sentences
 from otel_evidence._text.spelling import HAN, fold, lower
 from otel_evidence._text.states import find_states
+from otel_evidence._text.units import unit_of_key
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import Word, terms, words
 
@@ -29,7 +31,7 @@ _SPARE = re.compile(rf"(?<=[0-9])[ \0]+(?=[{HAN}])|(?<=[{HAN}])[ \0]+(?=[0-9])|(
 # "Departure time: ", 余额:; not "at 10:30" or "https://"
 _PART = re.compile(
     r"(?i)\W{0,4}(?:action|task|event|item|day|activity|email|file|result|question|part"
-    r"|phase|method|case|任务|事件|问题|方法) ?#?"
+    r"|phase|method|case|link|任务|事件|问题|方法) ?#?"
 )
 _LABEL = re.compile(r"[^:。，,.!?]{1,40}?(?<!http)(?<!https):(?:(?<![0-9]:)|(?![0-9])) *(?=\S)")
 
@@ -47,6 +49,7 @@ class Statement:
     #: Those outside its numbers, dates and codes.
     words: tuple[Word, ...]
     clauses: tuple[Place, ...]
+    deeds: tuple[Deed, ...]
     #: Its column's heading, its key, or what stands before its colon.
     label: str = ""
     #: Where what it says of its label begins.
@@ -74,6 +77,11 @@ class Statement:
 
     def clause_text(self, offset: int) -> str:
         return self.lowered[slice(*self.clauses[self.clause_at(offset)])]
+
+    def supposes(self, offset: int) -> bool:
+        """Whether what stands there is only supposed or asked."""
+        start, end = self.clauses[self.clause_at(offset)]
+        return says("hypothetical", self.lowered[start:offset]) is not None or self.lowered.endswith("?", start, end)
 
     def negates(self, value: Value) -> bool:
         return any(w.negation is not None and w.negation < 3 for w in self.words if value.start <= w.start < value.end)
@@ -146,14 +154,14 @@ def _read(
         names = (name for name in find_names(struck) if name.end > body or name.unit == "quoted")
         values += (replace(name, unit="opening") if block.is_heading else name for name in names)
     values = [value for value in values if not _numbers_a_part(value, text, body)]
+    _take_length_of_time(values, label, len(text) - body)
     values += find_states(lower(struck))
     values.sort(key=lambda value: value.start)
     parts = tuple(clauses(lowered if unbroken is text else lower(unbroken), 0, len(text))) or ((0, len(text)),)
     shape = (block.is_heading, block.is_item, items, removed)
     end = start + len(written)
-    return Statement(
-        start, end, text, lowered, tuple(values), tuple(found), parts, label, body, parent, previous, citations, *shape
-    )
+    said = (tuple(values), tuple(found), parts, tuple(find_deeds(lowered, found, is_item=block.is_item)))
+    return Statement(start, end, text, lowered, *said, label, body, parent, previous, citations, *shape)
 
 
 def _plain(text: str) -> tuple[str, tuple[tuple[int, int], ...]]:
@@ -170,6 +178,13 @@ def _plain(text: str) -> tuple[str, tuple[tuple[int, int], ...]]:
         removed.append((spare.start() - gone, len(spare[0])))
         gone += len(spare[0])
     return _SPARE.sub("", marked), tuple(removed)
+
+
+def _take_length_of_time(values: list[Value], label: str, size: int) -> None:
+    """In "Refund days: 14" the label has the unit."""
+    is_bare = len(values) == 1 and values[0].unit is None and values[0].end - values[0].start == size
+    if is_bare and values[0].sort is Sort.QUANTITY and (unit := unit_of_key(label)) and unit.dimension == "duration":
+        values[0].unit, values[0].scale = unit
 
 
 def _numbers_a_part(value: Value, text: str, body: int) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from otel_evidence._checker.evidence import Evidence
-from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
+from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.readings import NOTHING, Tokens
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
@@ -14,7 +14,6 @@ from otel_evidence._text.values import Sort, Value
 
 _MAX_ROWS = 2000
 _MAX_TABLES = 6
-_MAX_ROW_FIELDS = 60
 
 
 class Cell(NamedTuple):
@@ -100,7 +99,7 @@ def _rows(holder: Holder, evidence: Evidence) -> list[list[Fact]]:
     record = holder.record
     if record.layout is Layout.PROSE or len(record.parts) > _MAX_ROWS:
         return []
-    inner = [_flat(evidence.inner(holder, part), evidence) for part in record.records]
+    inner = [evidence.fields_of(evidence.inner(holder, part)) for part in record.records]
     if record.layout is Layout.LIST:
         return [*filter(None, inner), *([evidence.fact_at(holder.source, field.start)] for field in record.fields)]
     if len(inner) > 1 and len(record.fields) < len(inner):
@@ -113,16 +112,8 @@ def _rows(holder: Holder, evidence: Evidence) -> list[list[Fact]]:
 def _results(root: Holder, evidence: Evidence) -> list[list[Fact]]:
     alike = {source.text: source for source in evidence.results if source.name == root.source.name}
     if 1 < len(alike) <= 100:
-        return [_flat(evidence.root(source), evidence) for source in alike.values()]
+        return [evidence.fields_of(evidence.root(source)) for source in alike.values()]
     return _rows(root, evidence) if len(alike) == 1 else []
-
-
-def _flat(holder: Holder, evidence: Evidence) -> list[Fact]:
-    facts = evidence.facts_of(holder)
-    for part in holder.record.records[:8]:
-        if len(facts) < _MAX_ROW_FIELDS and (part.end - part.start <= SMALL_CHARS or not facts):
-            facts += _flat(evidence.inner(holder, part), evidence)
-    return facts
 
 
 def _outermost(holder: Holder, evidence: Evidence, depth: int) -> Iterator[Holder]:

@@ -31,7 +31,9 @@ _HAN_NUMBER = "[0-9]{1,2}|[一二两三四五六七八九十]{1,3}"
 
 _NUMERIC_DATES = (
     # "2026-03-05", "2026/3/5"
-    re.compile(rf"(?<![\w.-]){_YEAR}[-/.](?P<month>[01]?[0-9])[-/.](?P<day>[0-3]?[0-9])(?![0-9])t?", re.ASCII),
+    re.compile(
+        rf"(?<![\w-])(?<![0-9]\.){_YEAR}[-/.](?P<month>[01]?[0-9])[-/.](?P<day>[0-3]?[0-9])(?![0-9])t?", re.ASCII
+    ),
     # "3/5/2026", which may be March or May; not "3/5"
     re.compile(rf"(?<![\w./-])(?P<either>[0-3]?[0-9])[-/.](?P<other>[0-3]?[0-9])[-/.]{_YEAR}", re.ASCII),
     # "date(2026, 3, 5", from a Python repr
@@ -60,7 +62,7 @@ _CHINESE_DATES = (
     re.compile(rf"(?<![0-9]){_YEAR} ?年"),
 )
 _HAS_YEAR = re.compile("[12][0-9][0-9][0-9]")
-_HALF = r" ?(?P<half>[ap])(?:m\b|\.m\b\.?)"
+_HALF = r"(?: ?(?P<half>[ap])(?:m\b|\.m\b\.?)| (?P<part>in the (?:morning|afternoon|evening)|at night))"
 _PERIOD = r"(?:(?<!最)(?P<period>凌晨|早上|早晨|上午|中午|下午|傍晚|晚上|晚|早) ?)?"
 _CLOCK_TIMES = (
     # "14:30", "2:30 pm", "09:00:00+02:00", 下午2:30; not "16:9"
@@ -76,7 +78,7 @@ _HOURS = (
 _CHINESE_TIMES = (
     # 下午三点半, 9点15分; not 一点 ("a little") or 三点五
     re.compile(
-        rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九])))"
+        rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九](?=[点时][半整钟二三四五十0-9到至前后左开]))))"
         rf"[点时](?:(?P<minute>半|[0-9]{{2}}|[二三四五]?十[一二三四五六七八九]?)分?|[整钟])?(?![一二三四五六七八九])"
     ),
 )
@@ -87,12 +89,14 @@ _OTHER_TIMES = (
 )
 # "PT1H30M", "P1DT2H"; not "P1"
 PERIOD = re.compile(r"\bp(?:([0-9]{1,3})d)?t(?:([0-9]{1,3})h)?(?:([0-9]{1,4})m)?(?:([0-9]{1,6})s)?\b")
-# "7h10"
-HOURS_AND_MINUTES = re.compile(r"(?<![\w.])()([0-9]{1,2})h([0-5][0-9])()(?:min|m)?\b")
-_HAS_HALF = re.compile(r"[0-9] ?[ap]\.?m\b")
+# "7h10", "2h 5m"
+HOURS_AND_MINUTES = re.compile(
+    r"(?<![\w.])()([0-9]{1,2})h(?: (?=[0-9]{1,2}m))?([0-5]?[0-9](?=m)|[0-5][0-9])()(?:min|m)?\b"
+)
+_HAS_HALF = re.compile(r"[0-9](?: ?[ap]\.?m\b| in the [mae]| at night)")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
-_WHOLE_WEEK = re.compile(r"(?:7|seven) days a week|every day of the week")
+_WHOLE_WEEK = re.compile(r"(?:7|seven) days a week|every day of the week|(?<=open )(?:daily|every day)")
 # "Monday", "Mon-Fri", 周一至周五
 _WEEKDAY_RANGE = re.compile(
     rf"(?<![a-z一两每])(?P<first>{_WEEKDAY})(?: ?(?:-|to|through|至|到) ?(?P<last>{_WEEKDAY}))?(?![a-z次])"
@@ -141,6 +145,8 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
     parts = match.groupdict()
     hour, minute = _integer(parts["hour"]), _integer(parts.get("minute") or "0")
     half, period = parts.get("half"), parts.get("period")
+    if part := parts.get("part"):
+        half = "a" if part.endswith("morning") else "p"
     if hour > 24 or minute > 59:
         return
     if hour > 12 or parts["hour"] in _NAMED_HOURS or period == "中午":

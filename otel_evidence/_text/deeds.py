@@ -26,15 +26,22 @@ _PAST = (
 )
 _ANY_PAST = re.compile(rf"\b{_PAST}")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
-_OWN = re.compile(rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}(?!ran into|run into)(?={_PAST})")
+_OWN = re.compile(
+    rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}"
+    rf"(?!ran into|run into|finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
+)
+_MANAGED = re.compile(
+    rf"(?<![a-z])(?:i|we)(?:'ve| have)?{_ADVERBS}(?:was able to|managed to|finished|went ahead with) "
+)
 _PASSIVE = re.compile(
     rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are) now|(?:was|were)(?= success)|successfully)"
     rf"{_ADVERBS}(?={_PAST})"
 )
-_PLAIN_PASSIVE = re.compile(rf"\b(?:was|were|is|are)(?: being)?{_ADVERBS}(?={_PAST})")
+_PAST_PASSIVE = re.compile(rf"\b(?:was|were|(?:is|are) being){_ADVERBS}(?={_PAST})")
+_PRESENT_PASSIVE = re.compile(rf"\b(?:is|are){_ADVERBS}(?={_PAST})")
 _BARE = re.compile(
-    rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b)"
-    rf"(?={_PAST} (?!on |in |by |at |date|time))"
+    rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b|\w{{1,16}} \w{{1,16}}:)"
+    rf"(?={_PAST} (?!on |in |by |at |date|time|(?:\w{{1,16}} )?(?:is|are|has|have|costs?|stays?) ))"
 )
 _AND = re.compile(rf"(?:,| and|, and){_ADVERBS}(?={_PAST})")
 # 已为您, 我已经把…, 帮你…了
@@ -45,9 +52,14 @@ _CHINESE_PASSIVE = re.compile(r"已经?|成功|并(?=[^，。]{1,24}了)")
 _CHINESE_REACH = 22
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
-    r"(?:(?:could|was|were|has|have|did) ?n[o']t(?: able to)?|unable to|failed to)(?: yet)?(?: be| been)? "
+    r"(?:(?:could|was|were|has|have|did) ?n[o']t(?: able to)?|unable to|failed to)"
+    r"(?: yet)?(?: be| been)?(?: successfully)? "
     r"|[未没]能|无法|尚?未|还没有?"
 )
+
+
+#: The sureness of "I have sent", and of "is sent", which only tells how things stand.
+OWN, STATE = 1.0, 0.2
 
 
 class Deed(NamedTuple):
@@ -63,11 +75,19 @@ def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterato
 
 
 def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, Deed]:
-    if not _ANY_PAST.search(lowered):
+    if not _ANY_PAST.search(lowered) and "able to" not in lowered:
         return {}
     verbs = {word.start: word for word in words if word.negation is None and word.term not in _TALKING}
     found: dict[int, Deed] = {}
-    for pattern, sureness in ((_OWN, 1.0), (_PASSIVE, 0.6), (_BARE, 0.4 if is_item else 0.7), (_PLAIN_PASSIVE, 0.25)):
+    bare = 0.4 if is_item else 0.7
+    for pattern, sureness in (
+        (_OWN, OWN),
+        (_MANAGED, OWN),
+        (_PASSIVE, 0.6),
+        (_BARE, bare),
+        (_PAST_PASSIVE, 0.25),
+        (_PRESENT_PASSIVE, STATE),
+    ):
         for match in pattern.finditer(lowered):
             word = verbs.get(match.end())
             if word and word.start not in found and (sureness in (1, 0.6) or word.term in MEANS):
@@ -105,6 +125,5 @@ def _chinese(lowered: str, words: Sequence[Word]) -> dict[int, Deed]:
 def find_denials(lowered: str, words: Sequence[Word]) -> Iterator[Word]:
     """The verbs of what is said to have failed, or not to have been done."""
     starts = {match.end() for match in _DENIAL.finditer(lowered)}
-    return (
-        word for word in words if word.term in MEANS and (word.start in starts or lowered.startswith("失败", word.end))
-    )
+    verbs = (word for word in words if word.term not in READING and word.term not in _TALKING)
+    return (word for word in verbs if word.start in starts or lowered.startswith("失败", word.end))

@@ -24,6 +24,8 @@ _MARKER = re.compile(
     r"(?P<indent>[ \t>]{0,40})(?:(?P<hashes>#{1,6}) +(?:[0-9]{1,2}[.)] +)?|(?P<bullet>[-*+] +|[•·] ?)"
     r"|(?P<number>\(?[0-9]{1,2}(?:[.)](?: +|(?=[\u3400-\u9fff]))|、)|[一二三四五六七八九十]、))?"
 )
+# "- Rating: 4.2" tells more of the line before it.
+_DETAIL = re.compile(r"[-*•] [^:]{1,30}:")
 _RULE = re.compile(r"[ \t|:*_=-]*")
 _BOLD_LINE = re.compile(r"\*\*[^*]{1,80}\*\*:?")
 _CELL = re.compile(r"[^|\s](?:[^|]*[^|\s])?")
@@ -53,7 +55,8 @@ def blocks(text: str) -> Iterator[Block]:
             while above and above[-1][0] >= rank:
                 above.pop()
             yield _adopt(above[-1][1] if above else None, block)
-            if rank != _PARAGRAPH_RANK or content.rstrip("*").endswith(":"):
+            is_lead_in = content.rstrip("*").endswith(":") or (at + 1 < len(lines) and _DETAIL.match(lines[at + 1][0]))
+            if rank != _PARAGRAPH_RANK or is_lead_in:
                 above.append((rank, block))
 
 

@@ -10,7 +10,7 @@ from otel_evidence._text.words import terms
 @lru_cache(maxsize=8192)
 def related(term: str) -> tuple[str, ...]:
     """Looser than sharing a term: a word may have several meanings, each with other relatives."""
-    return tuple(sorted({other for meaning in _meanings().get(term, ()) for other in meaning} - {term}))
+    return tuple(sorted({*_meanings().get(term, ())} - {term}))
 
 
 def sides(lowered: str) -> dict[int, re.Match[str]]:
@@ -20,12 +20,13 @@ def sides(lowered: str) -> dict[int, re.Match[str]]:
 
 
 @cache
-def _meanings() -> dict[str, list[frozenset[str]]]:
-    meanings: dict[str, list[frozenset[str]]] = {}
+def _meanings() -> dict[str, tuple[str, ...]]:
+    """Tuples of strings, which the host's garbage collector does not have to visit."""
+    meanings: dict[str, tuple[str, ...]] = {}
     for line in lines("related"):
-        meaning = terms(line)
+        meaning = tuple(terms(line))
         for term in meaning:
-            meanings.setdefault(term, []).append(meaning)
+            meanings[term] = meanings.get(term, ()) + meaning
     return meanings
 
 

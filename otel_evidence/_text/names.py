@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from otel_evidence._text.cues import opens_with
 from otel_evidence._text.spelling import HAN, is_chinese, lower
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
@@ -25,6 +26,9 @@ _CHINESE = re.compile(
 )
 _OPENING = re.compile(r"(?:^|[:;.!?|(—-])[\W_]{0,8}$")
 _FILLER = GENERAL | terms("etc, ok, id, ai, api, faq, url, sms, app, web, internet, mr, mrs, ms, dr, tip")
+_FILLER |= terms(
+    "iban, vat, pdf, zip, pin, eta, utc, csv, json, sql, html, http, ci, pr, dm, cli, ui, cpu, ip, yyyy, mm, dd, hh, ss"
+)
 
 
 def find_names(text: str) -> Iterator[Value]:
@@ -38,12 +42,25 @@ def find_names(text: str) -> Iterator[Value]:
         return
     for found in _NAME.finditer(text):
         start, end = found.span()
+        if text.startswith(":", end) and text.endswith(", ", 0, start):
+            continue  # the second label of "Sender: me, Recipient: Ann"
         if not _OPENING.search(text, max(0, start - 9), start):
             yield from _name(text, start, end, "proper")
-        elif (verb := found[0].partition(" ")[0]).endswith("ed") and " " in found[0]:
+        elif " " in found[0] and _is_no_name(verb := found[0].partition(" ")[0]):
             yield from _name(text, start + len(verb) + 1, end, "proper")
-        elif " " in found[0] or not found[0][1:].islower() or text.endswith(": ", 0, start):
+        elif (
+            " " in found[0]
+            or not found[0][1:].islower()
+            or (text.endswith(": ", 0, start) and not text[end:].lstrip()[:1].islower())
+        ):
             yield from _name(text, start, end, "opening")
+
+
+def _is_no_name(first: str) -> bool:
+    """The "Tap" of "Tap Settings", and the "Since" of "Since Data Saver"."""
+    lowered = first.lower()
+    is_verb = lowered.endswith(("ed", "ing")) or any(opens_with(cue, lowered, 0) for cue in ("instruction", "courtesy"))
+    return is_verb or (not terms(lowered) and lowered != "the")
 
 
 def _name(text: str, start: int, end: int, unit: str) -> Iterator[Value]:

@@ -79,6 +79,8 @@ _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 # In "depth=9 workers=2" the word after a number belongs to the next one.
 _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
+# "401(k)", "in your 20s"
+_NO_AMOUNT = re.compile(r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s")
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
 
 
@@ -114,6 +116,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     if _ORDINAL_BEFORE.search(text, max(0, start - 22), start) and (match["numeral"] or number < 30):
         return None
 
+    if _NO_AMOUNT.match(text, start):
+        return None
     if match[0] == "一" and text[:start].endswith(tuple("哪某同每这那任")):
         return None
 
@@ -130,7 +134,12 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         unit, multiplier = None, 1e6
     elif before["percent"]:
         unit = UNITS["%"]
-    elif text.startswith("成", end) and number <= 10 and not text.startswith(("成不", "成功", "成员"), end):
+    elif (
+        not unit
+        and text.startswith("成", end)
+        and number <= 10
+        and text[end + 1 : end + 2] not in tuple("不功员交本人立")
+    ):
         number, unit, end = number * 10, UNITS["%"], end + 1
     elif text.startswith("分", end) and text.endswith("小时", 0, start):
         unit, end = UNITS["min"], end + 1

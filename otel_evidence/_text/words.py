@@ -47,8 +47,8 @@ def words(text: str) -> list[Word]:
         elif term is _BREAK:
             negation = None
         else:
-            opposite = term[0] == "!"
-            found.append(Word(term[opposite:], start, end, negation, opposite, (negation is not None) != opposite))
+            opposite = (term[0] == "!") != text.startswith("-free", end)
+            found.append(Word(term.lstrip("!"), start, end, negation, opposite, (negation is not None) != opposite))
             negation = None if negation is None else negation + 1
     return found
 
@@ -211,11 +211,11 @@ for _word in sorted(_CHINESE, key=len, reverse=True):
     if len(_word) not in _CHINESE_SIZES.setdefault(_word[0], []):
         _CHINESE_SIZES[_word[0]].append(len(_word))
 
-_SPELLINGS: dict[str, list[str]] = {}
+_SPELLINGS: dict[str, tuple[str, ...]] = {}
 for _word, _named in (*_CHINESE.items(), *((phrase, _term(phrase)) for phrase in sorted(_PHRASES))):
-    _SPELLINGS.setdefault(_named.lstrip("!"), []).append(_word)
+    _SPELLINGS[_named.lstrip("!")] = (*_SPELLINGS.get(_named.lstrip("!"), ()), _word)
 
-_PHRASES_OF = {term: found for term, every in _SPELLINGS.items() if (found := list(filter(str.isascii, every)))}
+_PHRASES_OF = {term: found for term, every in _SPELLINGS.items() if (found := tuple(filter(str.isascii, every)))}
 
 #: Terms that any answer may use whatever its subject.
 GENERAL = terms(" , ".join(sorted(_listed("general"))))

@@ -49,12 +49,6 @@ ROWS = [
     ("count.not_as_listed", ROOMS, "We have two rooms:\n- Aspen\n- Birch", "We have three rooms:\n- Aspen\n- Birch"),
     ("count.conflict", ROOMS, "We have two rooms.", "We have four rooms."),
     ("rank.conflict", ROOMS, "Aspen has the highest rate.", "Birch has the highest rate."),
-    (
-        "order.conflict",
-        ROOMS,
-        "Birch at $95 is cheaper than Aspen at $120.",
-        "Aspen at $120 is cheaper than Birch at $95.",
-    ),
     ("direction.conflict", call("quote", {"change_pct": -1.2}), "It is down 1.2%.", "It is up 1.2%."),
     ("outcome.failed", TESTS, "40 tests passed and 2 failed.", "All tests pass."),
     ("outcome.failed", call("bash", "exit code 2", {"command": "make"}), "The build failed.", "The build succeeded."),
@@ -87,6 +81,57 @@ ROWS = [
         "Filters last a year [care.pdf].",
         "Filters last a year [faq.pdf].",
     ),
+    ("value.not_derived", ROOMS, "Both cost $215 in total.", "Both cost $777 in total."),
+    ("value.near_a_result", ROOMS, "Both cost $215 in total.", "Both cost $225 in total."),
+    ("value.wrong_equation", ROOMS, "2 x $120 + $95 = $335", "2 x $120 + $95 = $325"),
+    ("value.wrong_equation", ROOMS, "两晚120×2 + 加床95 = 335元", "两晚120×2 + 加床95 = 430元"),
+    ("swap.exchanged", ROOMS, "Aspen costs $120 and Birch costs $95.", "Aspen costs $95 and Birch costs $120."),
+    (
+        "swap.other_field",
+        call("ratings", {"Hotel Lumen": "Rating: 4.6", "Casa Verde": "Rating: 4.1"}),
+        "The best one is Hotel Lumen.\n\n- Rating: 4.6",
+        "The best one is Hotel Lumen.\n\n- Rating: 4.1",
+    ),
+    (
+        "swap.other_subject",
+        call(
+            "trains",
+            [{"leaves": "08:10", "seat": "12A", "fare": 31.5}, {"leaves": "09:40", "seat": "7C", "fare": 48.2}],
+        ),
+        "- Fare: 31.5\n- Leaves: 08:10\n- Seat: 12A",
+        "- Fare: 48.2\n- Leaves: 08:10\n- Seat: 12A",
+    ),
+    (
+        "swap.not_in_call",
+        call("people", ["Ann Reed", "Bo Chen"])
+        + call("send_mail", {"ok": True}, {"to": "ann.reed@example.com"}, call_id="c2"),
+        "I sent the mail to Ann Reed.",
+        "I sent the mail to Bo Chen.",
+    ),
+    ("swap.exchanged", ROOMS, "Aspen costs $120. Birch costs $95.", "Aspen costs $95. Birch costs $120."),
+    (
+        "swap.other_subject",
+        call("rooms", [{"name": name, "rate": rate} for name, rate in (("Aspen", 90), ("Birch", 90), ("Cedar", 140))]),
+        "Aspen costs $90. Birch costs $90.",
+        "Aspen costs $90. Birch costs $140.",
+    ),
+    ("name.variant", EVENTS, "Sync is in Blue Hall.", "Sync is in Blue Cafe."),
+    (
+        "negation.flipped",
+        call("faq", "Gift cards do not count toward it."),
+        "Gift cards don't count.",
+        "Gift cards count.",
+    ),
+    ("direction.conflict", call("news", "Shares fell 3.2% on Monday."), "股价下跌了3.2%。", "股价上涨了3.2%。"),
+    ("outcome.denies_action", CANCELLED, "Order A-1 is cancelled.", "Order A-1 is awaiting approval."),
+    ("action.no_call", call("get_order", {"order": "A-1"}), "I was able to find it.", "I was able to cancel it."),
+    ("action.no_call_in_passive", PENDING, "Make sure it has been refunded.", "It has been refunded."),
+    (
+        "flag.conflict",
+        call("parking", {"street": True, "garage": False, "lot": False, "valet": False}),
+        "There is no garage, covered lot, charging point or valet.",
+        "There is no garage, but there is a valet.",
+    ),
     ("words.unexplained", ROOMS, "Aspen is on floor 3.", "Aspen has a sauna."),
 ]
 
@@ -104,3 +149,29 @@ def test_a_rule_fires_on_the_wrong_statement_alone(rule, before, right, wrong):
 def test_the_model_has_weights_for_these_rules():
     weighed = {feature.partition("*")[0] for feature in fitted().weights}
     assert {row[0] for row in ROWS} <= weighed
+
+
+@pytest.mark.parametrize(
+    ("before", "answer"),
+    [
+        (
+            call("rent", [{"id": 7, "amount": 1100.0}])
+            + call("update_payment", {"ok": True}, {"id": 7, "amount": 1200}, call_id="c2"),
+            "The rent amount is now 1200.",
+        ),
+        (call("refuel_data", "Successfully added 2 GB."), "I have refueled 2 GB."),
+        (call("files", [{"id": 26, "name": "plan.md"}]), "The file (ID: 26) is plan.md."),
+        (
+            call("film", [{"开场": "19:00", "散场": "21:05"}, {"开场": "22:20", "散场": "00:25"}]),
+            "22:20那场，散场较晚。",
+        ),
+        (call("menu", "The soup contains no dairy."), "The soup is dairy-free."),
+        (call("room", {"price": 32000, "currency": "JPY"}), "The price is ¥32,000."),
+        (call("faq", "Units are open from 6 am to 10 pm."), "Units are open from 6 in the morning to 10 at night."),
+        (call("leave", {"days": 12.5, "asked_days": 7}), "It uses 7 days, which leaves you with 5.5."),
+    ],
+)
+def test_no_value_or_deed_is_held_against_a_right_statement(before, answer):
+    assert not {
+        rule for rule in rules(before, answer) if not rule.startswith(("words.", "phrasing.", "value.derived_"))
+    }

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from otel_evidence._checker.alignment import align
+from otel_evidence._checker.context import place
 from otel_evidence._checker.decision import Losses, decide
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.gate import claim_chance
@@ -12,6 +13,7 @@ from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._checker.scoring import Model, Risk, fitted, score, together
 from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.statements import split_statements
+from otel_evidence._checker.two_steps import plausibility
 from otel_evidence._model import Code
 from tests.checker.runs import call, evidence_of
 
@@ -47,6 +49,7 @@ class TestSplitting:
             ("每 12 个月检验 [ID:4]【2】", ["12个月"]),
             ("March 1: 0.5°C", ["March 1", "0.5°C"]),
             ("Task 2: call back", []),
+            ("Tap Network Settings.", ["Network Settings"]),
             ("It was Mina Park who took order A-17.", ["Mina Park", "A-17"]),
         ],
     )
@@ -119,11 +122,41 @@ class TestAlignment:
         assert visits.rivals[0].fact.shown() == "visits: 3"
 
 
+def placed(result, text):
+    evidence = evidence_of(call("lookup", result))
+    found = [find_evidence(one, evidence) for one in split_statements(text)]
+    return place(found, [align(one) for one in found], evidence)
+
+
+class TestContext:
+    def test_labelled_lines_point_each_other_at_one_record(self):
+        revenue, _ = placed(SALES, "- Revenue: 1500\n- Orders: 21")
+        [alignment] = revenue.alignments
+        assert (alignment.match.support, alignment.rivals[0].fact.shown()) == (0, "revenue: 2130.0")
+        assert alignment.rivals[0].support > 0
+
+    def test_lines_with_one_label_are_of_different_records(self):
+        first, _ = placed(SALES, "- Revenue: 1500\n- Revenue: 2130")
+        assert not any(rival.support for rival in first.alignments[0].rivals)
+
+    def test_a_value_counts_as_stated_in_any_form(self):
+        first, _ = placed(
+            {"north": {"usd": 1200000}, "south": {"usd": 1534000}}, "North made $1.2M. South made $1.53M."
+        )
+        assert first.is_nearby(first.alignments[-1].rivals[0])
+
+
+@pytest.mark.parametrize(("said", "is_plausible"), [("24,360", True), ("27,913", False)])
+def test_two_steps_make_a_number_plausible(said, is_plausible):
+    *given, last = statement(f"At 4.872 for 100, 500,000 cost {said}").values
+    assert (plausibility(last, given) > 0.5) is is_plausible
+
+
 def derivation(result, text):
     evidence = evidence_of(call("lookup", result))
     found, alignments = aligned(evidence, text)
-    [derived] = derive([found], [alignments], evidence)
-    return next((one.method for one in derived.values()), None)
+    [workings] = derive(place([found], [alignments], evidence), evidence)
+    return next((one.method for one in workings.derivations.values()), None)
 
 
 @pytest.mark.parametrize(

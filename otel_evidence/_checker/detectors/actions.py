@@ -1,188 +1,175 @@
 """A claimed action needs a successful call that did that to that object."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from otel_evidence._checker.equality import shape_of
+from otel_evidence._checker.alignment import Alignment
+from otel_evidence._checker.detectors.calls import can_do, is_spare, names, share_in
+from otel_evidence._checker.detectors.conflicts import kind_of
+from otel_evidence._checker.equality import look_alike, shape_of
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed, find_denials
+from otel_evidence._text.deeds import ANY_CHANGE, MEANS, OWN, READING, STATE, WRITING, Deed
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, terms
 
-_CALLS = (Origin.RESULT, Origin.ERROR)
 _LIGHT = ANY_CHANGE | terms("issue, send, create, place, request, 发起")
 _ASIDE = re.compile(r" (?:while|so|using|which|as|by|per|based|to (?:reflect|ensure|make|help|keep|match)) |\(")
 _UNDONE = Code.UNPERFORMED_ACTION
+_MAX_CALLS = 12
 
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
-    deeds = case.deeds
+    deeds = statement.deeds
     for deed, following in zip(deeds, [*deeds[1:], None], strict=False):
         start, end = statement.clauses[statement.clause_at(deed.start)]
         is_asked = statement.lowered[start:end].rstrip().endswith("?")
-        if not is_asked and not says("hypothetical", statement.lowered[start : deed.start]):
+        before = statement.lowered[start : deed.start]
+        if not is_asked and not says("hypothetical", before) and not says("making sure", before):
             start = deed.start if deed is not deeds[0] and deeds[0].start >= start else start
             end = following.start if following and following.start < end else end
-            yield from (proposal._replace(start=start, end=end) for proposal in _of_deed(deed, start, end, case))
-
-
-def denials(case: Case) -> Iterator[Proposal]:
-    """The reverse: it is said to have failed, and the last call that did it worked."""
-    for verb in find_denials(case.statement.lowered, case.statement.words):
-        calls = [
-            call
-            for call in case.evidence.sources
-            if call.origin in _CALLS and verb.term in call.name_tokens and call.may_write
-        ]
-        codes = _codes(case, 0, len(case.statement.text))
-        if calls and _share(calls[-1], codes) and not any(call.has_failed or call.setback for call in calls):
-            fact = case.evidence.fact_at(calls[-1], 1)
-            start, end = case.statement.clauses[case.statement.clause_at(verb.start)]
-            objects = sorted({w.term for w in case.statement.words if start <= w.start < end} - GENERAL)
-            yield Proposal(
-                "outcome.denies_action",
-                _share(calls[-1], objects),
-                Code.CONTRADICTION,
-                start,
-                end,
-                (fact,),
-                fact.shown(),
-            )
+            for proposal in _of_deed(deed, start, end, case):
+                if deed.sureness > STATE or not proposal.code:
+                    yield proposal if proposal.end else proposal._replace(start=start, end=end)
 
 
 def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]:
     evidence, statement = case.evidence, case.statement
     aside = _ASIDE.search(statement.lowered, deed.start, end)
-    named = [word.term for word in statement.words if start <= word.start < (aside.start() if aside else end)]
-    objects = sorted(set(named) - GENERAL - {deed.verb})
-    # In "issued a refund" it is the object that says what was done.
-    if deed.verb in _LIGHT and (real := next((term for term in named if term in MEANS and term not in _LIGHT), None)):
-        deed = (
-            deed
-            if any(_names(deed, call) for call in evidence.writes)
-            or not any(_names(deed._replace(verb=real), call) for call in evidence.writes)
-            else deed._replace(verb=real)
-        )
-    traits: dict[str, float] = {
-        "first_person": deed.sureness == 1,
-        "unknown_verb": deed.verb not in MEANS,
-        "any_change": deed.verb in ANY_CHANGE,
-        "new_verb": not evidence.origins(deed.verb),
-        "new_objects": sum(not evidence.origins(term) for term in objects) / (len(objects) or 1),
-    }
+    stop = aside.start() if aside else end
+    named = [word for word in statement.words if start <= word.start < stop]
+    particular = [word for word in named if word.term not in GENERAL and word.start != deed.start]
+    objects = sorted({word.term for word in particular})
     if deed.verb in READING:
-        calls = [*evidence.results, *evidence.errors]
-        if deed.sureness == 1 and not calls:
+        calls = [*evidence.results, *evidence.errors][-_MAX_CALLS:]
+        if deed.sureness == OWN and not calls:
             yield Proposal("action.no_lookup", 1.0, _UNDONE)
-        elif deed.sureness == 1 and (share := max(_share(call, objects) for call in calls[-12:])) < 1:
-            yield Proposal("action.other_lookup", 1 - share, _UNDONE, traits=traits)
+        elif deed.sureness == OWN and (share := max(share_in(call, objects) for call in calls)) < 1:
+            yield Proposal("action.other_lookup", 1 - share, _UNDONE, traits=_traits(deed, start, objects, case))
         return
-    done = [call for call in evidence.writes if not call.has_failed and _can_do(deed, call)]
-    failed = [call for call in (*evidence.errors, *evidence.results) if call.has_failed and _can_do(deed, call)]
-    if done:
-        yield from _of_call(deed, done, objects, _codes(case, start, end), case, traits)
-    elif failed:
+    # In "issued a refund" it is the object that says what was done.
+    real = next((word.term for word in named if word.term in MEANS and word.term not in _LIGHT), None)
+    if real and deed.verb in _LIGHT and not any(names(deed.verb, call) for call in evidence.writes):
+        deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
+
+    worked = [call for call in evidence.writes if not call.has_failed]
+    values = [one for one in case.asserted if start <= one.value.start < stop]
+    nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
+    traits = _traits(deed, start, objects, case) | {
+        "spare_call": any(is_spare(call, deed, case) for call in worked[-_MAX_CALLS:]),
+        "values_in_a_call": any(_is_written(one, worked) for one in values if one.value.sort is not Sort.NAME),
+        "object_in_a_call": any(share_in(call, [w.term]) for call in worked[-_MAX_CALLS:] for w in nearest),
+    }
+    if done := [call for call in worked if can_do(deed.verb, call)]:
+        yield from _of_call(deed, done, objects, values, case, traits)
+    elif failed := [call for call in evidence.failures if can_do(deed.verb, call)]:
         fact = evidence.fact_at(failed[-1], failed[-1].setback.start if failed[-1].setback else 0)
         yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
     else:
         told = next((fact for fact in case.found.nearest(20) if _tells(deed, fact)), None)
         if told:
             yield Proposal("action.told", facts=(told,))
-        traits |= {
-            "told": bool(told),
-            "told_in_field": bool(told and not told.is_prose),
-            "told_as_passive": bool(told) and deed.sureness < 1,
-        }
-        yield Proposal(
-            "action.other_call" if any(call.verbs & WRITING for call in evidence.writes) else "action.no_call",
-            deed.sureness,
-            _UNDONE,
-            traits=traits,
-        )
+        traits |= {"told": bool(told), "told_in_field": bool(told and not told.is_prose)}
+        is_shared = bool(traits["premise"]) and "we" in statement.lowered[start : deed.start].replace("'", " ").split()
+        rule = "action.other_call" if any(call.verbs & WRITING for call in evidence.writes) else "action.no_call"
+        yield Proposal(rule + "_in_passive" * (deed.sureness < OWN or is_shared), deed.sureness, _UNDONE, traits=traits)
+
+
+def _traits(deed: Deed, start: int, objects: Sequence[str], case: Case) -> dict[str, float]:
+    evidence, lowered = case.evidence, case.statement.lowered
+    return {
+        "first_person": deed.sureness == OWN,
+        "unknown_verb": deed.verb not in MEANS,
+        "any_change": deed.verb in ANY_CHANGE,
+        "new_verb": not evidence.origins(deed.verb),
+        "asked": Origin.USER in evidence.origins(deed.verb),
+        "new_objects": sum(not evidence.origins(term) for term in objects) / (len(objects) or 1),
+        "premise": says("premise", lowered[: deed.start]) is not None,
+        "besides": says("besides", lowered[start : deed.start + 2]) is not None,
+        "for_you": says("for you", case.statement.clause_text(deed.start)) is not None,
+    }
 
 
 def _of_call(
-    deed: Deed, done: list[Source], objects: list[str], codes: list[str], case: Case, traits: dict[str, float]
+    deed: Deed,
+    done: Sequence[Source],
+    objects: Sequence[str],
+    values: Sequence[Alignment],
+    case: Case,
+    traits: dict[str, float],
 ) -> Iterator[Proposal]:
-    call = max(done, key=lambda call: (_share(call, codes), _names(deed, call), _share(call, objects), call.index))
-    is_named, share = _names(deed, call), _share(call, objects)
+    codes = [token_of(one.value) or "" for one in values if one.value.sort is Sort.CODE]
+    call = max(done, key=lambda one: (share_in(one, codes), names(deed.verb, one), share_in(one, objects), one.index))
+    is_named, share = names(deed.verb, call), share_in(call, objects)
     yield Proposal("action.done", facts=(case.evidence.fact_at(call, len(call.document.text) // 8),))
     shapes = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
-    if (
-        codes
-        and not _share(call, codes)
-        and shapes.intersection(map(shape_of, codes))
-        and deed.verb not in ANY_CHANGE
-        and is_named
-        and deed.sureness > 0.5
-    ):
+    is_plain = deed.verb not in ANY_CHANGE and is_named and deed.sureness > 0.5
+    if is_plain and not share_in(call, codes) and shapes.intersection(map(shape_of, codes)):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
-    elif not is_named or share < 1:
-        # A call whose own verb the answer has used for another deed is unlikely to have done this one too.
-        is_taken = not is_named and bool(call.name_tokens & MEANS.keys() & case.stated)
-        is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
+        return
+    for one in values:
+        yield from _of_value(one, deed, done, call, case)
+    is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
+    is_taken = not is_spare(call, deed, case)
+    if not is_named or (share < 1 and (is_taken or not is_of_kind)):
         traits |= {
             "loosely": not is_named,
             "call_is_taken": is_taken,
+            "taken_and_loose": is_taken and not is_named,
+            "taken_and_other": is_taken * (1 - share),
             "kind_named": is_of_kind,
             "no_object": share == 0,
         }
         yield Proposal("action.other_object", (1 - share) * deed.sureness, _UNDONE, traits=traits)
 
 
-def _codes(case: Case, start: int, end: int) -> list[str]:
-    return [
-        token_of(value) or ""
-        for value in case.statement.values
-        if value.sort is Sort.CODE and start <= value.start < end
-    ]
+def _of_value(one: Alignment, deed: Deed, done: Sequence[Source], call: Source, case: Case) -> Iterator[Proposal]:
+    """The deed is told with a value from elsewhere, while the call was given one of that kind that goes untold."""
+    value, evidence = one.value, case.evidence
+    own = [token_of(value) or ""] if value.sort is not Sort.NAME else sorted(terms(value.name))
+    if not one.matches or one.is_implied or _is_written(one, done) or any(share_in(other, own) for other in done):
+        return
+    given = next((s for s in evidence.sources if s.origin is Origin.ARGUMENT and s.index == call.index), None)
+    for fact in evidence.fields_of(evidence.root(given)) if given else ():
+        reading = fact.reading
+        if value.sort is Sort.NAME:
+            is_alike = (
+                "@" in reading.text or (reading.text.istitle() and not reading.values) or not reading.text.isascii()
+            )
+            is_free = not reading.tokens & case.stated - GENERAL
+        else:
+            alike = [
+                v
+                for v in reading.values
+                if v.sort is value.sort
+                and (not v.unit or look_alike(value, v))
+                and v.end - v.start > len(reading.text) / 3
+            ]
+            alike = [v for v in alike if value.sort is not Sort.CODE or v.unit == value.unit]
+            is_alike, is_free = bool(alike), all(token_of(other) not in case.stated for other in alike)
+        if is_alike and is_free and not fact.is_prose:
+            traits = {kind_of(value): 1.0, "same_key": any(match.fact.key == fact.key for match in one.matches)}
+            place = (value.start, value.end)
+            yield Proposal(
+                "swap.not_in_call", deed.sureness, Code.VALUE_MISMATCH, *place, (fact,), fact.shown(), False, traits
+            )
+            return
 
 
-def _names(deed: Deed, call: Source) -> bool:
-    """Whether the tool's name, its command or its short report has the very verb."""
-    verbs = {deed.verb, *related(deed.verb)}
-    if verbs & call.verbs:
-        return True
-    is_report = len(call.text) < 400 and call.origin is Origin.RESULT and any(map(call.document.has, verbs))
-    return is_report and (bool(call.name_tokens & WRITING) or not says("permission", call.document.lowered))
-
-
-def _can_do(deed: Deed, call: Source) -> bool:
-    if deed.verb in ANY_CHANGE or _names(deed, call):
-        return call.may_write
-    means = MEANS.get(deed.verb)
-    return call.may_write and (
-        call.is_edit or not call.name if means is None else bool(means & call.verbs) or not call.name
-    )
-
-
-def _share(call: Source, tokens: list[str]) -> float:
-    """How many of these the call names or its result has."""
-
-    def has(token: str) -> bool:
-        if token[0] == "#":
-            return token in call.subject_tokens or token[1:] in call.squashed
-        return any(
-            term in call.name_tokens or call.document.has(term) or call.asked.has(term)
-            for term in (token, *related(token))
-        )
-
-    return sum(map(has, tokens)) / len(tokens) if tokens else 1.0
+def _is_written(one: Alignment, calls: Sequence[Source]) -> bool:
+    return any(match.fact.source.index == call.index for match in one.matches for call in calls)
 
 
 def _tells(deed: Deed, fact: Fact) -> bool:
     """Whether a result says that this has happened, and not only that it can."""
     reading = fact.reading
-    if fact.source.origin is not Origin.RESULT or not (reading.tokens | reading.key_tokens) & {
-        deed.verb,
-        *related(deed.verb),
-    }:
+    verbs = {deed.verb, *related(deed.verb)}
+    if fact.source.origin is not Origin.RESULT or not (reading.tokens | reading.key_tokens) & verbs:
         return False
     return not fact.is_prose or (not says("permission", reading.lowered) and bool(says("happened", reading.lowered)))

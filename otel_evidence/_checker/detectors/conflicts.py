@@ -6,7 +6,6 @@ from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
 from otel_evidence._checker.derivation import is_count
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.readings import token_of
 from otel_evidence._model import Code
 from otel_evidence._text.units import CURRENCIES
 from otel_evidence._text.values import Bound, Sort, Value
@@ -40,11 +39,6 @@ def is_direct(alignment: Alignment, rival: Candidate, case: Case) -> bool:
     if rival.fact.is_prose or not rival.fact.reading.key_tokens:
         return rival.attribute >= 0.6 and seen is not None and look_alike(said, seen)
     return rival.attribute >= 0.5
-
-
-def is_stated(rival: Candidate, case: Case) -> bool:
-    """Whether the answer gives the rival's value too, anywhere."""
-    return token_of(rival.value) in case.stated if rival.value else rival.fact.reading.tokens <= case.stated
 
 
 def kind_of(value: Value) -> str:

@@ -2,19 +2,29 @@
 
 import re
 from collections.abc import Iterator
+from difflib import SequenceMatcher
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.conflicts import conflict, is_stated, lack
+from otel_evidence._checker.detectors.conflicts import conflict, lack
+from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.statements import Statement
+from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
-from otel_evidence._text.values import Value
+from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
 
-# "James Miller", or the same in a mail address
-_FULL_NAME = re.compile(r"[A-Z][a-z]{1,20}(?: [A-Z][a-z]{1,20}){1,3}|[a-z]{2,20}\.[a-z]{2,20}(?=@)")
+# "James Miller", the same in a mail address, or "image-update"
+_FULL_NAME = re.compile(
+    r"[A-Z][A-Za-z]{1,20}(?: [A-Z][A-Za-z]{0,20}){1,5}"
+    r"|[a-z]{2,20}\.[a-z]{2,20}(?=@)|[a-z]{2,20}(?:[_-][a-z]{2,20}){1,5}"
+)
+_PARTS = re.compile("[ ._-]")
+_ALTERNATIVE = re.compile(r"\b(?:or|like|such as) \W?$")
+# What precedes a person or a place
+_PLACING = re.compile(r"\b(?:at|by|with|from|in|to|for) (?:the )?$")
 # What precedes the name in "Thank you, Ann." and "Hi Ann"
 _GREETING = re.compile(r"(?:, |^(?:hi|hello|hey|dear|thanks|thank you) )$")
 # The (LAS) of "Las Vegas (LAS)"
@@ -38,8 +48,14 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
     for rival in alignment.rivals[: not traits["translated"]]:
-        displaces = rival.attribute > 0 and not is_stated(rival, case)
-        yield conflict("name.conflict", rival.attribute, value, rival, {"displaces": displaces})
+        displaces = rival.attribute > 0 and not case.placed.is_stated(rival)
+        yield conflict(
+            "name.conflict",
+            rival.attribute,
+            value,
+            rival,
+            {"displaces": displaces, "support": rival.support * displaces},
+        )
 
 
 def _may_be_person(value: Value, statement: Statement) -> bool:
@@ -61,7 +77,14 @@ def _traits(value: Value, own: frozenset[str], new: frozenset[str], case: Case) 
         "in_code": statement.text[value.start - 1 : value.start] == "`",
         "common_words": sum(bool(related(term)) for term in new) / len(new),
         "title_case": len(statement.words) < 8 and statement.text[statement.body :].istitle(),
-        "other_half": _has_other_half(own - new, case),
+        "plain_label": 0 < statement.body == value.start and value.end + 1 >= len(statement.text),
+        "after_preposition": _PLACING.search(statement.lowered, 0, value.start) is not None,
+        "among_known": any(
+            one.matches and one.value.sort is Sort.NAME and not one.is_implied for one in case.alignments
+        ),
+        "alternative": bool(_ALTERNATIVE.search(statement.lowered, 0, value.start))
+        or statement.lowered.startswith((" or ", '" or '), value.end),
+        "many_words": value.name.count(" ") > 2,
         "has_kind": bool(says("kind of place", value.name)),
         "labelled": 0 < statement.body == value.start,
     }
@@ -72,8 +95,44 @@ def _is_addressed(value: Value, statement: Statement) -> bool:
     return is_last and bool(_GREETING.search(statement.lowered, 0, value.start) and says("courtesy", statement.lowered))
 
 
-def _has_other_half(known: frozenset[str], case: Case) -> bool:
-    """Whether a part of the name is in the evidence with another, as "James Miller" is for "James Morton"."""
-    texts = (fact.reading.text for fact in case.found.nearest(30) if known & fact.reading.tokens)
-    others = (terms(name) for text in texts for name in _FULL_NAME.findall(text))
-    return any(name & known and name - case.stated - GENERAL for name in others)
+def variants(case: Case) -> Iterator[Proposal]:
+    """The evidence has a name that is the same but for one word, as "James Miller" is for "James Morton"."""
+    for alignment in case.asserted:
+        value = alignment.value
+        mine = _PARTS.split(value.name.removeprefix("the ").strip(" ,.")) if value.sort is Sort.NAME else []
+        if not 1 < len(mine) < 7 or alignment.is_implied or (value.unit == "opening" and not case.statement.label):
+            continue
+        phrase = re.compile(r"[\W_]{1,3}".join(map(re.escape, mine)) + "(?![a-z])")
+        if any(phrase.search(fact.reading.lowered) for fact in case.found.facts):
+            continue
+        for fact in case.found.nearest(30):
+            for name in _FULL_NAME.findall(fact.reading.text):
+                theirs = _PARTS.split(name.lower().removeprefix("the "))
+                new, old = set(mine) - set(theirs), set(theirs) - set(mine)
+                is_aligned = mine[0] == theirs[0] or mine[-1] == theirs[-1]
+                is_alike = len(new) <= len(mine) - len(new) + 1 and (" " in name or "." in name) == (" " in value.name)
+                if new and old and is_aligned and is_alike and name.lower() not in case.statement.lowered:
+                    if not any(phrase.search(source.document.lowered) for source in case.evidence.sources):
+                        yield _variant(value, new, old, len(mine), fact, name, case)
+                    break
+            else:
+                continue
+            break
+
+
+def _variant(value: Value, new: set[str], old: set[str], size: int, fact: Fact, name: str, case: Case) -> Proposal:
+    said, seen = terms(" ".join(new)), terms(" ".join(old))
+    traits = {
+        "one_for_one": len(new) == len(old) == 1,
+        "new": not all(map(case.evidence.origins, said)),
+        "unstated": not seen & case.stated,
+        "related": any(seen.intersection((term, *related(term))) for term in said),
+        "misspelt": SequenceMatcher(None, min(new), min(old)).ratio() > 0.7,
+        "a_letter": any(len(word) == 1 for word in new),
+        "field": not fact.is_prose,
+        "nearest": fact in case.found.nearest(3),
+        "support": case.placed.support.get(fact.holder.thing, 0.0) / 2,
+        "opening": value.unit == "opening",
+    }
+    place = (value.start, value.end)
+    return Proposal("name.variant", 1 - len(new) / size, Code.VALUE_MISMATCH, *place, (fact,), name, False, traits)

@@ -12,7 +12,6 @@ from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _TESTS = terms("test, spec, suite, build, lint, check, ci, pipeline, job, compile, 测试, 用例, 构建, 编译")
-_STATUS = terms("status, state, phase")
 _VERDICTS = terms("succeed, green, clean, healthy")
 _RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc, cargo, mvn, gradle, make, pass")
 
@@ -48,8 +47,6 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield Proposal("outcome.no_such_failure", 1 + (not evidence.results), Code.UNSUPPORTED_CLAIM, start, end)
         elif fruitless and not evidence.has_results and says("found", clause):
             yield Proposal("outcome.nothing_found", 1.0, Code.CONTRADICTION, start, end)
-        if says("finished", clause) and not has_negation(clause) and not says("unfinished", statement.lowered):
-            yield from _of_completion(case, start, end)
     yield Proposal("answer.reports_failure", reports / len(statement.clauses))
 
 
@@ -60,8 +57,6 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
     calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
     fits = {source: len(_about(source, case) & mine) + (bool(is_of_tests) and _runs_tests(source)) for source in calls}
     if not any(fits.values()):
-        if mine & _TESTS:
-            yield Proposal("outcome.no_run", 1.0, Code.UNSUPPORTED_CLAIM, start, end)
         return
     source = max(calls, key=lambda source: (fits[source], source.index))
     setback = source.setback
@@ -90,26 +85,10 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
             fact.shown(),
             bool(is_all),
         )
-    elif mine & _TESTS and not source.document.has(next(iter(terms("pass")))) and source.is_empty:
-        yield Proposal("outcome.no_run", 1.0, Code.UNSUPPORTED_CLAIM, start, end)
-    else:
+    elif not source.is_empty:
         yield Proposal(
             "outcome.succeeded", facts=(case.evidence.fact_at(source, max(0, len(source.document.text) - 2)),)
         )
-
-
-def _of_completion(case: Case, start: int, end: int) -> Iterator[Proposal]:
-    """Something is called done, and its latest state is that it waits."""
-    states = [
-        f
-        for f in case.found.nearest(30)
-        if f.source.origin is Origin.RESULT and not f.is_prose and f.reading.key_tokens & _STATUS
-    ]
-    is_done = says("completed", case.statement.lowered[start:end])
-    is_changed = not is_done and any(deed.sureness > 0.3 for deed in case.deeds)  # a waiting order can be updated
-    if states and not is_changed and says("unfinished", states[0].reading.lowered):
-        fact = states[0]
-        yield Proposal("outcome.unfinished", 1.0, Code.CONTRADICTION, start, end, (fact,), fact.shown())
 
 
 def _about(source: Source, case: Case) -> set[str]:

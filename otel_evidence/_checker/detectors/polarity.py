@@ -1,5 +1,6 @@
 """A statement that says yes where the evidence says no: by a flag, a negation or an opposite word."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
@@ -15,6 +16,11 @@ from otel_evidence._text.words import GENERAL, Word, name_words, spell_out, term
 
 #: How many words after a negation it still surely governs.
 _REACH = 4
+# "no garage, street, or " before "valet"; not "no garage, but " or "no garage, and there is "
+_DENIED_LIST = re.compile(
+    r"\b(?:no|not|\w{1,6}n't|without|neither|lacks)\b(?:(?! but| and (?:it|the)| however| while)[^;.]){1,120}$"
+)
+_LIST_GOES_ON = re.compile(r"\bn?or |, and ")
 _STOCK = terms("available, remaining")
 _LIGHT = terms("enabled, allowed, has, is, flag, restaurants, business, good")
 
@@ -40,7 +46,8 @@ def flags(case: Case) -> Iterator[Proposal]:
             not named
             or len(anchors) <= len(wanted) / 2
             or is_vague
-            or says("hypothetical", statement.clause_text(named[0].start))
+            or statement.supposes(named[0].start)
+            or says("no word on", statement.clause_text(named[0].start))
         ):
             continue
         denials = {_is_denied(word, statement) for word in named}
@@ -73,6 +80,10 @@ def flags(case: Case) -> Iterator[Proposal]:
                 "denied": is_denied,
                 "whole_key": len(anchors) == len(wanted),
                 "named_twice": len({statement.clause_at(word.start) for word in named}) > 1,
+                "very_word": spell_out(key).rpartition(" ")[2] in statement.lowered,
+                "told_in_prose": any(
+                    one.is_prose and IN_TEXT in map(found.facts[one].get, anchors) for one in found.nearest(12)
+                ),
                 "others_agree": any(_truth(one) != is_denied for one in others),
             }
             is_direct = traits["short"] and traits["whole_key"] and not traits["named_twice"]
@@ -92,7 +103,10 @@ def flags(case: Case) -> Iterator[Proposal]:
 def _is_denied(word: Word, statement: Statement) -> bool:
     is_negated = (word.negation is not None and word.negation < _REACH) != word.opposite
     rest = statement.lowered[word.end : statement.clauses[statement.clause_at(word.start)][1]]
-    return is_negated or says("denied after", rest) is not None
+    is_listed = _DENIED_LIST.search(statement.lowered, 0, word.start) and _LIST_GOES_ON.search(
+        statement.lowered, word.start - 5
+    )
+    return is_negated or bool(is_listed) or says("denied after", rest) is not None
 
 
 def negations(case: Case) -> Iterator[Proposal]:

@@ -1,9 +1,14 @@
 """Every detector, in one list."""
 
+from otel_evidence._checker.anchors import IN_KEY
 from otel_evidence._checker.detectors import (
     actions,
     cited,
     comparisons,
+    copies,
+    counts,
+    denials,
+    names,
     outcomes,
     polarity,
     staleness,
@@ -13,27 +18,49 @@ from otel_evidence._checker.detectors import (
     wording,
 )
 from otel_evidence._checker.proposals import Case, Detected, Detector
+from otel_evidence._text.cues import says
 
-DETECTORS: tuple[Detector, ...] = (
+#: These look at values, and the rest at words.
+_OF_VALUES: tuple[Detector, ...] = (
     values.detect,
     swaps.detect,
     states.detect,
     staleness.detect,
+    comparisons.directions,
+    cited.detect,
+)
+_OF_WORDS: tuple[Detector, ...] = (
     wording.measures,
     wording.detect,
+    names.variants,
+    copies.detect,
     polarity.flags,
     polarity.negations,
     polarity.opposites,
-    comparisons.counts,
+    counts.detect,
     comparisons.extremes,
-    comparisons.orders,
-    comparisons.directions,
     outcomes.detect,
     actions.detect,
-    actions.denials,
-    cited.detect,
+    denials.of_success,
+    denials.of_waiting,
 )
 
 
 def detect(case: Case) -> Detected:
-    return Detected(case.statement, [proposal for detector in DETECTORS for proposal in detector(case)])
+    proposals = [proposal for detector in _OF_VALUES for proposal in detector(case)]
+    if any(proposal.code for proposal in proposals) or not _is_plain_copy(case):
+        proposals += [proposal for detector in _OF_WORDS for proposal in detector(case)]
+    return Detected(case.statement, proposals)
+
+
+def _is_plain_copy(case: Case) -> bool:
+    """One record has all its words, and it neither denies, ranks, lists nor claims to have done anything."""
+    statement, found = case.statement, case.found
+    if statement.deeds or statement.items or any(word.negated for word in statement.words) or not found.is_copy:
+        return False
+    is_flag = (
+        fact.reading.truth is not None or fact.reading.is_null
+        for fact in found.facts
+        if IN_KEY in found.facts[fact].values()
+    )
+    return not any(is_flag) and not says("everything", statement.lowered) and not says("most", statement.lowered)

@@ -18,11 +18,12 @@ def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
     for alignment in case.alignments:
         value, match = alignment.value, alignment.match
-        if value.sort is not Sort.STATE or says("hypothetical", statement.clause_text(value.start)):
+        if value.sort is not Sort.STATE or statement.supposes(value.start):
             continue
         rival = rival_of(alignment, case.found, case.alignments)
         if statement.negates(value):
-            if match and not rival and _is_current_field(match, alignment, case):
+            is_set_aside = says("set aside", statement.lowered[: value.start])
+            if match and not rival and not is_set_aside and _is_current_field(match, alignment, case):
                 yield conflict("state.denied", min(match.fit, 3.0) / 2, value, match, {"alone": not alignment.rivals})
             continue
         if match:
@@ -32,6 +33,7 @@ def detect(case: Case) -> Iterator[Proposal]:
                 yield _against(alignment, rival, case)
         elif not alignment.matches and value.unit not in _LOOSE:
             is_known = any(map(case.evidence.origins, terms(statement.lowered[value.start : value.end])))
+            is_known |= value.unit == "standing" and any(fact.reading.truth is not None for fact in case.found.facts)
             yield from () if is_known else [lack("state.unexplained", 1.0, value, {value.unit or "": 1.0})]
 
 
@@ -46,6 +48,10 @@ def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:
         "to_come": bool(says("to come", case.statement.clause_text(value.start))),
         "rival_stated": rival.fact.reading.tokens <= case.stated,
         "elsewhere": alignment.match is not None,
+        "support": rival.support / 2,
+        "both_told": case.placed.is_nearby(rival),
+        "unstated": not case.placed.is_stated(rival),
+        "sure": direct and not alignment.matches and not case.placed.is_stated(rival),
         "said_by_user": bool(alignment.matches),
     }
     rule = "state.conflict_in_prose" if rival.fact.is_prose else "state.conflict"

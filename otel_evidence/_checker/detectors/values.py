@@ -1,18 +1,21 @@
 """A value is matched, derived, in conflict or unexplained."""
 
+import math
 from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
-from otel_evidence._checker.derivation import Derivation, is_worked_out
+from otel_evidence._checker.derivation import Derivation, Slip, is_worked_out
 from otel_evidence._checker.detectors import names
-from otel_evidence._checker.detectors.conflicts import conflict, is_direct, is_stated, kind_of, lack, particularity
+from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of, lack, particularity
+from otel_evidence._checker.documents import Document
 from otel_evidence._checker.equality import is_near_miss, look_alike
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.values import Bound, Sort
+from otel_evidence._text.units import family
+from otel_evidence._text.values import Bound, Sort, Value
 
 #: A derivation that chance would give less often than this is taken as certain.
 _NO_CHANCE = 0.004
@@ -33,22 +36,68 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield Proposal("value.redacted")
         else:
             yield _unexplained(alignment, case)
-            yield from (_against(alignment, rival, case, 1.0) for rival in alignment.rivals[:1])
+            if rival := _free_rival(alignment, case):
+                yield _against(alignment, rival, case, "value.conflict")
+            if slip := case.slips.get(value):
+                yield _of_slip(value, slip)
 
 
 def _unexplained(alignment: Alignment, case: Case) -> Proposal:
-    return lack("value.unexplained", particularity(alignment.value), alignment.value, _traits(alignment, case))
+    """What may have been worked out in a way that we do not know is far more often right than what must be copied."""
+    value, traits = alignment.value, _traits(alignment, case)
+    rule = "value.not_derived" if traits["worked_out"] and value in case.loose else "value.unexplained"
+    return lack(rule, particularity(value), value, traits)
 
 
 def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterator[Proposal]:
     yield Proposal("value.derived", facts=derived.facts)
-    if derived.chance > _NO_CHANCE and alignment.match is None:
-        traits = _traits(alignment, case) | {derived.method: 1.0}
+    if alignment.match or derived.method == "equation":
+        return
+    traits, rival = _traits(alignment, case), _free_rival(alignment, case)
+    if alignment.matches and not rival:
+        return
+    if derived.chance > _NO_CHANCE or not (traits["worked_out"] or derived.method.startswith("count")):
+        operands = [fact.reading.tokens for fact in derived.facts]
+        traits |= {
+            derived.method: 1.0,
+            "operands_nearby": sum(bool(tokens & case.placed.nearby) for tokens in operands) / (len(operands) or 1),
+            "by_a_slip": alignment.value in case.slips,
+            "said_by_user": bool(alignment.matches),
+        }
         yield lack("value.derived_by_chance", derived.chance**0.5, alignment.value, traits)
-        for rival in alignment.rivals[:1]:
-            against = _against(alignment, rival, case, 0.5)
-            if against.traits["near_miss"] or (against.traits["displaces_directly"] and derived.chance > 0.05):
-                yield against
+        is_length = (
+            alignment.value.sort is Sort.TIME and derived.method == "calendar" and alignment.value.readings[0][0] < 6
+        )
+        if (
+            rival
+            and not is_length
+            and rival.fact not in derived.facts[2:]
+            and not (alignment.matches and rival.fact.is_prose)
+        ):
+            against = _against(alignment, rival, case, "value.conflict_or_derived")
+            is_operand = rival.fact in derived.facts
+            weight = min(1.0, 0.25 + 2 * derived.chance) * (0.5 if is_operand or alignment.matches else 1.0)
+            yield against._replace(traits={name: weight * size for name, size in against.traits.items()})
+
+
+def _free_rival(alignment: Alignment, case: Case) -> Candidate | None:
+    """Of those that fit best, one that the answer does not give beside this value."""
+    best = [rival for rival in alignment.rivals[:4] if rival.rank > alignment.rivals[0].rank - 1]
+    return next((rival for rival in best if not case.placed.is_nearby(rival)), next(iter(best), None))
+
+
+def _of_slip(value: Value, slip: Slip) -> Proposal:
+    result = slip.result
+    rule = "value.wrong_equation" if result.method == "equation" else "value.near_a_result"
+    traits = {"one_digit": slip.is_one_digit, "first_ways": slip.tried <= 8, "sum": result.method == "sum"}
+    is_sure = result.method == "equation" or (slip.is_one_digit and result.facts)
+    seen = (
+        f"the {result.method.replace('equation', 'result')} is {round(abs(result.size) / value.scale, 2):,.10g}"
+        if is_sure
+        else None
+    )
+    strength = 1 / math.log2(1 + slip.tried)
+    return Proposal(rule, strength, Code.VALUE_MISMATCH, value.start, value.end, result.facts[:4], seen, False, traits)
 
 
 def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
@@ -63,12 +112,19 @@ def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     elif value.sort in (Sort.CODE, Sort.NAME) or is_corrected or says("attribution", lowered):
         return
     elif set(origins) == {Origin.ERROR}:
-        is_repeated = best.value and best.value.unit == value.unit and best.attribute >= 0.5
+        is_alike = best.value is not None and family(best.value.unit) == family(value.unit)
+        is_repeated = (is_alike and best.attribute >= 0.5) or (best.attribute == 1 and not best.fact.is_prose)
         if not says("failure", lowered) and (not is_repeated or says("permission", lowered)):
-            yield lack("value.from_error", 1.0, value) if case.evidence.has_results else _unexplained(alignment, case)
-    elif rival and rival.value and rival.attribute >= 0.5:
+            is_told = case.evidence.has_results or value.sort is not Sort.QUANTITY
+            yield lack("value.from_error", 1.0, value) if is_told else _unexplained(alignment, case)
+    elif (
+        rival
+        and rival.value
+        and rival.attribute >= 0.5
+        and (not rival.fact.is_prose or rival.value.scale == value.scale)
+    ):
         yield conflict("value.from_user", 1 + rival.attribute, value, rival)
-        yield (against := _against(alignment, rival, case, 0.9))
+        yield (against := _against(alignment, rival, case, "value.conflict"))
         if rival.fact.source.origin is Origin.RESULT and against.traits["displaces"] and against.traits["direct"]:
             yield conflict("user.overruled", rival.attribute, value, rival, is_direct=True)
     elif Origin.USER in origins or case.evidence.has_results or says("nothing", lowered) or says("failure", lowered):
@@ -95,7 +151,8 @@ def _is_redacted(alignment: Alignment, case: Case) -> bool:
 
 def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
     value, statement = alignment.value, case.statement
-    is_worked = value.sort is Sort.QUANTITY and is_worked_out(value, statement)
+    is_amount, whole = value.sort is Sort.QUANTITY, case.placed.whole
+    is_worked = is_amount and is_worked_out(value, statement)
     others = [other for other in case.alignments if other is not alignment and other.value.sort is not Sort.STATE]
     missing = sum(not other.matches and other.value not in case.derivations for other in others)
     return {
@@ -107,15 +164,38 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
         "no_operands": value.sort is Sort.QUANTITY and len(alignment.rivals) < 2,
         "many_operands": is_worked and len(alignment.rivals) > 5,
         "others_matched": min(2, sum(bool(other.matches) for other in others)) / 2,
-        "others_missing": is_worked * min(3, missing) / 3,
+        "others_missing": min(3, missing) / 3,
+        "new_amounts": is_amount * math.log(max(1, whole.new_amounts)),
+        "copied_amounts": is_amount * math.log1p(whole.amounts - whole.new_amounts) / 2,
+        "operands_here": is_amount * min(2, sum(other.value.sort is Sort.QUANTITY for other in others)) / 2,
+        "digits_given": is_amount and any(_has_digits(value, source.document) for source in case.evidence.sources),
+        "labelled": bool(statement.label),
+        "one": is_amount and value.number == 1,
+        "in_words": is_amount and not any(map(str.isdigit, statement.text[value.start : value.end])),
+        "two_steps": case.loose.get(value, 0.0),
+        "scaled_alike": is_amount and _is_scaled_alike(alignment, case),
     }
 
 
-def _against(alignment: Alignment, rival: Candidate, case: Case, sureness: float) -> Proposal:
-    value, seen = alignment.value, rival.value
+def _is_scaled_alike(alignment: Alignment, case: Case) -> bool:
+    """Whether it is the amount that fits best times a round factor, in an answer that has many new ones."""
+    seen = next((rival.value for rival in alignment.rivals[:1] if rival.value and rival.value.size), None)
+    factor = alignment.value.size / seen.size if seen else 0.0
+    return case.placed.whole.new_amounts > 2 and factor > 0 and (2 * factor).is_integer()
+
+
+def _has_digits(value: Value, document: Document) -> bool:
+    """Whether the number stands anywhere, with whatever unit."""
+    size, room = abs(value.number), value.step / 2
+    return (size > 12 or value.step < 1) and bool(document.numbers_between(size - room, size + room))
+
+
+def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> Proposal:
+    value, seen, placed = alignment.value, rival.value, case.placed
     assert seen is not None  # only names have rivals without a value
-    direct, is_alike, is_free = is_direct(alignment, rival, case), look_alike(value, seen), not is_stated(rival, case)
-    free = [other.value for other in alignment.rivals[:5] if other.value and not is_stated(other, case)]
+    direct, is_alike, is_free = is_direct(alignment, rival, case), look_alike(value, seen), not placed.is_nearby(rival)
+    free = [other.value for other in alignment.rivals[:5] if other.value and not placed.is_nearby(other)]
+    is_same_size = value.sort is Sort.QUANTITY and 0.5 <= abs(value.size / (seen.size or 1)) <= 2
     traits = {
         "attribute": rival.attribute,
         "direct": direct,
@@ -124,15 +204,24 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, sureness: float
         # The answer gives the value of the place that fits best nowhere, so this one stands in its stead.
         "displaces": is_free and is_alike,
         "displaces_directly": is_free and direct,
+        "unstated": not placed.is_stated(rival),
+        "a_limit": seen.bound is not Bound.EXACT and value.bound is not seen.bound,
+        "untied": not (rival.attribute or rival.copied or is_alike),
+        "far_off": value.sort is Sort.QUANTITY and not 0.1 <= abs(value.size / (seen.size or 1)) <= 10,
         "near_miss": any(is_near_miss(value, other) for other in free),
-        "same_size": value.sort is Sort.QUANTITY and 0.5 < abs(value.size / (seen.size or 1)) < 2,
+        "same_size": is_free and is_same_size,
+        "same_precision": is_free and is_same_size and value.step == seen.step,
+        "copied": is_free * rival.copied,
+        "support": is_free * rival.support / 2,
+        "named_in_its_record": is_free * rival.attribute * min(1.0, rival.support),
     }
-    weighed = {name: sureness * size for name, size in traits.items()}
-    strength = sureness * min(rival.fit, 4) / 2
-    proposal = conflict("value.conflict", strength, value, rival, weighed, is_direct=direct and sureness == 1)
+    proposal = conflict(
+        rule, min(rival.fit, 4) / 2, value, rival, traits, is_direct=direct and rule == "value.conflict"
+    )
     # A value that nothing ties to the statement is only the nearest, and is not held against it in words.
     is_tied = (
         rival.attribute > 0
+        or rival.copied > 0
         or traits["near_miss"]
         or (traits["displaces"] and (rival.fit > 1 or not rival.fact.is_prose))
     )

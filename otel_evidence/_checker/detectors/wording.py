@@ -6,10 +6,11 @@ from itertools import pairwise
 
 from otel_evidence._checker.anchors import IN_TOOL, NEARBY
 from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
-from otel_evidence._text.cues import says
+from otel_evidence._text.cues import opens_with, says
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort
@@ -17,7 +18,7 @@ from otel_evidence._text.words import GENERAL, Word
 
 _TOLD = frozenset([Origin.RESULT, Origin.PROMPT, Origin.ARGUMENT])
 #: What is left to measure where the evidence has every word, though perhaps not together.
-_OF_PHRASING = ("length", "in_one_place", "scattered", "apart", "not_copied", "new_and_general")
+_OF_PHRASING = ("length", "in_one_place", "scattered", "apart", "not_copied", "new_and_general", "after_all")
 _MAX_PASSAGES = 3
 _SMALL_CHARS = 300
 
@@ -38,8 +39,12 @@ def measures(case: Case) -> Iterator[Proposal]:
         "answer.values_matched": min(3, sum(alignment.match is not None for alignment in values)) / 3,
         "answer.is_question": statement.lowered.rstrip().endswith("?"),
         "answer.length": math.log1p(len(case.stated)) / 4,
+        "answer.many_claims": math.log(case.placed.whole.claims),
+        "answer.many_sums": math.log(max(1, case.placed.whole.new_amounts)),
         "answer.works_out": bool(case.derivations),
         "answer.new_words": case.evidence.share_lacking(case.stated),
+        "answer.in_a_record": max(case.placed.support.values(), default=0.0) / 2,
+        "answer.instructs": case.placed.instructs,
         "answer.is_item": statement.is_item,
         "answer.is_heading": statement.is_heading or bool(statement.items),
     }
@@ -73,18 +78,20 @@ def detect(case: Case) -> Iterator[Proposal]:
     whole = {word.term for word in statement.words if len(word.term) > 1}
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
-    deeds = {deed.verb for deed in case.deeds}  # those are for the calls to bear out, in whatever words
+    deeds = {deed.verb for deed in statement.deeds}  # those are for the calls to bear out, in whatever words
     for start, end in statement.clauses:
         words = [word for word in statement.words if start <= word.start < end and len(word.term) > 1]
         if words:
             traits = _traits(words, case, reached, texts, deeds)
-            if not traits["any_new"] and says("attribution", statement.lowered[start:end]):
+            if not traits["any_new"] and (acts(statement, start) or says("attribution", statement.lowered[start:end])):
                 continue
             if traits["any_new"] or traits["only_the_users"]:
                 yield Proposal(
                     "words.unexplained", traits.pop("new_share"), Code.UNSUPPORTED_CLAIM, start, end, traits=traits
                 )
-            else:
+            elif case.evidence.has_results or (
+                case.evidence.errors and not says("personal", statement.lowered[start:end])
+            ):
                 traits = {name: traits[name] for name in _OF_PHRASING}
                 yield Proposal(
                     "phrasing.unexplained",
@@ -135,6 +142,11 @@ def _traits(
         "grants": is_adrift and says("grant", clause) is not None,
         "promises": is_adrift and says("to come", clause) is not None,
         "reason": bool(new) and says("reason", clause) is not None,
+        # "I could not look it up, but the flight is on time."
+        "after_all": at > 0
+        and not evidence.has_results
+        and opens_with("contrast", clause, 0)
+        and not acts(case.statement, case.statement.clauses[at][0]),
         "one_in_many": len(new) == 1 and not is_adrift,
         "new": math.sqrt(size),
         "any_new": float(bool(new)),

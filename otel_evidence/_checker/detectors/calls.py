@@ -1,0 +1,48 @@
+"""Which call can have done a deed, and how much of its object the call knows."""
+
+from collections.abc import Sequence
+
+from otel_evidence._checker.proposals import Case
+from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed
+from otel_evidence._text.meanings import related
+
+_MAX_REPORT_CHARS, _MAX_DEEDS = 400, 20
+
+
+def names(verb: str, call: Source) -> bool:
+    """Whether the tool's name, its command or its short report has the very verb."""
+    verbs = {verb, *related(verb)}
+    if verbs & call.verbs:
+        return True
+    is_short = len(call.text) < _MAX_REPORT_CHARS and call.origin is Origin.RESULT
+    is_report = is_short and any(map(call.document.has, verbs))
+    return is_report and (bool(call.name_tokens & WRITING) or not says("permission", call.document.lowered))
+
+
+def can_do(verb: str, call: Source) -> bool:
+    if not call.may_write or verb in ANY_CHANGE or not call.name or names(verb, call):
+        return call.may_write
+    return bool(MEANS[verb] & call.verbs) if verb in MEANS else call.is_edit
+
+
+def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
+    """A call that the answer reports by its own verb is unlikely to have done another deed as well."""
+    others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.sureness > 0.3)
+    mine = deed and deed.verb
+    return not any(verb != mine and verb not in READING and names(verb, call) for verb in others)
+
+
+def share_in(call: Source, tokens: Sequence[str]) -> float:
+    """How many of these the call names or its result has."""
+
+    def has(token: str) -> bool:
+        if token[0] in "#=@":
+            return token in call.subject_tokens or (token[0] == "#" and token[1:] in call.squashed)
+        return any(
+            term in call.name_tokens or call.document.has(term) or call.asked.has(term)
+            for term in (token, *related(token))
+        )
+
+    return sum(map(has, tokens)) / len(tokens) if tokens else 1.0

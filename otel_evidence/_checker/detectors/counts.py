@@ -1,0 +1,96 @@
+"""A count or total that differs from that of the list which it speaks of."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+
+from otel_evidence._checker.arithmetic import total_of
+from otel_evidence._checker.derivation import is_count, is_in_a_field
+from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.tables import Table, tables_of
+from otel_evidence._model import Code
+from otel_evidence._text.cues import says
+from otel_evidence._text.units import family
+from otel_evidence._text.values import Bound, Sort, Value
+
+_COLON = re.compile(r"^[^,，:]{0,40}:(?![0-9])")
+_ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
+_AND = re.compile(r",? and |, |、|和|以及")
+
+
+def detect(case: Case) -> Iterator[Proposal]:
+    statement = case.statement
+    numbers = [a for a in case.alignments if a.value.sort is Sort.QUANTITY and a.value.bound is Bound.EXACT]
+    counted = [a.value for a in numbers if is_count(a.value) and a.value.noun]
+    for alignment in numbers:
+        value, match = alignment.value, alignment.match
+        is_stated = match is not None and (match.attribute > 0 or match.fit > 1.2 or value.number > 12)
+        listed = statement.items or _enumerated(statement.lowered[value.end :])
+        if (
+            counted == [value]
+            and listed > 1
+            and value.number != listed
+            and 1 < value.number <= 20
+            and statement.text[value.end : value.end + 1] != "-"
+            and ":" in statement.text[value.end :]
+        ):
+            sizes = {len(table.rows) for table in tables_of(case.found, case.evidence)}
+            traits = {
+                "stated": is_stated,
+                "inline": not statement.items,
+                "more": value.number > listed,
+                "one_off": abs(value.number - listed) == 1,
+                "results_have_as_many": listed in sizes,
+                "results_have_its_count": value.number in sizes,
+                "narrowed": says("some of them", statement.lowered[value.end :]) is not None,
+            }
+            is_of_results = value.number in sizes and listed not in sizes and abs(value.number - listed) > 1
+            if not is_of_results and not (traits["narrowed"] and value.number < listed):
+                yield Proposal("count.not_as_listed", 1.0, Code.VALUE_MISMATCH, value.start, value.end, traits=traits)
+        derived = case.derivations.get(value)
+        if (
+            is_stated
+            or is_in_a_field(alignment, statement)
+            or (derived and (derived.chance < 0.1 or derived.method == "count"))
+        ):
+            continue
+        tables = tables_of(case.found, case.evidence) if value in counted or not alignment.matches else []
+        if value in counted and value.number <= 20:
+            yield from _of_count(value, tables, case)
+        if not is_count(value) or value.number > 20:
+            yield from islice((one for table in tables for one in _of_total(value, table, case)), 1)
+
+
+def _enumerated(rest: str) -> int:
+    """How many things follow a colon, as in "three meetings: A, B and C"."""
+    things = _ASIDE.sub("", rest.partition(":")[2]) if _COLON.search(rest) else ""
+    return len(_AND.split(things)) if (_AND.search(things) and ", " in things) or "、" in things else 0
+
+
+def _of_count(value: Value, tables: list[Table], case: Case) -> Iterator[Proposal]:
+    lists = [table for table in tables if table.rows[0] and table.is_list]
+    named = [table for table in lists if value.noun in case.found.anchors.among(table.about)]
+    if table := next(iter(named or lists), None):
+        traits = {
+            "named": bool(named),
+            "one_list": len(lists) == 1,
+            "near": abs(len(table.rows) - value.number) <= 2,
+            "more": value.number > len(table.rows),
+            "derived": value in case.derivations,
+        }
+        seen = f"the list has {len(table.rows)}" if named else None
+        yield Proposal(
+            "count.conflict", 1.0, Code.VALUE_MISMATCH, value.start, value.end, (table.rows[0][0],), seen, traits=traits
+        )
+
+
+def _of_total(value: Value, table: Table, case: Case) -> Iterator[Proposal]:
+    wording = f"{case.statement.label.lower()} {case.statement.clause_text(value.start)}"
+    what = "average" if says("mean", wording) else "sum" if says("sum", wording) else None
+    for cells in table.columns.values() if what else ():
+        total = total_of(cells)
+        size = total.size / (len(cells) if what == "average" else 1)
+        if len(cells) > 1 and total.kind in (family(value.unit), None) and 0.75 < size / (value.size or 1) < 1.3:
+            seen = f"the {what} is {round(size / value.scale, 2):,.10g}"
+            yield Proposal("value.not_the_sum", 1.0, Code.VALUE_MISMATCH, value.start, value.end, total.facts, seen)
+            return
