@@ -174,7 +174,7 @@ def _stated(statement: Statement, alignments: Sequence[Alignment]) -> Tokens:
 
 def _whole(stated: Mapping[Statement, Tokens], read: Sequence[tuple[Found, Sequence[Alignment]]]) -> Whole:
     fits: dict[tuple[Fact, Value | None], float] = {}
-    displaced = set()
+    displaced: set[tuple[str, str]] = set()
     for found, alignments in read:
         for alignment in alignments:
             if match := alignment.match:

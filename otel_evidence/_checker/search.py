@@ -40,12 +40,15 @@ class Found:
     @lazy
     def is_copy(self) -> bool:
         """Whether it has a value, and one record has all its words and values."""
-        own = set(self.statement.tokens())
-        fields = (
-            reach for fact, reach in self.facts.items() if not fact.is_prose and fact.source.origin is Origin.RESULT
-        )
-        whole = (reach for reach in fields if own <= reach.keys())
-        return any(token[0] in "#=@" for token in own) and any(all(reach[a] >= ABOVE for a in own) for reach in whole)
+        own = frozenset(self.statement.tokens())
+        lacking: dict[Holder, frozenset[str]] = {}
+        for fact, reach in self.facts.items() if any(token[0] in "#=@" for token in own) else ():
+            if not fact.is_prose and fact.source.origin is Origin.RESULT and fact.holder.record.layout is Layout.OBJECT:
+                left = lacking.get(fact.holder, own)
+                lacking[fact.holder] = frozenset([token for token in left if reach.get(token, 0.0) < ABOVE])
+                if not lacking[fact.holder]:
+                    return True
+        return False
 
     def nearest(self, count: int) -> list[Fact]:
         """Of two that fit alike, the later comes first."""
