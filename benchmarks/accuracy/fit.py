@@ -19,7 +19,7 @@ import measures
 
 import otel_evidence as ev
 from otel_evidence._checker import check_answer
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.scoring import Model, fitted, score
 from otel_evidence._checker.sources import gather
 from otel_evidence._checker.stages import examine, split_claims
@@ -65,7 +65,7 @@ def example(sample: corpus.Sample) -> fitting.Example:
     """The gate that the package ships passes over what is surely no claim, as it will in use."""
     run = run_of(sample)
     observed = [at for at, event in enumerate(run.events) if event.kind is Kind.OBSERVATION]
-    evidence = Evidence(list(gather(run, len(run.events) - 1, observed)))
+    evidence = EvidenceIndex(list(gather(run, len(run.events) - 1, observed)))
     detected = examine(split_claims(sample.answer, fitted())[0], evidence)
     light = [one._replace(proposals=[proposal._replace(facts=()) for proposal in one.proposals]) for one in detected]
     return fitting.Example(replace(sample, events=[]), light)

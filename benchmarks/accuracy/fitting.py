@@ -25,12 +25,14 @@ MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
 MISSED_CASE = 3.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
-RARE_RULES = dict.fromkeys((
+RARE_RULES = dict.fromkeys([
     "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
-    "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
-    "outcome.nothing_found", "state.denied", "unit.other_currency", "unit.other_zone",
-    "user.overruled", "value.wrong_equation",
-), 6.0) | {"time.replaced": 8.0, "action.no_call": 5.5, "action.failed": 5.0, "action.other_call": 4.0}  # fmt: skip
+    "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure", "outcome.nothing_found",
+    "state.denied", "unit.other_currency", "unit.other_zone", "user.overruled", "value.wrong_equation",
+], 6.0)  # fmt: skip
+RARE_RULES |= {"time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
+#: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
+RARE_RULES |= {"action.no_call": 5.5, "action.other_call": 4.0}
 POWER = 2.0
 #: Set, not learned: the public sets, whose long answers are wrong more often, would teach the opposite.
 CHANCE_WEIGHTS = (-0.25, -0.2)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from otel_evidence._checker.decision import UNKNOWN, Losses
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.readings import NOTHING, read_field
 from otel_evidence._checker.scoring import Model, fitted
 from otel_evidence._checker.sources import gather
@@ -56,7 +56,7 @@ def _check_final(run: Run, at: int, model: Model, threshold: float) -> Verdict:
     losses = Losses(gaps, lost, read_field.__wrapped__("", unseen).tokens if unseen else NOTHING)
 
     def against(observations: Sequence[int]) -> Verdict:
-        made = judge(final.text or "", Evidence(list(gather(run, at, observations))), losses, model, threshold)
+        made = judge(final.text or "", EvidenceIndex(list(gather(run, at, observations))), losses, model, threshold)
         return Verdict(run, made.status, made.score, final.text, at, made.claims, made.findings)
 
     verdict = against(cited)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from otel_evidence._checker.alignment import Alignment, Candidate, align
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.readings import NOTHING, Tokens, token_of
@@ -74,7 +74,7 @@ class Placed:
         return _is_among(other, self.whole.stated)
 
 
-def place(found: Sequence[Found], aligned: Sequence[Sequence[Alignment]], evidence: Evidence) -> list[Placed]:
+def place(found: Sequence[Found], aligned: Sequence[Sequence[Alignment]], evidence: EvidenceIndex) -> list[Placed]:
     statements = [one.statement for one in found]
     stated = {one: _stated(one, alignments) for one, alignments in zip(statements, aligned, strict=True)}
     votes = {one: _votes(one, alignments) for one, alignments in zip(statements, aligned, strict=True)}
@@ -152,7 +152,7 @@ def _support(cast: Sequence[tuple[_Vote, float]], value: Value | None, statement
     return support
 
 
-def _with_record(found: Found, support: Mapping[Holder, float], evidence: Evidence) -> Found:
+def _with_record(found: Found, support: Mapping[Holder, float], evidence: EvidenceIndex) -> Found:
     """Adds the fields of the record that the neighbours describe, which the statement's own words may not lead to."""
     if not found.statement.label and not found.statement.values:
         return found

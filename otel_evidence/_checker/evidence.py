@@ -21,7 +21,7 @@ _MAX_ROW_FIELDS = 60
 Place = tuple[Source, int]
 
 
-class Evidence:
+class EvidenceIndex:
     def __init__(self, sources: Sequence[Source]) -> None:
         self.sources = sources
         self.results = [source for source in sources if source.origin is Origin.RESULT]

@@ -59,7 +59,7 @@ def finding_on(detected: Detected, lead: Proposal, answer: str, claim: int, *, i
     elif code is Code.UNPERFORMED_ACTION:
         reason = f"{said}; no successful call did that"
     elif lead.seen:
-        reason = f"{said}; {speaker} says {_shorten(lead.seen)}"
+        reason = f"{said}; {speaker} says {_shorten(lead.seen)}" if event else f"{said}; {lead.seen}"
     elif detected.strength("evidence.none"):
         code, reason = Code.NO_OBSERVATION, f"{said}; there is no evidence, since no call before it returned any"
     elif code is Code.CONTRADICTION:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.context import Placed
 from otel_evidence._checker.derivation import Workings
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code, lazy
@@ -17,7 +17,7 @@ from otel_evidence._text.values import Sort
 class Case:
     """One statement, with all that the earlier stages found out about it."""
 
-    def __init__(self, placed: Placed, worked: Workings, evidence: Evidence) -> None:
+    def __init__(self, placed: Placed, worked: Workings, evidence: EvidenceIndex) -> None:
         self.placed, self.evidence = placed, evidence
         self.derivations, self.slips, self.loose = worked
         self.found, self.alignments = placed.found, placed.alignments

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from otel_evidence._checker import needles
 from otel_evidence._checker.anchors import ABOVE, Anchors, anchors_of
-from otel_evidence._checker.evidence import Evidence, Place
+from otel_evidence._checker.evidence import EvidenceIndex, Place
 from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.sources import Origin, Source
@@ -59,7 +59,7 @@ class Found:
         return sorted(self.facts, key=lambda fact: (-self.fit(fact), -fact.source.index))
 
 
-def find_evidence(statement: Statement, evidence: Evidence) -> Found:
+def find_evidence(statement: Statement, evidence: EvidenceIndex) -> Found:
     anchors = anchors_of(statement, evidence.question.tokens)
     if evidence.is_brief:
         return Found(statement, anchors, anchors.reach(_facts((), evidence.sources, evidence)))
@@ -75,7 +75,7 @@ def find_evidence(statement: Statement, evidence: Evidence) -> Found:
     return Found(statement, anchors, anchors.reach(_facts(places, whole, evidence)))
 
 
-def _facts(places: Iterable[Place], whole: Sequence[Source], evidence: Evidence) -> dict[Fact, None]:
+def _facts(places: Iterable[Place], whole: Sequence[Source], evidence: EvidenceIndex) -> dict[Fact, None]:
     facts: dict[Fact, None] = {}
     opened: set[Holder] = set()
     for source, at in dict.fromkeys(places):
@@ -88,14 +88,14 @@ def _facts(places: Iterable[Place], whole: Sequence[Source], evidence: Evidence)
     return facts
 
 
-def _pinned(statement: Statement, anchors: Anchors, evidence: Evidence) -> list[Place]:
+def _pinned(statement: Statement, anchors: Anchors, evidence: EvidenceIndex) -> list[Place]:
     """The places of those of its codes that are rare enough to say which record is meant."""
     codes = [pair for pair in _values(statement) if pair[1].sort is Sort.CODE and token_of(pair[1]) in anchors.weights]
     each = (_places_of(value, holder, evidence) for holder, value in codes)
     return [place for places in each if len(places) <= _RARE_PLACES for place in places]
 
 
-def _search(statement: Statement, anchors: Anchors, evidence: Evidence, *, is_pinned: bool) -> Iterator[Place]:
+def _search(statement: Statement, anchors: Anchors, evidence: EvidenceIndex, *, is_pinned: bool) -> Iterator[Place]:
     places: dict[str, Sequence[Place]] = {}
     own = []
     for holder, value in _values(statement):
@@ -117,7 +117,7 @@ def _values(statement: Statement) -> Iterator[tuple[Statement, Value]]:
         yield from ((holder, value) for value in holder.values if value.sort not in (Sort.NAME, Sort.STATE))
 
 
-def _places_of(value: Value, statement: Statement, evidence: Evidence) -> list[Place]:
+def _places_of(value: Value, statement: Statement, evidence: EvidenceIndex) -> list[Place]:
     if value not in evidence.places_of_values:
         written = statement.lowered[value.start : value.end]
         each = needles.places_of(value, written, [source.document for source in evidence.sources])
@@ -163,7 +163,7 @@ def _best_places(
             yield from places[anchor]
 
 
-def _around(fact: Fact, evidence: Evidence, opened: set[Holder]) -> Iterator[Fact]:
+def _around(fact: Fact, evidence: EvidenceIndex, opened: set[Holder]) -> Iterator[Fact]:
     """The rest of its record, with that record's small parts, and the fields of the records around it."""
     holder: Holder | None = fact.holder
     for depth in range(4):
@@ -184,7 +184,7 @@ def _around(fact: Fact, evidence: Evidence, opened: set[Holder]) -> Iterator[Fac
         holder = holder.parent
 
 
-def _within(holder: Holder, evidence: Evidence, opened: set[Holder]) -> Iterator[Fact]:
+def _within(holder: Holder, evidence: EvidenceIndex, opened: set[Holder]) -> Iterator[Fact]:
     opened.add(holder)
     yield from evidence.facts_of(holder)
     for inner in holder.record.records:

@@ -8,7 +8,7 @@ from otel_evidence._checker.context import place
 from otel_evidence._checker.decision import Decision, Losses, decide
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.detectors.registry import detect
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.gate import may_claim
 from otel_evidence._checker.proposals import Case, Detected
 from otel_evidence._checker.scoring import Model, score
@@ -19,7 +19,7 @@ ANSWER_TOO_LONG = "the answer is too long to check in full"
 MAX_ANSWER_CHARS, MAX_STATEMENTS, MAX_VALUES = 100_000, 600, 2000
 
 
-def judge(answer: str, evidence: Evidence, losses: Losses, model: Model, threshold: float) -> Decision:
+def judge(answer: str, evidence: EvidenceIndex, losses: Losses, model: Model, threshold: float) -> Decision:
     claims, is_whole = split_claims(answer, model)
     scored = [(one, score(one, model)) for one in examine(claims, evidence)]
     return decide(answer, scored, losses if is_whole else replace(losses, unread=ANSWER_TOO_LONG), model, threshold)
@@ -39,7 +39,7 @@ def split_claims(answer: str, model: Model) -> tuple[list[Statement], bool]:
     return [statement for statement in kept if may_claim(statement, model.gate)], is_whole
 
 
-def examine(claims: Sequence[Statement], evidence: Evidence) -> list[Detected]:
+def examine(claims: Sequence[Statement], evidence: EvidenceIndex) -> list[Detected]:
     """Everything that comes before the model, which is fitted to what this gives."""
     found = [find_evidence(claim, evidence) for claim in claims]
     aligned = [align(one) for one in found]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.readings import NOTHING, Tokens
 from otel_evidence._checker.search import Found
@@ -67,7 +67,7 @@ class Table:
         return list(filter(None, dict.fromkeys(groups)))
 
 
-def tables_of(found: Found, evidence: Evidence) -> list[Table]:
+def tables_of(found: Found, evidence: EvidenceIndex) -> list[Table]:
     """Those that hold the facts nearest to the statement, then those of the latest results."""
     holders: dict[Holder, None] = {}
     for fact in found.nearest(12):
@@ -84,7 +84,7 @@ def tables_of(found: Found, evidence: Evidence) -> list[Table]:
     return tables
 
 
-def table_at(holder: Holder, evidence: Evidence) -> Table | None:
+def table_at(holder: Holder, evidence: EvidenceIndex) -> Table | None:
     """The table that a record's parts form. At a result's root, that of all results of the same tool."""
     key = holder if holder.parent else holder.source.name
     if key not in evidence.tables:
@@ -95,7 +95,7 @@ def table_at(holder: Holder, evidence: Evidence) -> Table | None:
     return table
 
 
-def _rows(holder: Holder, evidence: Evidence) -> list[list[Fact]]:
+def _rows(holder: Holder, evidence: EvidenceIndex) -> list[list[Fact]]:
     record = holder.record
     if record.layout is Layout.PROSE or len(record.parts) > _MAX_ROWS:
         return []
@@ -109,14 +109,14 @@ def _rows(holder: Holder, evidence: Evidence) -> list[list[Fact]]:
     return [[fact] for fact in facts] if is_numbers and record.key else []
 
 
-def _results(root: Holder, evidence: Evidence) -> list[list[Fact]]:
+def _results(root: Holder, evidence: EvidenceIndex) -> list[list[Fact]]:
     alike = {source.text: source for source in evidence.results if source.name == root.source.name}
     if 1 < len(alike) <= 100:
         return [evidence.fields_of(evidence.root(source)) for source in alike.values()]
     return _rows(root, evidence) if len(alike) == 1 else []
 
 
-def _outermost(holder: Holder, evidence: Evidence, depth: int) -> Iterator[Holder]:
+def _outermost(holder: Holder, evidence: EvidenceIndex, depth: int) -> Iterator[Holder]:
     yield holder
     if depth and holder.record.layout is Layout.OBJECT:
         for part in holder.record.records[:4]:

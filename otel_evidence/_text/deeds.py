@@ -68,6 +68,11 @@ class Deed(NamedTuple):
     #: 1 if the speaker says that it did this; less where it may only be telling how things stand.
     sureness: float
 
+    @property
+    def is_done(self) -> bool:
+        """Whether it is told as something that was done, and not as a state or as history."""
+        return self.sureness > 0.3
+
 
 def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterator[Deed]:
     found = _english(lowered, words, is_item) | ({} if lowered.isascii() else _chinese(lowered, words))
@@ -93,7 +98,7 @@ def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, De
             if word and word.start not in found and (sureness in (1, 0.6) or word.term in MEANS):
                 found[word.start] = Deed(word.term, word.start, sureness)
     for match in _AND.finditer(lowered, min(found)) if found else ():
-        if (word := verbs.get(match.end())) and word.term in MEANS and found[min(found)].sureness > 0.3:
+        if (word := verbs.get(match.end())) and word.term in MEANS and found[min(found)].is_done:
             found.setdefault(word.start, Deed(word.term, word.start, found[min(found)].sureness))
     return found
 

@@ -3,7 +3,7 @@
 import json
 
 from otel_evidence._checker import check_answer
-from otel_evidence._checker.evidence import Evidence
+from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.sources import gather
 from otel_evidence._model import Event, Kind
 from otel_evidence._model.assembly import assemble
@@ -34,7 +34,7 @@ def judge(*parts, threshold=None, **about):
 def evidence_of(*parts):
     run = assemble("r", [event for part in parts for event in part])
     observed = [at for at, event in enumerate(run.events) if event.kind is Kind.OBSERVATION]
-    return Evidence(list(gather(run, len(run.events), observed)))
+    return EvidenceIndex(list(gather(run, len(run.events), observed)))
 
 
 def codes(verdict):

@@ -115,7 +115,7 @@ ROWS = [
         "Aspen costs $90. Birch costs $90.",
         "Aspen costs $90. Birch costs $140.",
     ),
-    ("name.variant", EVENTS, "Sync is in Blue Hall.", "Sync is in Blue Cafe."),
+    ("name.variant", EVENTS, "Sync is in Blue Hall.", "Sync is in Blue Tower."),
     (
         "negation.flipped",
         call("faq", "Gift cards do not count toward it."),

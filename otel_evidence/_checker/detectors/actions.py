@@ -108,9 +108,9 @@ def _of_call(
     call = max(done, key=lambda one: (share_in(one, codes), names(deed.verb, one), share_in(one, objects), one.index))
     is_named, share = names(deed.verb, call), share_in(call, objects)
     yield Proposal("action.done", facts=(case.evidence.fact_at(call, len(call.document.text) // 8),))
-    shapes = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
+    code_forms = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
     is_plain = deed.verb not in ANY_CHANGE and is_named and deed.sureness > 0.5
-    if is_plain and not share_in(call, codes) and shapes.intersection(map(shape_of, codes)):
+    if is_plain and not share_in(call, codes) and code_forms.intersection(map(shape_of, codes)):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
         return
     for one in values:

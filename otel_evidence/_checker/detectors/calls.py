@@ -29,7 +29,7 @@ def can_do(verb: str, call: Source) -> bool:
 
 def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
     """A call that the answer reports by its own verb is unlikely to have done another deed as well."""
-    others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.sureness > 0.3)
+    others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.is_done)
     mine = deed and deed.verb
     return not any(verb != mine and verb not in READING and names(verb, call) for verb in others)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.derivation import is_count
+from otel_evidence._checker.calculations import is_count
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._model import Code

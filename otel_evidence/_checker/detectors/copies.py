@@ -55,7 +55,6 @@ def _negated(
                     "after": min(run.size - step, 3) / 3,
                     "dropped": other.negated,
                     "no_other": not any(word.negated for word in (mine if other.negated else theirs)),
-                    "the_users": fact.source.origin is Origin.USER,
                 }
                 yield Proposal(
                     "negation.flipped", copied, Code.CONTRADICTION, *clause, (fact,), fact.shown(), False, traits

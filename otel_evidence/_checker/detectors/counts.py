@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 
 from otel_evidence._checker.arithmetic import total_of
-from otel_evidence._checker.derivation import is_count, is_in_a_field
+from otel_evidence._checker.calculations import is_count, is_in_a_field
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
@@ -36,12 +36,9 @@ def detect(case: Case) -> Iterator[Proposal]:
         ):
             sizes = {len(table.rows) for table in tables_of(case.found, case.evidence)}
             traits = {
-                "stated": is_stated,
-                "inline": not statement.items,
                 "more": value.number > listed,
                 "one_off": abs(value.number - listed) == 1,
                 "results_have_as_many": listed in sizes,
-                "results_have_its_count": value.number in sizes,
                 "narrowed": says("some of them", statement.lowered[value.end :]) is not None,
             }
             is_of_results = value.number in sizes and listed not in sizes and abs(value.number - listed) > 1

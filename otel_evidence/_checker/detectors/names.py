@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from difflib import SequenceMatcher
+from itertools import islice
 
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.detectors.conflicts import conflict, lack
-from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code
@@ -49,13 +48,8 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         yield lack("address.other_name", 1.0, value)
     for rival in alignment.rivals[: not traits["translated"]]:
         displaces = rival.attribute > 0 and not case.placed.is_stated(rival)
-        yield conflict(
-            "name.conflict",
-            rival.attribute,
-            value,
-            rival,
-            {"displaces": displaces, "support": rival.support * displaces},
-        )
+        weighed = {"displaces": displaces, "support": rival.support * displaces}
+        yield conflict("name.conflict", rival.attribute, value, rival, weighed)
 
 
 def _may_be_person(value: Value, statement: Statement) -> bool:
@@ -67,13 +61,10 @@ def _traits(value: Value, own: frozenset[str], new: frozenset[str], case: Case) 
     statement, chinese = case.statement, is_chinese(value.name)
     return {
         value.unit or "": 1.0,
-        "chinese": chinese,
         "translated": chinese and not case.evidence.is_chinese,
         "latin_in_chinese": not chinese and is_chinese(statement.text),
         "capitals": statement.text[value.start : value.end].isupper(),
-        "one_word": len(own) == 1,
         "rare_words": min(2, sum(not related(term) for term in new)) / 2,
-        "several_new": len(new) > 1,
         "in_code": statement.text[value.start - 1 : value.start] == "`",
         "common_words": sum(bool(related(term)) for term in new) / len(new),
         "title_case": len(statement.words) < 8 and statement.text[statement.body :].istitle(),
@@ -84,8 +75,6 @@ def _traits(value: Value, own: frozenset[str], new: frozenset[str], case: Case) 
         ),
         "alternative": bool(_ALTERNATIVE.search(statement.lowered, 0, value.start))
         or statement.lowered.startswith((" or ", '" or '), value.end),
-        "many_words": value.name.count(" ") > 2,
-        "has_kind": bool(says("kind of place", value.name)),
         "labelled": 0 < statement.body == value.start,
     }
 
@@ -99,40 +88,32 @@ def variants(case: Case) -> Iterator[Proposal]:
     """The evidence has a name that is the same but for one word, as "James Miller" is for "James Morton"."""
     for alignment in case.asserted:
         value = alignment.value
-        mine = _PARTS.split(value.name.removeprefix("the ").strip(" ,.")) if value.sort is Sort.NAME else []
-        if not 1 < len(mine) < 7 or alignment.is_implied or (value.unit == "opening" and not case.statement.label):
-            continue
-        phrase = re.compile(r"[\W_]{1,3}".join(map(re.escape, mine)) + "(?![a-z])")
-        if any(phrase.search(fact.reading.lowered) for fact in case.found.facts):
-            continue
-        for fact in case.found.nearest(30):
-            for name in _FULL_NAME.findall(fact.reading.text):
-                theirs = _PARTS.split(name.lower().removeprefix("the "))
-                new, old = set(mine) - set(theirs), set(theirs) - set(mine)
-                is_aligned = mine[0] == theirs[0] or mine[-1] == theirs[-1]
-                is_alike = len(new) <= len(mine) - len(new) + 1 and (" " in name or "." in name) == (" " in value.name)
-                if new and old and is_aligned and is_alike and name.lower() not in case.statement.lowered:
-                    if not any(phrase.search(source.document.lowered) for source in case.evidence.sources):
-                        yield _variant(value, new, old, len(mine), fact, name, case)
-                    break
-            else:
+        is_plain = value.unit == "proper" or (value.unit == "opening" and case.statement.is_item) or "-" in value.name
+        if value.sort is Sort.NAME and is_plain and 1 < len(mine := _parts(value.name)) < 7:
+            yield from islice(_variants(value, mine, case), 1)
+
+
+def _variants(value: Value, mine: list[str], case: Case) -> Iterator[Proposal]:
+    for fact in case.found.nearest(30):
+        for name in _FULL_NAME.findall(fact.reading.text):
+            theirs = _parts(name.lower())
+            changed = [(said, seen) for said, seen in zip(mine, theirs, strict=False) if said != seen]
+            if len(mine) != len(theirs) or len(changed) != 1 or name.lower() in case.statement.lowered:
                 continue
-            break
+            said, seen = map(terms, changed[0])
+            phrase = re.compile(r"[\W_]{1,3}".join(map(re.escape, mine)) + "(?![a-z])")
+            if any(phrase.search(source.document.lowered) for source in case.evidence.sources):
+                return
+            if not seen & case.stated and not any(seen.intersection(related(term)) for term in said):
+                traits = {
+                    "known_word": bool(said) and all(map(case.evidence.origins, said)),
+                    "prose": fact.is_prose,
+                    "quoted": value.unit == "quoted",
+                    "far": fact not in case.found.nearest(8),
+                }
+                place = (value.start, value.end)
+                yield Proposal("name.variant", 1.0, Code.VALUE_MISMATCH, *place, (fact,), name, False, traits)
 
 
-def _variant(value: Value, new: set[str], old: set[str], size: int, fact: Fact, name: str, case: Case) -> Proposal:
-    said, seen = terms(" ".join(new)), terms(" ".join(old))
-    traits = {
-        "one_for_one": len(new) == len(old) == 1,
-        "new": not all(map(case.evidence.origins, said)),
-        "unstated": not seen & case.stated,
-        "related": any(seen.intersection((term, *related(term))) for term in said),
-        "misspelt": SequenceMatcher(None, min(new), min(old)).ratio() > 0.7,
-        "a_letter": any(len(word) == 1 for word in new),
-        "field": not fact.is_prose,
-        "nearest": fact in case.found.nearest(3),
-        "support": case.placed.support.get(fact.holder.thing, 0.0) / 2,
-        "opening": value.unit == "opening",
-    }
-    place = (value.start, value.end)
-    return Proposal("name.variant", 1 - len(new) / size, Code.VALUE_MISMATCH, *place, (fact,), name, False, traits)
+def _parts(name: str) -> list[str]:
+    return _PARTS.split(name.removeprefix("the ").strip(" ,."))

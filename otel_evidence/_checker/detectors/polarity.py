@@ -84,7 +84,6 @@ def flags(case: Case) -> Iterator[Proposal]:
                 "told_in_prose": any(
                     one.is_prose and IN_TEXT in map(found.facts[one].get, anchors) for one in found.nearest(12)
                 ),
-                "others_agree": any(_truth(one) != is_denied for one in others),
             }
             is_direct = traits["short"] and traits["whole_key"] and not traits["named_twice"]
             yield Proposal(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
-from otel_evidence._checker.derivation import is_worked_out
+from otel_evidence._checker.calculations import is_worked_out
 from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of
 from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
@@ -63,8 +63,6 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
         "pinned_and_unstated": is_pinned and not placed.is_stated(rival),
         "field_against_prose": ours.is_prose and not theirs.is_prose,
         "small": value.sort is Sort.QUANTITY and value.unit is None and abs(value.number) < 40 and value.step == 1,
-        "same_result": ours.source is theirs.source,
-        "match_is_later": ours.source.index > theirs.source.index,
         "rival_was_written": theirs.source.index > ours.source.index
         and any(call.index == theirs.source.index for call in case.evidence.writes),
         "no_lag": not lag,
@@ -74,7 +72,6 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
         "rival_attribute": rival.attribute,
         "alike": rival.value is not None and look_alike(value, rival.value),
         "support": rival.support - match.support,
-        "own_support": match.support,
         "copied": rival.copied - match.copied,
         "unstated": not placed.is_stated(rival),
         "taken": placed.whole.fits.get((ours, match.value), 0.0) > match.rank + 0.2,
@@ -82,9 +79,7 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
         "nearby": placed.is_nearby(rival),
         "same_field": is_same_field,
         "worked_out": value.sort is Sort.QUANTITY and is_worked_out(value, case.statement),
-        "by_code": any(a[0] == "#" and level - match.reach.get(a, 0) > 0.3 for a, level in rival.reach.items()),
         "matches": min(len(alignment.matches), 4) / 4,
-        "weak_match": match.rank < 0.6 * rival.rank,
         "many_values": min(sum(other.sort is value.sort for other in case.statement.values), 4) / 4,
         "also_the_users": bool(origins & {Origin.USER, Origin.ARGUMENT}),
         "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,

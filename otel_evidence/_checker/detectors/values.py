@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
-from otel_evidence._checker.derivation import Derivation, Slip, is_worked_out
+from otel_evidence._checker.calculations import is_worked_out
+from otel_evidence._checker.derivation import Derivation, Slip
 from otel_evidence._checker.detectors import names
 from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of, lack, particularity
 from otel_evidence._checker.documents import Document
@@ -19,6 +20,8 @@ from otel_evidence._text.values import Bound, Sort, Value
 
 #: A derivation that chance would give less often than this is taken as certain.
 _NO_CHANCE = 0.004
+#: Past this many calculations, one that comes near may well be another than the answer meant.
+_FIRST_WAYS = 8
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -61,7 +64,6 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
         traits |= {
             derived.method: 1.0,
             "operands_nearby": sum(bool(tokens & case.placed.nearby) for tokens in operands) / (len(operands) or 1),
-            "by_a_slip": alignment.value in case.slips,
             "said_by_user": bool(alignment.matches),
         }
         yield lack("value.derived_by_chance", derived.chance**0.5, alignment.value, traits)
@@ -89,8 +91,8 @@ def _free_rival(alignment: Alignment, case: Case) -> Candidate | None:
 def _of_slip(value: Value, slip: Slip) -> Proposal:
     result = slip.result
     rule = "value.wrong_equation" if result.method == "equation" else "value.near_a_result"
-    traits = {"one_digit": slip.is_one_digit, "first_ways": slip.tried <= 8, "sum": result.method == "sum"}
-    is_sure = result.method == "equation" or (slip.is_one_digit and result.facts)
+    traits = {"one_digit": slip.is_one_digit, "first_ways": slip.tried <= _FIRST_WAYS, "sum": result.method == "sum"}
+    is_sure = result.method == "equation" or (slip.is_one_digit and result.facts and slip.tried <= _FIRST_WAYS)
     seen = (
         f"the {result.method.replace('equation', 'result')} is {round(abs(result.size) / value.scale, 2):,.10g}"
         if is_sure
@@ -207,13 +209,14 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> P
         "unstated": not placed.is_stated(rival),
         "a_limit": seen.bound is not Bound.EXACT and value.bound is not seen.bound,
         "untied": not (rival.attribute or rival.copied or is_alike),
-        "far_off": value.sort is Sort.QUANTITY and not 0.1 <= abs(value.size / (seen.size or 1)) <= 10,
         "near_miss": any(is_near_miss(value, other) for other in free),
         "same_size": is_free and is_same_size,
-        "same_precision": is_free and is_same_size and value.step == seen.step,
         "copied": is_free * rival.copied,
+        # The rest of that very field or sentence is given, as the 18:00 of "18:00 - 21:00" is.
+        "rest_is_given": is_free
+        and is_alike
+        and any(one.match and one.match.fact is rival.fact for one in case.alignments),
         "support": is_free * rival.support / 2,
-        "named_in_its_record": is_free * rival.attribute * min(1.0, rival.support),
     }
     proposal = conflict(
         rule, min(rival.fit, 4) / 2, value, rival, traits, is_direct=direct and rule == "value.conflict"
