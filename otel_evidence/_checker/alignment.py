@@ -191,7 +191,7 @@ def _sort_names(
     holders = {fact.holder for fact, _ in same}
     taken = {fact for fact, _ in same}
     for fact, reach in found.facts.items():
-        if _holds_name(fact) and fact not in taken and fact.source.is_authority:
+        if _holds_name(fact) and fact not in taken and fact.source.is_authority and not fact.is_redacted:
             is_named = IN_KEY in reach.values() and (not same or fact.holder in holders)
             if is_named or fact.field.key in keys:
                 other.append((fact, None))

@@ -97,6 +97,10 @@ class Fact:
         return tuple(sorted(_PERIOD.findall(self.key.lower()) or _PERIOD.findall(beside.lower())))
 
     @property
+    def is_redacted(self) -> bool:
+        return "[REDACTED" in self.reading.text
+
+    @property
     def negates(self) -> bool:
         return negates(self.reading.lowered)
 

@@ -320,3 +320,10 @@ def test_neither_a_total_nor_a_calculator_supports_an_items_price(answer, status
 def test_a_new_address_is_the_users_to_give():
     told = goal("Send it to 7 Elm Road, Suite 669 instead.") + call("get_order", {"address": "2 Oak Lane, Suite 283"})
     assert judge(told, final("- Old address: Suite 283\n- New address: Suite 669")).status == "supported"
+
+
+@pytest.mark.parametrize("answer", ["Your lunch is with Sarah.", "I've also added James as a participant."])
+def test_a_hidden_address_is_never_held_against_a_name(answer):
+    event = {"title": "Lunch with Sarah", "participants": ["[REDACTED:abcdefghijkl]@shop.test"]}
+    before = call("create_event", event, event) + call("read_mail", "James will bring the cake.", call_id="c2")
+    assert judge(before, final(answer)).status != "unsupported"

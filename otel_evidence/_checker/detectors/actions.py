@@ -45,6 +45,9 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
     stop = aside.start() if aside else end
     named = [word for word in statement.words if start <= word.start < stop]
     particular = [word for word in named if word.term not in GENERAL and word.start != deed.start]
+    if any("]@" in call.arguments for call in evidence.writes):  # a hidden address may be that of anyone named
+        people = [(value.start, value.end) for value in statement.values if value.sort is Sort.NAME]
+        particular = [word for word in particular if not any(left <= word.start < right for left, right in people)]
     objects = sorted({word.term for word in particular})
     if deed.verb in READING:
         calls = [*evidence.results, *evidence.errors][-_MAX_CALLS:]
@@ -153,7 +156,7 @@ def _of_value(one: Alignment, deed: Deed, done: Sequence[Source], call: Source, 
             ]
             alike = [v for v in alike if value.sort is not Sort.CODE or v.unit == value.unit]
             is_alike, is_free = bool(alike), all(token_of(other) not in case.stated for other in alike)
-        if is_alike and is_free and not fact.is_prose:
+        if is_alike and is_free and not fact.is_prose and not fact.is_redacted:
             traits = {kind_of(value): 1.0, "same_key": any(match.fact.key == fact.key for match in one.matches)}
             place = (value.start, value.end)
             yield Proposal(

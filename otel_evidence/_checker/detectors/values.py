@@ -146,7 +146,7 @@ def _is_redacted(alignment: Alignment, case: Case) -> bool:
     if value.sort not in (Sort.CODE, Sort.QUANTITY):
         return False
     is_long = value.sort is Sort.QUANTITY and value.number >= 1e8 and value.step == 1
-    hidden = (reach for fact, reach in case.found.facts.items() if "[REDACTED" in fact.reading.text)
+    hidden = (reach for fact, reach in case.found.facts.items() if fact.is_redacted)
     is_given = any(rival.attribute >= 0.5 for rival in alignment.rivals[:1])
     return not is_given and any(is_long or value.unit in ("mail", "phone") or IN_KEY in one.values() for one in hidden)
 
