@@ -10,7 +10,7 @@ from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.progress import Progress
 from otel_evidence._formats.runs import iter_runs
 from otel_evidence._judging.judge import judge
-from otel_evidence._judging.reviews import review_each
+from otel_evidence._judging.publish import publish_each
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Run, Verdict
 from otel_evidence._redaction import redact_verdict
@@ -40,7 +40,7 @@ class Inputs:
         progress = Progress(console, self.traces)
         count = 0
         try:
-            for count, verdict in enumerate(review_each(self._each_once(progress), self._settings), 1):
+            for count, verdict in enumerate(publish_each(self._each_once(progress), self._settings), 1):
                 yield verdict
                 progress.checked(count)
         finally:
@@ -58,7 +58,7 @@ class Inputs:
         if self._damaged:
             raise BadInput(f"{self._damaged[0]} is damaged, so not every verdict was read")
 
-    def _each_once(self, progress: Progress) -> Iterator[Verdict]:
+    def _each_once(self, progress: Progress) -> Iterator[Run | Verdict]:
         """A run that is in a store and in a trace is taken from the store, whose evidence is whole."""
         settings = self._settings
         stored: set[object] = set()
@@ -79,8 +79,9 @@ class Inputs:
             on_progress=progress.read,
         )
         for run in filter(self._is_wanted, runs if self.traces else ()):
-            verdict = judge(run, settings)
-            if not stored or _key(verdict) not in stored:
+            if not stored:
+                yield run
+            elif _key(verdict := judge(run, settings)) not in stored:  # a store knows a run only as redacted
                 yield verdict
 
     def _wanted_in(self, store: Store) -> Iterable[Verdict]:
@@ -99,11 +100,11 @@ class Inputs:
         self._ids_found |= named
         return bool(named) or not self._ids
 
-    def _under_settings(self, verdict: Verdict) -> Verdict:
+    def _under_settings(self, verdict: Verdict) -> Run | Verdict:
         """A stored verdict stands as it was judged, unless the user is trying another threshold."""
         settings = self._settings
         if settings.threshold is not None and _has_its_text(verdict):
-            return judge(verdict.run, settings)
+            return verdict.run
         verdict = redact_verdict(verdict, settings.privacy)  # what we print may need to be stricter than the store
         return verdict if settings.mutes is None else settings.mutes.apply(verdict)
 

@@ -27,7 +27,8 @@ class Worker(Generic[T]):
     """Calls `handle` with the items in order, a batch at a time, on a thread that starts with the first item.
 
     A batch that is not full waits `gather_s` for more. After `wake`, `chore` is called every `chore_s` until it
-    returns False. Tracing is off on the thread, and a forked child starts with an empty queue.
+    returns False. Tracing is off on the thread, which ends after `idle_s` without work. A forked child starts with an
+    empty queue.
     """
 
     def __init__(
@@ -42,11 +43,12 @@ class Worker(Generic[T]):
         gather_s: float = 0.0,
         chore: Callable[[], bool] = bool,
         chore_s: float = 1.0,
+        idle_s: float = _IDLE_S,
     ) -> None:
         self._name, self._handle = f"otel_evidence {name}", handle
         self._max_items, self._max_bytes = max_items, max_bytes
         self._batch_items, self._batch_bytes, self._gather_s = batch_items, batch_bytes, gather_s
-        self._chore, self._chore_s = chore, chore_s
+        self._chore, self._chore_s, self._idle_s = chore, chore_s, idle_s
         self._reset()
         after_fork(self._reset)
 
@@ -72,14 +74,14 @@ class Worker(Generic[T]):
             if not count:
                 self._batch_at = time.monotonic() + self._gather_s
             if not count or count + 1 == self._batch_items or self.bytes - size_bytes < self._batch_bytes <= self.bytes:
-                self._start()
+                self.start()
         return True
 
     def wake(self) -> None:
         if self._chore_at == math.inf:
             with self._lock:
                 self._chore_at = time.monotonic() + self._chore_s
-                self._start()
+                self.start()
 
     def is_current(self) -> bool:
         """Whether the caller is this worker, which cannot wait for itself."""
@@ -95,7 +97,7 @@ class Worker(Generic[T]):
             self._awaited = max(self._awaited, awaited)
             if self.finished >= awaited or self.is_current():
                 return self.finished >= awaited
-            if self._start():
+            if self.start():
                 self._changed.wait_for(lambda: self.finished >= awaited, min(timeout_s, threading.TIMEOUT_MAX))
             elif timeout_s > 0:
                 self._thread = threading.current_thread()
@@ -116,13 +118,13 @@ class Worker(Generic[T]):
         with self._lock:
             self._changed.wait_for(lambda: self._awaited > self.finished or not self.is_current(), wait_s)
 
-    def give_way(self) -> None:
+    def give_way(self, sleep: Callable[[float], object] = time.sleep) -> None:
         """For `handle`, between steps: a thread of the host that wants the GIL gets it now, and not in 5 ms.
 
         A busy host keeps it that long in its turn, so a worker that has fallen behind gives way no more.
         """
         if len(self._queue) < self._batch_items + _BEHIND_ITEMS:
-            time.sleep(_GIVE_WAY_S)
+            sleep(_GIVE_WAY_S)
 
     def hurry(self, within_s: float) -> None:
         """From now until `close` returns, no `pause` may end later than this."""
@@ -147,16 +149,18 @@ class Worker(Generic[T]):
         self.flush(stall_s, while_moving=True)
         return self.close(0)
 
-    def _start(self) -> bool:
-        self._changed.notify_all()
-        watch_exit()
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-            try:
-                self._thread.start()
-            except RuntimeError:
-                self._thread = None
-        return self._thread is not None
+    def start(self) -> bool:
+        """Wakes the thread, or starts it. False if none can start, as at exit from Python 3.12."""
+        with self._lock:
+            self._changed.notify_all()
+            watch_exit()
+            if self._thread is None:
+                self._thread = threading.Thread(target=self._work, name=self._name, daemon=True)
+                try:
+                    self._thread.start()
+                except RuntimeError:
+                    self._thread = None
+            return self._thread is not None
 
     def _work(self, until: float | None = None) -> None:
         # An instrumented HTTP client would otherwise put a webhook's secret URL in a span.
@@ -170,7 +174,7 @@ class Worker(Generic[T]):
                 if self.is_current():  # an exception has ended this thread
                     self._thread = None
                     if self._queue:
-                        self._start()
+                        self.start()
 
     def _step(self, until: float | None) -> bool:
         """Waits for a batch or the chore, and does it. False once this thread is no longer needed."""
@@ -185,8 +189,8 @@ class Worker(Generic[T]):
                 batch, self._chore_at = [], math.inf
             elif not (batch := self._ready(now)):
                 due = min(self._batch_at if self._queue else math.inf, self._chore_at)
-                self._changed.wait(min(due - now, _IDLE_S))
-                if time.monotonic() - now >= _IDLE_S and not self._queue and self._chore_at == math.inf:
+                self._changed.wait(min(due - now, self._idle_s))
+                if time.monotonic() - now >= self._idle_s and not self._queue and self._chore_at == math.inf:
                     self._thread = None
                 return True
         try:

@@ -2,21 +2,19 @@
 
 import asyncio
 import math
+import os
 import threading
 import time
 from collections import OrderedDict, deque
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from concurrent.futures import Future
-from contextlib import closing
 from hashlib import blake2b
 from typing import Any
 
-from opentelemetry import context
-
+from otel_evidence._delivery import Worker
 from otel_evidence._health import kind_and_place, warn_once
 from otel_evidence._health.metrics import count_tokens
-from otel_evidence._health.process import after_fork
-from otel_evidence._health.sdk_compat import UNTRACED
+from otel_evidence._health.process import after_fork, countdown
 from otel_evidence._model import Opinion, Verdict
 from otel_evidence._model.opinions import Outcome
 from otel_evidence.judges._evidence import entries
@@ -24,6 +22,10 @@ from otel_evidence.judges._openai import OpenAIJudge
 from otel_evidence.judges._replies import JudgeError, Reply
 
 _MAX_REPLIES = 2_000
+
+# One loop in each process for all async judges, because their clients stay bound to the loop that first used them.
+_loops: dict[int, asyncio.AbstractEventLoop] = {}
+_loop_worker = Worker[asyncio.AbstractEventLoop]("async judge", lambda loops: loops[0].run_forever(), max_items=1)
 
 
 class Judge:
@@ -52,7 +54,7 @@ class Judge:
 
     def ask(self, verdict: Verdict, per_minute: float = math.inf) -> Reply:
         """Returns within the timeout, whatever the judge does."""
-        key, deadline = _key(verdict), time.monotonic() + self.timeout_s
+        key, left = _key(verdict), countdown(self.timeout_s)
         with self._lock:
             if is_new := (reply := self._replies.get(key)) is None:
                 if not self._take_turn(per_minute):
@@ -63,9 +65,9 @@ class Judge:
                 self._replies.popitem(last=False)
         assert reply is not None
         if is_new:
-            self._start(verdict, key, reply)
+            self._request(verdict, key, reply, left)
         try:
-            got = reply.result(max(0.0, deadline - time.monotonic()))
+            got = reply.result(left())
         except TimeoutError:
             self._forget(key, reply)
             return self._timed_out()
@@ -88,8 +90,8 @@ class Judge:
             self._sent_s.append(now_s)
         return True
 
-    def _start(self, verdict: Verdict, key: bytes, reply: Future[Reply]) -> None:
-        """On a thread of its own, since a call cannot be interrupted. One that hangs keeps its slot."""
+    def _request(self, verdict: Verdict, key: bytes, reply: Future[Reply], left: Callable[[], float]) -> None:
+        """On a worker of its own, since a call cannot be interrupted. One that hangs keeps its slot."""
         slots = self._slots
 
         def finish(got: Reply) -> None:
@@ -97,30 +99,25 @@ class Judge:
                 self._forget(key, reply)
             reply.set_result(got)
 
-        def work() -> None:
-            token = context.attach(UNTRACED)
-            try:
-                got = self._reply(verdict)
-            finally:
-                context.detach(token)
-                slots.release()
+        def work(_: object) -> None:
+            got = self._reply(verdict)
+            slots.release()
             count_tokens("input", got.input_tokens)
             count_tokens("output", got.output_tokens)
             finish(got)
 
-        if not slots.acquire(timeout=self.timeout_s):
+        if slots.acquire(timeout=left()):
+            worker = Worker[None]("judge", work, idle_s=0)
+            worker.put(None)
+            worker.flush(left())
+        else:
             finish(self.failure(Outcome.BUSY, "its earlier calls have not returned"))
-            return
-        try:
-            threading.Thread(target=work, name="otel_evidence judge", daemon=True).start()
-        except RuntimeError:  # Python 3.12 starts no thread once exit has begun
-            work()
 
     def _reply(self, verdict: Verdict) -> Reply:
         try:
             got = self._call(verdict)
             if isinstance(got, Awaitable):
-                got = _loop.wait(got, self.timeout_s)
+                got = _awaited(asyncio.wait_for(got, self.timeout_s))
             return got if isinstance(got, Reply) else Reply(Outcome.ANSWERED, _opinions(got))
         except JudgeError as error:
             self.failure(error.reply.outcome, str(error))
@@ -137,32 +134,13 @@ class Judge:
                 del self._replies[key]
 
 
-class _Loop:
-    """One for all async judges, because their clients stay bound to the loop that first used them."""
-
-    def __init__(self) -> None:
-        self._reset()
-        after_fork(self._reset)
-
-    def _reset(self) -> None:
-        self._lock = threading.Lock()
-        self._running: asyncio.AbstractEventLoop | None = None
-
-    def wait(self, result: Awaitable[Any], timeout_s: float) -> Any:
-        with self._lock:
-            if self._running is None:
-                loop = asyncio.new_event_loop()
-                try:
-                    threading.Thread(target=loop.run_forever, name="otel_evidence async judge", daemon=True).start()
-                except RuntimeError:  # Python 3.12 starts no thread once exit has begun
-                    with closing(loop):
-                        return loop.run_until_complete(asyncio.wait_for(result, timeout_s))
-                self._running = loop
-        # The task gets a copy of this thread's context, in which tracing is off.
-        return asyncio.run_coroutine_threadsafe(asyncio.wait_for(result, timeout_s), self._running).result()
-
-
-_loop = _Loop()
+def _awaited(call: Coroutine[Any, Any, Any]) -> Any:
+    if not _loop_worker.start():
+        return asyncio.run(call)
+    loop = _loops.get(pid := os.getpid()) or _loops.setdefault(pid, asyncio.new_event_loop())
+    _loop_worker.put(loop)  # refused while it runs
+    # The task gets a copy of this thread's context, in which tracing is off.
+    return asyncio.run_coroutine_threadsafe(call, loop).result()
 
 
 def _opinions(got: object) -> tuple[Opinion, ...]:

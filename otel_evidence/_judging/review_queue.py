@@ -1,4 +1,4 @@
-"""The verdicts that wait for the judge, in the processor and the service."""
+"""The verdicts that wait for the judge."""
 
 import itertools
 import math
@@ -85,8 +85,11 @@ class ReviewQueue:
 
     def _work(self, numbers: list[int]) -> None:
         if job := self._jobs.get(numbers[0]):
-            verdict = _busy(job) if self._sheds and time.monotonic() > job.start_by_s else job.review()
-            self._finish(numbers[0], lambda _: verdict)
+            verdict = None
+            try:
+                verdict = _busy(job) if self._sheds and time.monotonic() > job.start_by_s else job.review()
+            finally:
+                self._finish(numbers[0], lambda job: verdict or job.give_up(Outcome.ERROR))
 
     def _finish(self, number: int, decide: Callable[[Job], Verdict]) -> None:
         if job := self._jobs.pop(number, None):

@@ -1,8 +1,5 @@
-"""A second opinion on the rules' verdict: for one, or for a stream of them."""
+"""A second opinion on the rules' verdict."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from otel_evidence._checker import check_answer
@@ -15,12 +12,11 @@ from otel_evidence._model import STATUS_ORDER, Event, Kind, Review, Status, Verd
 from otel_evidence._model.opinions import Outcome
 from otel_evidence._redaction import redact_text
 
-#: How far a stream is read past a verdict that waits for the judge.
-_READ_AHEAD = 256
-
 
 def is_for_judge(verdict: Verdict, settings: Settings) -> bool:
     if settings.judge is None or not (verdict.answer or "").strip():
+        return False
+    if verdict.judge is not None and not verdict.judge.outcome.is_failure:  # from a store, with its opinion
         return False
     return settings.judge_when == "always" or verdict.status in (Status.UNCERTAIN, Status.UNSUPPORTED)
 
@@ -69,26 +65,3 @@ def _worse_answer(reviewed: list[Verdict], settings: Settings) -> Verdict | None
     if STATUS_ORDER[other.status] >= min(STATUS_ORDER[each.status] for each in reviewed):
         return None
     return diagnose(replace(other, run=first.run, link=first.link))
-
-
-def review_each(verdicts: Iterable[Verdict], settings: Settings) -> Iterator[Verdict]:
-    """In their order, with several at the judge at once. One that has had its opinion is not sent again."""
-    if settings.judge is None:
-        yield from verdicts
-        return
-    pool = ThreadPoolExecutor(settings.judge.concurrency)
-    waiting: deque[Future[Verdict] | Verdict] = deque()
-
-    def ready(keep: int) -> Iterator[Verdict]:
-        while waiting and (len(waiting) > keep or isinstance(waiting[0], Verdict) or waiting[0].done()):
-            first = waiting.popleft()
-            yield first if isinstance(first, Verdict) else first.result()
-
-    try:
-        for verdict in verdicts:
-            is_due = is_for_judge(verdict, settings) and (verdict.judge is None or verdict.judge.outcome.is_failure)
-            waiting.append(pool.submit(review, verdict, settings) if is_due else verdict)
-            yield from ready(_READ_AHEAD)
-        yield from ready(0)
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)

@@ -80,12 +80,21 @@ def test_a_rest_ends_when_someone_waits():
 
 
 @pytest.mark.parametrize(("waiting", "gives_way"), [(512, True), (2000, False)])
-def test_a_worker_gives_way_within_a_full_batch_but_not_when_it_has_fallen_behind(monkeypatch, waiting, gives_way):
-    go, sleepers = threading.Event(), []
+def test_a_worker_gives_way_within_a_full_batch_but_not_when_it_has_fallen_behind(waiting, gives_way):
+    go, sleeps_s = threading.Event(), []
     worker = Worker("test", lambda _: go.wait(WAIT_S), max_items=16_384, batch_items=512)
     for item in range(waiting):
         worker.put(item)
-    monkeypatch.setattr("time.sleep", lambda _: sleepers.append(threading.current_thread()))
-    worker.give_way()
+    worker.give_way(sleeps_s.append)
     go.set()
-    assert (threading.current_thread() in sleepers, worker.close(WAIT_S)) == (gives_way, 0)
+    assert (bool(sleeps_s), worker.close(WAIT_S)) == (gives_way, 0)
+
+
+def test_a_thread_ends_once_it_has_been_idle_for_long_enough():
+    threads = []
+    worker = Worker("test", lambda _: threads.append(threading.current_thread()), idle_s=0)
+    for item in range(2):
+        worker.put(item)
+        assert worker.flush(WAIT_S)
+        threads[item].join(WAIT_S)
+    assert [thread.is_alive() for thread in threads] == [False, False]
