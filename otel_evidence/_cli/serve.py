@@ -13,7 +13,7 @@ import click
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import settings_options
 from otel_evidence._health import log
-from otel_evidence._judging.settings import Settings, from_environment
+from otel_evidence._judging.settings import Settings, with_environment
 from otel_evidence._service.errors import ServiceError
 from otel_evidence._service.limits import MIB, Limits
 
@@ -120,9 +120,8 @@ def serve(
         spool = worker = None
         try:
             sinks = [{"langfuse": Langfuse, "phoenix": Phoenix}[name]() for name in dict.fromkeys(backends)]
-            delivery = Delivery(
-                alerts or from_environment("alerts").get("alerts"), sinks, content=settings.privacy.content
-            )
+            targets = alerts or with_environment({}, ["alerts"]).get("alerts")
+            delivery = Delivery(targets, sinks, content=settings.privacy.content)
             forwarder = Forwarder(forward) if forward else None
             if store:
                 path = Path(store).expanduser()

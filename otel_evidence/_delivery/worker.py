@@ -132,10 +132,9 @@ class Worker(Generic[T]):
             self._pause_until = min(self._pause_until, time.monotonic() + within_s)
             self._changed.notify_all()
 
-    def close(self, timeout_s: float) -> int:
-        """Flushes, drops the rest and returns their number. A later `put` starts afresh."""
-        self.hurry(timeout_s)
-        self.flush(timeout_s)
+    def close(self, stall_s: float) -> int:
+        """Waits while items make progress, drops the rest and returns their number. A later `put` starts afresh."""
+        self.flush(stall_s, while_moving=True)
         with self._lock:
             lost = len(self._queue)
             self._queue.clear()
@@ -143,11 +142,6 @@ class Worker(Generic[T]):
             self._chore_at = self._pause_until = math.inf
             self._changed.notify_all()
         return lost
-
-    def drain(self, stall_s: float) -> int:
-        """`close`, once the items are handled or have made no progress for this long."""
-        self.flush(stall_s, while_moving=True)
-        return self.close(0)
 
     def start(self) -> bool:
         """Wakes the thread, or starts it. False if none can start, as at exit from Python 3.12."""

@@ -2,13 +2,15 @@
 
 import time
 import traceback
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
-from opentelemetry.trace import Span, StatusCode, Tracer, TracerProvider
+from opentelemetry.trace import Span, StatusCode, Tracer
 
+from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss
 from otel_evidence._health.sdk_compat import SUPPRESS_KEY
 from otel_evidence._instrument.values import MAX_TEXT_CHARS
@@ -32,9 +34,8 @@ _SHED = "the process was overloaded, so the text was left off the span"
 class SpanWriter:
     """One for a run, or for a call outside any run. It serves the processors that saw its first span start."""
 
-    __slots__ = ("_is_shedding", "_last_ns", "_listeners", "_privacy", "_secrets", "_tracer")
-
-    def __init__(self) -> None:
+    def __init__(self, worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns) -> None:
+        self._worker, self._clock_ns = worker, clock_ns
         self._listeners: list[shared.Listener] = []
         self._is_shedding = False
         self._privacy = _DEFAULT_PRIVACY
@@ -49,18 +50,19 @@ class SpanWriter:
             # Set in our own threads: a sink that calls an agent would otherwise make a verdict from each verdict.
             if context.get_value(SUPPRESS_KEY, parent):
                 return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
-            self._tracer = _tracer_of(trace.get_tracer_provider())
+            self._tracer = shared.tracer_of(trace.get_tracer_provider(), names.SCOPE)
         shown = {key: attributes[key] for key in _AT_START if key in attributes}
         span = self._tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
-        if not is_first:
-            for listener in self._listeners:
-                listener.runs.hand_over(span.get_span_context(), attributes)
-        elif span.is_recording():
-            first = span.get_span_context()
-            self._listeners = [each for each in shared.listeners() if each.runs.hand_over(first, attributes)]
-            privacies = [each.settings.privacy for each in self._listeners]
-            self._privacy = privacies[0] if len(privacies) == 1 else strictest(privacies)
-            self._secrets = shared.secrets_of(first.trace_id) if self._listeners else Secrets()
+        if not span.is_recording():
+            return span
+        own, saw_it = span.get_span_context(), []
+        for listener in shared.listeners() if is_first else self._listeners:
+            if node := listener.runs.node_of(own):
+                node.raw = attributes
+                saw_it.append(listener)
+        if is_first:
+            self._listeners, self._privacy = saw_it, strictest([listener.settings.privacy for listener in saw_it])
+            self._secrets = shared.secrets_of(own.trace_id) if saw_it else Secrets()
         return span
 
     def keep_opening(self, attributes: dict[str, Any], text: str | None) -> None:
@@ -91,7 +93,7 @@ class SpanWriter:
         if not self._listeners:  # nobody would wait for the worker at exit
             job[0](*job[1:])
         elif not self._is_shedding:
-            self._is_shedding = not shared.span_worker.put(job, len(text))
+            self._is_shedding = not self._worker.put(job, len(text))
         return not self._is_shedding
 
     def _finish(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
@@ -123,7 +125,7 @@ class SpanWriter:
 
     def _now_ns(self) -> int:
         # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.
-        now_ns, earliest_ns = time.time_ns(), self._last_ns + 1000
+        now_ns, earliest_ns = self._clock_ns(), self._last_ns + 1000
         self._last_ns = now_ns if now_ns > earliest_ns else earliest_ns
         return self._last_ns
 
@@ -162,9 +164,3 @@ def label(value: object) -> str:
 def _hides_field(name: str, privacy: Privacy) -> bool:
     samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
     return any(redact_text(sample, privacy) != sample for sample in samples)
-
-
-@lru_cache(maxsize=1)
-def _tracer_of(provider: TracerProvider) -> Tracer:
-    """Asking for a tracer takes 13 µs, and the global provider may be set at any time."""
-    return provider.get_tracer(names.SCOPE)

@@ -118,7 +118,7 @@ class _Outbox:
             self._lose("queue_full", "its queue is full")
 
     def close(self, stall_s: float) -> bool:
-        if lost := self.worker.drain(stall_s):
+        if lost := self.worker.close(stall_s):
             self._lose("shutdown", "it had not finished at shutdown", lost)
         else:  # otherwise a call may still be running
             if self._loop:

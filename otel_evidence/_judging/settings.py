@@ -100,10 +100,6 @@ def with_environment(options: Mapping[str, Any], known: Iterable[str]) -> dict[s
     return values
 
 
-def from_environment(*options: str) -> dict[str, Any]:
-    return with_environment({}, options)
-
-
 def _validate(options: Mapping[str, Any]) -> None:
     for name in _VALID.keys() & options.keys():
         is_valid, expected = _VALID[name]

@@ -1,5 +1,7 @@
-"""What a processor may hold, and how long it may wait."""
+"""What a processor may hold, how long it may wait, and its clock."""
 
+import time
+from collections.abc import Callable
 from typing import NamedTuple
 
 
@@ -22,3 +24,4 @@ class Limits(NamedTuple):
     batch_bytes: int = 900_000
     #: Shutdown gives up on work that has made no progress for this long.
     stall_s: float = 10.0
+    clock_ns: Callable[[], int] = time.time_ns

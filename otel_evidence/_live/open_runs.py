@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from itertools import islice
-from typing import Any
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
@@ -52,21 +51,12 @@ class OpenRuns:
     def is_open(self, context: SpanContext) -> bool:
         return id(context) in self._open.nodes
 
-    def hand_over(self, context: SpanContext, attributes: dict[str, Any]) -> bool:
-        """Takes a decorator's raw attributes for an open span. False if we did not see that span start."""
+    def node_of(self, context: SpanContext) -> Node | None:
+        """The node of an open span, if we saw it start. From now on `sweep` watches it."""
         with self._lock:
-            if (node := self._open.find(context)) is None:
-                return False
-            node.raw = attributes
+            node = self._open.find(context)
         self._wake()
-        return True
-
-    def pin(self, context: SpanContext, value: object) -> None:
-        """Keeps `value` alive until this span is complete and its run has a verdict."""
-        with self._lock:
-            if node := self._open.find(context):
-                node.pinned = value
-        self._wake()
+        return node
 
     def end(self, span: ReadableSpan, end_ns: int) -> Sequence[RunSpans]:
         with self._lock:
@@ -137,7 +127,7 @@ class OpenRuns:
     def _mark(self, node: Node) -> None:
         """Notes the end of a span that has to do with an agent."""
         node.answerable |= node.raw is None or node.raw.get(names.KIND) not in _CALL_KINDS
-        now_ns = time.time_ns()
+        now_ns = self._limits.clock_ns()
         self._clock_steps += now_ns < self._clock_ns
         self._clock_ns, node.clock_steps = now_ns, self._clock_steps
         top = node

@@ -4,7 +4,7 @@ from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any, Protocol
 from weakref import ref
 
-from opentelemetry.trace import Span
+from opentelemetry.trace import Span, Tracer, TracerProvider
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import report_bug
@@ -46,7 +46,7 @@ def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
 
 
 #: Redacts the text of the decorators' spans and ends them. A job is a function and its arguments.
-span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 20, batch_items=128, gather_s=0.1)
+span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 20, batch_items=512, gather_s=0.1)
 
 _listeners: list[ref[Listener]] = []
 _secrets: dict[int, ref[Secrets]] = {}  # a WeakValueDictionary, which is Python, would cost each trace far more
@@ -58,6 +58,12 @@ def register(listener: Listener) -> None:
 
 def listeners() -> list[Listener]:
     return [listener for weak in _listeners.copy() if (listener := weak()) is not None]
+
+
+@lru_cache(maxsize=2)
+def tracer_of(provider: TracerProvider, scope: str) -> Tracer:
+    """Asking for a tracer takes 13 µs, and the global provider may be set at any time."""
+    return provider.get_tracer(scope)
 
 
 @lru_cache(maxsize=1024)

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Mapping
 from copy import copy
-from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,6 +15,7 @@ from otel_evidence._health import warn_once
 from otel_evidence._judging.delivery import Delivery, Targets, targets_of
 from otel_evidence._judging.settings import Settings, SharedOptions, with_environment
 from otel_evidence._live.limits import Limits
+from otel_evidence._live.shared import tracer_of
 from otel_evidence._model import Status, Verdict, names
 from otel_evidence._processor.export import Export, sampled
 
@@ -63,7 +63,7 @@ class Configuration:
 
         span = encode_verdict(verdict, parent, self.settings.privacy.content)
         if self.export is None:
-            return _emit(span, verdict_tracer(self.tracer_provider()))
+            return _emit(span, tracer_of(self.tracer_provider(), names.VERDICT_SCOPE))
         if not span.status.is_ok:
             self.export.flag(span.context.trace_id)
         self.export.add(span)
@@ -75,11 +75,6 @@ class Configuration:
             gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
             if gaps:
                 warn_once(f"an answer could not be checked: {gaps[0]}")
-
-
-@lru_cache(maxsize=1)
-def verdict_tracer(provider: TracerProvider) -> Any:
-    return provider.get_tracer(names.VERDICT_SCOPE)
 
 
 def _emit(span: ReadableSpan, tracer: Any) -> str:

@@ -59,7 +59,7 @@ class Export:
 
     def shutdown(self) -> None:
         """Waits for as long as batches get through."""
-        if lost := self.worker.drain(self._limits.stall_s):
+        if lost := self.worker.close(self._limits.stall_s):
             count_loss("export_timed_out", lost)
         for exporter in self.exporters:
             try:

@@ -13,9 +13,10 @@ from otel_evidence._dialects import MARKS
 from otel_evidence._health import process, report_bug, sdk_compat
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import is_ours
+from otel_evidence._live.shared import tracer_of
 from otel_evidence._model import names
 from otel_evidence._processor.checks import Checks
-from otel_evidence._processor.configuration import Configuration, Options, verdict_tracer
+from otel_evidence._processor.configuration import Configuration, Options
 
 _MAX_UNREAD_SPANS = 1000
 
@@ -70,8 +71,8 @@ class EvidenceProcessor(SpanProcessor):
                 self._meet_provider(span)
             if context.get_value(sdk_compat.IGNORED, parent_context):
                 span.set_attribute(names.IGNORE, True)  # for a reader that gets this span before the one above it
-            if export is not None and not own.trace_flags.sampled:
-                self._runs.pin(own, export.unsampled.watch(own.trace_id))
+            if export is not None and not own.trace_flags.sampled and (node := self._runs.node_of(own)):
+                node.pinned = export.unsampled.watch(own.trace_id)
             if len(started) > _MAX_UNREAD_SPANS:
                 self._checks.add(self._runs.evict())
         except Exception:
@@ -124,7 +125,7 @@ class EvidenceProcessor(SpanProcessor):
         self._span_processors = sdk_compat.processors_of(span)
         sdk_compat.go_first(self._span_processors, self)
         if (provider := self._checks.configuration.provider) is not None:
-            sdk_compat.go_first(getattr(verdict_tracer(provider), "span_processor", None), self)
+            sdk_compat.go_first(getattr(tracer_of(provider, names.VERDICT_SCOPE), "span_processor", None), self)
 
     def _before_flush(self, timeout_s: float) -> None:
         try:

@@ -4,6 +4,7 @@ import json
 import random
 import threading
 import time
+from contextlib import contextmanager
 
 import pytest
 from opentelemetry import trace
@@ -85,11 +86,19 @@ def test_under_overload_checks_are_shed_and_counted_and_the_spans_still_go_out(t
     assert (len(traced.verdicts), len(traced.spans("final")), traced.losses) == (2, 5, {"check_shed": 3})
 
 
-def test_a_span_for_which_the_worker_has_no_room_ends_without_its_text(traced, monkeypatch):
-    monkeypatch.setattr(
-        shared, "span_worker", Worker("spans", shared._finish_spans, max_items=1, batch_items=9, gather_s=60)
-    )
-    support("退款7天")
+@contextmanager
+def run_with_room(goal=None, **caps):
+    """A run whose spans wait for a worker with these caps."""
+    worker, run = Worker("spans", shared._finish_spans, batch_items=9, gather_s=60, **caps), ev.run(goal)
+    run.writer = writer.SpanWriter(worker)
+    with run:
+        yield
+    assert worker.close(60) == 0
+
+
+def test_a_span_for_which_the_worker_has_no_room_ends_without_its_text(traced):
+    with run_with_room(max_items=1):
+        ev.final(lookup())
     assert "evidence.text" not in traced.span("final").attributes
     assert "overloaded" in traced.span("final").attributes["evidence.gap"]
     assert (traced.verdict.status, traced.losses["span_text_shed"] > 0) == ("supported", True)
@@ -219,10 +228,11 @@ def test_runs_that_share_a_root_get_one_verdict_each(traced):
     assert [verdict.run_id for verdict in traced.verdicts] == ["r1", "r2"]
 
 
-def test_a_secret_that_was_shed_does_not_come_out_in_a_later_span(traced, monkeypatch):
-    worker = Worker("spans", shared._finish_spans, max_bytes=500, batch_items=9, gather_s=60)
-    monkeypatch.setattr(shared, "span_worker", worker)
-    with ev.run("Log in"), ev.action("login", arguments={"password": "hunter2x", "note": "x" * 500}):
+def test_a_secret_that_was_shed_does_not_come_out_in_a_later_span(traced):
+    with (
+        run_with_room("Log in", max_bytes=500),
+        ev.action("login", arguments={"password": "hunter2x", "note": "x" * 500}),
+    ):
         ev.observe("hunter2x was refused")
     assert [span.name for span in traced.spans() if "hunter2x" in span.to_json()] == []
     assert traced.losses["span_text_shed"] == 3

@@ -8,13 +8,17 @@ import random
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
+from opentelemetry import trace
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 import otel_evidence as ev
 from otel_evidence._health import counts
+from otel_evidence._instrument.recordings import Recording
+from otel_evidence._instrument.writer import SpanWriter
 from tests.tracing import lookup, support
 
 
@@ -119,27 +123,29 @@ def test_seeded_ids_do_not_mix_runs_or_calls(traced):
     assert [(v.status, v.answer, v.actions) for v in traced.verdicts] == [("supported", a, 2) for a in answers]
 
 
-@pytest.fixture
-def step_back(monkeypatch):
-    def step():
-        real = time.time_ns
-        for name in ("time.time_ns", "opentelemetry.sdk.trace.time_ns"):
-            monkeypatch.setattr(name, lambda: real() - 3600 * 10**9)
+class WithClock(Recording):
+    """A block in which the calls of our decorators, outside any run of ours, read this clock."""
 
-    return step
+    def __init__(self, clock_ns):
+        self._clock_ns = clock_ns
+
+    def _start(self, outer, before):
+        self.run, self.writer = outer.run, SpanWriter(clock_ns=self._clock_ns)
+        self.span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())
 
 
 @pytest.mark.parametrize("tool", ["ours", "theirs"])
-def test_a_clock_that_stands_still_for_a_whole_run_keeps_its_order(traced, monkeypatch, tool):
+def test_a_clock_that_stands_still_for_a_whole_run_keeps_its_order(tracing, tool):
     now_ns = time.time_ns()
-    for name in ("time.time_ns", "opentelemetry.sdk.trace.time_ns"):
-        monkeypatch.setattr(name, lambda: now_ns)
+    traced = tracing(limits={"clock_ns": lambda: now_ns})
 
+    @contextmanager
     def span(operation, **attributes):
         attributes = {f"gen_ai.{key.replace('_', '.')}": value for key, value in attributes.items()}
-        return traced.tracer.start_as_current_span(
-            operation, attributes={"gen_ai.operation.name": operation, **attributes}
-        )
+        attributes["gen_ai.operation.name"] = operation
+        with trace.use_span(traced.tracer.start_span(operation, attributes=attributes, start_time=now_ns)) as started:
+            yield
+        started.end(now_ns)
 
     def reply(**part):
         with span("chat", output_messages=json.dumps([{"role": "assistant", "parts": [part]}])):
@@ -149,7 +155,8 @@ def test_a_clock_that_stands_still_for_a_whole_run_keeps_its_order(traced, monke
         with span("invoke_agent"):
             reply(type="tool_call", id="1", name="days")
             if tool == "ours":
-                days(7)
+                with WithClock(lambda: now_ns):
+                    days(7)
             else:
                 with span("execute_tool", tool_name="days", tool_call_result="Refunds take 7 days."):
                     pass
@@ -158,19 +165,34 @@ def test_a_clock_that_stands_still_for_a_whole_run_keeps_its_order(traced, monke
     assert {(span.start_time, span.end_time) for span in traced.spans("verdict")} == {(now_ns, now_ns)}
 
 
-def test_a_clock_that_steps_back_does_not_reorder_our_spans(traced, step_back):
-    with ev.run():
+class Clock:
+    behind_ns = 0
+
+    def __call__(self):
+        return time.time_ns() - self.behind_ns
+
+    def step_back(self):
+        self.behind_ns += 3600 * 10**9
+
+
+def test_a_clock_that_steps_back_does_not_reorder_our_spans(tracing):
+    clock, run = Clock(), ev.run()
+    traced, run.writer = tracing(limits={"clock_ns": clock}), SpanWriter(clock_ns=clock)
+    with run:
         policy = lookup()
-        step_back()
+        clock.step_back()
         ev.final(policy)
     assert traced.verdict.status == "supported"
 
 
-def test_a_clock_that_steps_back_under_other_spans_raises_no_alarm(traced, step_back):
+def test_a_clock_that_steps_back_under_other_spans_raises_no_alarm(tracing):
+    traced = tracing(limits={"clock_ns": (clock := Clock())})
     with traced.tracer.start_as_current_span("task"):
-        traced.tracer.start_span("seen", attributes={"kind": "observation", "text": "退款7天"}).end()
-        step_back()
-        traced.tracer.start_span("said", attributes={"kind": "final", "text": "退款7天"}).end()
+        for kind in ("observation", "final"):
+            traced.tracer.start_span(kind, attributes={"kind": kind, "text": "退款7天"}, start_time=clock()).end(
+                clock()
+            )
+            clock.step_back()
     assert (traced.verdict.status, traced.losses["clock_stepped_back"]) == ("unverifiable", 1)
 
 
