@@ -16,6 +16,7 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 import otel_evidence as ev
 from otel_evidence._cli import main
 from otel_evidence._judging.asking import Judge
+from otel_evidence._judging.publish import publish_each
 from otel_evidence._judging.review_queue import Job, ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence.testing import Evidence
@@ -137,6 +138,40 @@ def test_an_async_judge_keeps_one_loop_and_is_cancelled_at_the_timeout():
     assert (asyncio.run(from_a_running_loop()), len(loops)) == (["abstained"] * 2, 1)
     assert ev.check(run_of(INVENTED), judge=slow, judge_timeout_s=0.05).judge.outcome == "timeout"
     assert cancelled.wait(60)
+
+
+@pytest.mark.parametrize("kind", ["def", "async def"])
+def test_the_judge_is_asked_when_no_thread_can_start(kind):
+    code = f"""if True:
+        import threading
+        import otel_evidence as ev
+        from tests.judges.samples import INVENTED, clearing, run_of
+        def refuse(thread):
+            raise RuntimeError("can't start new thread")
+        threading.Thread.start = refuse
+        {kind} judge(verdict):
+            return clearing(verdict)
+        print(ev.check(run_of(INVENTED), judge=judge).judge.outcome)
+    """
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("answered\n", "")
+
+
+def test_async_calls_overlap():
+    both = asyncio.Barrier(2)
+
+    async def judge(verdict):
+        await both.wait()
+        return clearing(verdict)
+
+    verdicts = publish_each(map(run_of, FEES[:2]), Settings.of({"judge": judge}))
+    assert [verdict.judge.outcome for verdict in verdicts] == ["answered"] * 2
+
+
+def test_a_bug_of_ours_in_a_review_still_finishes_the_verdict(guarded):
+    queue, finished = ReviewQueue(), []
+    queue.add(Job(lambda: 1 / 0, str, finished.append, float("inf")), 0, 1)
+    assert (queue.flush(60), finished) == (True, ["error"])
 
 
 @pytest.mark.parametrize("is_async", [False, True])
