@@ -22,12 +22,19 @@ _LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
 _SHORT_FLAG = regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=\w))", re.VERBOSE)
 _USER_FLAG = regex(r"(?<![\w/-])(?:-[uU]|--user|/U )")
 _PORT_OR_PATH = regex(r"\d{1,5}|\d*+[.:][\d.:]++|[\w.-]*[/.][\w./-]*+")
+_PAIR = regex(r"(?: |--from-literal=)\w[\w.-]*+=(?!@)")
 _AFTER_STRING = regex(r"[,\]})]|$")
 
 
 def _flag(letters: str) -> str:
     """`-p x`, `-p=x` or `-px`."""
     return rf"{_REST}-{letters}(?:{_GAP}|=|(?![a-z]++[ =]))"
+
+
+def _call(functions: str, skipped: int) -> str:
+    """Leads past some arguments, to a string."""
+    argument = rf"""[^,(){{]{{1,100}}|\{{[^{{}}]{{0,300}}\}}|{QUOTE}[^"']{{1,100}}["']"""
+    return rf"(?:{functions})\((?:(?:{argument}),\ ?){{{skipped}}}(?=b?{QUOTE})"
 
 
 # Programs, and what leads from their name to the password.
@@ -41,6 +48,7 @@ _PROGRAMS = {
     "sqlcmd bcp osql isql tsql zip unzip ipmitool mosquitto_pub mosquitto_sub": _flag("P"),
     "redis-cli valkey-cli": rf"{_REST}(?:-a|AUTH|auth){_GAP}",
     "ldapsearch ldapadd ldapmodify ldapdelete ldapwhoami ldappasswd": _flag("w"),
+    "snmpwalk snmpget snmpset": _flag("[cAX]"),
     "ssh-keygen": _flag("[NP]"),
     "openssl": rf"{_REST}(?:-k{_GAP}|pass:)",
     "smbclient rpcclient": rf"{_REST}(?:-U|--user=?){_GAP}?{_USER}%",
@@ -51,7 +59,8 @@ _PROGRAMS = {
     "vault wandb cargo": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",
     "security": rf"\ add-\w++-password{_REST}-w{_GAP}",
     "mc": r"\ alias\ set(?:\ \S++){3}\ ",
-    "mysqladmin": rf"{_REST}password{_GAP}",
+    "pulumi": r"\ config\ set\ (?:--secret\ \S++\ |\S++\ (?:--secret\ |(?=\S++\ --secret)))",
+    "mysqladmin nmcli": rf"{_REST}password{_GAP}",
     "ConvertTo-SecureString": r"\ (?:-String\ )?",
 }
 # Cues, and a pattern that ends where the password starts.
@@ -60,10 +69,10 @@ _LEADS = {
     "stdin": r"(?:echo|printf)\ (?:-n\ )?(?=[^\n|]{1,200}\|[^\n|]{0,200}(?:password-|passwd\ --)stdin)",
     "sudo": r"echo\ (?=[^\n|]{1,200}\|\ ?sudo\ -S)",
     "chpasswd": rf"echo\ {_USER}:(?=[^\n|]{{1,200}}\|\ ?(?:sudo\ )?chpasswd)",
-    "secret": rf"create\ secret\ {_REST}--from-literal[=\ ][\w.-]++=",
     # SQL
     "identified": rf"(?i:identified\ (?:with\ \S++\ )?(?:by|as)\ (?:password\ |values\ )?)"
     rf"(?={QUOTE}|[A-Za-z]*+[\d\#$]|\w++;|(?<=BY\ ))",
+    "replace": rf"(?i:identified\ by\ \S++\ replace\ )(?={QUOTE})",
     "password": r"(?i:set\ password\ for\ \S++\ ?=\ ?(?:password\()?)",
     "setuser": r"(?i:setuser)\ [^\n>]{1,200}>",
     "*crypt_ addlogin": rf"(?i:\bcrypt\(|(?:(?:sym|aes)_..crypt\(|sp_addlogin\ )[^,]{{1,100}},\ ?)(?={QUOTE})",
@@ -71,6 +80,13 @@ _LEADS = {
     # login("bob", "x"), HTTPBasicAuth("bob", "x"), getConnection(url, "bob", "x")
     "login *auth *cred getconnection": rf"""\((?:(?<=login\()|(?<=[Aa]uth\()|(?<=Credential\()|(?<=Credentials\()
         |(?<=authenticate\()|(?<=getConnection\()[^,]{{1,300}},)[^,()]{{1,100}},\ ?(?={QUOTE})""",
+    # What a script of `expect` types at a prompt.
+    "send sendline": rf"ass(?:word|phrase)[^\n]{{0,40}}?\s++(?:\w++\.)?send(?:line)?[(\ -]++(?={QUOTE})",
+    # A value that stands further from its name.
+    "question": r"(?i:security\ question:[^\n]{1,200}\s++answer:\ )",
+    "*password": rf",\ (?i:\w*password)\ =\ {QUOTE}[^,\n]{{1,100}},\ (?={QUOTE})",
+    # A router's settings give the kind of cipher first.
+    "password secret": r"(?:password|secret)\ [05789]\ (?=\S{6,}+(?:[\r\f\n]|$))",
     # What `netsh` shows of a wireless network.
     "key": r"Key\ Content\ ++:\ ",
     # .netrc
@@ -78,17 +94,20 @@ _LEADS = {
 }
 # The same, where only what looks like a password is one.
 _LIKELY_LEADS = {
-    "*-u_ *-user_ *-login_": rf"-(?:u|-user|-login)(?:{_GAP}|=){_USER}:",
+    "*-u_ *-user_ *-login_ auth": rf"(?:-u|--user|--login|\ auth)(?:{_GAP}|=){_USER}:",
     "base": rf"(?:echo|printf)\ (?:-n\ )?{_USER}:(?=[^\n|]{{1,200}}\|\ ?base64)",
     "community": r"community(?:\ |:\ |\ ?=\ ?)",
     # Calls that take a password or a key as their third, second or first argument.
-    "connect pdo create": rf"(?:connect|PDO|create_(?:super)?user)\((?:[^,()]{{1,100}},\ ?){{2}}(?={QUOTE})",
-    "jwt": rf"jwt\.(?:sign|verify|encode|decode)\((?:[^,(){{]{{1,100}}|\{{[^{{}}]{{0,300}}\}}),\ ?(?={QUOTE})",
-    "hashpw checkpw bcrypt": rf"(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+)\((?=b?{QUOTE})",
+    "connect pdo create ftp mysqli sequelize": _call(r"connect|PDO|create_(?:super)?user|FTP|mysqli|Sequelize", 2),
+    "jwt bind": _call(r"jwt\.(?:sign|verify|encode|decode)|simple_bind(?:_s)?", 1),
+    "hashpw checkpw bcrypt fernet hmac cookieparser": _call(
+        r"hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+|Fernet|hmac\.new|cookieParser", 0
+    ),
     # The first parameter of a statement that sets a password.
     "params parameters": r"(?:password|token|secret)\w*+\ ?=\ ?(?:\?|\$1|%s)[^{}]{0,200}?param\w++[\"\\]*+:\ ?[\[(]",
     "log sign login": r"(?:[Ll]og|[Ss]ign)\ ?in\ as\ \S++\ with\ ",
-    "login": r"login(?:\ is|:)\ \w++\ ?/\ ?",
+    "login account": r"(?i:login|account)(?:\ is|:)\ [\w.+@\0-]++\ ?/\ ?",
+    "password": r"password\ from\ (?=\S++\ to\ )",
     "secure": r"\bsecure:\ ",
 }
 # Cues, and a pattern whose last group is the password.
@@ -104,7 +123,7 @@ _PLACES = {
     # The code with which someone signs in, in a message or on the way back from OAuth.
     "code": r"""code(?::?\ (\d{4,8})\ to\ (?:sign|log|verify|reset)|(?<=[?&]code)=([\w.%/-]{12,}+)(?=&s[tc]))""",
     # The link that resets a password or signs someone in.
-    "reset magic": r"""(?:reset|magic)[\w-]{0,20}+/([\w-]{24,}+)""",
+    "reset magic invite": r"""(?:reset|magic|invite)[\w/-]{0,30}(?:/(?=[\w-]{24})|\?\w=)([\w-]{16,}+)""",
 }
 
 
@@ -122,6 +141,11 @@ def _read_argument(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
     else:
         return ()
     return () if text.startswith("-", start) else values.secrets_in(scan, start, end, Holds.PASSWORD)
+
+
+def _read_pairs(scan: Scan, command: re.Match[str]) -> Iterable[Secret]:
+    """All that a command puts into a store of secrets is secret, whatever its key."""
+    return [secret for key in _PAIR.finditer(scan.text, *command.span()) for secret in _read_argument(scan, key)]
 
 
 def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
@@ -166,6 +190,9 @@ DETECTORS = (
     # bob:x@db:3306 and scott/x@db:1521
     Detector("*@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
     Detector("*-p *-k_ *-t_ *-w_", _SHORT_FLAG, _read_flag),
+    Detector(
+        "secret kv", regex(r"(?:create secret generic|vault kv put) (?:[^\n|;&]|(?<=[\\\f])\n){1,2000}"), _read_pairs
+    ),
     Detector("u", regex(rf"/(?<!\S/)(P){_GAP}", re.VERBOSE), _read_flag),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),

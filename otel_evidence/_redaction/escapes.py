@@ -15,18 +15,37 @@ ESCAPE = "\f"
 _UNICODE = regex(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
 # What `cat -n` and the file readers of coding agents put before each line.
 _LINE_NUMBER = regex(r"""(?<![^\n"])(?: {2,6}[0-9]{1,6} {0,4}\t| {0,6}[0-9]{1,6}→)""")
+_COLOUR = regex(r"\x1b\[[0-9;]{0,20}[mK]")
+# What may stand before each line.
+_MARGINS = r"""
+      \+(?=\ ) | -(?=\ {4}) | >(?:\ ?>)*+(?=\ )                     # a diff, and a quoted mail
+    | [\w./-]{1,200}?\.\w{1,5}[:-](?![56]432:)\d{1,6}[:-]           # grep's "app.yaml:12:", but no host and port
+    | \d{1,6}(?::(?!\d\d:)|-(?=\ ))                                 # "12:", but no time
+    | [\w.-]{1,60}?-\d\ ++\|                                        # Compose's "db-1 |"
+"""
+_MARGIN, _MARGIN_OF_DIFF = (regex(rf"""[\n"']({_MARGINS}{more})""", re.VERBOSE) for more in ("", r"|(?<=\n)[+-]"))
 _REPLACED = regex(PLACEHOLDER.pattern + r"(?:(?<!REDACTED\])[0-9A-Z]{4}(?![0-9A-Za-z]))?")
 
 
 def readable(text: str) -> str:
-    """The text with `\\uXXXX` decoded, `\\n` made white space, and line numbers and placeholders blanked."""
+    """The text with `\\uXXXX` decoded, `\\n` made white space, and line numbers, colours and placeholders blanked."""
     if "\\" in text:
         text = _blank_escapes(_UNICODE.sub(_decoded, text))
     if not text.isascii():  # how typesetters and models group digits
         text = text.replace("\xa0", " ").replace("\u202f", " ").replace("\u2011", "-")
     if "\t" in text or "→" in text:
-        text = _LINE_NUMBER.sub(lambda number: " " * len(number[0]), text)
+        text = _LINE_NUMBER.sub(_spaces, text)
+    if "\x1b" in text:
+        text = _COLOUR.sub(_spaces, text)
     return _REPLACED.sub(lambda old: BLANK * len(old[0]), text) if "[REDACTED" in text else text
+
+
+def without_margin(text: str) -> str:
+    """A second reading of a text, in which its lines form their table or tree again. The margin may as well be data."""
+    if "\n" not in text:
+        return text
+    margin = _MARGIN_OF_DIFF if "@@" in text else _MARGIN
+    return margin.sub(lambda found: found[0][0] + " " * len(found[1]), f"\n{text}")[1:]
 
 
 class View:
@@ -53,6 +72,10 @@ class View:
         start, chars, width = self._runs[index]
         past = offset - self._starts[index]
         return start + past + min(past, chars) * (width - 1)
+
+
+def _spaces(match: re.Match[str]) -> str:
+    return " " * len(match[0])
 
 
 def _decoded(run: re.Match[str]) -> str:

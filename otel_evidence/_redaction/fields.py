@@ -23,7 +23,8 @@ _LINK = regex(
     | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
       (?=(?P<content>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}+)(?:\]\]>)?\s{{0,40}}</)
     | (?P<call>\()(?={QUOTE})                                               # setPassword("x")
-    | (?P<of>\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}(?:\ (?:account|user|database))?
+    | (?P<of>(?:\ is\ generated)?\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}
+        (?:\ (?:account|user|database))?
         | \ (?:provided|given|used|entered|supplied) | \ \([\w ]{{1,20}}\))?                # password for bob is x
       (?:
           (?:\*\*|`|</\w{{1,6}}>)?[ ]{{0,40}}
@@ -36,11 +37,13 @@ _LINK = regex(
     """,
     re.VERBOSE,
 )
-# """x""", `x`, **x** and “x”.
-_MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\*\*(?!\*)|[“「‘]")
+# """x""", `x`, $$x$$, **x** and “x”.
+_MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\$\$|\*\*(?!\*)|[“「‘]")
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
-_AFTER_STRING = regex(r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format|[\r\n]")
+_AFTER_STRING = regex(
+    r"; |[,:]\s{0,40}\\{0,7}[\"'{\[\d]|\s{0,40}[}\])]{1,20}(?:[,;\s\"\\]|$)|$| [+%] |\.format|[\r\f\n]"
+)
 # A list, an object, or the start of a block of YAML; not a password that starts with a bracket.
 _LIST = regex(r"""[{\[(](?:[\s"'\\]|[^\s\])}]*+\s)|[|>][+\-1-9]{0,2}[ \r\f]*+\n""")
 _SETTERS = ("set", "with", "pass", "check", "verify", "hash")
@@ -91,7 +94,7 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
     """Some links mean something only in the right company."""
     before = text[max(0, name_start - 9) : name_start]
     if link["pair"]:
-        return is_flag or before.rstrip("\\\"'b#").endswith(("(", "[") if holds is Holds.HEADER else "(")
+        return is_flag or before.rstrip("\\\"'b# ").endswith(("(", "[") if holds is Holds.HEADER else "(")
     if link["element"]:
         return before.endswith(("<", ":"))
     if link["call"]:

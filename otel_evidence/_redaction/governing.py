@@ -7,7 +7,7 @@ from otel_evidence._redaction import fields, names, nearby, records
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
 from otel_evidence._redaction.lines import in_lines
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.nesting import is_label, trees_at
+from otel_evidence._redaction.nesting import bracket_at, is_label, trees_at
 from otel_evidence._redaction.queries import request_for
 from otel_evidence._redaction.tables import in_lists
 from otel_evidence._redaction.values import QUOTE
@@ -20,15 +20,15 @@ _NAME_END = (
     r"(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 )
 # Matched backwards from a stem: the rest of its name, and the word before that.
-_NAME_START = regex(rf"([{_LETTER}]*+)([ .][A-Za-z-]{{1,16}}+(?!\w))?")
+_NAME_START = regex(rf"([{_LETTER}]*+)([ .]\d?[A-Za-z-]{{1,16}}+(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.
 _SCALAR = regex(
-    rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<= :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
+    rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<=\w :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
 )
 # What follows a name that may be a key or fill a cell, perhaps after a few more words.
 _EDGE = regex(
     r"""(?: \(\w{1,12}\)|\.[\w.]++(?=["<\\]))?"""
-    r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [ \t{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
+    r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [\s{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
 )
 # More words than a cell has.
 _SENTENCE = regex(r"(?: [\w'-]++){4}")
@@ -36,6 +36,8 @@ _SENTENCE = regex(r"(?: [\w'-]++){4}")
 _RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
 # "admin / x", and a change from one value to another.
 _SECOND = regex(rf"(?:{QUOTE})? (?:/|->|=>) ")
+# SQL's `password IN ('x', 'y')`, but not `IN (SELECT`.
+_AMONG = regex(rf" (?:NOT )?IN ?(?=\({QUOTE})")
 # Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
 _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 
@@ -83,9 +85,13 @@ def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
 def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     scan.spend(20)
     text, name = scan.text, scan.text[start:end]
+    if among := _AMONG.match(text, end):
+        return list(records.below(scan, bracket_at(scan, among.end()), holds))
     found = _in_layout(scan, start, holds) if _may_be_laid_out(text, start, end, holds) else []
     if not (found and text.startswith((":", " :"), end) and scan.in_tables[start]):  # "user:password:role"
         found += fields.value_after(scan, start, end, holds)
+    if not found and holds in (Holds.LIKELY, Holds.MAYBE) and name.isupper() and _is_request(text, start, name):
+        return [request_for(holds, start)]
     if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
         return found
     is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
@@ -93,9 +99,11 @@ def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     is_second = bool(_SECOND.match(text, after))
     found += nearby.after(scan, max(after, end), holds, is_strict=is_vague or bool(found and not is_second))
     found = found or nearby.before(scan, start, holds)
-    if not found and _REQUEST.fullmatch(text) and ("_" in name or text.endswith(("/", "."), 0, start)):
-        return [request_for(holds, start)]
-    return found
+    return found or [request_for(holds, start)] * _is_request(text, start, name)
+
+
+def _is_request(text: str, start: int, name: str) -> bool:
+    return ("_" in name or "-" in name or text.endswith(("/", "."), 0, start)) and bool(_REQUEST.fullmatch(text))
 
 
 def _may_be_laid_out(text: str, start: int, end: int, holds: Holds) -> bool:

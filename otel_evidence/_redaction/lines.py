@@ -17,7 +17,7 @@ _Line = tuple[int, int]
 
 _MAX_HEAD_CHARS, _MAX_LINE_CHARS = 4000, 100_000
 _BARS = str.maketrans("│┃║┆", "||||")
-_RULE = regex(r"(?=.*[-=─━═]{2})[\s|:+=\u2500-\u257f-]*+")
+_RULE = regex(r"(?=.*[-=─━═]{2})[\s|:+=\u2500-\u257f-]*+|\s*+\\++(?:hline|midrule)")
 # Other marks part cells only in a line of nothing but names: "user:password:role", but not "user: bob".
 _NAMES = regex(r"(?:# ?)?[\w.-]++( ?)([:^~\x01])(?:\1[\w.-]++\1\2)*+\1[\w.-]++\s*+")
 _WORD = regex(r"\S+")
@@ -43,11 +43,11 @@ def in_lines(scan: Scan, region: Region, at: int) -> list[Secret]:
 
 
 def split(scan: Scan, stretch: _Line, mark: str) -> Row:
-    start, line = stretch[0], scan.text[slice(*stretch)].rstrip(" \r" + ESCAPE)
+    start, line = stretch[0], scan.text[slice(*stretch)].rstrip(" \r" + ESCAPE + "\\" * (mark == "&"))
     if "\\" in line:  # quotes around a cell, in a table that is itself in a string
         line = _INNER_QUOTE.sub(lambda quote: "_" * len(quote[0]) if quote[1] else '"'.rjust(len(quote[0])), line)
     if mark == "|":
-        line = line.replace("||", " |") if line.startswith("||") else line.translate(_BARS)
+        line = line.replace("||", " |") if line.lstrip().startswith("||") else line.translate(_BARS)
     elif mark not in ("", " ", ",", ";"):
         line, mark = line.replace(mark, "\t"), "\t"
     parts = cells(line, mark, 0) if mark else [(word.start(), word[0]) for word in _WORD.finditer(line)]
@@ -66,7 +66,8 @@ class Lines:
         """The table that this line belongs to, from its first row."""
         line = self._text[slice(*self._own)].translate(_BARS)
         named = _NAMES.fullmatch(line)
-        mark = next((mark for mark in "|\t,;" if mark in line), named[2] if named else " ")
+        marks = "&" if " & " in line and line.rstrip().endswith("\\") else "|\t,;"  # LaTeX
+        mark = next((mark for mark in marks if mark in line), named[2] if named else " ")
         below = self.below(may_be_spaced=mark != " ")
         first = next(below, None)
         # One space parts columns only if the next line bears that out.

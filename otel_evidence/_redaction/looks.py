@@ -44,7 +44,8 @@ def is_empty(value: str) -> bool:
 
 def is_unlike_a_word(value: str) -> bool:
     """Enough where the place is likely to be a secret's."""
-    return bool(_UNLIKE_A_WORD.fullmatch(value[:200])) and not _MEASURE.fullmatch(value)
+    is_unlike = _UNLIKE_A_WORD.fullmatch(value[:200]) or ({*" '\""}.isdisjoint(value) and is_jumbled(value))
+    return bool(is_unlike) and not _MEASURE.fullmatch(value)
 
 
 def is_like_a_password(word: str) -> bool:

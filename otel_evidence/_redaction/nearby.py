@@ -1,5 +1,7 @@
 """Finds what looks like a password close to a credential's name, in any wording, language or syntax."""
 
+from collections.abc import Iterator
+
 from otel_evidence._redaction import fields, looks, names
 from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
 from otel_evidence._redaction.escapes import BLANK
@@ -7,6 +9,7 @@ from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE, end_of, secrets_in
 
 _MAX_WORDS, _MAX_CHARS = 10, 200
+_SIGNS = " )]}'\"\\`"
 _CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
 _PART = regex(
     # The end of a line, a sentence or a clause; the key of another field; a word.
@@ -18,10 +21,15 @@ _CODE = regex(r"\d{6}(?![\w-]|[.,]\d)")
 # The "bob:" of `echo bob:x`, and the "G-" of "G-482913".
 _OWNER = regex(r"\w++:|[A-Z]-(?=\d{6})")
 _REST = regex(rf"{_CHAR}*+=*+")
-# A word alone on the next line, perhaps in a code fence, in quotes or as an item of a list.
+# The rest of a line that leads to the next: signs alone, or words up to a colon or the start of a here-document.
+_LEAD_IN = regex(r"""(?:[^\w\r\f\n]{0,20}+|[^\r\f\n]{1,200}?(?::|EO[FT]))(?=[ *'"\\]*+[\r\f\n])[ *'"\\]*+""")
+# A word alone on the next line, perhaps in a code fence, in quotes, as an item of a list or in reply to a question.
 _NEXT_LINE = regex(
-    rf"""\s{{1,80}}+(?:```\w{{0,12}}\s{{1,9}}+|`|\d++\) |- )?(?:{QUOTE})?([^\s"'\\`]++)(?<!,)(?=[\r\f\n"'\\`]|$)"""
+    r"""(?:(?<=\?)\s{1,9}+(?:\w++: )?(?:It's |It is )?|\s{1,80}+(?:```\w{0,12}\s{1,9}+|`|\d++[.)] |[-*] )?)"""
+    rf"""(?:{QUOTE})?(\d{{4}} \d{{4}}|[^\s"'\\`]++)(?<!,)(?=[\r\f\n"'\\`]|$)"""
 )
+# A PIN, or a code for one use: "4821 9930" and "a1b2c-3d4e5", but not a date.
+_SHORT_CODE = regex(r"\d{4,8}|(?=.*\d)[^\W_]{4,5}[ -][^\W_]{4,5}")
 # "Use x as the", "x is your", `value = 'x' WHERE name = '` and `echo x >`, up to a name.
 _BEFORE = regex(
     rf"""(?<!{_CHAR})(?:({_CHAR}++)[`"'\\*]*+ (?:is|as|into) (?:the|your|my|our|a) (?:[\w-]++ ){{0,3}}"""
@@ -33,14 +41,20 @@ _BEFORE_CUES = (" is ", " as ", " into ", " where ", "echo ", "printf ")
 
 def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[Secret]:
     """With `is_strict`, only a jumble of characters counts."""
-    text, last, is_label = scan.text, "", True
+    if found := _in_sentence(scan, name_end, holds, is_strict):
+        return found
+    if not (lead := _LEAD_IN.match(scan.text, name_end)):
+        return []
+    is_strict &= not lead[0].strip(_SIGNS)
+    return [*_in_next_lines(scan, lead.end(), is_strict, may_be_codes=holds is Holds.PASSWORD and len(lead[0]) == 1)]
+
+
+def _in_sentence(scan: Scan, name_end: int, holds: Holds, is_strict: bool) -> list[Secret]:
+    text, last = scan.text, ""
     for count, part in enumerate(_PART.finditer(text, name_end, name_end + _MAX_CHARS)):
         scan.spend(3)
         if part["end"] or count > _MAX_WORDS:
-            line = _NEXT_LINE.match(text, part.start()) if is_label or last.endswith((":", "eot", "eof")) else None
-            if line and (last or not is_strict):
-                return secrets_in(scan, line.start(1), line.start(1) + len(line[1].rstrip(".")), Holds.LIKELY)
-            return _secret(text, *line.span(1), is_strict) if line else []
+            return []
         if part["key"] and last not in ("for", "of"):
             if names.is_a("value", part[0]) or part[0] == "--body":
                 return fields.value_after(scan, *part.span(), holds)
@@ -59,7 +73,7 @@ def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[S
             return found
         if part[0][0] == BLANK:  # redacted before
             return []
-        last, is_label = last if part[0] == "as" else part[0].lower(), False
+        last = last if part[0] == "as" else part[0].lower()
     return []
 
 
@@ -73,6 +87,19 @@ def before(scan: Scan, name_start: int, holds: Holds) -> list[Secret]:
         is_code = holds is Holds.PASSWORD and 4 <= end - start <= 8 and scan.text[start:end].isdecimal()
         return [credential(scan.text, start, end)] if is_code else _secret(scan.text, start, end, False)
     return []
+
+
+def _in_next_lines(scan: Scan, at: int, is_strict: bool, *, may_be_codes: bool) -> Iterator[Secret]:
+    while line := _NEXT_LINE.match(scan.text, at):
+        start, end, at = line.start(1), line.start(1) + len(line[1].rstrip(".")), line.end()
+        if is_strict:
+            found = _secret(scan.text, start, at, is_strict)
+        else:
+            is_code = may_be_codes and _SHORT_CODE.fullmatch(scan.text, start, end)
+            found = secrets_in(scan, start, end, Holds.PASSWORD if is_code else Holds.LIKELY)
+        if not found:
+            return
+        yield from found
 
 
 def _secret(text: str, start: int, end: int, is_strict: bool) -> list[Secret]:

@@ -132,6 +132,10 @@ def is_label(scan: Scan, node: Node) -> bool:
     return not node.children and _LABEL.fullmatch(scan.text, node.start, node.end) is not None
 
 
+def bracket_at(scan: Scan, at: int) -> Node:
+    return read_brackets(scan, Region(at, len(scan.text)), only_first=True).children[0]
+
+
 def read_brackets(scan: Scan, region: Region, *, only_first: bool = False) -> Node:
     text, at = scan.text, region.start
     root = Node(at, at, region.end)

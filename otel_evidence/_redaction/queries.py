@@ -10,7 +10,7 @@ from otel_evidence._redaction import names
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, TooTangled, regex
 from otel_evidence._redaction.lines import Lines, split
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.nesting import Node, Region, read_brackets, trees_at
+from otel_evidence._redaction.nesting import Region, bracket_at, trees_at
 from otel_evidence._redaction.tables import Row, in_cell
 from otel_evidence._redaction.values import doubtful, secrets_in
 from otel_evidence._text.sql import selected_columns
@@ -21,8 +21,12 @@ _ROW = regex(r"""(?i)\s*+(?:values|,|["'\\,\]\s]++(?:\[parameters:|\w++["\\]*+:)
 _INSERT = regex(rf"(?i)into ({_NAME})(?=\s++values)")
 _CONSTRAINT = regex(r"(?i)(?:primary|foreign|unique|constraint|check)\b|(?:key|index) \S++ \(")
 _FIRST_WORD = regex(r"\w+")
-# A result of one value, bare or as a string.
-_ALONE = regex(r"""\s*+["']?([^\s"']{6,4096}+)["']?\s*+""")
+# A result of one value: bare, as a string, or as the output of a shell or an MCP tool.
+_ALONE = regex(
+    r"""(?s)(?:\s*+["']?|.{0,200}?\nOutput:\s++"""
+    r"""|[{\[].{0,200}?["'](?:stdout|output|result|text|content|value)["']: ?["'])"""
+    r"""([^\s"'{]{6,4096}+)\s*+(?:["']?\s*+\Z|["'][,}])"""
+)
 _BRACKET = regex(r"""[(\[](?=\s*+[-\d"'\\NnTtFf])""")
 _ROW_LINE = regex(r'[^\n"\\|\t,]*+([|\t,]?)[^\n"\\]*+')
 
@@ -33,7 +37,7 @@ def requested(scan: Scan, requests: Sequence[str]) -> list[Secret]:
     with suppress(TooTangled):
         for kind, column, width in map(str.split, reversed(requests)):
             holds = Holds[kind]
-            if width == "1" and (alone := _ALONE.fullmatch(scan.text)):
+            if width == "1" and (alone := _ALONE.match(scan.text)):
                 found += secrets_in(scan, *alone.span(1), doubtful(holds))
             for row, is_certain in scan.once(_bare_rows) if width != "1" or scan.text.startswith("[") else ():
                 scan.spend(1)
@@ -71,7 +75,7 @@ def _read_select(scan: Scan, select: re.Match[str]) -> Iterator[Secret]:
 
 def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
     """`INSERT INTO users (name, password)`, and the same after COPY, or after CREATE TABLE for a later `SELECT *`."""
-    text, head = scan.text, _bracket_at(scan, statement.end())
+    text, head = scan.text, bracket_at(scan, statement.end())
     words = (_FIRST_WORD.search(text, cell.start, cell.end) for cell in head.cells())
     columns = {at: holds for at, word in enumerate(words) if word and (holds := names.holds_of(word[0], scan.privacy))}
     if not columns:
@@ -107,13 +111,9 @@ def _table(name: str) -> str:
 
 def _rows_from(scan: Scan, at: int) -> Iterator[Row]:
     while lead := _ROW.match(scan.text, at):
-        row = _bracket_at(scan, lead.end())
+        row = bracket_at(scan, lead.end())
         at = row.end
         yield row.cells()
-
-
-def _bracket_at(scan: Scan, at: int) -> Node:
-    return read_brackets(scan, Region(at, len(scan.text), 0), only_first=True).children[0]
 
 
 DETECTORS = (

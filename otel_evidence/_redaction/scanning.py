@@ -8,6 +8,7 @@ from itertools import filterfalse
 
 from otel_evidence._redaction import commands, governing, names, personal, queries, records, vendors
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
+from otel_evidence._redaction.escapes import without_margin
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._text.lexicon import any_of
 
@@ -37,6 +38,8 @@ class Scanner:
             detectors += _of_numbers(with_harmless=bool(found)).called_for(words)
         if detectors:
             found += _run(detectors, scan := Scan(text, self._privacy))
+            if (plain := without_margin(text)) != text:
+                found += _run(detectors, Scan(plain, self._privacy))
             # A query and its rows may stand in one text.
             if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
                 found += queries.requested(scan, requests)

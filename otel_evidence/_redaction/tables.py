@@ -1,5 +1,6 @@
 """Finds the values that a heading governs. Lines, lists, tags and SQL all come here as rows of cells."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -17,7 +18,8 @@ _HEADING = regex(
     r"(?:([^\W\d](?:[\w./%?-]|[\u0900-\u0e7f]){0,60}+(?<!\.)(?: [\w/%#&-][\w./-]{0,20}+){0,3})"
     r"(?: ?\([^()]{1,12}\))?)?\}?:?[*`]{0,2}"
 )
-_OWNERS = ("user", "username", "login", "account", "email")
+_ADDRESS = regex(r"([A-Z]{1,2})(\d{1,7})")
+_OWNERS = ("user", "username", "login", "account", "email", "id", "name", "role", "owner")
 #: How many records may be wrapped around a cell, around a row, and around the headings of a table.
 _WRAPPERS = 3
 
@@ -29,6 +31,8 @@ def in_table(scan: Scan, rows: list[Row], *, is_loose: bool = False) -> list[Sec
 
 def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
     """The secrets of the table of lists or elements that has the last node among its headings or in a row."""
+    if _ADDRESS.fullmatch(path[-1].key):
+        return _in_sheet(scan, path[-2])
     is_cell = not path[-1].key or _is_content(path[-1]) or any(node.key == "td" for node in path[-_WRAPPERS:])
     for end in range(len(path) - 1, max(1, len(path) - 2 - _WRAPPERS), -1):
         head = path[end - 1]
@@ -38,6 +42,21 @@ def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
             if is_cell and _is_row(head) and (found := _among_rows(scan, path[:end], path[-1])):
                 return found
     return []
+
+
+def _in_sheet(scan: Scan, sheet: Node) -> list[Secret]:
+    """`{"A1": "User", "B1": "Password", "A2": ...}`, which leaves empty cells out."""
+    if sheet in scan.seen:
+        return []
+    scan.seen.add(sheet)
+    rows: dict[str, dict[str, Node]] = defaultdict(dict)
+    for cell in sheet.children:
+        if address := _ADDRESS.fullmatch(cell.key):
+            rows[address[2]][address[1]] = cell
+    columns, empty = sorted({column for row in rows.values() for column in row}), Node(0, 0, 0)
+    scan.spend(len(rows) * len(columns))
+    table = [[row.get(column, empty) for column in columns] for row in rows.values()]
+    return in_table(scan, table) if "B" in columns else []  # "Q1" and "A1" are a question and its answer
 
 
 def _under_headings(scan: Scan, path: list[Node]) -> list[Secret]:

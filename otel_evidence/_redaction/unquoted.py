@@ -2,7 +2,7 @@
 
 import re
 
-from otel_evidence._redaction import looks, values
+from otel_evidence._redaction import looks, names, values
 from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import secrets_in
@@ -30,6 +30,9 @@ _IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
 _VARIABLE = regex(r"[A-Za-z_.]++")
 # A line of a file of settings that has no "=": `requirepass x`.
 _SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-z]+pass)\Z")
+# "db_password: amazing" and an indented "password: wicked" are settings, however like a remark they read.
+_KEY = regex(r"(?:[^\W_]_[^\W_]++|  password)\Z")
+_LINE_END = regex(r' *+(?:[\r\f\n"\\]|$)')
 _COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
 _CLAUSE_END = regex(r"""[^\s\w]|\ ?(?:$|[\r\n\f(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
 # What stands before a name that starts its line or string.
@@ -85,15 +88,18 @@ def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds:
         return not _is_variable(text, value, end, link) and not (value.startswith("/") and name.endswith("PWD"))
     if holds is Holds.HEADER:  # `auth: AuthType`
         return looks.is_random(value, 6)
+    if value.isdecimal() and name.lower().endswith(("cvv", "cvc") if link["space"] else ("cvv", "cvc", "code")):
+        return len(value) >= 3
     if link["space"] is not None:
-        if _SETTING.search(name) and text[end : end + 1] in '\r\f\n"\\' and not looks.is_prose(value):
+        if _SETTING.search(name) and _LINE_END.match(text, end) and not looks.is_prose(value):
             return True
         if holds is not Holds.PASSWORD:
             return looks.is_random(value, 12)
         return looks.is_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
     if value.isdecimal():
-        is_card_code = name.lower().endswith(("cvv", "cvc", "code"))
-        return len(value) >= (3 if is_card_code else 4 if holds is Holds.PASSWORD else 6)
+        return len(value) >= (4 if holds is Holds.PASSWORD else 6)
+    if link["colon"] and value.isascii() and value.isalpha() and _KEY.search(name) and _LINE_END.match(text, end):
+        return value.lower() not in names.listed("prose")
     may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
     is_label = link["colon"] and not _DETERMINER.search(name) and not (value.istitle() and holds is Holds.TOKEN)
     stands_alone = is_label or _CLAUSE_END.match(text, end)

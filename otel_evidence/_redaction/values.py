@@ -11,8 +11,8 @@ from otel_evidence._redaction.names import Holds
 QUOTE = r"""\\{0,7}["']"""
 #: "Bearer ". After one of the last three, the rest of the line is secret.
 SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
-#: "x", b'x' and SecretStr('x').
-STRING_START = regex(rf"(?:[bfruNE@]|(?:[A-Z]\w{{1,30}}|md5|sha\d{{1,3}})\()?({QUOTE})")
+#: "x", b'x', SecretStr('x') and String::from("x").
+STRING_START = regex(rf"(?:[bfruNE@]|(?:[A-Z]\w{{1,30}}(?:::from|::new)?|md5|sha\d{{1,3}})\()?({QUOTE})")
 _COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
 
@@ -24,7 +24,8 @@ def secrets_in(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
         return personal.named_number(text, start, end, holds)
     if holds is Holds.HEADER and (scheme := SCHEME.match(text, start, end)):
         start = scheme.end()
-    value = text[start:end]
+    value = text[start:end].rstrip("\r\f\n")
+    end = start + len(value)
     scan.spend(len(value) // 100)
     if value and not value.strip(BLANK):  # redacted before, so that nothing else is taken for the value now
         return [Secret(start, end, "", Basis.HARMLESS)]

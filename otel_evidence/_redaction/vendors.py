@@ -32,6 +32,8 @@ _PLACES = {
     "*primary": rf"[pP]rimary\w{{0,20}}Key{_IS}([\w+/]{{40,}}+=*+)",
     "kty": rf"(?<=[\"'])(?:[dpqk]|d[pq]|qi){_IS}([\w-]{{20,}}+)",
     "*plaintext": rf"Plaintext{_IS}([\w+/]{{16,}}+=*+)",
+    # OpenWeather's key, and the token that follows the id of a Twilio account.
+    "appid client": r"(?:appid|AC[0-9a-f]{32})\W{1,20}([0-9a-f]{32})\b",
     "*aa": r":(?<=\d{6}:)(AA[\w-]{20,}+)",  # a Telegram bot
     "bot": r"/bot\d{5,12}+:([\w-]{12,}+)",
     # A password's hash, as in /etc/shadow.

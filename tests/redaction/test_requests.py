@@ -26,6 +26,11 @@ CALLS = [
     (dumps({"command": "cat /run/secrets/db_password"}), f"{H}\n"),
     ("echo $API_KEY", S),
     (dumps({"name": "db_password"}), f'"{H}"'),
+    ("gcloud auth print-access-token", S),
+    ("printenv STRIPE_KEY", dumps({"content": [{"type": "text", "text": S}]})),
+    ("terraform output -raw db_password", f"Exit code: 0\nOutput:\n{H}"),
+    ("cat /run/secrets/db_password", dumps({"stdout": f"{H}\n", "exit_code": 0})),
+    ("kubectl delete secret db-secret", dumps({"stdout": "deleted\n", "exit_code": 0})),
     (dumps({"name": "db_password"}), "updated"),
     (dumps({"name": "db_host"}), "Summer2024"),
 ]

@@ -13,7 +13,7 @@ from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, s
 from otel_evidence._redaction.search import MAX_CHARS
 from tests.redaction.layouts import LAYOUTS
 from tests.redaction.outputs import OUTPUTS
-from tests.redaction.rows import RANDOM, ROWS, expected, masked, raw
+from tests.redaction.rows import RANDOM, ROWS, W, expected, masked, raw
 
 DEFAULT = Privacy()
 
@@ -28,6 +28,26 @@ def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
             redacted = json.loads(redacted)["content"]
         assert masked(redacted) == expected(row), depth
         text = json.dumps({"content": text})
+
+
+@pytest.mark.parametrize(
+    "margin", ["+{}", "-{}", "> {}", "{n}: {}", "src/app.yaml:{n}:{}", "web-1  | {}", "\x1b[32m{}\x1b[0m", "{n:6}\t{}"]
+)
+@pytest.mark.parametrize(
+    "layout",
+    [
+        f"env:\n  - name: DB_PASSWORD\n    value: {W}\n  - name: DB_HOST\n    value: db",
+        f"password,user,city\n{W},bob,Leeds",
+        f"| user | city  | password |\n|------|-------|----------|\n| bob  | Leeds | {W} |",
+        f"<tr><th>user</th><th>password</th></tr>\n<tr><td>bob</td><td>{W}</td></tr>",
+    ],
+    ids=["yaml", "csv", "markdown", "html"],
+)
+def test_a_layout_is_read_behind_the_margin_of_a_diff_a_search_or_a_log(layout, margin):
+    lines = (margin.format(line, n=n) for n, line in enumerate(layout.split("\n"), 1))
+    row = "\n".join(["@@ -1 +1 @@", *lines])
+    assert masked(redact_text(raw(row), DEFAULT)) == expected(row)
+    assert masked(redact_text(json.dumps([raw(row)]), DEFAULT)) == json.dumps([expected(row)], ensure_ascii=False)
 
 
 def test_both_kinds_of_quote_in_a_password_in_a_repr_in_json():
