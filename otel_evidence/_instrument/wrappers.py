@@ -27,7 +27,7 @@ def wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]
 
 def _plain(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        with _Call(recorder(args, kwargs).open()) as recording:
+        with _Step(recorder(args, kwargs).open(), is_only=True) as recording:
             return recording.returns(function(*args, **kwargs))
 
     return call
@@ -35,7 +35,7 @@ def _plain(function: Callable[..., Any], recorder: Recorder) -> Callable[..., An
 
 def _coroutine(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     async def call(*args: Any, **kwargs: Any) -> Any:
-        with _Call(recorder(args, kwargs).open()) as recording:
+        with _Step(recorder(args, kwargs).open(), is_only=True) as recording:
             return recording.returns(await function(*args, **kwargs))
 
     return call
@@ -113,8 +113,8 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
 class _Step:
     """Makes a recording current only while the host's code runs, so that it never leaks to a stream's consumer."""
 
-    def __init__(self, recording: Recording) -> None:
-        self._recording, self._inside = recording, recording.context
+    def __init__(self, recording: Recording, *, is_only: bool = False) -> None:
+        self._recording, self._inside, self._is_only = recording, recording.context, is_only
 
     def __enter__(self) -> Recording:
         self._outside = context.get_current()
@@ -122,15 +122,8 @@ class _Step:
         return self._recording
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, GeneratorExit) and not self._recording.is_current():
-            return
-        self._inside = context.get_current()  # a span that the generator keeps open across a yield
-        context.attach(self._outside)
-
-
-class _Call(_Step):
-    """The one step of a function that does not yield."""
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        super().__exit__(kind, error, traceback)
-        self._recording.close(error)
+        if not isinstance(error, GeneratorExit) or self._recording.is_current():
+            self._inside = context.get_current()  # a span that the generator keeps open across a yield
+            context.attach(self._outside)
+        if self._is_only:
+            self._recording.close(error)

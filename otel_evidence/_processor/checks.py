@@ -50,9 +50,8 @@ class Checks:
 
     def _forget(self) -> None:
         self._memory = RunMemory()
-        self._sweeping = (
-            threading.RLock()
-        )  # or a flush could miss the runs that the chore has closed and not yet queued
+        # Without it, a flush could miss the runs that the chore has closed and not yet queued.
+        self._sweeping = threading.RLock()
         self._blank: deque[tuple[float, Callable[[], None]]] = deque()
 
     @property
