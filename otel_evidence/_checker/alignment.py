@@ -11,6 +11,7 @@ from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.clauses import segment
+from otel_evidence._text.codes import squash
 from otel_evidence._text.cues import says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
@@ -57,14 +58,14 @@ class Alignment:
     @property
     def match(self) -> Candidate | None:
         """The best of those that can say how the world is."""
-        return next((match for match in self.matches if match.fact.source.is_authority), None)
+        return next((match for match in self.matches if match.fact.is_authority), None)
 
     def lead(self, one: Candidate, other: Candidate, least: float = 0.0) -> float:
         """The weight of the anchors that stand clearly nearer to the one."""
         gaps = ((self.weights.get(a, 0.0), level - other.reach.get(a, 0.0)) for a, level in one.reach.items())
         lead = sum(sorted(weight * gap for weight, gap in gaps if gap > 0.28 and weight >= least))
         support, copied = one.support - other.support, one.copied - other.copied
-        return lead + support * (support > 0.45) + copied * (copied > 0.28)
+        return lead + support * (support > 0.45 and not are_of_one_thing(one, other)) + copied * (copied > 0.28)
 
     def supported(self, support: Mapping[Holder, float]) -> "Alignment":
         """With the candidates ranked again, now that it is known which records are being described."""
@@ -76,6 +77,13 @@ class Alignment:
         return Alignment(
             self.value, self.weights, ranked(self.matches), ranked(self.rivals)[:_MAX_RIVALS], self.is_implied
         )
+
+
+def are_of_one_thing(one: Candidate, other: Candidate) -> bool:
+    """Two whole results about the same code, of which the fuller would otherwise win over the later."""
+    if one.fact.source is other.fact.source or one.fact.holder.is_one_of_many or other.fact.holder.is_one_of_many:
+        return False
+    return any(a[0] == "#" and min(level, other.reach.get(a, 0.0)) >= ABOVE for a, level in one.reach.items())
 
 
 def align(found: Found) -> tuple[Alignment, ...]:
@@ -162,10 +170,18 @@ def _sort_values(
                 or (is_day and seen.sort is Sort.DATE and seen.readings[0][2] == value.number)
             ):
                 same.append((fact, seen))
-            elif fact.source.is_authority and comparable(value, seen):
+            elif fact.is_authority and comparable(value, seen):
                 other.append((fact, seen))
-        if written and len(same) == matched and written in reading.lowered and stands_alone(written, reading.lowered):
+        if len(same) == matched and (
+            (written and written in reading.lowered and stands_alone(written, reading.lowered))
+            or (value.unit == "identifier" and _is_in_key(value, fact.key))
+        ):
             same.append((fact, None))
+
+
+def _is_in_key(code: Value, key: str) -> bool:
+    """As "p95" is in `p95_ms`, and "PM2.5" is `pm25`."""
+    return not key.isalpha() and code.name in (*key.lower().split("_"), squash(key))
 
 
 def _as_written(value: Value, lowered: str) -> str:

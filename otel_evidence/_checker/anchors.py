@@ -7,6 +7,7 @@ from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.readings import Tokens, token_of
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.clauses import segment
+from otel_evidence._text.dates import MONTH_NAMES
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
@@ -15,6 +16,8 @@ from otel_evidence._text.words import GENERAL, terms
 IN_KEY, IN_TEXT, IN_PATH, IN_RECORD, ABOVE, IN_TOOL, NEARBY = 1.0, 0.95, 0.85, 0.8, 0.7, 0.5, 0.4
 _OF_PARENT, _OF_PREVIOUS, _OF_QUESTION = 0.8, 0.45, 0.25
 _MAX_ANCHORS = 80
+#: A month that is named alone points at the dates in it.
+_MONTHS = {term: f"@{number}" for number, name in enumerate(MONTH_NAMES, 1) for term in terms(name)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +70,8 @@ def anchors_of(statement: Statement, question: Tokens) -> Anchors:
     words = {token: [token] for token in weights if token[0] not in "#=@"}
     for token, spelled in words.items():
         spelled += (other for other in related(token) if anchor_of.setdefault(other, token) == token)
+        if token in _MONTHS:
+            anchor_of.setdefault(_MONTHS[token], token)
     return Anchors(weights, context, words, anchor_of, frozenset(anchor_of))
 
 

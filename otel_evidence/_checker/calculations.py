@@ -16,7 +16,7 @@ from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.statements import Statement
 from otel_evidence._checker.tables import Table, tables_of
-from otel_evidence._text.cues import says
+from otel_evidence._text.cues import opens_with, says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
@@ -93,7 +93,18 @@ def is_worked_out(said: Value, statement: Statement) -> bool:
     above = statement.parent.lowered if statement.parent and not statement.parent.is_heading else ""
     wording = f"{statement.label.lower()} {statement.clause_text(said.start)} {above[-60:]}"
     is_settled = family(said.unit) in ("money", None) and says("settling", wording) is not None
-    return said.unit == "percent" or is_settled or any(says(cue, wording) for cue in _WORKINGS)
+    if said.unit == "percent" or is_settled or is_relative(said, statement):
+        return True
+    return any(says(cue, wording) for cue in _WORKINGS)
+
+
+def is_relative(said: Value, statement: Statement) -> bool:
+    """Whether it is told as a distance from another amount or a share of one, and so is not that amount itself."""
+    lowered = statement.lowered
+    return said.sort is Sort.QUANTITY and bool(
+        opens_with("by so much", lowered, said.end + lowered.startswith(" ", said.end))
+        or says("differs by", lowered[max(0, said.start - 24) : said.start])
+    )
 
 
 def is_count(said: Value) -> bool:
@@ -108,7 +119,7 @@ def _held_by(alignment: Alignment, statement: Statement) -> list[Operand] | None
     """Where the statement names a field or repeats a sentence outright, only the answer's own numbers explain another
     value. This gives what may join them: the sentence's number, since a statement may be of a difference from it."""
     said, rival = alignment.value, next(iter(alignment.rivals), None)
-    if rival is None or rival.value is None or said.sort is not Sort.QUANTITY:
+    if rival is None or rival.value is None or said.sort is not Sort.QUANTITY or is_relative(said, statement):
         return None
     if rival.fact.is_prose:
         is_same = rival.attribute >= 0.8 and rival.fit > 2 and look_alike(said, rival.value)

@@ -41,7 +41,7 @@ def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result
     elif said.sort is Sort.QUANTITY:
         yield from _lengths(said, days, times, given)
     else:
-        for day, facts in _days(days, spans, given, says("next day", lowered) is not None):
+        for day, facts in _days(days, spans, given, bool(says("next day", lowered) or zone_named(lowered))):
             if said.sort is Sort.WEEKDAY:
                 yield Result(day.weekday(), "calendar", facts)
             elif said.readings[0][2] or said.readings[0][0] == day.year:
@@ -62,7 +62,7 @@ def shifts(time: Value, fact: Fact, lowered: str, day: date | None) -> list[floa
     if theirs is None and (named := zone_named(f"{fact.field.key.replace('_', ' ')} {fact.reading.lowered}")):
         theirs = named[0]
     regions = zones_of_regions(text, datetime.combine(day or date(_ANY_YEAR, 1, 1), datetime.min.time()))
-    mine = zone_named(lowered) or tuple(ahead for city, ahead in regions.items() if city in lowered)
+    mine = tuple(ahead for city, ahead in regions.items() if city in lowered) or zone_named(lowered)
     return [ahead - theirs for ahead in mine] if mine and theirs is not None else None
 
 

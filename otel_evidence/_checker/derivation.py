@@ -127,7 +127,7 @@ def _derivation(
     """`shown` are the answer's other values that are accounted for, the nearest first."""
     said, found = alignment.value, placed.found
     if (sum_shown := equations.result_before(said, found.statement)) is not None:
-        is_right = _is(said, sum_shown) or _is(said, 100 * sum_shown) or _is(said, sum_shown * said.scale)
+        is_right = any(_is(said, sum_shown * scale) for scale in (1, said.scale, 100 if said.unit == "percent" else 1))
         facts = tuple(fact for _, given in shown[:2] for fact in given)
         if is_right:
             return Derivation("equation", facts, 0.0), None

@@ -10,12 +10,16 @@ from otel_evidence._text.values import Bound, Sort, Value
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.06, 0.35
 MAGNITUDES = (1e3, 1e4, 1e6, 1e8, 1e9)
+#: The power that makes 1,024 of each 1,000.
+_BINARY = 1.0034333
 _AMOUNTS = (None, "count", "money")
 _KEY_CHARS = 4
 _SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
 _ONE_SIGN = ({"cny", "jpy"}, {"usd", "cad"}, {"usd", "aud"}, {"usd", "hkd"})
+# A commit's hash, which may be cut anywhere; not "ab1234567", which counts up.
+_HASH = re.compile("(?![a-f]*[0-9]*$)[0-9a-f]{8,}")
 _DIGIT_RUN = re.compile("[0-9]+")
 
 
@@ -147,7 +151,7 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
             return (number,) if share_a_sign(said.unit, seen.unit) else ()
         converted = seen.size / said.scale
         if said.unit == "data" and seen.scale != said.scale:
-            return converted, converted * (seen.scale / said.scale) ** 0.0034333  # 1,024 for each 1,000
+            return converted, number * (seen.scale / said.scale) ** _BINARY
         if said.unit == "percent" and seen.unit_is_guessed:
             return number, number * 100
         return (converted,)
@@ -161,7 +165,9 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         or (seen.unit_is_guessed and seen.unit in ("count", "money"))
         or (seen.unit == "count" and seen.noun)
     ):
-        return (number, number / said.scale) if said.unit in ("data", "length", "money") else (number,)
+        if said.unit == "data":
+            return number, number / said.scale, number / said.scale**_BINARY
+        return (number, number / said.scale) if said.unit in ("length", "money") else (number,)
     return (number,) if (said.unit, said.scale, seen.unit) == ("duration", 60, "length") else ()  # "47m"
 
 
@@ -197,9 +203,8 @@ def _equal_codes(said: Value, seen: Value) -> bool:
         return min(len(said.name), len(seen.name)) >= 7 and (
             seen.name.endswith(said.name) or said.name.endswith(seen.name)
         )
-    return (
-        len(said.name) >= 7 and len(seen.name) >= 12 and seen.name.startswith(said.name) and said.unit == "identifier"
-    )
+    is_long = len(seen.name) >= 12 or _HASH.fullmatch(seen.name) is not None
+    return len(said.name) >= 7 and is_long and seen.name.startswith(said.name) and said.unit == "identifier"
 
 
 def _same_day(said: tuple[int, ...], seen: tuple[int, ...]) -> bool:

@@ -9,6 +9,8 @@ from otel_evidence._text.values import Sort, Value
 # What stands between two numbers of a sum: " nights x ", "/kg + ", " + 儿童"
 _JOINT = re.compile(r"(?:/?[^\W0-9]{1,12}| [^\W0-9]{1,12}){0,2}? ?([-+×*/÷]|(?<= )x(?= )) ?(?:[^\W0-9]{1,12} ?){0,2}")
 _EQUALS = re.compile(r"(?:/?[^\W0-9]{1,12}| [^\W0-9]{1,12}){0,2} ?[=≈] ?(?:约|about )?")
+# An operator that is spelled out: " nights at ", " plus ", 晚每晚
+_IN_WORDS = re.compile(r"[^,:;=]{0,24}(?:\b(?:at|plus|minus|less|times|and|of|by)\b|[@加减乘除每按和])[^,:;=]{0,16}")
 _MORE = re.compile(r"[-+×*/÷()^²]|\bx\b")
 
 
@@ -29,7 +31,9 @@ def result_before(said: Value, statement: Statement) -> float | None:
     while terms and (joint := _JOINT.fullmatch(text, terms[-1].end, chain[0].start)):
         chain.insert(0, terms.pop())
         signs.insert(0, joint[1])
-    is_cut = _MORE.search(text[: chain[0].start].rpartition(":")[2][-4:])
+    is_cut = _MORE.search(text[: chain[0].start].rpartition(":")[2][-4:]) or (
+        terms and _IN_WORDS.fullmatch(text, terms[-1].end, chain[0].start)
+    )
     is_mixed = len({value.scale for value in (*chain, said) if value.unit == said.unit}) > 1
     is_rate = any(
         value.unit == "percent" != said.unit and sign in "+-" for sign, value in zip(signs, chain[1:], strict=True)

@@ -19,6 +19,7 @@ SMALL_CHARS = 700
 _MAX_QUOTE_CHARS = 600
 _NAMING_KEYS = frozenset(["name", "key", "label", "metric", "field", "item", "test", "名称", "项目", "指标"])
 _PERIOD = re.compile(r"(?<![0-9.])20[0-9]{2}(?:-[0-9]{2}){0,2}(?![0-9.])|(?<![a-z])[qh][1-4](?![0-9])")
+_MESSAGE_KEYS = frozenset(["body", "text", "message", "comment", "note", "内容", "正文", "备注"])
 _VALUE_KEYS = frozenset(["value", "val", "值", "数值", "结果"])
 
 
@@ -35,6 +36,7 @@ class Holder:
     def facts(self) -> "list[tuple[Field, Reading]]":
         fields = self.record.fields[:MAX_FIELDS]
         name = next((field.text for field in fields if field.key.lower() in _NAMING_KEYS), None)
+        name = name or (self.record.key if self.record.layout is Layout.OBJECT else None)  # {"fare": {"value": 9}}
         return [
             (field, read_field(name if name and field.key.lower() in _VALUE_KEYS else field.key, field.text))
             for field in fields
@@ -73,6 +75,13 @@ class Holder:
         return None if len(parent.record.parts) > 1 and not parent.facts else parent.thing
 
     @lazy
+    def is_one_of_many(self) -> bool:
+        """Whether it is a list, or in one, and so not all that its result is about."""
+        parent, record = self.parent, self.record
+        is_block = parent is not None and not record.key and len(parent.record.parts) > 1
+        return record.layout is Layout.LIST or is_block or (parent is not None and parent.is_one_of_many)
+
+    @lazy
     def keys(self) -> Tokens:
         own = read_key(self.record.key)[0]
         return own if self.parent is None else own | self.parent.keys
@@ -94,7 +103,15 @@ class Fact:
         beside = " ".join(
             field.text for field, _ in self.holder.facts if field is not self.field and len(field.text) < 26
         )
-        return tuple(sorted(_PERIOD.findall(self.key.lower()) or _PERIOD.findall(beside.lower())))
+        keys = f"{self.key} {self.holder.record.key}"
+        return tuple(sorted(_PERIOD.findall(keys.lower()) or _PERIOD.findall(beside.lower())))
+
+    @property
+    def is_authority(self) -> bool:
+        """That the agent wrote something into a mail or a note does not make it so."""
+        return self.source.is_authority and not (
+            self.source.result and (self.is_prose or self.key.lower() in _MESSAGE_KEYS)
+        )
 
     @property
     def is_redacted(self) -> bool:
@@ -113,6 +130,19 @@ class Fact:
     def nearby(self) -> Tokens:
         """The words before and after it."""
         return _terms(self.source.document.text[max(0, self.field.start - 160) : self.field.end + 80])
+
+    def replaces(self, other: "Fact") -> bool:
+        """Whether it is that very field, read again by the same call, or given back by the call that asked for it."""
+        mine, theirs = self.source, other.source
+        if not self.key or self.key != other.key or self.is_prose or other.is_prose or mine.origin is not Origin.RESULT:
+            return False
+        if self.holder.is_one_of_many or other.holder.is_one_of_many or self.holder.keys != other.holder.keys:
+            return False
+        if theirs.result is mine:
+            return True
+        is_same_call = (mine.name, mine.arguments) == (theirs.name, theirs.arguments) and bool(mine.subject_tokens)
+        is_later = theirs.origin is Origin.RESULT and mine.index > theirs.index
+        return is_same_call and is_later and not mine.may_write
 
     def tokens_between(self, start: int, end: int) -> Tokens:
         valued = (tokens_of(value) for value in self.reading.values if start <= value.start < end)

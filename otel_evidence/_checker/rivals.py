@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from otel_evidence._checker.alignment import Alignment, Candidate
+from otel_evidence._checker.alignment import Alignment, Candidate, are_of_one_thing
 from otel_evidence._checker.equality import equal, look_alike
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.search import Found
@@ -33,8 +33,11 @@ def rivals_ahead(alignment: Alignment, found: Found, alignments: Sequence[Alignm
 
 def _may_be_confused(alignment: Alignment, match: Candidate, rival: Candidate, found: Found) -> bool:
     value = alignment.value
-    if not rival.fact.source.is_of_change and any(other.fact.source.is_of_change for other in alignment.matches):
+    changes = (other.fact.source.is_of_change and other.fact.is_authority for other in alignment.matches)
+    if not rival.fact.source.is_of_change and any(changes):
         return False  # it is what a call put in the rival's place
+    if any(_is_news(other, rival) for other in alignment.matches):
+        return False
     if value.noun and value.number <= 12 and not (match.attribute or rival.attribute or rival.copied):
         return False  # a count that some field happens to share
     if any(other.rank >= rival.rank and not other.fact.source.is_authority for other in alignment.matches[:3]):
@@ -67,6 +70,13 @@ def _may_be_confused(alignment: Alignment, match: Candidate, rival: Candidate, f
     if is_named and rival.fact.is_prose and not rival.copied:
         is_named = 0.1 < abs(value.size / (rival.value.size or 1)) < 10
     return is_same_key or is_named or look_alike(value, rival.value)
+
+
+def _is_news(match: Candidate, rival: Candidate) -> bool:
+    """Whether a later result says so under the same key, however much more the earlier one has of the subject."""
+    new, old = match.fact, rival.fact
+    is_later = new.key == old.key != "" and new.source.index > old.source.index and new.is_authority
+    return new.replaces(old) or (is_later and match.value is not None and are_of_one_thing(match, rival))
 
 
 def is_beside(rival: Candidate, alignment: Alignment, alignments: Sequence[Alignment]) -> bool:

@@ -8,7 +8,7 @@ from otel_evidence._checker import needles
 from otel_evidence._checker.anchors import ABOVE, Anchors, anchors_of
 from otel_evidence._checker.evidence import EvidenceIndex, Place
 from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
-from otel_evidence._checker.readings import token_of
+from otel_evidence._checker.readings import read_key, token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import lazy
@@ -62,7 +62,7 @@ class Found:
 def find_evidence(statement: Statement, evidence: EvidenceIndex) -> Found:
     anchors = anchors_of(statement, evidence.question.tokens)
     if evidence.is_brief:
-        return Found(statement, anchors, anchors.reach(_facts((), evidence.sources, evidence)))
+        return Found(statement, anchors, anchors.reach(_all_facts(evidence)))
     pinned = _pinned(statement, anchors, evidence)
     # What is copied from the one record that has its code needs no search for its words.
     if pinned and len({source for source, _ in pinned}) == 1 and not evidence.writes_after(pinned[0][0]):
@@ -73,6 +73,14 @@ def find_evidence(statement: Statement, evidence: EvidenceIndex) -> Found:
     whole = [source for source in evidence.results[-_WHOLE_SOURCES:] if len(source.text) <= SMALL_CHARS]
     places = _search(statement, anchors, evidence, is_pinned=bool(pinned))
     return Found(statement, anchors, anchors.reach(_facts(places, whole, evidence)))
+
+
+def _all_facts(evidence: EvidenceIndex) -> dict[Fact, None]:
+    """With the keys that are data themselves, as a year or an id that leads to its record is."""
+    facts = _facts((), evidence.sources, evidence)
+    holders = dict.fromkeys(outer for fact in facts for outer in (fact.holder, fact.holder.parent) if outer)
+    keyed = (holder for holder in holders if read_key(holder.record.key)[1])
+    return facts | dict.fromkeys(evidence.fact_at(holder.source, holder.record.start) for holder in keyed)
 
 
 def _facts(places: Iterable[Place], whole: Sequence[Source], evidence: EvidenceIndex) -> dict[Fact, None]:

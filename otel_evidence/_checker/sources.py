@@ -10,7 +10,7 @@ from otel_evidence._checker.readings import NOTHING, Tokens, read_field, read_ke
 from otel_evidence._model import Event, Kind, Run, lazy
 from otel_evidence._model.names import PROMPT_SOURCE
 from otel_evidence._text.deeds import READING, WRITING
-from otel_evidence._text.outcomes import Setback, is_empty, is_error, setback
+from otel_evidence._text.outcomes import Setback, is_empty, is_error, no_effect, setback
 from otel_evidence._text.sql import selected_columns
 from otel_evidence._text.words import name_words, spell_out, terms
 
@@ -19,7 +19,7 @@ _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
 _VERBS = READING | WRITING
 _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
-_RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
+RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
 # "get" is a stop word, and so has no term.
 _GETTER = re.compile(r"(?<![a-z])get(?![a-z])")
 # A command that only looks: "SELECT …", "kubectl get pods", "git log"; not one with more after it.
@@ -91,24 +91,24 @@ class Source:
     def verbs(self) -> Tokens:
         """What the call does: by its name or, for a tool that runs anything, by its command."""
         named = read_key(self.name)[0]
-        is_general = named & _RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
+        is_general = named & RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
         return named | terms(self.asked.text[:_COMMAND_CHARS]) if is_general else named
 
     @lazy
     def may_write(self) -> bool:
         """A tool that is not plainly for reading may have changed something."""
         if _GETTER.search(spell_out(self.name)) or (
-            self.name_tokens & _RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
+            self.name_tokens & RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
         ):
             return False
         if self.origin is Origin.RESULT and len(self.text) < _COMMAND_CHARS and _REPORTS.search(self.document.lowered):
             return not any(word.term in READING for word in name_words(self.name)[:1])
         first = next((word.term for word in name_words(self.name) if word.term in _VERBS), None)
-        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
+        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & RUNNING):
             return False
-        if first is None and not self.name_tokens & _RUNNING and _ASKS.match(self.asked.lowered):
+        if first is None and not self.name_tokens & RUNNING and _ASKS.match(self.asked.lowered):
             return False
-        return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
+        return first in WRITING - RUNNING or bool(self.verbs & WRITING - RUNNING) or not self.verbs & READING
 
     @property
     def is_edit(self) -> bool:
@@ -131,13 +131,17 @@ class Source:
     @lazy
     def setback(self) -> Setback | None:
         """What went wrong within a call that returned: an exit code, failed tests, one item of a batch."""
-        return setback(self.document.lowered) if self.origin is Origin.RESULT else None
+        if self.origin is not Origin.RESULT:
+            return None
+        return setback(self.document.lowered) or no_effect(self.document.lowered, f"{self.name} {self.arguments[:60]}")
 
     @lazy
     def currencies(self) -> frozenset[str]:
         lowered = self.document.lowered
         return frozenset(
-            mark for mark in _CURRENCIES if mark in lowered and re.search(rf"(?<![a-z]){re.escape(mark)}", lowered)
+            mark
+            for mark in _CURRENCIES
+            if mark in lowered and (not mark.isalpha() or re.search(rf"(?<![a-z]){mark}s?(?![a-z])", lowered))
         )
 
 

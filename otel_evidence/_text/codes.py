@@ -45,6 +45,8 @@ _ENDING = re.compile(r"(?<=[A-Z0-9][0-9A-Z])(?:(?<=[A-Z][0-9]{3})s|-[a-z]{4,20}(
 _HINT = re.compile(r"[0-9A-Z]{4}(?![0-9A-Za-z])|@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){1,5}")
 # "4111 1111 1111 1111"
 _GROUPED = re.compile(r"(?<![0-9-])[0-9]{4}(?:[ -][0-9]{4}){3}(?![0-9-])")
+# A currency's letters before an amount: "R3,120", "RM1,250"
+_SIGNED_SUM = re.compile(r"[A-Za-z]{1,3}[0-9]{1,3},[0-9]{3}(?![0-9])")
 _SEPARATORS = re.compile(r"[\W_]")
 
 
@@ -56,7 +58,7 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
             yield Value(Sort.CODE, match.start(), hint.end() if hint else match.end(), "secret", name=match[1] or "")
     if "://" in text or "www." in lowered:
         for match in _LINK.finditer(lowered):
-            name = match[0].split("://")[-1].removeprefix("www.").rstrip("/")
+            name = match[0].split("://")[-1].removeprefix("www.").removeprefix("doi.org/").rstrip("/")
             yield Value(Sort.CODE, *match.span(), "link", name=name)
     if "." in text and _HAS_FILE.search(lowered):
         for match in _PATH.finditer(_LINK.sub(lambda link: " " * len(link[0]), lowered)):
@@ -75,7 +77,7 @@ def find_identifiers(text: str) -> Iterator[Value]:
     if _MIXED.search(text):
         for match in _TOKEN.finditer(text):
             token = _ENDING.sub("", match[0]) if match[0][-1].islower() else match[0]
-            if _is_identifier(token):
+            if _is_identifier(token) and not _SIGNED_SUM.match(text, match.start()):
                 yield Value(Sort.CODE, match.start(), match.start() + len(token), "identifier", name=squash(token))
 
 

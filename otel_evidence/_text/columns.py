@@ -17,6 +17,8 @@ _CELLS = {
 _ALIGNED = re.compile(r"\S+(?: \S+)*")
 _WORD = re.compile(r"\S+")
 _NUMBER = re.compile(r"[-+$¥€£]?[0-9][0-9.,:%-]*")
+# A file's mode or a time of day, as `ls -l` and logs print them without headings.
+_ONLY_IN_ROWS = re.compile(r"^[-dl][-r][-w][-xs]|[0-9]:[0-9]{2}")
 _MAX_HEADING_CHARS = 48
 
 
@@ -37,6 +39,9 @@ def read_table(lines: Sequence[Line], at: int, make: MakePart) -> tuple[Record, 
     def read(row: Record) -> list[Field | Record]:
         found = cells(texts[row.start], mark, len(columns))
         keys = ("#", *columns) if len(found) > len(columns) and mark == " " else columns  # a data frame's index
+        if len(found) > len(keys):  # the last cell holds the mark itself, as a command in `ps` does
+            rest = found[len(keys) - 1][0]
+            found[len(keys) - 1 :] = [(rest, texts[row.start][rest : found[-1][0] + len(found[-1][1])])]
         return [
             make(row.start + start, row.start + start + len(text), key or f"#{place}", text, row.start + start)
             for place, (key, (start, text)) in enumerate(zip(keys, found, strict=False))
@@ -60,6 +65,8 @@ def _are_headings(columns: Sequence[str], head: str, mark: str) -> bool:
     if any(len(text) > _MAX_HEADING_CHARS or text.count(" ") > 4 or "=" in text for text in columns):
         return False
     if _NUMBER.fullmatch(columns[0]) or _NUMBER.match(columns[0]) or ":" in columns[0]:
+        return False
+    if mark == " " and _ONLY_IN_ROWS.search(head):
         return False
     return mark not in ",;" or f"{mark} " not in head or all(" " not in text for text in columns)
 

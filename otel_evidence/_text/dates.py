@@ -78,7 +78,9 @@ _HOURS = (
 _CHINESE_TIMES = (
     # 下午三点半, 9点15分; not 一点 ("a little") or 三点五
     re.compile(
-        rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|[两三四五六七八九](?=[点时][半整钟二三四五十0-9到至前后左开]))))"
+        rf"{_PERIOD}(?<![0-9.第])(?P<hour>(?(period)(?:{_HAN_NUMBER})|(?:[0-9]{{1,2}}|十[一二]?|"
+        r"(?<=[在到于从至是])[两三四五六七八九](?![点时][:建意原理要上方])|"
+        r"[两三四五六七八九](?=[点时][半整钟二三四五十0-9到至前后左开]))))"
         rf"[点时](?:(?P<minute>半|[0-9]{{2}}|[二三四五]?十[一二三四五六七八九]?)分?|[整钟])?(?![一二三四五六七八九])"
     ),
 )
@@ -146,11 +148,13 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
     hour, minute = _integer(parts["hour"]), _integer(parts.get("minute") or "0")
     half, period = parts.get("half"), parts.get("period")
     if part := parts.get("part"):
-        half = "a" if part.endswith("morning") else "p"
+        half = "a" if part.endswith("morning") or (part == "at night" and hour % 12 < 6) else "p"
     if hour > 24 or minute > 59:
         return
     if hour > 12 or parts["hour"] in _NAMED_HOURS or period == "中午":
         hours = [hour % 24 if hour > 2 or not period else hour + 12]
+    elif period in ("晚上", "晚") and hour % 12 < 4:
+        hours = [hour % 12]
     elif half or period:
         hours = [hour % 12 + 12 * (half == "p" or period in ("下午", "傍晚", "晚上", "晚"))]
     else:

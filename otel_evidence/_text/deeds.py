@@ -41,9 +41,10 @@ _PAST_PASSIVE = re.compile(rf"\b(?:was|were|(?:is|are) being){_ADVERBS}(?={_PAST
 _PRESENT_PASSIVE = re.compile(rf"\b(?:is|are){_ADVERBS}(?={_PAST})")
 _BARE = re.compile(
     rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b|\w{{1,16}} \w{{1,16}}:)"
-    rf"(?={_PAST} (?!on |in |by |at |date|time|(?:\w{{1,16}} )?(?:is|are|has|have|costs?|stays?) ))"
+    rf"(?={_PAST} (?!on |in |by |at |date|time|"
+    r"(?:\w{1,16} )?(?:is|are|has|have|costs?|stays?|can|cannot|may|must) ))"
 )
-_AND = re.compile(rf"(?:,| and|, and){_ADVERBS}(?={_PAST})")
+_AND = re.compile(rf"(?:,(?! \w{{1,16}} (?:on|by) )| and|, and){_ADVERBS}(?={_PAST})")
 # 已为您, 我已经把…, 帮你…了
 _CHINESE_OWN = re.compile(
     r"(?:我们?[也还又]?已经?|(?:已经?|[也还]|同时|并且?|顺便)(?:成功)?[为帮给替][您你]|我[也还]?(?:[为帮给][您你])?(?=[^，。]{1,24}了))"

@@ -8,7 +8,7 @@ from otel_evidence._text.escapes import NEWLINE
 _HEAD_CHARS = 2000
 # "Error: no such order", "ValueError: …", "HTTP 503", 查询失败; not "Error rates fell".
 _ERROR_TEXT = re.compile(
-    r"""[\s"'\[]{0,9}(?:(?:\w{0,40}(?:error|exception)|fatal|failed|failure)(?: ?[:(\]-]| [0-9]{3}\b|\W{0,3}$)"""
+    r"""[\s"'\[]{0,9}(?:(?:[\w.]{0,60}(?:error|exception)|fatal|failed|failure)(?: ?[:(\]-]| [0-9]{3}\b|\W{0,3}$)"""
     r"|error (?:while|when|in|executing|calling|running|fetching|invoking|code|occurred)\b|traceback \(most"
     r"|an? (?:\w{1,20} )?(?:error|exception) (?:has )?occurred|(?:failed|unable) to |could not "
     r"|(?:http[ /0-9.]{0,5})?[45][0-9]{2}:? (?:bad|unauth|forbid|not found|too many|internal|service|gateway)"
@@ -86,7 +86,7 @@ _SETBACK = re.compile(
     r"""|(?P<some>(?<![0-9.])[1-9][0-9]{0,5} (?:\w{1,9} )?(?:failed|failing|failures?|errors?)\b"""
     r"""|^(?:--- )?fail(?:ed)?\b"""
     r"""|(?:failed|failures|errors|失败)(?:_?count|数)?["']?[:=] ?(?:[1-9]|\[\s{0,20}[^\]\s])"""
-    r"""|(?:status|state|conclusion|result)["']?[:=] ?["']?(?:fail|error|bounced|rejected)"""
+    r"""|(?P<state>status|state|conclusion|result)["']?[:=] ?["']?(?:fail|error|bounced|rejected)"""
     r"""|(?:ok|success)["']?: ?false"""
     r"""|crashloopbackoff|imagepullbackoff)""",
     re.MULTILINE,
@@ -101,4 +101,20 @@ def setback(lowered: str) -> Setback | None:
         return None
     text = lowered.replace(NEWLINE, "\n")
     found = _SETBACK.search(text, max(0, len(text) - _ENDS_CHARS)) or _SETBACK.search(text, 0, _ENDS_CHARS)
-    return Setback(*found.span(), found["some"] is not None) if found else None
+    if found is None:
+        return None
+    is_own_status = found["state"] and text.startswith("{") and "[" not in text and _depth(text, found.start()) == 1
+    return Setback(*found.span(), found["some"] is not None and not is_own_status)
+
+
+_CHANGES_ROWS = re.compile("update|delete", re.IGNORECASE)
+_NO_ROWS = re.compile(
+    r"""(?<![0-9.,])0 (?:rows?|records?|row\(s\)) (?:affected|updated|deleted)|^(?:update|delete) 0$"""
+    r"""|(?:rows_?affected|affected_?rows|row_?count|(?:deleted|matched)_?count)["']?[:=] ?0\b"""
+)
+
+
+def no_effect(lowered: str, command: str) -> Setback | None:
+    """An update or a deletion that met no row. Other statements report none although they worked."""
+    found = _NO_ROWS.search(lowered) if len(lowered) < 200 and _CHANGES_ROWS.search(command) else None
+    return Setback(*found.span(), False) if found else None

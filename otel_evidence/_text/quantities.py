@@ -65,6 +65,8 @@ _BEFORE = re.compile(
 )
 # As `du` and Kubernetes write them: "296G", "512Mi"
 _SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
+# "4.1s", "30 s"; not "1990s"
+_SECONDS = re.compile(r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0))s(?![A-Za-z0-9/])")
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.
 _YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
@@ -130,6 +132,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         unit = unit if unit and unit.dimension in CURRENCIES else UNITS[before["symbol"]]
     elif size := _SHORT_SIZE.match(written, match.end()):
         unit, multiplier, end = UNITS[size[0][0].lower() + "b"], 1.0, size.end()
+    elif match["digits"] and (seconds := _SECONDS.match(written, match.end())):
+        unit, end = UNITS["sec"], seconds.end()
     elif after["unit"] == "m" and written[match.end()] == "M":
         unit, multiplier = None, 1e6
     elif before["percent"]:

@@ -29,6 +29,10 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z][a-z])|(?<=[A-Z])(?=[A-Z][a-z]{2})"
 _ENDS_NEGATION = frozenset(
     [*",;:.()，。", "but", "because", "since", "so", "however", "unless", "if", "which", "while"]
 )
+# "BPA-free", "gluten free"; not "delivery free"
+_FREE_OF = re.compile(
+    r"(?:[a-z]-|\b(?:gluten|sugar|dairy|lactose|nut|egg|soy|fat|alcohol|caffeine|smoke|interest|tax) )(free)\b"
+)
 _VOWEL = re.compile("[aeiouy]")
 _NEGATION, _BREAK = "<not>", "<break>"
 _NO_TERMS = frozenset(["", _NEGATION, _BREAK])
@@ -41,13 +45,15 @@ def words(text: str) -> list[Word]:
     """The words of folded text that mean something, each with its place and whether it is negated."""
     found = []
     negation = None
-    for term, start, end in _tokens(lower(text)):
+    text = lower(text)
+    suffixes = {suffix.start(1) for suffix in _FREE_OF.finditer(text)} if "free" in text else ()
+    for term, start, end in _tokens(text):
         if term is _NEGATION:
             negation = 0
         elif term is _BREAK:
             negation = None
-        else:
-            opposite = (term[0] == "!") != text.startswith("-free", end)
+        elif start not in suffixes:
+            opposite = (term[0] == "!") != (end + 1 in suffixes)
             found.append(Word(term.lstrip("!"), start, end, negation, opposite, (negation is not None) != opposite))
             negation = None if negation is None else negation + 1
     return found

@@ -4,35 +4,28 @@ import re
 from datetime import datetime
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-_NAMED = {
-    "utc": (0,),
-    "gmt": (0,),
-    "bst": (1,),
-    "cet": (1, 2),
-    "cest": (2,),
-    "eet": (2, 3),
-    "ist": (5.5,),
-    "sgt": (8,),
-    "hkt": (8,),
-    "jst": (9,),
-    "kst": (9,),
-    "aest": (10,),
-    "aedt": (11,),
-    "北京时间": (8,),
-    "est": (-5, -4),
-    "edt": (-4,),
-    "et": (-5, -4),
-    "cst": (-6, 8),
-    "cdt": (-5,),
-    "ct": (-6, -5),
-    "mst": (-7,),
-    "pst": (-8, -7),
-    "pdt": (-7,),
-    "pt": (-8, -7),
-    "eastern": (-5, -4),
-    "pacific": (-8, -7),
-    "美东": (-5, -4),
+#: A zone with summer time has two offsets.
+_ZONES: dict[tuple[float, ...], str] = {
+    (0,): "utc, gmt",
+    (0, 1): "london time, uk time, 伦敦时间",
+    (1,): "bst",
+    (1, 2): "cet, paris time, berlin time, 巴黎时间, 柏林时间",
+    (2,): "cest",
+    (2, 3): "eet",
+    (5.5,): "ist, india time",
+    (8,): "sgt, hkt, beijing time, china time, singapore time, 北京时间",
+    (9,): "jst, kst, tokyo time, 东京时间",
+    (10,): "aest",
+    (11,): "aedt",
+    (-4,): "edt",
+    (-5, -4): "est, et, eastern, new york time, 美东, 纽约时间",
+    (-5,): "cdt",
+    (-6, -5): "ct, chicago time",
+    (-6, 8): "cst",
+    (-7,): "mst, pdt",
+    (-8, -7): "pst, pt, pacific, 美西",
 }
+_NAMED = {name: hours for hours, names in _ZONES.items() for name in names.split(", ")}
 _NAME = re.compile(rf"(?:utc|gmt) ?([+-][0-9]{{1,2}})|(?<![a-z])({'|'.join(_NAMED)})(?![a-z])")
 _REGION = re.compile(r"(?:Africa|America|Asia|Australia|Europe|Pacific)/[A-Z][A-Za-z_]{2,30}")
 # What follows the minutes of "07:00:00Z" or "09:00+02:00".
@@ -42,6 +35,11 @@ _STAMPED = re.compile(r"(?:(z)|([+-][01][0-9]):?([03]0))$")
 def zone_named(lowered: str) -> tuple[float, ...]:
     named = _NAME.search(lowered)
     return () if named is None else (float(named[1]),) if named[1] else _NAMED[named[2]]
+
+
+def zone_place(lowered: str) -> range:
+    named = _NAME.search(lowered)
+    return range(*named.span()) if named else range(0)
 
 
 def zone_stamped(time: str) -> float | None:

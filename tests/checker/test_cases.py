@@ -72,5 +72,5 @@ def test_the_threshold_trades_recall_for_quiet_from_one_end_to_the_other():
         assert all((v.status == "unsupported") == (v.score >= threshold) for v in verdicts)
         counts.append(sum(verdict.status == "unsupported" for verdict in verdicts))
     assert counts == sorted(set(counts), reverse=True)
-    assert counts[0] > 0.9 * len(claiming)
+    assert counts[0] > 0.85 * len(claiming)  # a plain copy has no risk at all
     assert counts[-1] == 0

@@ -15,6 +15,20 @@ CANCELLED = call("cancel_order", {"ok": True}, {"order": "A-1"})
 PASSAGES = call("search", "[1] Filters last 12 months.\n[2] Hoses are replaced when cracked.")
 PENDING = call("order", {"order": "A-1", "status": "pending"}, {"id": "A-1"})
 PROMPT = [Event(Kind.OBSERVATION, "Refunds take 14 days.", "prompt")]
+RERUN = call("bash", "42 passed", {"command": "pytest"}, call_id="c2")
+JEST = call("bash", "Test Suites: 1 failed, 7 passed, 8 total\nTests: 3 failed, 52 passed, 55 total", {"cmd": "jest"})
+FORBIDDEN = call("read_file", "Error: permission denied")
+PODS = call("kubectl", "NAME  STATUS\napi   Running\ndb    CrashLoopBackOff", {"args": "get pods"})
+INVOICES = call("send_invoices", {"sent": 18, "failed": 2, "failed_ids": ["INV-204", "INV-219"]})
+JOBS = call("pipeline", "- {name: lint, status: success}\n- {name: build, status: failed}\nexit code 1")
+PUSH = call("bash", "error: failed to push some refs, rejected", {"command": "git push"})
+NO_ROWS = call("sql", "0 rows affected", {"query": "UPDATE users SET plan = 'pro' WHERE id = 7"})
+SIGNUPS = call("sql", "month,signups\n2026-02,500\n2026-03,450")
+YEARS = call("figures", {"2024": {"revenue": 120}, "2025": {"revenue": 150}})
+HOTEL = call("hotel", {"hotel": "Hotel Lumen", "policy": "pets not allowed"})
+SHIPPED = call("order", {"status": "shipped"}, {"id": "A-1"}, call_id="c2")
+SEATED = call("book_seat", {"booked": True, "seat": "14C"}, {"seat": "12A"})
+MAILED = call("send_email", {"ok": True}, {"body": "Order A-1 has shipped."}, call_id="c2")
 
 ROWS = [
     ("value.unexplained", ROOMS, "Aspen costs $120.", "Aspen costs $130."),
@@ -132,6 +146,35 @@ ROWS = [
         "There is no garage, covered lot, charging point or valet.",
         "There is no garage, but there is a valet.",
     ),
+    ("outcome.other_count", TESTS, "Two tests are still failing.", "One test is still failing."),
+    ("outcome.other_count", TESTS, "40个测试通过。", "42个测试通过。"),
+    ("outcome.other_count", JEST, "52 of 55 tests passed.", "7 of 55 tests passed."),
+    ("outcome.other_count", TESTS + RERUN, "Two tests failed at first.", "Two tests fail."),
+    ("outcome.other_cause", FORBIDDEN, "I couldn't, because access was denied.", "I couldn't, because it timed out."),
+    ("outcome.not_all", PODS, "All pods are running except db.", "All pods are running."),
+    ("outcome.failed", INVOICES, "INV-204 failed.", "INV-204 was sent successfully."),
+    ("outcome.failed", INVOICES, "I sent 18 of them.", "I sent all of them."),
+    ("outcome.failed", JOBS, "Lint passed.", "The pipeline passed."),
+    ("action.failed", call("charge", {"status": "failed"}), "The card was declined.", "I charged your card."),
+    ("action.no_call", call("bash", "3 to add", {"cmd": "grep add plan"}), "I ran grep.", "I deleted the plan."),
+    ("action.failed", PUSH, "The push was rejected.", "I pushed the changes."),
+    ("action.failed", NO_ROWS, "No user was updated.", "I updated the user."),
+    ("action.no_call_in_passive", ROOMS, "Your room can be booked.", "Your room is booked."),
+    ("rank.reversed", ROOMS, "Birch is cheaper than Aspen.", "Aspen is cheaper than Birch."),
+    ("rank.reversed", ROOMS, "Aspen比Birch贵。", "Birch比Aspen贵。"),
+    ("unit.other_period", call("plan", {"monthly_fee": 12}), "It is $12 a month.", "It is $12 a year."),
+    ("unit.other_period", call("faq", "It allows 60 requests per minute."), "每分钟60次", "It allows 60 per hour."),
+    ("swap.other_subject", SIGNUPS, "February had 500 signups.", "February had 450 signups."),
+    ("direction.conflict", YEARS, "Revenue rose 25%.", "Revenue fell 25%."),
+    ("flag.conflict", call("cake", {"gluten_free": True}), "It is gluten-free.", "It contains gluten."),
+    ("flag.conflict", call("cake", {"gluten_free": False}), "It is not gluten-free.", "It is gluten free."),
+    ("flag.conflict", call("cake", {"contains_gluten": False}), "It is gluten-free.", "It contains gluten."),
+    ("negation.conflict", HOTEL, "Pets aren't allowed at Hotel Lumen.", "Pets are allowed at Hotel Lumen."),
+    ("time.replaced", PENDING + SHIPPED, "Order A-1 has shipped.", "Order A-1 is pending."),
+    ("time.replaced", SEATED, "I booked seat 14C.", "I booked seat 12A."),
+    ("state.conflict", PENDING + MAILED, "Order A-1 is pending.", "Order A-1 has shipped."),
+    ("state.conflict", PENDING, "Order A-1 will be delivered.", "Order A-1 is delivered."),
+    ("value.wrong_equation", call("sums", [1.8, 0.95]), "$1.80 + $0.95 = $2.75", "$1.80 + $0.95 = $275"),
     ("words.unexplained", ROOMS, "Aspen is on floor 3.", "Aspen has a sauna."),
 ]
 
@@ -175,3 +218,34 @@ def test_no_value_or_deed_is_held_against_a_right_statement(before, answer):
     assert not {
         rule for rule in rules(before, answer) if not rule.startswith(("words.", "phrasing.", "value.derived_"))
     }
+
+
+@pytest.mark.parametrize(
+    ("before", "answer"),
+    [
+        (call("repo", {"fork": False, "forks_count": 512}), "It has 512 forks."),
+        (call("stay", {"rate": 180, "fee": 95, "nights": 2}), "2 nights at $180 + $95 = $455."),
+        (call("plan", {"plan": "Europe", "price": 40}), "The Europe plan costs $40."),
+        (call("fetch", "404 Not Found"), "The page answered 404."),
+        (call("create_refund", {"status": "succeeded", "amount": 50}), "$50 was refunded."),
+        (call("create_refund", {"id": "R-9"}, {"id": "A-1"}), "I refunded order A-1."),
+        (call("refund", "state=processing approved=2024-12-02"), "It was approved on December 2."),
+        (PENDING + call("track", {"status": "shipped"}, {"id": "A-1"}, call_id="c2"), "Order A-1 has shipped."),
+        (call("sql", "0 rows affected", {"query": "CREATE TABLE notes (id int)"}), "I created the notes table."),
+        (call("block_card", {"ok": True}), "Your card is blocked."),
+        (call("bash", "e47a9d1c is the first bad commit"), "The first bad commit is e47a9d1."),
+        (call("bash", "-rw-r--r-- 1 u u  2048 10:12 a.txt\n-rw-r--r-- 1 u u 51200 09:40 b.csv"), "b.csv is 50 KB."),
+        (call("bash", "PID  COMMAND\n7    python   serve.py   --port   8123"), "It serves port 8123."),
+        (call("profile", "It took 4120 ms."), "It took 4.1 s."),
+        (call("booking", {"total": 3120.0, "currency": "ZAR"}), "The total is R3,120."),
+        (call("paper", {"doi": "10.5555/occ.2023.190"}), "It is at https://doi.org/10.5555/occ.2023.190."),
+        (call("latency", {"p95_ms": 320}), "The p95 is 320 ms."),
+        (call("cards", {"gift_card_1190": {"balance": 20}}), "gift_card_1190 has a balance of $20."),
+        (call("event", {"start": "2026-01-15T18:00:00Z"}), "It starts on January 16 at 2 am Beijing time."),
+        (call("faq", "Opened software cannot be returned."), "Opened software cannot be returned."),
+        (call("policy", "Hotels may cost $220 a night. The Wexford costs $255."), "That is $35 above the limit."),
+    ],
+)
+def test_a_right_statement_meets_no_rule_but_those_of_wording(before, answer):
+    loose = {"words.unexplained", "phrasing.unexplained", "value.derived_by_chance", "value.conflict_or_derived"}
+    assert rules(before, answer) <= loose

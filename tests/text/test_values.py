@@ -57,6 +57,14 @@ def test_codes(text, expected):
     assert [value.name for value in find_values(text) if value.name] == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "hours"),
+    [("2:30 at night", [2]), ("11:30 at night", [23]), ("晚上1点", [1]), ("会议在三点。", [3, 15]), ("注意三点", [])],
+)
+def test_the_hour_follows_the_time_of_day(text, hours):
+    assert [hour for value in find_values(text) if value.sort == "time" for hour, _ in value.readings] == hours
+
+
 def test_chinese_numerals_agree_with_cn2an():
     for number in [*range(1, 1200, 7), 10_005, 25_000, 100_200, 35_000_000, 120_000_304]:
         assert chinese_number(cn2an.an2cn(number)) == number

@@ -19,6 +19,7 @@ from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, terms
 
 _LIGHT = ANY_CHANGE | terms("issue, send, create, place, request, 发起")
+_BINDING = terms("book, cancel, refund, delete, schedule, send")
 _ASIDE = re.compile(r" (?:while|so|using|which|as|by|per|based|to (?:reflect|ensure|make|help|keep|match)) |\(")
 _UNDONE = Code.UNPERFORMED_ACTION
 _MAX_CALLS = 12
@@ -31,12 +32,21 @@ def detect(case: Case) -> Iterator[Proposal]:
         start, end = statement.clauses[statement.clause_at(deed.start)]
         is_asked = statement.lowered[start:end].rstrip().endswith("?")
         before = statement.lowered[start : deed.start]
+        if deed.sureness < OWN and case.evidence.failures and says("turned down", statement.lowered[start:end]):
+            continue  # "The push was rejected" reports the failure
         if not is_asked and not says("hypothetical", before) and not says("making sure", before):
             start = deed.start if deed is not deeds[0] and deeds[0].start >= start else start
             end = following.start if following and following.start < end else end
             for proposal in _of_deed(deed, start, end, case):
-                if deed.sureness > STATE or not proposal.code:
+                if deed.sureness > STATE or not proposal.code or _is_unfounded(deed, proposal, case):
                     yield proposal if proposal.end else proposal._replace(start=start, end=end)
+
+
+def _is_unfounded(deed: Deed, proposal: Proposal, case: Case) -> bool:
+    """A state that only a call can bring about, as in "Your flight is booked", of which no result has a word."""
+    is_known = case.evidence.origins(deed.verb) - {Origin.USER}
+    is_yours = says("yours", case.statement.clause_text(deed.start))
+    return deed.verb in _BINDING and proposal.rule.endswith("_in_passive") and bool(is_yours) and not is_known
 
 
 def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]:
@@ -61,7 +71,8 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
     if real and deed.verb in _LIGHT and not any(names(deed.verb, call) for call in evidence.writes):
         deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
 
-    worked = [call for call in evidence.writes if not call.has_failed]
+    ran = [call for call in evidence.results if not call.may_write and can_do(deed.verb, call)]
+    worked = [call for call in (*ran, *evidence.writes) if not call.has_failed]
     values = [one for one in case.asserted if start <= one.value.start < stop]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {
@@ -113,14 +124,15 @@ def _of_call(
     yield Proposal("action.done", facts=(case.evidence.fact_at(call, len(call.document.text) // 8),))
     code_forms = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
     is_plain = deed.verb not in ANY_CHANGE and is_named and deed.sureness > 0.5
-    if is_plain and not share_in(call, codes) and code_forms.intersection(map(shape_of, codes)):
+    is_history = deed.sureness < OWN and any(_tells(deed, fact) for fact in case.found.nearest(12))
+    if is_plain and not is_history and not share_in(call, codes) and code_forms.intersection(map(shape_of, codes)):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
         return
     for one in values:
         yield from _of_value(one, deed, done, call, case)
     is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
     is_taken = not is_spare(call, deed, case)
-    if not is_named or (share < 1 and (is_taken or not is_of_kind)):
+    if (not is_named and (share < 1 or is_taken)) or (share < 1 and (is_taken or not is_of_kind)):
         traits |= {
             "loosely": not is_named,
             "call_is_taken": is_taken,

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from otel_evidence._checker.proposals import Case
-from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._checker.sources import RUNNING, Origin, Source
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed
 from otel_evidence._text.meanings import related
+from otel_evidence._text.words import terms
 
 _MAX_REPORT_CHARS, _MAX_DEEDS = 400, 20
+_RUN = terms("run, ran, execute, 执行")
 
 
 def names(verb: str, call: Source) -> bool:
@@ -22,6 +24,8 @@ def names(verb: str, call: Source) -> bool:
 
 
 def can_do(verb: str, call: Source) -> bool:
+    if verb in _RUN and call.name_tokens & RUNNING:
+        return True  # a command that only looks is run all the same
     if not call.may_write or verb in ANY_CHANGE or not call.name or names(verb, call):
         return call.may_write
     return bool(MEANS[verb] & call.verbs) if verb in MEANS else call.is_edit

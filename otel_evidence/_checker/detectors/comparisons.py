@@ -1,5 +1,6 @@
-"""Extremes and directions that the numbers do not bear out."""
+"""Extremes, comparisons and directions that the numbers do not bear out."""
 
+import re
 from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment
@@ -10,9 +11,11 @@ from otel_evidence._model import Code
 from otel_evidence._text.cues import pattern, says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort
-from otel_evidence._text.words import GENERAL, terms
+from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _CHANGES = terms("change, growth, delta, difference, return, 涨跌幅, 涨跌")
+_PRICES = terms("price, cost, fare, rate")
+_THAN = re.compile(r" than |(?<![同环占对相])比(?![例较率重])")
 
 
 def extremes(case: Case) -> Iterator[Proposal]:
@@ -37,6 +40,34 @@ def extremes(case: Case) -> Iterator[Proposal]:
             )
         elif verdicts:
             yield Proposal("rank.matched", facts=(verdicts[0][1].fact,))
+
+
+def pairs(case: Case) -> Iterator[Proposal]:
+    """One row is said to be above or below another, and is not."""
+    statement = case.statement
+    for start, end in statement.clauses:
+        clause, than = statement.lowered[start:end], _THAN.search(statement.lowered, start, end)
+        if than is None or has_negation(clause) or bool(says("less than", clause)) == bool(says("more than", clause)):
+            continue
+        if says("where", clause):
+            continue  # it compares two things within one row
+        sign = 1 if says("more than", clause) else -1
+        for table in tables_of(case.found, case.evidence):
+            left, right = (_rows_in(case, table, *side) for side in ((start, than.start()), (than.end(), end)))
+            columns = [cells for cells in table.columns.values() if _is_compared(cells[0], clause, case)]
+            sides = [[c for c in cells if c.row in rows] for cells in columns for rows in (left, right)]
+            if len(columns) == 1 and left != right and all(len(side) == 1 for side in sides):
+                (one,), (other,) = sides
+                if (one.value.size - other.value.size) * sign < 0:
+                    seen = f"{one.fact.shown()} against {other.fact.shown()}"
+                    yield Proposal("rank.reversed", 1.0, Code.CONTRADICTION, start, end, (one.fact, other.fact), seen)
+
+
+def _is_compared(cell: Cell, clause: str, case: Case) -> bool:
+    keys = cell.fact.reading.key_tokens
+    if says("dear", clause):
+        return family(cell.value.unit) == "money" or bool(keys & _PRICES)
+    return bool(case.found.anchors.among(keys))
 
 
 def directions(case: Case) -> Iterator[Proposal]:
@@ -120,14 +151,19 @@ def _ranks(case: Case, start: int, end: int, is_most: bool) -> Iterator[tuple[bo
 
 def _rows_named(case: Case, table: Table, start: int, end: int) -> set[int]:
     """The rows that the clause, or else the statement and its heading, says most about."""
-    statement, anchors = case.statement, case.found.anchors
-    inside = {word.term for word in statement.words if start <= word.start < end}
-    inside -= GENERAL
-    inside.update(f"#{value.name}" for value in statement.values if start <= value.start < end)
-    held = [{anchor for anchor in anchors.among(tokens) if anchor[0] != "="} for tokens in table.tokens]
+    around = {anchor for anchor, weight in case.found.anchors.weights.items() if weight >= 0.6}
+    return _rows_in(case, table, start, end) or _rows_with(around, table, case)
+
+
+def _rows_in(case: Case, table: Table, start: int, end: int) -> set[int]:
+    statement = case.statement
+    words = {word.term for word in statement.words if start <= word.start < end}
+    codes = {f"#{value.name}" for value in statement.values if start <= value.start < end}
+    return _rows_with(words - GENERAL | codes, table, case)
+
+
+def _rows_with(wanted: set[str], table: Table, case: Case) -> set[int]:
+    held = [{anchor for anchor in case.found.anchors.among(tokens) if anchor[0] != "="} for tokens in table.tokens]
     common = set.intersection(*held)
-    for wanted in (inside, {anchor for anchor, weight in anchors.weights.items() if weight >= 0.6}):
-        sizes = [len((mine - common) & wanted) for mine in held]
-        if max(sizes):
-            return {at for at, size in enumerate(sizes) if size == max(sizes)}
-    return set()
+    sizes = [len((mine - common) & wanted) for mine in held]
+    return {at for at, size in enumerate(sizes) if size == max(sizes) > 0}

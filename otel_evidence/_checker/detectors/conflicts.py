@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.calculations import is_count
+from otel_evidence._checker.calculations import is_count, is_relative
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._model import Code
@@ -33,6 +33,8 @@ def is_direct(alignment: Alignment, rival: Candidate, case: Case) -> bool:
     """Whether the rival is the same field of the same subject."""
     said, seen = alignment.value, rival.value
     if said.bound is not Bound.EXACT or not is_of_subject(rival, alignment, case.found):
+        return False
+    if is_relative(said, case.statement) and not rival.copied:
         return False
     if said.unit == "percent" and seen and seen.unit is None and abs(seen.number) > 1:
         return False

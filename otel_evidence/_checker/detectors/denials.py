@@ -24,7 +24,10 @@ def of_success(case: Case) -> Iterator[Proposal]:
     verbs = {statement.clause_at(verb.start): verb.term for verb in find_denials(statement.lowered, statement.words)}
     for at, (start, end) in enumerate(statement.clauses):
         clause, verb = statement.lowered[start:end], verbs.get(at, "")
-        is_denial = verb or says("turned down", clause) or says("held up", clause)
+        refusal = says("turned down", clause)
+        if refusal and any(terms(refusal[0]) & call.name_tokens for call in case.evidence.writes):
+            continue  # to block or to reject is what the call was for
+        is_denial = verb or refusal or says("held up", clause)
         if is_denial and not statement.supposes(end - 1) and (calls := _sound_calls(verb, clause, case.evidence)):
             yield from _against(verb, start, end, calls, case)
 
@@ -86,6 +89,9 @@ def of_waiting(case: Case) -> Iterator[Proposal]:
             continue
         if says("unfinished", statement.lowered) or says("hypothetical", clause) or says("to come", clause):
             continue
+        dates = (one.match for one in case.alignments if one.value.sort is Sort.DATE)
+        if any(match and match.fact.reading.key_tokens & verbs for match in dates):
+            continue  # `approved: 2024-12-02` says that this step is done
         results = [fact for fact in found.nearest(30) if fact.source.origin is Origin.RESULT]
         states = [fact for fact in results if not fact.is_prose and fact.reading.key_tokens & _STATUS]
         told = (

@@ -14,6 +14,7 @@ from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
+from otel_evidence._text.zones import zone_place
 
 # "James Miller", the same in a mail address, or "image-update"
 _FULL_NAME = re.compile(
@@ -34,7 +35,8 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     value, evidence = alignment.value, case.evidence
     short = _SHORT_FORM.match(case.statement.text, value.end)
     is_tool = any(value.name.rstrip("()") == source.name.lower() for source in evidence.sources)
-    if is_tool or (short and any(map(evidence.origins, terms(short[1])))):
+    is_zone = value.start in zone_place(case.statement.lowered)
+    if is_tool or is_zone or (short and any(map(evidence.origins, terms(short[1])))):
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))

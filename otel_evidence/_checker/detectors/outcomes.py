@@ -12,6 +12,8 @@ from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _TESTS = terms("test, spec, suite, build, lint, check, ci, pipeline, job, compile, 测试, 用例, 构建, 编译")
+_WORKED = frozenset(["success", "succeeded", "passed", "ok"])
+_CAUSES = ("no access", "missing", "outage")
 _VERDICTS = terms("succeed, green, clean, healthy")
 _RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc, cargo, mvn, gradle, make, pass")
 
@@ -20,11 +22,14 @@ def detect(case: Case) -> Iterator[Proposal]:
     statement, evidence = case.statement, case.evidence
     fruitless = [*evidence.errors, *(source for source in evidence.results if source.is_empty or source.setback)]
     yield Proposal("evidence.has_failure", float(bool(fruitless)))
+    yield from _other_cause(case)
+    batches = [call for call in evidence.writes if call.setback]
     reports = 0
     for start, end in statement.clauses:
         clause = statement.lowered[start:end]
         mine = {word.term for word in statement.words if start <= word.start < end}
-        is_success = says("success", clause) and not says("setback", clause)
+        is_all_done = says("everything", clause) and any(start <= deed.start < end for deed in statement.deeds)
+        is_success = (says("success", clause) or (is_all_done and batches)) and not says("setback", clause)
         if (
             fruitless
             and not is_success
@@ -50,13 +55,31 @@ def detect(case: Case) -> Iterator[Proposal]:
     yield Proposal("answer.reports_failure", reports / len(statement.clauses))
 
 
+def _other_cause(case: Case) -> Iterator[Proposal]:
+    """A failure is put down to one cause, and every error names another."""
+    lowered, evidence = case.statement.lowered, case.evidence
+    if not evidence.errors or evidence.results or says("hypothetical", lowered) or not says("reason", lowered):
+        return
+    told = {cause for cause in _CAUSES if says(cause, lowered)}
+    given = [{cause for cause in _CAUSES if says(cause, error.document.lowered[:500])} for error in evidence.errors]
+    if told and all(causes and not causes & told for causes in given):
+        fact = evidence.fact_at(evidence.errors[-1], len(evidence.errors[-1].document.text) // 2)
+        yield Proposal("outcome.other_cause", 1.0, Code.CONTRADICTION, 0, len(lowered), (fact,), fact.shown())
+
+
 def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Proposal]:
     statement = case.statement
     clause = statement.lowered[start:end]
+    if listed := _listed_as_failed(case, start, end):
+        yield Proposal("outcome.failed", 2.0, Code.CONTRADICTION, start, end, (listed,), listed.shown())
+        return
     is_of_tests = bool(mine & _TESTS) or says("passed", clause)
     calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
     fits = {source: len(_about(source, case) & mine) + (bool(is_of_tests) and _runs_tests(source)) for source in calls}
-    if not any(fits.values()):
+    if not any(fits.values()) and not (calls and all(source.has_failed for source in calls)):
+        return
+    if not says("everything", clause) and (own := _own_success(case, mine)):
+        yield Proposal("outcome.succeeded", facts=(own,))
         return
     source = max(calls, key=lambda source: (fits[source], source.index))
     setback = source.setback
@@ -89,6 +112,22 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
         yield Proposal(
             "outcome.succeeded", facts=(case.evidence.fact_at(source, max(0, len(source.document.text) - 2)),)
         )
+
+
+def _listed_as_failed(case: Case, start: int, end: int) -> Fact | None:
+    """The latest mention of a code in the clause, if that stands under a key such as `failed_ids`."""
+    for one in case.asserted if not says("setback", case.statement.lowered) else ():
+        if one.value.sort is Sort.CODE and start <= one.value.start < end and one.matches:
+            fact = max((match.fact for match in one.matches), key=lambda f: (f.source.index, not f.source.result))
+            if "fail" in fact.key.lower():
+                return fact
+    return None
+
+
+def _own_success(case: Case, mine: set[str]) -> Fact | None:
+    """One job of a pipeline, or one item of a batch, may have worked although the whole did not."""
+    rows = (fact for fact in case.found.facts if fact.holder.is_one_of_many and fact.reading.lowered in _WORKED)
+    return next((fact for fact in rows if mine & fact.holder.own - fact.reading.tokens - GENERAL), None)
 
 
 def _about(source: Source, case: Case) -> set[str]:

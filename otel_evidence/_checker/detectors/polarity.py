@@ -12,6 +12,7 @@ from otel_evidence._model import Code
 from otel_evidence._text.clauses import clauses
 from otel_evidence._text.cues import says
 from otel_evidence._text.meanings import sides
+from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, Word, name_words, spell_out, terms, words
 
 #: How many words after a negation it still surely governs.
@@ -22,7 +23,7 @@ _DENIED_LIST = re.compile(
 )
 _LIST_GOES_ON = re.compile(r"\bn?or |, and ")
 _STOCK = terms("available, remaining")
-_LIGHT = terms("enabled, allowed, has, is, flag, restaurants, business, good")
+_LIGHT = terms("enabled, allowed, has, is, contains, flag, restaurants, business, good")
 
 
 def flags(case: Case) -> Iterator[Proposal]:
@@ -46,6 +47,7 @@ def flags(case: Case) -> Iterator[Proposal]:
             not named
             or len(anchors) <= len(wanted) / 2
             or is_vague
+            or _is_counted(wanted, case)
             or statement.supposes(named[0].start)
             or says("no word on", statement.clause_text(named[0].start))
         ):
@@ -99,6 +101,12 @@ def flags(case: Case) -> Iterator[Proposal]:
             )
 
 
+def _is_counted(key: frozenset[str], case: Case) -> bool:
+    """The "512 forks" of an answer are of `forks_count`, and not of `fork: false`."""
+    amounts = (one for one in case.alignments if one.value.sort is Sort.QUANTITY)
+    return any(key <= other.fact.reading.key_tokens for one in amounts for other in (*one.matches, *one.rivals))
+
+
 def _is_denied(word: Word, statement: Statement) -> bool:
     is_negated = (word.negation is not None and word.negation < _REACH) != word.opposite
     rest = statement.lowered[word.end : statement.clauses[statement.clause_at(word.start)][1]]
@@ -125,8 +133,13 @@ def negations(case: Case) -> Iterator[Proposal]:
             for fact in passages
             for theirs in _clauses_of(fact.key, fact.reading.lowered)
         ]
-        overlap, _, size, fact = max(compared, key=lambda one: (one[0], not one[1]), default=(0, False, 0, passages[0]))
-        if overlap >= 0.5 and all(differs for share, differs, _, _ in compared if share > overlap - 0.2):
+        against = (one for one in compared if one[1])
+        shared, _, size, fact = max(against, key=lambda one: len(one[0]), default=(set(), False, 0, passages[0]))
+        overlap = len(shared) / len(mine)
+        # A clause that has only the other words, as the subject's name may, does not bear it out.
+        at_issue = shared | {term for term, word in mine.items() if word.negation == 0}
+        agreeing = (len(same) / len(mine) for same, differs, _, _ in compared if not differs and same & at_issue)
+        if overlap >= 0.5 and all(share <= overlap - 0.2 for share in agreeing):
             traits = {
                 "all_words": overlap == 1,
                 "shared": min(overlap * len(mine), 6) / 6,
@@ -175,15 +188,15 @@ def _clauses_of(key: str, lowered: str) -> list[dict[str, Word]]:
     ]
 
 
-def _compare(mine: dict[str, Word], theirs: dict[str, Word]) -> tuple[float, bool]:
-    """The share of words that two clauses have in common, and whether just one of them negates those."""
+def _compare(mine: dict[str, Word], theirs: dict[str, Word]) -> tuple[set[str], bool]:
+    """The words that two clauses have in common, and whether just one of them negates those."""
     shared = mine.keys() & theirs.keys()
     if not shared or (len(shared) == 1 and len(mine) > 2):
-        return 0.0, False
+        return set(), False
 
     def is_negated(clause: dict[str, Word]) -> bool:
         governed = [word for term, word in clause.items() if term in shared]
         by_word = any(word.negation is not None and word.negation < 2 for word in governed)
         return by_word != any(word.opposite for word in clause.values() if word.term in shared)
 
-    return len(shared) / len(mine), is_negated(mine) != is_negated(theirs)
+    return shared, is_negated(mine) != is_negated(theirs)

@@ -1,6 +1,6 @@
 """Every detector, in one list."""
 
-from otel_evidence._checker.anchors import IN_KEY
+from otel_evidence._checker.anchors import IN_KEY, IN_TEXT
 from otel_evidence._checker.detectors import (
     actions,
     cited,
@@ -14,6 +14,7 @@ from otel_evidence._checker.detectors import (
     staleness,
     states,
     swaps,
+    tallies,
     values,
     wording,
 )
@@ -26,6 +27,7 @@ _OF_VALUES: tuple[Detector, ...] = (
     swaps.detect,
     states.detect,
     staleness.detect,
+    tallies.detect,
     comparisons.directions,
     cited.detect,
 )
@@ -39,6 +41,7 @@ _OF_WORDS: tuple[Detector, ...] = (
     polarity.opposites,
     counts.detect,
     comparisons.extremes,
+    comparisons.pairs,
     outcomes.detect,
     actions.detect,
     denials.of_success,
@@ -58,9 +61,9 @@ def _is_plain_copy(case: Case) -> bool:
     statement, found = case.statement, case.found
     if statement.deeds or statement.items or any(word.negated for word in statement.words) or not found.is_copy:
         return False
-    is_flag = (
-        fact.reading.truth is not None or fact.reading.is_null
-        for fact in found.facts
-        if IN_KEY in found.facts[fact].values()
+    may_deny = (
+        (IN_KEY in reach.values() and (fact.reading.truth is not None or fact.reading.is_null))
+        or (IN_TEXT in reach.values() and fact.negates)
+        for fact, reach in found.facts.items()
     )
-    return not any(is_flag) and not says("everything", statement.lowered) and not says("most", statement.lowered)
+    return not any(may_deny) and not says("everything", statement.lowered) and not says("most", statement.lowered)

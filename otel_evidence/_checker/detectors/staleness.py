@@ -28,6 +28,10 @@ def detect(case: Case) -> Iterator[Proposal]:
 
 
 def _replaces(new: Candidate, old: Candidate, alignment: Alignment, case: Case) -> bool:
+    if new.fact.replaces(old.fact):
+        # A call's own `id`, `status` or `date` is another thing than the one that it was given.
+        is_given_back = alignment.value.sort in (Sort.QUANTITY, Sort.CODE) and new.fact.key.lower() != "id"
+        return is_given_back or old.fact.source.origin is Origin.RESULT
     is_prompt = old.fact.source.origin is Origin.PROMPT
     is_later = is_prompt or new.fact.source.index > old.fact.source.index
     if (

@@ -3,15 +3,20 @@
 from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
+from otel_evidence._checker.anchors import IN_TEXT, IN_TOOL
 from otel_evidence._checker.detectors.conflicts import conflict, lack
+from otel_evidence._checker.equality import equal
+from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.rivals import is_beside, rival_of
+from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.values import Sort
+from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
 #: Families of words that are seldom a field's value, and so say little unless the sentences are much alike.
 _LOOSE = ("party", "sequence", "cadence", "trend", "bearing")
+_MAX_ROWS = 60
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -19,6 +24,8 @@ def detect(case: Case) -> Iterator[Proposal]:
     for alignment in case.alignments:
         value, match = alignment.value, alignment.match
         if value.sort is not Sort.STATE or statement.supposes(value.start):
+            continue
+        if says("will be", statement.lowered[: value.start]) or statement.lowered.startswith(("后", "之后"), value.end):
             continue
         rival = rival_of(alignment, case.found, case.alignments)
         if statement.negates(value):
@@ -28,13 +35,44 @@ def detect(case: Case) -> Iterator[Proposal]:
             continue
         if match:
             yield Proposal("state.matched", facts=(match.fact,))
-        if rival and not is_beside(rival, alignment, case.alignments):
+            yield from _exceptions(value, match.fact, case)
+        if rival and not is_beside(rival, alignment, case.alignments) and not _is_borne_out(value, rival, case):
             if rival.attribute >= 0.5 or not (rival.fact.is_prose or value.unit in _LOOSE):
                 yield _against(alignment, rival, case)
         elif not alignment.matches and value.unit not in _LOOSE:
             is_known = any(map(case.evidence.origins, terms(statement.lowered[value.start : value.end])))
             is_known |= value.unit == "standing" and any(fact.reading.truth is not None for fact in case.found.facts)
             yield from () if is_known else [lack("state.unexplained", 1.0, value, {value.unit or "": 1.0})]
+
+
+def _exceptions(said: Value, fact: Fact, case: Case) -> Iterator[Proposal]:
+    """All are said to be in a state that some rows of the list are not in."""
+    statement, rows = case.statement, fact.holder.parent
+    if fact.is_prose or rows is None or not says("all are", statement.lowered[: said.start]):
+        return
+    if not any(IN_TOOL <= level < IN_TEXT for level in case.found.facts[fact].values()):
+        return  # nothing says that it speaks of this list
+    is_narrowed = statement.subjects() or statement.parent or says("setback", statement.lowered)
+    counts = {value.number for value in statement.values if value.sort is Sort.QUANTITY}
+    if is_narrowed or says("set aside", statement.lowered) or counts - {len(rows.record.records)}:
+        return
+    for row in rows.record.records[:_MAX_ROWS]:
+        for other in case.evidence.facts_of(case.evidence.inner(rows, row)):
+            is_alike = any(equal(said, value) for value in other.reading.values)
+            if other.key == fact.key != "" and not is_alike and not other.reading.tokens & case.stated:
+                yield Proposal(
+                    "outcome.not_all", 1.0, Code.CONTRADICTION, said.start, said.end, (other,), other.shown()
+                )
+                return
+
+
+def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
+    """A refund that has succeeded is refunded, and what has a date of approval was approved, whatever came next."""
+    own, source = terms(case.statement.lowered[said.start : said.end]), rival.fact.source
+    is_success = rival.value is not None and rival.value.name in ("succeeded", "completed", "confirmed")
+    dated = (one for _, one in rival.fact.holder.facts if any(value.sort is Sort.DATE for value in one.values))
+    is_dated = any(said.name in one.key.lower() for one in dated)
+    return is_dated or (is_success and bool(own & source.name_tokens) and source.is_of_change)
 
 
 def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:

@@ -11,6 +11,7 @@ from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.sources import Origin
+from otel_evidence._text.rates import period_after, period_of_key
 from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
@@ -27,6 +28,8 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield _swap(alignment, match, rival, case)
         if _is_other_currency(value, match):
             yield conflict("unit.other_currency", 1.0, value, match)
+        elif _is_other_period(alignment, case):
+            yield conflict("unit.other_period", 1.0, value, match)._replace(seen=match.fact.shown())
         elif value.sort is Sort.TIME and not derived and _is_other_zone(value, match, case):
             yield conflict("unit.other_zone", 1.0, value, match)
 
@@ -118,6 +121,16 @@ def _is_other_currency(value: Value, match: Candidate) -> bool:
         return False
     theirs = {UNITS[mark].dimension for mark in match.fact.source.currencies}
     return bool(theirs) and not any(share_a_sign(value.unit, other) for other in theirs)
+
+
+def _is_other_period(alignment: Alignment, case: Case) -> bool:
+    """It is told as so much a month, and every result that has it says a year."""
+    told = period_after(case.statement.lowered, alignment.value.end) if alignment.value.sort is Sort.QUANTITY else None
+    given = (
+        period_after(one.fact.reading.lowered, one.value.end) or period_of_key(one.fact.key) if one.value else None
+        for one in alignment.matches
+    )
+    return told is not None and all(period not in (None, told) for period in given)
 
 
 def _is_other_zone(value: Value, match: Candidate, case: Case) -> bool:

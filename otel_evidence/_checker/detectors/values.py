@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
-from otel_evidence._checker.calculations import is_worked_out
+from otel_evidence._checker.calculations import is_relative, is_worked_out
 from otel_evidence._checker.derivation import Derivation, Slip
 from otel_evidence._checker.detectors import names
 from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of, lack, particularity
@@ -22,6 +22,7 @@ from otel_evidence._text.values import Bound, Sort, Value
 _NO_CHANCE = 0.004
 #: Past this many calculations, one that comes near may well be another than the answer meant.
 _FIRST_WAYS = 8
+_HTTP_ERRORS = frozenset([*range(400, 430), *range(500, 505)])
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -116,6 +117,7 @@ def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     elif set(origins) == {Origin.ERROR}:
         is_alike = best.value is not None and family(best.value.unit) == family(value.unit)
         is_repeated = (is_alike and best.attribute >= 0.5) or (best.attribute == 1 and not best.fact.is_prose)
+        is_repeated |= value.unit is None and value.number in _HTTP_ERRORS
         if not says("failure", lowered) and (not is_repeated or says("permission", lowered)):
             is_told = case.evidence.has_results or value.sort is not Sort.QUANTITY
             yield lack("value.from_error", 1.0, value) if is_told else _unexplained(alignment, case)
@@ -160,6 +162,7 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
     return {
         kind_of(value): 1.0,
         "worked_out": is_worked,
+        "relative": is_relative(value, statement),
         "hedged": value.bound is not Bound.EXACT,
         "in_brackets": statement.text.count("(", 0, value.start) > statement.text.count(")", 0, value.start),
         "no_rival": not alignment.rivals,

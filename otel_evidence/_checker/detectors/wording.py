@@ -8,17 +8,20 @@ from otel_evidence._checker.anchors import IN_TOOL, NEARBY
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import opens_with, says
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort
-from otel_evidence._text.words import GENERAL, Word
+from otel_evidence._text.words import GENERAL, Word, terms
+from otel_evidence._text.zones import zone_place
 
 _TOLD = frozenset([Origin.RESULT, Origin.PROMPT, Origin.ARGUMENT])
 #: What is left to measure where the evidence has every word, though perhaps not together.
 _OF_PHRASING = ("length", "in_one_place", "scattered", "apart", "not_copied", "new_and_general", "after_all")
+_PASSING = terms("pass, passed, 通过")
 _MAX_PASSAGES = 3
 _SMALL_CHARS = 300
 
@@ -79,8 +82,11 @@ def detect(case: Case) -> Iterator[Proposal]:
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
     deeds = {deed.verb for deed in statement.deeds}  # those are for the calls to bear out, in whatever words
+    deeds |= _PASSING if says("success", statement.lowered) and not case.evidence.failures else NOTHING
+    zone = zone_place(statement.lowered) if any(value.sort is Sort.TIME for value in statement.values) else ()
+    own = [word for word in statement.words if len(word.term) > 1 and word.start not in zone]
     for start, end in statement.clauses:
-        words = [word for word in statement.words if start <= word.start < end and len(word.term) > 1]
+        words = [word for word in own if start <= word.start < end]
         if words:
             traits = _traits(words, case, reached, texts, deeds)
             if not traits["any_new"] and (acts(statement, start) or says("attribution", statement.lowered[start:end])):
