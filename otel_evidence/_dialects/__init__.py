@@ -2,7 +2,7 @@
 
 from otel_evidence._dialects.copies import is_blank
 from otel_evidence._dialects.endings import Progress, closes_run, closing_span_of, may_end_run, progress_of
-from otel_evidence._dialects.memory import RunMemory
+from otel_evidence._dialects.memory import RunMemory, with_results_of
 from otel_evidence._dialects.reading import judged_run_ids, read_runs
 from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool, without_unread
 
@@ -20,5 +20,6 @@ __all__ = [
     "may_end_run",
     "progress_of",
     "read_runs",
+    "with_results_of",
     "without_unread",
 ]

@@ -1,7 +1,7 @@
 """What one run needs to know of the runs before it: its session's tool results, and which answers have a verdict."""
 
 from collections import OrderedDict
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from sys import getsizeof
 from typing import NamedTuple
@@ -77,7 +77,7 @@ class RunMemory:
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
         return with_events(
             run,
-            [*_missing_from(run, turns), *run.events],
+            [*_missing_from(run, [record for turn in turns for record in turn.records]), *run.events],
             unseen_replies=tuple(dict.fromkeys((*session.unseen, *expired, *unseen))),
             gaps=(*run.gaps, _TURN_LOST) if turns and turns[-1].is_lost else run.gaps,
         )
@@ -110,6 +110,12 @@ class RunMemory:
         self.size_bytes += new.size - old.size
 
 
+def with_results_of(earlier: Iterable[Run], run: Run) -> Run:
+    """The run with the user's words and the tool results of earlier runs, as inherited events."""
+    missing = _missing_from(run, [_detached(record) for other in earlier for record in _records(other)])
+    return with_events(run, [*missing, *run.events]) if missing else run
+
+
 def _records(run: Run) -> Iterator[_Record]:
     yield from ((event,) for event in run.events if event.kind is Kind.GOAL and event.text and not event.gap)
     for call in run.calls:
@@ -126,12 +132,12 @@ def _identity(record: _Record) -> Hashable:
     return tuple((event.source, event.text, event.arguments, event.error) for event in record)
 
 
-def _missing_from(run: Run, turns: list[_Turn]) -> list[Event]:
-    """The events of the turns that the run does not hold already, oldest first."""
+def _missing_from(run: Run, records: list[_Record]) -> list[Event]:
+    """The events of the records that the run does not hold already, oldest first."""
     known = {_identity(record) for record in _records(run)}
     taken = {event.call_id for event in run.events}
     missing: list[_Record] = []
-    for record in reversed([record for turn in turns for record in turn.records]):
+    for record in reversed(records):
         if (identity := _identity(record)) in known:
             continue
         known.add(identity)

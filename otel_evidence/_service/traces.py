@@ -199,7 +199,7 @@ class Trace:
         self._done_runs.update(map(_digest, judged_run_ids(spans)))
         if late := self._late(tree):
             spans = [span for span in spans if span.span_id not in late]
-        runs = self._read_runs(spans)
+        runs = tree.join_agents(self._read_runs(spans))
         if self._done_runs or self._judged:
             runs = [
                 self._without_judged_answers(run)

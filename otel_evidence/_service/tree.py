@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from otel_evidence._dialects import closing_span_of
-from otel_evidence._model import Kind, Run, Span, lazy
+from otel_evidence._dialects import closing_span_of, with_results_of
+from otel_evidence._model import Kind, Run, Span, lazy, names
+
+_MAX_AGENTS = 16
 
 
 class Tree:
@@ -22,6 +24,25 @@ class Tree:
         """The span that covers the whole run: its agent span or a local root. None while that has not come."""
         span = self.spans.get(run.span_id or "")
         return span if span and (span.parent_id is None or span.remote_parent) else closing_span_of(run, self.spans)
+
+    def join_agents(self, runs: list[Run]) -> list[Run]:
+        """Gives each run the results of the other agents that ran before it, below a span that is still open.
+
+        That span may be an agent, which would make them one run. A socket calls the same agent again and again.
+        """
+        before: dict[str | None, dict[str | None, Run]] = defaultdict(dict)
+        joined = []
+        for run in runs:
+            top = self.top_of(run) if self.missing else None
+            if top and top.parent_id in self.missing and not top.remote_parent and names.RUN_ID not in top.attributes:
+                latest = before[top.parent_id]
+                latest.pop(run.agent, None)
+                others = [*latest.values()][-_MAX_AGENTS:]
+                latest[run.agent] = run
+                joined.append(with_results_of(others, run))
+            else:
+                joined.append(run)
+        return joined
 
     def may_belong_to(self, run: Run) -> Iterator[str]:
         yield from filter(None, (event.span_id for event in run.events))

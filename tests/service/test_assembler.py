@@ -192,6 +192,24 @@ def test_a_frameworks_inner_step_does_not_pass_for_the_whole_run():
     assert (at_s, ev.check(closed.run).answer) == (70, "Refunds take 3 days.")
 
 
+def agent_step(number, name, answer, result=None):
+    tool = {names.OPERATION: "execute_tool", "gen_ai.tool.name": "policy", "gen_ai.tool.call.result": result}
+    agent = {names.OPERATION: "invoke_agent", "gen_ai.agent.name": name}
+    [reply] = chat(number + 2, [ASKS[0], message("assistant", "text", content=answer)])
+    calls = [span(1, number + 1, number, number * 10, number * 10 + 1, tool)] if result else []
+    [top] = records(span(1, number, SOCKET, number * 10, number * 10 + 30, agent))
+    return [*records(*calls), replace(reply, parent_id=top.span_id), top]
+
+
+@pytest.mark.parametrize(
+    ("name", "answer", "status"),
+    [("writer", RIGHT, "supported"), ("writer", WRONG, "unsupported"), ("finder", RIGHT, "unsupported")],
+)
+def test_an_inner_agent_has_the_results_of_the_other_agents_before_it(name, answer, status):
+    arrivals = {0: agent_step(10, "finder", RIGHT, result=RIGHT), 60: agent_step(20, name, answer)}
+    assert outcome(arrivals, 100) == [(10, "supported"), (70, status)]
+
+
 def test_hand_made_runs_that_share_a_missing_root_each_get_a_verdict():
     first, second = run_records()[:3], run_records(answer=WRONG, first=11, at_ms=50)[:3]
     second = [replace(one, parent_id=first[2].parent_id) for one in second]
