@@ -23,7 +23,8 @@ _SHORT_FLAG = regex(rf"-(?<![\w-]-)([pPktw])(?:{_GAP}|=|(?<=[pP])(?=\w))", re.VE
 _USER_FLAG = regex(r"(?<![\w/-])(?:-[uU]|--user|/U )")
 _PORT_OR_PATH = regex(r"\d{1,5}|\d*+[.:][\d.:]++|[\w.-]*[/.][\w./-]*+")
 _PAIR = regex(r"(?: |--from-literal=)\w[\w.-]*+=(?!@)")
-_AFTER_STRING = regex(r"[,\]})]|$")
+# The quote in `run("mysql -p", x)` closes a string, and that in `-p')x9Lq2'` opens one.
+_AFTER_STRING = regex(r"""[,\]})](?![^\s"']{5,}+["'])|$""")
 
 
 def _flag(letters: str) -> str:
@@ -140,7 +141,8 @@ def _read_argument(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
         end = start + len((text[start - 1] == "/" and password.rpartition("@")[0]) or password)  # scott/x@db
     else:
         return ()
-    return () if text.startswith("-", start) else values.secrets_in(scan, start, end, Holds.PASSWORD)
+    is_flag = text.startswith("-", start) and not looks.is_jumbled(text[start:end])
+    return () if is_flag else values.secrets_in(scan, start, end, Holds.PASSWORD)
 
 
 def _read_pairs(scan: Scan, command: re.Match[str]) -> Iterable[Secret]:

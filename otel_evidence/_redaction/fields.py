@@ -38,7 +38,7 @@ _LINK = regex(
     re.VERBOSE,
 )
 # """x""", `x`, $$x$$, **x** and “x”.
-_MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\$\$|\*\*(?!\*)|[“「‘]")
+_MARKS = regex(rf"((?:{QUOTE}){{3}})(?=[\w\s])|`|\$\$(?=.{{1,190}}?\$\$)|\*\*(?!\*)|[“「‘]")
 _CLOSING = {"“": "”", "「": "」", "‘": "’"}
 # The quote in `"Enter password:", "next"` closes a string.
 _AFTER_STRING = regex(

@@ -11,7 +11,7 @@ from otel_evidence._redaction.values import secrets_in
 _DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
 _BARE = regex(
-    r"""(?:[^\s"'\\&;,<%\u2018-\u201d\u3000-\ud7ff\uff00-\uffef]++ | %(?!22|26)
+    r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\ud7ff\uff00-\uffef]++
          | [&;,](?![\w.-]{1,40}=|(?<=;)[\w ]{1,40}=|[\s"'\\]|$)
          | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))++
       | [\u4e00-\u9fff]{1,64}+[A-Za-z0-9]*+""",
@@ -54,6 +54,8 @@ def bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, i
             return secrets_in(scan, at, cookies.end(), holds)
     whole = text[at : values.end_of(_BARE, text, at)]
     scan.spend(len(whole) // 50)
+    if "%3" in link[0]:  # in a query that is itself encoded, so are the marks that end a value
+        whole = re.split("%2[26]", whole, maxsplit=1)[0]
     value = whole.rstrip(".:>)]}`")
     if value[:1] + whole[-1:] in ("()", "{}") and not looks.is_empty(whole):
         at, whole, value = at + 1, whole[1:], value[1:]

@@ -717,4 +717,13 @@ DISTANT = [
     "exp 04/31 CVV «737»",
     f"https://shop.test/invite/accept?t={HEX}",
 ]
-OUTPUTS = CODING + SQL + CLOUD + MCP + ORDINARY + DISTANT
+# A generated password may hold, or start with, what otherwise ends a value.
+SIGNS = [
+    "POST /login?user=bob&password=«Zq8v%26Tk29x»&next=1",
+    "CREATE USER app IDENTIFIED BY '«)Zq8vTk29x»';",
+    "redis-cli -a '«,Zq8vTk29x»' ping",
+    "curl -u bob:«-Zq8vTk29x» https://shop.test",
+    "password: «$$Zq8vTk29x»",
+    "redis-cli -a --no-auth-warning",
+]
+OUTPUTS = CODING + SQL + CLOUD + MCP + ORDINARY + DISTANT + SIGNS
