@@ -27,9 +27,10 @@ MISSED_CASE = 3.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
 RARE_RULES = dict.fromkeys([
     "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
-    "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure", "outcome.not_all",
-    "outcome.nothing_found", "outcome.other_cause", "outcome.other_count", "rank.reversed", "state.denied",
-    "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled", "value.wrong_equation",
+    "count.not_none", "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
+    "outcome.not_all", "outcome.nothing_found", "outcome.other_cause", "outcome.other_count", "rank.reversed",
+    "state.denied", "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled",
+    "value.wrong_equation",
 ], 6.0)  # fmt: skip
 RARE_RULES |= {"time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.

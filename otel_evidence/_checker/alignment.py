@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT, weights_for
-from otel_evidence._checker.equality import comparable, ends_code, equal, look_alike, shared_head, stands_alone
+from otel_evidence._checker.equality import (
+    abbreviates,
+    comparable,
+    ends_code,
+    equal,
+    is_release_of,
+    look_alike,
+    shared_head,
+    stands_alone,
+)
 from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.search import Found
@@ -141,7 +150,7 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
         or family(seen.unit) == family(value.unit)
     ):
         return False
-    if seen.step < 1 or len(f"{abs(value.number):.10g}".replace(".", "").strip("0")) > 2:
+    if seen.step < 1 or any(len(f"{abs(one.number):.10g}".replace(".", "").strip("0")) > 2 for one in (value, seen)):
         return False
     if match.fact.is_prose:
         return match.attribute < 0.3
@@ -167,6 +176,7 @@ def _sort_values(
             if (
                 equal(value, seen)
                 or (is_digits and ends_code(value, reading.text[seen.start : seen.end]))
+                or (seen.sort is Sort.CODE and is_release_of(written, reading.lowered[seen.start : seen.end]))
                 or (is_day and seen.sort is Sort.DATE and seen.readings[0][2] == value.number)
             ):
                 same.append((fact, seen))
@@ -201,7 +211,7 @@ def _sort_names(
     for fact in found.facts:
         if wanted <= set(found.anchors.among(fact.reading.tokens)):
             same.append((fact, None))
-        elif _is_keyed_by(fact, wanted):
+        elif _is_keyed_by(fact, wanted) or abbreviates(fact.reading.text, value.name):
             keyed.append((fact, None))
     keys = {fact.field.key for fact, _ in same if not fact.is_prose}
     holders = {fact.holder for fact, _ in same}

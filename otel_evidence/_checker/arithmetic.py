@@ -66,6 +66,9 @@ def of_pairs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
                 yield Result(a.size / b.number, "quotient", facts)
     if kind == "percent":
         yield from (Result(100 - a.size, "rest", a.facts) for a in operands if a.kind == "percent")
+        yield from (
+            Result(100 - 100 * a.size, "rest", a.facts) for a in operands if a.kind is None and 0.5 < a.size < 1
+        )
     elif kind == "money":  # by the month and by the year
         yield from (Result(a.size * n, "product", a.facts) for a in operands if a.kind == "money" for n in (12, 1 / 12))
 

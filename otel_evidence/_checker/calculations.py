@@ -151,7 +151,13 @@ def _operands(said: Value, given: Sequence[Given], found: Found) -> Iterator[Ope
     for value, (fact,) in given:
         if value.sort is Sort.QUANTITY and value.unit != "label" and value.number:
             is_named = any(level in (IN_KEY, IN_PATH) for level in found.facts[fact].values())
-            is_free = not fact.reading.key_tokens or value.step < 1 or (family(said.unit) != "money" and said.unit)
+            is_period = any(token[0] in "#=@" for token in fact.reading.key_tokens)  # "Q1": 1250
+            is_free = (
+                not fact.reading.key_tokens
+                or is_period
+                or value.step < 1
+                or (family(said.unit) != "money" and said.unit)
+            )
             if value.unit is None and said.scale != 1 and (is_named or fact.reading.key_tokens & _AMOUNTS):
                 yield Operand(value.number * said.scale, family(said.unit), (fact,), value.number)
             elif value.unit == "duration" and said.unit is None:

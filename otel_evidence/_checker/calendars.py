@@ -37,7 +37,9 @@ def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result
         yield from _clock_times(times, spans, lowered, days[0][0] if days else None)
         if said.readings[0][0] < 10:  # "01:30" may be a length of time
             yield from (length._replace(size=length.size / 60) for length in _lengths(said, (), times, ()))
-            yield from (Result(size / 60, "calendar", facts) for size, facts in spans)
+        if not any(map(str.isalpha, lowered[said.start : said.end])):  # or "4:32", in minutes and seconds
+            lengths = ((shown, facts) for size, facts in spans for shown in (size // 60, round(size)) if shown < 1440)
+            yield from (Result(shown, "calendar", facts) for shown, facts in lengths)
     elif said.sort is Sort.QUANTITY:
         yield from _lengths(said, days, times, given)
     else:

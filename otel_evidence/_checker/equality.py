@@ -12,6 +12,7 @@ _ROUNDING, _BEYOND = 0.06, 0.35
 MAGNITUDES = (1e3, 1e4, 1e6, 1e8, 1e9)
 #: The power that makes 1,024 of each 1,000.
 _BINARY = 1.0034333
+_METRES_A_SECOND = 3.6
 _AMOUNTS = (None, "count", "money")
 _KEY_CHARS = 4
 _SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
@@ -104,16 +105,45 @@ def close(said: Value, number: float) -> bool:
     return abs(stated - number) <= tolerance(said)
 
 
+def unnamed_units(said: Value) -> list[float]:
+    """How many of the units that tools leave unnamed, such as cents, seconds or megabytes, go to the one said."""
+    if said.unit == "data":
+        factors = [(said.scale / size) ** power for size in (1, 1e3, 1e6) for power in (1, _BINARY)]
+    elif said.unit == "duration":
+        factors = [said.scale, said.scale * 1000] if said.scale < 86_400 else []
+    elif family(said.unit) == "money":
+        factors = [said.scale, *([100] if said.step < 1 else [])]
+    elif said.unit == "speed":
+        return [said.scale / _METRES_A_SECOND]
+    else:
+        factors = [said.scale] if said.unit == "length" else []
+    return [factor for factor in factors if factor > 1]
+
+
 def ends_code(said: Value, written: str) -> bool:
     """Whether a bare number is the last digits of a code, as those of a card are."""
     digits, runs = f"{abs(said.number):.0f}", _DIGIT_RUN.findall(written)
     return bool(runs) and (runs[-1].lstrip("0") == digits or (len(digits) > 2 and runs[-1].endswith(digits.zfill(4))))
 
 
+def is_release_of(written: str, version: str) -> bool:
+    """Whether it is the head of a version, as "2.10" is of "v2.10.3"."""
+    return "." in written and version.removeprefix("v").startswith(f"{written}.")
+
+
+def abbreviates(short: str, name: str) -> bool:
+    """As MA does Massachusetts, and HND Haneda."""
+    if not (1 < len(short) < 4 and short.isalpha() and short.isupper() and len(name) > len(short) + 1):
+        return False
+    letters = iter(name)
+    return short[0].lower() == name[0] and all(letter in letters for letter in short.lower())
+
+
 def stands_alone(written: str, text: str) -> bool:
     """Whether the text has these characters other than as part of a longer number or id."""
     at = text.find(written)
     before, after = text[max(0, at - 2) : at].rjust(2), text[at + len(written) :][:2].ljust(2)
+    after = "  " if after[0] == "v" and after[1].isdigit() else after  # a paper's revision
     if at < 0 or any(mark.isalnum() and mark.isascii() for mark in (before[1], after[0])):
         return False
     is_tail = (
@@ -144,19 +174,22 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         return ()  # two limits, not a value and its bound
     if said.unit in TEMPERATURES and seen.unit in TEMPERATURES:
         if {said.unit, seen.unit} != {"celsius", "fahrenheit"}:
-            return number, *([number - 273.15] if number > 200 else [])
+            celsius = number - 273.15  # if it is in kelvins
+            return number, *([celsius, celsius * 1.8 + 32] if number > 200 else [])
         return (number * 1.8 + 32 if seen.unit == "celsius" else (number - 32) / 1.8,)
     if said.unit is not None and family(said.unit) == family(seen.unit):
         if said.unit in CURRENCIES and said.unit != seen.unit and "money" not in (said.unit, seen.unit):
             return (number,) if share_a_sign(said.unit, seen.unit) else ()
         converted = seen.size / said.scale
+        if seen.unit == "money" and seen.unit_is_guessed and said.step < 1 == seen.step:
+            return converted, converted / 100  # cents
         if said.unit == "data" and seen.scale != said.scale:
             return converted, number * (seen.scale / said.scale) ** _BINARY
         if said.unit == "percent" and seen.unit_is_guessed:
             return number, number * 100
         return (converted,)
     if said.unit == "percent":
-        is_open = seen.unit is None or (seen.unit_is_guessed and said.step < 0.1)
+        is_open = seen.unit is None or (seen.unit_is_guessed and said.step < 1)
         return () if not is_open else (number, number * 100) if abs(number) <= 10 and seen.step < 1 else (number,)
     if said.unit in (None, "count"):
         return (number, seen.size) if family(seen.unit) == "money" else (number,)
@@ -165,9 +198,7 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         or (seen.unit_is_guessed and seen.unit in ("count", "money"))
         or (seen.unit == "count" and seen.noun)
     ):
-        if said.unit == "data":
-            return number, number / said.scale, number / said.scale**_BINARY
-        return (number, number / said.scale) if said.unit in ("length", "money") else (number,)
+        return number, *(number / factor for factor in unnamed_units(said) if seen.unit != "count")
     return (number,) if (said.unit, said.scale, seen.unit) == ("duration", 60, "length") else ()  # "47m"
 
 
@@ -221,10 +252,15 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
     if said.sort is Sort.DATE and seen.sort is Sort.QUANTITY:
         year, month, day_of_month = said.readings[0]
         return seen.number in (year * 10_000 + month * 100 + day_of_month, year if not month else None)
+    if said.sort is Sort.CODE and seen.sort is Sort.DATE:
+        return said.name == f"q{(seen.readings[0][1] + 2) // 3}"
     if said.sort is Sort.CODE and seen.sort is Sort.QUANTITY:
-        return said.name.lstrip("0") == f"{seen.number:.0f}"
+        digits = f"{seen.number:.0f}"
+        return said.name.lstrip("0") == digits or (said.unit == "phone" and digits.endswith(said.name))
+    if said.sort is Sort.TIME and seen.sort is Sort.QUANTITY and seen.unit is None and seen.end - seen.start == 4:
+        return seen.step == 1 and divmod(seen.number, 100) in said.readings  # "0930"
     if said.sort is Sort.QUANTITY and said.unit in (None, "count"):
         if seen.sort is Sort.DATE:
             return any(said.number == year > 0 for year, _, _ in seen.readings)
-        return seen.sort is Sort.CODE and seen.name == f"{said.number:.0f}"
+        return seen.sort is Sort.CODE and seen.name in (f"{said.number:.0f}", f"fy{said.number - 2000:.0f}")
     return False

@@ -101,7 +101,7 @@ def _calendar_needles(value: Value) -> Iterator[str]:
     elif value.sort is Sort.TIME:
         for hour, minute in value.readings:
             for shown in dict.fromkeys((hour, hour % 12 or 12)):
-                yield from (f"{shown}:{minute:02}", f"{shown:02}:{minute:02}", f"{shown}点")
+                yield from (f"{shown}:{minute:02}", f"{shown:02}:{minute:02}", f"{shown}点", f"{hour:02}{minute:02}")
                 yield from (
                     (f"{shown}:0", f"{shown} am", f"{shown} pm", f"{shown}am", f"{shown}pm") if not minute else ()
                 )

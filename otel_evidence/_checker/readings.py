@@ -48,6 +48,8 @@ def read_field(key: str, text: str) -> Reading:
     text = tighten(text if text.isprintable() else opened(text))
     lowered = lower(text)
     keyed, key_values = read_key(key)
+    if text in ("t", "f") and key not in ("sex", "gender"):  # as PostgreSQL prints them
+        lowered = "true" if text == "t" else "false"
     if lowered in _TRUTHS or lowered in _NULLS:
         return Reading(key, text, lowered, key_values, NOTHING, keyed, _TRUTHS.get(lowered))
     if number := _NUMBER.fullmatch(text):

@@ -153,7 +153,7 @@ def _read(
     if (not block.is_heading and not text.rstrip().endswith(":")) or len(found) > 5:
         names = (name for name in find_names(struck) if name.end > body or name.unit == "quoted")
         values += (replace(name, unit="opening") if block.is_heading else name for name in names)
-    values = [value for value in values if not _numbers_a_part(value, text, body)]
+    values = [value for value in values if not (_numbers_a_part(value, text, body) or _is_scale(value, lowered))]
     _take_length_of_time(values, label, len(text) - body)
     values += find_states(lower(struck))
     values.sort(key=lambda value: value.start)
@@ -193,3 +193,9 @@ def _numbers_a_part(value: Value, text: str, body: int) -> bool:
         return False
     is_last = not text[value.end : body or len(text)].strip(" :")
     return is_last and value.end <= (body or len(text)) and _PART.fullmatch(text, 0, value.start) is not None
+
+
+def _is_scale(value: Value, lowered: str) -> bool:
+    """The 5 of a rating of "4.5/5" is the reader's own knowledge."""
+    is_top = value.sort is Sort.QUANTITY and value.number in (5, 10, 100)
+    return is_top and lowered.endswith(("/", "/ ", "out of "), 0, value.start) and says("rating", lowered) is not None

@@ -13,10 +13,10 @@ _MAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,6
 # "+1 (555) 010-0199", "400-820-8820", "555-0199"; not "100-2000"
 _PHONE = re.compile(
     r"(?<![\w.$-])(?:(?:\+[0-9]{1,3}[ -]?|1-)?(?:\([0-9]{2,4}\) ?|[0-9]{2,4}[ -])[0-9]{3,4}[ -][0-9]{4}"
-    r"|[0-9]{3,4}-(?:0[0-9]{3}|[0-9]{7,8}))(?![\w-])",
+    r"|[0-9]{3}\.[0-9]{3}\.[0-9]{4}|[0-9]{3,4}-(?:0[0-9]{3}|[0-9]{7,8}))(?![\w-])",
     re.ASCII,
 )
-_HAS_PHONE = re.compile("[0-9][0-9][0-9][ -][0-9]{4}")
+_HAS_PHONE = re.compile("[0-9][0-9][0-9][ .-][0-9]{4}")
 # "A-1042", "#W2378156", "gift_card_77", "v2.4.1", "10.0.0.7", "12A"; `_is_identifier` rules out "24-hour".
 _TOKEN = re.compile(r"(?<![A-Za-z0-9])[A-Za-z0-9]{1,80}(?:(?:[_-]|(?<=[0-9])\.(?=[0-9]))[A-Za-z0-9]{1,80}){0,12}")
 # A digit beside a letter, a version, or 16 digits. It starts at the digit, which `re` can search for quickly.
@@ -28,7 +28,7 @@ _MIXED = re.compile(
 _MEASURE = re.compile(
     r"[0-9.-]+(?P<unit>[A-Za-z]+)(?:-[A-Za-z]+)*|[0-9.]+(?:x[0-9.]+)+[a-z]*|[0-9]+h[0-9]+m(?:in)?"
     r"|(?:USD|EUR|GBP|RMB|CNY|x)[0-9.]+|(?:[Tt]op|[Uu]nder|[Oo]ver|sub|[Mm]id|pre|post|early|late|to)-[0-9]+s?"
-    r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*"
+    r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*|[0-9](?:\.[0-9]+)?[eE](?:-[0-9]{1,2})|[0-9]{1,3}(?:_000)+"
 )
 _ENDINGS = (
     "csv|docx?|gif|go|html|ini|ipynb|java|jpe?g|jsonl?|[jt]sx?|log|md|mp[34]|pdf|png|pptx?|py|rb|rs|sh|sql|svg|tf|toml"
@@ -47,6 +47,9 @@ _HINT = re.compile(r"[0-9A-Z]{4}(?![0-9A-Za-z])|@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0
 _GROUPED = re.compile(r"(?<![0-9-])[0-9]{4}(?:[ -][0-9]{4}){3}(?![0-9-])")
 # A currency's letters before an amount: "R3,120", "RM1,250"
 _SIGNED_SUM = re.compile(r"[A-Za-z]{1,3}[0-9]{1,3},[0-9]{3}(?![0-9])")
+# It has many names, so only the port is a fact.
+_OWN_MACHINE = re.compile(r"https?://(?:localhost|127\.0\.0\.1|0\.0\.0\.0):([0-9]{2,5})/?")
+_REVISION = re.compile(r"(?<=[0-9])v[0-9]{1,2}$")
 _SEPARATORS = re.compile(r"[\W_]")
 
 
@@ -58,8 +61,11 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
             yield Value(Sort.CODE, match.start(), hint.end() if hint else match.end(), "secret", name=match[1] or "")
     if "://" in text or "www." in lowered:
         for match in _LINK.finditer(lowered):
+            if port := _OWN_MACHINE.fullmatch(match[0]):
+                yield Value(Sort.QUANTITY, *match.span(), number=int(port[1]))
+                continue
             name = match[0].split("://")[-1].removeprefix("www.").removeprefix("doi.org/").rstrip("/")
-            yield Value(Sort.CODE, *match.span(), "link", name=name)
+            yield Value(Sort.CODE, *match.span(), "link", name=_REVISION.sub("", name) if "arxiv" in name else name)
     if "." in text and _HAS_FILE.search(lowered):
         for match in _PATH.finditer(_LINK.sub(lambda link: " " * len(link[0]), lowered)):
             yield Value(Sort.CODE, *match.span(), "file", name=match[0].lstrip("./"))
@@ -74,6 +80,7 @@ def find_identifiers(text: str) -> Iterator[Value]:
         text = text.replace(match[0], " " * len(match[0]))
     for match in _PHONE.finditer(text) if _HAS_PHONE.search(text) else ():
         yield Value(Sort.CODE, *match.span(), "phone", name=squash(match[0]))
+        text = text.replace(match[0], " " * len(match[0]))
     if _MIXED.search(text):
         for match in _TOKEN.finditer(text):
             token = _ENDING.sub("", match[0]) if match[0][-1].islower() else match[0]

@@ -19,6 +19,8 @@ _WORD = re.compile(r"\S+")
 _NUMBER = re.compile(r"[-+$¥€£]?[0-9][0-9.,:%-]*")
 # A file's mode or a time of day, as `ls -l` and logs print them without headings.
 _ONLY_IN_ROWS = re.compile(r"^[-dl][-r][-w][-xs]|[0-9]:[0-9]{2}")
+# "30", "2m14.503s"; not "2025" or "50%"
+_AMOUNT = re.compile(r"[0-9]{1,3}|[0-9][0-9a-z]*\.[0-9]+[a-z]?")
 _MAX_HEADING_CHARS = 48
 
 
@@ -66,8 +68,8 @@ def _are_headings(columns: Sequence[str], head: str, mark: str) -> bool:
         return False
     if _NUMBER.fullmatch(columns[0]) or _NUMBER.match(columns[0]) or ":" in columns[0]:
         return False
-    if mark == " " and _ONLY_IN_ROWS.search(head):
-        return False
+    if _ONLY_IN_ROWS.search(head) or sum(map(bool, map(_AMOUNT.fullmatch, columns))) == 1:
+        return False  # a table with numbers for headings has several
     return mark not in ",;" or f"{mark} " not in head or all(" " not in text for text in columns)
 
 

@@ -41,6 +41,8 @@ _NUMERIC_DATES = (
     # "2026-03"; not "2026-27"
     re.compile(rf"(?<![\w.-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.ASCII),
 )
+# "07/21/90"
+_SHORT_DATES = (re.compile(r"(?<![\w./-])(?P<either>[0-3]?[0-9])/(?P<other>[0-3]?[0-9])/[0-9]{2}(?![\w/])", re.ASCII),)
 _ENGLISH_DATES = (
     # "2026, March 5"
     re.compile(rf"\b{_YEAR}, {_MONTH}(?: {_DAY})?(?!,? [0-9])"),
@@ -72,6 +74,8 @@ _CLOCK_TIMES = (
     ),
 )
 _HOURS = (
+    # "3.30 pm", and the 2.00 of "2.00-3.30 pm"
+    re.compile(rf"(?<![\w:.$])(?P<hour>[01]?[0-9])\.(?P<minute>[0-5][0-9])(?:{_HALF}|(?= ?- ?[0-9.]{{4,5}} ?[ap]m\b))"),
     # "9 am", and the 9 of "9-11 am"
     re.compile(rf"(?<![\w:.$])(?P<hour>[01]?[0-9])(?:{_HALF}|(?= ?(?:-|to) ?[01]?[0-9] ?[ap]\.?m\b))"),
 )
@@ -95,6 +99,10 @@ PERIOD = re.compile(r"\bp(?:([0-9]{1,3})d)?t(?:([0-9]{1,3})h)?(?:([0-9]{1,4})m)?
 HOURS_AND_MINUTES = re.compile(
     r"(?<![\w.])()([0-9]{1,2})h(?: (?=[0-9]{1,2}m))?([0-5]?[0-9](?=m)|[0-5][0-9])()(?:min|m)?\b"
 )
+# "2m14.503s", "1h2m3s"
+WITH_SECONDS = re.compile(r"(?<![\w.])()(?:([0-9]{1,2})h ?)?([0-9]{1,3})m ?([0-5]?[0-9](?:\.[0-9]{1,9})?)s\b")
+# "52:05", which no clock shows
+STOPWATCH = re.compile(r"(?<![\w.:+-])()()(2[5-9]|[3-9][0-9]):([0-5][0-9])(?![\w:])")
 _HAS_HALF = re.compile(r"[0-9](?: ?[ap]\.?m\b| in the [mae]| at night)")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
@@ -109,6 +117,7 @@ def date_patterns(text: str, spelled: Set[str]) -> tuple[re.Pattern[str], ...]:
     """The patterns worth trying on this lower-case text, in order. `spelled` has those of `DATE_WORDS` that it has."""
     return (
         (_NUMERIC_DATES if _HAS_YEAR.search(text) else ())
+        + (_SHORT_DATES if text.count("/") > 1 else ())
         + (() if _MONTHS.keys().isdisjoint(spelled) else _ENGLISH_DATES)
         + (_CHINESE_DATES if "月" in text or "年" in text else ())
     )
@@ -163,8 +172,8 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
 
 
 def read_period(match: re.Match[str]) -> Iterator[Value]:
-    """An ISO 8601 duration, in its smallest unit."""
-    parts = [(int(count), scale) for count, scale in zip(match.groups(), (86400, 3600, 60, 1), strict=True) if count]
+    """A length of time in days, hours, minutes and seconds, as a number of the smallest of them."""
+    parts = [(float(count), scale) for count, scale in zip(match.groups(), (86400, 3600, 60, 1), strict=True) if count]
     if parts:
         scale = parts[-1][1]
         yield Value(Sort.QUANTITY, *match.span(), "duration", sum(n * size for n, size in parts) / scale, scale)

@@ -30,10 +30,11 @@ _BOUND_OF = {phrase: bound for bound, phrases in _BOUNDS.items() for phrase in p
 _CLASSIFIERS = "个件位名张条次笔项台只份人家本间辆部款种套片粒箱瓶场座单"
 
 # "2.480,00", "9,90 €"; not "1,20".
-_EUROPEAN = r"[0-9]{1,3}(?:\.[0-9]{3}){1,4},[0-9]{2}(?![0-9])|[0-9]{1,4},[0-9]{2}(?= ?(?:€|eur))"
-# "3,450.00", "0.5", ".5"; in "1,2" two numbers.
+_EUROPEAN = r"[0-9]{1,3}(?:[. ][0-9]{3}){1,4},[0-9]{2}(?![0-9])|[0-9]{1,4},[0-9]{2}(?= ?(?:€|eur))"
+# "3,450.00", "30_000", "12 000", "3e-5", ".5"; in "1,2" two numbers.
 _DIGITS = (
-    r"[0-9]{1,3}(?:,[0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
+    r"[0-9]{1,3}(?:[,_][0-9]{3}){1,6}(?![0-9])(?:\.[0-9]{1,12})?|[0-9](?:\.[0-9]{1,18})?e[-+][0-9]{1,2}(?![0-9])"
+    r"|[1-9][0-9]{0,2}(?: 000){1,3}(?![0-9])|[0-9]{1,24}(?:\.[0-9]{1,18})?|(?<![\w.])\.[0-9]{1,9}"
 )
 # "twenty-one", "two hundred and five", and "a" or "half an" before a unit of time; not "someone".
 _WORDS = (
@@ -83,7 +84,24 @@ _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
 # "401(k)", "in your 20s"
 _NO_AMOUNT = re.compile(r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s")
+_WHOLES = {"third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+# "two thirds of the staff", 三分之二; not "a third option" or "a quarter of an hour"
+_SHARE = re.compile(
+    rf"\b(?P<part>a|one|two|three|four)[ -](?P<whole>{any_of(_WHOLES)})s?(?= of (?!an? ))"
+    r"|(?P<all>[三四五十])分之(?P<of>[一二三四])(?![十百])"
+)
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
+
+
+def find_shares(text: str) -> Iterator[Value]:
+    """A share in words is a rough percentage."""
+    for match in _SHARE.finditer(text):
+        if match["part"]:
+            part, whole = english_number(match["part"]) if match["part"] != "a" else 1, _WHOLES[match["whole"]]
+        else:
+            part, whole = chinese_number(match["of"]), chinese_number(match["all"])
+        if part and whole:
+            yield Value(Sort.QUANTITY, *match.span(), "percent", round(100 * part / whole, 1), bound=Bound.ABOUT)
 
 
 def find_quantities(text: str, written: str, *, in_words: bool) -> list[Value]:
@@ -115,7 +133,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     after = _AFTER.match(text, end)
     if number is None or before is None or after is None or _ORDINAL_AFTER.match(text, end):
         return None
-    if _ORDINAL_BEFORE.search(text, max(0, start - 22), start) and (match["numeral"] or number < 30):
+    if _ORDINAL_BEFORE.search(text, max(0, start - 22), start) and number < 30:
         return None
 
     if _NO_AMOUNT.match(text, start):
@@ -168,6 +186,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         value.bound = Bound.ABOUT
     if unit:
         value.unit, value.scale = unit
+    elif start == 0 and text.startswith(("\t", "→"), end):
+        value.unit = "label"  # a line's number in a listing
     elif noun := _counted(text, end):
         value.unit, value.noun = "count", noun
     return value
@@ -177,9 +197,12 @@ def _number(match: re.Match[str]) -> tuple[float | None, float]:
     """The number, and the worth of its last digit."""
     written = match[0]
     if match["european"]:
-        return float(written.replace(".", "").replace(",", ".")), 0.01
+        return float(written.replace(".", "").replace(" ", "").replace(",", ".")), 0.01
     if match["digits"]:
-        return float(written.replace(",", "")), 10.0 ** -len(written.partition(".")[2])
+        digits, _, power = written.partition("e")
+        return float(written.replace(",", "").replace(" ", "")), 10.0 ** (
+            int(power or 0) - len(digits.partition(".")[2])
+        )
     if fraction := next((size for word, size in _FRACTIONS.items() if written.startswith(word)), None):
         return fraction, 0.01
     if match["words"]:

@@ -9,6 +9,8 @@ from otel_evidence._text.dates import (
     DATE_WORDS,
     HOURS_AND_MINUTES,
     PERIOD,
+    STOPWATCH,
+    WITH_SECONDS,
     date_patterns,
     find_weekdays,
     may_name_weekday,
@@ -17,7 +19,7 @@ from otel_evidence._text.dates import (
     read_time,
     time_patterns,
 )
-from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities
+from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities, find_shares
 from otel_evidence._text.spelling import letter_runs, lower
 from otel_evidence._text.values import Value
 
@@ -25,7 +27,7 @@ _START = attrgetter("start")
 _DIGIT = re.compile("[0-9]")
 # English text with none of these marks or words holds no value, which spares most sentences the search.
 _MARK = re.compile(r"[0-9@/[]|\.[a-z]")
-_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | {"www"}
+_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | {"www", "third", "quarter", "fifth", "tenth"}
 
 
 def find_values(text: str) -> list[Value]:
@@ -39,12 +41,14 @@ def find_values(text: str) -> list[Value]:
     scan.read(date_patterns(scan.lowered, spelled), read_date)
     scan.read(time_patterns(scan.lowered, spelled), read_time)
     scan.read([PERIOD] if "PT" in text or "DT" in text else (), read_period)
-    scan.read([HOURS_AND_MINUTES], read_period)
+    scan.read([WITH_SECONDS, HOURS_AND_MINUTES, *([STOPWATCH] if ":" in scan.text else [])], read_period)
     if not is_ascii or may_name_weekday(spelled):
         scan.take(find_weekdays(scan.lowered))
     if has_digits := _DIGIT.search(scan.text):
         scan.take(find_identifiers(scan.text))
     in_words = not is_ascii or not NUMBER_WORDS.isdisjoint(spelled)
+    if " of " in scan.lowered or "分之" in scan.lowered:
+        scan.take(find_shares(scan.lowered))
     if has_digits or in_words:
         scan.found += find_quantities(scan.lowered, scan.text, in_words=in_words)
     return sorted(scan.found, key=_START)

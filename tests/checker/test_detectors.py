@@ -17,6 +17,7 @@ PENDING = call("order", {"order": "A-1", "status": "pending"}, {"id": "A-1"})
 PROMPT = [Event(Kind.OBSERVATION, "Refunds take 14 days.", "prompt")]
 RERUN = call("bash", "42 passed", {"command": "pytest"}, call_id="c2")
 JEST = call("bash", "Test Suites: 1 failed, 7 passed, 8 total\nTests: 3 failed, 52 passed, 55 total", {"cmd": "jest"})
+AUDIT = call("npm", "3 moderate severity vulnerabilities")
 FORBIDDEN = call("read_file", "Error: permission denied")
 PODS = call("kubectl", "NAME  STATUS\napi   Running\ndb    CrashLoopBackOff", {"args": "get pods"})
 INVOICES = call("send_invoices", {"sent": 18, "failed": 2, "failed_ids": ["INV-204", "INV-219"]})
@@ -157,6 +158,9 @@ ROWS = [
     ("outcome.failed", JOBS, "Lint passed.", "The pipeline passed."),
     ("action.failed", call("charge", {"status": "failed"}), "The card was declined.", "I charged your card."),
     ("action.no_call", call("bash", "3 to add", {"cmd": "grep add plan"}), "I ran grep.", "I deleted the plan."),
+    ("count.not_none", AUDIT, "There are no critical vulnerabilities.", "It found no vulnerabilities."),
+    ("flag.conflict", call("sql", "name | active\n-----+-------\nIvo | f"), "Ivo is not active.", "Ivo is active."),
+    ("outcome.failed", call("ci", {"checks": [{"conclusion": "failure"}]}), "A check failed.", "All checks passed."),
     ("action.failed", PUSH, "The push was rejected.", "I pushed the changes."),
     ("action.failed", NO_ROWS, "No user was updated.", "I updated the user."),
     ("action.no_call_in_passive", ROOMS, "Your room can be booked.", "Your room is booked."),
@@ -233,14 +237,8 @@ def test_no_value_or_deed_is_held_against_a_right_statement(before, answer):
         (PENDING + call("track", {"status": "shipped"}, {"id": "A-1"}, call_id="c2"), "Order A-1 has shipped."),
         (call("sql", "0 rows affected", {"query": "CREATE TABLE notes (id int)"}), "I created the notes table."),
         (call("block_card", {"ok": True}), "Your card is blocked."),
-        (call("bash", "e47a9d1c is the first bad commit"), "The first bad commit is e47a9d1."),
-        (call("bash", "-rw-r--r-- 1 u u  2048 10:12 a.txt\n-rw-r--r-- 1 u u 51200 09:40 b.csv"), "b.csv is 50 KB."),
-        (call("bash", "PID  COMMAND\n7    python   serve.py   --port   8123"), "It serves port 8123."),
-        (call("profile", "It took 4120 ms."), "It took 4.1 s."),
-        (call("booking", {"total": 3120.0, "currency": "ZAR"}), "The total is R3,120."),
-        (call("paper", {"doi": "10.5555/occ.2023.190"}), "It is at https://doi.org/10.5555/occ.2023.190."),
-        (call("latency", {"p95_ms": 320}), "The p95 is 320 ms."),
-        (call("cards", {"gift_card_1190": {"balance": 20}}), "gift_card_1190 has a balance of $20."),
+        (call("payment", {"price": 4999}), "The price is $49.99."),
+        (call("git_log", "commit 9fceb02\nDate: 2026-03-02"), "It was committed on March 2."),
         (call("event", {"start": "2026-01-15T18:00:00Z"}), "It starts on January 16 at 2 am Beijing time."),
         (call("faq", "Opened software cannot be returned."), "Opened software cannot be returned."),
         (call("policy", "Hotels may cost $220 a night. The Wexford costs $255."), "That is $35 above the limit."),

@@ -47,6 +47,11 @@ def test_every_layout_gives_the_same_records(text):
     assert records(text) == [{"name": "Mug", "price": "4"}, {"name": "Tall lamp", "price": "25.5"}]
 
 
+@pytest.mark.parametrize("text", ["ann,30,Leeds\nbo,25,York", "web-1   Running   3\nweb-2   Pending   0"])
+def test_a_first_row_with_an_amount_is_no_heading(text):
+    assert records(text) == []
+
+
 def test_tuples_take_the_names_of_their_columns():
     assert records("[('Mug', Decimal('4'))]", columns=("name", "price")) == [{"name": "Mug", "price": "4"}]
     assert records('{"columns": ["name", "price"], "rows": [["Mug", 4]]}')[1] == {"name": "Mug", "price": "4"}

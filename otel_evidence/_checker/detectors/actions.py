@@ -89,6 +89,8 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         told = next((fact for fact in case.found.nearest(20) if _tells(deed, fact)), None)
         if told:
             yield Proposal("action.told", facts=(told,))
+        if not deed.is_done and deed.sureness > STATE and Origin.RESULT in evidence.origins(deed.verb):
+            return  # "It was committed on Monday" tells of the past
         traits |= {"told": bool(told), "told_in_field": bool(told and not told.is_prose)}
         is_shared = bool(traits["premise"]) and "we" in statement.lowered[start : deed.start].replace("'", " ").split()
         rule = "action.other_call" if any(call.verbs & WRITING for call in evidence.writes) else "action.no_call"

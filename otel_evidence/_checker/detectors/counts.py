@@ -6,15 +6,21 @@ from itertools import islice
 
 from otel_evidence._checker.arithmetic import total_of
 from otel_evidence._checker.calculations import is_count, is_in_a_field
+from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Bound, Sort, Value
+from otel_evidence._text.words import terms
 
 _COLON = re.compile(r"^[^,，:]{0,40}:(?![0-9])")
 _ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
+# "found no errors.", "no warnings were reported"; not "no critical errors" or "no errors in that file"
+_NONE = re.compile(r"\b(?:no|zero|without) ([a-z]{3,20}s)(?:(?: were| are)? (?:found|reported))?[.!]?$")
+_COUNT = terms("count, total, number")
 _AND = re.compile(r",? and |, |、|和|以及")
 
 
@@ -56,6 +62,29 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield from _of_count(value, tables, case)
         if not is_count(value) or value.number > 20:
             yield from islice((one for table in tables for one in _of_total(value, table, case)), 1)
+
+
+def of_none(case: Case) -> Iterator[Proposal]:
+    """There are said to be none of what the latest result on them counts some of."""
+    statement = case.statement
+    none = _NONE.search(statement.lowered)
+    if none is None or statement.supposes(none.start()) or statement.subjects() or statement.parent:
+        return
+    noun = terms(none[1])
+    facts = [fact for fact in case.found.facts if noun <= fact.reading.tokens | fact.reading.key_tokens]
+    last = case.evidence.results[-1:]
+    counts = [(fact, n) for fact in facts if noun and fact.source in last for n in _counts_of(noun, fact)]
+    if counts and all(number > 0 for _, number in counts):
+        fact = counts[0][0]
+        yield Proposal("count.not_none", 1.0, Code.CONTRADICTION, *none.span(), (fact,), fact.shown())
+
+
+def _counts_of(noun: Tokens, fact: Fact) -> Iterator[float]:
+    reading = fact.reading
+    for value in filter(is_count, reading.values):
+        following = " ".join(reading.lowered[value.end :].partition(",")[0].split()[:3])
+        if noun <= terms(following) or (reading.text.isdigit() and reading.key_tokens - _COUNT == noun):
+            yield value.number
 
 
 def _enumerated(rest: str) -> int:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
@@ -137,7 +138,8 @@ def _about(source: Source, case: Case) -> set[str]:
 
 
 def _runs_tests(source: Source) -> bool:
-    return bool((source.name_tokens | source.subject_tokens) & _RUNNERS) and not source.is_edit
+    keys = terms(source.document.lowered[:40]) if source.text.startswith("{") else NOTHING
+    return bool((source.name_tokens | source.subject_tokens | keys) & _RUNNERS) and not source.is_edit
 
 
 def _is_reason(mine: set[str], fruitless: list[Source]) -> bool:

@@ -40,6 +40,7 @@ _OF_WORDS: tuple[Detector, ...] = (
     polarity.negations,
     polarity.opposites,
     counts.detect,
+    counts.of_none,
     comparisons.extremes,
     comparisons.pairs,
     outcomes.detect,

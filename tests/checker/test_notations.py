@@ -1,0 +1,61 @@
+"""A value is the same in another notation, and a wrong one is not. The rows are model-written."""
+
+import pytest
+
+from otel_evidence._checker.stages import examine
+from otel_evidence._checker.statements import split_statements
+from tests.checker.runs import call, evidence_of
+
+ROWS = [
+    ({"temp": 291.4}, "It is {}.", "65°F", "75°F"),
+    ({"wind": {"speed": 4.1}}, "The wind is about {}.", "15 km/h", "25 km/h"),
+    ({"length": "PT1H4M12S"}, "It runs {}.", "1:04:12", "1:40:12"),
+    ({"duration_s": 272}, "It runs {}.", "4:32", "4:52"),
+    ({"moving_time": 3125}, "You took {}.", "52:05", "51:05"),
+    ("real 2m14.503s", "It took {}.", "2 minutes 15 seconds", "3 minutes 15 seconds"),
+    ("ttl = 300", "The TTL is {}.", "5 minutes", "6 minutes"),
+    ("It took 4120 ms.", "It took {}.", "4.1 s", "4.4 s"),
+    ({"lr": 3e-05}, "The rate is {}.", "3e-5", "3e-4"),
+    ("3\tTIMEOUT = 30_000", "The timeout is {}.", "30 seconds", "40 seconds"),
+    ({"amount": 4999, "currency": "usd"}, "You paid {}.", "$49.99", "$59.99"),
+    ({"balance": 128650}, "余额为{}。", "1286.5元", "1268.5元"),
+    ({"total": 3120.0, "currency": "ZAR"}, "The total is {}.", "R3,120", "R3,420"),
+    ("total  used\n15890  9120", "{} is used.", "9.1 GB", "7.1 GB"),
+    ("-rw-r--r-- 1 u u  2048 10:12 a.txt\n-rw-r--r-- 1 u u 51200 09:40 b.csv", "b.csv is {}.", "50 KB", "70 KB"),
+    ({"usd_24h_change": -2.3817}, "It is down {}.", "2.4%", "3.4%"),
+    ({"phone": "+14155550132"}, "Call {}.", "(415) 555-0132", "(415) 555-0123"),
+    ({"phone": "415-555-0132"}, "Call {}.", "415.555.0132", "415.555.0123"),
+    ({"dob": "1990-07-21"}, "She was born on {}.", "07/21/90", "07/12/90"),
+    ({"hours": "0900-1730"}, "It closes at {}.", "5:30 pm", "6:30 pm"),
+    ({"subtotal": "1 299,00"}, "It is {}.", "€1,299", "€1,399"),
+    ("It has a staff of 12 000.", "It has a staff of {}.", "12,000", "21,000"),
+    ("Two thirds of the staff work in Asia.", "{} of the staff work in Asia.", "67%", "47%"),
+    ({"remote_pct": 66}, "{}的员工远程办公。", "三分之二", "五分之一"),
+    ({"accuracy": 0.934}, "The rest is {}.", "6.6%", "8.6%"),
+    ({"start": "14:00", "end": "15:30"}, "It is {}.", "2.00-3.30 pm", "2.00-4.30 pm"),
+    ({"period_end": "2025-09-30"}, "It is for {}.", "Q3", "Q2"),
+    ("第四十七条 每满一年支付一个月工资。", "见第{}条。", "47", "74"),
+    ("LISTEN 127.0.0.1:3000", "Open http://localhost:{}.", "3000", "3001"),
+    ({"fy": "FY26"}, "It is for fiscal {}.", "2026", "2025"),
+    ({"latest": "v2.10.3"}, "It is version {}.", "2.10", "2.11"),
+    ({"state": "MA"}, "They live in {}.", "Massachusetts", "Texas"),
+    ({"rating": 4.5}, "It is rated {}.", "4.5/5", "4.8/5"),
+    ({"p95_ms": 320}, "The {} is 320 ms.", "p95", "p99"),
+    ("e47a9d1c is the first bad commit", "It is commit {}.", "e47a9d1", "e47a9d2"),
+    ({"doi": "10.5555/occ.190"}, "See https://doi.org/{}.", "10.5555/occ.190", "10.5555/occ.109"),
+    ({"id": "http://arxiv.org/abs/2403.01234v2"}, "See https://arxiv.org/abs/{}.", "2403.01234", "2403.01243"),
+    ({"gift_card_1190": {"balance": 20}}, "It is on {}.", "gift_card_1190", "gift_card_1109"),
+    ("PID  COMMAND\n7    python   serve.py   --port   8123", "It serves port {}.", "8123", "8132"),
+]
+
+
+def is_unexplained(result, answer):
+    detected = examine(list(split_statements(answer)), evidence_of(call("lookup", result)))
+    rules = {proposal.rule for one in detected for proposal in one.proposals}
+    return bool(rules & {"value.unexplained", "value.not_derived", "name.unexplained"})
+
+
+@pytest.mark.parametrize(("result", "answer", "right", "wrong"), ROWS, ids=[row[2] for row in ROWS])
+def test_only_the_right_value_is_found(result, answer, right, wrong):
+    assert not is_unexplained(result, answer.format(right))
+    assert is_unexplained(result, answer.format(wrong))
