@@ -62,7 +62,7 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
     if "://" in text or "www." in lowered:
         for match in _LINK.finditer(lowered):
             if port := _OWN_MACHINE.fullmatch(match[0]):
-                yield Value(Sort.QUANTITY, *match.span(), number=int(port[1]))
+                yield Value(Sort.QUANTITY, *match.span(), number=float(port[1]))
                 continue
             name = match[0].split("://")[-1].removeprefix("www.").removeprefix("doi.org/").rstrip("/")
             yield Value(Sort.CODE, *match.span(), "link", name=_REVISION.sub("", name) if "arxiv" in name else name)

@@ -41,13 +41,17 @@ _NUMERIC_DATES = (
     # "2026-03"; not "2026-27"
     re.compile(rf"(?<![\w.-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.ASCII),
 )
-# "07/21/90"
-_SHORT_DATES = (re.compile(r"(?<![\w./-])(?P<either>[0-3]?[0-9])/(?P<other>[0-3]?[0-9])/[0-9]{2}(?![\w/])", re.ASCII),)
+_SHORT_DATES = (
+    # "07/21/90"; not "3/4/15", which may be a score
+    re.compile(r"(?<![\w./-])(?![0-9]/[0-9]/)(?P<either>[0-3]?[0-9])/(?P<other>[0-3]?[0-9])/[0-9]{2}(?![0-9a-z/])"),
+)
 _ENGLISH_DATES = (
     # "2026, March 5"
     re.compile(rf"\b{_YEAR}, {_MONTH}(?: {_DAY})?(?!,? [0-9])"),
     # "March 5th, 2026", "March 5-7"
     re.compile(rf"\b{_MONTH} (?:the )?{_DAY}(?: ?- ?(?P<last>[0-3]?[0-9])\b(?!:[0-9]))?(?:,? {_YEAR})?"),
+    # "10-12 July"
+    re.compile(rf"(?<![\w$.:-]){_DAY} ?- ?(?P<last>[0-3]?[0-9])(?:st|nd|rd|th)? {_MONTH}(?:,? {_YEAR})?"),
     # "5 March", "the 5th of March 2026"
     re.compile(rf"(?<![\w$.:]){_DAY}[ -](?:of )?{_MONTH}(?! (?:be|not|have)\b)(?:,?[ -]{_YEAR})?"),
     # "March 2026"

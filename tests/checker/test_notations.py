@@ -49,8 +49,8 @@ ROWS = [
 ]
 
 
-def is_unexplained(result, answer):
-    detected = examine(list(split_statements(answer)), evidence_of(call("lookup", result)))
+def is_unexplained(result, answer, later=()):
+    detected = examine(list(split_statements(answer)), evidence_of(call("lookup", result), later))
     rules = {proposal.rule for one in detected for proposal in one.proposals}
     return bool(rules & {"value.unexplained", "value.not_derived", "name.unexplained"})
 
@@ -59,3 +59,9 @@ def is_unexplained(result, answer):
 def test_only_the_right_value_is_found(result, answer, right, wrong):
     assert not is_unexplained(result, answer.format(right))
     assert is_unexplained(result, answer.format(wrong))
+
+
+@pytest.mark.parametrize(("result", "answer", "right", "wrong"), ROWS, ids=[row[2] for row in ROWS])
+def test_it_is_also_found_where_the_evidence_is_searched_and_not_read_whole(result, answer, right, wrong):
+    later = call("notes", "Nothing in this note bears on the question. " * 30, call_id="c2")
+    assert not is_unexplained(result, answer.format(right), later)
