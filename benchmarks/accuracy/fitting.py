@@ -23,7 +23,7 @@ WEIGHTS = {"real": 1.0, "typical": 1.5, "written": 0.5, "planted": 0.35, "cases"
 #: A cue must occur in this many domains, which keeps any one domain's subject out of the model.
 MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
-MISSED_CASE = 3.0
+MISSED_CASE = 2.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
 RARE_RULES = dict.fromkeys([
     "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
@@ -42,7 +42,7 @@ CHANCE_WEIGHTS = (-0.25, -0.2)
 UNSEEN = 0.03
 #: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
 #: alone would set it too low, since the rules were written with most of them in sight.
-FLAGGED = 0.04
+FLAGGED = 0.035
 #: The share of the real ones that may be doubted.
 DOUBTED = 0.28
 

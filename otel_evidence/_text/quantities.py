@@ -96,10 +96,8 @@ _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|an
 def find_shares(text: str) -> Iterator[Value]:
     """A share in words is a rough percentage."""
     for match in _SHARE.finditer(text):
-        if match["part"]:
-            part, whole = english_number(match["part"]) if match["part"] != "a" else 1, _WHOLES[match["whole"]]
-        else:
-            part, whole = chinese_number(match["of"]), chinese_number(match["all"])
+        part = chinese_number(match["of"]) if match["of"] else english_number(match["part"].replace("a", "one"))
+        whole = _WHOLES.get(match["whole"]) or chinese_number(match["all"])
         if part and whole:
             yield Value(Sort.QUANTITY, *match.span(), "percent", round(100 * part / whole, 1), bound=Bound.ABOUT)
 
