@@ -9,7 +9,6 @@ from otel_evidence._checker.equality import abbreviates
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import opens_with, says
@@ -84,7 +83,8 @@ def detect(case: Case) -> Iterator[Proposal]:
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
     deeds = {deed.verb for deed in statement.deeds}  # those are for the calls to bear out, in whatever words
-    deeds |= _PASSING if says("success", statement.lowered) and not case.evidence.failures else NOTHING
+    if any(says("all well", source.document.lowered[-80:]) for source in case.evidence.results[-1:]):
+        deeds |= _PASSING
     if any(fact.reading.text in _ZEROS and IN_KEY in found.facts[fact].values() for fact in told):
         deeds |= _FREE  # `shipping: 0`
     zone = zone_place(statement.lowered) if any(value.sort is Sort.TIME for value in statement.values) else ()
