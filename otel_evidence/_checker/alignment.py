@@ -1,5 +1,6 @@
 """For each value of a statement, the field that it speaks of: first which record, then which attribute."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -31,6 +32,7 @@ _ELSEWHERE_IN_TEXT = 0.45
 #: A unit that says by itself which attribute is meant, as 27°C does.
 _TELLING_UNITS = ("degrees", "speed", "mass")
 _MAX_NAME_TERMS, _MAX_RIVALS, _COPIED_CHARS = 5, 12, 24
+_VERSION = re.compile(r"(?:(?i:version|release)(?: is)?|[A-Z][\w.]{1,16}|版本[是为]?) ?$")
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
 
@@ -168,6 +170,7 @@ def _sort_values(
     lowered = found.statement.lowered
     written = _as_written(value, lowered)
     is_digits = value.sort is Sort.QUANTITY and says("identifier", lowered[max(0, value.start - 20) : value.start])
+    is_version = "." in written and _VERSION.search(found.statement.text, max(0, value.start - 20), value.start)
     is_day = value.sort is Sort.QUANTITY and lowered[value.end - 1] == "日"
     for fact in found.facts:
         reading = fact.reading
@@ -176,7 +179,11 @@ def _sort_values(
             if (
                 equal(value, seen)
                 or (is_digits and ends_code(value, reading.text[seen.start : seen.end]))
-                or (seen.sort is Sort.CODE and is_release_of(written, reading.lowered[seen.start : seen.end]))
+                or (
+                    is_version
+                    and seen.sort is Sort.CODE
+                    and is_release_of(written, reading.lowered[seen.start : seen.end])
+                )
                 or (is_day and seen.sort is Sort.DATE and seen.readings[0][2] == value.number)
             ):
                 same.append((fact, seen))

@@ -23,9 +23,9 @@ _EXACT = ("value.matched", "value.derived", "state.matched", "flag.matched", "ac
 _MARGIN = 0.05
 #: With one of these a claim has no quote that says it, however small the risk.
 _UNCONFIRMED = frozenset([
-    "action.failed", "action.no_call_in_passive", "action.other_call_in_passive", "flag.conflict", "name.unexplained",
-    "outcome.failed", "state.conflict", "state.unexplained", "swap.exchanged", "swap.other_field", "swap.other_subject",
-    "time.replaced", "value.not_derived", "value.unexplained",
+    "action.failed", "action.no_call_in_passive", "action.other_call_in_passive", "flag.conflict", "name.abbreviated",
+    "name.unexplained", "outcome.failed", "state.conflict", "state.unexplained", "swap.exchanged", "swap.other_field",
+    "swap.other_subject", "time.replaced", "value.not_derived", "value.unexplained",
 ])  # fmt: skip
 _MAX_SIGNALS = 8
 

@@ -128,7 +128,7 @@ def ends_code(said: Value, written: str) -> bool:
 
 def is_release_of(written: str, version: str) -> bool:
     """Whether it is the head of a version, as "2.10" is of "v2.10.3"."""
-    return "." in written and version.removeprefix("v").startswith(f"{written}.")
+    return version.removeprefix("v").startswith(f"{written}.")
 
 
 def abbreviates(short: str, name: str) -> bool:
@@ -258,7 +258,8 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
         digits = f"{seen.number:.0f}"
         return said.name.lstrip("0") == digits or (said.unit == "phone" and digits.endswith(said.name))
     if said.sort is Sort.TIME and seen.sort is Sort.QUANTITY and seen.unit is None and seen.end - seen.start == 4:
-        return seen.step == 1 and divmod(seen.number, 100) in said.readings  # "0930"
+        is_time = seen.number < 1000 or seen.start == len("0900-")
+        return is_time and seen.step == 1 and divmod(seen.number, 100) in said.readings  # "0930", "0900-1730"
     if said.sort is Sort.QUANTITY and said.unit in (None, "count"):
         if seen.sort is Sort.DATE:
             return any(said.number == year > 0 for year, _, _ in seen.readings)

@@ -24,6 +24,7 @@ _ISO_DATE = re.compile(r"([12][0-9]{3})-([01][0-9])-([0-3][0-9])")
 _CODE = re.compile("(?!USD|EUR|GBP|RMB|CNY)[A-Z]{1,6}-?[0-9]{3,20}")
 _TRUTHS = dict.fromkeys(["true", "yes", "y", "on", "enabled", "是", "有"], True)
 _TRUTHS |= dict.fromkeys(["false", "no", "n", "off", "disabled", "否", "无", "[]"], False)
+_IS_FLAG = re.compile(r"^(?:is|has|can)_|(?:ed|ive|able|paid|admin)$")
 _NULLS = frozenset(["null", "none", "nan", "n/a", ""])
 _EPOCH_S = range(10**9, 22 * 10**8)
 
@@ -48,7 +49,7 @@ def read_field(key: str, text: str) -> Reading:
     text = tighten(text if text.isprintable() else opened(text))
     lowered = lower(text)
     keyed, key_values = read_key(key)
-    if text in ("t", "f") and key not in ("sex", "gender"):  # as PostgreSQL prints them
+    if text in ("t", "f") and _IS_FLAG.search(key):  # as PostgreSQL prints them
         lowered = "true" if text == "t" else "false"
     if lowered in _TRUTHS or lowered in _NULLS:
         return Reading(key, text, lowered, key_values, NOTHING, keyed, _TRUTHS.get(lowered))

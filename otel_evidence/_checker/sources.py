@@ -19,7 +19,7 @@ _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
 _VERBS = READING | WRITING
 _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
-RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
+_RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
 # "get" is a stop word, and so has no term.
 _GETTER = re.compile(r"(?<![a-z])get(?![a-z])")
 # A command that only looks: "SELECT …", "kubectl get pods", "git log"; not one with more after it.
@@ -91,24 +91,29 @@ class Source:
     def verbs(self) -> Tokens:
         """What the call does: by its name or, for a tool that runs anything, by its command."""
         named = read_key(self.name)[0]
-        is_general = named & RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
+        is_general = named & _RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
         return named | terms(self.asked.text[:_COMMAND_CHARS]) if is_general else named
 
     @lazy
     def may_write(self) -> bool:
         """A tool that is not plainly for reading may have changed something."""
         if _GETTER.search(spell_out(self.name)) or (
-            self.name_tokens & RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
+            self.name_tokens & _RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
         ):
             return False
         if self.origin is Origin.RESULT and len(self.text) < _COMMAND_CHARS and _REPORTS.search(self.document.lowered):
             return not any(word.term in READING for word in name_words(self.name)[:1])
         first = next((word.term for word in name_words(self.name) if word.term in _VERBS), None)
-        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & RUNNING):
+        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
             return False
-        if first is None and not self.name_tokens & RUNNING and _ASKS.match(self.asked.lowered):
+        if first is None and not self.name_tokens & _RUNNING and _ASKS.match(self.asked.lowered):
             return False
-        return first in WRITING - RUNNING or bool(self.verbs & WRITING - RUNNING) or not self.verbs & READING
+        return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
+
+    @property
+    def is_program(self) -> bool:
+        """Whether it ran something, and did not only list or show."""
+        return bool(self.name_tokens & _RUNNING) and not _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
 
     @property
     def is_edit(self) -> bool:
@@ -133,6 +138,8 @@ class Source:
         """What went wrong within a call that returned: an exit code, failed tests, one item of a batch."""
         if self.origin is not Origin.RESULT:
             return None
+        if '"failed"' in self.arguments[:_COMMAND_CHARS]:
+            return None  # it is what the call set or looked for
         return setback(self.document.lowered) or no_effect(self.document.lowered, f"{self.name} {self.arguments[:60]}")
 
     @lazy

@@ -75,12 +75,9 @@ def find_addresses(text: str, lowered: str) -> Iterator[Value]:
 
 
 def find_identifiers(text: str) -> Iterator[Value]:
-    for match in _GROUPED.finditer(text) if _HAS_PHONE.search(text) else ():
-        yield Value(Sort.CODE, *match.span(), "identifier", name=squash(match[0]))
-        text = text.replace(match[0], " " * len(match[0]))
-    for match in _PHONE.finditer(text) if _HAS_PHONE.search(text) else ():
-        yield Value(Sort.CODE, *match.span(), "phone", name=squash(match[0]))
-        text = text.replace(match[0], " " * len(match[0]))
+    for pattern, form in ((_GROUPED, "identifier"), (_PHONE, "phone")) if _HAS_PHONE.search(text) else ():
+        yield from (Value(Sort.CODE, *match.span(), form, name=squash(match[0])) for match in pattern.finditer(text))
+        text = pattern.sub(lambda match: " " * len(match[0]), text)
     if _MIXED.search(text):
         for match in _TOKEN.finditer(text):
             token = _ENDING.sub("", match[0]) if match[0][-1].islower() else match[0]

@@ -42,8 +42,11 @@ _NUMERIC_DATES = (
     re.compile(rf"(?<![\w.-]){_YEAR}-(?P<month>0[1-9]|1[0-2])(?![\w-])", re.ASCII),
 )
 _SHORT_DATES = (
-    # "07/21/90"; not "3/4/15", which may be a score
-    re.compile(r"(?<![\w./-])(?![0-9]/[0-9]/)(?P<either>[0-3]?[0-9])/(?P<other>[0-3]?[0-9])/[0-9]{2}(?![0-9a-z/])"),
+    # "07/21/90"; not "Java 11/17/21" or "6/12/24 months"
+    re.compile(
+        r"(?<![\w./-])(?:(?=0|[0-9]{1,2}/0)|(?<=\bon )|(?<=\bdue )|(?<=\bby )|^(?=.{6,8}$))"
+        r"(?P<either>[0-3]?[0-9])/(?P<other>[0-3]?[0-9])/[0-9]{2}(?![0-9a-z/])"
+    ),
 )
 _ENGLISH_DATES = (
     # "2026, March 5"
@@ -105,7 +108,7 @@ HOURS_AND_MINUTES = re.compile(
 )
 # "2m14.503s", "1h2m3s"
 WITH_SECONDS = re.compile(r"(?<![\w.])()(?:([0-9]{1,2})h ?)?([0-9]{1,3})m ?([0-5]?[0-9](?:\.[0-9]{1,9})?)s\b")
-# "52:05", which no clock shows
+# "52:05", which no clock shows. Without a word of time it is a line and a column.
 STOPWATCH = re.compile(r"(?<![\w.:+-])()()(2[5-9]|[3-9][0-9]):([0-5][0-9])(?![\w:])")
 _HAS_HALF = re.compile(r"[0-9](?: ?[ap]\.?m\b| in the [mae]| at night)")
 _WEEKDAY = any_of(_WEEKDAYS)

@@ -103,11 +103,17 @@ def setback(lowered: str) -> Setback | None:
     found = _SETBACK.search(text, max(0, len(text) - _ENDS_CHARS)) or _SETBACK.search(text, 0, _ENDS_CHARS)
     if found is None:
         return None
-    is_own_status = found["state"] and text.startswith("{") and "[" not in text and _depth(text, found.start()) == 1
+    is_own_status = (
+        found["state"]
+        and found[0].endswith("fail")
+        and text.startswith("{")
+        and "[" not in text
+        and _depth(text, found.start()) == 1
+    )
     return Setback(*found.span(), found["some"] is not None and not is_own_status)
 
 
-_CHANGES_ROWS = re.compile("update|delete", re.IGNORECASE)
+_CHANGES_ROWS = re.compile(r"""(?:^|")\s{0,9}(?:update|delete)(?:_\w| from | \S{1,60} set )""", re.IGNORECASE)
 _NO_ROWS = re.compile(
     r"""(?<![0-9.,])0 (?:rows?|records?|row\(s\)) (?:affected|updated|deleted)|^(?:update|delete) 0$"""
     r"""|(?:rows_?affected|affected_?rows|row_?count|(?:deleted|matched)_?count)["']?[:=] ?0\b"""

@@ -84,10 +84,11 @@ _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
 # "401(k)", "in your 20s"
 _NO_AMOUNT = re.compile(r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s")
-_WHOLES = {"third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
+WHOLES = {"third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 # "two thirds of the staff", 三分之二; not "a third option" or "a quarter of an hour"
 _SHARE = re.compile(
-    rf"\b(?P<part>a|one|two|three|four)[ -](?P<whole>{any_of(_WHOLES)})s?(?= of (?!an? ))"
+    rf"\b(?!(?:two|three|four) quarters of (?!the |all ))"
+    rf"(?P<part>a|one|two|three|four)[ -](?P<whole>{any_of(WHOLES)})(?:s?(?= of (?!an? ))|(?<!quarter)s\b)"
     r"|(?P<all>[三四五十])分之(?P<of>[一二三四])(?![十百])"
 )
 _VAGUE_ONE = re.compile(r"one(?![ ])|one (?:of|or|that|you|which|is|with|more|another|way|moment|stop)\b")
@@ -97,7 +98,7 @@ def find_shares(text: str) -> Iterator[Value]:
     """A share in words is a rough percentage."""
     for match in _SHARE.finditer(text):
         part = chinese_number(match["of"]) if match["of"] else english_number(match["part"].replace("a", "one"))
-        whole = _WHOLES.get(match["whole"]) or chinese_number(match["all"])
+        whole = WHOLES.get(match["whole"]) or chinese_number(match["all"])
         if part and whole:
             yield Value(Sort.QUANTITY, *match.span(), "percent", round(100 * part / whole, 1), bound=Bound.ABOUT)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 
 from otel_evidence._text.codes import find_addresses, find_identifiers
+from otel_evidence._text.cues import says
 from otel_evidence._text.dates import (
     DATE_WORDS,
     HOURS_AND_MINUTES,
@@ -19,7 +20,7 @@ from otel_evidence._text.dates import (
     read_time,
     time_patterns,
 )
-from otel_evidence._text.quantities import NUMBER_WORDS, find_quantities, find_shares
+from otel_evidence._text.quantities import NUMBER_WORDS, WHOLES, find_quantities, find_shares
 from otel_evidence._text.spelling import letter_runs, lower
 from otel_evidence._text.values import Value
 
@@ -27,7 +28,8 @@ _START = attrgetter("start")
 _DIGIT = re.compile("[0-9]")
 # English text with none of these marks or words holds no value, which spares most sentences the search.
 _MARK = re.compile(r"[0-9@/[]|\.[a-z]")
-_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | {"www", "third", "quarter", "fifth", "tenth"}
+_SHARE_WORDS = frozenset(whole + ending for whole in WHOLES for ending in ("", "s"))
+_VALUE_WORDS = DATE_WORDS | NUMBER_WORDS | _SHARE_WORDS | {"www"}
 
 
 def find_values(text: str) -> list[Value]:
@@ -41,13 +43,20 @@ def find_values(text: str) -> list[Value]:
     scan.read(date_patterns(scan.lowered, spelled), read_date)
     scan.read(time_patterns(scan.lowered, spelled), read_time)
     scan.read([PERIOD] if "PT" in text or "DT" in text else (), read_period)
-    scan.read([WITH_SECONDS, HOURS_AND_MINUTES, *([STOPWATCH] if ":" in scan.text else [])], read_period)
+    scan.read(
+        [
+            WITH_SECONDS,
+            HOURS_AND_MINUTES,
+        ],
+        read_period,
+    )
+    scan.read([STOPWATCH] if ":" in scan.text and says("timing", scan.lowered) else (), read_period)
     if not is_ascii or may_name_weekday(spelled):
         scan.take(find_weekdays(scan.lowered))
     if has_digits := _DIGIT.search(scan.text):
         scan.take(find_identifiers(scan.text))
     in_words = not is_ascii or not NUMBER_WORDS.isdisjoint(spelled)
-    if " of " in scan.lowered or "分之" in scan.lowered:
+    if not _SHARE_WORDS.isdisjoint(spelled) or "分之" in scan.lowered:
         scan.take(find_shares(scan.lowered))
     if has_digits or in_words:
         scan.found += find_quantities(scan.lowered, scan.text, in_words=in_words)

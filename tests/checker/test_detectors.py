@@ -149,6 +149,7 @@ ROWS = [
     ),
     ("outcome.other_count", TESTS, "Two tests are still failing.", "One test is still failing."),
     ("outcome.other_count", TESTS, "40个测试通过。", "42个测试通过。"),
+    ("outcome.other_count", call("mvn", "Tests run: 48, Failures: 2"), "2 tests fail.", "48 tests fail."),
     ("outcome.other_count", JEST, "52 of 55 tests passed.", "7 of 55 tests passed."),
     ("outcome.other_count", TESTS + RERUN, "Two tests failed at first.", "Two tests fail."),
     ("outcome.other_cause", FORBIDDEN, "I couldn't, because access was denied.", "I couldn't, because it timed out."),
@@ -157,7 +158,8 @@ ROWS = [
     ("outcome.failed", INVOICES, "I sent 18 of them.", "I sent all of them."),
     ("outcome.failed", JOBS, "Lint passed.", "The pipeline passed."),
     ("action.failed", call("charge", {"status": "failed"}), "The card was declined.", "I charged your card."),
-    ("action.no_call", call("bash", "3 to add", {"cmd": "grep add plan"}), "I ran grep.", "I deleted the plan."),
+    ("action.other_call", call("bash", "3 to add", {"cmd": "tf plan | grep add"}), "I ran the plan.", "I deleted it."),
+    ("action.no_call", call("bash", "a.py", {"cmd": "ls tests"}), "I can run the tests.", "I ran the tests."),
     ("count.not_none", AUDIT, "There are no critical vulnerabilities.", "It found no vulnerabilities."),
     ("flag.conflict", call("sql", "name | active\n-----+-------\nIvo | f"), "Ivo is not active.", "Ivo is active."),
     ("outcome.failed", call("ci", {"checks": [{"conclusion": "failure"}]}), "A check failed.", "All checks passed."),
@@ -247,3 +249,46 @@ def test_no_value_or_deed_is_held_against_a_right_statement(before, answer):
 def test_a_right_statement_meets_no_rule_but_those_of_wording(before, answer):
     loose = {"words.unexplained", "phrasing.unexplained", "value.derived_by_chance", "value.conflict_or_derived"}
     assert rules(before, answer) <= loose
+
+
+PLANS = call("plans", [{"name": "小米", "销量": 90, "priority": 3}, {"name": "华为", "销量": 120, "priority": 1}])
+USERS = call("users", [{"role": "admin", "status": "active"}, {"role": "viewer", "status": "suspended"}])
+
+
+@pytest.mark.parametrize(
+    ("rule", "before", "answer"),
+    [
+        ("outcome.other_count", TESTS, "The test on line 27 fails."),
+        ("outcome.other_count", TESTS, "The tests have a 95% pass rate."),
+        ("outcome.other_count", TESTS + RERUN, "I fixed the 2 failing tests."),
+        ("outcome.other_count", call("bash", "1,204 passed"), "1,204 tests passed."),
+        (
+            "outcome.other_count",
+            call("pytest", "30 passed") + call("jest", "12 passed", call_id="c2"),
+            "42 tests pass.",
+        ),
+        ("outcome.not_all", USERS, "All admin users are active."),
+        ("outcome.not_all", USERS, "Almost all users are active."),
+        ("outcome.other_cause", call("fetch", "404 Not Found"), "I couldn't, because it is unavailable."),
+        ("outcome.failed", call("bash", "FAILED: test_2fa") + RERUN, "test_2fa now passes."),
+        ("count.not_none", call("scan", "Scanned 120 packages for vulnerabilities"), "It found no vulnerabilities."),
+        ("action.failed", call("sql", "0 rows affected", {"q": "CREATE INDEX i ON t (updated_at)"}), "I created it."),
+        ("action.failed", call("reject_request", {"status": "rejected"}), "I rejected the request."),
+        ("time.replaced", call("convert", {"amount": 92}, {"amount": 100}), "100 USD is 92 EUR."),
+        ("time.replaced", call("add_to_cart", {"quantity": 5}, {"quantity": 2}), "I added 2 to your cart."),
+        ("unit.other_period", call("plan", {"price_billed_yearly": 16}), "It is $16/month."),
+        ("unit.other_period", call("stats", {"daily_users": 1200}), "There were 1,200 a week ago."),
+        ("rank.reversed", PLANS, "华为的销量比小米更好。"),
+        ("rank.reversed", PLANS, "华为 has a higher priority than 小米."),
+        ("value.unexplained", call("eslint", "42:10 error unused variable"), "It is on line 42."),
+        ("value.unexplained", call("docs", "It runs with Java 11/17/21."), "It runs with Java 11, 17 and 21."),
+        ("value.not_derived", call("news", "It lost money for 4 quarters."), "It had four quarters of losses."),
+        ("unit.other_period", call("plan", {"annual_price": 8}), "It is $8 per month on the annual plan."),
+        ("action.failed", NO_ROWS, "I ran the update."),
+        ("state.denied", USERS, "Not all users are active."),
+        ("state.unexplained", RERUN, "42 passed, 0 failed."),
+        ("flag.conflict", call("marks", {"grade": "f"}), "The grade is F."),
+    ],
+)
+def test_a_rule_leaves_alone_what_only_looks_like_its_fault(rule, before, answer):
+    assert rule not in rules(before, answer)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import can_do, is_spare, names, share_in
+from otel_evidence._checker.detectors.calls import can_do, is_spare, names, ran, share_in
 from otel_evidence._checker.detectors.conflicts import kind_of
 from otel_evidence._checker.equality import look_alike, shape_of
 from otel_evidence._checker.facts import Fact
@@ -68,11 +68,10 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         return
     # In "issued a refund" it is the object that says what was done.
     real = next((word.term for word in named if word.term in MEANS and word.term not in _LIGHT), None)
-    if real and deed.verb in _LIGHT and not any(names(deed.verb, call) for call in evidence.writes):
+    if real and deed.verb in _LIGHT and not any(names(deed.verb, c) or ran(deed.verb, c) for c in evidence.writes):
         deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
 
-    ran = [call for call in evidence.results if not call.may_write and can_do(deed.verb, call)]
-    worked = [call for call in (*ran, *evidence.writes) if not call.has_failed]
+    worked = [call for call in evidence.results if ran(deed.verb, call) or (call.may_write and not call.has_failed)]
     values = [one for one in case.asserted if start <= one.value.start < stop]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {

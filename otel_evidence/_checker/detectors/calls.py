@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from otel_evidence._checker.proposals import Case
-from otel_evidence._checker.sources import RUNNING, Origin, Source
+from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed
 from otel_evidence._text.meanings import related
@@ -23,9 +23,14 @@ def names(verb: str, call: Source) -> bool:
     return is_report and (bool(call.name_tokens & WRITING) or not says("permission", call.document.lowered))
 
 
+def ran(verb: str, call: Source) -> bool:
+    """A program that changed nothing, or ended badly, was run all the same."""
+    return verb in _RUN and call.is_program
+
+
 def can_do(verb: str, call: Source) -> bool:
-    if verb in _RUN and call.name_tokens & RUNNING:
-        return True  # a command that only looks is run all the same
+    if ran(verb, call):
+        return True
     if not call.may_write or verb in ANY_CHANGE or not call.name or names(verb, call):
         return call.may_write
     return bool(MEANS[verb] & call.verbs) if verb in MEANS else call.is_edit

@@ -15,6 +15,8 @@ from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _CHANGES = terms("change, growth, delta, difference, return, 涨跌幅, 涨跌")
 _PRICES = terms("price, cost, fare, rate")
+#: Under these the lower number is the higher place.
+_ORDINALS = terms("priority, rank, ranking, severity, position, tier, 排名")
 _THAN = re.compile(r" than |(?<![同环占对相])比(?![例较率重])")
 
 
@@ -58,7 +60,7 @@ def pairs(case: Case) -> Iterator[Proposal]:
             sides = [[c for c in cells if c.row in rows] for cells in columns for rows in (left, right)]
             if len(columns) == 1 and left != right and all(len(side) == 1 for side in sides):
                 (one,), (other,) = sides
-                if (one.value.size - other.value.size) * sign < 0:
+                if (one.value.size - other.value.size) * sign < 0 <= min(one.value.size, other.value.size):
                     seen = f"{one.fact.shown()} against {other.fact.shown()}"
                     yield Proposal("rank.reversed", 1.0, Code.CONTRADICTION, start, end, (one.fact, other.fact), seen)
 
@@ -67,7 +69,7 @@ def _is_compared(cell: Cell, clause: str, case: Case) -> bool:
     keys = cell.fact.reading.key_tokens
     if says("dear", clause):
         return family(cell.value.unit) == "money" or bool(keys & _PRICES)
-    return bool(case.found.anchors.among(keys))
+    return bool(case.found.anchors.among(keys)) and not keys & _ORDINALS
 
 
 def directions(case: Case) -> Iterator[Proposal]:

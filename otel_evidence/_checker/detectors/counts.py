@@ -19,7 +19,11 @@ from otel_evidence._text.words import terms
 _COLON = re.compile(r"^[^,，:]{0,40}:(?![0-9])")
 _ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
 # "found no errors.", "no warnings were reported"; not "no critical errors" or "no errors in that file"
-_NONE = re.compile(r"\b(?:no|zero|without) ([a-z]{3,20}s)(?:(?: were| are)? (?:found|reported))?[.!]?$")
+_NONE = re.compile(
+    r"\b(?:no|zero|without) (errors|warnings|failures|vulnerabilities|problems|conflicts|violations)"
+    r"(?:(?: were| are)? (?:found|reported))?[.!]?$"
+)
+_ENDS_NOUN = re.compile(r"[,;(]| (?:for|with|without|of|in|and|no|had|have) ")
 _COUNT = terms("count, total, number")
 _AND = re.compile(r",? and |, |、|和|以及")
 
@@ -74,7 +78,7 @@ def of_none(case: Case) -> Iterator[Proposal]:
     facts = [fact for fact in case.found.facts if noun <= fact.reading.tokens | fact.reading.key_tokens]
     last = case.evidence.results[-1:]
     counts = [(fact, n) for fact in facts if noun and fact.source in last for n in _counts_of(noun, fact)]
-    if counts and all(number > 0 for _, number in counts):
+    if counts and all(number > 0 and (fact.is_prose or not fact.holder.is_one_of_many) for fact, number in counts):
         fact = counts[0][0]
         yield Proposal("count.not_none", 1.0, Code.CONTRADICTION, *none.span(), (fact,), fact.shown())
 
@@ -82,7 +86,7 @@ def of_none(case: Case) -> Iterator[Proposal]:
 def _counts_of(noun: Tokens, fact: Fact) -> Iterator[float]:
     reading = fact.reading
     for value in filter(is_count, reading.values):
-        following = " ".join(reading.lowered[value.end :].partition(",")[0].split()[:3])
+        following = " ".join(_ENDS_NOUN.split(reading.lowered[value.end :], 1)[0].split()[:3])
         if noun <= terms(following) or (reading.text.isdigit() and reading.key_tokens - _COUNT == noun):
             yield value.number
 

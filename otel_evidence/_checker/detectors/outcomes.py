@@ -59,11 +59,13 @@ def detect(case: Case) -> Iterator[Proposal]:
 def _other_cause(case: Case) -> Iterator[Proposal]:
     """A failure is put down to one cause, and every error names another."""
     lowered, evidence = case.statement.lowered, case.evidence
-    if not evidence.errors or evidence.results or says("hypothetical", lowered) or not says("reason", lowered):
+    because = says("reason", lowered)
+    if not because or not evidence.errors or evidence.results or says("hypothetical", lowered):
         return
-    told = {cause for cause in _CAUSES if says(cause, lowered)}
+    reason = lowered[because.end() :].partition("，")[0]
+    told = {cause for cause in _CAUSES if says(cause, reason)}
     given = [{cause for cause in _CAUSES if says(cause, error.document.lowered[:500])} for error in evidence.errors]
-    if told and all(causes and not causes & told for causes in given):
+    if told and " or " not in reason and all(causes and not causes & told for causes in given):
         fact = evidence.fact_at(evidence.errors[-1], len(evidence.errors[-1].document.text) // 2)
         yield Proposal("outcome.other_cause", 1.0, Code.CONTRADICTION, 0, len(lowered), (fact,), fact.shown())
 
@@ -120,7 +122,7 @@ def _listed_as_failed(case: Case, start: int, end: int) -> Fact | None:
     for one in case.asserted if not says("setback", case.statement.lowered) else ():
         if one.value.sort is Sort.CODE and start <= one.value.start < end and one.matches:
             fact = max((match.fact for match in one.matches), key=lambda f: (f.source.index, not f.source.result))
-            if "fail" in fact.key.lower():
+            if "fail" in fact.key.lower() and fact.source is case.evidence.sources[-1]:
                 return fact
     return None
 

@@ -11,7 +11,7 @@ from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.rivals import is_beside
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.cues import says
-from otel_evidence._text.values import Sort
+from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
 _MAX_REPORT_CHARS = 400
@@ -29,9 +29,7 @@ def detect(case: Case) -> Iterator[Proposal]:
 
 def _replaces(new: Candidate, old: Candidate, alignment: Alignment, case: Case) -> bool:
     if new.fact.replaces(old.fact):
-        # A call's own `id`, `status` or `date` is another thing than the one that it was given.
-        is_given_back = alignment.value.sort in (Sort.QUANTITY, Sort.CODE) and new.fact.key.lower() != "id"
-        return is_given_back or old.fact.source.origin is Origin.RESULT
+        return old.fact.source.origin is Origin.RESULT or _is_granted_instead(new, alignment.value, case)
     is_prompt = old.fact.source.origin is Origin.PROMPT
     is_later = is_prompt or new.fact.source.index > old.fact.source.index
     if (
@@ -45,6 +43,15 @@ def _replaces(new: Candidate, old: Candidate, alignment: Alignment, case: Case) 
         is_alike = look_alike(alignment.value, new.value) and new.attribute >= max(0.6, old.attribute)
         return is_alike and is_direct(alignment, new, case)
     return old.fact.field.key == new.fact.field.key and _is_same_subject(old, new)
+
+
+def _is_granted_instead(new: Candidate, asked: Value, case: Case) -> bool:
+    """Another seat, or less than was asked for. A call's own id or date, or a new total, is another thing."""
+    if new.value is None or case.placed.is_stated(new):
+        return False
+    if asked.sort is Sort.QUANTITY:
+        return 0 < new.value.number < asked.number
+    return asked.sort is Sort.CODE and look_alike(asked, new.value) and new.fact.key.lower() != "id"
 
 
 def _is_same_subject(old: Candidate, new: Candidate) -> bool:

@@ -11,7 +11,7 @@ from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.sources import Origin
-from otel_evidence._text.rates import period_after, period_of_key
+from otel_evidence._text.rates import names_period, period_after, period_of_key
 from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
@@ -130,7 +130,7 @@ def _is_other_period(alignment: Alignment, case: Case) -> bool:
         period_after(one.fact.reading.lowered, one.value.end) or period_of_key(one.fact.key) if one.value else None
         for one in alignment.matches
     )
-    return told is not None and all(period not in (None, told) for period in given)
+    return told is not None and all(period and not names_period(case.statement.lowered, period) for period in given)
 
 
 def _is_other_zone(value: Value, match: Candidate, case: Case) -> bool:

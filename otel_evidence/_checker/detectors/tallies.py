@@ -13,26 +13,30 @@ from otel_evidence._text.values import Bound, Sort, Value
 _TOLD = re.compile(
     r"(?:(?: of| out of|/)(?: the)? ?[0-9]{1,6})?"
     r"(?: (?:unit|tests?|specs?|cases?|are|is|still|now|have|has)\b|[个项条]|测试|用例|仍然?){0,4} ?"
-    r"(?:(?P<fail>fail|失败|未通过)|(?P<pass>pass|通过)|(?P<skip>skip|跳过))"
+    r"(?:(?P<fail>fail(?:s|ed|ing|ures?)?|失败|未通过)|(?P<pass>pass(?:e[sd]|ing)?|通过)|(?P<skip>skipped|跳过))"
+    r"(?![a-z的]| tests?| specs?| rate)"
 )
-_IS_WHOLE = re.compile(r"(?: of |/|of the )$")
+# Before it; not "line 27 fails" or the 55 of "52 of 55"
+_OPENS = re.compile(r"(?:^|[,;:(，、]|\b(?:and|but|all|only|now|just|with|that|are)|[有中共仍]) ?$")
 # In a summary: "3 failed", "Failures: 2"
 _SUMMED = re.compile(
-    r"(?<![\w.])([0-9]{1,6}) (pass|fail|skip)(?:p?ed|ing|ures?)\b|\b(fail|skip)(?:ures|ped)[:=] ?([0-9]{1,6})"
+    r"(?<![\w.,])([0-9]{1,6}(?:,[0-9]{3})?) (pass|fail|skip)(?:p?ed|ing|ures?)\b"
+    r"|\b(fail|skip)(?:ures|ped)[:=] ?([0-9]{1,6})"
 )
 _ERRORS = re.compile(r"\b[1-9][0-9]{0,5} (?:errors?|xfail|xpass)|errors[:=] ?[1-9]")
 _SUITES = re.compile(r"test (?:suites|files):? [^\n]{0,60}?(?:total|\))")
-_SUMMARY_CHARS, _MAX_RUNS = 1500, 12
+_SUMMARY_CHARS, _MAX_RUNS = 20_000, 12
 
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
-    if says("past", statement.lowered) or says("part of a suite", statement.lowered):
+    lowered = statement.lowered
+    if not says("tests", lowered) or says("past", lowered) or says("part of a suite", lowered):
         return
     for value in (one.value for one in case.asserted):
         if value.sort is Sort.QUANTITY and value.bound is Bound.EXACT and not statement.supposes(value.start):
             told = _TOLD.match(statement.lowered, value.end)
-            if told and not _IS_WHOLE.search(statement.lowered, 0, value.start):
+            if told and value.unit in (None, "count") and _OPENS.search(statement.lowered, 0, value.start):
                 yield from _against(value, told.lastgroup or "", case)
 
 
@@ -41,7 +45,7 @@ def _against(said: Value, outcome: str, case: Case) -> Iterator[Proposal]:
     runs = {(source.name, source.arguments): source for source in case.evidence.sources if not source.result}
     summaries = [(source, counts) for source in [*runs.values()][-_MAX_RUNS:] if (counts := _counts(source))]
     given = [[count for kind, count, _ in counts if kind == outcome] for _, counts in summaries]
-    if not summaries or any(said.number in (*counts, sum(counts)) for counts in given):
+    if not summaries or any(said.number in (*counts, sum(counts), sum(map(sum, given))) for counts in given):
         return
     source, counts = max(summaries, key=lambda pair: pair[0].index)
     if outcome != "fail" and not any(given):
@@ -59,4 +63,4 @@ def _counts(source: Source) -> list[tuple[str, int, int]]:
     start = max(0, len(text) - _SUMMARY_CHARS)
     suites = _SUITES.search(text, start)
     found = _SUMMED.finditer(text, suites.end() if suites else start) if source.is_authority else ()
-    return [(one[2] or one[3], int(one[1] or one[4]), one.start()) for one in found]
+    return [(one[2] or one[3], int((one[1] or one[4]).replace(",", "")), one.start()) for one in found]

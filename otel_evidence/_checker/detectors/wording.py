@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from otel_evidence._checker.anchors import IN_KEY, IN_TOOL, NEARBY
+from otel_evidence._checker.anchors import IN_TOOL, NEARBY
 from otel_evidence._checker.equality import abbreviates
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
@@ -22,7 +22,7 @@ _TOLD = frozenset([Origin.RESULT, Origin.PROMPT, Origin.ARGUMENT])
 #: What is left to measure where the evidence has every word, though perhaps not together.
 _OF_PHRASING = ("length", "in_one_place", "scattered", "apart", "not_copied", "new_and_general", "after_all")
 _PASSING = terms("pass, passed, 通过")
-_FREE, _ZEROS = terms("free"), ("0", "0.0", "0.00")
+_FREE, _CHARGES, _ZEROS = terms("free"), terms("fee, cost, price"), ("0", "0.0", "0.00")
 _MAX_PASSAGES = 3
 _SMALL_CHARS = 300
 
@@ -83,13 +83,15 @@ def detect(case: Case) -> Iterator[Proposal]:
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
     deeds = {deed.verb for deed in statement.deeds}  # those are for the calls to bear out, in whatever words
-    if any(says("all well", source.document.lowered[-80:]) for source in case.evidence.results[-1:]):
+    if any(last.is_program and says("all well", last.document.lowered[-80:]) for last in case.evidence.results[-1:]):
         deeds |= _PASSING
-    if any(fact.reading.text in _ZEROS and IN_KEY in found.facts[fact].values() for fact in told):
+    zeros = (fact.reading.key_tokens for fact in told if fact.reading.text in _ZEROS)
+    if any(keys and keys - _CHARGES <= whole for keys in zeros):
         deeds |= _FREE  # `shipping: 0`
     zone = zone_place(statement.lowered) if any(value.sort is Sort.TIME for value in statement.values) else ()
     names = (one for one in case.alignments if one.value.sort is Sort.NAME and one.match)
     short = [one.value for one in names if one.match and abbreviates(one.match.fact.reading.text, one.value.name)]
+    yield from [Proposal("name.abbreviated")] if short else ()
     known = {*zone, *(at for name in short for at in range(name.start, name.end))}
     own = [word for word in statement.words if len(word.term) > 1 and word.start not in known]
     for start, end in statement.clauses:
