@@ -1,5 +1,6 @@
 """Writes our spans. The processors get the raw text at once, and the span a redacted, capped copy in the background."""
 
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -26,6 +27,8 @@ _MAX_FRAMES = 30
 _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION})
 # What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
 _AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
+_NAMES = (names.SOURCE, names.TOOL_NAME, names.REF)
+_PLAIN = re.compile(r"[A-Za-z_]+|(?![0-9]+$)[0-9a-f]{16}")
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
 _SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, names.EXPLANATION, _MESSAGE, _STACK}
 _SHED = "the process was overloaded, so the text was left off the span"
@@ -102,6 +105,7 @@ class SpanWriter:
             for key in _LABELS.intersection(attributes):
                 value = attributes[key]
                 shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
+            self._hide_in_names(span, attributes, shown)
             if (text := attributes.get(names.TEXT)) is not None:
                 copy, length = span_text(text, self._privacy, self._secrets)
                 shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
@@ -118,6 +122,16 @@ class SpanWriter:
             span.set_attributes(shown)
         finally:
             span.end(end_ns)
+
+    def _hide_in_names(self, span: Span, attributes: dict[str, Any], shown: dict[str, Any]) -> None:
+        """A source or a ref may be an address with personal data in it. Nearly all are plain words or our own ids."""
+        for key in _NAMES:
+            raw = attributes.get(key, "")
+            if not isinstance(raw, str):
+                shown[key] = [redact_text(one, self._privacy) for one in raw]
+            elif raw and not _PLAIN.fullmatch(raw) and (hidden := redact_text(raw, self._privacy)) != raw:
+                shown[key] = hidden
+                span.update_name(getattr(span, "name", "").replace(raw, hidden))
 
     def _shown(self, attributes: dict[str, Any], *keys: str) -> dict[str, str]:
         texts = {key: span_text(attributes.get(key, ""), self._privacy, self._secrets)[0] for key in keys}

@@ -269,6 +269,17 @@ def test_a_bug_of_ours_never_reaches_the_host(traced, guarded, monkeypatch, capl
     assert "the user's text" not in caplog.text
 
 
+def test_personal_data_in_a_source_or_a_ref_is_redacted_and_the_citation_still_holds(traced):
+    source = "mailbox/kim.lee@shop.test"
+    with ev.run():
+        with ev.action(source):
+            ev.observe("Refunds take 7 days.", ref="crm/kim.lee@shop.test")
+        ev.final("Refunds take 7 days.", source=[source])
+    assert traced.verdicts[0].status == "supported"
+    assert traced.span("action").name.endswith("]@shop.test")
+    assert not [span.name for span in traced.spans() if "kim.lee" in span.to_json()]
+
+
 def test_a_password_in_a_source_is_redacted_and_the_citation_still_holds(traced):
     source = "postgres://shop:hunter2x@db/orders"
     with ev.run():
