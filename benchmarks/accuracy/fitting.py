@@ -44,7 +44,7 @@ UNSEEN = 0.03
 #: alone would set it too low, since the rules were written with most of them in sight.
 FLAGGED = 0.035
 #: The share of the real ones that may be doubted.
-DOUBTED = 0.28
+DOUBTED = 0.32
 
 
 @dataclass

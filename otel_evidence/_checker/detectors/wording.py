@@ -12,6 +12,7 @@ from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import opens_with, says
+from otel_evidence._text.deeds import OWN
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort
@@ -98,7 +99,9 @@ def detect(case: Case) -> Iterator[Proposal]:
         words = [word for word in own if start <= word.start < end]
         if words:
             traits = _traits(words, case, reached, texts, deeds)
-            if not traits["any_new"] and (acts(statement, start) or says("attribution", statement.lowered[start:end])):
+            is_deed = any(deed.sureness == OWN and start <= deed.start < end for deed in statement.deeds)
+            is_talk = acts(statement, start) or says("attribution", statement.lowered[start:end])
+            if not traits["any_new"] and (is_talk or (is_deed and not traits["only_the_users"])):
                 continue
             if traits["any_new"] or traits["only_the_users"]:
                 yield Proposal(
