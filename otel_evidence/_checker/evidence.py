@@ -31,6 +31,7 @@ class EvidenceIndex:
         self.has_results = any(not source.is_empty for source in self.results)
         self.places_of_values: dict[Value, list[Place]] = {}
         self.tables: dict[Holder | str, Any] = {}
+        self._counts: dict[str, int] = {}
         self._lacking: dict[Tokens, float] = {}
         self._origins: dict[str, frozenset[Origin]] = {}
         self._with_term: dict[str, Sequence[Source]] = {}
@@ -53,7 +54,9 @@ class EvidenceIndex:
         return found
 
     def count(self, term: str) -> int:
-        return sum(source.document.count(term) for source in self.holders_of(term))
+        if term not in self._counts:
+            self._counts[term] = sum(source.document.count(term) for source in self.holders_of(term))
+        return self._counts[term]
 
     def places(self, term: str) -> list[Place]:
         return [(source, at) for source in self.holders_of(term) for at in source.document.places_of_term(term)]

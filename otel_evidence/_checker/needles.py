@@ -14,10 +14,10 @@ _WORDS = {number: word for word, number in ENGLISH.items()}
 _MAX_NUMBERS = 12
 
 
-def places_of(value: Value, written: str, documents: Sequence[Document]) -> list[list[int]]:
+def places_of(value: Value, written: str, documents: Sequence[Document]) -> Sequence[Sequence[int]]:
     """In each document. `written` is the value as the answer has it, in lower case. A place is only a hint."""
     for needle in _exact_needles(value, written):
-        found = [document.places_of(needle) for document in documents]
+        found = [one.places_of(needle) if needle in one.lowered else () for one in documents]
         if any(found):
             return found
     loose = list(_calendar_needles(value))
