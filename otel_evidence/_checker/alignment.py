@@ -152,7 +152,7 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
         or family(seen.unit) == family(value.unit)
     ):
         return False
-    if seen.step < 1 or any(len(f"{abs(one.number):.10g}".replace(".", "").strip("0")) > 2 for one in (value, seen)):
+    if seen.step < 1 or max(value.significant_digits, seen.significant_digits) > 2:
         return False
     if match.fact.is_prose:
         return match.attribute < 0.3

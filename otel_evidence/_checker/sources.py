@@ -97,9 +97,7 @@ class Source:
     @lazy
     def may_write(self) -> bool:
         """A tool that is not plainly for reading may have changed something."""
-        if _GETTER.search(spell_out(self.name)) or (
-            self.name_tokens & _RUNNING and _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
-        ):
+        if _GETTER.search(spell_out(self.name)) or (self.name_tokens & _RUNNING and not self.is_program):
             return False
         if self.origin is Origin.RESULT and len(self.text) < _COMMAND_CHARS and _REPORTS.search(self.document.lowered):
             return not any(word.term in READING for word in name_words(self.name)[:1])
@@ -110,7 +108,7 @@ class Source:
             return False
         return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
 
-    @property
+    @lazy
     def is_program(self) -> bool:
         """Whether it ran something, and did not only list or show."""
         return bool(self.name_tokens & _RUNNING) and not _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])

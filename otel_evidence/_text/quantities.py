@@ -199,9 +199,8 @@ def _number(match: re.Match[str]) -> tuple[float | None, float]:
         return float(written.replace(".", "").replace(" ", "").replace(",", ".")), 0.01
     if match["digits"]:
         digits, _, power = written.partition("e")
-        return float(written.replace(",", "").replace(" ", "")), 10.0 ** (
-            int(power or 0) - len(digits.partition(".")[2])
-        )
+        step = 10.0 ** (int(power or 0) - len(digits.partition(".")[2]))
+        return float(written.replace(",", "").replace(" ", "")), step
     if fraction := next((size for word, size in _FRACTIONS.items() if written.startswith(word)), None):
         return fraction, 0.01
     if match["words"]:

@@ -43,13 +43,7 @@ def find_values(text: str) -> list[Value]:
     scan.read(date_patterns(scan.lowered, spelled), read_date)
     scan.read(time_patterns(scan.lowered, spelled), read_time)
     scan.read([PERIOD] if "PT" in text or "DT" in text else (), read_period)
-    scan.read(
-        [
-            WITH_SECONDS,
-            HOURS_AND_MINUTES,
-        ],
-        read_period,
-    )
+    scan.read([WITH_SECONDS, HOURS_AND_MINUTES], read_period)
     scan.read([STOPWATCH] if ":" in scan.text and says("timing", scan.lowered) else (), read_period)
     if not is_ascii or may_name_weekday(spelled):
         scan.take(find_weekdays(scan.lowered))

@@ -51,3 +51,7 @@ class Value:
     def size(self) -> float:
         """A quantity in its dimension's base unit."""
         return self.number * self.scale
+
+    @property
+    def significant_digits(self) -> int:
+        return len(f"{abs(self.number):.10g}".replace(".", "").strip("0"))

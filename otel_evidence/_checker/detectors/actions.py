@@ -44,9 +44,10 @@ def detect(case: Case) -> Iterator[Proposal]:
 
 def _is_unfounded(deed: Deed, proposal: Proposal, case: Case) -> bool:
     """A state that only a call can bring about, as in "Your flight is booked", of which no result has a word."""
+    if deed.verb not in _BINDING or not proposal.rule.endswith("_in_passive"):
+        return False
     is_known = case.evidence.origins(deed.verb) - {Origin.USER}
-    is_yours = says("yours", case.statement.clause_text(deed.start))
-    return deed.verb in _BINDING and proposal.rule.endswith("_in_passive") and bool(is_yours) and not is_known
+    return not is_known and says("yours", case.statement.clause_text(deed.start)) is not None
 
 
 def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]:
@@ -125,8 +126,8 @@ def _of_call(
     yield Proposal("action.done", facts=(case.evidence.fact_at(call, len(call.document.text) // 8),))
     code_forms = {shape_of(token) for token in call.subject_tokens if token[0] == "#"}
     is_plain = deed.verb not in ANY_CHANGE and is_named and deed.sureness > 0.5
-    is_history = deed.sureness < OWN and any(_tells(deed, fact) for fact in case.found.nearest(12))
-    if is_plain and not is_history and not share_in(call, codes) and code_forms.intersection(map(shape_of, codes)):
+    is_of_other = is_plain and not share_in(call, codes) and code_forms.intersection(map(shape_of, codes))
+    if is_of_other and not (deed.sureness < OWN and any(_tells(deed, fact) for fact in case.found.nearest(12))):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
         return
     for one in values:

@@ -49,13 +49,13 @@ def pairs(case: Case) -> Iterator[Proposal]:
     statement = case.statement
     for start, end in statement.clauses:
         clause, than = statement.lowered[start:end], _THAN.search(statement.lowered, start, end)
-        if than is None or has_negation(clause) or bool(says("less than", clause)) == bool(says("more than", clause)):
+        if than is None or has_negation(clause) or says("where", clause):  # "where" compares within one row
             continue
-        if says("where", clause):
-            continue  # it compares two things within one row
-        sign = 1 if says("more than", clause) else -1
-        for table in tables_of(case.found, case.evidence):
-            left, right = (_rows_in(case, table, *side) for side in ((start, than.start()), (than.end(), end)))
+        sign = bool(says("more than", clause)) - bool(says("less than", clause))
+        before, after = _said(case, start, than.start()), _said(case, than.end(), end)
+        for table in tables_of(case.found, case.evidence) if sign else ():
+            marks = _marks(table, case)
+            left, right = _rows_with(before, marks), _rows_with(after, marks)
             columns = [cells for cells in table.columns.values() if _is_compared(cells[0], clause, case)]
             sides = [[c for c in cells if c.row in rows] for cells in columns for rows in (left, right)]
             if len(columns) == 1 and left != right and all(len(side) == 1 for side in sides):
@@ -153,19 +153,24 @@ def _ranks(case: Case, start: int, end: int, is_most: bool) -> Iterator[tuple[bo
 
 def _rows_named(case: Case, table: Table, start: int, end: int) -> set[int]:
     """The rows that the clause, or else the statement and its heading, says most about."""
+    marks = _marks(table, case)
     around = {anchor for anchor, weight in case.found.anchors.weights.items() if weight >= 0.6}
-    return _rows_in(case, table, start, end) or _rows_with(around, table, case)
+    return _rows_with(_said(case, start, end), marks) or _rows_with(around, marks)
 
 
-def _rows_in(case: Case, table: Table, start: int, end: int) -> set[int]:
-    statement = case.statement
-    words = {word.term for word in statement.words if start <= word.start < end}
-    codes = {f"#{value.name}" for value in statement.values if start <= value.start < end}
-    return _rows_with(words - GENERAL | codes, table, case)
+def _said(case: Case, start: int, end: int) -> set[str]:
+    words = {word.term for word in case.statement.words if start <= word.start < end}
+    return words - GENERAL | {f"#{value.name}" for value in case.statement.values if start <= value.start < end}
 
 
-def _rows_with(wanted: set[str], table: Table, case: Case) -> set[int]:
+def _marks(table: Table, case: Case) -> list[set[str]]:
+    """For each row, the anchors that tell it from the others."""
     held = [{anchor for anchor in case.found.anchors.among(tokens) if anchor[0] != "="} for tokens in table.tokens]
     common = set.intersection(*held)
-    sizes = [len((mine - common) & wanted) for mine in held]
-    return {at for at, size in enumerate(sizes) if size == max(sizes) > 0}
+    return [mine - common for mine in held]
+
+
+def _rows_with(wanted: set[str], marks: list[set[str]]) -> set[int]:
+    sizes = [len(mine & wanted) for mine in marks]
+    most = max(sizes)
+    return {at for at, size in enumerate(sizes) if size == most > 0}

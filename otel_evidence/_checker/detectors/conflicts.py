@@ -58,8 +58,7 @@ def kind_of(value: Value) -> str:
 def particularity(value: Value) -> float:
     """From 1 for a round or hedged figure up to 3 for one that nobody would say by the way."""
     if value.sort is Sort.QUANTITY:
-        digits = len(f"{abs(value.number):.10g}".replace(".", "").strip("0"))
-        return (1 + 0.4 * min(digits, 5)) * (1.0 if value.bound is Bound.EXACT else 0.6)
+        return (1 + 0.4 * min(value.significant_digits, 5)) * (1.0 if value.bound is Bound.EXACT else 0.6)
     if value.sort is Sort.CODE:
         return 1.0 if value.unit == "file" or len(value.name) < 4 else 2.0 if value.unit == "identifier" else 3.0
     if value.sort is Sort.DATE and value.readings[0][-1]:

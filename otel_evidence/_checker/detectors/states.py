@@ -25,9 +25,8 @@ def detect(case: Case) -> Iterator[Proposal]:
         value, match = alignment.value, alignment.match
         if value.sort is not Sort.STATE or statement.supposes(value.start):
             continue
-        if says("not so now", statement.lowered[: value.start]) or statement.lowered.startswith(
-            ("后", "之后"), value.end
-        ):
+        is_to_come = statement.lowered.startswith(("后", "之后"), value.end)
+        if is_to_come or says("not so now", statement.lowered[: value.start]):
             continue
         rival = rival_of(alignment, case.found, case.alignments)
         if statement.negates(value):

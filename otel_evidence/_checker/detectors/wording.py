@@ -83,30 +83,23 @@ def detect(case: Case) -> Iterator[Proposal]:
     whole = {word.term for word in statement.words if len(word.term) > 1}
     covered, facts = _cover(whole - GENERAL or whole, reached)
     yield Proposal("answer.words_found", covered[-1], facts=facts)
-    deeds = {deed.verb for deed in statement.deeds}  # those are for the calls to bear out, in whatever words
-    if any(last.is_program and says("all well", last.document.lowered[-80:]) for last in case.evidence.results[-1:]):
-        deeds |= _PASSING
-    zeros = (fact.reading.key_tokens for fact in told if fact.reading.text in _ZEROS)
-    if any(keys and keys - _CHARGES <= whole for keys in zeros):
-        deeds |= _FREE  # `shipping: 0`
+    excused, abbreviated = _excused(case, told, whole), _abbreviated(case)
+    if abbreviated:
+        yield Proposal("name.abbreviated")
     zone = zone_place(statement.lowered) if any(value.sort is Sort.TIME for value in statement.values) else ()
-    names = (one for one in case.alignments if one.value.sort is Sort.NAME and one.match)
-    short = [one.value for one in names if one.match and abbreviates(one.match.fact.reading.text, one.value.name)]
-    yield from [Proposal("name.abbreviated")] if short else ()
-    known = {*zone, *(at for name in short for at in range(name.start, name.end))}
-    own = [word for word in statement.words if len(word.term) > 1 and word.start not in known]
+    own = [w for w in statement.words if len(w.term) > 1 and w.start not in zone and w.start not in abbreviated]
     for start, end in statement.clauses:
         words = [word for word in own if start <= word.start < end]
         if words:
-            traits = _traits(words, case, reached, texts, deeds)
-            is_deed = any(deed.sureness == OWN and start <= deed.start < end for deed in statement.deeds)
-            is_talk = acts(statement, start) or says("attribution", statement.lowered[start:end])
-            if not traits["any_new"] and (is_talk or (is_deed and not traits["only_the_users"])):
+            traits = _traits(words, case, reached, texts, excused)
+            if not traits["any_new"] and (acts(statement, start) or says("attribution", statement.lowered[start:end])):
                 continue
             if traits["any_new"] or traits["only_the_users"]:
                 yield Proposal(
                     "words.unexplained", traits.pop("new_share"), Code.UNSUPPORTED_CLAIM, start, end, traits=traits
                 )
+            elif any(deed.sureness == OWN and start <= deed.start < end for deed in statement.deeds):
+                continue  # the calls bear a deed out, however it is phrased
             elif case.evidence.has_results or (
                 case.evidence.errors and not says("personal", statement.lowered[start:end])
             ):
@@ -121,12 +114,30 @@ def detect(case: Case) -> Iterator[Proposal]:
                 )
 
 
+def _excused(case: Case, told: Sequence[Fact], said: set[str]) -> set[str]:
+    """The terms that calls and values bear out, so that the evidence need not have them."""
+    excused = {deed.verb for deed in case.statement.deeds}
+    if any(last.is_program and says("all well", last.document.lowered[-80:]) for last in case.evidence.results[-1:]):
+        excused |= _PASSING
+    zeros = (fact.reading.key_tokens for fact in told if fact.reading.text in _ZEROS)
+    if any(keys and keys - _CHARGES <= said for keys in zeros):
+        excused |= _FREE  # `shipping: 0`
+    return excused
+
+
+def _abbreviated(case: Case) -> set[int]:
+    """The offsets within names that the evidence has in short."""
+    names = ((one.value, one.match) for one in case.alignments if one.value.sort is Sort.NAME)
+    short = (name for name, match in names if match and abbreviates(match.fact.reading.text, name.name))
+    return {at for name in short for at in range(name.start, name.end)}
+
+
 def _traits(
-    words: Sequence[Word], case: Case, reached: dict[Fact, set[str]], texts: list[set[str]], deeds: set[str]
+    words: Sequence[Word], case: Case, reached: dict[Fact, set[str]], texts: list[set[str]], excused: set[str]
 ) -> dict[str, float]:
     evidence = case.evidence
     every = dict.fromkeys(word.term for word in words)
-    particular = {term for term in every if term not in GENERAL and term not in deeds}
+    particular = {term for term in every if term not in GENERAL and term not in excused}
     lacking = [term for term in every if not evidence.origins(term)]
     new = particular.intersection(lacking)
     asked = {term for term in particular - new if not evidence.origins(term) & _TOLD}
