@@ -13,7 +13,7 @@ from otel_evidence._judging.judge import judge
 from otel_evidence._judging.publish import publish_each
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Run, Verdict
-from otel_evidence._redaction import redact_verdict
+from otel_evidence._redaction import redact_id, redact_verdict
 from otel_evidence._store import Store, is_store
 from otel_evidence._store.database import DamageError
 from otel_evidence._store.index import Index
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 class Inputs:
     def __init__(self, files: Sequence[str], settings: Settings, encoding: str | None, ids: Sequence[str] = ()) -> None:
         """With `ids`, only the runs that one of them names are taken."""
-        self._ids = {name.strip().lower(): name for name in ids}
+        self._ids = {form.lower(): name for name in ids for form in forms_of(name, settings)}
         self._ids_found: set[str] = set()
         self._files = list(dict.fromkeys(files))
         self._settings = replace(settings, judge_per_minute=math.inf)
@@ -45,9 +45,10 @@ class Inputs:
                 progress.checked(count)
         finally:
             progress.stop()
-        if missing := [name for plain, name in self._ids.items() if plain not in self._ids_found]:
+        if missing := [name for name in self._ids.values() if name not in self._ids_found]:
             self.refuse_damage()
-            raise BadInput(f"no run, trace or session {missing[0]!r} in {', '.join(self._files)}")
+            advice = advice_on(missing[0], self._settings)
+            raise BadInput(f"no run, trace or session {missing[0]!r} in {', '.join(self._files)}{advice}")
         if not count:
             self.refuse_damage()
             hint = "; `otel-evidence doctor FILE` says what is missing" if self.traces else ""
@@ -91,13 +92,13 @@ class Inputs:
             with suppress(DamageError):
                 found = {name: index.find(name) for name in self._ids}
                 verdicts = [read(store.connection, row) for row in sorted(set[int]().union(*found.values()))]
-                self._ids_found.update(name for name, rows in found.items() if rows)
+                self._ids_found.update(self._ids[name] for name, rows in found.items() if rows)
                 return filter(None, verdicts)
         return (verdict for verdict in store.verdicts() if self._is_wanted(verdict.run))
 
     def _is_wanted(self, run: Run) -> bool:
         named = self._ids.keys() & {name.strip().lower() for name in (run.run_id, run.trace_id, run.session) if name}
-        self._ids_found |= named
+        self._ids_found.update(self._ids[name] for name in named)
         return bool(named) or not self._ids
 
     def _under_settings(self, verdict: Verdict) -> Run | Verdict:
@@ -107,6 +108,18 @@ class Inputs:
             return verdict.run
         verdict = redact_verdict(verdict, settings.privacy)  # what we print may need to be stricter than the store
         return verdict if settings.mutes is None else settings.mutes.apply(verdict)
+
+
+def forms_of(name: str, settings: Settings) -> tuple[str, str]:
+    """An id as it was given, and as a span or a store has it."""
+    return name.strip(), redact_id(name.strip(), settings.privacy)
+
+
+def advice_on(name: str, settings: Settings) -> str:
+    """For an id that was not found."""
+    if settings.privacy.redact_key or len(set(forms_of(name, settings))) == 1:
+        return ""
+    return "; such an id is redacted, so give it as the verdict shows it, or set OTEL_EVIDENCE_REDACT_KEY everywhere"
 
 
 def _key(verdict: Verdict) -> object:

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import click
 
+from otel_evidence._cli.inputs import advice_on, forms_of
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.output import print_line
 from otel_evidence._cli.store import opened, store_option
 from otel_evidence._diagnosis.tuning import Label
 from otel_evidence._judging.mutes import add_mutes, mutes_for
+from otel_evidence._judging.settings import Settings, with_environment
 from otel_evidence._model import Verdict
 from otel_evidence._model.verdicts import one_line
 from otel_evidence._store.index import Index
@@ -49,10 +51,12 @@ def label(run_id: str, word: str, path: str, mutes: str | None, reason: str | No
 def _find(index: Index, name: str, path: str) -> tuple[int, Verdict]:
     while index.catch_up() < 1:
         pass
-    rows = index.find(name)
+    settings = Settings.of(with_environment({}, ["redact_key"]))
+    given, redacted = forms_of(name, settings)
+    rows = index.find(given) or index.find(redacted)
     found = [(row, verdict) for row, _, _, verdict in index.entries(rows[:_MAX_NAMED]) if verdict]
     if not found:
-        raise BadInput(f"{path} has no readable run {name}; it may have been pruned")
+        raise BadInput(f"{path} has no readable run {name}; it may have been pruned{advice_on(name, settings)}")
     if len(rows) > 1:
         keys = ", ".join(f"{verdict.run_id}~{row} ({verdict.status})" for row, verdict in found)
         raise BadInput(f"{name} names {len(rows)} runs; give one of {keys}{', ...' if len(rows) > len(found) else ''}")

@@ -1,6 +1,5 @@
 """Writes our spans. The processors get the raw text at once, and the span a redacted, capped copy in the background."""
 
-import re
 import time
 import traceback
 from collections.abc import Callable
@@ -17,7 +16,7 @@ from otel_evidence._health.sdk_compat import SUPPRESS_KEY
 from otel_evidence._instrument.values import MAX_TEXT_CHARS
 from otel_evidence._live import shared
 from otel_evidence._model import names
-from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
+from otel_evidence._redaction import Privacy, Secrets, redact_id, redact_text, span_text, strictest
 
 _DEFAULT_PRIVACY = Privacy()
 _CREDENTIALS_ONLY = Privacy(redact_personal=False)
@@ -27,8 +26,7 @@ _MAX_FRAMES = 30
 _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION})
 # What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
 _AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
-_NAMES = (names.SOURCE, names.TOOL_NAME, names.REF)
-_PLAIN = re.compile(r"[A-Za-z_]+|(?![0-9]+$)[0-9a-f]{16}")
+_NAMES = (names.SOURCE, names.TOOL_NAME, names.REF, names.AGENT_NAME, names.RUN_ID, names.CALL_ID, names.TOOL_CALL_ID)
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
 _SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, names.EXPLANATION, _MESSAGE, _STACK}
 _SHED = "the process was overloaded, so the text was left off the span"
@@ -78,7 +76,7 @@ class SpanWriter:
         end_ns = self._now_ns()
         if not self._later(attributes.get(names.TEXT, ""), SpanWriter._finish, self, span, attributes, end_ns):
             count_loss("span_text_shed")
-            labels = {key: value for key, value in attributes.items() if key not in _SPECIAL}
+            labels = {key: value for key, value in attributes.items() if key not in _SPECIAL or key in _NAMES}
             self._finish(span, labels | {names.GAP: _SHED}, end_ns)
         for listener in self._listeners:
             listener.end(span, end_ns)
@@ -103,7 +101,7 @@ class SpanWriter:
         try:
             shown = {key: value for key, value in attributes.items() if key not in _SPECIAL}
             for key in _LABELS.intersection(attributes):
-                value = attributes[key]
+                value = redact_id(attributes[key], self._privacy) if key == names.SESSION else attributes[key]
                 shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
             self._hide_in_names(span, attributes, shown)
             if (text := attributes.get(names.TEXT)) is not None:
@@ -124,12 +122,12 @@ class SpanWriter:
             span.end(end_ns)
 
     def _hide_in_names(self, span: Span, attributes: dict[str, Any], shown: dict[str, Any]) -> None:
-        """A source or a ref may be an address with personal data in it. Nearly all are plain words or our own ids."""
+        """A name or an id may have personal data in it."""
         for key in _NAMES:
             raw = attributes.get(key, "")
             if not isinstance(raw, str):
-                shown[key] = [redact_text(one, self._privacy) for one in raw]
-            elif raw and not _PLAIN.fullmatch(raw) and (hidden := redact_text(raw, self._privacy)) != raw:
+                shown[key] = [redact_id(one, self._privacy) for one in raw]
+            elif raw and (hidden := redact_id(raw, self._privacy)) != raw:
                 shown[key] = hidden
                 span.update_name(getattr(span, "name", "").replace(raw, hidden))
 

@@ -1,6 +1,7 @@
 """Takes secrets out of text, attributes and verdicts."""
 
 from otel_evidence._redaction.attributes import is_harmless, redact_attributes
+from otel_evidence._redaction.ids import redact_id
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.placeholders import with_named_addresses
 from otel_evidence._redaction.policy import Content, Privacy, strictest
@@ -14,6 +15,7 @@ __all__ = [
     "encodable",
     "is_harmless",
     "redact_attributes",
+    "redact_id",
     "redact_text",
     "redact_verdict",
     "span_text",

@@ -8,6 +8,7 @@ from typing import Any
 
 from otel_evidence._redaction import names, values
 from otel_evidence._redaction.detectors import Scan, credential, regex
+from otel_evidence._redaction.ids import redact_id
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.policy import Privacy
@@ -28,13 +29,16 @@ _CONTENT = regex(
 )
 # Back ends group spans by these, and they hold no content.
 _LABEL = regex(r"(?:^|[._])(?:id|kind|role|type|model|status|source|operation\.name|tool\.name)$")
+_LINK = regex(r"(?i)(?:run|call|session|conversation|thread)[._]?id$|agent[._]name$")
 
 
 def is_harmless(name: str, attributes: Mapping[str, Any], privacy: Privacy) -> bool:
     """The usual case: redaction changes nothing in this span, unless it repeats a known secret."""
     found_in, keys = searches(privacy), _keys(privacy)
     for key, value in (("", name), *attributes.items()):
-        if keys[key] is not _ORDINARY and keys[key] not in _HARMLESS_NUMBERS:
+        if (kind := keys[key]) is not _ORDINARY and kind not in _HARMLESS_NUMBERS:
+            if kind[0] is Holds.LINK and redact_id(str(value), privacy) == encodable(str(value)) == str(value):
+                continue
             return False
         if type(value) is str:
             if found_in[value] or not (value.isascii() or encodable(value) is value):
@@ -59,6 +63,8 @@ def redact_attributes(
             value = value.decode(errors="replace") if holds else HIDDEN  # it cannot be searched
         if isinstance(value, bool) or value is None or not (holds or isinstance(value, str)):
             return value
+        if holds is Holds.LINK:
+            return value if (shown := redact_id(str(value), privacy)) == str(value) else shown
         if found := _named(str(value), holds, privacy) if holds else found_in[str(value)]:
             known.learn(found)
         return HIDDEN if is_hidden else found or value
@@ -91,7 +97,7 @@ class _Keys(dict[str, tuple[Holds | None, bool]]):
         privacy = self._privacy
         is_hidden = privacy.content != "full" and bool(_CONTENT.search(key))
         holds = None if ".usage." in key or "token_count" in key else names.holds_of(key, privacy)
-        holds = None if holds is Holds.MAYBE else holds
+        holds = Holds.LINK if _LINK.search(key) else None if holds is Holds.MAYBE else holds
         if any(re.search(rf"(?:^|\.){names.field_pattern(name)}(?:\.|$)", key.lower()) for name in privacy.drop_fields):
             holds = Holds.DROPPED
         if len(self) >= _MAX_KEYS:

@@ -31,7 +31,7 @@ _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
     r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
 )
-_UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # One word with a digit or a sign in it; not code.
 _UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
 _RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
@@ -56,7 +56,7 @@ def is_like_a_password(word: str) -> bool:
 def may_be_a_password(word: str) -> bool:
     """Enough where a name may govern it."""
     word = word[:200]
-    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, _UUID, _CODE)):
+    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, UUID, _CODE)):
         return False
     if "_" not in word and word.islower() and _PATH.fullmatch(word):
         return False

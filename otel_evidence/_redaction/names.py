@@ -33,6 +33,8 @@ class Holds(Enum):
     REFERENCE = auto()
     #: An id or an amount, if its digits are unbroken.
     PLAIN_NUMBER = auto()
+    #: An attribute by which spans are put together, such as the id of a run.
+    LINK = auto()
 
 
 CERTAIN = (Holds.PASSWORD, Holds.TOKEN)

@@ -2,12 +2,13 @@
 
 import sys
 from collections import Counter
-from dataclasses import replace
+from dataclasses import fields, is_dataclass, replace
 from hashlib import blake2b
 from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
+from otel_evidence._redaction.ids import redact_id
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.messages import redact_message
 from otel_evidence._redaction.policy import Privacy
@@ -21,6 +22,8 @@ _CONTENT = ("text", "arguments", "error")
 _QUOTE_LABELS = ("source", "document", "position", "version", "ref")
 _LABELS = (*_QUOTE_LABELS, "reason")
 _READ_TEXTS, _REF, _SPAN_ID = attrgetter(*_CONTENT, *_LABELS), attrgetter("ref"), attrgetter("span_id")
+_IDS = ("run_id", "sub_runs", "agent", "session", "call_id", "cited_calls", "source", "cited_sources", "ref")
+_MENTIONS = ("message", "gap", "gaps")
 _DIGESTED_CHARS = 4096
 #: Messages with these codes name sources, and cite no text.
 _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
@@ -29,6 +32,8 @@ _CITATION_CODES = (Code.UNKNOWN_SOURCE, Code.WRONG_SOURCE)
 def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
     """The verdict with placeholders for secrets, its offsets moved to match, and a ref on every observation."""
     found_in = searches(privacy)
+    if ids := {name: shown for name in _all_ids(verdict.run) if name and (shown := redact_id(name, privacy)) != name}:
+        verdict = _with_ids(verdict, ids)
     texts = _all_texts(verdict)
     if any(map(found_in.__getitem__, texts)):
         results = {event.text for event in verdict.run.events if event.kind is Kind.OBSERVATION}
@@ -39,6 +44,24 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
         return verdict
     claims = tuple(_with_refs_in_quotes(claim, events) for claim in verdict.claims)
     return replace(verdict, run=replace(run, events=events, unseen_replies=()), claims=claims)
+
+
+def _all_ids(run: Run) -> set[str | None]:
+    ids = {run.run_id, run.agent, run.session, *run.sub_runs}
+    for event in run.events:
+        ids.update((event.call_id, event.source, event.ref), event.cited_calls, event.cited_sources)
+    return ids
+
+
+def _with_ids(part: Any, ids: dict[str, str], field: str = "") -> Any:
+    """A verdict or any part of it. Few have an id that must change, so this need not be quick."""
+    if isinstance(part, tuple):
+        return tuple(_with_ids(item, ids, field) for item in part)
+    if is_dataclass(part) and not isinstance(part, type):
+        return replace(part, **{one.name: _with_ids(getattr(part, one.name), ids, one.name) for one in fields(part)})
+    for name in sorted(ids, key=len, reverse=True) if part and field in _MENTIONS else ():
+        part = part.replace(name, ids[name])
+    return ids.get(part, part) if field in _IDS else part
 
 
 class _Texts:
@@ -56,8 +79,8 @@ class _Texts:
     def get(self, text: Any) -> Any:
         return self.redacted[text].text if text in self.redacted else text
 
-    def change(self, record: _Record, *fields: str) -> _Record:
-        changes = {name: self.get(value) for name in fields if (value := getattr(record, name)) in self.redacted}
+    def change(self, record: _Record, *names: str) -> _Record:
+        changes = {name: self.get(value) for name in names if (value := getattr(record, name)) in self.redacted}
         return replace(record, **changes) if changes else record
 
 

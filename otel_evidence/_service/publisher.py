@@ -15,7 +15,7 @@ from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._model import Code, Run, Status, Verdict
-from otel_evidence._redaction import redact_text
+from otel_evidence._redaction import redact_id
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
@@ -118,7 +118,7 @@ class Publisher:
 
     def _recall_stored(self, run: Run) -> None:
         """The first turn of a session that we see may follow others from before the start."""
-        for earlier in self._stored.take(redact_text(run.session, self.settings.privacy)) if run.session else ():
+        for earlier in self._stored.take(redact_id(run.session, self.settings.privacy)) if run.session else ():
             if (earlier.end_ns or 0) < (run.end_ns or 0):
                 self._memory.admit(replace(earlier, session=run.session), time.monotonic())
 
