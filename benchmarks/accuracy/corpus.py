@@ -19,7 +19,7 @@ FOLDS = len(REAL_SETS)
 @dataclass(frozen=True)
 class Sample:
     id: str
-    #: "real", "typical", "written", "planted", "cases" or "public".
+    #: "real", "recorded", "typical", "written", "planted", "cases" or "public".
     suite: str
     set: str
     domain: str
@@ -50,7 +50,7 @@ def samples(data: Path) -> Iterator[Sample]:
             labels = _merged(row, ours[row["id"]])
             about = ("real", name, row["domain"], row["group"], REAL_SETS.index(name))
             yield from _with_edits(row["id"], about, row["events"][:-1], row["answer"], labels)
-    for suite in ("typical", "written"):
+    for suite in ("recorded", "typical", "written"):
         for row in read(OURS / f"{suite}.jsonl.gz"):
             name = suite + ("_zh" if row["domain"].startswith("zh") else "_en")
             about = (suite, name, row["domain"], row["id"], _fold(row["domain"].removeprefix("zh_")))

@@ -19,7 +19,7 @@ from otel_evidence._checker.scoring import CHANCES, MEASURES, Model, suspects, t
 
 ALL = FOLDS
 #: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
-WEIGHTS = {"real": 1.0, "typical": 1.5, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.3}
+WEIGHTS = {"real": 1.0, "recorded": 1.5, "typical": 1.2, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.3}
 #: A cue must occur in this many domains, which keeps any one domain's subject out of the model.
 MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
