@@ -14,13 +14,16 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from otel_evidence._formats.runs import read
-    from otel_evidence._instrument import action, agent, bind, final, ignore, observe, run, tool
+    from otel_evidence._instrument.api import action, bind, final, observe, run
+    from otel_evidence._instrument.decorators import agent, ignore, tool
     from otel_evidence._instrument.drafts import averify, verify
     from otel_evidence._instrument.guard import aguard, guard
     from otel_evidence._judging.judge import check
     from otel_evidence._judging.summary import summarize
     from otel_evidence._model import Opinion, Run, TraceFormatError, Verdict
-    from otel_evidence._processor import EvidenceProcessor, EvidenceSampler, setup
+    from otel_evidence._processor.install import setup
+    from otel_evidence._processor.processor import EvidenceProcessor
+    from otel_evidence._processor.sampler import EvidenceSampler
     from otel_evidence._store import Store
 
 __all__ = [
@@ -51,14 +54,17 @@ __all__ = [
 
 # Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
 _EXPORTS = {
-    "_instrument": ("action", "agent", "bind", "final", "ignore", "observe", "run", "tool"),
+    "_instrument.api": ("action", "bind", "final", "observe", "run"),
+    "_instrument.decorators": ("agent", "ignore", "tool"),
     "_instrument.drafts": ("averify", "verify"),
     "_instrument.guard": ("aguard", "guard"),
     "_model": ("Opinion", "Run", "TraceFormatError", "Verdict"),
     "_formats.runs": ("read",),
     "_judging.summary": ("summarize",),
     "_judging.judge": ("check",),
-    "_processor": ("EvidenceProcessor", "EvidenceSampler", "setup"),
+    "_processor.install": ("setup",),
+    "_processor.processor": ("EvidenceProcessor",),
+    "_processor.sampler": ("EvidenceSampler",),
     "_store": ("Store",),
 }
 

@@ -16,7 +16,8 @@ from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 from otel_evidence._judging.settings import SharedOptions
 from otel_evidence._live.limits import Limits
 from otel_evidence._model import Status, Verdict
-from otel_evidence._processor.processor import EvidenceProcessor, running
+from otel_evidence._processor.processor import EvidenceProcessor
+from otel_evidence._processor.shared import running
 from otel_evidence._report import describe
 
 __all__ = ["Evidence"]
@@ -106,7 +107,7 @@ class _Listener(EvidenceProcessor):
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
-        for other in running[-1:] if self._follows_application else ():
+        for other in [each for each in running if each._is_applications][-1:] if self._follows_application else ():
             self._checks.configuration.settings = replace(
                 other._checks.settings, trace_url="", judge_per_minute=math.inf
             )

@@ -5,9 +5,9 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.sampling import ALWAYS_ON
 
-from otel_evidence._instrument import agent, tool
+from otel_evidence._instrument.decorators import agent, tool
 from otel_evidence._model import Verdict
-from otel_evidence._processor import EvidenceProcessor
+from otel_evidence._processor.processor import EvidenceProcessor
 from otel_evidence._report import describe
 
 _POLICIES = {"zh": "退款7天", "en": "Refunds are accepted within 7 days of delivery."}

@@ -1,7 +1,7 @@
 """Decides which unsupported verdicts become alerts: a new fault at once, its repeats as a later count."""
 
 from collections import OrderedDict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from otel_evidence._model import Code, Verdict
 
@@ -11,19 +11,13 @@ _Kind = tuple[Code | None, str | None]  # finding, source
 _Fault = tuple[str | None, str | None, _Kind]  # service, agent, kind
 
 
-@dataclass(slots=True)
-class _Window:
-    ends: float
-    repeats: int = 0
-    latest: Verdict | None = None
-
-
 class Repeats:
     """Not thread-safe. Time arrives as an argument, in seconds that never step back."""
 
     def __init__(self, fold_s: float = FOLD_S, *, max_faults: int = 1000, max_flagged_runs: int = 10_000) -> None:
         self._fold_s, self._max_faults, self._max_flagged_runs = fold_s, max_faults, max_flagged_runs
-        self._windows: OrderedDict[_Fault, _Window] = OrderedDict()  # in the order that they end
+        self._ends: OrderedDict[_Fault, float] = OrderedDict()  # of each fault's window, the earliest first
+        self.counts: dict[_Fault, Verdict] = {}  # the latest repeat in the window, with their number
         self._flagged: OrderedDict[tuple[str | None, str], tuple[_Kind, ...]] = OrderedDict()
 
     def admit(self, verdict: Verdict, now: float) -> list[Verdict]:
@@ -31,34 +25,26 @@ class Repeats:
         alerts = self.due(now)
         kinds = self._own_kinds(verdict)
         faults = [(verdict.service, verdict.agent, kind) for kind in kinds]
-        if new := [fault for fault in faults if fault not in self._windows]:
+        if new := [fault for fault in faults if fault not in self._ends]:
             alerts.append(verdict)
-            self._windows.update((fault, _Window(now + self._fold_s)) for fault in new)
-            while len(self._windows) > self._max_faults:
-                alerts += _count(self._windows.popitem(last=False)[1])
+            self._ends.update(dict.fromkeys(new, now + self._fold_s))
+            while len(self._ends) > self._max_faults:
+                if count := self.counts.pop(self._ends.popitem(last=False)[0], None):
+                    alerts.append(count)
         elif faults:
-            window = self._windows[faults[0]]
-            window.repeats += 1
-            window.latest = verdict
+            earlier = self.counts.get(faults[0])
+            self.counts[faults[0]] = replace(verdict, repeats=earlier.repeats + 1 if earlier else 1)
         return alerts
 
     def due(self, now: float) -> list[Verdict]:
         """The counts of windows that have ended. A fault that repeated stays folded for another window."""
         alerts: list[Verdict] = []
-        while self._windows and next(iter(self._windows.values())).ends <= now:
-            fault, window = self._windows.popitem(last=False)
-            if window.repeats:
-                alerts += _count(window)
-                self._windows[fault] = _Window(now + self._fold_s)
+        while self._ends and next(iter(self._ends.values())) <= now:
+            fault, _ = self._ends.popitem(last=False)
+            if fault in self.counts:
+                alerts.append(self.counts.pop(fault))
+                self._ends[fault] = now + self._fold_s
         return alerts
-
-    def has_counts(self) -> bool:
-        return any(window.repeats for window in self._windows.values())
-
-    def drain(self) -> list[Verdict]:
-        """Every pending count, due or not."""
-        windows, self._windows = self._windows, OrderedDict()
-        return [alert for window in windows.values() for alert in _count(window)]
 
     def _own_kinds(self, verdict: Verdict) -> list[_Kind]:
         """The kinds of fault in a verdict, gravest first, less those that a sub-agent's run already showed."""
@@ -71,7 +57,3 @@ class Repeats:
         if len(self._flagged) > self._max_flagged_runs:
             self._flagged.popitem(last=False)
         return [kind for kind in kinds if kind not in passed_up]
-
-
-def _count(window: _Window) -> list[Verdict]:
-    return [replace(window.latest, repeats=window.repeats)] if window.latest else []

@@ -3,15 +3,16 @@
 import math
 import threading
 import time
+from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Generic, TypeVar
 
 from opentelemetry import context
 
-from otel_evidence._health import report_bug
-from otel_evidence._health.process import after_fork, watch_exit
+from otel_evidence._health import catching_bugs
+from otel_evidence._health.process import after_fork, countdown, watch_exit
 from otel_evidence._health.sdk_compat import UNTRACED
 
 T = TypeVar("T")
@@ -26,9 +27,8 @@ _BEHIND_ITEMS = 200
 class Worker(Generic[T]):
     """Calls `handle` with the items in order, a batch at a time, on a thread that starts with the first item.
 
-    A batch that is not full waits `gather_s` for more. After `wake`, `chore` is called every `chore_s` until it
-    returns False. Tracing is off on the thread, which ends after `idle_s` without work. A forked child starts with an
-    empty queue.
+    A batch that is not full waits `gather_s` for more. Tracing is off on the thread, which ends after `idle_s` without
+    work. A forked child starts with an empty queue.
     """
 
     def __init__(
@@ -41,14 +41,12 @@ class Worker(Generic[T]):
         batch_items: int = 1,
         batch_bytes: float = math.inf,
         gather_s: float = 0.0,
-        chore: Callable[[], bool] = bool,
-        chore_s: float = 1.0,
         idle_s: float = _IDLE_S,
     ) -> None:
         self._name, self._handle = f"otel_evidence {name}", handle
         self._max_items, self._max_bytes = max_items, max_bytes
-        self._batch_items, self._batch_bytes, self._gather_s = batch_items, batch_bytes, gather_s
-        self._chore, self._chore_s, self._idle_s = chore, chore_s, idle_s
+        self._batch_items, self._batch_bytes = batch_items, batch_bytes
+        self._gather_s, self._idle_s = gather_s, idle_s
         self._reset()
         after_fork(self._reset)
 
@@ -60,7 +58,7 @@ class Worker(Generic[T]):
         self.queued = self.finished = self.bytes = 0
         self._awaited = self._successes = 0
         self._thread: threading.Thread | None = None
-        self._batch_at = self._chore_at = self._pause_until = math.inf
+        self._batch_at, self._pause_until = 0.0, math.inf
 
     def put(self, item: T, size_bytes: int = 0) -> bool:
         """Never waits. False if the queue is full, and the caller then counts the loss. An empty one takes any size."""
@@ -76,12 +74,6 @@ class Worker(Generic[T]):
             if not count or count + 1 == self._batch_items or self.bytes - size_bytes < self._batch_bytes <= self.bytes:
                 self.start()
         return True
-
-    def wake(self) -> None:
-        if self._chore_at == math.inf:
-            with self._lock:
-                self._chore_at = time.monotonic() + self._chore_s
-                self.start()
 
     def is_current(self) -> bool:
         """Whether the caller is this worker, which cannot wait for itself."""
@@ -102,7 +94,8 @@ class Worker(Generic[T]):
             elif timeout_s > 0:
                 self._thread = threading.current_thread()
         if self.is_current():  # no thread can start, so the caller does the work
-            self._work(until=time.monotonic() + timeout_s)
+            left = countdown(timeout_s)
+            self._work(lambda: self.finished < awaited and left() > 0)
         if while_moving and self._successes > successes:
             return self.flush(timeout_s, up_to=awaited, while_moving=True)
         return self.finished >= awaited
@@ -139,7 +132,7 @@ class Worker(Generic[T]):
             lost = len(self._queue)
             self._queue.clear()
             self.finished, self.bytes, self._thread = self.queued, 0, None
-            self._chore_at = self._pause_until = math.inf
+            self._pause_until = math.inf
             self._changed.notify_all()
         return lost
 
@@ -156,60 +149,52 @@ class Worker(Generic[T]):
                     self._thread = None
             return self._thread is not None
 
-    def _work(self, until: float | None = None) -> None:
+    def _work(self, goes_on: Callable[[], bool] = lambda: True) -> None:
         # An instrumented HTTP client would otherwise put a webhook's secret URL in a span.
         token = context.attach(UNTRACED)
         try:
-            while self._step(until):
+            while goes_on() and self._handle_batch():
                 pass
         finally:
             context.detach(token)
             with self._lock:
-                if self.is_current():  # an exception has ended this thread
+                if self.is_current():  # it was idle, or an exception has ended it
                     self._thread = None
                     if self._queue:
                         self.start()
 
-    def _step(self, until: float | None) -> bool:
-        """Waits for a batch or the chore, and does it. False once this thread is no longer needed."""
+    def _handle_batch(self) -> bool:
+        """False once this thread is no longer needed."""
         with self._lock:
-            now = time.monotonic()
-            if not self.is_current():
+            self._changed.wait_for(lambda: self._queue or not self.is_current(), self._idle_s)
+            if self._queue:
+                self._changed.wait_for(self._is_due, self._batch_at - time.monotonic())
+            if not (self._queue and self.is_current()):
                 return False
-            if until is not None and (not self._queue or now > until):
-                self._thread = None
-                return False
-            if now >= self._chore_at:
-                batch, self._chore_at = [], math.inf
-            elif not (batch := self._ready(now)):
-                due = min(self._batch_at if self._queue else math.inf, self._chore_at)
-                self._changed.wait(min(due - now, self._idle_s))
-                if time.monotonic() - now >= self._idle_s and not self._queue and self._chore_at == math.inf:
-                    self._thread = None
-                return True
+            items, sizes = zip(*list(islice(self._queue, self._batch_items)), strict=True)
+            batch = list(items[: max(1, bisect_right(list(accumulate(sizes)), self._batch_bytes))])
         try:
-            if batch:
+            with catching_bugs(f"working in {self._name}"):
                 self._successes += self._handle(batch) is not False
-            elif self._chore():
-                self.wake()
-        except Exception:
-            report_bug(f"working in {self._name}")
         finally:
             with self._lock:
-                if batch and self.is_current():
+                if self.is_current():
                     self.bytes -= sum([self._queue.popleft()[1] for _ in batch])
                     self.finished += len(batch)
                     self._changed.notify_all()
         return True
 
-    def _ready(self, now: float) -> list[T]:
+    def _is_due(self) -> bool:
         is_full = len(self._queue) >= self._batch_items or self.bytes >= self._batch_bytes
-        if not (is_full or now >= self._batch_at or self.finished < self._awaited):
-            return []
-        batch: list[T] = []
-        size_bytes = 0
-        for item, item_bytes in list(islice(self._queue, self._batch_items)):
-            if (size_bytes := size_bytes + item_bytes) > self._batch_bytes and batch:
-                break
-            batch.append(item)
-        return batch
+        return is_full or self.finished < self._awaited or not self.is_current()
+
+
+def repeating(name: str, chore: Callable[[], bool], every_s: float) -> Worker[None]:
+    """After `put(None)`, this worker calls `chore` every so often until it returns False."""
+
+    def repeat(_: object) -> None:
+        while worker.pause(every_s) and chore():
+            pass
+
+    worker = Worker[None](name, repeat, max_items=2)  # one waits, in case the chore has just found nothing to do
+    return worker

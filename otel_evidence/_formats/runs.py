@@ -2,11 +2,13 @@
 
 import heapq
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
 
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._dialects.copies import COPY_NS
@@ -38,8 +40,8 @@ def read(
     >>> run.run_id, run.stop_reason
     ('chat-1#1', 'answered')
     """
-    with closing(_gather(path_or_events, encoding, None, MAX_HELD_BYTES)) as groups:
-        return list(_Reading(prompt_evidence, ignore).in_order(groups))
+    in_memory = partial(iter_runs, max_held_bytes=sys.maxsize)  # every run is held anyway
+    return list(in_memory(path_or_events, encoding=encoding, prompt_evidence=prompt_evidence, ignore=ignore))
 
 
 def iter_runs(
@@ -55,16 +57,18 @@ def iter_runs(
 
     `on_progress` gets the size in bytes of each read. Input too large for memory is ordered trace by trace.
     """
-    with closing(_gather(paths, encoding, on_progress, max_held_bytes)) as groups:
-        reading = _Reading(prompt_evidence, ignore)
-        yield from reading.group_by_group(groups) if groups.spilled else reading.in_order(groups)
+    with closing(Groups(max_held_bytes=max_held_bytes)) as groups:
+        _gather(groups, paths, encoding, on_progress)
+        each = (_runs(*group, prompt_evidence, (ignore,) if isinstance(ignore, str) else ignore) for group in groups)
+        yield from _remembered(chain.from_iterable(each) if groups.spilled else heapq.merge(*each, key=lambda r: r.end))
 
 
 def iter_traces(
     paths: Source, *, encoding: str | None = None, on_listed: Callable[[Run], object] | None = None
 ) -> Iterator[list[Span]]:
     """The spans of each trace, with their log records as events. Runs of events or messages go to `on_listed`."""
-    with closing(_gather(paths, encoding, None, MAX_HELD_BYTES)) as groups:
+    with closing(Groups()) as groups:
+        _gather(groups, paths, encoding, None)
         for _, records in groups:
             if spans := join_logs(records):
                 yield spans
@@ -73,80 +77,56 @@ def iter_traces(
                     on_listed(run)
 
 
-def _gather(source: Source, encoding: str | None, on_progress: Progress | None, max_held_bytes: int) -> Groups:
+def _gather(groups: Groups, source: Source, encoding: str | None, on_progress: Progress | None) -> None:
     items = [source] if isinstance(source, str | os.PathLike | Mapping) else source
     if isinstance(items, bytes | bytearray) or hasattr(items, "read") or not isinstance(items, Iterable):
         raise TraceFormatError(f"expected a path or a list of events, not {type(source).__name__}")
-    groups = Groups(max_held_bytes=max_held_bytes)
     paths: set[str] = set()
     reader = None
-    try:
-        for number, item in enumerate(items, 1):
-            if reader is None and isinstance(item, str | os.PathLike):
-                path = os.fsdecode(item)
-                groups.extend(() if path in paths else read_file(path, encoding, on_progress), path)
-                paths.add(path)
-            else:
-                reader = reader or DocumentReader()
-                groups.extend(reader.read(item, number), "the list")
-        groups.extend(reader.finish() if reader else (), "the list")
-    except BaseException:
-        groups.close()
-        raise
-    return groups
+    for number, item in enumerate(items, 1):
+        if reader is None and isinstance(item, str | os.PathLike):
+            path = os.fsdecode(item)
+            groups.extend(() if path in paths else read_file(path, encoding, on_progress), path)
+            paths.add(path)
+        else:
+            reader = reader or DocumentReader()
+            groups.extend(reader.read(item, number), "the list")
+    groups.extend(reader.finish() if reader else (), "the list")
 
 
-@dataclass(frozen=True, slots=True)
-class _Ended:
+class _Ended(NamedTuple):
     end: End
     run: Run
     #: A chat's runs hold their earlier turns already.
     needs_memory: bool
 
 
-class _Reading:
-    """Reads the groups of one input, and remembers its sessions from trace to trace."""
+def _runs(end: End, records: list[Record], prompt_evidence: bool, ignore: Sequence[str]) -> Iterator[_Ended]:
+    spans, is_listed = join_logs(records), isinstance(records[0], ListedEvent)
+    runs = read_runs(spans, prompt_evidence=prompt_evidence, ignore=ignore) if spans else None
+    for run in _listed_runs(records, prompt_evidence=prompt_evidence) if runs is None else runs:
+        own_end = end if run.end_ns is None or is_listed else (run.end_ns, end[1])
+        yield _Ended(own_end, run, bool(spans) or (is_listed and run.session is not None))
 
-    def __init__(self, prompt_evidence: bool, ignore: Sequence[str]) -> None:
-        self._prompt_evidence = prompt_evidence
-        self._ignore = (ignore,) if isinstance(ignore, str) else ignore
-        self._memory = RunMemory()
 
-    def in_order(self, groups: Groups) -> Iterator[Run]:
-        return self._remembered(heapq.merge(*(self._runs(*group) for group in groups), key=lambda ended: ended.end))
+def _remembered(runs: Iterable[_Ended]) -> Iterator[Run]:
+    """Each with its session's earlier turns. A blank run is admitted after those that end soon after it."""
+    memory, waiting = RunMemory(), deque[_Ended]()
 
-    def group_by_group(self, groups: Groups) -> Iterator[Run]:
-        return self._remembered(ended for group in groups for ended in self._runs(*group))
+    def admitted(ended: _Ended) -> list[Run]:
+        run = memory.admit(ended.run, ended.end[0] / 1e9) if ended.needs_memory else ended.run
+        return [run] if run else []
 
-    def _runs(self, end: End, records: list[Record]) -> Iterator[_Ended]:
-        spans = join_logs(records)
-        if spans:
-            runs: Iterable[Run] = read_runs(spans, prompt_evidence=self._prompt_evidence, ignore=self._ignore)
+    for ended in runs:
+        while waiting and (waiting[0].end[0] < ended.end[0] - COPY_NS or len(waiting) > _MAX_WAITING):
+            yield from admitted(waiting.popleft())
+        if is_blank(ended.run):
+            waiting.append(ended)
+        elif waiting:  # it keeps its place
+            waiting += (_Ended(ended.end, run, needs_memory=False) for run in admitted(ended))
         else:
-            runs = _listed_runs(records, prompt_evidence=self._prompt_evidence)
-        for run in runs:
-            is_timed = run.end_ns is not None and not isinstance(records[0], ListedEvent)
-            is_turn = run.session is not None and isinstance(records[0], ListedEvent)
-            yield _Ended((run.end_ns or 0, end[1]) if is_timed else end, run, bool(spans) or is_turn)
-
-    def _remembered(self, runs: Iterable[_Ended]) -> Iterator[Run]:
-        """A blank run is admitted after those that end soon after it, and keeps its place among them."""
-        waiting: deque[_Ended] = deque()
-        for ended in runs:
-            while waiting and (waiting[0].end[0] < ended.end[0] - COPY_NS or len(waiting) > _MAX_WAITING):
-                yield from self._admitted(waiting.popleft())
-            if is_blank(ended.run):
-                waiting.append(ended)
-            elif waiting:
-                waiting += (_Ended(ended.end, run, needs_memory=False) for run in self._admitted(ended))
-            else:
-                yield from self._admitted(ended)
-        for ended in waiting:
-            yield from self._admitted(ended)
-
-    def _admitted(self, ended: _Ended) -> Iterator[Run]:
-        if run := self._memory.admit(ended.run, ended.end[0] / 1e9) if ended.needs_memory else ended.run:
-            yield run
+            yield from admitted(ended)
+    yield from chain.from_iterable(map(admitted, waiting))
 
 
 def _listed_runs(records: list[Record], *, prompt_evidence: bool) -> Iterator[Run]:

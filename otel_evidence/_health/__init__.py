@@ -1,16 +1,6 @@
 """How we report: the guard, the log, the counters and the wording that they share with other output."""
 
-from otel_evidence._health.guard import kind_and_place, log, report_bug, warn_once
-from otel_evidence._health.metrics import count_closed, count_loss, count_verdict, counts, watch_open_runs
+from otel_evidence._health.guard import catching_bugs, kind_and_place, log, report_bug, warn_once
+from otel_evidence._health.metrics import count_closed, count_loss, counts
 
-__all__ = [
-    "count_closed",
-    "count_loss",
-    "count_verdict",
-    "counts",
-    "kind_and_place",
-    "log",
-    "report_bug",
-    "warn_once",
-    "watch_open_runs",
-]
+__all__ = ["catching_bugs", "count_closed", "count_loss", "counts", "kind_and_place", "log", "report_bug", "warn_once"]

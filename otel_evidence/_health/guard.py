@@ -3,6 +3,8 @@
 import logging
 import sys
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from otel_evidence._health.metrics import count_loss
@@ -14,6 +16,15 @@ raise_bugs = False
 
 _MAX_WARNINGS = 1000
 _warned: set[str] = set()
+
+
+@contextmanager
+def catching_bugs(doing: str) -> Iterator[None]:
+    """A block or a decorator: an exception ends it, and goes to `report_bug`."""
+    try:
+        yield
+    except Exception:
+        report_bug(doing)
 
 
 def report_bug(doing: str) -> None:

@@ -1,15 +1,14 @@
 """Counters for the whole process, published through the global meter provider."""
 
-import os
 import threading
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Sized
+from collections.abc import Callable, Iterable
 from functools import cache, partial
-from weakref import WeakSet
 
 from opentelemetry.metrics import CallbackOptions, Histogram, Observation, get_meter
 
+from otel_evidence._health.process import after_fork
 from otel_evidence._health.wording import short_line
 from otel_evidence._model import Code, Status, Verdict, names
 
@@ -51,9 +50,7 @@ class _Totals:
 
 
 _totals = _Totals()
-_open: WeakSet[Sized] = WeakSet()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=partial(_Totals.__init__, _totals))
+after_fork(_totals.__init__)  # type: ignore[misc]
 
 
 def count_verdict(verdict: Verdict, check_s: float) -> None:
@@ -80,10 +77,10 @@ count_tokens = partial(count, "evidence.judge.tokens")
 count_draft = partial(count, "evidence.guard.drafts")
 
 
-def watch_open_runs(runs: Sized) -> None:
-    """Reports `len(runs)` as open runs for as long as the object lives."""
-    with _totals.lock:
-        _open.add(runs)
+@cache
+def watch_open_runs(how_many: Callable[[], int]) -> None:
+    about = "Runs being assembled."
+    get_meter(names.SCOPE).create_observable_gauge(OPEN_RUNS, [lambda _: [Observation(how_many())]], description=about)
     _publish()
 
 
@@ -112,7 +109,6 @@ def _publish() -> Histogram:
     meter = get_meter(names.SCOPE)
     for name, (_, description) in COUNTERS.items():
         meter.create_observable_counter(name, [partial(_observe, name)], description=description)
-    meter.create_observable_gauge(OPEN_RUNS, [_open_runs], description="Runs being assembled.")
     about = (CHECK_DURATION, "s", "Time taken to check one run.")
     try:
         return meter.create_histogram(*about, explicit_bucket_boundaries_advisory=CHECK_BUCKETS_S)
@@ -123,9 +119,3 @@ def _publish() -> Histogram:
 def _observe(name: str, _: CallbackOptions) -> Iterable[Observation]:
     labels = COUNTERS[name][0]
     return [Observation(total, dict(zip(labels, values, strict=True))) for values, total in series(name).items()]
-
-
-def _open_runs(_: CallbackOptions) -> Iterable[Observation]:
-    with _totals.lock:
-        watched = list(_open)
-    return [Observation(sum(map(len, watched)))]

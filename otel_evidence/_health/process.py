@@ -6,8 +6,9 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache
+from contextlib import AbstractContextManager, suppress
+from functools import cache, partial
+from typing import Any
 from weakref import WeakMethod
 
 _Methods = dict[WeakMethod[Callable[[], object]], None]
@@ -31,29 +32,18 @@ def countdown(timeout_s: float) -> Callable[[], float]:
     return lambda: max(0.0, deadline - time.monotonic())
 
 
-class BetweenForks:
-    """A block that a fork waits for: a child would hang on a module that our thread was importing at that moment."""
+def between_forks() -> AbstractContextManager[object]:
+    """A lock that a fork waits for: a child would hang on a module that our thread was importing at that moment."""
+    lock: Any = threading.RLock()
 
-    def __init__(self) -> None:
-        self._reset()
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(before=self._wait, after_in_parent=self._resume, after_in_child=self._reset)
-
-    def __enter__(self) -> None:
-        self._lock.acquire()
-
-    def __exit__(self, *_: object) -> None:
-        self._lock.release()
-
-    def _reset(self) -> None:
-        self._lock = threading.RLock()
-
-    def _wait(self) -> None:
-        self._lock.acquire(timeout=5)
-
-    def _resume(self) -> None:
+    def resume() -> None:
         with suppress(RuntimeError):  # the wait timed out
-            self._lock.release()
+            lock.release()
+
+    if hasattr(os, "register_at_fork"):
+        wait = partial(lock.acquire, timeout=5)
+        os.register_at_fork(before=wait, after_in_parent=resume, after_in_child=lock._at_fork_reinit)  # as logging does
+    return lock  # type: ignore[no-any-return]
 
 
 def is_child() -> bool:

@@ -27,11 +27,12 @@ def is_our_thread() -> bool:
 class Producer(Protocol):
     """Something that may still have spans to send through a provider."""
 
-    def _before_flush(self, timeout_s: float) -> object: ...
+    #: It is flushed, and the provider is about to flush its processors.
+    is_provider_flushing: bool
 
-    def _after_flush(self) -> object: ...
+    def flush(self, timeout_s: float) -> bool: ...
 
-    def _before_shutdown(self) -> object: ...
+    def close(self) -> None: ...
 
 
 def processors_of(span: object) -> Any:
@@ -57,15 +58,15 @@ def go_first(processors: Any, producer: Producer) -> None:
         try:
             for each in producers:
                 # Half the time at most, since the SDK skips the exporters once it is up.
-                each._before_flush(max(0.0, left() - timeout_millis / 2000))
+                each.is_provider_flushing = each.flush(max(0.0, left() - timeout_millis / 2000))
             return force_flush(max(1, int(left() * 1000)))
         finally:
             for each in producers:
-                each._after_flush()
+                each.is_provider_flushing = False
 
     def shut_down_after_us() -> None:
         for each in list(ours):
-            each._before_shutdown()
+            each.close()
         shutdown()
 
     processors.force_flush, processors.shutdown = flush_after_us, shut_down_after_us

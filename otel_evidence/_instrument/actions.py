@@ -1,7 +1,5 @@
 """A tool call, and what comes back from it."""
 
-from opentelemetry.context import Context
-
 from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, new_id
 from otel_evidence._instrument.streams import Chunks
@@ -14,9 +12,9 @@ class ActionRecording(Recording):
     def __init__(self, source: str, arguments: object, call_id: str | None = None) -> None:
         self._source, self._arguments, self._call_id = source, arguments, call_id
 
-    def _start(self, outer: Recording, before: Context) -> None:
+    def _start(self, outer: Recording) -> None:
         self.run, self.writer = run, writer = outer.run, outer.writer
-        call_id = self._call_id or (f"c{next(run.call_numbers)}" if run.exists else new_id()[-12:])
+        call_id = self._call_id or (f"c{next(run.call_numbers)}" if run.run_id else new_id()[-12:])
         self.call = {names.SOURCE: self._source, names.CALL_ID: call_id}
         self.attributes = {
             names.KIND: "action",
@@ -25,11 +23,11 @@ class ActionRecording(Recording):
             names.TOOL_CALL_ID: call_id,
             **self.call,
         }
-        if not run.exists:
-            orphans.note(self._source, before)
-        elif run.run_id:
+        if run.run_id:
             self.attributes[names.RUN_ID] = run.run_id
-        self.span = writer.start(f"execute_tool {self._source}", self.attributes, before)
+        else:
+            orphans.note(self._source)
+        self.span = writer.start(f"execute_tool {self._source}", self.attributes, self.context)
         if self.span.is_recording():
             writer.keep_opening(self.attributes, capture_given(self._arguments))
 
@@ -38,12 +36,12 @@ class ActionRecording(Recording):
         self.run.streams[self] = None
         self.chunks.add(chunk)
 
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+    def _finish(self, error: BaseException | None) -> None:
         if self.chunks is not None:
             self.record_stream()
             self.run.streams.pop(self, None)
-        elif result and not self.observed:
-            self.record_observation(capture(result[0]), {}, self.context)
+        elif self._result and not self.observed:
+            self.record_observation(capture(*self._result), {}, self.context)
         if error is not None and not isinstance(error, GeneratorExit):
             self.record_observation(NOTHING, failure_of(error, stack=False), self.context)
             self.attributes.update(failure_of(error, stack=True))

@@ -6,7 +6,7 @@ from typing import Any, ParamSpec, Self, TypeVar
 
 from opentelemetry import context
 
-from otel_evidence._health import report_bug
+from otel_evidence._health import catching_bugs
 from otel_evidence._instrument import orphans, recordings
 from otel_evidence._instrument.actions import ActionRecording
 from otel_evidence._instrument.runs import RunRecording
@@ -55,7 +55,7 @@ def observe(
     >>> observe("Refunds take 7 days.", source="handbook", document="refunds.md", position=3)
     'Refunds take 7 days.'
     """
-    try:
+    with catching_bugs("recording an observation"):
         labels = {names.SOURCE: source, names.CALL_ID: call_id, names.DOCUMENT: document, names.REF: ref}
         about: dict[str, Any] = {key: label(item) for key, item in labels.items() if item is not None}
         for key, item in ((names.POSITION, position), (names.VERSION, version)):
@@ -63,11 +63,9 @@ def observe(
                 about[key] = item if type(item) is int and abs(item) < 2**63 else label(item)
         recording = recordings.current()
         recording.observed = True
-        if not (recording.run.exists or recording.call):
-            orphans.note(about.get(names.SOURCE, "ev.observe"), context.get_current())
+        if not (recording.run.run_id or recording.call):
+            orphans.note(about.get(names.SOURCE, "ev.observe"))
         recording.record_observation(capture(value), about)
-    except Exception:
-        report_bug("recording an observation")
     return value
 
 
@@ -77,11 +75,9 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
     >>> final("退款7天", source="policy")
     '退款7天'
     """
-    try:
+    with catching_bugs("recording an answer"):
         if (answer := capture_answer(text)) != NOTHING:
             recordings.current().record_final(answer, citations(source, call_id))
-    except Exception:
-        report_bug("recording an answer")
     return text
 
 
@@ -101,9 +97,10 @@ class _Bound(recordings.Recording):
     """It lends a context, and has no span of its own."""
 
     def __init__(self, bound: context.Context) -> None:
-        self.context = bound
+        self.context = self._other_context = bound
 
-    def open(self) -> Self:
+    def __enter__(self) -> Self:
+        self.switch_context()
         return self
 
 

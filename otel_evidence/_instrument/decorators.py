@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, TypeVar, cast, overload
 
-from opentelemetry.context import Context, set_value
+from opentelemetry.context import set_value
 
 from otel_evidence._health import kind_and_place, warn_once
 from otel_evidence._health.sdk_compat import IGNORED
@@ -71,10 +71,11 @@ class _Ignored(Recording):
     def __call__(self, function: F) -> F:
         return cast(F, _decorate(function, None, "ignore", lambda *_: lambda *_: _Ignored()))
 
-    def _start(self, outer: Recording, before: Context) -> None:
-        super()._start(outer, before)
-        self.attributes, self.context = {names.IGNORE: True}, set_value(IGNORED, True, before)
-        self.span = self.writer.start("ignore", self.attributes, before)
+    def _start(self, outer: Recording) -> None:
+        super()._start(outer)
+        self.attributes = {names.IGNORE: True}
+        self.span = self.writer.start("ignore", self.attributes, self.context)
+        self.context = set_value(IGNORED, True)
 
 
 def _decorate(function: Any, name: str | None, decorator: str, recorder: Callable[[Any, str], Recorder]) -> Any:

@@ -17,9 +17,9 @@ from otel_evidence._judging.judge import judge
 from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import Settings
 from otel_evidence._live.nodes import RunSpans
-from otel_evidence._live.shared import listeners
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
 from otel_evidence._model.assembly import with_events
+from otel_evidence._processor.shared import listeners
 from otel_evidence._redaction import strictest
 
 _DRAFT_SPAN_ID = "draft"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, TypeVar
 
-from otel_evidence._health import report_bug, warn_once
+from otel_evidence._health import catching_bugs, warn_once
 from otel_evidence._health.metrics import count_draft
 from otel_evidence._instrument import recordings
 from otel_evidence._instrument.drafts import averify, verify
@@ -91,13 +91,11 @@ def _passes(draft: object, verdict: Verdict) -> bool:
         warn_once(f"ev.guard let a draft pass unchecked: {verdict.explanation}")
     if verdict.status is not Status.UNSUPPORTED or verdict.muted:
         return True
-    try:
+    with catching_bugs("recording a blocked draft"):
         count_draft("blocked")
         codes = tuple(dict.fromkeys(finding.code.value for finding in verdict.findings if finding.code.is_fault))
         attributes = {names.KIND: names.DRAFT_KIND, names.FINDINGS: codes, names.EXPLANATION: verdict.explanation}
         recordings.current().record("blocked draft", attributes, capture_answer(draft))
-    except Exception:
-        report_bug("recording a blocked draft")
     return False
 
 
@@ -111,10 +109,8 @@ def _fallback(fallback: Any, verdict: Verdict) -> Any:
 
 def _sent(answer: T, outcome: str) -> T:
     """If the run gives no other answer, this is it, and not the model's last draft."""
-    try:
+    with catching_bugs("recording a guarded answer"):
         count_draft(outcome)
         if isinstance(recording := recordings.current(), RunRecording):
             recording.run.passed_up = capture_answer(answer)
-    except Exception:
-        report_bug("recording a guarded answer")
     return answer

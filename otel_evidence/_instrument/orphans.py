@@ -3,7 +3,7 @@
 import threading
 from typing import NamedTuple
 
-from opentelemetry.context import Context
+from opentelemetry import context
 
 from otel_evidence._health import count_loss, warn_once
 
@@ -16,12 +16,12 @@ class OrphanedCall(NamedTuple):
 latest: OrphanedCall | None = None
 
 
-def note(source: str, context: Context) -> None:
+def note(source: str) -> None:
     """Takes note of a call outside any run. One with a context, outside a pool, is probably another request's."""
     global latest
     thread = threading.current_thread()
     in_pool = thread.name.startswith(("ThreadPoolExecutor", "asyncio_"))
-    if in_pool or (not context and thread is not threading.main_thread()):
+    if in_pool or (not context.get_current() and thread is not threading.main_thread()):
         latest = OrphanedCall(threading.get_ident(), source)
 
 

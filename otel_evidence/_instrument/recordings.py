@@ -5,12 +5,12 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
 
-from otel_evidence._health import count_loss, report_bug
+from otel_evidence._health import catching_bugs, count_loss
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured
 from otel_evidence._instrument.writer import SpanWriter, keep
@@ -30,9 +30,8 @@ _serials = itertools.count()
 class RunState:
     """What the recordings of one run share."""
 
+    #: None for what is recorded outside any run.
     run_id: str | None = None
-    #: False for what is recorded outside any run.
-    exists: bool = True
     closed: bool = False
     reason: str | None = None
     observations: int = 0
@@ -45,7 +44,7 @@ class RunState:
 
 
 class Recording:
-    """A `with` block that never raises into the host. A decorator calls `open` and `close` itself."""
+    """A `with` block that never raises into the host."""
 
     span: trace.Span = trace.INVALID_SPAN
     chunks: Chunks | None = None
@@ -53,58 +52,58 @@ class Recording:
     observed = False
     #: The source and id of the call, if it is one.
     call: dict[str, str] = {}  # noqa: RUF012 (never changed)
+    #: What the function returned, if there was a function and it did.
     _result: tuple[object, ...] = ()
+    _outer: "Recording | None" = None
     run: RunState
     writer: SpanWriter
     context: Context
     attributes: dict[str, Any]
 
-    def open(self) -> Self:
-        self.context = before = context.get_current()
-        try:
-            self._start(before.get(_KEY) or _outside(), before)  # type: ignore[arg-type]
+    def __enter__(self) -> Self:
+        self.context = self._other_context = context.get_current()
+        with catching_bugs("starting a span"):
+            self._outer = current()
+            self._start(self._outer)
             self.context = Context({**self.context, _SPAN_KEY: self.span, _KEY: self})
-        except Exception:
-            report_bug("starting a span")
+        context.attach(self.context)
         return self
 
-    def add_chunk(self, chunk: object) -> None:
-        try:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if self._is_current():
+            context.attach(self._other_context)
+        with catching_bugs("ending a span"):
             if self.span.is_recording():
-                self._add_chunk(chunk)
-        except Exception:
-            report_bug("reading a stream")
+                try:
+                    self._finish(error)
+                finally:
+                    self.writer.end(self.span, self.attributes)
+        # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
+        self.context, self._result = _NO_CONTEXT, ()
+        self._other_context, self._outer = _NO_CONTEXT, None  # or each run that starts the next would keep all alive
 
     def returns(self, result: T) -> T:
         self._result = (result,)
         return result
 
-    def close(self, error: BaseException | None = None) -> None:
-        try:
+    def yields(self, chunk: T) -> T:
+        with catching_bugs("reading a stream"):
             if self.span.is_recording():
-                try:
-                    self._finish(self._result, error)
-                finally:
-                    self.writer.end(self.span, self.attributes)
-        except Exception:
-            report_bug("ending a span")
-        # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
-        self.context, self._result = _NO_CONTEXT, ()
+                self._add_chunk(chunk)
+        self.switch_context()
+        return chunk
 
-    def is_current(self) -> bool:
+    def switch_context(self) -> None:
+        """Between a generator's own and its consumer's, to which neither we nor a span that it keeps open may leak."""
+        other, self._other_context = self._other_context, context.get_current()
+        context.attach(other)
+
+    def _is_current(self) -> bool:
         """A generator or coroutine may be closed from another task or thread, whose context is not ours to change."""
-        return context.get_current().get(_KEY) is self.context.get(_KEY)
-
-    def __enter__(self) -> Self:
-        self._before = context.get_current()
-        context.attach(self.open().context)
-        return self
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if self.is_current():
-            context.attach(self._before)
-        self._before = _NO_CONTEXT  # or each run that starts the next would keep all before it alive
-        self.close(error)
+        ours, inner = self.context.get(_KEY), cast("Recording | None", context.get_current().get(_KEY))
+        while inner is not None and inner is not ours:  # a block that was left open inside this one
+            inner = inner._outer
+        return inner is ours
 
     def record(self, name: str, attributes: dict[str, Any], content: Captured, parent: Context | None = None) -> None:
         """Makes a span of no duration."""
@@ -135,14 +134,14 @@ class Recording:
             stream.record_stream()
         self.record("final", {names.KIND: "final", **cited}, answer, parent)
 
-    def _start(self, outer: "Recording", before: Context) -> None:
+    def _start(self, outer: "Recording") -> None:
         self.run, self.writer = outer.run, outer.writer
 
     def _add_chunk(self, chunk: object) -> None:
         pass
 
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
-        """`result` holds what the function returned, if there was a function and it did."""
+    def _finish(self, error: BaseException | None) -> None:
+        pass
 
 
 def current() -> Recording:
@@ -151,7 +150,7 @@ def current() -> Recording:
 
 def _outside() -> Recording:
     recording = Recording()
-    recording.run, recording.writer = RunState(exists=False, closed=True), SpanWriter()
+    recording.run, recording.writer = RunState(closed=True), SpanWriter()
     return recording
 
 

@@ -4,7 +4,6 @@ import sys
 from typing import Any
 
 from opentelemetry import trace
-from opentelemetry.context import Context
 
 from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, RunState
@@ -33,21 +32,20 @@ class RunRecording(Recording):
         """Says why the run ends, such as "max_steps". The block itself goes on."""
         self.run.reason = label(reason)
 
-    def _start(self, outer: Recording, before: Context) -> None:
+    def _start(self, outer: Recording) -> None:
         if not outer.run.closed:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
             self.run.call_numbers, self.writer = outer.run.call_numbers, outer.writer
         name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
-        span = self.span = self.writer.start(name, self.attributes, before)
-        if not span.is_recording():
-            return
-        if not outer.run.closed and isinstance(outer, RunRecording):
+        span = self.span = self.writer.start(name, self.attributes, self.context)
+        if span.is_recording() and not outer.run.closed and isinstance(outer, RunRecording):
             # Other spans in between may be a framework's tool call, and only a processor can see those.
-            self._nested = outer.span is trace.get_current_span(before) or self.writer.is_nested(span)
+            self._nested = outer.span is trace.get_current_span() or self.writer.is_nested(span)
             self.run = outer.run if self._nested else self.run
         self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
         self.attributes[names.RUN_ID] = self.run.run_id
-        self._keep_goal(self._goal)
+        if span.is_recording():
+            self._keep_goal(self._goal)
 
     def _keep_goal(self, given: Any) -> None:
         """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
@@ -62,12 +60,12 @@ class RunRecording(Recording):
         self.chunks = self.chunks or Chunks(answer=True)
         self.chunks.add(chunk)
 
-    def _finish(self, result: tuple[object, ...], error: BaseException | None) -> None:
+    def _finish(self, error: BaseException | None) -> None:
         run = self.run
         if self.chunks is not None:
             answer = self.chunks.read(finished=error is None)
         else:
-            answer = capture_answer(result[0]) if result else NOTHING
+            answer = capture_answer(*self._result) if self._result else NOTHING
         if answer == NOTHING and error is None:
             answer = run.passed_up
         if self._nested and not run.closed:

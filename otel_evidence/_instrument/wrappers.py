@@ -6,8 +6,6 @@ import sys
 from collections.abc import AsyncGenerator, Callable, Generator
 from typing import Any
 
-from opentelemetry import context
-
 from otel_evidence._instrument.recordings import Recording
 
 #: Makes the recording for a call with these arguments.
@@ -16,88 +14,61 @@ Recorder = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 def wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
     """Runs each call of `function` inside a recording of its own."""
-    kinds = (
-        (inspect.isasyncgenfunction, _async_generator),
-        (inspect.isgeneratorfunction, _generator),
-        (inspect.iscoroutinefunction, _coroutine),
-    )
-    make = next((make for is_kind, make in kinds if is_kind(function) or is_kind(type(function).__call__)), _plain)
-    return functools.wraps(function)(make(function, recorder))
 
-
-def _plain(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Any:
-        with _Step(recorder(args, kwargs).open(), is_only=True) as recording:
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with recorder(args, kwargs) as recording:
             return recording.returns(function(*args, **kwargs))
 
-    return call
-
-
-def _coroutine(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
-    async def call(*args: Any, **kwargs: Any) -> Any:
-        with _Step(recorder(args, kwargs).open(), is_only=True) as recording:
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        with recorder(args, kwargs) as recording:
             return recording.returns(await function(*args, **kwargs))
 
-    return call
-
-
-def _generator(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
-    def call(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
-        generator = function(*args, **kwargs)
-        recording = recorder(args, kwargs).open()
-        step = _Step(recording)
-        resume, sent = generator.send, None
-        try:
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = function(*args, **kwargs)
+        with recorder(args, kwargs) as recording:
+            resume, sent = inner.send, None
             while True:
-                with step:
+                try:
                     chunk = resume(sent)
-                recording.add_chunk(chunk)
+                except StopIteration as stop:
+                    return recording.returns(stop.value)
                 try:
-                    resume, sent = generator.send, (yield chunk)
+                    resume, sent = inner.send, (yield recording.yields(chunk))
                 except GeneratorExit:
-                    with step:
-                        generator.close()
+                    recording.switch_context()
+                    inner.close()
                     raise
                 except BaseException as thrown:
-                    resume, sent = generator.throw, thrown
-        except StopIteration as stop:
-            recording.returns(stop.value)
-            recording.close()
-            return stop.value
-        except BaseException as error:
-            recording.close(error)
-            raise
+                    resume, sent = inner.throw, thrown
+                recording.switch_context()
 
-    return call
-
-
-def _async_generator(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
-    async def call(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
-        generator = function(*args, **kwargs)
-        recording = recorder(args, kwargs).open()
-        step = _Step(recording)
-        pending = _first_step(generator)
-        try:
+    async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = function(*args, **kwargs)
+        with recorder(args, kwargs) as recording:
+            pending = _first_step(inner)
             while True:
-                with step:
-                    chunk = await pending
-                recording.add_chunk(chunk)
                 try:
-                    pending = generator.asend((yield chunk))
+                    chunk = await pending
+                except StopAsyncIteration:
+                    recording.returns(None)
+                    return
+                try:
+                    pending = inner.asend((yield recording.yields(chunk)))
                 except GeneratorExit:
-                    with step:
-                        await generator.aclose()
+                    recording.switch_context()
+                    await inner.aclose()
                     raise
                 except BaseException as thrown:
-                    pending = generator.athrow(thrown)
-        except StopAsyncIteration:
-            recording.returns(None)
-            recording.close()
-        except BaseException as error:
-            recording.close(error)
-            raise
+                    pending = inner.athrow(thrown)
+                recording.switch_context()
 
-    return call
+    kinds = (
+        (inspect.isasyncgenfunction, async_generator),
+        (inspect.isgeneratorfunction, generator),
+        (inspect.iscoroutinefunction, coroutine),
+    )
+    wrapper = next((each for is_kind, each in kinds if is_kind(function) or is_kind(type(function).__call__)), plain)
+    return functools.wraps(function)(wrapper)
 
 
 def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
@@ -108,22 +79,3 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
         return generator.asend(None)
     finally:
         sys.set_asyncgen_hooks(*hooks)
-
-
-class _Step:
-    """Makes a recording current only while the host's code runs, so that it never leaks to a stream's consumer."""
-
-    def __init__(self, recording: Recording, *, is_only: bool = False) -> None:
-        self._recording, self._inside, self._is_only = recording, recording.context, is_only
-
-    def __enter__(self) -> Recording:
-        self._outside = context.get_current()
-        context.attach(self._inside)
-        return self._recording
-
-    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if not isinstance(error, GeneratorExit) or self._recording.is_current():
-            self._inside = context.get_current()  # a span that the generator keeps open across a yield
-            context.attach(self._outside)
-        if self._is_only:
-            self._recording.close(error)

@@ -4,7 +4,7 @@ import time
 import traceback
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
@@ -14,9 +14,12 @@ from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss
 from otel_evidence._health.sdk_compat import SUPPRESS_KEY
 from otel_evidence._instrument.values import MAX_TEXT_CHARS
-from otel_evidence._live import shared
 from otel_evidence._model import names
+from otel_evidence._processor import shared
 from otel_evidence._redaction import Privacy, Secrets, redact_id, redact_text, span_text, strictest
+
+if TYPE_CHECKING:
+    from otel_evidence._processor.checks import Checks
 
 _DEFAULT_PRIVACY = Privacy()
 _CREDENTIALS_ONLY = Privacy(redact_personal=False)
@@ -28,7 +31,8 @@ _LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_R
 _AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
 _NAMES = (names.SOURCE, names.TOOL_NAME, names.REF, names.AGENT_NAME, names.RUN_ID, names.CALL_ID, names.TOOL_CALL_ID)
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
-_SPECIAL = _LABELS | {*_AT_START, names.TEXT, names.LENGTH, names.ERROR, names.EXPLANATION, _MESSAGE, _STACK}
+_MESSAGES = (names.EXPLANATION, names.ERROR, _MESSAGE, _STACK)
+_SPECIAL = _LABELS | {*_AT_START, *_MESSAGES, names.TEXT, names.LENGTH}
 _SHED = "the process was overloaded, so the text was left off the span"
 
 
@@ -37,7 +41,7 @@ class SpanWriter:
 
     def __init__(self, worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns) -> None:
         self._worker, self._clock_ns = worker, clock_ns
-        self._listeners: list[shared.Listener] = []
+        self._listeners: list[Checks] = []
         self._is_shedding = False
         self._privacy = _DEFAULT_PRIVACY
         self._secrets: Secrets | None = None
@@ -109,14 +113,14 @@ class SpanWriter:
                 shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
                 if copy is not None:
                     shown[names.TEXT] = copy
-            if names.EXPLANATION in attributes:
-                shown |= self._shown(attributes, names.EXPLANATION)
+            for key in _MESSAGES:
+                if key in attributes and (copy := span_text(attributes[key], self._privacy, self._secrets)[0]):
+                    shown[key] = copy
             if kind := attributes.get(_TYPE):
-                shown |= {names.ERROR: kind} | self._shown(attributes, names.ERROR)
-                span.set_status(StatusCode.ERROR, shown[names.ERROR])
+                span.set_status(StatusCode.ERROR, shown.setdefault(names.ERROR, kind))
             if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
-                event = {"exception.type": attributes[_TYPE], **self._shown(attributes, _MESSAGE, _STACK)}
-                span.add_event("exception", event, end_ns)
+                event = {key: shown.pop(key) for key in (_MESSAGE, _STACK) if key in shown}
+                span.add_event("exception", {"exception.type": attributes[_TYPE], **event}, end_ns)
             span.set_attributes(shown)
         finally:
             span.end(end_ns)
@@ -130,10 +134,6 @@ class SpanWriter:
             elif raw and (hidden := redact_id(raw, self._privacy)) != raw:
                 shown[key] = hidden
                 span.update_name(getattr(span, "name", "").replace(raw, hidden))
-
-    def _shown(self, attributes: dict[str, Any], *keys: str) -> dict[str, str]:
-        texts = {key: span_text(attributes.get(key, ""), self._privacy, self._secrets)[0] for key in keys}
-        return {key: text for key, text in texts.items() if text}
 
     def _now_ns(self) -> int:
         # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.

@@ -1,12 +1,13 @@
 """Hands verdicts to sinks, and the unsupported ones to alerts, without making the caller wait."""
 
+import math
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
+from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, repeating, retry
 from otel_evidence._delivery.repeats import FOLD_S, Repeats
 from otel_evidence._health import count_loss, kind_and_place, warn_once
 from otel_evidence._health.process import after_fork, at_exit, countdown
@@ -46,7 +47,7 @@ class Delivery:
         self._alerts = [outbox(to, "alert") for to in targets_of(to_log if alerts is None else alerts, "alerts")]
         self._sinks = [outbox(to, "sink") for to in targets_of(sinks or (), "sinks")]
         self._exit_timeout_s, self._fold_s, self._clock = exit_timeout_s, fold_s, clock
-        self._timer: Worker[None] = Worker("repeats", list, chore=self._send_counts, chore_s=min(1.0, fold_s))
+        self._timer = repeating("repeats", self._send_counts, min(1.0, fold_s))
         self._reset()
         after_fork(self._reset)
         at_exit(self._at_exit)
@@ -62,8 +63,8 @@ class Delivery:
         if self._alerts and verdict.status is Status.UNSUPPORTED and not verdict.muted:
             with self._lock:
                 self._alert(self._repeats.admit(verdict, self._clock()))
-                if self._repeats.has_counts():
-                    self._timer.wake()
+                if self._repeats.counts:
+                    self._timer.put(None)
 
     def flush(self, timeout_s: float) -> bool:
         """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
@@ -77,7 +78,7 @@ class Delivery:
         left = countdown(timeout_s)
         self._timer.close(0)
         with self._lock:
-            self._alert(self._repeats.drain())
+            self._alert(self._repeats.due(math.inf))
         outboxes = self._sinks + self._alerts
         for outbox in outboxes:
             outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
@@ -90,7 +91,7 @@ class Delivery:
     def _send_counts(self) -> bool:
         with self._lock:
             self._alert(self._repeats.due(self._clock()))
-            return self._repeats.has_counts()
+            return bool(self._repeats.counts)
 
     def _alert(self, alerts: list[Verdict]) -> None:
         for alert in alerts:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
 from functools import partial
 
-from otel_evidence._health import count_verdict
+from otel_evidence._health.metrics import count_verdict
 from otel_evidence._judging.judge import judge, linked
 from otel_evidence._judging.review_queue import Job, ReviewQueue
 from otel_evidence._judging.reviews import is_for_judge, review, unreviewed

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import ref
@@ -30,6 +30,8 @@ class Node:
     parent: "Node | None"
     start_ns: int
     end_ns: int | None = None
+    #: On the monotonic clock: since when it has waited for the spans that are open below it.
+    waits_since_s: float = 0.0
     #: The span as it ended.
     span: ReadableSpan | None = None
     #: Our decorators' attributes, whole and unredacted. They stand in for the span's own.
@@ -37,7 +39,7 @@ class Node:
     #: The children that are not complete.
     children: "dict[Node, None]" = field(default_factory=dict)
     #: The complete spans below this one that a run will need, oldest first, and their size.
-    kept: "Sequence[Node]" = ()
+    kept: "list[Node]" = field(default_factory=list)
     kept_bytes: int = 0
     size_bytes: int = 0
     #: What we lost at or below this span.

@@ -11,10 +11,9 @@ from opentelemetry.trace import SpanContext
 from otel_evidence._dialects import MARKS, closes_run, is_tool
 from otel_evidence._health import count_loss
 from otel_evidence._health.process import after_fork
-from otel_evidence._live.kept_spans import TOO_LARGE, KeptSpans
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
-from otel_evidence._live.open_spans import OpenSpans
+from otel_evidence._live.open_spans import TOO_LARGE, OpenSpans
 from otel_evidence._model import Kind, names
 
 # Ours with these kinds, and the span of `ev.ignore`, which has none, give no answer.
@@ -27,7 +26,7 @@ class OpenRuns:
     `wake` is called when `sweep` may have work to do, and `ignored` gives the present value of the option `ignore`.
     """
 
-    def __init__(self, limits: Limits, wake: Callable[[], None], ignored: Callable[[], Sequence[str]]) -> None:
+    def __init__(self, limits: Limits, wake: Callable[[], object], ignored: Callable[[], Sequence[str]]) -> None:
         self._limits, self._wake, self._ignored = limits, wake, ignored
         self._reset()
         after_fork(self._reset)
@@ -35,15 +34,14 @@ class OpenRuns:
     def _reset(self) -> None:
         # Re-entrant: a finaliser or a signal handler may end a span while we hold it.
         self._lock = threading.RLock()
-        self._open = OpenSpans()
+        self._open = OpenSpans(self._limits)
         self.started = self._open.started
-        self._kept = KeptSpans(self._limits)
-        self._waiting: dict[Node, float] = {}  # ended with spans open below, and since when
         self._clock_ns = self._clock_steps = 0
 
     def __len__(self) -> int:
         """The number of runs for which something is held."""
-        return self._kept.count_runs()
+        holders = [node for node in list(self._open.nodes.values()) if node.kept]
+        return sum(not any(above.kept for above in node.ancestors()) for node in holders)
 
     def is_empty(self) -> bool:
         return not self._open.nodes and not self.started
@@ -66,10 +64,9 @@ class OpenRuns:
             node.span, node.end_ns = span, self._open.in_order(end_ns)
             if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
                 self._mark(node)
-            if node.children:
-                self._waiting[node] = time.monotonic()
+            node.waits_since_s = time.monotonic()
             closed = () if node.children else self._complete(node, "ended")
-        if self._kept.bytes or self._waiting:
+        if self._open.kept_bytes or not node.complete:
             self._wake()
         return closed
 
@@ -105,10 +102,9 @@ class OpenRuns:
         for node in self._newest_first():
             if node.end_ns is None and node.live() is None:
                 closed += self._give_up(node, "abandoned")
-        for node, since in self._waiting.copy().items():
             with self._lock:
-                is_due = time.monotonic() - since >= idle_s and self._waiting.pop(node, None) is not None
-                if is_due and (node.parent is None or self._closes_run(node)):
+                is_due = node.end_ns is not None and time.monotonic() - node.waits_since_s >= idle_s
+                if is_due and not node.complete and (node.parent is None or self._closes_run(node)):
                     closed += self._complete(node, reason)
         return closed
 
@@ -134,8 +130,8 @@ class OpenRuns:
         while top.parent is not None:
             top = top.parent
             # A framework's answer may still be streaming below its root. Ours is in, so a poller cannot postpone it.
-            if top.raw is None and top in self._waiting:
-                self._waiting[top] = time.monotonic()
+            if top.raw is None:
+                top.waits_since_s = time.monotonic()
         if top.orphan:
             self._open.adopt(top, node, self._closes_run)
 
@@ -146,7 +142,7 @@ class OpenRuns:
                 return []
             if node.end_ns is None:
                 record = node.record()
-                node.end_ns = record.end_ns
+                node.end_ns, node.waits_since_s = record.end_ns, time.monotonic()
                 if is_marked := not MARKS.isdisjoint(record.attributes):
                     self._mark(node)
                 if node.raw is not None:
@@ -154,10 +150,7 @@ class OpenRuns:
                 if is_marked or node.kept:
                     count_loss("unfinished_span")
                     node.lost = node.lost or (None if node.raw else "a span of the run never ended")
-            if node.children and reason == "abandoned":
-                self._waiting.setdefault(node, time.monotonic())
-                return []
-            return self._complete(node, reason)
+            return [] if node.children and reason == "abandoned" else self._complete(node, reason)
 
     def _complete(self, node: Node, reason: str) -> list[RunSpans]:
         """Completes this span, and each above it that was waiting for it alone."""
@@ -165,7 +158,6 @@ class OpenRuns:
         while True:
             node.complete = True
             self._open.remove(node)
-            self._waiting.pop(node, None)
             parent = node.parent if node.parent and not node.parent.complete else None
             matters = node.clock_steps is not None or node.kept or node.lost or node.children
             if matters and (run := self._settle(node, parent, reason)):
@@ -191,11 +183,9 @@ class OpenRuns:
                 node.lost = node.lost or "part of the run outlived the span above it"
             run = self._close(node, [*node.kept, node], reason)
         if parent is None:
-            self._kept.release(node)
+            self._open.release(node)
         else:
-            self._kept.move_up(node, parent)
-            if parent.end_ns is not None:
-                self._waiting.setdefault(parent, time.monotonic())
+            self._open.move_up(node, parent)
         return run
 
     def _close(self, top: Node, nodes: list[Node], reason: str) -> RunSpans:

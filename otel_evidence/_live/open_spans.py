@@ -1,4 +1,4 @@
-"""The spans that are not complete yet, each tied to its parent."""
+"""The spans that are not complete yet, each tied to its parent and holding the finished ones that its run needs."""
 
 from collections.abc import Callable, Iterable
 from itertools import islice
@@ -7,9 +7,13 @@ from weakref import ref
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
+from otel_evidence._health import count_loss
+from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, scope_of
 from otel_evidence._model import names
 
+TOO_LARGE = "the run had too many spans or too much text to hold, and its oldest spans were dropped"
+_FULL = "open runs held too much text, and the largest were emptied"
 _REMEMBERED_SPANS = 10_000
 _MAX_ADOPTERS = 10_000
 
@@ -17,7 +21,9 @@ _MAX_ADOPTERS = 10_000
 class OpenSpans:
     """The caller holds the lock, except to use `started`."""
 
-    def __init__(self) -> None:
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
+        self.kept_bytes = 0
         self._reading_ns = self._last_ns = 0
         # Both from the oldest, and by the identity of their context, since a host that calls `random.seed` repeats ids.
         #: A span waits here until we need a node for it. The processor takes out one that ends with no mark.
@@ -64,6 +70,38 @@ class OpenSpans:
         del self.nodes[id(node.context)]
         if self._by_id.get(span_id := node.context.span_id) is node:
             del self._by_id[span_id]
+
+    def move_up(self, node: Node, holder: Node) -> None:
+        """Gives a complete span, and all that it held, to the span above it, within the caps on a run and on all."""
+        node.size_bytes = node.measure()
+        holder.kept += (*node.kept, node)
+        holder.kept_bytes += node.kept_bytes + node.size_bytes
+        self.kept_bytes += node.size_bytes
+        holder.answerable |= node.answerable
+        holder.lost = holder.lost or node.lost
+        node.kept, node.kept_bytes = [], 0
+
+        if len(holder.kept) > self._limits.run_spans or holder.kept_bytes > self._limits.run_bytes:
+            self._shed(holder, len(holder.kept) // 2, TOO_LARGE, "run_too_large")
+        if self.kept_bytes > self._limits.open_bytes:
+            for heavy in sorted(self.nodes.values(), key=lambda held: -held.kept_bytes):
+                self._shed(heavy, len(heavy.kept), _FULL, "buffer_full")
+                if self.kept_bytes < self._limits.open_bytes * 0.9:
+                    break
+
+    def release(self, holder: Node, count: int | None = None) -> None:
+        """Lets go of the spans that a node holds, or of the oldest."""
+        freed = sum([node.size_bytes for node in holder.kept[:count]])
+        del holder.kept[:count]
+        holder.kept_bytes -= freed
+        self.kept_bytes -= freed
+
+    def _shed(self, holder: Node, count: int, lost: str, reason: str) -> None:
+        """The run stays open, so its answer still gets a verdict."""
+        if count:
+            count_loss(reason, count)
+            holder.lost = lost
+            self.release(holder, count)
 
     def remember(self, closed: Iterable[Node]) -> None:
         """A span that starts below one of these is late."""

@@ -7,7 +7,7 @@ from opentelemetry import trace
 from otel_evidence._health import log
 from otel_evidence._health.sdk_compat import when_provider_is_set
 from otel_evidence._processor.install import setup
-from otel_evidence._processor.processor import running
+from otel_evidence._processor.shared import running
 
 
 class EvidenceInstrumentor:
@@ -22,7 +22,8 @@ class EvidenceInstrumentor:
 
 def _join() -> None:
     try:
-        if not running and not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
+        has_own = any(processor._is_applications for processor in running)
+        if not has_own and not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
             setup()._automatic = True
     except Exception as error:  # it would stop the instrumentors after us, or the application
         log.error("otel_evidence is off: %s", error)

@@ -3,56 +3,52 @@
 import threading
 import time
 import zlib
-from collections import deque
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from otel_evidence._delivery import Worker
+from otel_evidence._delivery import Worker, repeating
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
-from otel_evidence._health import count_closed, count_loss, warn_once, watch_open_runs
-from otel_evidence._health.process import BetweenForks, after_fork, countdown, is_pool_worker
+from otel_evidence._health import catching_bugs, count_closed, count_loss, warn_once
+from otel_evidence._health.metrics import watch_open_runs
+from otel_evidence._health.process import after_fork, between_forks, countdown, is_pool_worker
 from otel_evidence._health.sdk_compat import is_our_thread
 from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
-from otel_evidence._live import shared
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
 from otel_evidence._live.open_runs import OpenRuns
 from otel_evidence._model import Run, Verdict
+from otel_evidence._processor import shared
 from otel_evidence._processor.configuration import Configuration
 
 #: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
 _BRIEF_WAIT_S = 2.0
 
-_working = BetweenForks()
+_working = between_forks()
 
 
 class Checks:
     """Checks runs in the order that they closed. When too many wait, it sheds the newest and counts them."""
 
+    is_provider_flushing = False
+
     def __init__(self, configuration: Configuration, limits: Limits) -> None:
         self.configuration, self._limits = configuration, limits
-        self.worker: Worker[tuple[Callable[[], None], int]] = Worker(
-            "checks",
-            self._work,
-            max_items=limits.waiting_runs,
-            max_bytes=limits.waiting_bytes,
-            chore=self._sweep,
-            chore_s=min(1.0, configuration.idle_timeout_s / 4),
-        )
-        self.runs = OpenRuns(limits, self.worker.wake, lambda: self.settings.ignore)
+        self.worker = Worker("checks", self._work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
+        self._blank = Worker("blank runs", self._put_after_copies, batch_items=limits.waiting_runs)
+        self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check
+        self._sweeper = repeating("sweep", self._sweep, min(1.0, configuration.idle_timeout_s / 4))
+        self.runs = OpenRuns(limits, partial(self._sweeper.put, None), lambda: self.settings.ignore)
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
         self._forget()
         after_fork(self._forget)
-        watch_open_runs(self.runs)
-        shared.register(self)
+        watch_open_runs(_count_open_runs)
 
     def _forget(self) -> None:
         self._memory = RunMemory()
-        # Without it, a flush could miss the runs that the chore has closed and not yet queued.
+        # Without it, a flush could miss the runs that a sweep has closed and not yet queued.
         self._sweeping = threading.RLock()
-        self._blank: deque[tuple[float, Callable[[], None]]] = deque()
 
     @property
     def settings(self) -> Settings:
@@ -63,26 +59,26 @@ class Checks:
         if closed := self.runs.end(span, end_ns):
             self.add(closed)
             if is_pool_worker() and not is_our_thread():
-                self._catch_up(self._limits.stall_s)
-                self.reviews.finish(self._limits.stall_s)
+                self.flush(self._limits.stall_s)
+                self.reviews.finish(0)
                 self.configuration.delivery.flush(_BRIEF_WAIT_S)
 
     def add(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            self._put(partial(self._read, spans, self.configuration), spans.size_bytes())
+            self._put(partial(self._read, spans), spans.size_bytes())
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
             self.worker.flush(_BRIEF_WAIT_S)
         return self._memory.recall(run, time.monotonic())
 
+    @catching_bugs("flushing")
     def flush(self, timeout_s: float) -> bool:
         """Waits for the verdicts on the runs that have ended. False if time ran out."""
         left = countdown(timeout_s)
-        are_spans_out = shared.span_worker.flush(left())
         with self._sweeping:
             self.add(self.runs.sweep(0, "flush"))
-        return self._catch_up(left()) and self.reviews.flush(left()) and are_spans_out
+        return all(stage.flush(left()) for stage in (shared.span_worker, *self._stages, self.reviews))
 
     def wait(self) -> None:
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
@@ -92,18 +88,19 @@ class Checks:
         left = countdown(12 * stall_s)
         while left() and not (_load_checker.cache_info().currsize or self.worker.flush(0.1)):
             pass
-        self._catch_up(stall_s, while_moving=True)
+        all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
         self.reviews.finish(stall_s, while_moving=True)
 
+    @catching_bugs("closing open runs")
     def close(self) -> None:
         """Judges the runs that are still open too. Those that get no verdict are counted."""
         with self._sweeping:
             self.add(self.runs.drain())
         self.wait()
-        if lost := self.worker.close(0) + len(self._blank):
+        self._sweeper.close(0)
+        if lost := self._blank.close(0) + self.worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
-        self._blank.clear()
         self.reviews.close(0)
 
     def _put(self, job: Callable[[], None], size_bytes: int = 0) -> None:
@@ -111,23 +108,17 @@ class Checks:
             count_loss("check_shed")
             warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
 
-    def _catch_up(self, timeout_s: float, *, while_moving: bool = False) -> bool:
-        """Also judges the runs without content, however briefly they have waited."""
-        left = countdown(timeout_s)
-        is_done = self.worker.flush(timeout_s, while_moving=while_moving)
-        if is_done and self._blank:
-            self._put(partial(self._judge_blank, 0))
-            return self.worker.flush(timeout_s if while_moving else left())
-        return is_done
+    def _put_after_copies(self, jobs: list[Callable[[], None]]) -> None:
+        self._blank.rest(self._limits.copy_wait_s)
+        for job in jobs:
+            self._put(job)
 
     def _sweep(self) -> bool:
         if len(self.runs):
             _load_checker()  # while the agent is still at work
         with self._sweeping:
             self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
-        if self._blank:
-            self.worker.put((partial(self._judge_blank, self._limits.copy_wait_s), 0))
-        return bool(self._blank) or not self.runs.is_empty()
+        return not self.runs.is_empty()
 
     def _work(self, batch: list[tuple[Callable[[], None], int]]) -> None:
         [(job, spans_before)] = batch
@@ -139,9 +130,9 @@ class Checks:
         # The host and we share the GIL, so we take two thirds of the time at most.
         self.worker.rest((time.thread_time() - started_s) / 2)
 
-    def _read(self, spans: RunSpans, configuration: Configuration) -> None:
+    def _read(self, spans: RunSpans) -> None:
         _load_checker()
-        settings = configuration.settings
+        configuration, settings = self.configuration, self.settings
         records, above = spans.records()
         nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
@@ -167,14 +158,9 @@ class Checks:
             if not _is_chosen(run, configuration.check_rate):
                 count_closed("unchecked")
             elif is_blank(run):
-                self._blank.append((time.monotonic(), partial(judge, run, node)))
-                self.worker.wake()
+                self._blank.put(partial(judge, run, node))
             else:
                 judge(run, node)
-
-    def _judge_blank(self, waited_s: float) -> None:
-        while self._blank and time.monotonic() - self._blank[0][0] >= waited_s:
-            self._blank.popleft()[1]()
 
 
 @cache
@@ -185,6 +171,10 @@ def _load_checker() -> None:
         from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
         warm_up()
+
+
+def _count_open_runs() -> int:
+    return sum(len(checks.runs) for checks in shared.listeners())
 
 
 def _is_chosen(run: Run, rate: float) -> bool:

@@ -15,9 +15,9 @@ from otel_evidence._health import warn_once
 from otel_evidence._judging.delivery import Delivery, Targets, targets_of
 from otel_evidence._judging.settings import Settings, SharedOptions, with_environment
 from otel_evidence._live.limits import Limits
-from otel_evidence._live.shared import tracer_of
 from otel_evidence._model import Status, Verdict, names
 from otel_evidence._processor.export import Export, sampled
+from otel_evidence._processor.shared import tracer_of
 
 
 class Options(SharedOptions, total=False):

@@ -9,12 +9,12 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.trace import Link, SpanContext, Status, TraceFlags
 
 from otel_evidence._delivery import Worker
-from otel_evidence._health import count_loss, report_bug, warn_once
-from otel_evidence._health.process import BetweenForks
-from otel_evidence._live import shared
+from otel_evidence._health import catching_bugs, count_loss, warn_once
+from otel_evidence._health.process import between_forks
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours, scope_of
 from otel_evidence._model import names
+from otel_evidence._processor import shared
 from otel_evidence._processor.unsampled import Unsampled
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
 
@@ -23,7 +23,7 @@ _MAX_QUEUED_BYTES = 128 << 20
 _SMALL_BYTES = 64_000
 _SPANS_PER_TURN = 64
 
-_redacting = BetweenForks()
+_redacting = between_forks()
 
 
 class Export:
@@ -73,10 +73,8 @@ class Export:
         spans = []
         with _redacting:
             for span, secrets in batch:
-                try:
+                with catching_bugs("redacting a span"):
                     spans.append(_for_export(span, self.privacy, secrets))
-                except Exception:
-                    report_bug("redacting a span")
                 if len(spans) % _SPANS_PER_TURN == 0:
                     self.worker.give_way()
         losses = [_send(exporter, spans) for exporter in self.exporters if spans]

@@ -13,8 +13,9 @@ from opentelemetry.sdk.trace.export import SpanExporter
 from otel_evidence._health import warn_once
 from otel_evidence._processor.configuration import Options
 from otel_evidence._processor.exporters import export_metrics, span_exporters
-from otel_evidence._processor.processor import EvidenceProcessor, running
+from otel_evidence._processor.processor import EvidenceProcessor
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
+from otel_evidence._processor.shared import running
 
 # Some conventions take several attributes for each message, and the SDK's 128 then lose the newest.
 _MAX_SPAN_ATTRIBUTES = 2048

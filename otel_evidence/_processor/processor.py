@@ -10,18 +10,15 @@ from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import MARKS
-from otel_evidence._health import process, report_bug, sdk_compat
+from otel_evidence._health import catching_bugs, process, report_bug, sdk_compat
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import is_ours
-from otel_evidence._live.shared import tracer_of
 from otel_evidence._model import names
 from otel_evidence._processor.checks import Checks
 from otel_evidence._processor.configuration import Configuration, Options
+from otel_evidence._processor.shared import running, tracer_of
 
 _MAX_UNREAD_SPANS = 1000
-
-#: The application's processors that have not been shut down.
-running: "list[EvidenceProcessor]" = []
 
 
 class EvidenceProcessor(SpanProcessor):
@@ -50,15 +47,14 @@ class EvidenceProcessor(SpanProcessor):
         **options: Unpack[Options],
     ) -> None:
         self._limits = _limits
-        self._stopped = self._provider_is_flushing = False
+        self._stopped = False
         self._checks = Checks(Configuration(exporter, options, _limits), _limits)
         self._runs = self._checks.runs
         self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
         self._span_processors: object = None
-        if self._is_applications:
-            for other in [other for other in running if other._automatic]:
-                other.shutdown()  # it gives way to the application's own
-            running.append(self)
+        for other in [other for other in running if other._automatic and self._is_applications]:
+            other.shutdown()  # it gives way to the application's own
+        running.append(self)
         process.at_exit(self._at_exit)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
@@ -99,23 +95,21 @@ class EvidenceProcessor(SpanProcessor):
         if self._stopped or sdk_compat.is_our_thread():
             return True
         left = process.countdown(timeout_millis / 1000)
-        try:
+        with catching_bugs("flushing"):
             configuration = self._checks.configuration
             is_checked = self._checks.flush(left() * 0.8)  # what is ready must have time to go out
             export, provider = configuration.export, configuration.tracer_provider()
-            if export is None and not self._provider_is_flushing and hasattr(provider, "force_flush"):
+            if export is None and not self._checks.is_provider_flushing and hasattr(provider, "force_flush"):
                 self._flusher.put(provider)  # its exporters hold our spans, and would ignore a timeout
             exporting = export.worker if export else self._flusher
             exporting.flush(0)
             return all([configuration.delivery.flush(left()), exporting.flush(left()), is_checked])
-        except Exception:
-            report_bug("flushing")
-            return False
+        return False
 
     def shutdown(self) -> None:
         """Judges every run that is still open and delivers what is pending, for as long as that makes progress."""
         if not self._stopped:
-            self._before_shutdown()
+            self._checks.close()
             self._stopped = True
             running[:] = [other for other in running if other is not self]
             self._flusher.close(0)
@@ -123,29 +117,12 @@ class EvidenceProcessor(SpanProcessor):
 
     def _meet_provider(self, span: Span) -> None:
         self._span_processors = sdk_compat.processors_of(span)
-        sdk_compat.go_first(self._span_processors, self)
+        sdk_compat.go_first(self._span_processors, self._checks)
         if (provider := self._checks.configuration.provider) is not None:
-            sdk_compat.go_first(getattr(tracer_of(provider, names.VERDICT_SCOPE), "span_processor", None), self)
-
-    def _before_flush(self, timeout_s: float) -> None:
-        try:
-            if not self._stopped:
-                self._provider_is_flushing = self._checks.flush(timeout_s)
-        except Exception:
-            report_bug("flushing")
-
-    def _after_flush(self) -> None:
-        self._provider_is_flushing = False
-
-    def _before_shutdown(self) -> None:
-        try:
-            if not self._stopped:
-                self._checks.close()
-        except Exception:
-            report_bug("closing open runs")
+            sdk_compat.go_first(getattr(tracer_of(provider, names.VERDICT_SCOPE), "span_processor", None), self._checks)
 
     def _at_exit(self) -> None:
-        self._before_shutdown()
+        self._checks.close()
         if process.is_child():  # where nobody shuts the provider down
             self.force_flush(int(self._limits.stall_s * 1000))
 
@@ -159,12 +136,10 @@ class EvidenceProcessor(SpanProcessor):
         if new.export is not None:
             new.export.privacy = new.settings.privacy
 
+    @catching_bugs("shutting down")
     def _stop(self, configuration: Configuration, *, keep_export: bool = False) -> None:
-        try:
-            if export := configuration.export:
-                export.worker.flush(0)
-            configuration.delivery.shutdown(self._limits.stall_s)
-            if export and not keep_export:
-                export.shutdown()
-        except Exception:
-            report_bug("shutting down")
+        if export := configuration.export:
+            export.worker.flush(0)
+        configuration.delivery.shutdown(self._limits.stall_s)
+        if export and not keep_export:
+            export.shutdown()

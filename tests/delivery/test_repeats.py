@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -14,9 +16,9 @@ def brief(alerts):
 def test_first_alerts_at_once_and_its_repeats_come_as_one_count():
     repeats = Repeats(60)
     assert brief(repeats.admit(wrong("first"), 0)) == [("first", 0)]
-    assert not repeats.has_counts()
+    assert not repeats.counts
     assert [repeats.admit(wrong(f"again {n}"), n) for n in (1, 2, 3)] == [[], [], []]
-    assert (repeats.due(59), repeats.has_counts()) == ([], True)
+    assert (repeats.due(59), len(repeats.counts)) == ([], 1)
     assert brief(repeats.due(60)) == [("again 3", 3)]
 
 
@@ -57,7 +59,7 @@ def test_answer_passed_up_through_sub_agents_alerts_once():
     assert len(repeats.admit(wrong(agent="clerk", run_id="a"), 0)) == 1
     assert repeats.admit(wrong(agent="manager", run_id="b", sub_runs=("a",)), 1) == []
     assert repeats.admit(wrong(agent="boss", run_id="c", sub_runs=("a", "b")), 2) == []
-    assert repeats.drain() == []
+    assert repeats.due(math.inf) == []
 
 
 @pytest.mark.parametrize(
@@ -83,4 +85,4 @@ def test_every_wrong_answer_is_alerted_or_counted_exactly_once(arrivals):
     for source, gap_s in arrivals:
         now += gap_s
         alerts += repeats.admit(wrong(source=source), now)
-    assert sum(alert.repeats or 1 for alert in alerts + repeats.drain()) == len(arrivals)
+    assert sum(alert.repeats or 1 for alert in alerts + repeats.due(math.inf)) == len(arrivals)

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from otel_evidence._delivery import DeliveryError, Worker, retry
+from otel_evidence._delivery import DeliveryError, Worker, repeating, retry
 
 WAIT_S = 30  # never reached unless a test fails
 
@@ -40,7 +40,7 @@ def test_the_chore_repeats_until_it_has_nothing_left():
         left.pop()
         return bool(left or done.set())
 
-    Worker("test", list, chore=chore, chore_s=0.001).wake()
+    repeating("test", chore, 0.001).put(None)
     assert done.wait(WAIT_S)
 
 

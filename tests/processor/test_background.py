@@ -18,7 +18,7 @@ from otel_evidence._delivery import Worker
 from otel_evidence._health import counts
 from otel_evidence._instrument import writer
 from otel_evidence._judging import publish
-from otel_evidence._live import shared
+from otel_evidence._processor import shared
 from tests.tracing import lookup, support
 
 

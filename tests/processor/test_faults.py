@@ -129,7 +129,7 @@ class WithClock(Recording):
     def __init__(self, clock_ns):
         self._clock_ns = clock_ns
 
-    def _start(self, outer, before):
+    def _start(self, outer):
         self.run, self.writer = outer.run, SpanWriter(clock_ns=self._clock_ns)
         self.span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())
 
@@ -214,7 +214,7 @@ def test_evidence_dropped_at_a_cap_raises_no_alarm(tracing, limit, value, loss):
     assert traced.verdict.status == "unverifiable"
     assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
     assert traced.losses[loss] > 0
-    assert traced.processor._runs._kept.bytes == 0
+    assert traced.processor._runs._open.kept_bytes == 0
 
 
 def start_and_forget():

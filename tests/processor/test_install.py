@@ -6,7 +6,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 
 import otel_evidence as ev
-from otel_evidence._processor.processor import running
+from otel_evidence._processor.shared import running
 from tests.tracing import support
 
 

@@ -29,20 +29,18 @@ def test_we_go_before_a_processor_that_was_added_first():
 
     class First(SpanProcessor):
         def force_flush(self, timeout_millis=0):
-            calls.append("their flush")
+            calls.append(("their flush", ours.is_provider_flushing))
             return True
 
         def shutdown(self):
             calls.append("their shutdown")
 
     class Ours:
-        def _before_flush(self, timeout_s):
+        def flush(self, timeout_s):
             calls.append("our flush")
+            return True
 
-        def _after_flush(self):
-            calls.append("flushed")
-
-        def _before_shutdown(self):
+        def close(self):
             calls.append("our shutdown")
 
     provider, ours = TracerProvider(shutdown_on_exit=False), Ours()
@@ -51,7 +49,8 @@ def test_we_go_before_a_processor_that_was_added_first():
         sdk_compat.go_first(sdk_compat.processors_of(provider.get_tracer("app").start_span("span")), ours)
     assert provider.force_flush()
     provider.shutdown()
-    assert calls == ["our flush", "their flush", "flushed", "our shutdown", "their shutdown"]
+    assert calls == ["our flush", ("their flush", True), "our shutdown", "their shutdown"]
+    assert not ours.is_provider_flushing
 
 
 def test_the_length_limit_can_be_read():

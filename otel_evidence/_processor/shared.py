@@ -1,37 +1,23 @@
 """What the decorators and the processors in this process share."""
 
 from functools import lru_cache, partial
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 from weakref import ref
 
-from opentelemetry.trace import Span, Tracer, TracerProvider
+from opentelemetry.trace import Tracer, TracerProvider
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import report_bug
-from otel_evidence._health.process import BetweenForks
-from otel_evidence._model import Run
+from otel_evidence._health.process import between_forks
 from otel_evidence._redaction import Secrets
 
 if TYPE_CHECKING:  # decorators alone need not load the dialects
-    from otel_evidence._judging.settings import Settings
-    from otel_evidence._live.open_runs import OpenRuns
+    from otel_evidence._processor.checks import Checks
+    from otel_evidence._processor.processor import EvidenceProcessor
 
 #: About a millisecond's work.
 _JOBS_PER_TURN = 24
-_working = BetweenForks()
-
-
-class Listener(Protocol):
-    """A processor, as the decorators see it."""
-
-    runs: "OpenRuns"
-
-    @property
-    def settings(self) -> "Settings": ...
-
-    def end(self, span: Span, end_ns: int) -> None: ...
-
-    def with_earlier_turns(self, run: Run) -> Run: ...
+_working = between_forks()
 
 
 def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
@@ -48,16 +34,13 @@ def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
 #: Redacts the text of the decorators' spans and ends them. A job is a function and its arguments.
 span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 20, batch_items=512, gather_s=0.1)
 
-_listeners: list[ref[Listener]] = []
+#: The processors that have not been shut down.
+running: "list[EvidenceProcessor]" = []
 _secrets: dict[int, ref[Secrets]] = {}  # a WeakValueDictionary, which is Python, would cost each trace far more
 
 
-def register(listener: Listener) -> None:
-    _listeners.append(ref(listener, _listeners.remove))
-
-
-def listeners() -> list[Listener]:
-    return [listener for weak in _listeners.copy() if (listener := weak()) is not None]
+def listeners() -> "list[Checks]":
+    return [processor._checks for processor in running.copy()]
 
 
 @lru_cache(maxsize=2)
