@@ -1,7 +1,6 @@
 """`otel-evidence doctor`: what was recognised, what is missing, and the switch that mends it."""
 
-import math
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 import click
@@ -9,10 +8,9 @@ import click
 from otel_evidence._cli.environment import Note, examine_environment
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, ignore_option
-from otel_evidence._dialects import DIALECTS, RunMemory, is_blank, read_runs
-from otel_evidence._dialects.copies import COPY_NS
+from otel_evidence._dialects import DIALECTS
 from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
-from otel_evidence._formats.runs import iter_traces
+from otel_evidence._formats.runs import iter_runs
 from otel_evidence._health.wording import counted
 from otel_evidence._judging.settings import settings_from
 from otel_evidence._model import Kind, Run, Span
@@ -43,9 +41,8 @@ def _examine_files(files: tuple[str, ...], encoding: str | None, ignore: tuple[s
         tally = _Tally(ignore or settings_from().ignore)
     except ValueError as error:
         raise BadInput(str(error)) from None
-    for spans in iter_traces(files, encoding=encoding, on_listed=tally.add_listed):
-        tally.add_trace(spans)
-    tally.admit_blanks(before_ns=math.inf)
+    for run in iter_runs(files, encoding=encoding, ignore=tally.ignore, on_trace=tally.add_trace):
+        tally.add_run(run)
     yield from _on_input(tally)
     yield from _on_answers(tally)
     yield from _on_evidence(tally)
@@ -61,37 +58,24 @@ class _Tally:
         #: The names of the spans that were set aside.
         self.names: dict[str, Counter[str]] = {SIDE_CALL: Counter(), IGNORED: Counter()}
         self.gaps: Counter[str] = Counter()
-        self._memory = RunMemory()
-        self._blanks: deque[Run] = deque()
+        #: For each run in the spans that has not come out yet, its calls without those of earlier turns.
+        self._calls: dict[tuple[str | None, str], int] = {}
 
-    def add_listed(self, run: Run) -> None:
-        self.totals["listed"] += 1
-        self._add_run(run)
-
-    def add_trace(self, spans: list[Span]) -> None:
-        self.totals.update(trace=1, span=len(spans))
+    def add_trace(self, spans: list[Span], runs: list[Run]) -> None:
+        self.totals.update(trace=1, span=len(spans), copy=len(runs))
+        self._calls |= {(run.trace_id, run.run_id): len(run.calls) for run in runs}
         for dialect, span, role in survey(spans, self.ignore):
             self.roles[dialect, span.scope][role] += 1
             if role in self.names:
                 self.names[role][span.name] += 1
-        for read in read_runs(spans, ignore=self.ignore):
-            self.admit_blanks(before_ns=(read.end_ns or 0) - COPY_NS)
-            (self._blanks.append if is_blank(read) else self._admit)(read)
 
-    def admit_blanks(self, before_ns: float) -> None:
-        """A run with no content waits, since another tracer's copy may have it."""
-        while self._blanks and (self._blanks[0].end_ns or 0) < before_ns:
-            self._admit(self._blanks.popleft())
-
-    def _admit(self, read: Run) -> None:
-        if (run := self._memory.admit(read, (read.end_ns or 0) / 1e9)) is None:
-            self.totals["copy"] += 1
-            return
-        self._add_run(run)
-        self.totals.update(session=run.session is not None, remembered=len(run.calls) > len(read.calls))
-        self.totals["sessionless"] += bool(run.unseen_replies) and run.session is None
-
-    def _add_run(self, run: Run) -> None:
+    def add_run(self, run: Run) -> None:
+        if run.trace_id is None:
+            self.totals["listed"] += 1
+        else:  # the runs of a trace that never come here are copies
+            is_longer = len(run.calls) > self._calls.pop((run.trace_id, run.run_id), len(run.calls))
+            self.totals.update(copy=-1, session=run.session is not None, remembered=is_longer)
+            self.totals["sessionless"] += bool(run.unseen_replies) and run.session is None
         finals = [event for event in run.events if event.kind is Kind.FINAL]
         self.totals.update(run=1, call=run.actions, silent=not finals, answer=any(final.text for final in finals))
         self.totals["unseen"] += bool(run.unseen_replies)

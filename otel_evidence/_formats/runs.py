@@ -5,9 +5,8 @@ import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from functools import partial
-from itertools import chain
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
@@ -51,30 +50,35 @@ def iter_runs(
     prompt_evidence: bool = True,
     ignore: Sequence[str] = (),
     on_progress: Progress | None = None,
+    on_trace: Callable[[list[Span], list[Run]], object] = lambda *_: None,
     max_held_bytes: int = MAX_HELD_BYTES,
 ) -> Iterator[Run]:
     """Like `read`, in bounded memory. All input is read, and so any fault in it raised, before the first run.
 
-    `on_progress` gets the size in bytes of each read. Input too large for memory is ordered trace by trace.
+    `on_progress` gets the size in bytes of each read, and `on_trace` the spans of each trace and the runs in them.
+    Input too large for memory is ordered trace by trace.
     """
-    with closing(Groups(max_held_bytes=max_held_bytes)) as groups:
+    ignore = (ignore,) if isinstance(ignore, str) else ignore
+
+    def runs_in(end: End, records: list[Record]) -> Iterator[_Ended]:
+        if listed := [record for record in records if isinstance(record, ListedEvent)]:
+            about = {key: value for record in listed for key, value in record.about}
+            run = assemble(listed[0].run_id, [record.event for record in listed], **about)
+            yield _Ended(end, run, needs_memory=run.session is not None)
+            return
+        if spans := join_logs(records):
+            runs: Iterable[Run] = read_runs(spans, prompt_evidence=prompt_evidence, ignore=ignore)
+            on_trace(spans, list(runs))
+        else:  # a chat, or log records without their spans
+            messages = [record for record in records if isinstance(record, Message)]
+            runs = chat_runs(messages, prompt_evidence=prompt_evidence) if messages else ()
+        for run in runs:
+            yield _Ended(end if run.end_ns is None else (run.end_ns, end[1]), run, needs_memory=bool(spans))
+
+    with Groups(max_held_bytes=max_held_bytes) as groups:
         _gather(groups, paths, encoding, on_progress)
-        each = (_runs(*group, prompt_evidence, (ignore,) if isinstance(ignore, str) else ignore) for group in groups)
-        yield from _remembered(chain.from_iterable(each) if groups.spilled else heapq.merge(*each, key=lambda r: r.end))
-
-
-def iter_traces(
-    paths: Source, *, encoding: str | None = None, on_listed: Callable[[Run], object] | None = None
-) -> Iterator[list[Span]]:
-    """The spans of each trace, with their log records as events. Runs of events or messages go to `on_listed`."""
-    with closing(Groups()) as groups:
-        _gather(groups, paths, encoding, None)
-        for _, records in groups:
-            if spans := join_logs(records):
-                yield spans
-            elif on_listed:
-                for run in _listed_runs(records, prompt_evidence=True):
-                    on_listed(run)
+        each = starmap(runs_in, groups)
+        yield from _remembered(chain.from_iterable(each) if groups.disk else heapq.merge(*each, key=lambda r: r.end))
 
 
 def _gather(groups: Groups, source: Source, encoding: str | None, on_progress: Progress | None) -> None:
@@ -101,14 +105,6 @@ class _Ended(NamedTuple):
     needs_memory: bool
 
 
-def _runs(end: End, records: list[Record], prompt_evidence: bool, ignore: Sequence[str]) -> Iterator[_Ended]:
-    spans, is_listed = join_logs(records), isinstance(records[0], ListedEvent)
-    runs = read_runs(spans, prompt_evidence=prompt_evidence, ignore=ignore) if spans else None
-    for run in _listed_runs(records, prompt_evidence=prompt_evidence) if runs is None else runs:
-        own_end = end if run.end_ns is None or is_listed else (run.end_ns, end[1])
-        yield _Ended(own_end, run, bool(spans) or (is_listed and run.session is not None))
-
-
 def _remembered(runs: Iterable[_Ended]) -> Iterator[Run]:
     """Each with its session's earlier turns. A blank run is admitted after those that end soon after it."""
     memory, waiting = RunMemory(), deque[_Ended]()
@@ -127,11 +123,3 @@ def _remembered(runs: Iterable[_Ended]) -> Iterator[Run]:
         else:
             yield from admitted(ended)
     yield from chain.from_iterable(map(admitted, waiting))
-
-
-def _listed_runs(records: list[Record], *, prompt_evidence: bool) -> Iterator[Run]:
-    if listed := [record for record in records if isinstance(record, ListedEvent)]:
-        about = {key: value for record in listed for key, value in record.about}
-        yield assemble(listed[0].run_id, [record.event for record in listed], **about)
-    elif messages := [record for record in records if isinstance(record, Message)]:
-        yield from chat_runs(messages, prompt_evidence=prompt_evidence)

@@ -2,7 +2,6 @@
 
 from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, new_id
-from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, capture, capture_given
 from otel_evidence._instrument.writer import failure_of
 from otel_evidence._model import names
@@ -30,11 +29,6 @@ class ActionRecording(Recording):
         self.span = writer.start(f"execute_tool {self._source}", self.attributes, self.context)
         if self.span.is_recording():
             writer.keep_opening(self.attributes, capture_given(self._arguments))
-
-    def _add_chunk(self, chunk: object) -> None:
-        self.chunks = self.chunks or Chunks(answer=False)
-        self.run.streams[self] = None
-        self.chunks.add(chunk)
 
     def _finish(self, error: BaseException | None) -> None:
         if self.chunks is not None:

@@ -47,6 +47,7 @@ class Recording:
     """A `with` block that never raises into the host."""
 
     span: trace.Span = trace.INVALID_SPAN
+    #: What the function has yielded, if it is a tool or an agent.
     chunks: Chunks | None = None
     #: Whether `ev.observe` was called, which replaces a tool's result.
     observed = False
@@ -88,8 +89,11 @@ class Recording:
 
     def yields(self, chunk: T) -> T:
         with catching_bugs("reading a stream"):
-            if self.span.is_recording():
-                self._add_chunk(chunk)
+            if self.span.is_recording() and names.KIND in self.attributes:
+                self.chunks = self.chunks or Chunks(answer=not self.call)
+                self.chunks.add(chunk)
+                if self.call:
+                    self.run.streams[self] = None
         self.switch_context()
         return chunk
 
@@ -136,9 +140,6 @@ class Recording:
 
     def _start(self, outer: "Recording") -> None:
         self.run, self.writer = outer.run, outer.writer
-
-    def _add_chunk(self, chunk: object) -> None:
-        pass
 
     def _finish(self, error: BaseException | None) -> None:
         pass

@@ -1,16 +1,17 @@
 """A run, and its answers."""
 
 import sys
+from functools import lru_cache
 from typing import Any
 
 from opentelemetry import trace
 
 from otel_evidence._instrument import orphans
 from otel_evidence._instrument.recordings import Recording, RunState
-from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured, capture_answer, capture_given
 from otel_evidence._instrument.writer import SpanWriter, failure_of, keep, label
 from otel_evidence._model import names
+from otel_evidence._redaction import Privacy, redact_text
 
 
 class RunRecording(Recording):
@@ -53,12 +54,8 @@ class RunRecording(Recording):
             return
         if self._named and len(given) == 1:
             [(name, value)] = given.items()
-            given = value if type(value) is str and not self.writer.hides_field(name) else given
+            given = value if type(value) is str and not _hides_field(name, self.writer.privacy) else given
         self.writer.keep_opening(self.attributes, capture_given(given) or "")
-
-    def _add_chunk(self, chunk: object) -> None:
-        self.chunks = self.chunks or Chunks(answer=True)
-        self.chunks.add(chunk)
 
     def _finish(self, error: BaseException | None) -> None:
         run = self.run
@@ -81,6 +78,13 @@ class RunRecording(Recording):
                 self.attributes[names.STOP_REASON] = reason
         if isinstance(error, Exception):
             self.attributes.update(failure_of(error, stack=True))
+
+
+@lru_cache(maxsize=256)
+def _hides_field(name: str, privacy: Privacy) -> bool:
+    """Whether a value is redacted for having this name."""
+    samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
+    return any(redact_text(sample, privacy) != sample for sample in samples)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:

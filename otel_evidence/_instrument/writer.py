@@ -3,7 +3,6 @@
 import time
 import traceback
 from collections.abc import Callable
-from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, trace
@@ -43,7 +42,7 @@ class SpanWriter:
         self._worker, self._clock_ns = worker, clock_ns
         self._listeners: list[Checks] = []
         self._is_shedding = False
-        self._privacy = _DEFAULT_PRIVACY
+        self.privacy = _DEFAULT_PRIVACY
         self._secrets: Secrets | None = None
         self._tracer: Tracer | None = None
         self._last_ns = 0
@@ -66,7 +65,7 @@ class SpanWriter:
                 node.raw = attributes
                 saw_it.append(listener)
         if is_first:
-            self._listeners, self._privacy = saw_it, strictest([listener.settings.privacy for listener in saw_it])
+            self._listeners, self.privacy = saw_it, strictest([listener.settings.privacy for listener in saw_it])
             self._secrets = shared.secrets_of(own.trace_id) if saw_it else Secrets()
         return span
 
@@ -74,7 +73,7 @@ class SpanWriter:
         """`keep` for a span that stays open: the secrets in its text must be known before the spans below it leave."""
         keep(attributes, text)
         if text := attributes.get(names.TEXT):
-            self._later(text, redact_text, text, self._privacy, self._secrets)
+            self._later(text, redact_text, text, self.privacy, self._secrets)
 
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
         end_ns = self._now_ns()
@@ -89,10 +88,6 @@ class SpanWriter:
         """Whether a processor knows this agent span to be part of the run above it."""
         return any(listener.runs.is_nested(span.get_span_context()) for listener in self._listeners)
 
-    def hides_field(self, name: str) -> bool:
-        """Whether a value is redacted for having this name."""
-        return _hides_field(name, self._privacy)
-
     def _later(self, text: str, *job: Any) -> bool:
         """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
         if not self._listeners:  # nobody would wait for the worker at exit
@@ -105,16 +100,16 @@ class SpanWriter:
         try:
             shown = {key: value for key, value in attributes.items() if key not in _SPECIAL}
             for key in _LABELS.intersection(attributes):
-                value = redact_id(attributes[key], self._privacy) if key == names.SESSION else attributes[key]
-                shown[key] = redact_text(value, self._privacy, self._secrets) if isinstance(value, str) else value
+                value = redact_id(attributes[key], self.privacy) if key == names.SESSION else attributes[key]
+                shown[key] = redact_text(value, self.privacy, self._secrets) if isinstance(value, str) else value
             self._hide_in_names(span, attributes, shown)
             if (text := attributes.get(names.TEXT)) is not None:
-                copy, length = span_text(text, self._privacy, self._secrets)
+                copy, length = span_text(text, self.privacy, self._secrets)
                 shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
                 if copy is not None:
                     shown[names.TEXT] = copy
             for key in _MESSAGES:
-                if key in attributes and (copy := span_text(attributes[key], self._privacy, self._secrets)[0]):
+                if key in attributes and (copy := span_text(attributes[key], self.privacy, self._secrets)[0]):
                     shown[key] = copy
             if kind := attributes.get(_TYPE):
                 span.set_status(StatusCode.ERROR, shown.setdefault(names.ERROR, kind))
@@ -130,8 +125,8 @@ class SpanWriter:
         for key in _NAMES:
             raw = attributes.get(key, "")
             if not isinstance(raw, str):
-                shown[key] = [redact_id(one, self._privacy) for one in raw]
-            elif raw and (hidden := redact_id(raw, self._privacy)) != raw:
+                shown[key] = [redact_id(one, self.privacy) for one in raw]
+            elif raw and (hidden := redact_id(raw, self.privacy)) != raw:
                 shown[key] = hidden
                 span.update_name(getattr(span, "name", "").replace(raw, hidden))
 
@@ -170,9 +165,3 @@ def label(value: object) -> str:
     """A name or id from the host, made safe for a span. A source may well be a URL with a password in it."""
     text = str(value)
     return text if text.isidentifier() and len(text) < 20 else redact_text(text, _CREDENTIALS_ONLY)[:_MAX_LABEL_CHARS]
-
-
-@lru_cache(maxsize=256)
-def _hides_field(name: str, privacy: Privacy) -> bool:
-    samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
-    return any(redact_text(sample, privacy) != sample for sample in samples)

@@ -7,15 +7,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
+from otel_evidence._judging.mutes import Mutes
 from otel_evidence._model import Opinion, Verdict
 from otel_evidence._redaction import Content, Privacy
 
 if TYPE_CHECKING:
     from otel_evidence._judging.asking import Judge
-    from otel_evidence._judging.mutes import Mutes
-
-_JUDGE_TIMEOUT_S = 30.0
-_JUDGE_CONCURRENCY = 4
 
 
 class CheckOptions(TypedDict, total=False):
@@ -48,7 +45,7 @@ class Settings:
     prompt_evidence: bool = True
     #: Shell-style patterns for the names of spans and agents whose model calls are neither answers nor evidence.
     ignore: tuple[str, ...] = ()
-    mutes: "Mutes | None" = None
+    mutes: Mutes | None = None
     judge: "Judge | None" = None
     judge_when: str = "doubt"
     judge_per_minute: float = 60
@@ -61,18 +58,14 @@ class Settings:
         if unknown := sorted(options.keys() - SharedOptions.__annotations__.keys()):
             raise TypeError(f"unknown option {unknown[0]!r}")
         _validate(options)
-        private = {option.name for option in fields(Privacy)}
-        privacy = Privacy(**{name: value for name, value in options.items() if name in private})
-        rest = {name: value for name, value in options.items() if name not in private}
+        rest = dict(options)
+        privacy = Privacy(**{option.name: rest.pop(option.name) for option in fields(Privacy) if option.name in rest})
         ignore = rest.get("ignore", ())
         rest["ignore"] = tuple(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else (ignore,)
         if not all(isinstance(pattern, str) for pattern in rest["ignore"]):
             raise TypeError(f"ignore must be a list of span or agent names, not {ignore!r}")
-        if path := rest.pop("mutes", None):
-            from otel_evidence._judging.mutes import Mutes
-
-            rest["mutes"] = Mutes(path)
-        limits = (rest.pop("judge_timeout_s", _JUDGE_TIMEOUT_S), rest.pop("judge_concurrency", _JUDGE_CONCURRENCY))
+        rest["mutes"] = Mutes(rest["mutes"]) if rest.get("mutes") else None
+        limits = (rest.pop("judge_timeout_s", 30.0), rest.pop("judge_concurrency", 4))
         if (judge := rest.pop("judge", None)) not in (None, ""):
             from otel_evidence._judging.asking import Judge
 
@@ -91,7 +84,7 @@ def with_environment(options: Mapping[str, Any], known: Iterable[str]) -> dict[s
     for name in set(known) - values.keys():
         variable = f"OTEL_EVIDENCE_{name.upper()}"
         if text := os.environ.get(variable, "").strip():
-            parse, expected = _PARSERS.get(name, (str, "text"))
+            parse, expected, _ = _RULES.get(name, (str, "text", None))
             try:
                 values[name] = parse(text)
             except (KeyError, ValueError):
@@ -101,39 +94,35 @@ def with_environment(options: Mapping[str, Any], known: Iterable[str]) -> dict[s
 
 
 def _validate(options: Mapping[str, Any]) -> None:
-    for name in _VALID.keys() & options.keys():
-        is_valid, expected = _VALID[name]
+    for name in _RULES.keys() & options.keys():
+        _, expected, is_valid = _RULES[name]
         with suppress(AttributeError, LookupError, TypeError, ValueError):
-            if is_valid(options[name]):
+            if is_valid is None or is_valid(options[name]):
                 continue
         raise ValueError(f"{name} must be {expected}, not {options[name]!r}")
 
 
-_VALID: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "threshold": (lambda n: n is None or 0 <= n <= 1, "a number from 0 to 1"),
-    "check_rate": (lambda n: 0 <= n <= 1, "a number from 0 to 1"),
-    "idle_timeout_s": (lambda n: n > 0, "above 0"),
-    "judge_timeout_s": (lambda n: 0 < n < math.inf, "a number above 0"),
-    "judge_per_minute": (lambda n: n >= 0, "a number from 0 up"),
-    "judge_concurrency": (lambda n: type(n) is int and 0 < n <= 256, "a whole number from 1 to 256"),
-    "judge_when": (lambda text: text in ("doubt", "always"), '"doubt" or "always"'),
-    "trace_url": (
-        lambda text: isinstance(text.format(trace_id="", span_id=""), str),
-        "text whose only fields are {trace_id} and {span_id}",
-    ),
-}
 _BOOLEANS = {"true": True, "1": True, "yes": True, "on": True, "false": False, "0": False, "no": False, "off": False}
-_BOOLEAN = (lambda text: _BOOLEANS[text.lower()], "true or false")
-_PARSERS: dict[str, tuple[Callable[[str], object], str]] = {
-    **dict.fromkeys(
-        ("threshold", "check_rate", "idle_timeout_s", "judge_timeout_s", "judge_per_minute"), (float, "a number")
+_BOOLEAN = (lambda text: _BOOLEANS[text.lower()], "true or false", None)
+#: How an option's variable is read, what the option must be, and the test of that unless `Privacy` has it.
+_RULES: dict[str, tuple[Callable[[str], object], str, Callable[[Any], object] | None]] = {
+    "threshold": (float, "a number from 0 to 1", lambda n: n is None or 0 <= n <= 1),
+    "check_rate": (float, "a number from 0 to 1", lambda n: 0 <= n <= 1),
+    "idle_timeout_s": (float, "a number above 0", lambda n: n > 0),
+    "judge_timeout_s": (float, "a number above 0", lambda n: 0 < n < math.inf),
+    "judge_per_minute": (float, "a number from 0 up", lambda n: n >= 0),
+    "judge_concurrency": (int, "a whole number from 1 to 256", lambda n: type(n) is int and 0 < n <= 256),
+    "judge_when": (str.lower, '"doubt" or "always"', lambda text: text in ("doubt", "always")),
+    "trace_url": (
+        str,
+        "text whose only fields are {trace_id} and {span_id}",
+        lambda text: isinstance(text.format(trace_id="", span_id=""), str),
     ),
-    **dict.fromkeys(("judge_concurrency", "max_text_chars"), (int, "a whole number")),
     **dict.fromkeys(("prompt_evidence", "redact", "redact_personal"), _BOOLEAN),
-    "judge_when": (str.lower, "text"),
-    "content": (str.lower, "text"),
-    "drop_fields": (lambda text: tuple(text.replace(",", " ").split()), "names"),
-    "ignore": (lambda text: tuple(filter(None, map(str.strip, text.split(",")))), "names"),
+    "max_text_chars": (int, "a whole number", None),
+    "content": (str.lower, "text", None),
+    "drop_fields": (lambda text: text.replace(",", " ").split(), "names", None),
+    "ignore": (lambda text: tuple(filter(None, map(str.strip, text.split(",")))), "names", None),
     # Commas and spaces mean something in a pattern.
-    "redact_patterns": (lambda text: tuple(filter(None, text.splitlines())), "patterns"),
+    "redact_patterns": (lambda text: tuple(filter(None, text.splitlines())), "patterns", None),
 }

@@ -120,9 +120,6 @@ class RunSpans(NamedTuple):
     lost: str | None
     still_open: Container[Node] = ()
 
-    def size_bytes(self) -> int:
-        return sum([node.size_bytes or node.measure() for node in self.nodes])
-
     def records(self) -> tuple[list[Span], list[Span]]:
         """A record for each node, and for each span above the run."""
         spans = {node: node.record() for node in self.nodes}

@@ -65,7 +65,7 @@ class Checks:
 
     def add(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            self._put(partial(self._read, spans), spans.size_bytes())
+            self._put(partial(self._read, spans), sum([node.size_bytes or node.measure() for node in spans.nodes]))
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
@@ -84,10 +84,8 @@ class Checks:
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
         stall_s = self._limits.stall_s
         shared.span_worker.flush(stall_s, while_moving=True)
-        # Beside busy threads, loading the checker takes many seconds, since each file that it reads gives up the GIL.
-        left = countdown(12 * stall_s)
-        while left() and not (_load_checker.cache_info().currsize or self.worker.flush(0.1)):
-            pass
+        if self.worker.queued:
+            _load_checker()  # beside busy threads that takes many seconds, and is no stall
         all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
         self.reviews.finish(stall_s, while_moving=True)
 

@@ -34,7 +34,7 @@ class Alertmanager:
                 raise ValueError(f"the Alertmanager label {name!r} may hold only letters, digits and underscores")
 
     def __call__(self, verdict: Verdict) -> None:
-        message = Message.of(verdict).defused()
+        message = Message.of(verdict).with_texts(defuse)
         finding = lead_finding(verdict)
         # Labels are an alert's identity, so they name the fault and nothing of this one run.
         fault = {

@@ -7,10 +7,9 @@ from typing import Any
 
 from otel_evidence._delivery import DeliveryError
 from otel_evidence._model import Verdict
-from otel_evidence.alerts._apprise_tap import listening
 from otel_evidence.alerts._http import refusal
-from otel_evidence.alerts._message import Message
-from otel_evidence.alerts._muting import muted_logs
+from otel_evidence.alerts._message import Message, defuse
+from otel_evidence.alerts._own_calls import own_call
 
 # These answer 200 even when they refuse a message, and put a non-zero code in this field of the body.
 _ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code", "lark": "code"}
@@ -35,7 +34,7 @@ class Apprise:
                 f"this {self._scheme}:// alert URL is for a chat or other service, which needs Apprise: "
                 "install otel-evidence with its [notify] extra"
             ) from None
-        with muted_logs():
+        with own_call():
             service: Any = apprise.Apprise.instantiate(url)
         if service is None:
             raise ValueError(
@@ -55,9 +54,9 @@ class Apprise:
     def __call__(self, verdict: Verdict) -> None:
         self._keep_pace()
         # Apprise states limits in characters, but WeCom's and Feishu's are in bytes.
-        message = Message.of(verdict).defused().within(_MAX_BYTES.get(self._scheme, self._service.body_maxlen))
+        message = Message.of(verdict).with_texts(defuse).within(_MAX_BYTES.get(self._scheme, self._service.body_maxlen))
         # Not Apprise.notify: it works in a thread pool, which takes no jobs once the interpreter is exiting.
-        with muted_logs(), listening(self._service) as responses:
+        with own_call(self._service) as responses:
             sent = self._service.notify(body=message.body(), title=message.title, **self._manner)
         for response in responses:
             if code := self._error_code(response):

@@ -9,7 +9,7 @@ from otel_evidence.alerts._message import Message
 
 def to_log(verdict: Verdict) -> None:
     message = Message.of(verdict)
-    log.warning("%s", " | ".join([message.title, *message.lines()]))
+    log.warning("%s | %s", message.title, message.body(" | "))
 
 
 def to_stdout(verdict: Verdict) -> None:

@@ -5,14 +5,11 @@ import re
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import closing
-from typing import TYPE_CHECKING
+from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit, urlunsplit
 
 from otel_evidence._delivery import DeliveryError
-from otel_evidence.alerts._muting import muted_logs
-
-if TYPE_CHECKING:
-    from urllib3 import PoolManager
+from otel_evidence.alerts._own_calls import own_call
 
 _MAX_REPLY_BYTES = 65_536
 _TRY_LATER = {408, 425, 429}  # timeout, too early, too many requests
@@ -46,33 +43,25 @@ class Endpoint:
 
     def post(self, body: bytes) -> bytes:
         """Makes one attempt, and returns the start of the reply. The caller's queue does the retrying."""
-        from urllib3.exceptions import HTTPError
+        from urllib.request import getproxies, proxy_bypass
+
+        from urllib3 import PoolManager, ProxyManager, exceptions
 
         try:
             # A pool for each call, since a connection must not be carried across a fork.
-            with muted_logs(), self._pool() as pool:
-                # Following a redirect would turn the POST into a GET and report success.
-                manner = {"redirect": False, "retries": False, "preload_content": False}
-                sent = pool.urlopen("POST", self._url, body=body, headers=self._headers, **manner)
-                with closing(sent) as response:
-                    if response.status >= 300:
-                        raise refusal(response.status, response.headers.get("Retry-After"))
-                    return response.read(_MAX_REPLY_BYTES)
-        except HTTPError as error:
+            pool = PoolManager(timeout=self._timeout_s)
+            if not self.is_local and (proxy := getproxies().get(self._scheme)) and not proxy_bypass(self.host):
+                proxy = proxy if "://" in proxy else f"http://{proxy}"
+                login = _login("Proxy-Authorization", urlsplit(proxy))
+                pool = ProxyManager(proxy, proxy_headers=login, timeout=self._timeout_s)
+            # Following a redirect would turn the POST into a GET and report success.
+            manner: Any = {"redirect": False, "retries": False, "preload_content": False, "headers": self._headers}
+            with own_call(), pool, closing(pool.urlopen("POST", self._url, body=body, **manner)) as reply:
+                if reply.status >= 300:
+                    raise refusal(reply.status, reply.headers.get("Retry-After"))
+                return reply.read(_MAX_REPLY_BYTES)
+        except exceptions.HTTPError as error:
             raise DeliveryError(type(error).__name__, retry=True) from None
-
-    def _pool(self) -> "PoolManager":
-        from urllib.request import getproxies, proxy_bypass
-
-        from urllib3 import PoolManager, ProxyManager
-
-        proxy = None if self.is_local else getproxies().get(self._scheme)
-        if not proxy or proxy_bypass(self.host):
-            return PoolManager(timeout=self._timeout_s)
-        proxy = proxy if "://" in proxy else f"http://{proxy}"
-        return ProxyManager(
-            proxy, proxy_headers=_login("Proxy-Authorization", urlsplit(proxy)), timeout=self._timeout_s
-        )
 
 
 def encode(value: object) -> bytes:
@@ -81,12 +70,11 @@ def encode(value: object) -> bytes:
 
 
 def refusal(status: int, retry_after: str | None) -> DeliveryError:
-    from urllib3 import Retry
-    from urllib3.exceptions import InvalidHeader
+    from urllib3 import Retry, exceptions
 
     try:
         wait_s = Retry().parse_retry_after(retry_after or "0")
-    except (InvalidHeader, ValueError, OverflowError):
+    except (exceptions.InvalidHeader, ValueError, OverflowError):
         wait_s = 0
     retry = status in _TRY_LATER or status >= 500
     return DeliveryError(f"HTTP {status}", retry=retry, retry_after_s=wait_s, status=status)

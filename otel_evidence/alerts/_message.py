@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
 from functools import partial
-from typing import Self
+from typing import NamedTuple, Self
 
 from otel_evidence._health.wording import short_line
 from otel_evidence._model import Finding, Quote, Status, Verdict
@@ -21,8 +21,7 @@ _TWINS = str.maketrans("<>@&[]*~`|\\", "＜＞＠＆［］＊～｀｜＼")
 _EDGE_UNDERSCORE = re.compile(r"(?<![^\W_])_|_(?![^\W_])")
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(NamedTuple):
     """Each field is one bounded line, empty where the verdict has nothing to say."""
 
     title: str
@@ -58,19 +57,19 @@ class Message:
             link=one_line(verdict.link or ""),
         )
 
-    def defused(self) -> Self:
-        """With no mention, markup or link left in any text that a model or a tool could have written."""
-        return self._with_texts(defuse)
+    def with_texts(self, change: Callable[[str], str]) -> Self:
+        """Changes all that a model or a tool could have written, which leaves the link."""
+        return type(self)._make([*map(change, self[:-1]), self.link])
 
     def within(self, max_bytes: int) -> Self:
         """Shortens the texts evenly until title and body fit as UTF-8, so that the link at the end is kept."""
         message, max_chars = self, MAX_TEXT_CHARS
         while len(f"{message.title}\r\n{message.body()}".encode()) > max_bytes and max_chars > MIN_TEXT_CHARS:
             max_chars = max_chars * 3 // 4
-            message = self._with_texts(partial(short, max_chars=max_chars))
+            message = self.with_texts(partial(short, max_chars=max_chars))
         return message
 
-    def lines(self) -> list[str]:
+    def body(self, separator: str = "\n") -> str:
         call = f"call {self.call_id}" if self.call_id else ""
         labelled = {
             "Claim": self.claim,
@@ -79,13 +78,7 @@ class Message:
             "Why": self.reason,
             "Trace": self.link,
         }
-        return [f"{label}: {text}" for label, text in labelled.items() if text]
-
-    def body(self) -> str:
-        return "\n".join(self.lines())
-
-    def _with_texts(self, change: Callable[[str], str]) -> Self:
-        return replace(self, **{f.name: change(getattr(self, f.name)) for f in fields(self) if f.name != "link"})
+        return separator.join(f"{label}: {text}" for label, text in labelled.items() if text)
 
 
 def without_text(verdict: Verdict) -> Verdict:
@@ -103,4 +96,5 @@ def short(text: str | None, max_chars: int = MAX_TEXT_CHARS) -> str:
 
 
 def defuse(text: str) -> str:
+    """With no mention, markup or link left."""
     return _EDGE_UNDERSCORE.sub("＿", text.translate(_TWINS)).replace("://", "：//")

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 
 import otel_evidence as ev
 from otel_evidence._dialects import MARKS, read_runs
-from otel_evidence._formats.runs import iter_traces
 from tests.dialects.spans import answers, errors, evidence, gaps, goals
+from tests.formats.samples import traces_in
 
 RECORDINGS = sorted((Path(__file__).parent / "fixtures").glob("*.jsonl"))
 each_recording = pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
@@ -24,7 +24,7 @@ each_recording = pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: pa
 
 @cache
 def traces(path):
-    return [spans for spans in iter_traces(path) if read_runs(spans)]
+    return [spans for spans in traces_in(path) if read_runs(spans)]
 
 
 def weather(pairs):

@@ -8,6 +8,8 @@ from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.logs.v1.logs_pb2 import LogsData
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
+from otel_evidence._formats.runs import iter_runs
+
 EVENTS = [
     {"run_id": "r1", "kind": "action", "source": "policy"},
     {"run_id": "r1", "kind": "observation", "source": "policy", "text": "退款7天"},
@@ -60,6 +62,13 @@ def run_spans(trace=1, answer="退款7天", *, first=1, parent=None, at_ms=0, ev
         span(trace, first + 3, first, at_ms + 5, at_ms + 6, ours("final", text=answer, source=["policy"])),
         span(trace, first, parent, at_ms, at_ms + 7, ours("run", text="退款期限?", stop_reason="answered")),
     ]
+
+
+def traces_in(source):
+    """The spans of each trace, as the readers give them."""
+    traces = []
+    list(iter_runs(source, on_trace=lambda spans, _: traces.append(spans)))
+    return traces
 
 
 def otlp(spans, service="support"):

@@ -13,8 +13,7 @@ from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import ConsoleSpanExporter, SimpleSpanProcessor
 
 import otel_evidence as ev
-from otel_evidence._formats.runs import iter_traces
-from tests.formats.samples import START_NS, jaeger, json_lines, key_values, otlp, protobuf, run_spans, span
+from tests.formats.samples import START_NS, jaeger, json_lines, key_values, otlp, protobuf, run_spans, span, traces_in
 
 TRACE, SPAN, PARENT = f"{0xABC:032x}", f"{2:016x}", f"{1:016x}"
 START, END = "2023-11-14T22:13:20Z", "2023-11-14T22:13:21.5Z"
@@ -88,7 +87,7 @@ SPAN_OBJECTS = {
 @pytest.mark.parametrize("wrap", [lambda one: [one], lambda one: {"data": {"spans": [one]}}], ids=["bare", "keyed"])
 @pytest.mark.parametrize("form", SPAN_OBJECTS)
 def test_every_span_object_gives_the_same_span(save, form, wrap):
-    [[read]] = iter_traces(save(wrap(SPAN_OBJECTS[form])))
+    [[read]] = traces_in(save(wrap(SPAN_OBJECTS[form])))
 
     assert (read.trace_id, read.span_id, read.parent_id, read.name) == (TRACE, SPAN, PARENT, "lookup")
     assert (read.start_ns, read.end_ns, read.error) == (START_NS, START_NS + 1_500_000_000, "late")
@@ -116,7 +115,7 @@ def test_the_console_exporters_spans_are_found_among_a_programs_prints(save, lin
         out.write("{\nno line end")
     out.write("done")
 
-    [[inner, outer]] = iter_traces(save(out.getvalue().replace("\n", line_end)))
+    [[inner, outer]] = traces_in(save(out.getvalue().replace("\n", line_end)))
 
     assert (inner.parent_id, inner.attributes, outer.release) == (outer.span_id, {"text": "退款\n}"}, "1.2")
     with pytest.raises(ev.TraceFormatError, match="cut short"):
@@ -148,7 +147,7 @@ def test_phoenix_nests_attributes_that_were_sent_flat():
         "attributes.llm.input_messages": [{"message.role": "user", "message": {"content": QUESTION}}],
         "attributes.input": {"value": {"a": 1}},
     }
-    [[read]] = iter_traces([row])
+    [[read]] = traces_in([row])
     assert read.attributes == {
         "openinference.span.kind": "LLM",
         "llm.input_messages.0.message.role": "user",
@@ -187,7 +186,7 @@ def test_langsmith_runs_that_name_no_trace_are_joined_through_their_parents():
     runs = [{**run(*ids), "start_time": START} for ids in [(3, 2), (5, 4), (2, 1), (1, None), (6, 7), (7, 6)]]
     nested = {**run(8, None), "start_time": START, "child_runs": [{**run(9, None), "start_time": START}]}
 
-    traces = sorted(sorted(one.name for one in trace) for trace in iter_traces([*runs, nested]))
+    traces = sorted(sorted(one.name for one in trace) for trace in traces_in([*runs, nested]))
 
     assert traces == [["1", "2", "3"], ["5"], ["6", "7"], ["8", "9"]]
 

@@ -1,6 +1,5 @@
 import gzip
 import random
-from contextlib import closing
 from dataclasses import replace
 
 import pytest
@@ -15,7 +14,7 @@ from opentelemetry.trace import Link, StatusCode
 import otel_evidence as ev
 from otel_evidence._formats.grouping import Groups
 from otel_evidence._formats.otlp_json import read_otlp_document
-from otel_evidence._formats.runs import iter_runs, iter_traces
+from otel_evidence._formats.runs import iter_runs
 from otel_evidence._model import SpanEvent
 from tests.formats.samples import (
     EVENTS,
@@ -30,6 +29,7 @@ from tests.formats.samples import (
     protobuf,
     run_spans,
     span,
+    traces_in,
 )
 
 SPANS = run_spans(answer="退款14天")
@@ -60,8 +60,8 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_format_gives_the_same_spans(save, form):
     path = save(FORMS[form])
-    [spans] = iter_traces(path)
-    assert [[replace(one, dropped=one.dropped or 0) for one in spans]] == list(iter_traces(REQUEST))
+    [spans] = traces_in(path)
+    assert [[replace(one, dropped=one.dropped or 0) for one in spans]] == traces_in(REQUEST)
     [run] = ev.read(path)
     assert (run.service, run.trace_id, ev.check(run).status) == ("support", f"{1:032x}", "unsupported")
 
@@ -85,7 +85,7 @@ def test_what_the_sdk_exports_is_read_in_full(save, encode):
         inner.set_status(StatusCode.ERROR, "late")
         inner.end(3)
 
-    [[child, root]] = iter_traces(save(encode(encode_spans(exporter.get_finished_spans()))))
+    [[child, root]] = traces_in(save(encode(encode_spans(exporter.get_finished_spans()))))
 
     assert root.span_id == f"{outer.get_span_context().span_id:016x}" == child.parent_id
     assert (root.parent_id, root.error, root.dropped) == (None, None, 0)
@@ -100,7 +100,7 @@ def test_what_the_sdk_exports_is_read_in_full(save, encode):
     [({"flags": 0x301}, True), ({"flags": 0x101, "kind": 2}, False), ({"kind": 2}, True), ({}, False)],
 )
 def test_a_remote_parent_shows_in_the_flags_or_else_in_the_kind(save, encode, fields, remote):
-    [[one]] = iter_traces(save(encode(otlp([span(1, 2, 1, 0, 1, **fields)]))))
+    [[one]] = traces_in(save(encode(otlp([span(1, 2, 1, 0, 1, **fields)]))))
     assert one.remote_parent is remote
 
 
@@ -110,7 +110,7 @@ def test_jaeger_tags_become_status_and_logs_become_events():
     one["tags"] += [{"key": "error", "value": True}, {"key": "otel.status_description", "value": "late"}]
     one["logs"] = [{"timestamp": 5, "fields": [{"key": "event", "value": "choice"}, {"key": "n", "value": 1}]}]
     one["references"].append({"refType": "FOLLOWS_FROM", "traceID": "1", "spanID": "9"})
-    [[read]] = iter_traces(download)
+    [[read]] = traces_in(download)
     assert (read.error, read.attributes) == ("late", {})
     assert read.events == (SpanEvent("choice", 5000, {"n": 1}),)
 
@@ -120,7 +120,7 @@ def test_log_records_join_their_span_once_and_in_time_order(save, encode):
     old_style = {**log(1, 1, "", {"content": "hi"}), "attributes": key_values({"event.name": "gen_ai.user.message"})}
     records = [log(1, 1, "gen_ai.choice", {"index": 0}, at_ms=1), old_style, log(1, 1, "", "an ordinary line")]
     logs = [save(encode(otlp_logs([*records, log(2, 1, "gen_ai.choice", {})]))) for _ in range(2)]
-    [[one]] = iter_traces([*logs, save(otlp([span(1, 1, None, 0, 1)]))])
+    [[one]] = traces_in([*logs, save(otlp([span(1, 1, None, 0, 1)]))])
     assert [(event.name, event.time_ns - START_NS, event.attributes["body"]) for event in one.events] == [
         ("gen_ai.user.message", 0, {"content": "hi"}),
         ("gen_ai.choice", 10**6, {"index": 0}),
@@ -138,7 +138,7 @@ def nested(depth):
 def test_a_malformed_attribute_counts_as_dropped_and_costs_nothing_else(value):
     one = span(1, 1, None, 0, 1, {"good": 1})
     one["attributes"].insert(0, {"key": "bad", "value": value})
-    [[read]] = iter_traces(otlp([one]))
+    [[read]] = traces_in(otlp([one]))
     assert (read.attributes, read.dropped) == ({"good": 1}, 1)
 
 
@@ -159,7 +159,7 @@ def test_a_malformed_span_is_named(save, fields, cause):
 
 @pytest.mark.parametrize("absent", ["startTimeUnixNano", "endTimeUnixNano"])
 def test_a_span_with_one_time_is_an_instant_and_not_in_1970(absent):
-    [[one]] = iter_traces(otlp([{**span(1, 1, None, 0, 0), absent: None}]))
+    [[one]] = traces_in(otlp([{**span(1, 1, None, 0, 0), absent: None}]))
     assert one.start_ns == one.end_ns == START_NS
 
 
@@ -177,7 +177,7 @@ def test_input_beyond_memory_gives_the_same_runs(save):
 def test_a_trace_beyond_memory_is_refused_by_name():
     spans = list(read_otlp_document(otlp([span(7, number, None, 0, 1) for number in range(1, 200)])))
     with (
-        closing(Groups(max_held_bytes=10_000, max_group_bytes=50_000)) as groups,
+        Groups(max_held_bytes=10_000, max_group_bytes=50_000) as groups,
         pytest.raises(ev.TraceFormatError, match=f"trace {7:032x} is too large"),
     ):
         groups.extend(spans, "file")
