@@ -17,7 +17,7 @@ from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.statements import Statement
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._text.cues import opens_with, says
-from otel_evidence._text.units import family
+from otel_evidence._text.units import NAMING, family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
@@ -149,7 +149,7 @@ def given_near(found: Found) -> Iterator[Given]:
 def _operands(said: Value, given: Sequence[Given], found: Found) -> Iterator[Operand]:
     """A bare number takes part only if its key is named, says nothing, or it looks like an amount."""
     for value, (fact,) in given:
-        if value.sort is Sort.QUANTITY and value.unit != "label" and value.number:
+        if value.sort is Sort.QUANTITY and value.unit not in NAMING and value.number:
             is_named = any(level in (IN_KEY, IN_PATH) for level in found.facts[fact].values())
             is_period = any(token[0] in "#=@" for token in fact.reading.key_tokens)  # "Q1": 1250
             is_free = (

@@ -19,6 +19,7 @@ from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.cues import says
+from otel_evidence._text.units import NAMING
 from otel_evidence._text.values import Sort, Value
 
 #: Past this, finding the value tells nothing.
@@ -107,7 +108,7 @@ def derive(placed: Sequence[Placed], evidence: EvidenceIndex) -> list[Workings]:
                 *evidence.question.values[:3],
                 *(one for one, _ in given_near(found[index])),
             ]
-            amounts = [one for one in given if one.sort is Sort.QUANTITY and one.unit != "label"]
+            amounts = [one for one in given if one.sort is Sort.QUANTITY and one.unit not in NAMING]
             if len({one.number for one in amounts}) > 1:
                 derived[index].loose[value] = two_steps.plausibility(value, amounts)
             known.append((at, (value, ())))  # it answers for itself, and what follows from it is not blamed again

@@ -60,6 +60,9 @@ class Document:
         """Where this lower-case text stands, but not within a longer number."""
         return _find(self.lowered, needle, _is_number if needle[0].isdigit() or needle[-1].isdigit() else None)
 
+    def ends_token(self, offset: int) -> bool:
+        return not "a" <= self.lowered[offset : offset + 1] <= "z"
+
     def numbers_between(self, low: float, high: float) -> Sequence[str]:
         """As they are written here."""
         sizes, written = self._numbers

@@ -4,8 +4,10 @@ import re
 from functools import lru_cache
 
 from otel_evidence._checker.readings import as_date
-from otel_evidence._text.units import CURRENCIES, TEMPERATURES, family
+from otel_evidence._text.quantities import PAID_SHARE
+from otel_evidence._text.units import CURRENCIES, TEMPERATURES, UNITS, family
 from otel_evidence._text.values import Bound, Sort, Value
+from otel_evidence._text.words import terms
 
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.06, 0.35
@@ -21,6 +23,9 @@ _ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected
 _ONE_SIGN = ({"cny", "jpy"}, {"usd", "cad"}, {"usd", "aud"}, {"usd", "hkd"})
 # A commit's hash, which may be cut anywhere; not "ab1234567", which counts up.
 _HASH = re.compile("(?![a-f]*[0-9]*$)[0-9a-f]{8,}")
+#: "47m" and "16 pounds" each have two readings.
+_SPELLED_ALIKE = ({UNITS["min"], UNITS["m"]}, {UNITS["£"], UNITS["pounds"]})
+_LINES, _CORES = {None, *terms("lines, rows, 行")}, terms("cores, cpu, vcpu, 核")
 _DIGIT_RUN = re.compile("[0-9]+")
 
 
@@ -45,6 +50,8 @@ def comparable(said: Value, seen: Value) -> bool:
         return said.sort is Sort.WEEKDAY and seen.sort is Sort.DATE and as_date(seen.readings[0]) is not None
     if said.sort is Sort.QUANTITY:
         plain = (None, "count", "label")
+        if "line" in (said.unit, seen.unit):
+            return said.unit == seen.unit
         if said.unit == "percent" and seen.unit is None:
             return abs(seen.number) <= 1 or seen.step < 1
         return family(said.unit) == family(seen.unit) or seen.unit is None or (said.unit in plain and _is_open(seen))
@@ -89,7 +96,7 @@ def tolerance(said: Value) -> float:
     digits = f"{abs(said.number):.0f}"
     last_place = max(said.step, 10.0 ** (len(digits) - len(digits.rstrip("0")))) if said.step >= 1 else said.step
     if said.bound is Bound.ABOUT:
-        return max(said.step * 0.999, min(2 * _ROUNDING * abs(said.number), last_place))
+        return max(said.step * 0.999, min(2 * _ROUNDING * abs(said.number), last_place * 0.999))
     if said.step < 1 or family(said.unit) == "degrees":
         return said.step * 0.5001
     return min(said.step * 0.5001, _ROUNDING * abs(said.number))
@@ -112,7 +119,7 @@ def unnamed_units(said: Value) -> list[float]:
     elif said.unit == "duration":
         factors = [said.scale, said.scale * 1000] if said.scale < 86_400 else []
     elif family(said.unit) == "money":
-        factors = [said.scale, *([100] if said.step < 1 else [])]
+        factors = [said.scale, *([100] if said.step <= 1 else [])]
     elif said.unit == "speed":
         return [said.scale / _METRES_A_SECOND]
     else:
@@ -172,6 +179,9 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
     number = seen.number
     if seen.bound in (Bound.ABOVE, Bound.BELOW) and said.bound is seen.bound and said.size != seen.size:
         return ()  # two limits, not a value and its bound
+    if "line" in (said.unit, seen.unit):
+        is_line = said.unit in ("line", None, "count") and said.noun in _LINES
+        return (number,) if is_line else ()
     if said.unit in TEMPERATURES and seen.unit in TEMPERATURES:
         if {said.unit, seen.unit} != {"celsius", "fahrenheit"}:
             celsius = number - 273.15  # if it is in kelvins
@@ -181,25 +191,29 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
         if said.unit in CURRENCIES and said.unit != seen.unit and "money" not in (said.unit, seen.unit):
             return (number,) if share_a_sign(said.unit, seen.unit) else ()
         converted = seen.size / said.scale
-        if seen.unit == "money" and seen.unit_is_guessed and said.step < 1 == seen.step:
+        if seen.unit == "money" and seen.unit_is_guessed and said.step <= 1 == seen.step:
             return converted, converted / 100  # cents
         if said.unit == "data" and seen.scale != said.scale:
             return converted, number * (seen.scale / said.scale) ** _BINARY
         if said.unit == "percent" and seen.unit_is_guessed:
             return number, number * 100
         return (converted,)
+    if said.noun == PAID_SHARE and seen.unit is None and 0 < number < 1:
+        return 100 * number, 100 - 100 * number
     if said.unit == "percent":
         is_open = seen.unit is None or (seen.unit_is_guessed and said.step < 1)
         return () if not is_open else (number, number * 100) if abs(number) <= 10 and seen.step < 1 else (number,)
+    if said.noun in _CORES and (seen.unit, seen.scale) == ("length", 1):
+        return number, number / 1000  # "500m"
     if said.unit in (None, "count"):
         return (number, seen.size) if family(seen.unit) == "money" else (number,)
     if (
         seen.unit is None
-        or (seen.unit_is_guessed and seen.unit in ("count", "money"))
+        or (seen.unit_is_guessed and seen.unit in ("count", "money") and seen.step >= said.step)
         or (seen.unit == "count" and seen.noun)
     ):
         return number, *(number / factor for factor in unnamed_units(said) if seen.unit != "count")
-    return (number,) if (said.unit, said.scale, seen.unit) == ("duration", 60, "length") else ()  # "47m"
+    return (number,) if {(said.unit, said.scale), (seen.unit, seen.scale)} in _SPELLED_ALIKE else ()
 
 
 def _is_rescaled(said: Value, seen: Value) -> bool:
@@ -253,7 +267,8 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
         year, month, day_of_month = said.readings[0]
         return seen.number in (year * 10_000 + month * 100 + day_of_month, year if not month else None)
     if said.sort is Sort.CODE and seen.sort is Sort.DATE:
-        return said.name == f"q{(seen.readings[0][1] + 2) // 3}"
+        year, quarter = seen.readings[0][0], f"q{(seen.readings[0][1] + 2) // 3}"
+        return said.name in (quarter, f"{year}{quarter}", f"{quarter}{year}")
     if said.sort is Sort.CODE and seen.sort is Sort.QUANTITY:
         digits = f"{seen.number:.0f}"
         return said.name.lstrip("0") == digits or (said.unit == "phone" and digits.endswith(said.name))

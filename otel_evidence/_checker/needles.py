@@ -1,5 +1,6 @@
 """How a value might be written in the evidence, so that a plain search of the text can find it."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
@@ -7,11 +8,13 @@ from otel_evidence._checker.documents import Document
 from otel_evidence._checker.equality import MAGNITUDES, tolerance
 from otel_evidence._text.dates import MONTH_NAMES, WEEKDAY_NAMES
 from otel_evidence._text.numerals import ENGLISH
+from otel_evidence._text.quantities import PAID_SHARE
 from otel_evidence._text.units import UNITS, family
 from otel_evidence._text.values import Sort, Value
 
 _WORDS = {number: word for word, number in ENGLISH.items()}
 _MAX_NUMBERS = 12
+_QUARTER = re.compile("(20[0-9]{2})q([1-4])")
 
 
 def places_of(value: Value, written: str, documents: Sequence[Document]) -> Sequence[Sequence[int]]:
@@ -19,7 +22,11 @@ def places_of(value: Value, written: str, documents: Sequence[Document]) -> Sequ
     for needle in _exact_needles(value, written):
         found = [one.places_of(needle) if needle in one.lowered else () for one in documents]
         if any(found):
-            return found
+            whole = [
+                [at for at in places if one.ends_token(at + len(needle))]
+                for one, places in zip(documents, found, strict=True)
+            ]
+            return whole if value.sort is Sort.CODE and any(whole) else found
     loose = list(_calendar_needles(value))
     return [
         [
@@ -50,6 +57,8 @@ def _number_needles(value: Value, document: Document) -> Iterable[str]:
         needles += [_WORDS[int(number)] + " ", _WORDS[int(number)] + "-"]
     if number.is_integer() and 0 < number < 100 and not document.text.isascii():
         needles += _numerals(int(number))
+    if value.noun == PAID_SHARE:
+        needles.append(f"{1 - number / 100:g}")
     if number.is_integer() and number >= 1000:
         needles.append(f"{number:.0f}")
     return dict.fromkeys(needles)
@@ -62,6 +71,8 @@ def _factors(value: Value) -> list[float]:
         factors.append(0.01 if value.unit == "percent" else 100)
     if value.unit and family(value.unit) != "money":
         factors += (value.scale / scale for scale in _scales(value.unit) if scale != value.scale)
+    if value.unit == "count" and value.step < 1:
+        factors.append(1000)  # cores
     if value.unit == "data":
         factors += (1.024**power * 1000**power for power in (1, 2, 3))
     if value.step <= 1 and abs(value.number) >= 100 * value.step:
@@ -86,6 +97,8 @@ def _code_needles(value: Value, written: str) -> Iterator[str]:
     yield value.name
     if value.unit == "secret":
         return
+    if quarter := _QUARTER.fullmatch(value.name):
+        yield from (f"{quarter[1]}-{3 * int(quarter[2]) - back:02}" for back in range(3))
     if value.unit == "file":
         yield value.name.rpartition("/")[2]
     elif value.unit == "phone":

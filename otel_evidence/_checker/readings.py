@@ -26,6 +26,8 @@ _TRUTHS = dict.fromkeys(["true", "yes", "y", "on", "enabled", "是", "有"], Tru
 _TRUTHS |= dict.fromkeys(["false", "no", "n", "off", "disabled", "否", "无", "[]"], False)
 _IS_FLAG = re.compile(r"^(?:is|has|can)_|(?:ed|ive|able|paid|admin)$")
 _NULLS = frozenset(["null", "none", "nan", "n/a", ""])
+# A column such as "SUM(delay<=15)", whose numbers are no data; not "Price(2025)".
+_EXPRESSION = re.compile(r"[\w.*/+ -]{1,40}\([A-Za-z_'*]", re.ASCII)
 _EPOCH_S = range(10**9, 22 * 10**8)
 
 
@@ -82,7 +84,7 @@ def read_key(key: str) -> tuple[Tokens, tuple[Value, ...]]:
     for value in values:
         value.start = value.end = 0
     words = frozenset(word.term for word in name_words(key))
-    return words.union(terms(key), *map(tokens_of, values)), values
+    return words.union(terms(key), *map(tokens_of, values)), () if _EXPRESSION.match(key) else values
 
 
 def token_of(value: Value) -> str | None:
@@ -124,7 +126,7 @@ def _bare_number(key: str, text: str, decimals: int) -> list[Value]:
     value = Value(Sort.QUANTITY, 0, len(text), number=float(text), step=10.0**-decimals)
     _take_unit(value, key)
     seconds = int(value.number / (1000 if value.number > 1e12 else 1))
-    if seconds not in _EPOCH_S:
+    if seconds not in _EPOCH_S or value.unit not in (None, "duration"):
         return [value]
     moment = datetime.fromtimestamp(seconds, UTC)
     day = Value(Sort.DATE, 0, len(text), readings=((moment.year, moment.month, moment.day),))

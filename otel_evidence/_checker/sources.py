@@ -11,7 +11,7 @@ from otel_evidence._model import Event, Kind, Run, lazy
 from otel_evidence._model.names import PROMPT_SOURCE
 from otel_evidence._text.deeds import READING, WRITING
 from otel_evidence._text.outcomes import Setback, is_empty, is_error, no_effect, setback
-from otel_evidence._text.sql import selected_columns
+from otel_evidence._text.sql import printed_columns, selected_columns
 from otel_evidence._text.words import name_words, spell_out, terms
 
 #: A model's own words, handed back by a tool.
@@ -49,6 +49,8 @@ class Source:
         self.name = event.source or ""
         #: For arguments, what came back.
         self.result: Source | None = None
+        #: The earlier texts that declare tables.
+        self.schemas: tuple[str, ...] = ()
 
     @lazy
     def is_authority(self) -> bool:
@@ -65,7 +67,9 @@ class Source:
 
     @lazy
     def document(self) -> Document:
-        return document(self.text, selected_columns(self.arguments) if self.text.startswith(("[(", "[[", "(")) else ())
+        if self.text.startswith(("[(", "[[", "(")):
+            return document(self.text, selected_columns(self.arguments, self.schemas))
+        return document(self.text, printed_columns(self.arguments))
 
     @lazy
     def name_tokens(self) -> Tokens:
@@ -154,6 +158,7 @@ def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source
     """In time order, each call's arguments before its result."""
     actions = {at: call.action for call in run.calls for at in call.observations}
     seen_actions = set()
+    schemas: tuple[str, ...] = ()
     goals = (at for at in range(final) if run.events[at].kind is Kind.GOAL)
     for at in sorted((*_without_repeats(run, observations, actions), *goals)):
         event = run.events[at]
@@ -163,6 +168,8 @@ def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source
         action = actions.get(at)
         arguments = (None if action is None else run.events[action].arguments) or ""
         result = Source(at, event, _origin(event, text), text, arguments)
+        result.schemas = schemas
+        schemas += (text,) if "CREATE TABLE" in text else ()
         if len(arguments) > 2 and action not in seen_actions:
             seen_actions.add(action)
             given = Source(at, event, Origin.ARGUMENT, arguments)

@@ -10,6 +10,7 @@ from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import lazy
 from otel_evidence._text.fields import Layout
+from otel_evidence._text.units import NAMING
 from otel_evidence._text.values import Sort, Value
 
 _MAX_ROWS = 2000
@@ -34,7 +35,7 @@ class Table:
         for at, row in enumerate(self.rows):
             for fact in row:
                 numbers = [value for value in fact.reading.values if value.sort is Sort.QUANTITY and value.end]
-                if len(numbers) == 1 and numbers[0].unit != "label" and not fact.is_prose:
+                if len(numbers) == 1 and numbers[0].unit not in NAMING and not fact.is_prose:
                     key = "" if is_flat else f"{fact.holder.record.key}.{fact.field.key}"
                     columns.setdefault(key, []).append(Cell(at, fact, numbers[0]))
         return columns

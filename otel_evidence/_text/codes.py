@@ -30,6 +30,7 @@ _MEASURE = re.compile(
     r"|(?:USD|EUR|GBP|RMB|CNY|x)[0-9.]+|(?:[Tt]op|[Uu]nder|[Oo]ver|sub|[Mm]id|pre|post|early|late|to)-[0-9]+s?"
     r"|[0-9]+(?:-[a-z]+)+-[0-9]+(?:-[a-z]+)*|[0-9](?:\.[0-9]+)?[eE](?:-[0-9]{1,2})|[0-9]{1,3}(?:_000)+"
 )
+_HEXADECIMAL = re.compile("[0-9a-f]{7,}")
 _ENDINGS = (
     "csv|docx?|gif|go|html|ini|ipynb|java|jpe?g|jsonl?|[jt]sx?|log|md|mp[34]|pdf|png|pptx?|py|rb|rs|sh|sql|svg|tf|toml"
 )
@@ -93,7 +94,7 @@ def _is_identifier(token: str) -> bool:
     if token.isalpha() or not _MIXED.search(token):
         return False
     measure = _MEASURE.fullmatch(token)
-    if measure is None:
+    if measure is None or _HEXADECIMAL.fullmatch(token):
         return True
     suffix = measure["unit"] or ""
     if not suffix.isupper() or "." in token:

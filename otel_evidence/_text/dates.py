@@ -59,8 +59,11 @@ _ENGLISH_DATES = (
     re.compile(rf"(?<![\w$.:]){_DAY}[ -](?:of )?{_MONTH}(?! (?:be|not|have)\b)(?:,?[ -]{_YEAR})?"),
     # "March 2026"
     re.compile(rf"\b{_MONTH},? (?:of )?{_YEAR}"),
-    # "in March"; not "may"
-    re.compile(rf"(?:(?<=\bin )|(?<=since )|(?<=until )){_MONTH}(?<!\.)"),
+    # "in May", "April deliveries"; not "may" or "jan" elsewhere
+    re.compile(
+        rf"(?:(?<=\bin )|(?<=since )|(?<=until )|^(?=[a-z]{{3}}$)|(?<![\w./@-])(?!may)(?={any_of(MONTH_NAMES)}(?![\w@]|\.\w)))"
+        rf"{_MONTH}(?<!\.)"
+    ),
 )
 _CHINESE_DATES = (
     # 2026年3月5日, 三月五号, 3月; not 3个月
@@ -76,7 +79,7 @@ _PERIOD = r"(?:(?<!最)(?P<period>凌晨|早上|早晨|上午|中午|下午|傍�
 _CLOCK_TIMES = (
     # "14:30", "2:30 pm", "09:00:00+02:00", 下午2:30; not "16:9"
     re.compile(
-        rf"{_PERIOD}(?<![0-9.])(?:(?<![0-9]:)|(?<=[0-9]{{3}}:))(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9]|0)(?![0-9])"
+        rf"{_PERIOD}(?<![0-9.×])(?:(?<![0-9]:)|(?<=[0-9]{{3}}:))(?P<hour>[0-2]?[0-9]):(?P<minute>[0-5][0-9]|0)(?![0-9])"
         rf"(?::[0-5][0-9](?:\.[0-9]{{1,9}})?(?:z|[+-][01][0-9]:?[03]0(?!:))?)?(?:\+1\b)?(?:{_HALF})?"
     ),
 )

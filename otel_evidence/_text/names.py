@@ -10,7 +10,7 @@ from otel_evidence._text.words import GENERAL, terms
 
 # '"Team Sync"', "`max_size`", 《民法典》; not the apostrophes of "it's Bob's"
 _QUOTED = re.compile(
-    r""""([^"\n]{2,120})"|`([^`\n]{2,120})`|[《「]([^》」\n]{1,60})[》」]|(?<!\w)'([^'\n]{2,80})'(?!\w)"""
+    r""""([^"\n]{2,120})"|`([^`\n]{1,120})`|[《「]([^》」\n]{1,60})[》」]|(?<!\w)'([^'\n]{2,80})'(?!\w)"""
 )
 _CAPITALISED = r"(?:[A-ZÀ-Þ][A-Za-zß-ɏ&]{0,30}|[ie][A-Z][a-z]{1,12})"
 # "Mark Davies", "Bank of Ireland", "iPhone"
@@ -64,5 +64,5 @@ def _is_no_name(first: str) -> bool:
 
 
 def _name(text: str, start: int, end: int, unit: str) -> Iterator[Value]:
-    if terms(text[start:end]) - _FILLER:
+    if terms(text[start:end]) - _FILLER and (end - start > 1 or not text[start].isascii() or unit != "quoted"):
         yield Value(Sort.NAME, start, end, unit, name=lower(text[start:end]))

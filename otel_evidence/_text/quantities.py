@@ -21,12 +21,14 @@ _FRACTIONS = {"half": 0.5, "半": 0.5, "a quarter": 0.25, "three quarters": 0.75
 _MONEY_MULTIPLIERS = {"m": 1e6, "b": 1e9}
 _BOUNDS = {
     Bound.ABOUT: "about,around,approximately,approx.,roughly,nearly,almost,close to,~,≈,约,约为,大概,将近,近,接近",
-    Bound.ABOVE: "over,more than,above,greater than,exceeds,exceeding,>,超过,高于,大于,逾,超",
+    Bound.ABOVE: "over,more than,above,greater than,exceeds,exceeding,>,超过,高于,大于,逾,超,过了,突破",
     Bound.BELOW: "under,less than,below,fewer than,<,不到,低于,小于,不足",
     Bound.AT_LEAST: "at least,a minimum of,no less than,≥,至少,最少,不少于,不低于",
     Bound.AT_MOST: "at most,up to,a maximum of,no more than,≤,最多,至多,不超过,不得超过",
 }
 _BOUND_OF = {phrase: bound for bound, phrases in _BOUNDS.items() for phrase in phrases.split(",")}
+#: The noun of a discount that is written as the share that is paid.
+PAID_SHARE = "折"
 _CLASSIFIERS = "个件位名张条次笔项台只份人家本间辆部款种套片粒箱瓶场座单"
 
 # "2.480,00", "9,90 €"; not "1,20".
@@ -49,14 +51,15 @@ _DIGIT = re.compile("[0-9]")
 _NUMBER = re.compile(
     rf"(?=[0-9.aefhnostz\u4e00-\u9fff])(?:(?P<european>{_EUROPEAN})|(?P<digits>{_DIGITS})|(?P<words>{_WORDS})|(?P<numeral>{_NUMERAL}))"
 )
+_WORD_ENDS = r"(?:(?![a-z])|(?<![ -~°]))"
 # What follows a number: "k", " million dollars", "-day", " business days", "多万元".
 _AFTER = re.compile(
     r"(?P<half0> and a half(?= [a-z]{1,3}illion))?"
-    rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![a-z克米瓦]))?(?P<more2>[多余])?"
+    rf"(?P<more>[多余+])?(?: ?(?P<multiplier>{any_of(_MULTIPLIERS)})(?![克米瓦]){_WORD_ENDS})?(?P<more2>[多余])?"
     r"(?P<half> and a half|个半(?=小时|月))?"
     r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
     rf"|per |for )(?:unused |remaining |paid )?[a-z]{{3,12}} (?=days|months|nights))?"
-    rf"(?P<unit>{any_of(UNITS)})(?![a-z]))?(?P<half2> and a half)?"
+    rf"(?P<unit>{any_of(UNITS)}){_WORD_ENDS})?(?P<half2> and a half|(?<=[年天岁])半)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".
 _SYMBOL = any_of(spelling for spelling, unit in UNITS.items() if unit.dimension in CURRENCIES and len(spelling) < 4)
@@ -66,8 +69,8 @@ _BEFORE = re.compile(
 )
 # As `du` and Kubernetes write them: "296G", "512Mi"
 _SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
-# "4.1s", "30 s"; not "1990s"
-_SECONDS = re.compile(r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0))s(?![A-Za-z0-9/])")
+# "4.1s", "30 s"; not "1990s" or "six 503s"
+_SECONDS = re.compile(r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0)(?<!\b[45]0[1-4])(?<!\b429))s(?![A-Za-z0-9/])")
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.
 _YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
@@ -82,8 +85,16 @@ _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 # In "depth=9 workers=2" the word after a number belongs to the next one.
 _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
-# "401(k)", "in your 20s"
-_NO_AMOUNT = re.compile(r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s")
+# "401(k)", "in your 20s", "52-week high", 下半年, the 1元 of a rate of exchange
+_NO_AMOUNT = re.compile(
+    r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s|52(?:-week|周(?=[区最高低新]))"
+    r"|(?<=[上下])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
+)
+# What stands before the number of a line: "line ", a file's name that is struck out
+_LINE_BEFORE = re.compile(r"(?:\bline |\0:)$")
+# 都在80%以上 tells where some values lie; 满18岁以上 is a rule, which must be given exactly.
+_ALL_LIE = re.compile(r"(?:[都均][在要有]?|(?:耗时|保持|控制|稳定)在)$")
+_BOUNDS_AFTER = {"以上": Bound.ABOVE, "以下": Bound.BELOW, "以内": Bound.BELOW}
 WHOLES = {"third": 3, "quarter": 4, "fifth": 5, "tenth": 10}
 # "two thirds of the staff", 三分之二; not "a third option" or "a quarter of an hour"
 _SHARE = re.compile(
@@ -183,10 +194,15 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     value.bound = Bound.ABOVE if after["more"] or after["more2"] else _BOUND_OF.get(before["bound"], Bound.EXACT)
     if text.startswith(("左右", " or so"), end):
         value.bound = Bound.ABOUT
+    elif text[end : end + 2] in _BOUNDS_AFTER and _ALL_LIE.search(text, max(0, value.start - 3), value.start):
+        value.bound = _BOUNDS_AFTER[text[end : end + 2]]
     if unit:
         value.unit, value.scale = unit
-    elif start == 0 and text.startswith(("\t", "→"), end):
-        value.unit = "label"  # a line's number in a listing
+        value.noun = PAID_SHARE if text[end - 1] == PAID_SHARE else None
+    elif step == 1 and (
+        _LINE_BEFORE.search(text, max(0, start - 6), start) or (start == 0 and text.startswith(("\t", "→", ":  "), end))
+    ):
+        value.unit = "line"
     elif noun := _counted(text, end):
         value.unit, value.noun = "count", noun
     return value

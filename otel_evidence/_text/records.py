@@ -5,11 +5,12 @@
 """
 
 import re
+from bisect import bisect_right
 from functools import partial
 from itertools import accumulate
 
 from otel_evidence._text.brackets import OPENING, read_brackets
-from otel_evidence._text.columns import Line, read_table
+from otel_evidence._text.columns import Line, read_html, read_rows, read_table
 from otel_evidence._text.escapes import NEWLINE, opened
 from otel_evidence._text.fields import Field, Layout, Record
 from otel_evidence._text.sentences import sentences
@@ -27,6 +28,12 @@ _KEYED = re.compile(
 _INLINE_KEY = re.compile(
     r"(?:^|(?<=[ ,;|，]))([^\W0-9][\w.-]{0,40})=(?!=)"
     r"|(?:^|(?<=[,;|] )|(?<=[，;]))([^\W0-9]\w{0,24}(?: \w{1,16})?):(?: |(?<=[\u3400-\u9fff].))"
+)
+# A line of `cat -n`; not one of `du`, which has no margin.
+_LISTED = re.compile(r" {1,6}([0-9]{1,6})[\t→]")
+# A node of an accessibility tree: '- heading "Lamps" [level=3] [ref=e45]', "- generic [ref=e46]: $48.99"
+_NODE = re.compile(
+    r'( *+)- ([a-z]{1,20})(?: "([^"]*+)")?(?: \[[\w=-]{1,40}\]){0,6}? \[ref=\w{1,12}\][^:]{0,80}(?::(.*))?'
 )
 
 
@@ -85,6 +92,15 @@ class _Lines:
     def _line(self, at: int) -> int:
         """Takes in a line and what belongs to it, and gives where that ends."""
         start, line = self.lines[at]
+        if listed := _LISTED.match(self.text, start - self.base):
+            return self._add(self._listed(start, line, listed))
+        if "[ref=" in line and (node := _NODE.fullmatch(line)):
+            return self._node(start, node)
+        if (tag := line.find("<table")) >= 0 and (
+            table := read_html(self.text, start - self.base + tag, self.base, self.make)
+        ):
+            self._add(self._sentences(start, line[:tag], ""))
+            return self._then_rest(at, self._add(table))
         keyed = _KEYED.match(line)
         assert keyed is not None  # every part of the pattern is optional
         indent, key, rest = len(keyed["indent"]), keyed["key"], line[keyed.end() :]
@@ -97,10 +113,10 @@ class _Lines:
             not key
             and not keyed["bullet"]
             and not OPENING.match(rest)
-            and (table := read_table(self.lines, at, self.make))
+            and (table := read_table(self.lines, at, self.make) or read_rows(self.lines, at, self.make, self.columns))
         ):
             self._close(indent + 1)
-            return self._add(table[0])
+            return self._add(table)
         if keyed["bullet"]:
             self._close(indent + 1)
             if self.stack[-1][1].layout is not Layout.LIST or self.stack[-1][0] != indent + 0.5:
@@ -133,6 +149,33 @@ class _Lines:
         if self.stack[-1][1].layout is Layout.LIST or keyed["bullet"]:
             return self._add(self.make(rest_start, end, self.stack[-1][1].key, rest, rest_start))
         return self._add(self._sentences(rest_start, rest, ""))
+
+    def _listed(self, start: int, line: str, listed: re.Match[str]) -> Record:
+        number = self.base + listed.start(1)
+        parts: list[Field | Record] = [Field(start, number + len(listed[1]), "line", listed[1], number)]
+        at, end = len(listed[0]), start + len(line)
+        keyed = _KEYED.match(line, at)
+        if keyed and keyed["key"] and (value := line[keyed.end() :].rstrip(",")):
+            parts.append(self.make(start + at, end, keyed["key"].strip(), value, start + keyed.end()))
+        elif line[at:]:
+            parts.append(Field(start + at, end, "", line[at:], start + at, True))
+        return Record(start, end, Layout.OBJECT, known=parts)
+
+    def _node(self, start: int, node: re.Match[str]) -> int:
+        indent, role = len(node[1]), "" if node[2] == "generic" else node[2]
+        self._close(indent + 0.5)
+        if node[4] == "":
+            self._open(indent + 1, start, Layout.OBJECT, role)
+        for group in (3, 4):
+            if text := (node[group] or "").strip():
+                end = start + node.end(group)
+                self._add(self.make(end - len(text), end, role, text, end - len(text)))
+        return start + node.end()
+
+    def _then_rest(self, at: int, end: int) -> int:
+        """Takes in what follows a table on the line where it ends."""
+        start, line = self.lines[bisect_right(self.lines, (end, ""), at) - 1]
+        return self._add(self._sentences(end, line[end - start :], "")) if line[end - start :] else end
 
     def _enter(self, indent: int, start: int, key: str | None) -> None:
         depth, record, keys = self.stack[-1]

@@ -19,6 +19,8 @@ UNITS = {
     for spelling in row.split(", ")
 }
 CURRENCIES = frozenset(["money", "usd", "eur", "gbp", "cny", "jpy", "inr", "krw", "hkd", "cad", "aud", "chf"])
+#: The units of numbers that name a thing or a line, and measure nothing.
+NAMING = ("label", "line")
 TEMPERATURES = frozenset(["degrees", "celsius", "fahrenheit"])
 
 _MONEY_TERMS = terms("price, balance, refund, pay, revenue, profit, salary, deposit, tax, subtotal, budget, fee") - {
@@ -70,6 +72,8 @@ def unit_of_key(key: str) -> Unit | None:
         return UNITS["°" + (parts[-1] if parts[-1] in ("c", "f") else "")]
     if parts and (parts[-1] in _LABELS or " ".join(parts) in _YEARS or key.endswith(("号", "楼层"))):
         return Unit("label", 1)
+    if parts in (["line"], ["lineno"]):
+        return Unit("line", 1)
     if parts[-1:] == ["age"] or key == "年龄":
         return UNITS["years"]
     if len(parts) > 1 and parts[-1] in _LETTERS:

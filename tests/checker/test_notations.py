@@ -7,6 +7,21 @@ from otel_evidence._checker.statements import split_statements
 from tests.checker.runs import call, evidence_of
 
 ROWS = [
+    ("Entry is 12 pounds.", "Entry is {}.", "£12", "£14"),
+    ({"warranty_months": 18}, "保修{}。", "一年半", "一年"),
+    ("It was tuned on 3 billion tokens.", "用了{}token。", "30亿", "40亿"),
+    ("April sales rose.", "{}销量上升。", "4月", "5月"),
+    ({"disk_pct": 86}, "磁盘都在{}以上。", "80%", "90%"),
+    ({"disk_pct": 86}, "磁盘过了{}。", "80%", "90%"),
+    ({"shipping_fee": 800}, "运费{}。", "8元", "6元"),
+    ({"gold": 0.95}, "金卡打{}。", "95折", "85折"),
+    ({"cpu": "500m"}, "It may use {} cores.", "0.5", "0.8"),
+    ({"status": 503}, "They were all {}.", "503s", "502s"),
+    ({"date": "2025-03-31"}, "It is for {}.", "2025Q1", "2024Q1"),
+    ({"balance": 18.6, "eta_minutes": 25}, "还要{}。", "25分钟", "19分钟"),
+    ({"used": 66}, "About {} is used.", "66%", "67%"),
+    ("     7\tretries = 3", "It makes {} attempts.", "3", "7"),
+    ({"id": 1359225572, "created": 1741132800}, "It dates from {}.", "5 March 2025", "26 January 2013"),
     ({"temp": 291.4}, "It is {}.", "65°F", "75°F"),
     ({"wind": {"speed": 4.1}}, "The wind is about {}.", "15 km/h", "25 km/h"),
     ({"length": "PT1H4M12S"}, "It runs {}.", "1:04:12", "1:40:12"),

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from otel_evidence._text.escapes import decode, shifts
 from otel_evidence._text.records import read_records
+from otel_evidence._text.sql import printed_columns, selected_columns
 
 GOODS = [{"name": "Mug", "price": 4}, {"name": "Tall lamp", "price": 25.5}]
 
@@ -40,6 +41,9 @@ def records(text, **options):
         "NAME        PRICE\nMug         4\nTall lamp   25.5",
         "Name: Mug\nPrice: 4\nName: Tall lamp\nPrice: 25.5",
         "Name: Mug, Price: 4\nName: Tall lamp, Price: 25.5",
+        "Stock:<table><tr><th>name</th><th>price</th></tr>\n<tr><td><b>Mug</b></td><td>4</td></tr>\n"
+        "<tr class='odd'><td>Tall lamp</td><td>25.5</td></tr></table>That is all.",
+        "           price\nname            \nMug            4\nTall lamp   25.5",
         "name=Mug price=4\nname='Tall lamp' price=25.5",
     ],
 )
@@ -49,7 +53,40 @@ def test_every_layout_gives_the_same_records(text):
 
 @pytest.mark.parametrize("text", ["ann,30,Leeds\nbo,25,York", "web-1   Running   3\nweb-2   Pending   0"])
 def test_a_first_row_with_an_amount_is_no_heading(text):
-    assert records(text) == []
+    assert all(key.startswith("#") for record in records(text) for key in record)
+
+
+@pytest.mark.parametrize("text", ["  1215 GET\n    14 PUT", "1215\tGET\n14\tPUT", "1215 GET\n14 PUT"])
+def test_rows_without_headings_take_the_names_that_the_command_gives(text):
+    columns = printed_columns("cut -f1 requests.log | sort | uniq -c")
+    assert records(text, columns=columns) == [{"count": "1215", "#1": "GET"}, {"count": "14", "#1": "PUT"}]
+
+
+def test_a_series_is_rows_and_a_description_names_each_statistic():
+    series = "town\nOld Mill    1200\nAshby         80\nName: count, dtype: int64"
+    assert [row for row in records(series) if "#0" in row] == [
+        {"#0": "Old Mill", "#1": "1200"},
+        {"#0": "Ashby", "#1": "80"},
+    ]
+    assert records("         kg\ncount  12.0\nmean    3.5") == [{"count kg": "12.0"}, {"mean kg": "3.5"}]
+
+
+def test_a_listing_keeps_its_line_numbers_apart():
+    listing = json.dumps({"out": "     1\tLIMIT = 30\n     2\t\n     3\treturn 4"})
+    assert records(listing) == [{"line": "1", "limit": "30"}, {"line": "2"}, {"line": "3"}]
+
+
+def test_an_accessibility_tree_gives_its_texts_without_their_references():
+    tree = (
+        '- article [ref=e1]:\n  - heading "Mug" [level=3] [ref=e2]\n  - generic [ref=e3]: $4\n- button "Pay" [ref=e4]'
+    )
+    assert records(tree) == [{"heading": "Mug", "": "$4"}, {"button": "Pay"}]
+
+
+def test_a_star_selects_the_columns_that_the_schema_declares():
+    schema = "CREATE TABLE goods (\n\tname TEXT,\n\tprice DECIMAL(6, 2),\n\tPRIMARY KEY (name)\n)"
+    assert selected_columns("SELECT * FROM goods LIMIT 5", [schema]) == ("name", "price")
+    assert selected_columns("SELECT * FROM goods JOIN shops", [schema]) == ()
 
 
 def test_tuples_take_the_names_of_their_columns():
