@@ -51,7 +51,7 @@ def comparable(said: Value, seen: Value) -> bool:
     if said.sort is Sort.QUANTITY:
         plain = (None, "count", "label")
         if "line" in (said.unit, seen.unit):
-            return said.unit == seen.unit
+            return said.unit in (None, seen.unit)
         if said.unit == "percent" and seen.unit is None:
             return abs(seen.number) <= 1 or seen.step < 1
         return family(said.unit) == family(seen.unit) or seen.unit is None or (said.unit in plain and _is_open(seen))

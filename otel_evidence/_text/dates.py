@@ -61,7 +61,8 @@ _ENGLISH_DATES = (
     re.compile(rf"\b{_MONTH},? (?:of )?{_YEAR}"),
     # "in May", "April deliveries"; not "may" or "jan" elsewhere
     re.compile(
-        rf"(?:(?<=\bin )|(?<=since )|(?<=until )|^(?=[a-z]{{3}}$)|(?<![\w./@-])(?!may)(?={any_of(MONTH_NAMES)}(?![\w@]|\.\w)))"
+        rf"(?:(?<=\bin )|(?<=since )|(?<=until )|^(?=[a-z]{{3}}$)"
+        rf"|(?<![\w./@-])(?!may)(?={any_of(MONTH_NAMES)}(?![\w@]|\.\w)))"
         rf"{_MONTH}(?<!\.)"
     ),
 )

@@ -90,8 +90,8 @@ _NO_AMOUNT = re.compile(
     r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s|52(?:-week|周(?=[区最高低新]))"
     r"|(?<=[上下])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
 )
-# What stands before the number of a line: "line ", a file's name that is struck out
-_LINE_BEFORE = re.compile(r"(?:\bline |\0:)$")
+# The number of a line, as a listing gives it, or grep after a file's name that is struck out
+_LISTED_LINE = re.compile(r"^[0-9]{1,6}[\t→]|(?<=\0:)[0-9]{1,6}:")
 # 都在80%以上 tells where some values lie; 满18岁以上 is a rule, which must be given exactly.
 _ALL_LIE = re.compile(r"(?:[都均][在要有]?|(?:耗时|保持|控制|稳定)在)$")
 _BOUNDS_AFTER = {"以上": Bound.ABOVE, "以下": Bound.BELOW, "以内": Bound.BELOW}
@@ -199,11 +199,9 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     if unit:
         value.unit, value.scale = unit
         value.noun = PAID_SHARE if text[end - 1] == PAID_SHARE else None
-    elif step == 1 and (
-        _LINE_BEFORE.search(text, max(0, start - 6), start) or (start == 0 and text.startswith(("\t", "→", ":  "), end))
-    ):
+    elif _LISTED_LINE.match(text, start):
         value.unit = "line"
-    elif noun := _counted(text, end):
+    elif not text.endswith(("line ", "\0:"), 0, start) and (noun := _counted(text, end)):
         value.unit, value.noun = "count", noun
     return value
 
