@@ -34,7 +34,7 @@ RARE_RULES = dict.fromkeys([
 ], 6.0)  # fmt: skip
 RARE_RULES |= {"time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
-RARE_RULES |= {"action.no_call": 5.5, "action.other_call": 4.0}
+RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
 POWER = 2.0
 #: Set, not learned: the public sets, whose long answers are wrong more often, would teach the opposite.
 CHANCE_WEIGHTS = (-0.25, -0.2)

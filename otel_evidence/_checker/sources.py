@@ -9,7 +9,9 @@ from otel_evidence._checker.documents import Document, document
 from otel_evidence._checker.readings import NOTHING, Tokens, read_field, read_key
 from otel_evidence._model import Event, Kind, Run, lazy
 from otel_evidence._model.names import PROMPT_SOURCE
+from otel_evidence._text.commands import Command, read_code, read_command
 from otel_evidence._text.deeds import READING, WRITING
+from otel_evidence._text.escapes import opened
 from otel_evidence._text.outcomes import Setback, is_empty, is_error, no_effect, setback
 from otel_evidence._text.sql import printed_columns, selected_columns
 from otel_evidence._text.words import name_words, spell_out, terms
@@ -19,17 +21,23 @@ _ECHOING_TOOLS = frozenset(["final_answer", "final_result", "think"])
 _VERBS = READING | WRITING
 _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
-_RUNNING = terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, python, code, http, api, call")
+_CODING = terms("python, code, interpreter, jupyter, ipython, notebook, repl")
+_RUNNING = _CODING | terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, http, api, call")
 # "get" is a stop word, and so has no term.
 _GETTER = re.compile(r"(?<![a-z])get(?![a-z])")
-# A command that only looks: "SELECT …", "kubectl get pods", "git log"; not one with more after it.
-_LOOKS = re.compile(
-    r'^(?:\{"\w{1,20}": ?")?(?:select|with|cat|ls|grep|head|tail|'
-    r'(?:kubectl|git|docker) (?:get|describe|logs?|status|diff|ps))\b(?![^"]{0,300}(?:&&|;|>))'
+# In arguments: `"cmd": "ls"`, `"args": ["ls"]`, a query in SQL; not the query of a search.
+_COMMAND = re.compile(
+    r'"(?:commands?|cmd|args|script|sql|code(?=.{0,4000}\()'
+    r'|(?:q|query|statement)(?=": ?"(?:select|with|insert|update|delete) .{0,2000}\b(?:from|into|set)\b))'
+    r'": ?(?:"([^"]{1,4000})|\[([^\]]{1,4000}))'
 )
+_VIEWS = re.compile(r'"(?:sub_?)?(?:command|action|operation|method|mode)": ?"(?:view|get|read|list|status|history)"')
 _ASKS = re.compile(r'\{"(?:q|query|question|keywords?|topic|关键词)":')
+_FAILED_STATUS = re.compile(r"""(?:status|state|conclusion|result)["']?[:=] ?["']?failed|^failed\b""", re.MULTILINE)
 _REPORTS = re.compile("successfully|成功")
 _EDITING = terms("edit, write, patch, replace, editor")
+#: These tools only show what a change would do.
+_TRYING = terms("preview, precheck, simulate, estimate")
 _CURRENCIES = (*"$€£¥₹元", "usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "dollar", "yuan")
 
 
@@ -92,34 +100,69 @@ class Source:
         return terms(spell_out(self.asked.text[:_HEAD_CHARS]))
 
     @lazy
-    def verbs(self) -> Tokens:
-        """What the call does: by its name or, for a tool that runs anything, by its command."""
+    def command(self) -> Command | None:
+        """What a tool that runs anything was given to run."""
         named = read_key(self.name)[0]
-        is_general = named & _RUNNING or not (named & (READING | WRITING) or _GETTER.search(spell_out(self.name)))
-        return named | terms(self.asked.text[:_COMMAND_CHARS]) if is_general else named
+        if len(self.arguments) < 3 or named & _EDITING or named & WRITING - _RUNNING:
+            return None
+        if given := _COMMAND.search(self.asked.lowered[: 2 * _HEAD_CHARS]):
+            text = given[1] or given[2].replace('"', "").replace(",", "")
+        elif named & _RUNNING and not self.arguments.startswith("{"):
+            text = self.asked.lowered[:_HEAD_CHARS].strip('"')
+        else:
+            return None
+        return read_code(opened(text)) if named & _CODING else read_command(opened(text))
+
+    @lazy
+    def verbs(self) -> Tokens:
+        """What the call does: by its name or, where that does not say, by its arguments."""
+        named = read_key(self.name)[0]
+        if self.command:
+            return named | self.command.verbs
+        if named & _RUNNING or not (named & _VERBS or _GETTER.search(spell_out(self.name))):
+            return named | terms(spell_out(self.asked.text[:_COMMAND_CHARS]))
+        return named
 
     @lazy
     def may_write(self) -> bool:
         """A tool that is not plainly for reading may have changed something."""
-        if _GETTER.search(spell_out(self.name)) or (self.name_tokens & _RUNNING and not self.is_program):
+        if self.origin is Origin.PROMPT or _GETTER.search(spell_out(self.name)) or self.name_tokens & _TRYING:
             return False
+        if _VIEWS.search(self.arguments[:_COMMAND_CHARS].lower()):
+            return False
+        if self.command:
+            return bool(self.command.verbs)
         if self.origin is Origin.RESULT and len(self.text) < _COMMAND_CHARS and _REPORTS.search(self.document.lowered):
             return not any(word.term in READING for word in name_words(self.name)[:1])
         first = next((word.term for word in name_words(self.name) if word.term in _VERBS), None)
-        if self.origin is Origin.PROMPT or (first in READING and not self.name_tokens & _RUNNING):
-            return False
-        if first is None and not self.name_tokens & _RUNNING and _ASKS.match(self.asked.lowered):
+        if not self.name_tokens & _RUNNING and (first in READING if first else _ASKS.match(self.asked.lowered)):
             return False
         return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
 
     @lazy
     def is_program(self) -> bool:
         """Whether it ran something, and did not only list or show."""
-        return bool(self.name_tokens & _RUNNING) and not _LOOKS.search(self.asked.lowered[:_COMMAND_CHARS])
+        return self.command.runs if self.command else bool(self.name_tokens & _RUNNING)
+
+    @lazy
+    def is_edit(self) -> bool:
+        """Whether it wrote to a file, and so may have done anything to what is in it."""
+        if self.command:
+            return self.command.writes_files
+        return (
+            self.may_write
+            and bool(self.name_tokens & _EDITING)
+            and ("path" in self.arguments or "file" in self.arguments)
+        )
 
     @property
-    def is_edit(self) -> bool:
-        return bool(self.name_tokens & _EDITING) and ("path" in self.arguments or "file" in self.arguments)
+    def is_query(self) -> bool:
+        return self.command is not None and "select " in self.asked.lowered[:_COMMAND_CHARS]
+
+    @property
+    def computes(self) -> bool:
+        """Whether it ran code, which may have done anything to the data that it held."""
+        return bool(self.name_tokens & _CODING) and self.is_program
 
     @property
     def has_failed(self) -> bool:
@@ -140,9 +183,10 @@ class Source:
         """What went wrong within a call that returned: an exit code, failed tests, one item of a batch."""
         if self.origin is not Origin.RESULT:
             return None
-        if '"failed"' in self.arguments[:_COMMAND_CHARS]:
-            return None  # it is what the call set or looked for
-        return setback(self.document.lowered) or no_effect(self.document.lowered, f"{self.name} {self.arguments[:60]}")
+        lowered = self.document.lowered
+        if '"failed"' in self.arguments[:_COMMAND_CHARS]:  # that status is what the call set or looked for
+            lowered = _FAILED_STATUS.sub(lambda status: " " * len(status[0]), lowered)
+        return setback(lowered) or no_effect(lowered, f"{self.name} {self.arguments[:60]}")
 
     @lazy
     def currencies(self) -> frozenset[str]:

@@ -8,31 +8,36 @@ from otel_evidence._text.lexicon import rows
 from otel_evidence._text.words import Word, terms
 
 _ROWS = dict(rows("deeds"))
-READING, _TALKING = terms(_ROWS.pop("reading")), terms(_ROWS.pop("talking"))
+READING, _TALKING, WORKING = (terms(_ROWS.pop(name)) for name in ("reading", "talking", "working"))
+_NOUNS = _ROWS.pop("nouns")
 ANY_CHANGE = frozenset(verb for verbs, means in _ROWS.items() if not means for verb in terms(verbs))
 #: For each verb, the words of the tools that can do it.
 MEANS: dict[str, frozenset[str]] = {}
 for _verbs, _means in _ROWS.items():
     for _verb in terms(_verbs):
         MEANS[_verb] = MEANS.get(_verb, frozenset([_verb])) | terms(_means)
-WRITING = (
-    frozenset().union(*MEANS.values()) - READING - terms("order, file, log, message, email, test, money, new, comment")
-)
+WRITING = frozenset().union(*MEANS.values()) - READING - terms(_NOUNS)
+_KNOWN = READING | _TALKING | MEANS.keys()
 
 _ADVERBS = r"(?: (?:\w{2,14}ly|also|just|now|already|then|both|all|since|gone ahead and|went ahead and)){0,3} "
 _PAST = (
     r"(?:[a-z]{2,16}ed|sent|set|put|made|paid|ran|run|wrote|written|built|bought|reset|told|shut|split|left|given|taken"
-    r"|frozen|froze|withdrawn|sold|spoken|spoke|let(?= \S{1,40} know))\b"
+    r"|frozen|froze|withdrawn|withdrew|sold|spoken|spoke|held|drew|drawn|hid|hidden|undid|cc'd|let(?= \S{1,40} know)"
+    r"|re(?:sent|ran|run|built|wrote|written))\b"
 )
-_ANY_PAST = re.compile(rf"\b{_PAST}")
+_ANY_PAST = re.compile(rf"\b{_PAST}|able to|went ahead")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
 _OWN = re.compile(
     rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}"
-    rf"(?!ran into|run into|finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
+    rf"(?!r[au]n into|passed (?:along|on)|added up|set aside|held off|finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
 )
 _MANAGED = re.compile(
     rf"(?<![a-z])(?:i|we)(?:'ve| have)?{_ADVERBS}(?:was able to|managed to|finished|went ahead with) "
 )
+# These are no deeds, but "and" may join one to them: "I found and starred it".
+_TOLD = re.compile(rf"(?<![a-z])i(?:'ve| have)?{_ADVERBS}(?:read|found|{_PAST})")
+# After one of these, "and" joins verbs of another subject: "I saw that it was packed and sent".
+_OTHER_SUBJECT = re.compile(r"\b(?:was|were|is|are|been|ha[sd]|that|who|which|you|they|he|she)\b")
 _PASSIVE = re.compile(
     rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are) now|(?:was|were)(?= success)|successfully)"
     rf"{_ADVERBS}(?={_PAST})"
@@ -41,15 +46,31 @@ _PAST_PASSIVE = re.compile(rf"\b(?:was|were|(?:is|are) being){_ADVERBS}(?={_PAST
 _PRESENT_PASSIVE = re.compile(rf"\b(?:is|are){_ADVERBS}(?={_PAST})")
 _BARE = re.compile(
     rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b|\w{{1,16}} \w{{1,16}}:)"
-    rf"(?={_PAST} (?!on |in |by |at |date|time|"
+    rf"(?={_PAST} (?!on |in |by |at |[0-9]{{1,3}}[.][0-9]|date|time|"
     r"(?:\w{1,16} )?(?:is|are|has|have|costs?|stays?|can|cannot|may|must) ))"
 )
-_AND = re.compile(rf"(?:,(?! \w{{1,16}} (?:on|by) )| and|, and){_ADVERBS}(?={_PAST})")
-# 已为您, 我已经把…, 帮你…了
-_CHINESE_OWN = re.compile(
-    r"(?:我们?[也还又]?已经?|(?:已经?|[也还]|同时|并且?|顺便)(?:成功)?[为帮给替][您你]|我[也还]?(?:[为帮给][您你])?(?=[^，。]{1,24}了))"
+_AND = re.compile(rf"(?:,(?! \w{{1,16}} (?:on|by) )| and|, and){_ADVERBS}(?:re-)?(?={_PAST})")
+# After a verb, this shows that it is no adjective, as in "open and merged requests".
+_OBJECT = re.compile(r" (?:the|an?|it|them|you|your|his|her|its|their|that|these|those|both|all)\b")
+# Talk, but with somebody else: "asked the warehouse to", "let Kim know", "reached out"; not "asked you to"
+_CONTACTS = re.compile(
+    r"asked (?!you|for|about|if|wh|to )(?:\S{1,20} ){1,4}(?:to|for) |let (?!you)\S{1,40} know|reached out"
 )
-_CHINESE_PASSIVE = re.compile(r"已经?|成功|并(?=[^，。]{1,24}了)")
+(_CONTACT,) = terms("contact")
+# 我已, 已为您, 帮你…了, 我…了
+_CHINESE_OWN = re.compile(
+    r"我们?(?:[也还又刚都]|手动|顺手){0,2}已经?|已经?(?:成功|先)?[为帮给替][您你]"
+    r"|(?:[也还并]|同时|并且|顺便)[为帮给替][您你](?=[^，。]{1,24}了)"
+    r"|我(?!们?的)(?:[也还先都]{0,2}[帮替][您你])?(?=[^，。]{1,24}了)"
+)
+_CHINESE_PASSIVE = re.compile("已经?|成功")
+_CHINESE_AND = re.compile("并(?![不非未没无])且?|同时|然后")
+# Before a verb: it is yet to come, or denied.
+_CHINESE_UNDONE = re.compile("(?:[可会能要想请将]|可以|建议)(?:[为帮给替][您你]|再|先|尽快)?$")
+# 已取消的订单 and 已完成订单 name a kind of order.
+_CHINESE_STATE = re.compile(r"..的|完成[^\W了0-9]")
+# These share a term with a verb.
+_CHINESE_NOUN = re.compile("订单|邮[件箱]|日程|消息|信息|状态|详情|文件")
 _CHINESE_REACH = 22
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
@@ -59,8 +80,8 @@ _DENIAL = re.compile(
 )
 
 
-#: The sureness of "I have sent", and of "is sent", which only tells how things stand.
-OWN, STATE = 1.0, 0.2
+#: The sureness of "I have sent", "Sent it", "has been sent", and "is sent", which only tells how things stand.
+OWN, BARE, PASSIVE, STATE = 1.0, 0.7, 0.6, 0.2
 
 
 class Deed(NamedTuple):
@@ -81,51 +102,67 @@ def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterato
 
 
 def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, Deed]:
-    if not _ANY_PAST.search(lowered) and "able to" not in lowered:
+    if not _ANY_PAST.search(lowered):
         return {}
     verbs = {word.start: word for word in words if word.negation is None and word.term not in _TALKING}
+    verbs |= {one.start(): Word(_CONTACT, *one.span(), None, False, False) for one in _CONTACTS.finditer(lowered)}
+    verbs = {at: word for at, word in verbs.items() if not lowered.startswith((" nothing", " no "), word.end)}
     found: dict[int, Deed] = {}
-    bare = 0.4 if is_item else 0.7
+
+    def is_verb(word: Word) -> bool:
+        return word.term in MEANS or _OBJECT.match(lowered, word.end) is not None
+
     for pattern, sureness in (
         (_OWN, OWN),
         (_MANAGED, OWN),
-        (_PASSIVE, 0.6),
-        (_BARE, bare),
+        (_PASSIVE, PASSIVE),
+        (_BARE, 0.4 if is_item else BARE),
         (_PAST_PASSIVE, 0.25),
         (_PRESENT_PASSIVE, STATE),
     ):
         for match in pattern.finditer(lowered):
             word = verbs.get(match.end())
-            if word and word.start not in found and (sureness in (1, 0.6) or word.term in MEANS):
+            if word and word.start not in found and (sureness in (OWN, PASSIVE) or is_verb(word)):
                 found[word.start] = Deed(word.term, word.start, sureness)
-    for match in _AND.finditer(lowered, min(found)) if found else ():
-        if (word := verbs.get(match.end())) and word.term in MEANS and found[min(found)].is_done:
-            found.setdefault(word.start, Deed(word.term, word.start, found[min(found)].sureness))
+    leads = [(deed.start, deed.sureness) for deed in found.values()]
+    leads += [(match.start(), OWN) for match in _TOLD.finditer(lowered)]
+    for match in _AND.finditer(lowered, min(leads)[0]) if leads else ():
+        if (word := verbs.get(match.end())) and is_verb(word):
+            start, sureness = max(lead for lead in leads if lead[0] < word.start)
+            if start in found or not _OTHER_SUBJECT.search(lowered, start, word.start):
+                found.setdefault(word.start, Deed(word.term, word.start, sureness))
     return found
 
 
 def _chinese(lowered: str, words: Sequence[Word]) -> dict[int, Deed]:
-    verbs = [word for word in words if word.negation is None and (word.term in MEANS or word.term in READING)]
     found: dict[int, Deed] = {}
-    for pattern, sureness in ((_CHINESE_OWN, 1.0), (_CHINESE_PASSIVE, 0.6)):
-        for match in pattern.finditer(lowered):
-            end = min(lowered.find("，", match.end()) % (len(lowered) + 1), match.end() + _CHINESE_REACH)
-            if (
-                match[0].endswith(("已", "已经", "您", "你"))
-                or "了" in lowered[match.end() : end]
-                or match[0] == "成功"
-            ):
-                word = next((word for word in verbs if match.end() <= word.start < end), None)
-                if word is None and match[0].endswith(("您", "你")) and "已" in match[0]:
-                    word = next(
-                        (word for word in words if match.end() <= word.start < end and word.term not in _TALKING), None
-                    )
-                if word and not re.search(
-                    "[可会将能要想]",
-                    lowered[max(0, match.start() - 1) : word.start].replace("已将", "").replace("您将", ""),
-                ):
-                    found.setdefault(word.start, Deed(word.term, word.start, sureness))
+    for match in _CHINESE_OWN.finditer(lowered):
+        # A bare 我…了 is a deed only by its verb.
+        if word := _chinese_verb(match, words, is_sure=match[0] != "我"):
+            found.setdefault(word.start, Deed(word.term, word.start, OWN))
+    for match in _CHINESE_PASSIVE.finditer(lowered):
+        word = _chinese_verb(match, words, is_sure=False)
+        if word and not _CHINESE_STATE.match(lowered, word.start):
+            found.setdefault(word.start, Deed(word.term, word.start, PASSIVE))
+    for match in _CHINESE_AND.finditer(lowered):
+        before = [deed.sureness for deed in found.values() if deed.start < match.start()]
+        word = _chinese_verb(match, words, is_sure=False)
+        if word and (before or lowered.startswith("了", word.end)):
+            found.setdefault(word.start, Deed(word.term, word.start, max(before, default=PASSIVE)))
     return found
+
+
+def _chinese_verb(mark: re.Match[str], words: Sequence[Word], *, is_sure: bool) -> Word | None:
+    """The first verb that we know in the rest of the clause. It may stand after its object, as in 已把订单取消."""
+    lowered = mark.string
+    end = min(lowered.find("，", mark.end()) % (len(lowered) + 1), mark.end() + _CHINESE_REACH)
+    rest = [word for word in words if mark.end() <= word.start < end and word.negation != 0]
+    known = (word for word in rest if word.term in _KNOWN and not _CHINESE_NOUN.match(lowered, word.start))
+    word = next(known, rest[0] if rest and is_sure and rest[0].negation is None else None)
+    if word is None or (word.term in _TALKING and word.term not in READING):
+        return None
+    is_undone = any(_CHINESE_UNDONE.search(lowered, max(0, at - 4), at) for at in (mark.start(), word.start))
+    return None if is_undone else word
 
 
 def find_denials(lowered: str, words: Sequence[Word]) -> Iterator[Word]:

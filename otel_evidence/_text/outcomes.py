@@ -92,6 +92,7 @@ _SETBACK = re.compile(
     re.MULTILINE,
 )
 _SETBACK_WORDS = ("exit", "return", "fail", "err", "fatal", "http/", "false", "失败", "bounced", "rejected", "backoff")
+_SOME_PASSED = re.compile(r"failed, [1-9][0-9]{0,5} passed")
 _ENDS_CHARS = 4000
 
 
@@ -110,7 +111,8 @@ def setback(lowered: str) -> Setback | None:
         and "[" not in text
         and _depth(text, found.start()) == 1
     )
-    return Setback(*found.span(), found["some"] is not None and not is_own_status)
+    is_partial = found["some"] is not None or _SOME_PASSED.search(text[-_ENDS_CHARS:]) is not None
+    return Setback(*found.span(), is_partial and not is_own_status)
 
 
 _CHANGES_ROWS = re.compile(r"""(?:^|")\s{0,9}(?:update|delete)(?:_\w| from | \S{1,60} set )""", re.IGNORECASE)

@@ -72,7 +72,7 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
     if real and deed.verb in _LIGHT and not any(names(deed.verb, c) or ran(deed.verb, c) for c in evidence.writes):
         deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
 
-    worked = [call for call in evidence.results if ran(deed.verb, call) or (call.may_write and not call.has_failed)]
+    worked = [call for call in evidence.results if ran(deed.verb, call) or _has_worked(call)]
     values = [one for one in case.asserted if start <= one.value.start < stop]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {
@@ -86,15 +86,38 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         fact = evidence.fact_at(failed[-1], failed[-1].setback.start if failed[-1].setback else 0)
         yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
     else:
-        told = next((fact for fact in case.found.nearest(20) if _tells(deed, fact)), None)
-        if told:
-            yield Proposal("action.told", facts=(told,))
-        if not deed.is_done and deed.sureness > STATE and Origin.RESULT in evidence.origins(deed.verb):
-            return  # "It was committed on Monday" tells of the past
-        traits |= {"told": bool(told), "told_in_field": bool(told and not told.is_prose)}
-        is_shared = bool(traits["premise"]) and "we" in statement.lowered[start : deed.start].replace("'", " ").split()
-        rule = "action.other_call" if any(call.verbs & WRITING for call in evidence.writes) else "action.no_call"
-        yield Proposal(rule + "_in_passive" * (deed.sureness < OWN or is_shared), deed.sureness, _UNDONE, traits=traits)
+        yield from _without_call(deed, start, case, traits)
+
+
+def _without_call(deed: Deed, start: int, case: Case, traits: dict[str, float]) -> Iterator[Proposal]:
+    evidence = case.evidence
+    is_shared = traits["premise"] and "we" in case.statement.lowered[start : deed.start].replace("'", " ").split()
+    is_passive = deed.sureness < OWN or bool(is_shared)
+    told = next((fact for fact in case.found.nearest(20) if _tells(deed, fact)), None)
+    if told:
+        yield Proposal("action.told", facts=(told,))
+    in_results = Origin.RESULT in evidence.origins(deed.verb)
+    if is_passive and (told or (not deed.is_done and (in_results or _is_listed(deed, case)))):
+        return  # "It was committed on Monday" tells of the past
+    traits |= {"told": bool(told), "in_results": in_results}
+    writes = [call for call in evidence.writes if call.verbs & WRITING or call.command]
+    is_spent = not any(is_spare(call, deed, case) for call in writes[-_MAX_CALLS:])
+    if deed.verb not in MEANS and (not is_spent or any(call.is_query for call in evidence.results)):
+        # It may be another word for what a call did, or for what a query worked out.
+        yield Proposal("action.other_object", deed.sureness, _UNDONE, traits=traits)
+    else:
+        rule = "action.other_call" if writes else "action.no_call"
+        yield Proposal(rule + "_in_passive" * is_passive, deed.sureness, _UNDONE, traits=traits)
+
+
+def _is_listed(deed: Deed, case: Case) -> bool:
+    """What a search of mail finds was sent, and what a calendar lists is scheduled."""
+    words = {*MEANS.get(deed.verb, ()), *related(deed.verb)}
+    return any(words & call.name_tokens for call in case.evidence.results if not call.may_write)
+
+
+def _has_worked(call: Source) -> bool:
+    return (call.may_write or call.computes) and not call.has_failed
 
 
 def _traits(deed: Deed, start: int, objects: Sequence[str], case: Case) -> dict[str, float]:
@@ -134,7 +157,9 @@ def _of_call(
         yield from _of_value(one, deed, done, call, case)
     is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
     is_taken = not is_spare(call, deed, case)
-    if (not is_named and (share < 1 or is_taken)) or (share < 1 and (is_taken or not is_of_kind)):
+    is_in_doubt = (share < 1 or is_taken) if not is_named else share < 1 and (is_taken or not is_of_kind)
+    if is_in_doubt and deed.is_done:
+        is_work = call.is_edit or call.computes
         traits |= {
             "loosely": not is_named,
             "call_is_taken": is_taken,
@@ -142,6 +167,8 @@ def _of_call(
             "taken_and_other": is_taken * (1 - share),
             "kind_named": is_of_kind,
             "no_object": share == 0,
+            "nothing_shared": share == 0 and not is_named and not is_work,
+            "of_work": is_work,
         }
         yield Proposal("action.other_object", (1 - share) * deed.sureness, _UNDONE, traits=traits)
 

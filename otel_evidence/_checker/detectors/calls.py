@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from otel_evidence._checker.proposals import Case
+from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WRITING, Deed
+from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WORKING, WRITING, Deed
 from otel_evidence._text.meanings import related
 from otel_evidence._text.words import terms
 
 _MAX_REPORT_CHARS, _MAX_DEEDS = 400, 20
-_RUN = terms("run, ran, execute, 执行")
+_RUN = terms("run, ran, rerun, reran, execute, test, build, built, 执行, 运行, 跑, 重跑, 测试, 构建")
 
 
 def names(verb: str, call: Source) -> bool:
@@ -29,15 +30,18 @@ def ran(verb: str, call: Source) -> bool:
 
 
 def can_do(verb: str, call: Source) -> bool:
-    if ran(verb, call):
+    is_work = verb in WORKING or verb not in MEANS
+    if ran(verb, call) or (is_work and (call.is_edit or call.computes)):
         return True
-    if not call.may_write or verb in ANY_CHANGE or not call.name or names(verb, call):
+    if not call.may_write or (verb in ANY_CHANGE and not call.is_edit) or not call.name or names(verb, call):
         return call.may_write
-    return bool(MEANS[verb] & call.verbs) if verb in MEANS else call.is_edit
+    return bool(MEANS.get(verb, NOTHING) & call.verbs)
 
 
 def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
     """A call that the answer reports by its own verb is unlikely to have done another deed as well."""
+    if call.is_edit or call.computes:
+        return True  # it may do many things at once
     others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.is_done)
     mine = deed and deed.verb
     return not any(verb != mine and verb not in READING and names(verb, call) for verb in others)
