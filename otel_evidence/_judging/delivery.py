@@ -1,11 +1,12 @@
 """Hands verdicts to sinks, and the unsupported ones to alerts, without making the caller wait."""
 
 import math
+import os
 import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, repeating, retry
 from otel_evidence._delivery.repeats import FOLD_S, Repeats
@@ -16,9 +17,6 @@ from otel_evidence._redaction import Content
 from otel_evidence.alerts._console import to_log, to_stdout
 from otel_evidence.alerts._message import without_text
 from otel_evidence.alerts._urls import from_url, split_urls
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
 
 Target = Callable[[Verdict], object]
 Targets = Iterable[Target | str] | Target | str
@@ -110,8 +108,8 @@ class _Outbox:
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)
         self.worker: Worker[Verdict] = Worker(role, self._deliver, **caps)
-        self._forget_loop()
-        after_fork(self._forget_loop)
+        #: One event loop for all calls in a process, because async clients stay bound to the loop that first used them.
+        self._loops: dict[int, Any] = {}
 
     def put(self, verdict: Verdict) -> None:
         chars = sum([len(event.text or "") + len(event.arguments or "") for event in verdict.run.events])
@@ -119,18 +117,15 @@ class _Outbox:
             self._lose("queue_full", "its queue is full")
 
     def close(self, stall_s: float) -> bool:
-        if lost := self.worker.close(stall_s):
+        lost, loop = self.worker.close(stall_s), self._loops.pop(os.getpid(), None)
+        if lost:  # a call may still be running
             self._lose("shutdown", "it had not finished at shutdown", lost)
-        else:  # otherwise a call may still be running
-            if self._loop:
-                self._loop.close()
-            if release := getattr(self._target, "_at_shutdown", None):  # a store, which we must not import
-                release()
-        self._forget_loop()
-        return not lost
-
-    def _forget_loop(self) -> None:
-        self._loop: AbstractEventLoop | None = None
+            return False
+        if loop:
+            loop.close()
+        if release := getattr(self._target, "_at_shutdown", None):  # a store, which we must not import
+            release()
+        return True
 
     def _deliver(self, batch: list[Verdict]) -> bool:
         verdict = without_text(batch[0]) if self._hides_text else batch[0]
@@ -147,9 +142,8 @@ class _Outbox:
         if isinstance(result := self._target(verdict), Awaitable):
             import asyncio
 
-            # One loop for all calls, because async clients stay bound to the loop that first used them.
-            self._loop = self._loop or asyncio.new_event_loop()
-            self._loop.run_until_complete(result)
+            loop = self._loops[os.getpid()] = self._loops.get(os.getpid()) or asyncio.new_event_loop()
+            loop.run_until_complete(result)
 
     def _lose(self, reason: str, why: str, amount: int = 1) -> None:
         count_loss(f"{self._role}_{reason}", amount)

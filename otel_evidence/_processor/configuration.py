@@ -64,9 +64,9 @@ class Configuration:
         span = encode_verdict(verdict, parent, self.settings.privacy.content)
         if self.export is None:
             return _emit(span, tracer_of(self.tracer_provider(), names.VERDICT_SCOPE))
-        if not span.status.is_ok:
-            self.export.flag(span.context.trace_id)
-        self.export.add(span)
+        held = [] if span.status.is_ok else self.export.unsampled.flag(span.context.trace_id)
+        for each in (*held, span):
+            self.export.add(each)
         return None
 
     def deliver(self, verdict: Verdict) -> None:

@@ -52,11 +52,6 @@ class Export:
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
-    def flag(self, trace_id: int) -> None:
-        """Exports all of this trace, past and future, sampled or not."""
-        for span in self.unsampled.flag(trace_id):
-            self.add(span)
-
     def shutdown(self) -> None:
         """Waits for as long as batches get through."""
         if lost := self.worker.close(self._limits.stall_s):

@@ -55,7 +55,7 @@ class Unsampled:
         return True
 
     def flag(self, trace_id: int) -> list[ReadableSpan]:
-        """Returns the spans that were held."""
+        """All of this trace is to go out, past and future. Returns the spans that were held."""
         with self._lock:
             self._flagged[trace_id] = None
             if len(self._flagged) > _MAX_FLAGGED_TRACES:
