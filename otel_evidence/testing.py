@@ -47,24 +47,21 @@ class Evidence:
     ) -> None:
         self._provider, self._options = tracer_provider, options
         self._verdicts: list[Verdict] = []
-        self._listening: tuple[_Switch, _Listener] | None = None
+        self._listener: _Listener | None = None
 
     def __enter__(self) -> Self:
-        switch, listener = _switch_on(self._provider or _global_provider()), _Listener(self._verdicts, self._options)
-        switch.connect(listener)
-        self._listening = switch, listener
+        self._listener = _Listener(_switch_on(self._provider or _global_provider()), self._verdicts, self._options)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._listening is not None:
-            (switch, listener), self._listening = self._listening, None
-            switch.disconnect(listener)
+        if self._listener is not None:
+            self._listener.shutdown()
 
     @property
     def verdicts(self) -> list[Verdict]:
         """One for each run that has ended, oldest first."""
-        if self._listening is not None:
-            self._listening[1].force_flush(_WAIT_MS)
+        if self._listener is not None and self._listener in running:
+            self._listener.force_flush(_WAIT_MS)
             for other in running:  # so that the test finds the application's verdict spans too
                 other._checks.flush(_WAIT_MS / 1000)
         return list(self._verdicts)
@@ -97,13 +94,22 @@ class _Listener(EvidenceProcessor):
 
     _is_applications = False
 
-    def __init__(self, verdicts: list[Verdict], options: SharedOptions) -> None:
+    def __init__(self, switch: "_Switch", verdicts: list[Verdict], options: SharedOptions) -> None:
         quiet: Any = {"alerts": (), "store": "", "tracer_provider": trace.NoOpTracerProvider(), "trace_url": ""}
         quiet["judge_per_minute"] = math.inf
         limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize, sheds_reviews=False)
         super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet | options)
         self._follows_application = not options
-        self.open_spans: set[int] = set()
+        self._open_spans: set[int] = set()
+        self._switch = switch
+        switch.listeners.append(self)
+
+    def shutdown(self) -> None:
+        if self in self._switch.listeners:
+            self.force_flush()  # the spans that have ended are no leftovers
+            self._switch.listeners.remove(self)
+            self._switch.leftovers |= self._open_spans
+        super().shutdown()
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
@@ -111,12 +117,12 @@ class _Listener(EvidenceProcessor):
             self._checks.configuration.settings = replace(
                 other._checks.settings, trace_url="", judge_per_minute=math.inf
             )
-        self.open_spans.add(span.context.span_id)
+        self._open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
 
     def on_end(self, span: ReadableSpan) -> None:
-        if span.context.span_id in self.open_spans:
-            self.open_spans.discard(span.context.span_id)
+        if span.context.span_id in self._open_spans:
+            self._open_spans.discard(span.context.span_id)
             super().on_end(span)
 
 
@@ -124,31 +130,20 @@ class _Switch(SpanProcessor):
     """A provider cannot let go of a processor, so this one stays and the listeners come and go."""
 
     def __init__(self) -> None:
-        self._listeners: tuple[_Listener, ...] = ()
+        self.listeners: list[_Listener] = []
         #: The spans that earlier tests left open, and their descendants.
-        self._leftovers: set[int] = set()
-
-    def connect(self, listener: _Listener) -> None:
-        with _lock:
-            self._listeners += (listener,)
-
-    def disconnect(self, listener: _Listener) -> None:
-        listener.force_flush()  # the spans that have ended are no leftovers
-        with _lock:
-            self._listeners = tuple(other for other in self._listeners if other is not listener)
-            self._leftovers |= listener.open_spans
-        listener.shutdown()
+        self.leftovers: set[int] = set()
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if span.parent is not None and span.parent.span_id in self._leftovers:
-            self._leftovers.add(span.context.span_id)
+        if span.parent is not None and span.parent.span_id in self.leftovers:
+            self.leftovers.add(span.context.span_id)
             return
-        for listener in self._listeners:
+        for listener in self.listeners.copy():
             listener.on_start(span, parent_context)
 
     def on_end(self, span: ReadableSpan) -> None:
-        self._leftovers.discard(span.context.span_id)
-        for listener in self._listeners:
+        self.leftovers.discard(span.context.span_id)
+        for listener in self.listeners.copy():
             listener.on_end(span)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:

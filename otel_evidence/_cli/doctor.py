@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import click
 
 from otel_evidence._cli.environment import Note, examine_environment
-from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, ignore_option
 from otel_evidence._dialects import DIALECTS
 from otel_evidence._dialects.survey import IGNORED, SIDE_CALL, survey
@@ -37,10 +36,7 @@ def doctor(files: tuple[str, ...], encoding: str | None, ignore: tuple[str, ...]
 
 
 def _examine_files(files: tuple[str, ...], encoding: str | None, ignore: tuple[str, ...]) -> Iterator[Note]:
-    try:
-        tally = _Tally(ignore or settings_from().ignore)
-    except ValueError as error:
-        raise BadInput(str(error)) from None
+    tally = _Tally(ignore or settings_from().ignore)
     for run in iter_runs(files, encoding=encoding, ignore=tally.ignore, on_trace=tally.add_trace):
         tally.add_run(run)
     yield from _on_input(tally)

@@ -15,7 +15,7 @@ from otel_evidence._judging.settings import Settings, with_environment
 from otel_evidence._model import Verdict
 from otel_evidence._model.verdicts import one_line
 from otel_evidence._store.index import Index
-from otel_evidence._store.labels import LabelError, check_label, set_label
+from otel_evidence._store.labels import check_label, set_label
 
 _MAX_NAMED = 5
 
@@ -39,10 +39,7 @@ def label(run_id: str, word: str, path: str, mutes: str | None, reason: str | No
         raise BadInput("only a false alarm can be muted")
     with opened(path) as store:
         row, verdict = _find(Index(store.connection), run_id, path)
-        try:
-            check_label(verdict, chosen)
-        except LabelError as error:
-            raise BadInput(str(error)) from None
+        check_label(verdict, chosen)
         note = "" if mutes is None else _mute(verdict, mutes, reason, until)
         set_label(store.connection, row, verdict, chosen)
     print_line(f"Labelled run {one_line(verdict.run_id)} as {chosen}.{note}")
@@ -67,8 +64,6 @@ def _mute(verdict: Verdict, file: str, reason: str | None, until: datetime | Non
     reason = (reason or "").strip() or f"labelled a false alarm in run {verdict.run_id}"
     try:
         added = add_mutes(Path(file).expanduser(), mutes_for(verdict, reason, until and until.date()))
-    except ValueError as error:
-        raise BadInput(str(error)) from None
     except OSError as error:
         raise BadInput(f"cannot write {file}: {error.strerror}") from None
     if not added:

@@ -7,23 +7,9 @@ from importlib import import_module
 import click
 
 from otel_evidence._health import guard
-from otel_evidence._model import TraceFormatError
 from otel_evidence._model.verdicts import one_line
-from otel_evidence._store import StoreError
 
-_MODULES = {
-    "demo": "demo",
-    "check": "check",
-    "report": "report",
-    "stats": "stats",
-    "label": "label",
-    "tune": "tune",
-    "compare": "compare",
-    "doctor": "doctor",
-    "show": "store",
-    "prune": "store",
-    "serve": "serve",
-}
+_COMMANDS = ("demo", "check", "report", "stats", "label", "tune", "compare", "doctor", "show", "prune", "serve")
 
 
 class BadInput(click.ClickException):
@@ -37,18 +23,19 @@ class BadInput(click.ClickException):
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in _COMMANDS:
             return None
-        command: click.Command = getattr(import_module(f"otel_evidence._cli.{_MODULES[cmd_name]}"), cmd_name)
+        module = "store" if cmd_name in ("show", "prune") else cmd_name
+        command: click.Command = getattr(import_module(f"otel_evidence._cli.{module}"), cmd_name)
         return command
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except (TraceFormatError, StoreError) as error:
+        except ValueError as error:  # a wrong setting or file, with a message that says what to change
             raise BadInput(str(error)) from None
         except KeyboardInterrupt:
             ctx.exit(130)

@@ -6,7 +6,6 @@ from typing import Any
 
 import click
 
-from otel_evidence._cli.main import BadInput
 from otel_evidence._judging.settings import SharedOptions, settings_from
 
 ignore_option = click.option(
@@ -34,10 +33,7 @@ def settings_options(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def with_settings(*args: Any, **kwargs: Any) -> None:
         flags = {name: kwargs.pop(name) for name in SharedOptions.__annotations__ if name in kwargs}
-        try:
-            settings = settings_from(**{name: value for name, value in flags.items() if value != ()})
-        except ValueError as error:
-            raise BadInput(str(error)) from None
+        settings = settings_from(**{name: value for name, value in flags.items() if value != ()})
         command(*args, settings=settings, **kwargs)
 
     return functools.reduce(lambda decorated, flag: flag(decorated), reversed(_FLAGS), with_settings)

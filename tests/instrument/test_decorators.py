@@ -350,6 +350,13 @@ def test_a_block_that_a_function_leaves_open_does_not_outlast_the_call(traced):
     assert not trace.get_current_span().get_span_context().is_valid
 
 
+def test_blocks_that_end_out_of_order_leave_neither_current(traced):
+    run, action = ev.run().__enter__(), ev.action("policy").__enter__()
+    run.__exit__(None, None, None)
+    action.__exit__(None, None, None)
+    assert not trace.get_current_span().get_span_context().is_valid
+
+
 def test_a_run_does_not_keep_alive_the_run_that_started_it(traced):
     with ev.run() as first:
         later = contextvars.copy_context()

@@ -1,6 +1,7 @@
 import asyncio
 import contextvars
 import gc
+from contextlib import suppress
 
 import pytest
 from opentelemetry import trace
@@ -160,3 +161,41 @@ def test_a_dropped_coroutine_leaves_the_collectors_context_alone(traced):
         started.close()
         assert trace.get_current_span() is other
     assert traced.verdict.stop_reason == "cancelled"
+
+
+def test_closing_a_stream_with_a_block_still_open_inside_gives_the_consumer_its_context_back(traced):
+    async def steps():
+        with ev.action("policy"):
+            yield "退款7天。"
+
+    async def main():
+        inner = steps()
+
+        @ev.agent
+        async def narrated():
+            async for step in inner:
+                yield step
+
+        with traced.tracer.start_as_current_span("request") as request:
+            stream = narrated()
+            await anext(stream)
+            await stream.aclose()
+            assert trace.get_current_span() is request
+            await inner.aclose()
+            assert trace.get_current_span() is request
+
+    asyncio.run(main())
+    assert traced.verdict.stop_reason == "cancelled"
+
+
+def test_a_stream_that_swallows_its_closing_is_still_unfinished(traced):
+    @ev.agent
+    def quiet():
+        lookup()
+        with suppress(GeneratorExit):
+            yield "退款1"
+
+    stream = quiet()
+    next(stream)
+    stream.close()
+    assert (traced.verdict.status, traced.verdict.stop_reason) == ("unverifiable", "cancelled")
