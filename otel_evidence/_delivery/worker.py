@@ -62,6 +62,8 @@ class Worker(Generic[T]):
 
     def put(self, item: T, size_bytes: int = 0) -> bool:
         """Never waits. False if the queue is full, and the caller then counts the loss. An empty one takes any size."""
+        if len(self._queue) >= self._max_items:  # without the lock, since a chore is asked for with every span
+            return False
         with self._lock:
             count = len(self._queue)
             if count and (count >= self._max_items or self.bytes + size_bytes > self._max_bytes):

@@ -20,7 +20,7 @@ _warned: set[str] = set()
 
 @contextmanager
 def catching_bugs(doing: str) -> Iterator[None]:
-    """A block or a decorator: an exception ends it, and goes to `report_bug`."""
+    """A block or a decorator: an exception ends it, and goes to `report_bug`. Too slow for the path of every span."""
     try:
         yield
     except Exception:

@@ -5,12 +5,12 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Self, TypeVar, cast
+from typing import Any, Self, TypeVar
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
 
-from otel_evidence._health import catching_bugs, count_loss
+from otel_evidence._health import catching_bugs, count_loss, report_bug
 from otel_evidence._instrument.streams import Chunks
 from otel_evidence._instrument.values import NOTHING, Captured
 from otel_evidence._instrument.writer import SpanWriter, keep
@@ -63,22 +63,26 @@ class Recording:
 
     def __enter__(self) -> Self:
         self.context = self._other_context = context.get_current()
-        with catching_bugs("starting a span"):
+        try:
             self._outer = current()
             self._start(self._outer)
             self.context = Context({**self.context, _SPAN_KEY: self.span, _KEY: self})
+        except Exception:
+            report_bug("starting a span")
         context.attach(self.context)
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         if self._is_current():
             context.attach(self._other_context)
-        with catching_bugs("ending a span"):
+        try:
             if self.span.is_recording():
                 try:
                     self._finish(error)
                 finally:
                     self.writer.end(self.span, self.attributes)
+        except Exception:
+            report_bug("ending a span")
         # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
         self.context, self._result = _NO_CONTEXT, ()
         self._other_context, self._outer = _NO_CONTEXT, None  # or each run that starts the next would keep all alive
@@ -104,8 +108,8 @@ class Recording:
 
     def _is_current(self) -> bool:
         """A generator or coroutine may be closed from another task or thread, whose context is not ours to change."""
-        ours, inner = self.context.get(_KEY), cast("Recording | None", context.get_current().get(_KEY))
-        while inner is not None and inner is not ours:  # a block that was left open inside this one
+        ours, inner = self.context.get(_KEY), context.get_current().get(_KEY)
+        while inner is not ours and isinstance(inner, Recording):  # a block that was left open inside this one
             inner = inner._outer
         return inner is ours
 

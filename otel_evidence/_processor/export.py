@@ -9,7 +9,7 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.trace import Link, SpanContext, Status, TraceFlags
 
 from otel_evidence._delivery import Worker
-from otel_evidence._health import catching_bugs, count_loss, warn_once
+from otel_evidence._health import count_loss, report_bug, warn_once
 from otel_evidence._health.process import between_forks
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours, scope_of
@@ -68,8 +68,10 @@ class Export:
         spans = []
         with _redacting:
             for span, secrets in batch:
-                with catching_bugs("redacting a span"):
+                try:
                     spans.append(_for_export(span, self.privacy, secrets))
+                except Exception:
+                    report_bug("redacting a span")
                 if len(spans) % _SPANS_PER_TURN == 0:
                     self.worker.give_way()
         losses = [_send(exporter, spans) for exporter in self.exporters if spans]

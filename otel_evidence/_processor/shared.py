@@ -7,7 +7,7 @@ from weakref import ref
 from opentelemetry.trace import Tracer, TracerProvider
 
 from otel_evidence._delivery import Worker
-from otel_evidence._health import catching_bugs
+from otel_evidence._health import report_bug
 from otel_evidence._health.process import between_forks
 from otel_evidence._redaction import Secrets
 
@@ -23,8 +23,10 @@ _working = between_forks()
 def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
     with _working:
         for count, (function, *arguments) in enumerate(jobs, 1):
-            with catching_bugs("finishing a span"):
+            try:
                 function(*arguments)
+            except Exception:
+                report_bug("finishing a span")
             if count % _JOBS_PER_TURN == 0:
                 span_worker.give_way()
 
