@@ -32,7 +32,7 @@ RARE_RULES = dict.fromkeys([
     "state.denied", "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled",
     "value.wrong_equation",
 ], 6.0)  # fmt: skip
-RARE_RULES |= {"time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
+RARE_RULES |= {"sum.wrong": 6.0, "time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
 RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
 POWER = 2.0

@@ -122,9 +122,8 @@ def of_runs(said: Value, operands: Sequence[Operand]) -> Iterator[Result]:
                 yield Result(total / count, "average", facts)
 
 
-def of_columns(said: Value, table: Table, found: Found) -> Iterator[Result]:
+def of_columns(said: Value, table: Table, groups: Sequence[frozenset[int]]) -> Iterator[Result]:
     kind = family(said.unit)
-    groups = table.groups(found)
     for cells in table.columns.values():
         unit = family(cells[0].value.unit)
         for group in groups if len(cells) > 1 else ():
@@ -133,6 +132,8 @@ def of_columns(said: Value, table: Table, found: Found) -> Iterator[Result]:
             if len(some) > 1 and (_gives(unit, kind) or unit is None):
                 scale = said.scale if unit is None else 1
                 yield Result(sum(sizes) * scale, "sum", facts)
+                if kind == "money" and said.step < 1 == cells[0].value.step:
+                    yield Result(sum(sizes) / 100, "sum", facts)  # of cents
                 yield Result(sum(sizes) / len(sizes) * scale, "average", facts)
                 if len(some) == len(cells):
                     yield Result(median(sizes) * scale, "average", facts)
@@ -142,7 +143,14 @@ def of_columns(said: Value, table: Table, found: Found) -> Iterator[Result]:
             if kind in ("money", None) and unit in ("money", None):
                 yield from _times_quantity(some, table)
     if kind == "percent":
-        yield from (Result(100 * len(group) / len(groups[0]), "share", _heads(table, group)) for group in groups[1:])
+        yield from (Result(100 * len(group) / len(table.rows), "share", _heads(table, group)) for group in groups)
+
+
+def of_rows(said: Value, table: Table, groups: Sequence[frozenset[int]]) -> Iterator[Result]:
+    """Between the cells of a row that the statement names."""
+    for (row,) in [group for group in groups if len(group) == 1][:2]:
+        cells = [cell for cells in table.columns.values() for cell in cells if cell.row == row]
+        yield from of_pairs(said, [Operand.of(cell.value, cell.fact) for cell in cells]) if len(cells) < 6 else ()
 
 
 def of_series(said: Value, table: Table) -> Iterator[Result]:
@@ -150,6 +158,10 @@ def of_series(said: Value, table: Table) -> Iterator[Result]:
     kind = family(said.unit)
     columns = [cells for cells in table.columns.values() if 1 < len(cells) <= 60]
     for cells in columns:
+        for first in range(0, 12, 3) if len(cells) == 12 else ():  # the months of a quarter
+            yield Result(
+                total_of(cells[first : first + 3]).size, "sum", tuple(cell.fact for cell in cells[first : first + 3])
+            )
         for old, new in (*pairwise(cells), (cells[0], cells[-1])):
             change, facts = new.value.size - old.value.size, (old.fact, new.fact)
             if kind == "percent" and old.value.size and new.value.size:
@@ -168,6 +180,10 @@ def of_counts(table: Table, found: Found) -> Iterator[Result]:
             if found.anchors.among(fact.reading.key_tokens):
                 kinds.setdefault(fact.field.key, set()).add(fact.reading.text)
     yield from (Result(len(texts), "count of some", _heads(table, frozenset([0]))) for texts in kinds.values())
+
+
+def of_classes(table: Table) -> Iterator[Result]:
+    return (Result(len(rows), "count of some", _heads(table, rows)) for rows in table.classes)
 
 
 def total_of(cells: Sequence[Cell]) -> Operand:

@@ -10,13 +10,15 @@ from otel_evidence._checker.anchors import IN_KEY, IN_PATH, IN_RECORD
 from otel_evidence._checker.arithmetic import Operand, Result
 from otel_evidence._checker.calendars import Given
 from otel_evidence._checker.equality import look_alike
+from otel_evidence._checker.equations import enumerated
+from otel_evidence._checker.equations import is_relative as is_relative
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.statements import Statement
 from otel_evidence._checker.tables import Table, tables_of
-from otel_evidence._text.cues import opens_with, says
+from otel_evidence._text.cues import says
 from otel_evidence._text.units import NAMING, family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
@@ -60,9 +62,15 @@ def calculations(
         return
 
     tables = tables_of(found, evidence)
-    if is_count(said) or (said.unit == "duration" and said.step == 1):
-        counted = [result._replace(size=result.size * said.scale) for result in _counts(found, evidence, tables)]
+    if is_count(said) or (said.unit == "duration" and said.step == 1 and said.scale >= calendars.DAY_S):
+        counted = [result._replace(size=result.size * said.scale) for result in _counts(said, found, evidence, tables)]
         yield from ([result for result in counted if result.method == way] for way in ("count", "count of some"))
+        if says("the rest", statement.lowered[: said.start]):
+            others = [one.size for one in listed[:4] if one.kind in (None, "count")]
+            others += [statement.previous.parent.items] if statement.previous and statement.previous.parent else []
+            wholes = [result for result in counted if result.method == "count"]
+            yield (Result(whole.size - size, "count of some", whole.facts) for whole in wholes for size in others)
+        yield (result for table in tables[:3] for result in arithmetic.of_classes(table)) if is_count(said) else ()
     is_small = is_count(said) and said.number <= 12
     if not is_worked and (is_small or (evidence.is_prose and not evidence.is_brief)):
         yield () if is_small else arithmetic.of_pairs(said, listed[:2])
@@ -70,7 +78,8 @@ def calculations(
     if is_worked:
         yield islice(arithmetic.of_runs(said, listed), 2 * len(listed))
     yield arithmetic.of_pairs(said, listed[:3])
-    yield (result for table in tables for result in arithmetic.of_columns(said, table, found))
+    yield (result for table in tables for result in arithmetic.of_columns(said, table, table.groups(found)))
+    yield (result for table in tables[:3] for result in arithmetic.of_rows(said, table, table.groups(found)))
     operands = list(dict.fromkeys(_operands(said, given, found)))[:_MAX_OPERANDS]
     days = [day for value, _ in (*shown[:4], *given) if (day := calendars.day_of(value))][:2]
     if len(days) == 2 and family(said.unit) == "money":
@@ -80,6 +89,8 @@ def calculations(
     if is_worked:
         yield arithmetic.of_runs(said, listed)
     yield (result for table in tables[:3] for result in arithmetic.of_series(said, table))
+    if said.significant_digits > 2:
+        yield (result for table in tables[:3] for result in arithmetic.of_columns(said, table, table.classes))
     totals = [arithmetic.total_of(cells) for table in tables[:2] for cells in table.columns.values() if len(cells) > 1]
     counts = [Operand(len(table.rows), "count", (), len(table.rows)) for table in tables[:1]]
     yield arithmetic.of_pairs(said, _distinct([*listed[:8], *operands, *totals[:3], *counts]))
@@ -96,15 +107,6 @@ def is_worked_out(said: Value, statement: Statement) -> bool:
     if said.unit == "percent" or is_settled or is_relative(said, statement):
         return True
     return any(says(cue, wording) for cue in _WORKINGS)
-
-
-def is_relative(said: Value, statement: Statement) -> bool:
-    """Whether it is told as a distance from another amount or a share of one, and so is not that amount itself."""
-    lowered = statement.lowered
-    return said.sort is Sort.QUANTITY and bool(
-        opens_with("by so much", lowered, said.end + lowered.startswith(" ", said.end))
-        or says("differs by", lowered[max(0, said.start - 24) : said.start])
-    )
 
 
 def is_count(said: Value) -> bool:
@@ -178,11 +180,11 @@ def _distinct(operands: Sequence[Operand]) -> list[Operand]:
     return list({(operand.size, operand.kind): operand for operand in reversed(operands)}.values())[::-1]
 
 
-def _counts(found: Found, evidence: EvidenceIndex, tables: Sequence[Table]) -> Iterator[Result]:
+def _counts(said: Value, found: Found, evidence: EvidenceIndex, tables: Sequence[Table]) -> Iterator[Result]:
     statement = found.statement
     near = tuple(found.nearest(2))
-    if statement.items:
-        yield Result(statement.items, "count", near)
+    if listed := enumerated(said, statement):
+        yield Result(listed, "count", near)
     for table in tables:
         yield from arithmetic.of_counts(table, found)
     calls = [source for source in (*evidence.results, *evidence.errors) if found.anchors.among(source.name_tokens)]

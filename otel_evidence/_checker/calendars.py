@@ -1,20 +1,27 @@
 """The dates, times and lengths of time that follow from others."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from itertools import combinations
 
 from otel_evidence._checker.arithmetic import Result
+from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.expectations import Expected
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.readings import as_date
+from otel_evidence._checker.sources import Origin
+from otel_evidence._checker.statements import Statement
 from otel_evidence._text.cues import says
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.values import Bound, Sort, Value
 from otel_evidence._text.zones import zone_named, zone_stamped, zones_of_regions
 
 DAY_S = 86_400
 _MONTH_S = 2_628_000
 _ANY_YEAR = 2024  # a leap year, so that every day exists
-_MAX_VALUES = 8
+_MAX_VALUES, _PROMPT_CHARS = 8, 4000
+# Between a date and its day of the week: "Monday, June 10", 6月14日(本周六)
+_BESIDE = re.compile(r",? (?:the )?| ?\([本下]?|[本下]?")
 
 #: A value, and the fact that gives it unless the answer does.
 Given = tuple[Value, tuple[Fact, ...]]
@@ -30,7 +37,8 @@ def sizes_said(said: Value) -> list[float]:
 
 
 def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result]:
-    days = [(day, facts) for value, facts in given if (day := day_of(value))][:_MAX_VALUES]
+    year = next((value.readings[0][0] for value, _ in given if day_of(value) and value.readings[0][0]), 0)
+    days = [(day, facts) for value, facts in given if (day := day_of(value, year))][:_MAX_VALUES]
     times = [(value, facts) for value, facts in given if value.sort is Sort.TIME][:_MAX_VALUES]
     spans = [(value.size, facts) for value, facts in given if value.unit == "duration"][:_MAX_VALUES]
     if said.sort is Sort.TIME:
@@ -50,11 +58,54 @@ def follow(said: Value, given: Sequence[Given], lowered: str) -> Iterator[Result
                 yield Result(day.month * 31 + day.day * bool(said.readings[0][2]), "calendar", facts)
 
 
-def day_of(value: Value) -> date | None:
+def expected(said: Value, statement: Statement, today: Given | None) -> Iterator[Expected]:
+    """The time between the two dates or times that a statement gives, or between its one date and today."""
+    if said.unit != "duration":
+        return
+    text = statement.lowered
+    before, after = text[max(0, said.start - 16) : said.start], text[said.end : said.end + 10]
+    is_told = bool(says("time between", f"{before}#{after}")) and said.bound is Bound.EXACT
+    times = [value for value in statement.values if value.sort is Sort.TIME]
+    if len(times) == 2 and said.scale < DAY_S:
+        apart = min((last - first) % 1440 for first in sizes_said(times[0]) for last in sizes_said(times[1]))
+        size = min(apart, 1440 - apart) * 60
+        yield Expected("time between", size, size, tuple(times), is_told and not zone_named(text))
+        yield Expected("time between", apart * 60, apart * 60, tuple(times))
+    dates = [value for value in statement.values if day_of(value)]
+    if today and len(dates) == 1:
+        dates, is_told = [*dates, today[0]], bool(says("from today", f"{before}#{after}"))
+    if len(dates) == 2 and said.scale == DAY_S:
+        year = max(value.readings[0][0] for value in dates)
+        first, last = (day_of(value, year) for value in dates)
+        if first and last:
+            size = abs((last - first).days) * DAY_S
+            yield Expected("time between", size, size + DAY_S, tuple(dates), is_told)  # both ends may count
+
+
+def weekday_beside(said: Value, statement: Statement, today: Given | None) -> int | None:
+    """That of the date which stands next to it, if the year is known."""
+    for value in statement.values:
+        year = value.sort is Sort.DATE and (value.readings[0][0] or (today and today[0].readings[0][0]))
+        gap = (said.end, value.start) if said.start < value.start else (value.end, said.start)
+        if year and len(value.readings) == 1 and _BESIDE.fullmatch(statement.lowered, *gap):
+            return day.weekday() if (day := day_of(value, year)) else None
+    return None
+
+
+def today_in(evidence: EvidenceIndex) -> Given | None:
+    for source in evidence.sources:
+        if source.origin is not Origin.RESULT and (told := says("today", source.document.lowered[:_PROMPT_CHARS])):
+            fact = evidence.fact_at(source, told.end() - 1)
+            if dated := [value for value in fact.reading.values if day_of(value) and value.readings[0][0]]:
+                return dated[0], (fact,)
+    return None
+
+
+def day_of(value: Value, usual_year: int = 0) -> date | None:
     if value.sort is not Sort.DATE:
         return None
     year, month, day = value.readings[0]
-    return as_date((year or _ANY_YEAR, month, day))
+    return as_date((year or usual_year or _ANY_YEAR, month, day))
 
 
 def shifts(time: Value, fact: Fact, lowered: str, day: date | None) -> list[float] | None:

@@ -7,20 +7,23 @@ from dataclasses import dataclass, replace
 from operator import ne
 from typing import NamedTuple
 
-from otel_evidence._checker import calendars, equations, two_steps
-from otel_evidence._checker.alignment import Alignment
+from otel_evidence._checker import calendars, equations, grids, two_steps
+from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.arithmetic import Result
 from otel_evidence._checker.calculations import calculations, given_near, is_count, is_worked_out
 from otel_evidence._checker.calendars import Given
 from otel_evidence._checker.context import Placed
 from otel_evidence._checker.equality import close, tolerance
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.expectations import Expected
 from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.grids import Grid
 from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.statements import Statement
+from otel_evidence._model import lazy
 from otel_evidence._text.cues import says
-from otel_evidence._text.units import NAMING
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.units import NAMING, family
+from otel_evidence._text.values import Bound, Sort, Value
 
 #: Past this, finding the value tells nothing.
 _MAX_CHANCE = 0.6
@@ -32,6 +35,10 @@ _NAMES_A_THING = re.compile(r"(?<=[a-z,:] )(?!Total)[A-Z][a-z]{1,20} $")
 _DERIVABLE = (Sort.QUANTITY, Sort.DATE, Sort.TIME, Sort.WEEKDAY)
 _MAX_DERIVED = 300
 _FEW_WAYS = 30
+#: Only a calculation that is this unlikely to be a coincidence outweighs the one that the answer shows.
+_EXCUSING_CHANCE = 0.02
+#: By what factor a value may miss a result and still have been meant as that result.
+_NEAR = {"sum": 1.35, "difference": 3, "time between": 4}
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +47,13 @@ class Derivation:
     facts: tuple[Fact, ...]
     #: That a wrong value of this size and precision would have been explained as well.
     chance: float
+    #: For an "equation", which is any arithmetic that the answer shows, what kind it is.
+    way: str = ""
 
     @property
     def trend(self) -> int:
         """For a change between two fields of which one is plainly the later: 1 if it rose, -1 if it fell."""
-        if self.method not in ("growth", "difference") or len(self.facts) != 2:
+        if (self.way or self.method) not in ("growth", "difference") or len(self.facts) != 2:
             return 0
         old, new = sorted(self.facts, key=lambda fact: fact.period)
         sizes = [
@@ -72,6 +81,8 @@ class Workings(NamedTuple):
     slips: dict[Value, Slip]
     #: For amounts that are not derived although there were numbers to work with, how well two steps explain them.
     loose: dict[Value, float]
+    #: What the answer's own numbers give, where it says that they give this value and they do not.
+    errors: dict[Value, Result]
 
 
 def derive(placed: Sequence[Placed], evidence: EvidenceIndex) -> list[Workings]:
@@ -87,16 +98,21 @@ def derive(placed: Sequence[Placed], evidence: EvidenceIndex) -> list[Workings]:
             is_displaced = match and not all(map(one.is_nearby, rivals_ahead(alignment, one.found, one.alignments)))
             if alignment.matches and not is_displaced:
                 known.append((one.found.statement.start + value.start, (value, (alignment.matches[0].fact,))))
-            if match is None or is_displaced or (is_count(value) and not match.attribute):
+            if match is None or is_displaced or _may_be_chance(value, match):
                 doubtful.append((index, alignment))
 
-    derived = [Workings({}, {}, {}) for _ in found]
+    derived = [Workings({}, {}, {}, {}) for _ in found]
+    own = _OwnSums(placed, evidence)
     for index, alignment in doubtful[:_MAX_DERIVED]:
         value, statement = alignment.value, found[index].statement
         at, inside = statement.start + value.start, range(statement.start, statement.end)
         near = sorted(known, key=lambda pair: (pair[0] not in inside, abs(pair[0] - at) * (1 if pair[0] < at else 2)))
         shown = [given for _, given in near[:30] if given[0] is not value]
-        derivation, slip = _derivation(alignment, placed[index], evidence, shown)
+        shown[1:1] = [own.today] if (value.sort is not Sort.QUANTITY or value.unit == "duration") and own.today else []
+        right, wrong = own.check(value, statement)
+        derivation, slip = (right, None) if right else _derivation(alignment, placed[index], evidence, shown)
+        if wrong and not (derivation and derivation.chance < _EXCUSING_CHANCE):
+            derived[index].errors[value], derivation = wrong, None
         if slip:
             derived[index].slips[value] = slip
         if derivation and (alignment.match is None or _outweighs_match(derivation, value, statement)):
@@ -113,6 +129,70 @@ def derive(placed: Sequence[Placed], evidence: EvidenceIndex) -> list[Workings]:
                 derived[index].loose[value] = two_steps.plausibility(value, amounts)
             known.append((at, (value, ())))  # it answers for itself, and what follows from it is not blamed again
     return derived
+
+
+class _OwnSums:
+    """The arithmetic that the answer shows, in a statement or in its tables and lists."""
+
+    def __init__(self, placed: Sequence[Placed], evidence: EvidenceIndex) -> None:
+        self.placed, self.evidence = placed, evidence
+
+    @lazy
+    def today(self) -> Given | None:
+        return calendars.today_in(self.evidence)
+
+    @lazy
+    def matches(self) -> dict[Value, Candidate]:
+        return {one.value: one.matches[0] for each in self.placed for one in each.alignments if one.matches}
+
+    @lazy
+    def grids(self) -> list[Grid]:
+        return grids.grids_of([one.found.statement for one in self.placed])
+
+    @lazy
+    def in_columns(self) -> dict[Value, Expected]:
+        given = {value for value, match in self.matches.items() if not _may_be_chance(value, match)}
+        return dict(pair for grid in self.grids for pair in grids.by_columns(grid, given))
+
+    def check(self, said: Value, statement: Statement) -> tuple[Derivation | None, Result | None]:
+        """How it follows, or else what it should have been."""
+        if said.sort is Sort.WEEKDAY and (day := calendars.weekday_beside(said, statement, self.today)) is not None:
+            is_right = (day,) in said.readings
+            return (Derivation("equation", (), 0.0), None) if is_right else (None, Result(day, "weekday", ()))
+        if said.sort is not Sort.QUANTITY:
+            return None, None
+        ruled = self.in_columns.get(said) if statement.is_item else None
+        results = (
+            [ruled]
+            if ruled
+            else [
+                *equations.expected(said, statement),
+                *grids.totals(said, statement, self.grids),
+                *grids.of_named_rows(said, statement, self.grids),
+                *calendars.expected(said, statement, self.today),
+            ]
+        )
+        is_telling = said.significant_digits > 1 and said.bound in (Bound.EXACT, Bound.ABOUT)
+        if fitting := [result for result in results if result.fits(said)]:
+            right = next((result for result in fitting if result.binds or is_telling), None)
+            return right and Derivation("equation", self._facts(right), 0.0, right.method), None
+        if statement.supposes(said.start) or (said in self.matches and said.significant_digits > 2):
+            return None, None
+        for result in sorted(results, key=lambda result: abs(abs(result.size) - abs(said.size))):
+            if result.binds and (ruled or result.is_near(said, _NEAR.get(result.method, 2))):
+                return None, Result(result.size, result.method, self._facts(result))
+        return None, None
+
+    def _facts(self, result: Expected) -> tuple[Fact, ...]:
+        return tuple(self.matches[value].fact for value in result.operands[:8] if value in self.matches)
+
+
+def _may_be_chance(said: Value, match: Candidate) -> bool:
+    """Whether it is a count or a short number, and nothing ties the place that has its digits to the statement."""
+    if said.sort is not Sort.QUANTITY or match.attribute:
+        return False
+    is_alike = match.value is not None and family(match.value.unit) == family(said.unit)
+    return is_count(said) or (said.significant_digits < 3 and not is_alike)
 
 
 def _outweighs_match(derivation: Derivation, value: Value, statement: Statement) -> bool:

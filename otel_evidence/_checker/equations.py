@@ -1,9 +1,13 @@
-"""Works out a sum that the answer writes out, such as "2 x $180 + $95 = $455"."""
+"""The arithmetic that one statement shows: "2 x $180 + $95 = $455", "34% (428 of 1,260)", "from 80 to 92, up 15%"."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import combinations, islice, permutations, takewhile
+from operator import add, sub
 
+from otel_evidence._checker.expectations import Expected, amounts, kind, summed, worked
 from otel_evidence._checker.statements import Statement
+from otel_evidence._text.cues import opens_with, says
 from otel_evidence._text.values import Sort, Value
 
 # What stands between two numbers of a sum: " nights x ", "/kg + ", " + 儿童"
@@ -12,6 +16,102 @@ _EQUALS = re.compile(r"(?:/?[^\W0-9]{1,12}| [^\W0-9]{1,12}){0,2} ?[=≈] ?(?:约
 # An operator that is spelled out: " nights at ", " plus ", 晚每晚
 _IN_WORDS = re.compile(r"[^,:;=]{0,24}(?:\b(?:at|plus|minus|less|times|and|of|by)\b|[@加减乘除每按和])[^,:;=]{0,16}")
 _MORE = re.compile(r"[-+×*/÷()^²]|\bx\b")
+# Between a part and its whole, either way round: "428 of the 1,260", "10/650", 263笔订单中有28笔
+_OF = re.compile(r"(?: [a-z]{2,12})? (?:out )?of (?:the |all |your )?| ?/ ?|[^\W0-9]{0,5}[中里]，?[有共]?")
+# Between such a pair and its percentage: " rows (", " of rides (", ", or about "
+_GLOSS = re.compile(r"[^,;:()0-9]{0,30}(?:\(|, or |, an? [a-z ]{0,12}rate of )(?:about |约)?")
+# Between a whole and its first part
+_PARTS_FOLLOW = re.compile(r"[^,，;0-9]{0,40}(?::|，其中|[里中]，)[^,，;0-9]{0,12}")
+_LISTED = re.compile(r"[^,，:]{0,40}:(?![0-9])(.+)|[^,，:(0-9]{0,16}\(([^()0-9]{3,200})\)")
+_ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
+_AND = re.compile(r",? and |, |、|和|以及")
+_MORE_THINGS = re.compile(r"\b(?:both|including|such as|e\.g|etc|others)\b|等")
+_WAYS = (("up", "above"), ("down", "below"))
+_MAX_AMOUNTS, _FEW = 7, 12
+
+
+def expected(said: Value, statement: Statement) -> Iterator[Expected]:
+    """What the other amounts of its statement give, or those just before it."""
+    own = [value for value in amounts(statement) if value is not said and value.number]
+    own = sorted(own, key=lambda value: abs(value.start - said.start))[:_MAX_AMOUNTS]
+    own.sort(key=lambda value: value.start)
+    for pair in combinations(own, 2) if said.unit == "percent" else ():
+        if kind(pair[0]) == kind(pair[1]) != "percent":
+            is_only = sum(kind(value) == kind(pair[0]) for value in own) == 2
+            yield from percentages(said, statement, pair, is_only=is_only)
+    alike = [value for value in own if kind(value) == kind(said)]
+    yield from _totals(said, statement, alike)
+    yield from (worked("sum", add, *pair) for pair in combinations(alike, 2))
+
+    is_gap = is_relative(said, statement)
+    earlier = [value for value in _before(statement) if kind(value) == kind(said)] if is_gap and len(alike) < 2 else []
+    is_plain = len(alike or earlier) == 2 and (bool(alike) or said.unit != "percent")
+    for pair in combinations([*alike, *earlier[:4]], 2):
+        is_few = kind(said) is None and pair[0].number <= _FEW
+        yield worked("difference", sub, *pair, binds=is_gap and is_plain and not is_few)
+    if kind(said) == "money" and says("total", statement.clause_text(said.start)):
+        near = own if len(own) > 1 else [*own, *islice(_before(statement), 2)]
+        for price, times in permutations(near, 2):
+            if kind(price) == "money" and kind(times) in (None, "duration") and times.step == 1:
+                product = worked("product", float(times.number).__mul__, price)
+                yield product._replace(operands=(price, times), binds=len(near) == 2)
+
+
+def _before(statement: Statement) -> Iterator[Value]:
+    """The amounts of the two statements before it, the latest first."""
+    for earlier in filter(None, (statement.previous, statement.previous and statement.previous.previous)):
+        yield from (value for value in reversed(amounts(earlier)) if value.number)
+
+
+def enumerated(said: Value, statement: Statement) -> int:
+    """How many things it goes on to name, as in "three meetings: A, B and C" or "two votes (Ann, Bo)"; else 0."""
+    if statement.items:
+        return statement.items
+    listed = _LISTED.match(statement.lowered, said.end)
+    things = _ASIDE.sub("", listed[1] or listed[2]) if listed else ""
+    return len(_AND.split(things)) if (", " in things or "、" in things) and not _MORE_THINGS.search(things) else 0
+
+
+def is_relative(said: Value, statement: Statement) -> bool:
+    """Whether it is told as a distance from another amount or a share of one, and so is not that amount itself."""
+    lowered = statement.lowered
+    return said.sort is Sort.QUANTITY and bool(
+        opens_with("by so much", lowered, said.end + lowered.startswith(" ", said.end))
+        or says("differs by", lowered[max(0, said.start - 24) : said.start])
+    )
+
+
+def percentages(said: Value, statement: Statement, pair: tuple[Value, Value], *, is_only: bool) -> Iterator[Expected]:
+    """`is_only` if no other two amounts can be meant."""
+    text = statement.lowered
+    start, end = statement.clauses[statement.clause_at(said.start)]
+    before, around = text[max(start, said.start - 26) : said.start], text[max(start, said.start - 26) : said.end + 8]
+    small, large = sorted(pair, key=lambda value: abs(value.size))
+    rose, fell = (says(way, around) or says(cue, text[said.end : end][:12]) for way, cue in _WAYS)
+    if rose or fell:
+        # A rise is reckoned from the smaller, and a fall from the larger.
+        for old, new in [(small, large)] * bool(rose) + [(large, small)] * bool(fell):
+            yield worked("growth", lambda a, b: 100 * (b - a) / a, old, new, binds=is_only)
+    else:
+        yield from (worked("growth", lambda a, b: 100 * (b - a) / a, *both) for both in (pair, pair[::-1]))
+        yield worked("share", lambda a, b: 100 - 100 * a / b, small, large)
+        yield from (worked("share", lambda a, b: 100 * a / (a + b), *both) for both in (pair, pair[::-1]))
+    is_of = all(value in statement.values for value in pair) and _OF.fullmatch(text, pair[0].end, pair[1].start)
+    gap = (pair[1].end, said.start) if pair[1].end <= said.start else (said.end, pair[0].start)
+    is_told = (is_of and _GLOSS.fullmatch(text, *gap)) or ((is_of or is_only) and says("share", before))
+    yield worked("share", lambda a, b: 100 * a / b, small, large, binds=bool(is_told))
+    yield worked("share", lambda a, b: 100 * b / a, small, large)
+
+
+def _totals(said: Value, statement: Statement, alike: Sequence[Value]) -> Iterator[Expected]:
+    """Of the parts that follow it, as in "64 crew: 26, 14, 14 and 10", or of those before a word for a total."""
+    text = statement.lowered
+    before = [value for value in alike if value.start < said.start]
+    after = list(takewhile(lambda value: abs(value.size) <= abs(said.size), alike[len(before) :]))
+    if len(after) > 1:
+        yield summed(after, binds=_PARTS_FOLLOW.fullmatch(text, said.end, after[0].start) is not None)
+    if len(before) > 1:
+        yield summed(before, binds=says("total", text[before[-1].end : said.start]) is not None)
 
 
 def result_before(said: Value, statement: Statement) -> float | None:

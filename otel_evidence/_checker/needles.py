@@ -57,6 +57,8 @@ def _number_needles(value: Value, document: Document) -> Iterable[str]:
         needles += [_WORDS[int(number)] + " ", _WORDS[int(number)] + "-"]
     if number.is_integer() and 0 < number < 100 and not document.text.isascii():
         needles += _numerals(int(number))
+    if (value.unit, value.scale) == UNITS["日"] and number < 32:
+        needles.append(f"-{number:02.0f}")  # it may be a day of the month
     if value.noun == PAID_SHARE:
         needles.append(f"{1 - number / 100:g}")
     if number.is_integer() and number >= 1000:

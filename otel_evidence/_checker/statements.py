@@ -17,7 +17,7 @@ from otel_evidence._text.scanning import blank, find_values
 from otel_evidence._text.sentences import Place, sentences
 from otel_evidence._text.spelling import HAN, fold, lower
 from otel_evidence._text.states import find_states
-from otel_evidence._text.units import unit_of_key
+from otel_evidence._text.units import scaled_money, unit_of_key
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import Word, terms, words
 
@@ -66,6 +66,10 @@ class Statement:
 
     #: Where characters were taken out of `text`, and how many.
     removed: tuple[tuple[int, int], ...] = ()
+
+    @property
+    def is_cell(self) -> bool:
+        return self.is_item and bool(self.label) and not self.body
 
     def in_answer(self, start: int, end: int) -> slice:
         """Where a stretch of `text` stands in the answer."""
@@ -154,7 +158,7 @@ def _read(
         names = (name for name in find_names(struck) if name.end > body or name.unit == "quoted")
         values += (replace(name, unit="opening") if block.is_heading else name for name in names)
     values = [value for value in values if not (_numbers_a_part(value, text, body) or _is_scale(value, lowered))]
-    _take_length_of_time(values, label, len(text) - body)
+    _take_unit(values, label, len(text) - body)
     values += find_states(lower(struck))
     values.sort(key=lambda value: value.start)
     parts = tuple(clauses(lowered if unbroken is text else lower(unbroken), 0, len(text))) or ((0, len(text)),)
@@ -180,11 +184,15 @@ def _plain(text: str) -> tuple[str, tuple[tuple[int, int], ...]]:
     return _SPARE.sub("", marked), tuple(removed)
 
 
-def _take_length_of_time(values: list[Value], label: str, size: int) -> None:
-    """In "Refund days: 14" the label has the unit."""
-    is_bare = len(values) == 1 and values[0].unit is None and values[0].end - values[0].start == size
-    if is_bare and values[0].sort is Sort.QUANTITY and (unit := unit_of_key(label)) and unit.dimension == "duration":
-        values[0].unit, values[0].scale = unit
+def _take_unit(values: list[Value], label: str, size: int) -> None:
+    """In "Refund days: 14" the label has the unit, and under 金额(万元) it has the multiplier too."""
+    value = values[0] if len(values) == 1 and values[0].sort is Sort.QUANTITY else None
+    if value is None or value.unit is not None or value.end - value.start < size - 1:
+        return
+    if money := scaled_money(label):
+        value.unit, value.number, value.step = money.dimension, value.number * money.scale, value.step * money.scale
+    elif (unit := unit_of_key(label)) and unit.dimension == "duration":
+        value.unit, value.scale = unit
 
 
 def _numbers_a_part(value: Value, text: str, body: int) -> bool:

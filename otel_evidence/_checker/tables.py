@@ -14,7 +14,7 @@ from otel_evidence._text.units import NAMING
 from otel_evidence._text.values import Sort, Value
 
 _MAX_ROWS = 2000
-_MAX_TABLES = 6
+_MAX_TABLES, _MAX_CLASSES = 6, 6
 
 
 class Cell(NamedTuple):
@@ -35,6 +35,8 @@ class Table:
         for at, row in enumerate(self.rows):
             for fact in row:
                 numbers = [value for value in fact.reading.values if value.sort is Sort.QUANTITY and value.end]
+                if len(fact.reading.values) == 3 and fact.reading.values[2].unit == "utc":
+                    continue  # seconds since 1970
                 if len(numbers) == 1 and numbers[0].unit not in NAMING and not fact.is_prose:
                     key = "" if is_flat else f"{fact.holder.record.key}.{fact.field.key}"
                     columns.setdefault(key, []).append(Cell(at, fact, numbers[0]))
@@ -51,12 +53,27 @@ class Table:
             for row in self.rows
         ]
 
+    @lazy
+    def classes(self) -> list[frozenset[int]]:
+        """The rows that agree in a field which has few values, such as a status, and those that do not."""
+        by_key: dict[str, dict[str, set[int]]] = {}
+        for at, row in enumerate(self.rows):
+            for fact in row:
+                by_key.setdefault(f"{fact.holder.record.key}.{fact.key}", {}).setdefault(fact.reading.text, set()).add(
+                    at
+                )
+        few = (rows for rows in by_key.values() if 1 < len(rows) <= min(_MAX_CLASSES, len(self.rows) - 1))
+        some = [frozenset(one) for rows in few for one in rows.values()]
+        whole = frozenset(range(len(self.rows)))
+        return list(dict.fromkeys([*some, *(whole - rows for rows in some)]))[: 6 * _MAX_CLASSES]
+
     def groups(self, found: Found) -> list[frozenset[int]]:
         """All rows first; then those that each anchor picks out, those that any does, and the rest."""
         picked: dict[str, set[int]] = {}
         for at, tokens in enumerate(self.tokens):
             for anchor in found.anchors.among(tokens):
-                if anchor[0] != "=" and found.anchors.weights[anchor] >= 0.45:
+                is_code = len(anchor) > 3  # a number such as 503 names a kind of row, and 5 does not
+                if (anchor[0] != "=" or is_code) and found.anchors.weights[anchor] >= 0.45:
                     picked.setdefault(anchor, set()).add(at)
             for fact in self.rows[at]:
                 if fact.reading.truth is not None and len(picked) < 8:
@@ -78,11 +95,31 @@ def tables_of(found: Found, evidence: EvidenceIndex) -> list[Table]:
             holder = holder.parent
     for source in reversed(evidence.results[-4:]):
         holders.update(dict.fromkeys(_outermost(evidence.root(source), evidence, 4)))
-    tables: list[Table] = []
+    tables: dict[Table, Holder] = {}
     for holder in holders:
-        if len(tables) < _MAX_TABLES and (table := table_at(holder, evidence)) and table not in tables:
-            tables.append(table)
-    return tables
+        if len(tables) < _MAX_TABLES and (table := table_at(holder, evidence)):
+            tables.setdefault(table, holder)
+    joined = (_across_results(holder, evidence) for table, holder in tables.items() if table.is_list)
+    return [*tables, *dict.fromkeys(filter(None, joined))]
+
+
+def _across_results(holder: Holder, evidence: EvidenceIndex) -> Table | None:
+    """The same list in all results of its tool, as one: two pages, or two regions."""
+    key = f"{holder.source.name} {holder.record.key}"
+    if key not in evidence.tables:
+        alike = {source.text: source for source in evidence.results if source.name == holder.source.name}
+        lists = [
+            table
+            for source in (alike.values() if 1 < len(alike) <= _MAX_TABLES else ())
+            for other in _outermost(evidence.root(source), evidence, 4)
+            if (other.record.key, other.record.layout) == (holder.record.key, Layout.LIST)
+            and (table := table_at(other, evidence))
+        ]
+        is_alike = len(lists) > 1 and len({table.rows[0][0].key for table in lists}) == 1
+        rows = [row for table in lists for row in table.rows]
+        evidence.tables[key] = Table(lists[0].about, rows, True) if is_alike else None
+    joined: Table | None = evidence.tables[key]
+    return joined
 
 
 def table_at(holder: Holder, evidence: EvidenceIndex) -> Table | None:

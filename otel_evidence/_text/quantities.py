@@ -71,6 +71,7 @@ _BEFORE = re.compile(
 _SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
 # "4.1s", "30 s"; not "1990s" or "six 503s"
 _SECONDS = re.compile(r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0)(?<!\b[45]0[1-4])(?<!\b429))s(?![A-Za-z0-9/])")
+_PRICED = re.compile(r"\b(?:costs?|price[sd]?|pa(?:y|id)|fees?|fares?|tickets?|charges?|refund|salary|worth)\b")
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.
 _YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
@@ -88,7 +89,7 @@ _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
 # "401(k)", "in your 20s", "52-week high", 下半年, the 1元 of a rate of exchange
 _NO_AMOUNT = re.compile(
     r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s|52(?:-week|周(?=[区最高低新]))"
-    r"|(?<=[上下])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
+    r"|(?<=[上下个])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
 )
 # The number of a line, as a listing gives it, or grep after a file's name that is struck out
 _LISTED_LINE = re.compile(r"^[0-9]{1,6}[\t→]|(?<=\0:)[0-9]{1,6}:")
@@ -164,6 +165,8 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
         unit, end = UNITS["sec"], seconds.end()
     elif after["unit"] == "m" and written[match.end()] == "M":
         unit, multiplier = None, 1e6
+    elif after["unit"] in ("pound", "pounds") and _PRICED.search(text):
+        unit = UNITS["£"]
     elif before["percent"]:
         unit = UNITS["%"]
     elif (

@@ -17,6 +17,9 @@ _CHANGES = terms("change, growth, delta, difference, return, 涨跌幅, 涨跌")
 _PRICES = terms("price, cost, fare, rate")
 #: Under these the lower number is the higher place.
 _ORDINALS = terms("priority, rank, ranking, severity, position, tier, 排名")
+#: "The high was 24" is of one row, and compares it with none.
+_EXTREMES = terms("max, min, high, low, 最高, 最低")
+_MEASURED = (("dear", "money"), ("quick", "duration"), ("far", "length"))
 _THAN = re.compile(r" than |(?<![同环占对相])比(?![例较率重])")
 
 
@@ -26,19 +29,16 @@ def extremes(case: Case) -> Iterator[Proposal]:
     for start, end in statement.clauses:
         clause = statement.lowered[start:end]
         least, most = says("least", clause), says("most", clause)
-        if bool(least) == bool(most) or says("narrowing", clause):
+        word = least or most
+        if not word or (least and most) or says("narrowing", clause) or statement.supposes(start + word.start()):
             continue
-        verdicts = list(_ranks(case, start, end, is_most=bool(most)))
+        verdicts = list(_ranks(case, start, end, word, is_most=bool(most)))
         if verdicts and not any(is_extreme for is_extreme, _ in verdicts):
-            best = verdicts[0][1].fact
+            best = verdicts[0][1]
+            # What the answer leaves out may have been ruled out: sold out, closed, too dear.
+            is_shown = any(fact is best.fact for fact, _ in case.placed.whole.fits)
             yield Proposal(
-                "rank.conflict",
-                float(any(v.sort in (Sort.NAME, Sort.CODE) for v in (a.value for a in case.alignments))),
-                Code.CONTRADICTION,
-                start,
-                end,
-                (best,),
-                best.shown(),
+                "rank.conflict", float(is_shown), Code.CONTRADICTION, start, end, (best.fact,), best.fact.shown()
             )
         elif verdicts:
             yield Proposal("rank.matched", facts=(verdicts[0][1].fact,))
@@ -119,43 +119,27 @@ def _is_signed(alignment: Alignment) -> bool:
     return is_marked or (not match.fact.is_prose and bool(match.fact.reading.key_tokens & _CHANGES))
 
 
-def _ranks(case: Case, start: int, end: int, is_most: bool) -> Iterator[tuple[bool, Cell]]:
+def _ranks(case: Case, start: int, end: int, word: re.Match[str], is_most: bool) -> Iterator[tuple[bool, Cell]]:
     """For each column that the clause may speak of: whether its row is the extreme, and the cell that is."""
-    numbers = [value for value in case.statement.values if value.sort is Sort.QUANTITY]
+    statement, anchors = case.statement, case.found.anchors
+    numbers = [value for value in statement.values if value.sort is Sort.QUANTITY and start <= value.start < end]
+    beside = terms(word.string[max(0, word.start() - (10 if word[0].isascii() else 4)) : word.end() + 16])
+    measured = next((unit for cue, unit in _MEASURED if says(cue, word[0])), None)
     for table in tables_of(case.found, case.evidence):
-        rows = _rows_named(case, table, start, end)
-        columns = [cells for cells in table.columns.values() if len(cells) > 1]
-        named = [cells for cells in columns if case.found.anchors.among(cells[0].fact.reading.key_tokens)]
+        marks = _marks(table, case)
+        rows = _rows_with(_said(case, start, end), marks) or _rows_with(set(statement.tokens()), marks)
+        columns = [cells for cells in table.columns.values() if len(cells) > 1 and len(rows) == 1]
+        columns = [cells for cells in columns if not cells[0].fact.reading.key_tokens & (_ORDINALS | _EXTREMES)]
+        named = [cells for cells in columns if beside.intersection(anchors.among(cells[0].fact.reading.key_tokens))]
         given = [
             cells
             for cells in columns
-            if any(equal(value, cell.value) for value in numbers for cell in cells if cell.row in rows or not rows)
+            if any(equal(value, cell.value) for value in numbers for cell in cells if cell.row in rows)
         ]
-        priced = (
-            [cells for cells in columns if family(cells[0].value.unit) == "money"]
-            if says("dear", case.statement.lowered[start:end])
-            else []
-        )
-        for cells in (
-            priced or [cells for cells in named if cells in given] or named or given or columns[: len(columns) == 1]
-        ):
+        of_unit = [cells for cells in columns if measured and family(cells[0].value.unit) == measured]
+        for cells in of_unit or given or named or (columns if len(table.columns) == 1 and not numbers else ()):
             best = (max if is_most else min)(cells, key=lambda cell: cell.value.size)
-            mine = [c for c in cells if c.row in rows] or [
-                c for c in cells if any(equal(v, c.value) for v in numbers if start <= v.start < end)
-            ]
-            if any(equal(value, best.value) for value in numbers) and not any(
-                equal(v, c.value) for v in numbers for c in mine
-            ):
-                yield not rows or len(rows) > 1, best
-            elif mine:
-                yield any(cell.value.size == best.value.size for cell in mine), best
-
-
-def _rows_named(case: Case, table: Table, start: int, end: int) -> set[int]:
-    """The rows that the clause, or else the statement and its heading, says most about."""
-    marks = _marks(table, case)
-    around = {anchor for anchor, weight in case.found.anchors.weights.items() if weight >= 0.6}
-    return _rows_with(_said(case, start, end), marks) or _rows_with(around, marks)
+            yield from ((cell.value.size == best.value.size, best) for cell in cells if cell.row in rows)
 
 
 def _said(case: Case, start: int, end: int) -> set[str]:

@@ -6,18 +6,18 @@ from itertools import islice
 
 from otel_evidence._checker.arithmetic import total_of
 from otel_evidence._checker.calculations import is_count, is_in_a_field
+from otel_evidence._checker.equations import enumerated
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import Tokens
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
+from otel_evidence._text.dates import WEEKDAY_NAMES
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Bound, Sort, Value
 from otel_evidence._text.words import terms
 
-_COLON = re.compile(r"^[^,，:]{0,40}:(?![0-9])")
-_ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
 # "found no errors.", "no warnings were reported"; not "no critical errors" or "no errors in that file"
 _NONE = re.compile(
     r"\b(?:no|zero|without) (errors|warnings|failures|vulnerabilities|problems|conflicts|violations)"
@@ -25,7 +25,7 @@ _NONE = re.compile(
 )
 _ENDS_NOUN = re.compile(r"[,;(]| (?:for|with|without|of|in|and|no|had|have) ")
 _COUNT = terms("count, total, number")
-_AND = re.compile(r",? and |, |、|和|以及")
+_MISCOUNT = 3
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -35,37 +35,39 @@ def detect(case: Case) -> Iterator[Proposal]:
     for alignment in numbers:
         value, match = alignment.value, alignment.match
         is_stated = match is not None and (match.attribute > 0 or match.fit > 1.2 or value.number > 12)
-        listed = statement.items or _enumerated(statement.lowered[value.end :])
-        if (
-            counted == [value]
-            and listed > 1
-            and value.number != listed
-            and 1 < value.number <= 20
-            and statement.text[value.end : value.end + 1] != "-"
-            and ":" in statement.text[value.end :]
-        ):
-            sizes = {len(table.rows) for table in tables_of(case.found, case.evidence)}
-            traits = {
-                "more": value.number > listed,
-                "one_off": abs(value.number - listed) == 1,
-                "results_have_as_many": listed in sizes,
-                "narrowed": says("some of them", statement.lowered[value.end :]) is not None,
-            }
-            is_of_results = value.number in sizes and listed not in sizes and abs(value.number - listed) > 1
-            if not is_of_results and not (traits["narrowed"] and value.number < listed):
-                yield Proposal("count.not_as_listed", 1.0, Code.VALUE_MISMATCH, value.start, value.end, traits=traits)
         derived = case.derivations.get(value)
+        is_few = value in counted and 1 < value.number <= 20 and statement.text[value.end : value.end + 1] != "-"
+        if derived and derived.method == "equation":
+            continue
+        if is_few and counted == [value]:
+            yield from _of_listed(value, case)
         if (
             is_stated
             or is_in_a_field(alignment, statement)
-            or (derived and (derived.chance < 0.1 or derived.method == "count"))
+            or (derived and (derived.chance < 0.1 or derived.method.startswith("count")))
         ):
             continue
         tables = tables_of(case.found, case.evidence) if value in counted or not alignment.matches else []
-        if value in counted and value.number <= 20:
+        if is_few:
             yield from _of_count(value, tables, case)
-        if not is_count(value) or value.number > 20:
+        if (not is_count(value) or value.number > 20) and value.unit != "percent" and value not in case.errors:
             yield from islice((one for table in tables for one in _of_total(value, table, case)), 1)
+
+
+def of_errors(case: Case) -> Iterator[Proposal]:
+    """The answer's own numbers give another result."""
+    for alignment in case.asserted:
+        value = alignment.value
+        if error := case.errors.get(value):
+            traits = {error.method: 1.0, "matched": bool(alignment.matches)}
+            is_day = value.sort is Sort.WEEKDAY
+            right = (
+                WEEKDAY_NAMES[int(error.size)].title() if is_day else f"{round(abs(error.size) / value.scale, 2):,.10g}"
+            )
+            seen = f"the {error.method} is {right}"
+            yield Proposal(
+                "sum.wrong", 1.0, Code.VALUE_MISMATCH, value.start, value.end, error.facts, seen, True, traits
+            )
 
 
 def of_none(case: Case) -> Iterator[Proposal]:
@@ -91,27 +93,34 @@ def _counts_of(noun: Tokens, fact: Fact) -> Iterator[float]:
             yield value.number
 
 
-def _enumerated(rest: str) -> int:
-    """How many things follow a colon, as in "three meetings: A, B and C"."""
-    things = _ASIDE.sub("", rest.partition(":")[2]) if _COLON.search(rest) else ""
-    return len(_AND.split(things)) if (_AND.search(things) and ", " in things) or "、" in things else 0
+def _of_listed(value: Value, case: Case) -> Iterator[Proposal]:
+    """The answer goes on to list more or fewer."""
+    after, listed = case.statement.lowered[value.end :], enumerated(value, case.statement)
+    if listed > 1 and value.number != listed and (":" in after or not case.statement.items):
+        sizes = {len(table.rows) for table in tables_of(case.found, case.evidence)}
+        traits = {
+            "more": value.number > listed,
+            "one_off": abs(value.number - listed) == 1,
+            "results_have_as_many": listed in sizes,
+            "narrowed": says("some of them", after) is not None,
+        }
+        is_of_results = value.number in sizes and listed not in sizes and abs(value.number - listed) > 1
+        if not is_of_results and not (traits["narrowed"] and value.number < listed):
+            yield Proposal("count.not_as_listed", 1.0, Code.VALUE_MISMATCH, value.start, value.end, traits=traits)
 
 
 def _of_count(value: Value, tables: list[Table], case: Case) -> Iterator[Proposal]:
-    lists = [table for table in tables if table.rows[0] and table.is_list]
+    """It is a little more than a whole list has, or a little off the list that it names."""
+    lists = [table for table in tables if table.rows[0] and table.is_list and len(table.rows) > 1]
     named = [table for table in lists if value.noun in case.found.anchors.among(table.about)]
-    if table := next(iter(named or lists), None):
-        traits = {
-            "named": bool(named),
-            "one_list": len(lists) == 1,
-            "near": abs(len(table.rows) - value.number) <= 2,
-            "more": value.number > len(table.rows),
-            "derived": value in case.derivations,
-        }
-        seen = f"the list has {len(table.rows)}" if named else None
-        yield Proposal(
-            "count.conflict", 1.0, Code.VALUE_MISMATCH, value.start, value.end, (table.rows[0][0],), seen, traits=traits
-        )
+    for table in named or lists[:2]:
+        excess = value.number - len(table.rows)
+        if 0 < excess <= _MISCOUNT or (named and 0 < -excess <= _MISCOUNT):
+            traits = {"named": bool(named), "one_list": len(lists) == 1, "more": excess > 0}
+            seen = f"the list has {len(table.rows)}" if named else None
+            where = (value.start, value.end, (table.rows[0][0],), seen)
+            yield Proposal("count.conflict", 1.0, Code.VALUE_MISMATCH, *where, traits=traits)
+            return
 
 
 def _of_total(value: Value, table: Table, case: Case) -> Iterator[Proposal]:

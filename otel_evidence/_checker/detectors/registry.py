@@ -28,6 +28,7 @@ _OF_VALUES: tuple[Detector, ...] = (
     states.detect,
     staleness.detect,
     tallies.detect,
+    counts.of_errors,
     comparisons.directions,
     cited.detect,
 )
