@@ -95,8 +95,10 @@ def percentages(said: Value, statement: Statement, pair: tuple[Value, Value], *,
     else:
         yield from (worked("growth", lambda a, b: 100 * (b - a) / a, *both) for both in (pair, pair[::-1]))
         yield worked("share", lambda a, b: 100 - 100 * a / b, small, large)
+    is_own = all(value in statement.values for value in pair)
+    is_of = is_own and _OF.fullmatch(text, pair[0].end, pair[1].start)
+    if is_own and not (is_of or rose or fell):  # "30 won and 10 lost"
         yield from (worked("share", lambda a, b: 100 * a / (a + b), *both) for both in (pair, pair[::-1]))
-    is_of = all(value in statement.values for value in pair) and _OF.fullmatch(text, pair[0].end, pair[1].start)
     gap = (pair[1].end, said.start) if pair[1].end <= said.start else (said.end, pair[0].start)
     is_told = (is_of and _GLOSS.fullmatch(text, *gap)) or ((is_of or is_only) and says("share", before))
     yield worked("share", lambda a, b: 100 * a / b, small, large, binds=bool(is_told))
