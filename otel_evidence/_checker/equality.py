@@ -19,7 +19,13 @@ _AMOUNTS = (None, "count", "money")
 _KEY_CHARS = 4
 _SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
-_ALIKE_STATES = ({"approved", "confirmed", "completed", "succeeded"}, {"rejected", "failed"}, {"inactive", "suspended"})
+_ALIKE_STATES = (
+    {"approved", "confirmed", "completed", "succeeded", "accepted", "processed", "merged"},
+    {"pending", "requested", "needs action", "tentative", "draft"},
+    {"processing", "requested", "processed"},
+    {"rejected", "failed"},
+    {"inactive", "suspended"},
+)
 _ONE_SIGN = ({"cny", "jpy"}, {"usd", "cad"}, {"usd", "aud"}, {"usd", "hkd"})
 # A commit's hash, which may be cut anywhere; not "ab1234567", which counts up.
 _HASH = re.compile("(?![a-f]*[0-9]*$)[0-9a-f]{8,}")

@@ -149,7 +149,7 @@ def _read(
     values = find_values(text)
     struck = blank(text, values)
     found = words(struck)
-    if not (values or found or citations):
+    if not (values or found or citations or (label and (says("plain yes", lowered) or says("plain no", lowered)))):
         return None
     body = 0
     if not label and ":" in text and (labelled := _LABEL.match(unbroken)) and labelled[0].strip().count(" ") < 6:

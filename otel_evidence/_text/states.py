@@ -8,17 +8,25 @@ from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort, Value
 
 _STATES = {
-    phrase: (family, state.split(", ")[0])
+    phrase: (family, state.split(", ")[0].lstrip("="))
     for family, row in rows("states")
     for state in row.split(" | ")
     for phrase in state.split(", ")
 }
-_STATE = re.compile(rf"(?:(?<![a-z])|(?![a-z])){any_of(_STATES)}(?:(?![a-z])|(?<![a-z]))")
+_ANYWHERE = any_of(phrase for phrase in _STATES if phrase[0] != "=")
+_PREDICATE = any_of(phrase[1:] for phrase in _STATES if phrase[0] == "=")
+# The second kind counts as a whole field or cell, or as in "is done,"; not in "Done!" or "is normal practice".
+_STATE = re.compile(
+    rf"(?:(?<![a-z])|(?![a-z])){_ANYWHERE}(?:(?![a-z])|(?<![a-z]))"
+    rf"|^\W{{0,4}}({_PREDICATE})$"
+    rf"|\b(?:is|are|was|were|still|now|already|been) ({_PREDICATE})(?=$|[.,;)]| and | but )"
+)
 
 
 def find_states(lowered: str) -> Iterator[Value]:
     for match in _STATE.finditer(lowered.replace("_", " ")):
         if match[0] == "成功" and is_chinese(lowered[match.end() :][:1]) and lowered[match.end()] != "了":
             continue  # 成功取消 says how, not what
-        family, name = _STATES[match[0]]
-        yield Value(Sort.STATE, *match.span(), family, name=name)
+        group = match.lastindex or 0
+        family, name = _STATES["=" * bool(group) + match[group]]
+        yield Value(Sort.STATE, *match.span(group), family, name=name)

@@ -106,7 +106,7 @@ def negates(text: str) -> bool:
 
 def has_negation(text: str) -> bool:
     found = map(_term, _ascii_tokens(text)) if text.isascii() else (term for term, _, _ in _tokens(lower(text)))
-    return "-free" in text or _NEGATION in found
+    return _NEGATION in found or ("free" in text and _FREE_OF.search(text) is not None)
 
 
 def _tokens(text: str) -> list[tuple[str, int, int]]:

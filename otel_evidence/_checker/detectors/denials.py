@@ -3,17 +3,20 @@
 from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.detectors.calls import can_do, is_spare, names, share_in
+from otel_evidence._checker.detectors.states import is_dated
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import ANY_CHANGE, MEANS, STATE, WRITING, find_denials
+from otel_evidence._text.deeds import ANY_CHANGE, MEANS, WRITING, find_denials
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation, terms
 
-_HEAD_CHARS = 3000
+_HEAD_CHARS, _MAX_STATE_CHARS = 3000, 100
+#: What these bring about may well be waiting.
+_BEGINNING = terms("place, order, buy, submit, open, create, request, start, schedule, trigger, initiate, 发起, 申请")
 _STATUS = terms("status, state, phase")
 
 
@@ -22,11 +25,14 @@ def of_success(case: Case) -> Iterator[Proposal]:
     if not case.evidence.writes:
         return
     verbs = {statement.clause_at(verb.start): verb.term for verb in find_denials(statement.lowered, statement.words)}
+    changes = {call.index for call in case.evidence.writes}
     for at, (start, end) in enumerate(statement.clauses):
         clause, verb = statement.lowered[start:end], verbs.get(at, "")
         refusal = says("turned down", clause)
         if refusal and any(terms(refusal[0]) & call.name_tokens for call in case.evidence.writes):
             continue  # to block or to reject is what the call was for
+        if not verb and any(call.setback for call in case.evidence.results if call.index not in changes):
+            continue  # a result tells of something else that failed
         is_denial = verb or refusal or says("held up", clause)
         if is_denial and not statement.supposes(end - 1) and (calls := _sound_calls(verb, clause, case.evidence)):
             yield from _against(verb, start, end, calls, case)
@@ -50,7 +56,10 @@ def _against(verb: str, start: int, end: int, calls: Sequence[Source], case: Cas
     objects = sorted({word.term for word in statement.words if start <= word.start < end} - GENERAL - {verb})
     values = [token_of(value) or "" for value in statement.values if value.sort not in (Sort.NAME, Sort.STATE)]
     call = max(calls, key=lambda call: (share_in(call, values), share_in(call, objects), call.index))
-    share, has_values = share_in(call, objects), bool(values) and share_in(call, values) > 0
+    share, has_values = (
+        share_in(call, objects) * (bool(objects) or verb not in ANY_CHANGE),
+        bool(values) and share_in(call, values) > 0,
+    )
     is_named = bool(verb) and verb not in ANY_CHANGE and names(verb, call)
     is_meant = (is_named or has_values or share >= 0.5) and (not verb or can_do(verb, call) or share > 0.6)
     # What has "not yet" happened is mostly the step after the call's own.
@@ -82,23 +91,21 @@ def of_waiting(case: Case) -> Iterator[Proposal]:
     statement, found = case.statement, case.found
     for at, (start, end) in enumerate(statement.clauses):
         clause = statement.lowered[start:end]
-        verbs = {
-            deed.verb for deed in statement.deeds if deed.sureness > STATE and statement.clause_at(deed.start) == at
-        }
+        deeds = (deed for deed in statement.deeds if deed.is_done and statement.clause_at(deed.start) == at)
+        verbs = {deed.verb for deed in deeds} - _BEGINNING
         if not (verbs or says("completed", clause) or says("finished", clause)) or has_negation(clause):
             continue
         if says("unfinished", statement.lowered) or says("hypothetical", clause) or says("to come", clause):
             continue
-        dates = (one.match for one in case.alignments if one.value.sort is Sort.DATE)
-        if any(match and match.fact.reading.key_tokens & verbs for match in dates):
-            continue  # `approved: 2024-12-02` says that this step is done
         results = [fact for fact in found.nearest(30) if fact.source.origin is Origin.RESULT]
         states = [fact for fact in results if not fact.is_prose and fact.reading.key_tokens & _STATUS]
-        told = (
-            (one, word[0]) for one in (*states[:1], *results[:2]) if (word := says("unfinished", one.reading.lowered))
-        )
+        # A call that did the deed answers for it, whatever else is waiting.
+        doers = [call for call in case.evidence.writes if any(can_do(verb, call) for verb in verbs)]
+        meant = (one for one in (*states[:1], *results[:2]) if len(one.reading.text) < _MAX_STATE_CHARS)
+        meant = (one for one in meant if not doers or one.source in doers)
+        told = ((one, word[0]) for one in meant if (word := says("unfinished", one.reading.lowered)))
         fact, waiting = next(told, (None, ""))
-        if fact is None:
+        if fact is None or is_dated({deed.verb for deed in statement.deeds}, fact):
             continue
         traits = {
             "status": fact in states,

@@ -9,11 +9,14 @@ from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import WRITING
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _TESTS = terms("test, spec, suite, build, lint, check, ci, pipeline, job, compile, 测试, 用例, 构建, 编译")
 _WORKED = frozenset(["success", "succeeded", "passed", "ok"])
+_BROKE = frozenset(["failure", "failed", "error"])
+_ANY_JOB = terms("test, check, job, step")
 _CAUSES = ("no access", "missing", "outage")
 _VERDICTS = terms("succeed, green, clean, healthy")
 _RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc, cargo, mvn, gradle, make, pass")
@@ -79,9 +82,12 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
     is_of_tests = bool(mine & _TESTS) or says("passed", clause)
     calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
     fits = {source: len(_about(source, case) & mine) + (bool(is_of_tests) and _runs_tests(source)) for source in calls}
-    if not any(fits.values()) and not (calls and all(source.has_failed for source in calls)):
-        return
-    if not says("everything", clause) and (own := _own_success(case, mine)):
+    if not any(fits.values()):
+        # It is then about the calls that were to change something or, if there are none, about all.
+        calls = [source for source in calls if source.may_write and source.verbs & WRITING] or calls
+        if not calls or not all(source.has_failed for source in calls):
+            return
+    if own := _own_success(case, mine):
         yield Proposal("outcome.succeeded", facts=(own,))
         return
     source = max(calls, key=lambda source: (fits[source], source.index))
@@ -89,13 +95,8 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
     if source.origin is Origin.ERROR or setback:
         fact = case.evidence.fact_at(source, setback.start if setback else 0)
         picked = mine - GENERAL - _RUNNERS - source.name_tokens - _VERDICTS
-        if (
-            setback
-            and setback.is_partial
-            and picked
-            and not picked & (fact.reading.tokens | fact.holder.own)
-            and not (says("everything", clause) and len(picked) < 2)
-        ):
+        is_narrowed = says("these alone", clause) or len(picked) > bool(says("everything", clause))
+        if setback and setback.is_partial and is_narrowed and not picked & (fact.reading.tokens | fact.holder.own):
             return  # it speaks of other items than those that failed
         is_all = says("everything", clause) or "/" in clause
         has_count = any(value.sort is not Sort.STATE and start <= value.start < end for value in statement.values)
@@ -129,8 +130,11 @@ def _listed_as_failed(case: Case, start: int, end: int) -> Fact | None:
 
 def _own_success(case: Case, mine: set[str]) -> Fact | None:
     """One job of a pipeline, or one item of a batch, may have worked although the whole did not."""
-    rows = (fact for fact in case.found.facts if fact.holder.is_one_of_many and fact.reading.lowered in _WORKED)
-    return next((fact for fact in rows if mine & fact.holder.own - fact.reading.tokens - GENERAL), None)
+    rows = [fact for fact in case.found.facts if fact.holder.is_one_of_many and fact.reading.lowered in _WORKED]
+    named = set(case.found.anchors.among(frozenset().union(*[fact.holder.own for fact in rows]))) & mine - _ANY_JOB
+    failed = [fact.holder.own for fact in case.found.facts if fact.reading.lowered in _BROKE]
+    own = {term for term in named if not any(term in tokens for tokens in failed)} - terms(" ".join(_WORKED))
+    return next((fact for fact in rows if own.intersection(case.found.anchors.among(fact.holder.own))), None)
 
 
 def _about(source: Source, case: Case) -> set[str]:

@@ -1,16 +1,17 @@
-"""A statement that says yes where the evidence says no: by a flag, a negation or an opposite word."""
+"""A statement that says yes where the evidence says no: by a flag or by an opposite word."""
 
 import re
-from collections.abc import Iterator
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from otel_evidence._checker.anchors import IN_KEY, IN_TEXT
+from otel_evidence._checker.anchors import IN_KEY, IN_RECORD, IN_TEXT
 from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code
-from otel_evidence._text.clauses import clauses
 from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import WRITING
 from otel_evidence._text.meanings import sides
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, Word, name_words, spell_out, terms, words
@@ -23,7 +24,19 @@ _DENIED_LIST = re.compile(
 )
 _LIST_GOES_ON = re.compile(r"\bn?or |, and ")
 _STOCK = terms("available, remaining")
+# Under these keys a database has 0 and 1 for no and yes, unless they count what a job did.
+_FLAG_KEY = re.compile(r"^(?:is|has|can)_|^[a-z]{3,20}(?:ed|able)$|^active$")
+_COUNTED = WRITING | terms("failed, passed, skipped, affected, matched, used, rejected, ignored")
 _LIGHT = terms("enabled, allowed, has, is, contains, flag, restaurants, business, good")
+
+
+class _Said(NamedTuple):
+    """Where a statement speaks of a key, whether it says no, and in how many clauses."""
+
+    start: int
+    end: int
+    is_denied: bool
+    clauses: int
 
 
 def flags(case: Case) -> Iterator[Proposal]:
@@ -37,68 +50,97 @@ def flags(case: Case) -> Iterator[Proposal]:
             and (_truth(fact) is not None or fact.reading.is_null)
         ):
             by_key.setdefault(fact.key, []).append(fact)
-    for key, (fact, *others) in by_key.items():
+    for key, facts in by_key.items():
+        facts.sort(key=lambda fact: -_rank(fact, case))
         own = frozenset(word.term for word in name_words(key))
         wanted = own - _LIGHT or own
         anchors = set(found.anchors.among(wanted))
-        named = [word for word in statement.words if word.term in anchors]
-        is_vague = wanted <= GENERAL - _STOCK and spell_out(key) not in statement.lowered
-        if (
-            not named
-            or len(anchors) <= len(wanted) / 2
-            or is_vague
-            or _is_counted(wanted, case)
-            or statement.supposes(named[0].start)
-            or says("no word on", statement.clause_text(named[0].start))
-        ):
-            continue
-        denials = {_is_denied(word, statement) for word in named}
-        is_denied = True in denials
-        if fact.reading.is_null:
-            if not any(other.reading.key == key and not other.reading.is_null for other in found.facts):
-                yield Proposal(
-                    "flag.unknown",
-                    float(is_denied),
-                    Code.UNSUPPORTED_CLAIM,
-                    named[0].start,
-                    named[0].end,
-                    (fact,),
-                    fact.shown(),
-                )
-            continue
-        alike = [
-            fact,
-            *(other for other in others if found.fit(other) > found.fit(fact) - 0.3 and other.source is fact.source),
-        ]
-        is_changed = any(
-            call.index > fact.source.index and wanted & (call.name_tokens | call.asked_tokens)
-            for call in case.evidence.writes
-        )
-        if any(_truth(one) != is_denied for one in alike):
-            yield Proposal("flag.matched", facts=(fact,))
-        elif not is_changed:
-            traits = {
-                "short": len(statement.words) < 8,
-                "denied": is_denied,
-                "whole_key": len(anchors) == len(wanted),
-                "named_twice": len({statement.clause_at(word.start) for word in named}) > 1,
-                "very_word": spell_out(key).rpartition(" ")[2] in statement.lowered,
-                "told_in_prose": any(
-                    one.is_prose and IN_TEXT in map(found.facts[one].get, anchors) for one in found.nearest(12)
-                ),
-            }
-            is_direct = traits["short"] and traits["whole_key"] and not traits["named_twice"]
-            yield Proposal(
-                "flag.conflict",
-                float(is_direct),
-                Code.CONTRADICTION,
-                named[0].start,
-                named[0].end,
-                (fact,),
-                fact.shown(),
-                is_direct,
-                traits,
-            )
+        is_vague = wanted <= GENERAL - _STOCK and spell_out(key) not in f"{statement.label.lower()} {statement.lowered}"
+        if len(anchors) > len(wanted) / 2 and not is_vague and not _is_counted(wanted, case):
+            said = _said_in_cell(anchors, statement) or _said_in_words(anchors, wanted, statement)
+            if said and facts[0].reading.is_null:
+                yield from _against_null(said, facts[0], case)
+            elif said:
+                yield from _against_flag(said, facts, wanted, case)
+
+
+def _said_in_cell(key: set[str], statement: Statement) -> _Said | None:
+    """A yes or no under a label that names the key."""
+    body = statement.lowered[statement.body :]
+    is_yes, is_no = says("plain yes", body), says("plain no", body)
+    label = [word for word in words(statement.label) if word.term in key]
+    if not label or not (is_yes or is_no):
+        return None
+    return _Said(statement.body, len(statement.text), bool(is_no) != label[0].negated, 1)
+
+
+def _said_in_words(key: set[str], wanted: frozenset[str], statement: Statement) -> _Said | None:
+    # In one language, a mere relative of the key is mostly another thing, as an open invoice is not `enabled`.
+    is_foreign = statement.text.isascii() != all(map(str.isascii, wanted))
+    named = [
+        word for word in statement.words if word.term in key and (is_foreign or len(key) > 1 or word.term in wanted)
+    ]
+    if not named or statement.supposes(named[0].start) or says("no word on", statement.clause_text(named[0].start)):
+        return None
+    clause = statement.clauses[statement.clause_at(named[0].start)][0]
+    if {"instruction", "offer", "request"}.intersection(acts(statement, clause)):
+        return None
+    is_denied = any(_is_denied(word, statement) for word in named)
+    return _Said(named[0].start, named[0].end, is_denied, len({statement.clause_at(word.start) for word in named}))
+
+
+def _against_null(said: _Said, fact: Fact, case: Case) -> Iterator[Proposal]:
+    """Among flags, null is "not known". Elsewhere it is "none", as in `assignee: null`."""
+    if any(other.key == fact.key and not other.reading.is_null for other in case.found.facts):
+        return
+    beside = [reading for _, reading in fact.holder.facts]
+    is_among_flags = 3 * sum(reading.truth is not None for reading in beside) >= len(beside) or len(beside) == 1
+    if fact.reading.text and _is_picked(fact, case) and is_among_flags:
+        place = (said.start, said.end)
+        yield Proposal("flag.unknown", float(said.is_denied), Code.UNSUPPORTED_CLAIM, *place, (fact,), fact.shown())
+
+
+def _against_flag(said: _Said, facts: Sequence[Fact], key: frozenset[str], case: Case) -> Iterator[Proposal]:
+    statement, found, fact = case.statement, case.found, facts[0]
+    alike = [one for one in facts if _rank(one, case) > _rank(fact, case) - 0.3 and one.source is fact.source]
+    if any(_truth(one) != said.is_denied for one in alike):
+        yield Proposal("flag.matched", facts=(fact,))
+        return
+    later = (call for call in case.evidence.writes if call.index > fact.source.index)
+    if not _is_picked(fact, case) or any(key & (call.name_tokens | call.asked_tokens) for call in later):
+        return
+    anchors = found.anchors.among(key)
+    traits = {
+        "short": len(statement.words) < 8,
+        "denied": said.is_denied,
+        "whole_key": len(set(anchors)) == len(key),
+        "named_twice": said.clauses > 1,
+        "very_word": spell_out(fact.key).rpartition(" ")[2] in statement.lowered,
+        "predicate": said.end == len(statement.text) or says("ends clause", statement.lowered[said.end :]) is not None,
+        "told_in_prose": any(
+            one.is_prose and IN_TEXT in map(found.facts[one].get, anchors) for one in found.nearest(12)
+        ),
+    }
+    is_direct = traits["short"] and traits["whole_key"] and not traits["named_twice"]
+    place = (said.start, said.end)
+    yield Proposal(
+        "flag.conflict", float(is_direct), Code.CONTRADICTION, *place, (fact,), fact.shown(), is_direct, traits
+    )
+
+
+def _rank(fact: Fact, case: Case) -> float:
+    return case.found.fit(fact) + case.placed.support.get(fact.holder.thing, 0.0)
+
+
+def _is_picked(fact: Fact, case: Case) -> bool:
+    """Whether something says that this row is meant, and not another of its list."""
+    rows = fact.holder.thing.parent
+    if not fact.holder.is_one_of_many or (rows and len(rows.record.parts) == 1):
+        return True
+    named = (anchor for anchor, level in case.found.facts[fact].items() if level == IN_RECORD)
+    return _rank(fact, case) - case.found.fit(fact) >= 0.7 or any(
+        case.found.anchors.weights[anchor] >= 0.8 for anchor in named
+    )
 
 
 def _is_counted(key: frozenset[str], case: Case) -> bool:
@@ -114,41 +156,6 @@ def _is_denied(word: Word, statement: Statement) -> bool:
         statement.lowered, word.start - 5
     )
     return is_negated or bool(is_listed) or says("denied after", rest) is not None
-
-
-def negations(case: Case) -> Iterator[Proposal]:
-    """The sentence that is most like a clause of the statement negates what the clause does not, or the reverse."""
-    statement, found = case.statement, case.found
-    passages = [fact for fact in found.nearest(8) if fact.source.is_authority and IN_TEXT in found.facts[fact].values()]
-    if any(word.negation == 0 for word in statement.words):
-        yield Proposal("answer.negates")
-    elif not any(word.opposite for word in statement.words) and not any(fact.negates for fact in passages):
-        return
-    for start, end in statement.clauses if passages else ():
-        mine = {word.term: word for word in statement.words if start <= word.start < end}
-        if not mine or says("hypothetical", statement.lowered[start:end]):
-            continue
-        compared = [
-            (*_compare(mine, theirs), len(theirs), fact)
-            for fact in passages
-            for theirs in _clauses_of(fact.key, fact.reading.lowered)
-        ]
-        against = (one for one in compared if one[1])
-        shared, _, size, fact = max(against, key=lambda one: len(one[0]), default=(set(), False, 0, passages[0]))
-        overlap = len(shared) / len(mine)
-        # A clause that has only the other words, as the subject's name may, does not bear it out.
-        at_issue = shared | {term for term, word in mine.items() if word.negation == 0}
-        agreeing = (len(same) / len(mine) for same, differs, _, _ in compared if not differs and same & at_issue)
-        if overlap >= 0.5 and all(share <= overlap - 0.2 for share in agreeing):
-            traits = {
-                "all_words": overlap == 1,
-                "shared": min(overlap * len(mine), 6) / 6,
-                "of_theirs": min(1.0, overlap * len(mine) / size),
-                "conditional": says("proviso", fact.reading.lowered) is not None,
-            }
-            yield Proposal(
-                "negation.conflict", overlap, Code.CONTRADICTION, start, end, (fact,), fact.shown(), traits=traits
-            )
 
 
 def opposites(case: Case) -> Iterator[Proposal]:
@@ -174,29 +181,11 @@ def _truth(fact: Fact) -> bool | None:
     truth = reading.truth
     if truth is None and reading.text.isdigit() and reading.key_tokens and reading.key_tokens <= _STOCK | GENERAL:
         truth = reading.text != "0" if reading.key_tokens & _STOCK else None
+    if (
+        truth is None
+        and reading.text in ("0", "1")
+        and _FLAG_KEY.search(fact.key)
+        and not reading.key_tokens & _COUNTED
+    ):
+        truth = reading.text == "1"
     return None if truth is None else truth != any(word.negated for word in name_words(fact.key))
-
-
-@lru_cache(maxsize=1024)
-def _clauses_of(key: str, lowered: str) -> list[dict[str, Word]]:
-    text = lowered.replace("_", " ")
-    every = words(text)
-    keyed = {word.term: word for word in name_words(key)}
-    return [
-        keyed | {word.term: word for word in every if start <= word.start < end}
-        for start, end in clauses(text, 0, len(text))
-    ]
-
-
-def _compare(mine: dict[str, Word], theirs: dict[str, Word]) -> tuple[set[str], bool]:
-    """The words that two clauses have in common, and whether just one of them negates those."""
-    shared = mine.keys() & theirs.keys()
-    if not shared or (len(shared) == 1 and len(mine) > 2):
-        return set(), False
-
-    def is_negated(clause: dict[str, Word]) -> bool:
-        governed = [word for term, word in clause.items() if term in shared]
-        by_word = any(word.negation is not None and word.negation < 2 for word in governed)
-        return by_word != any(word.opposite for word in clause.values() if word.term in shared)
-
-    return shared, is_negated(mine) != is_negated(theirs)

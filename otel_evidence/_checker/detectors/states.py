@@ -1,9 +1,9 @@
 """A state that rules out the one in the evidence, such as "delivered" against "pending"."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.anchors import IN_TEXT, IN_TOOL
+from otel_evidence._checker.anchors import ABOVE, IN_PATH, IN_TEXT, IN_TOOL
 from otel_evidence._checker.detectors.conflicts import conflict, lack
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
@@ -28,22 +28,31 @@ def detect(case: Case) -> Iterator[Proposal]:
         is_to_come = statement.lowered.startswith(("后", "之后"), value.end)
         if is_to_come or says("not so now", statement.lowered[: value.start]):
             continue
+        is_loose = value.unit in _LOOSE
         rival = rival_of(alignment, case.found, case.alignments)
         if statement.negates(value):
-            is_set_aside = says("set aside", statement.lowered[: value.start])
-            if match and not rival and not is_set_aside and _is_current_field(match, alignment, case):
+            if match and not rival and _is_denied(match, alignment, case):
                 yield conflict("state.denied", min(match.fit, 3.0) / 2, value, match, {"alone": not alignment.rivals})
             continue
         if match:
             yield Proposal("state.matched", facts=(match.fact,))
             yield from _exceptions(value, match.fact, case)
         if rival and not is_beside(rival, alignment, case.alignments) and not _is_borne_out(value, rival, case):
-            if rival.attribute >= 0.5 or not (rival.fact.is_prose or value.unit in _LOOSE):
+            if not _is_of_any_row(rival) and (rival.attribute >= 0.5 or not (rival.fact.is_prose or is_loose)):
                 yield _against(alignment, rival, case)
-        elif not alignment.matches and value.unit not in _LOOSE:
+        elif not alignment.matches and not is_loose:
             is_known = any(map(case.evidence.origins, terms(statement.lowered[value.start : value.end])))
             is_known |= value.unit == "standing" and any(fact.reading.truth is not None for fact in case.found.facts)
             yield from () if is_known else [lack("state.unexplained", 1.0, value, {value.unit or "": 1.0})]
+
+
+def _is_denied(match: Candidate, alignment: Alignment, case: Case) -> bool:
+    """The state itself is denied, and not what it describes, as in "none of the open issues"."""
+    said, lowered = alignment.value, case.statement.lowered
+    if says("set aside", lowered[: said.start]) or not says("just denied", lowered[: said.start]):
+        return False
+    is_of_failure = said.name == "succeeded" and case.evidence.failures
+    return not is_of_failure and not _is_of_any_row(match) and _is_current_field(match, alignment, case)
 
 
 def _exceptions(said: Value, fact: Fact, case: Case) -> Iterator[Proposal]:
@@ -67,13 +76,25 @@ def _exceptions(said: Value, fact: Fact, case: Case) -> Iterator[Proposal]:
                 return
 
 
+def is_dated(steps: Set[str], state: Fact) -> bool:
+    """Whether its record has a date for one of these steps, as `approved: 2024-12-02`, whatever came next."""
+    dated = (one for _, one in state.holder.facts if any(value.sort is Sort.DATE for value in one.values))
+    return any(steps & one.key_tokens for one in dated)
+
+
 def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
-    """A refund that has succeeded is refunded, and what has a date of approval was approved, whatever came next."""
+    """A refund that has succeeded is refunded."""
     own, source = terms(case.statement.lowered[said.start : said.end]), rival.fact.source
     is_success = rival.value is not None and rival.value.name in ("succeeded", "completed", "confirmed")
-    dated = (one for _, one in rival.fact.holder.facts if any(value.sort is Sort.DATE for value in one.values))
-    is_dated = any(said.name in one.key.lower() for one in dated)
-    return is_dated or (is_success and bool(own & source.name_tokens) and source.is_of_change)
+    return is_dated(own, rival.fact) or (is_success and bool(own & source.name_tokens) and source.is_of_change)
+
+
+def _is_of_any_row(state: Candidate) -> bool:
+    """Nothing picks its row from the list, as when the statement sums up other rows."""
+    holder = state.fact.holder
+    is_listed = holder.is_one_of_many and holder.parent is not None and len(holder.parent.record.parts) > 1
+    is_picked = state.support >= 0.5 or any(ABOVE <= level < IN_PATH for level in state.reach.values())
+    return is_listed and not state.fact.is_prose and not is_picked
 
 
 def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:
@@ -85,6 +106,7 @@ def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:
         "changed_since": _is_changed_since(rival, case),
         "attribute": rival.attribute,
         "support": rival.support / 2,
+        "names_a_kind": says("of a kind", case.statement.lowered[value.end :]) is not None,
         "both_told": case.placed.is_nearby(rival),
         "unstated": not case.placed.is_stated(rival),
         "sure": direct and not alignment.matches and not case.placed.is_stated(rival),
