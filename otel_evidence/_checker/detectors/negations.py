@@ -33,6 +33,11 @@ class _Clause(NamedTuple):
     denied: frozenset[str]
     #: Each way in which it says no, if only by a word such as "waived".
     noes: frozenset[str]
+    #: The terms of its words that hold their own negation, as "unopened" does.
+    opposites: frozenset[str]
+
+    def noes_beside(self, other: "_Clause") -> frozenset[str]:
+        return self.noes | (self.opposites & other.terms)
 
 
 class _Pair(NamedTuple):
@@ -74,7 +79,7 @@ def _of_clause(mine: _Clause, passages: Sequence[Fact], case: Case, place: tuple
     around = len({*case.statement.tokens()}.intersection(among(fact.reading.tokens | fact.reading.key_tokens)))
     has_proviso = bool(says("proviso", fact.reading.lowered)) and not says("proviso", case.statement.lowered)
     # A sentence seldom says all that is so, and to deny what it only mentions is no contradiction.
-    is_added = mine.noes > theirs.noes
+    is_added = bool(mine.noes_beside(theirs) - theirs.noes_beside(mine))
     is_close = (of_mine > 0.5 and not has_proviso) if is_added else max(of_mine, of_theirs) >= 0.5
     if not is_close or around < 2:
         return
@@ -94,7 +99,8 @@ def _of_clause(mine: _Clause, passages: Sequence[Fact], case: Case, place: tuple
 
 def _at_issue(mine: _Clause, pair: _Pair, case: Case) -> frozenset[str]:
     """The terms that one clause denies, and that the other has without any kind of no."""
-    plain, negative = (pair.theirs, mine) if mine.noes > pair.theirs.noes else (mine, pair.theirs)
+    is_added = mine.noes_beside(pair.theirs) - pair.theirs.noes_beside(mine)
+    plain, negative = (pair.theirs, mine) if is_added else (mine, pair.theirs)
     if _agree(plain, negative) or says("supposing", plain.text):
         return NOTHING
     if negative is mine and not says("asserts", plain.text):
@@ -103,8 +109,9 @@ def _at_issue(mine: _Clause, pair: _Pair, case: Case) -> frozenset[str]:
 
 
 def _agree(one: _Clause, other: _Clause) -> bool:
-    """Both say no or neither does, apart from a word such as "unopened" that they share."""
-    return "not" in one.noes & other.noes or bool(one.noes - other.noes) == bool(other.noes - one.noes)
+    """Both say no or neither does, apart from a word such as "free" that they share."""
+    left, right = one.noes_beside(other), other.noes_beside(one)
+    return "not" in left & right or bool(left - right) == bool(right - left)
 
 
 @lru_cache(maxsize=1024)
@@ -127,9 +134,9 @@ def _read(lowered: str, start: int, end: int, own: Sequence[Word]) -> _Clause:
         and not any(left < word.start < right for left, right in quoted)
         and not says("supposing", lowered[start : word.start])
     )
-    noes = {*(word.term for word in own if word.opposite), *pattern("implied no").findall(text)}
-    noes |= {"not"} if has_negation(text) else set()
-    return _Clause(text, frozenset(word.term for word in own), denied, frozenset(noes))
+    noes = frozenset([*pattern("implied no").findall(text), *["not"] * has_negation(text)])
+    opposites = frozenset(word.term for word in own if word.opposite)
+    return _Clause(text, frozenset(word.term for word in own), denied, noes, opposites)
 
 
 def _is_passed_on(before: Word | None) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from otel_evidence._checker.anchors import IN_KEY, IN_RECORD, IN_TEXT
+from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
@@ -94,7 +94,7 @@ def _against_null(said: _Said, fact: Fact, case: Case) -> Iterator[Proposal]:
     if any(other.key == fact.key and not other.reading.is_null for other in case.found.facts):
         return
     beside = [reading for _, reading in fact.holder.facts]
-    is_among_flags = 3 * sum(reading.truth is not None for reading in beside) >= len(beside) or len(beside) == 1
+    is_among_flags = 6 * sum(reading.truth is not None for reading in beside) >= len(beside) or len(beside) == 1
     if fact.reading.text and _is_picked(fact, case) and is_among_flags:
         place = (said.start, said.end)
         yield Proposal("flag.unknown", float(said.is_denied), Code.UNSUPPORTED_CLAIM, *place, (fact,), fact.shown())
@@ -137,9 +137,9 @@ def _is_picked(fact: Fact, case: Case) -> bool:
     rows = fact.holder.thing.parent
     if not fact.holder.is_one_of_many or (rows and len(rows.record.parts) == 1):
         return True
-    named = (anchor for anchor, level in case.found.facts[fact].items() if level == IN_RECORD)
+    named = (anchor for anchor, level in case.found.facts[fact].items() if ABOVE <= level <= IN_PATH)
     return _rank(fact, case) - case.found.fit(fact) >= 0.7 or any(
-        case.found.anchors.weights[anchor] >= 0.8 for anchor in named
+        case.found.anchors.weights[anchor] >= 0.6 for anchor in named
     )
 
 
