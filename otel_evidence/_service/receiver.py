@@ -3,13 +3,15 @@
 import asyncio
 import gzip
 import io
+import math
 import time
 import zlib
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
@@ -19,6 +21,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from otel_evidence._delivery import Worker
 from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto_logs, read_proto_traces
 from otel_evidence._health import count_loss, report_bug, warn_once
@@ -28,6 +31,7 @@ from otel_evidence._service.limits import MIB
 from otel_evidence._service.spool import SpoolError
 
 Signal = Literal["traces", "logs"]
+T = TypeVar("T")
 
 BODY_TIMEOUT_S = 60.0
 _TICK_S = 0.25
@@ -45,12 +49,13 @@ _REFUSALS = {
 }
 
 
-class _Refused(Exception):
-    def __init__(self, status: HTTPStatus, message: str, *, is_unread: bool = True) -> None:
-        super().__init__(message)
-        self.status = status
-        #: Whether it may have held spans of any trace.
-        self.is_unread = is_unread
+class _Refused(NamedTuple):
+    """No exception: its traceback would tie the request's body into a cycle, and the service seldom collects those."""
+
+    status: HTTPStatus
+    message: str
+    #: Whether it may have held spans of any trace.
+    is_unread: bool = True
 
 
 class Receiver:
@@ -61,23 +66,19 @@ class Receiver:
         #: Of bodies that are being received or are waiting for the thread.
         self._waiting_bytes = 0
         # First come, first served: a tick cannot close a run ahead of a request that arrived before it.
-        self._thread = ThreadPoolExecutor(1, "otel_evidence.receiver")
+        self.worker: Worker[Callable[[], object]] = Worker("receiver", lambda jobs: jobs[0]())
 
     async def export(self, request: Request, signal: Signal, *, authorized: bool) -> Response:
         media_type = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         is_json = media_type == _JSON
         body = bytearray()
         try:
-            await self._receive(request, body, self._objection(media_type, authorized))
+            if refusal := await self._receive(request, body, self._objection(media_type, authorized)):
+                return await self._refuse(refusal, body, is_json)
             encoding = request.headers.get("content-encoding", "").strip().lower()
-            arguments = (body, encoding, is_json, signal, self._clock())
-            faults = await asyncio.wrap_future(self._thread.submit(self._take, *arguments))
-        except _Refused as refused:
-            if refused.is_unread and refused.status is HTTPStatus.SERVICE_UNAVAILABLE:
-                self._thread.submit(self._miss_unread, b"", is_retried=True)
-            elif refused.is_unread:
-                await asyncio.wrap_future(self._thread.submit(self._miss_unread, body, is_retried=False))
-            return self._refuse(refused, is_json)
+            faults = await self._in_turn(partial(self._take, body, encoding, is_json, signal, self._clock()))
+            if isinstance(faults, _Refused):
+                return await self._refuse(faults, body, is_json)
         finally:
             self._waiting_bytes -= len(body)
 
@@ -94,13 +95,27 @@ class Receiver:
         while True:
             await asyncio.sleep(min(_TICK_S, self._limits.settle_s))
             try:
-                await asyncio.wrap_future(self._thread.submit(self.intake.advance, self._clock(), time.time_ns()))
+                await self._in_turn(partial(self.intake.advance, self._clock(), time.time_ns()))
             except Exception:
                 report_bug("closing runs")
 
     def close(self) -> None:
-        self._thread.shutdown()
+        self.worker.close(math.inf)
         self.intake.drain()
+
+    async def _in_turn(self, work: Callable[[], T]) -> T:
+        """What `work` returns or raises on the worker's thread, after all that was queued before it."""
+        outcome: Future[T] = Future()
+
+        def job() -> None:
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(work())
+                except Exception as error:
+                    outcome.set_exception(error)
+
+        self.worker.put(job)
+        return await asyncio.wrap_future(outcome)
 
     def _objection(self, media_type: str, authorized: bool) -> _Refused | None:
         """Such a request casts no doubt on any run, or a stranger or a web page could quieten alerts."""
@@ -112,7 +127,7 @@ class Receiver:
             return _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, message, is_unread=False)
         return None
 
-    async def _receive(self, request: Request, body: bytearray, refused: _Refused | None) -> None:
+    async def _receive(self, request: Request, body: bytearray, refused: _Refused | None) -> _Refused | None:
         """Reads on after a refusal: a client that is still sending would see a broken pipe, and retry."""
         size, max_bytes = 0, self._limits.max_body_bytes
         try:
@@ -131,25 +146,29 @@ class Receiver:
                         break
         except (TimeoutError, ClientDisconnect):
             refused = refused or _Refused(HTTPStatus.REQUEST_TIMEOUT, "the request's body did not arrive")
-        if refused:
-            raise refused
+        return refused
 
-    def _take(self, sent: bytearray, encoding: str, is_json: bool, signal: Signal, now_s: float) -> list[str]:
+    def _take(
+        self, sent: bytearray, encoding: str, is_json: bool, signal: Signal, now_s: float
+    ) -> list[str] | _Refused:
+        """The faults of single records, or the refusal of all."""
         body = _decompress(bytes(sent), encoding, self._limits.max_body_bytes)
+        if isinstance(body, _Refused):
+            return body
         if self.intake.assembler.full:
-            raise self._noted(body, HTTPStatus.TOO_MANY_REQUESTS, "memory is full of runs that have not settled yet")
+            return self._noted(body, HTTPStatus.TOO_MANY_REQUESTS, "memory is full of runs that have not settled yet")
         try:
             read = read_json_request if is_json else read_proto_traces if signal == "traces" else read_proto_logs
             batch = read(body, max_memory_bytes=self._limits.max_decoded_bytes)
             self._patience.refuse_part(batch.damaged_traces, time.time_ns())
             self.intake.take(batch, now_s)
         except TooLargeError as error:
-            raise self._noted(body, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, str(error)) from None
+            return self._noted(body, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, str(error))
         except TraceFormatError as error:
-            raise self._noted(body, HTTPStatus.BAD_REQUEST, str(error)) from None
+            return self._noted(body, HTTPStatus.BAD_REQUEST, str(error))
         except SpoolError as error:
             warn_once(f"{error}; senders are asked to try again")
-            raise self._noted(body, HTTPStatus.SERVICE_UNAVAILABLE, "the spans cannot be written to disk") from None
+            return self._noted(body, HTTPStatus.SERVICE_UNAVAILABLE, "the spans cannot be written to disk")
         self._patience.accept(body, (record.trace_id for record in batch.records))
         self.intake.save_losses()
         return batch.faults
@@ -170,10 +189,14 @@ class Receiver:
             self._patience.interrupt(now_ns)
         self.intake.save_losses()
 
-    def _refuse(self, refused: _Refused, is_json: bool) -> Response:
+    async def _refuse(self, refused: _Refused, body: bytearray, is_json: bool) -> Response:
+        if refused.is_unread and refused.status is HTTPStatus.SERVICE_UNAVAILABLE:
+            self.worker.put(partial(self._miss_unread, b"", is_retried=True))
+        elif refused.is_unread:
+            await self._in_turn(partial(self._miss_unread, body, is_retried=False))
         reason, code = _REFUSALS[refused.status]
         count_loss(f"request_{reason}")
-        response = _respond(Status(code=code, message=str(refused)), is_json, refused.status)
+        response = _respond(Status(code=code, message=refused.message), is_json, refused.status)
         if reason == "overload":
             response.headers["Retry-After"] = "1"
         elif reason == "unauthorized":
@@ -181,7 +204,7 @@ class Receiver:
         return response
 
 
-def _decompress(body: bytes, encoding: str, max_bytes: int) -> bytes:
+def _decompress(body: bytes, encoding: str, max_bytes: int) -> bytes | _Refused:
     try:
         if encoding in ("gzip", "x-gzip"):
             body = gzip.GzipFile(fileobj=io.BytesIO(body)).read(max_bytes + 1)
@@ -191,11 +214,11 @@ def _decompress(body: bytes, encoding: str, max_bytes: int) -> bytes:
             if not stream.eof and len(body) <= max_bytes:
                 raise EOFError
         elif encoding not in ("", "identity"):
-            raise _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip, deflate or none")
+            return _Refused(HTTPStatus.UNSUPPORTED_MEDIA_TYPE, "Content-Encoding must be gzip, deflate or none")
     except (OSError, EOFError, zlib.error):
-        raise _Refused(HTTPStatus.BAD_REQUEST, f"the body is not valid {encoding} data") from None
+        return _Refused(HTTPStatus.BAD_REQUEST, f"the body is not valid {encoding} data")
     if len(body) > max_bytes:
-        raise _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"after decompression the request is {_over(max_bytes)}")
+        return _Refused(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"after decompression the request is {_over(max_bytes)}")
     return body
 
 

@@ -60,6 +60,7 @@ def run(
     gc.set_threshold(50_000, 20, 20)
 
     stop = threading.Event()
+    # No `Worker`: this is one loop with no queue, and its error must stop the service, not be logged and passed over.
     thread = ThreadPoolExecutor(1, "otel_evidence.kafka")
     consuming = thread.submit(kafka.run, stop) if kafka else None
     if consuming:

@@ -50,7 +50,7 @@ class Service(TestClient):
 
     def wait(self, seconds):
         """The statuses of all verdicts so far."""
-        self.receiver._thread.submit(int).result()
+        assert self.receiver.worker.flush(30)
         for _ in range(seconds):
             self.now_s += 1
             self.intake.advance(self.now_s, self.now_ns())

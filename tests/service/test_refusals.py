@@ -1,7 +1,9 @@
 """A run is not blamed for spans that the service refused, or that it was not there to take."""
 
+import gc
 import gzip
 import json
+import tracemalloc
 
 import pytest
 
@@ -39,6 +41,23 @@ def test_a_run_waits_for_the_retry_of_what_was_refused(start, media_type, batche
         service.export(ENCODINGS[media_type](batch), media_type)
     service.wait(8)
     assert statuses_of(service, 1) == ["supported"]
+
+
+@pytest.mark.parametrize("body", [b" " * 2**21, b"{" * 2**19], ids=["too large", "malformed"])
+def test_refused_requests_are_freed_without_the_garbage_collector_which_the_service_seldom_runs(start, body):
+    service = start(max_bytes=2**23)
+    assert service.export(body).is_client_error
+    gc.disable()
+    tracemalloc.start()
+    try:
+        for _ in range(10):
+            service.export(body)
+        service.wait(0)
+        held_bytes, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert held_bytes < 2**21
 
 
 def test_after_the_retry_a_wrong_answer_is_flagged_as_usual(start):
