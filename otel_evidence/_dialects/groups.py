@@ -1,7 +1,7 @@
 """Decides which spans of a trace form each run."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.conventions.own import kind_of, run_id_of
@@ -44,7 +44,7 @@ class Group:
 
 @dataclass(slots=True)
 class _Place:
-    """What a span takes from those above it."""
+    """What a span takes from those above it, and then hands down."""
 
     root: Span
     group: Group
@@ -55,6 +55,11 @@ class _Place:
     guarded: bool = False
     ignored: bool = False
     session: str | None = None
+
+    def for_child(self) -> "_Place":
+        return _Place(
+            self.root, self.group, self.parent, self.tool, self.remote, self.guarded, self.ignored, self.session
+        )
 
 
 def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
@@ -77,21 +82,20 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
     for span, parent in top_down(ordered):
         graph = graphs.get(id(parent))
         is_beside = graph is not None and span.end_ns <= graph.end_ns and span.name.startswith("execute_task")
-        place = places.get(id(graph if is_beside else parent))
-        if place is None and (span.parent_id is None or span.remote_parent):
+        if above := places.get(id(graph if is_beside else parent)):
+            place = above.for_child()
+            if span.remote_parent:
+                place.root, place.remote = span, True
+        elif span.parent_id is None or span.remote_parent:
             place = _Place(span, add(Group(span)))
-        elif place is None:
+        else:
             # With their parents missing, we cannot tell these spans apart, so the last to end stands for the root.
             unrooted = unrooted or add(Group(span))
             unrooted.head = span if span.end_ns >= unrooted.head.end_ns else unrooted.head
             place = _Place(span, unrooted)
-        elif span.remote_parent:
-            place = replace(place, root=span, remote=True)
-        if (session := session_of((span,))) and session != place.session:
-            place = replace(place, session=session)
-        if not place.ignored and is_ignored(span, ignore):
-            place = replace(place, ignored=True)
         places[id(span)] = place
+        place.session = session_of((span,)) or place.session
+        place.ignored = place.ignored or is_ignored(span, ignore)
         step = step_of(span, limit)
         if step is None or (place.guarded and not step.own):
             continue
@@ -99,22 +103,22 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
             place.group.ignored.append(step)
             continue
 
-        step.parent = place.parent
-        group, tool, remote = place.group, place.tool, place.remote
+        step.parent, place.parent = place.parent, step
+        role, group, tool = step.role, place.group, place.tool
         run_id = run_id_of(span) if step.own else None
-        if step.role in BOUNDS:
+        if role in BOUNDS:
             tool = None if tool is None or is_hand_off(tool.span) else tool
             if tool is not None and has_steps_beside(span):
                 graphs[id(parent)] = span
-            if (tool is not None or remote or not group.bounded) and group.depth < MAX_NESTING:
+            if (tool is not None or place.remote or not group.bounded) and group.depth < MAX_NESTING:
                 outer = group if tool or group.bounded else None
                 group = add(Group(span, True, session=place.session, tool=tool, outer=outer, depth=group.depth + 1))
-            tool, remote = None, False
+            place.group, place.tool, place.remote = group, None, False
             if run_id is not None:
                 named.setdefault(run_id, group)
                 group.run_ids.append(run_id)
             group.steps.append(step)
-        elif step.role is Role.MODEL and tool is not None:
+        elif tool is not None and role is Role.MODEL:
             if tool not in helpers:
                 helpers[tool] = add(Group(tool.span, tool=tool, outer=group, depth=group.depth + 1))
             helpers[tool].steps.append(step)
@@ -124,9 +128,10 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
             group.steps.append(step)
         if not group.bounded and group.tool is None:
             group.session = group.session or place.session
-        tool = step if step.role is Role.TOOL else tool
-        guarded = place.guarded or step.role is Role.GUARDRAIL
-        places[id(span)] = _Place(place.root, group, step, tool, remote, guarded, place.ignored, place.session)
+        if role is Role.TOOL:
+            place.tool = step
+        elif role is Role.GUARDRAIL:
+            place.guarded = True
 
     groups += _place_by_run_id(with_run_id, named)
     return sorted(groups, key=lambda group: -group.depth)

@@ -28,8 +28,8 @@ MARKS = OWN.marks.union({names.IGNORE}, *(dialect.marks for dialect in DIALECTS)
 BOUNDS = (Role.AGENT, Role.CHAIN)
 CALLS = (Role.TOOL, Role.RETRIEVAL)
 
-_SESSION_ORDER = (names.SESSION, "session.id", *(key for dialect in DIALECTS for key in dialect.session))
-_SESSION_KEYS = frozenset(_SESSION_ORDER)
+#: The best first.
+_SESSION_KEYS = (names.SESSION, "session.id", *(key for dialect in DIALECTS for key in dialect.session))
 _HAND_OFFS = ("transfer_to_", "handoff", "hand_off")
 
 
@@ -60,7 +60,7 @@ def without_unread(span: Span) -> Span:
     """Of the attributes of a span that has nothing to do with an agent, only a session is ever read."""
     if is_marked(span):
         return span
-    return replace(span, attributes={key: span.attributes[key] for key in _SESSION_KEYS.intersection(span.attributes)})
+    return replace(span, attributes={key: span.attributes[key] for key in _SESSION_KEYS if key in span.attributes})
 
 
 def is_tool(span: Span) -> bool:
@@ -87,10 +87,10 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
 def session_of(spans: Iterable[Span], *, or_generated: bool = False) -> str | None:
     """The first session that these spans name. An id that a framework generated counts only when asked for."""
     for span in spans:
-        for key in () if _SESSION_KEYS.isdisjoint(span.attributes) else _SESSION_ORDER:
+        for key in filter(span.attributes.__contains__, _SESSION_KEYS):
             if key == names.SESSION and not or_generated and has_generated_session(span):
                 continue
-            if isinstance(session := span.attributes.get(key), str | int) and session != "":
+            if isinstance(session := span.attributes[key], str | int) and session != "":
                 return str(session).strip('"')  # MLflow writes it as JSON
     return None
 

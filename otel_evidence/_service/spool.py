@@ -2,7 +2,6 @@
 
 import glob
 import json
-import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -18,6 +17,7 @@ from otel_evidence._redaction import Privacy
 from otel_evidence._service.packing import Packer, unpack
 from otel_evidence._service.patience import Refusal
 from otel_evidence._service.traces import Past
+from otel_evidence._store.database import DAMAGE_CODES, create_private, error_code
 
 T = TypeVar("T")
 
@@ -34,7 +34,6 @@ _SETUP = f"""
     PRAGMA user_version = {_FORMAT};
     COMMIT;
 """
-_DAMAGED = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _to_json = json.JSONEncoder(separators=(",", ":"), default=vars).encode
 
 
@@ -131,8 +130,7 @@ class Spool:
 
     def _open(self) -> sqlite3.Connection | None:
         """None if another worker has the file."""
-        with suppress(FileExistsError):
-            os.close(os.open(self.path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        create_private(self.path)
         database = sqlite3.connect(self.path, timeout=0, check_same_thread=False)
         try:
             if database.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
@@ -142,10 +140,9 @@ class Spool:
                 return database
         except sqlite3.Error as error:
             database.close()
-            code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if code == sqlite3.SQLITE_BUSY:
+            if error_code(error) == sqlite3.SQLITE_BUSY:
                 return None
-            if code not in _DAMAGED:
+            if error_code(error) not in DAMAGE_CODES:
                 raise
         database.close()
         self._lose(f"it is kept as {self.path.replace(f'{self.path}.damaged').name}")

@@ -13,6 +13,7 @@ BUSY_TIMEOUT_S = 10.0
 PAGE_BYTES = 1024
 #: The rows whose texts are packed together for searching. It is part of the format.
 BLOCK_ROWS = 128
+DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _SIGNATURE = b"SQLite format 3\0"
 
 # `secure_delete` zeroes the pages that it frees, but not the stale copies that SQLite leaves when it moves rows between
@@ -98,9 +99,7 @@ class DamageError(StoreError):
 def connect(path: Path, timeout_s: float) -> sqlite3.Connection:
     """Opens the store, and creates it if the file is missing or empty. Any other file is left untouched."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    with suppress(FileExistsError):
-        # SQLite gives its -wal and -shm files the same mode.
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+    create_private(path)
     if not path.is_file():
         raise StoreError(f"{path}: not a file; a store is one file, such as evidence.db")
     database = _attach(path, timeout_s)
@@ -125,6 +124,12 @@ def connect(path: Path, timeout_s: float) -> sqlite3.Connection:
         database.close()
         raise
     return database
+
+
+def create_private(path: Path) -> None:
+    """Makes the file, unless it is there, for its owner alone. SQLite gives its -wal and -shm files the same mode."""
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
 
 
 def migrate(database: sqlite3.Connection, path: Path) -> None:
@@ -165,7 +170,7 @@ def is_store(path: str | os.PathLike[str]) -> bool:
 
 def is_damage(error: BaseException, path: Path) -> bool:
     """Whether SQLite failed on a broken file of ours, rather than on someone else's file."""
-    if error_code(error) not in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+    if error_code(error) not in DAMAGE_CODES:
         return False
     with suppress(sqlite3.Error), closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
         database.execute("PRAGMA writable_schema = ON")
@@ -232,7 +237,8 @@ def _create(database: sqlite3.Connection, path: Path, timeout_s: float) -> None:
                 database.execute(f"PRAGMA {pragma}")
             break
         except sqlite3.OperationalError as error:
-            # Changing the journal mode ignores the busy timeout, and workers tend to start together.
+            # Workers tend to start together. Changing the journal mode ignores the busy timeout and may not be done
+            # within a transaction, so SQLite cannot wait for us. `retry` is for `DeliveryError`, a layer above.
             if error_code(error) != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.01)

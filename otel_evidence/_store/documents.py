@@ -7,7 +7,8 @@ long as its field has a default. Older documents lack it, and older releases pas
 import json
 from collections.abc import Callable, Mapping
 from dataclasses import fields
-from operator import attrgetter
+from itertools import compress
+from operator import attrgetter, is_not
 from typing import Any
 
 from otel_evidence._health.wording import escape_surrogates
@@ -74,18 +75,21 @@ KEYS: Mapping[Any, Mapping[str, Callable[..., Any] | None]] = {
 }
 
 
-def _writer(model: Any) -> Callable[[object], dict[str, Any]]:
-    """It leaves out a field that has its default, if that is None, empty or false."""
-    names, values_of = list(KEYS[model]), attrgetter(*KEYS[model])
-    defaults = {field.name: field.default for field in fields(model)}
-    unset = [defaults[name] if defaults[name] in (None, (), False) else object() for name in names]
-    return lambda record: {n: v for n, v, nothing in zip(names, values_of(record), unset) if v is not nothing}  # noqa: B905
+def _layout(model: Any) -> tuple[list[str], Callable[[object], tuple[Any, ...]], list[object]]:
+    """The keys, what gets their values, and for each the value that is left out: a default of None, () or False."""
+    names, defaults = list(KEYS[model]), {field.name: field.default for field in fields(model)}
+    return names, attrgetter(*names), [defaults[n] if defaults[n] in (None, (), False) else object() for n in names]
 
 
-_WRITERS = {model: _writer(model) for model in KEYS}
-_encode = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, separators=(",", ":"), default=lambda one: _WRITERS[type(one)](one)
-).encode
+def _as_object(record: object) -> dict[str, Any]:
+    """It runs for each of a verdict's twenty or so records, so it has no loop in Python."""
+    names, values_of, unset = _LAYOUTS[type(record)]
+    values = values_of(record)
+    return dict(compress(zip(names, values), map(is_not, values, unset)))  # noqa: B905
+
+
+_LAYOUTS = {model: _layout(model) for model in KEYS}
+_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"), default=_as_object).encode
 
 
 def _read(holds: Callable[..., Any] | None, value: Any) -> Any:
