@@ -32,6 +32,8 @@ from tests.e2e import servers
 from tests.formats.samples import otlp, run_spans
 
 BATCH_SPANS = 512
+#: Shorter texts are mostly names and kinds, which repeat in any traffic.
+NEW_TEXT_CHARS = 25
 DECADE_NS = 10 * 365 * 86400 * 10**9
 
 
@@ -44,7 +46,9 @@ def main():
     parser.add_argument("--profile", action="store_true", help="run the same steps in this process, and time each")
     args = parser.parse_args()
     documents = [json.loads(path.read_bytes()) for path in args.recordings] or map(small_run, range(args.spans // 4))
-    bodies, spans, runs = requests([one for one in documents if "resourceSpans" in one], args.spans)
+    if not (documents := [one for one in documents if "resourceSpans" in one]):
+        parser.error("none of these files holds spans in OTLP JSON")
+    bodies, spans, runs = requests(documents, args.spans)
     print(f"{spans} spans in {runs} runs, {sum(len(gzip.decompress(body)) for body in bodies) // spans} bytes a span")
     if args.profile:
         profile(bodies, spans)
@@ -149,8 +153,10 @@ def profile(bodies, spans):
     from otel_evidence._formats.otlp_proto import read_proto_traces
     from otel_evidence._judging.settings import Settings
     from otel_evidence._redaction import redact_verdict
+    from otel_evidence._redaction.search import searches
     from otel_evidence._service.assembler import Assembler
     from otel_evidence._service.limits import Limits
+    from otel_evidence._service.packing import Packer
     from otel_evidence._service.spool import Changes, Spool
 
     def step(name, work):
@@ -158,6 +164,15 @@ def profile(bodies, spans):
         result = work()
         print(f"{name:32}{(time.process_time() - started) / spans * 1e6:6.0f} µs a span")
         return result
+
+    def pack(traces, *, as_new):
+        packer, remembered = Packer(settings.privacy), searches(settings.privacy)
+        for trace in traces:
+            for holder in [each for span in trace for each in (span, *span.events)] if as_new else ():
+                for value in holder.attributes.values():
+                    if type(value) is str and len(value) >= NEW_TEXT_CHARS:
+                        remembered.pop(value, None)
+            list(packer.pack(trace, 0))
 
     warm_up()
     gc.disable()  # the worker collects rarely, and here a collection would be charged to whichever step it hit
@@ -174,6 +189,9 @@ def profile(bodies, spans):
         changes = Changes(spool.last_row, {v.trace_id: assembler.past_of(v.trace_id) for v in verdicts})
         step("erase from the spool", lambda: spool.save(changes, now_ns=1, remember_s=0))
         spool.close()
+    traces = [list(one.spans.values()) for one in {one.run.trace_id: one for one in closed}.values()]
+    step("(redact remembered texts)", lambda: pack(traces, as_new=False))
+    step("(redact texts that are all new)", lambda: pack(traces, as_new=True))
 
 
 if __name__ == "__main__":

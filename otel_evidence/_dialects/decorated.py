@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from otel_evidence._dialects.conventions import own
-from otel_evidence._dialects.roles import MARKS, is_ignored, session_of
+from otel_evidence._dialects.roles import is_ignored, is_marked, session_of
 from otel_evidence._model import Event, Kind, Run, Span, names
 from otel_evidence._model.assembly import assemble, in_run_order
 
@@ -12,12 +12,12 @@ def read_decorated(
     spans: list[Span], prompt_evidence: bool, ignore: Sequence[str], above: Sequence[Span]
 ) -> Run | None:
     """What `read_trace` would find, if these are the spans of one plain decorated run. Otherwise None."""
-    ours = sorted((span for span in spans if not MARKS.isdisjoint(span.attributes)), key=lambda span: span.start_ns)
+    ours = [*filter(is_marked, spans)]
     if (head := _only_run(ours)) is None or any(is_ignored(span, ignore) for span in (spans if ignore else ours)):
         return None
     events: list[Event] = []
     gaps: list[str] = []
-    for span in ours:
+    for span in sorted(ours, key=lambda span: span.start_ns):
         found, lost = own.events_of(span)
         events += found
         gaps += lost

@@ -3,7 +3,7 @@
 from typing import Any
 
 from otel_evidence._dialects.conventions.dialect import Gathered, Role
-from otel_evidence._dialects.payloads import as_text, decode, error_of, is_cut_json, is_placeholder, is_too_large
+from otel_evidence._dialects.payloads import as_text, decode, error_of, first, is_cut_json, is_placeholder, is_too_large
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event
 
@@ -41,7 +41,7 @@ def _document(step: Step, item: Any) -> Event:
         return step.observation(gap=step.gap(Loss.MALFORMED))
     if item.keys().isdisjoint((*_CONTENT_KEYS, "id", "score", "metadata")):
         return step.observation(text=as_text(item))  # a row, rather than a document
-    content = next((item[key] for key in _CONTENT_KEYS if item.get(key) is not None), None)
+    content = first(item, _CONTENT_KEYS)
     about = found if isinstance(found := decode(item.get("metadata")), dict) else {}
     name = item.get("id") if item.get("id") is not None else next(filter(None, map(about.get, _SOURCE_KEYS)), None)
     page = about.get("page", about.get("page_label"))

@@ -49,12 +49,12 @@ def closes_run(span: Span, ancestors: Iterable[Span], ignore: Sequence[str] = ()
 
 def may_end_run(span: Span) -> bool:
     """Whether a run may be complete now that this span has come."""
-    return _is_local_root(span) or closes_run(span, ()) or _is_hand_made_answer(span)
+    return is_local_root(span) or closes_run(span, ()) or _is_hand_made_answer(span)
 
 
 def progress_of(run: Run, spans: Mapping[str, Span]) -> Progress:
     """How far a run has come, going by the spans of its trace that have ended, by id."""
-    if any(map(_is_local_root, _upward(run.span_id, spans))):
+    if any(map(is_local_root, _upward(run.span_id, spans))):
         return Progress.ENDED
     if closing := closing_span_of(run, spans):
         is_inner = closing.parent_id not in spans and any(dialect.is_inner_step(closing) for dialect in DIALECTS)
@@ -81,7 +81,7 @@ def closing_span_of(run: Run, spans: Mapping[str, Span]) -> Span | None:
     return closing
 
 
-def _is_local_root(span: Span) -> bool:
+def is_local_root(span: Span) -> bool:
     return span.parent_id is None or span.remote_parent
 
 

@@ -6,8 +6,16 @@ from dataclasses import dataclass, field
 from otel_evidence._dialects.conventions.dialect import Role
 from otel_evidence._dialects.conventions.own import kind_of, run_id_of
 from otel_evidence._dialects.limits import LengthLimit
-from otel_evidence._dialects.roles import BOUNDS, CALLS, has_steps_beside, is_hand_off, is_ignored, session_of
-from otel_evidence._dialects.steps import Step, step_of
+from otel_evidence._dialects.roles import (
+    BOUNDS,
+    CALLS,
+    has_steps_beside,
+    is_hand_off,
+    is_ignored,
+    recognise,
+    session_of,
+)
+from otel_evidence._dialects.steps import Step
 from otel_evidence._dialects.tree import distinct, top_down
 from otel_evidence._model import Kind, Span
 
@@ -96,7 +104,7 @@ def group_spans(spans: Iterable[Span], ignore: Sequence[str]) -> list[Group]:
         places[id(span)] = place
         place.session = session_of((span,)) or place.session
         place.ignored = place.ignored or is_ignored(span, ignore)
-        step = step_of(span, limit)
+        step = Step(span, *known, limit) if (known := recognise(span)) else None
         if step is None or (place.guarded and not step.own):
             continue
         if place.ignored and not _is_evidence(step):

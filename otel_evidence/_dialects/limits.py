@@ -14,7 +14,7 @@ _ENDINGS = ']}".!?。！？'
 class LengthLimit:
     """The limit on the spans of one trace, inferred when first needed if they do not state it."""
 
-    def __init__(self, spans: Sequence[Span] = ()) -> None:
+    def __init__(self, spans: Sequence[Span]) -> None:
         self._spans = spans
         self._chars: int | None = None
         #: Any limit is at least this. Most texts are shorter than another on their own span.

@@ -3,6 +3,7 @@
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
 from sys import getsizeof
 from typing import NamedTuple
 
@@ -75,11 +76,11 @@ class RunMemory:
         turns = [turn for turn in earlier if now_s - turn.at_s <= self.max_age_s]
         expired = [reply for turn in earlier if now_s - turn.at_s > self.max_age_s for reply in turn.replies]
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
-        return with_events(
-            run,
-            [*_missing_from(run, [record for turn in turns for record in turn.records]), *run.events],
-            unseen_replies=tuple(dict.fromkeys((*session.unseen, *expired, *unseen))),
-            gaps=(*run.gaps, _TURN_LOST) if turns and turns[-1].is_lost else run.gaps,
+        run = _with_records([record for turn in turns for record in turn.records], run)
+        unseen = tuple(dict.fromkeys((*session.unseen, *expired, *unseen)))
+        gaps = (*run.gaps, _TURN_LOST) if turns and turns[-1].is_lost else run.gaps
+        return (
+            run if (unseen, gaps) == (run.unseen_replies, run.gaps) else replace(run, unseen_replies=unseen, gaps=gaps)
         )
 
     def _remember(
@@ -112,8 +113,7 @@ class RunMemory:
 
 def with_results_of(earlier: Iterable[Run], run: Run) -> Run:
     """The run with the user's words and the tool results of earlier runs, as inherited events."""
-    missing = _missing_from(run, [_detached(record) for other in earlier for record in _records(other)])
-    return with_events(run, [*missing, *run.events]) if missing else run
+    return _with_records([_detached(record) for other in earlier for record in _records(other)], run)
 
 
 def _records(run: Run) -> Iterator[_Record]:
@@ -132,8 +132,8 @@ def _identity(record: _Record) -> Hashable:
     return tuple((event.source, event.text, event.arguments, event.error) for event in record)
 
 
-def _missing_from(run: Run, records: list[_Record]) -> list[Event]:
-    """The events of the records that the run does not hold already, oldest first."""
+def _with_records(records: list[_Record], run: Run) -> Run:
+    """The run behind those of the records that it does not hold already."""
     known = {_identity(record) for record in _records(run)}
     taken = {event.call_id for event in run.events}
     missing: list[_Record] = []
@@ -147,7 +147,7 @@ def _missing_from(run: Run, records: list[_Record]) -> list[Event]:
             record = tuple(replace(event, call_id=call_id) for event in record)
         taken.add(call_id)
         missing.append(record)
-    return [event for record in reversed(missing) for event in record]
+    return with_events(run, chain(*reversed(missing), run.events)) if missing else run
 
 
 def _since_last_missed(turns: list[_Turn], replies: tuple[str, ...]) -> tuple[list[_Turn], tuple[str, ...]]:

@@ -11,6 +11,7 @@ from otel_evidence._dialects.messages import read_messages
 from otel_evidence._dialects.parts import Says
 from otel_evidence._dialects.payloads import decode, is_placeholder
 from otel_evidence._dialects.results import open_arguments
+from otel_evidence._dialects.roles import BOUNDS
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind, names
 
@@ -66,7 +67,7 @@ def read_prompt(
         earlier, found = [goal for goal in goals if not any(text in goal or goal in text for text in stated)], []
     else:
         *earlier, goal = goals or asked or [""]
-        start_ns = min(span.start_ns for span in (group.head, *(step.span for step in group.steps)))
+        start_ns = min([group.head.start_ns] + [step.span.start_ns for step in group.steps])
         found = [Event(Kind.GOAL, goal, time_ns=start_ns)] if goal else []
     found += [Event(Kind.GOAL, text, inherited=True) for text in earlier]
     results = [result.text for call in calls for result in call.results if result.text]
@@ -81,11 +82,11 @@ def read_prompt(
         hidden = history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN)
         (history.unread if has_results else gaps).append(hidden)
     found += map(unread_prompt, history.unread)
-    is_alone = all(step.role in (Role.AGENT, Role.CHAIN) for step in group.steps)
-    if head and is_alone and "server.address" in head.span.attributes:
-        gaps.append(_HOSTED_AGENT)
-    elif head and is_alone and head.outputs.loss and head.value("answer") is None:
-        gaps.append(_ONLY_AGENT)
+    if head and all(step.role in BOUNDS for step in group.steps):
+        if "server.address" in head.span.attributes:
+            gaps.append(_HOSTED_AGENT)
+        elif head.outputs.loss and head.value("answer") is None:
+            gaps.append(_ONLY_AGENT)
     return found, gaps
 
 

@@ -21,13 +21,13 @@ from otel_evidence._dialects.payloads import (
     LISTS,
     as_text,
     decode,
+    first,
     is_cut_json,
     is_placeholder,
     is_too_large,
     says_it_is_cut,
     strings_in,
 )
-from otel_evidence._dialects.roles import recognise
 from otel_evidence._model import Event, Kind, Span, lazy
 
 #: Instrumentations whose switch is not their convention's, by the start of their scope's name.
@@ -61,7 +61,6 @@ _PLAIN_TYPES = frozenset(
     | {"object", "array", "string", "number", "integer", "boolean", "null"}
     | {"constructor", "human", "ai", "tool", "system"}
 )
-_NO_LIMIT = LengthLimit()
 
 
 class Loss(Enum):
@@ -152,11 +151,10 @@ class Step:
 
     def input_looks_sound(self) -> bool:
         """A glance at the ends of the input attribute, for a model call that is otherwise not worth parsing."""
-        keys = (place for place in self._places["inputs"] if isinstance(place, str))
-        value = next((value for key in keys if (value := self.span.attributes.get(key)) is not None), ())
+        value = first(self.span.attributes, tuple(key for key in self._places["inputs"] if isinstance(key, str)))
         if isinstance(value, str):
             return value.startswith('[{"') and value.endswith("}]") and '"role"' in value
-        return isinstance(value, LISTS) and all(isinstance(item, dict) for item in value)
+        return value is None or (isinstance(value, LISTS) and all(isinstance(item, dict) for item in value))
 
     def system(self) -> Transcript:
         """Instructions that are recorded apart from the messages."""
@@ -231,12 +229,6 @@ class Step:
         if not parts and not (typed and _has_messages(found)):
             return Transcript([], Loss.MALFORMED if typed and found not in ([], {}, ()) else Loss.HIDDEN)
         return Transcript(parts, Loss.OVERSIZE if len(parts) >= MAX_PARTS else Loss.CUT if is_cut else _hidden(parts))
-
-
-def step_of(span: Span, limit: LengthLimit = _NO_LIMIT) -> Step | None:
-    """None for a span that plays no part in a run."""
-    known = recognise(span)
-    return Step(span, *known, limit) if known else None
 
 
 @lru_cache(maxsize=256)

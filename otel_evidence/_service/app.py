@@ -6,6 +6,7 @@ import hmac
 import ipaddress
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from http import HTTPStatus
 
 from prometheus_client import generate_latest
@@ -18,7 +19,7 @@ from starlette.routing import Route
 from starlette.types import Message, Receive, Scope, Send
 
 from otel_evidence._service.metrics import Metrics, Source
-from otel_evidence._service.receiver import Receiver
+from otel_evidence._service.receiver import Receiver, Signal
 
 _PRIVATE = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff", "Referrer-Policy": "no-referrer"}
 
@@ -29,11 +30,8 @@ def make_app(
     """`others` are further sources of spans, for the metrics."""
     collector = Metrics([receiver.intake, *others])
 
-    async def traces(request: Request) -> Response:
-        return await receiver.export(request, "traces", authorized=_has_token(request, token))
-
-    async def logs(request: Request) -> Response:
-        return await receiver.export(request, "logs", authorized=_has_token(request, token))
+    async def export(signal: Signal, request: Request) -> Response:
+        return await receiver.export(request, signal, authorized=_has_token(request, token))
 
     async def health(request: Request) -> Response:
         return JSONResponse({"status": "ok"})
@@ -48,8 +46,8 @@ def make_app(
         ticks.cancel()
 
     routes = [
-        Route("/v1/traces", traces, methods=["POST"]),
-        Route("/v1/logs", logs, methods=["POST"]),
+        Route("/v1/traces", partial(export, "traces"), methods=["POST"]),
+        Route("/v1/logs", partial(export, "logs"), methods=["POST"]),
         Route("/healthz", health),
         *(_private(route, token) for route in [Route("/metrics", metrics), *pages]),
     ]

@@ -8,7 +8,7 @@ from functools import partial
 
 from otel_evidence._checker import check_answer
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
-from otel_evidence._health import count_closed, report_bug
+from otel_evidence._health import catching_bugs, count_closed
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.publish import publish
 from otel_evidence._judging.review_queue import ReviewQueue
@@ -63,10 +63,8 @@ class Publisher:
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
             verdicts: list[Verdict] = []
             for closed in ordered[start : start + _RUNS_PER_WRITE]:
-                try:
+                with catching_bugs("checking a run"):
                     self._judge(closed, verdicts.append)
-                except Exception:
-                    report_bug("checking a run")
             self._deliver(verdicts)
 
     def is_certain(self, run: Run) -> bool:

@@ -24,7 +24,7 @@ from starlette.responses import Response
 from otel_evidence._delivery import Worker
 from otel_evidence._formats.otlp_json import read_json_request
 from otel_evidence._formats.otlp_proto import read_proto_logs, read_proto_traces
-from otel_evidence._health import count_loss, report_bug, warn_once
+from otel_evidence._health import catching_bugs, count_loss, warn_once
 from otel_evidence._model.errors import TooLargeError, TraceFormatError
 from otel_evidence._service.intake import Intake
 from otel_evidence._service.limits import MIB
@@ -94,10 +94,8 @@ class Receiver:
         """Closes runs as they settle, until it is cancelled."""
         while True:
             await asyncio.sleep(min(_TICK_S, self._limits.settle_s))
-            try:
+            with catching_bugs("closing runs"):
                 await self._in_turn(partial(self.intake.advance, self._clock(), time.time_ns()))
-            except Exception:
-                report_bug("closing runs")
 
     def close(self) -> None:
         self.worker.close(math.inf)

@@ -171,7 +171,7 @@ class Trace:
             if is_certain is None:
                 outlook.doubt = early
                 outlook.lost = outlook.lost or (early if may_go_on else None)
-            elif may_go_on or outlook.lost or not is_certain(with_gap(run, outlook.hole)):
+            elif may_go_on or outlook.lost or not is_certain(_with_gap(run, outlook.hole)):
                 continue
             closed.append(self._close(run, outlook, tree, "shutdown"))
         self.complete = 0 < len(closed) == len(runs) and tree.missing <= self._released
@@ -236,7 +236,7 @@ class Trace:
             lost = _RELEASED
         finished = outlook.wait_s is not None
         return ClosedRun(
-            with_gap(run, outlook.hole), self.spans, reason, lost, outlook.doubt, finished, self.last_offset
+            _with_gap(run, outlook.hole), self.spans, reason, lost, outlook.doubt, finished, self.last_offset
         )
 
     def _drop_judged_runs(self) -> None:
@@ -271,5 +271,5 @@ def _digest(run_id: str) -> str:
     return blake2b(run_id.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
 
 
-def with_gap(run: Run, gap: str | None) -> Run:
+def _with_gap(run: Run, gap: str | None) -> Run:
     return replace(run, gaps=(*run.gaps, gap)) if gap else run

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from otel_evidence._dialects import closing_span_of, with_results_of
+from otel_evidence._dialects import closing_span_of, is_local_root, with_results_of
 from otel_evidence._model import Kind, Run, Span, lazy, names
 
 _MAX_AGENTS = 16
@@ -23,7 +23,7 @@ class Tree:
     def top_of(self, run: Run) -> Span | None:
         """The span that covers the whole run: its agent span or a local root. None while that has not come."""
         span = self.spans.get(run.span_id or "")
-        return span if span and (span.parent_id is None or span.remote_parent) else closing_span_of(run, self.spans)
+        return span if span and is_local_root(span) else closing_span_of(run, self.spans)
 
     def join_agents(self, runs: list[Run]) -> list[Run]:
         """Gives each run the results of the other agents that ran before it, below a span that is still open.

@@ -57,9 +57,9 @@ class Connection:
                 cause = "not an evidence store" if error_code(error) == sqlite3.SQLITE_NOTADB else error
                 raise StoreError(f"{self.path}: {cause}") from error
 
-    def query(self, query: str, *values: object) -> list[Any]:
+    def query(self, query: str, /, *values: object, **named: object) -> list[Any]:
         with self.open() as database:
-            return database.execute(query, values).fetchall()
+            return database.execute(query, named or values).fetchall()
 
     def set_aside(self) -> None:
         """Renames a damaged file, so that the next write begins a new one and what is left can still be read."""

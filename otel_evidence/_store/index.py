@@ -52,6 +52,7 @@ class Index:
 
     def __init__(self, connection: Connection, *, slice_s: float = 0.5) -> None:
         self.connection = connection
+        self._query = connection.query
         self._slice_s = slice_s
         self._lock = threading.Lock()
         self._search = lru_cache(maxsize=16)(Search)
@@ -76,10 +77,10 @@ class Index:
         return False
 
     def size(self) -> int:
-        return int(self._query("SELECT count(*) FROM summaries", {})[0][0])
+        return int(self._query("SELECT count(*) FROM summaries")[0][0])
 
     def in_trace(self, trace_id: str) -> list[int]:
-        return [row for (row,) in self._query("SELECT id FROM verdicts WHERE trace_id = :trace", _names(trace_id))]
+        return [row for (row,) in self._query("SELECT id FROM verdicts WHERE trace_id = :trace", **_names(trace_id))]
 
     def version(self) -> list[int | None]:
         """Changes whenever a run or a label is written or erased."""
@@ -91,16 +92,16 @@ class Index:
         """How many runs pass the filters, and these rows of them. Runs whose id is the words searched for lead."""
         where, values = self._where(filters)
         order = "ended_ms DESC, id DESC" if newest_first else "rank, ended_ms DESC, id DESC"
-        [(total,)] = self._query(f"SELECT count(*) FROM summaries WHERE {where}", values)
+        [(total,)] = self._query(f"SELECT count(*) FROM summaries WHERE {where}", **values)
         named: list[int] = []
         if filters.words:  # these are asked for apart, or every run that was found would have to be sorted
             query = f"SELECT id FROM summaries WHERE ({_IS_NAMED}) AND {where} ORDER BY run_digest != :digest, {order}"
-            named = [row for (row,) in self._query(query, values | _names(filters.words))]
+            named = [row for (row,) in self._query(query, **values, **_names(filters.words))]
         leading = named[offset : offset + limit]
         values |= {"named": json.dumps(named), "limit": limit - len(leading), "offset": max(0, offset - len(named))}
         query = f"""SELECT id FROM summaries WHERE {where} AND id NOT IN (SELECT value FROM json_each(:named))
             ORDER BY {order} LIMIT :limit OFFSET :offset"""
-        return total, leading + [row for (row,) in self._query(query, values)]
+        return total, leading + [row for (row,) in self._query(query, **values)]
 
     def counts(self, filters: Filters) -> tuple[list[Cell], list[tuple[int, Status, int]]]:
         """The runs by kind, and by time and status. One pass over the index on kinds gives both, with no sort."""
@@ -109,7 +110,7 @@ class Index:
         kind = f"{_FACETS}, label"
         query = f"SELECT {kind}, count(*), max(id), {times} FROM summaries WHERE {where} GROUP BY {kind}"
         cells, times_ms = [], defaultdict[Status, list[int]](list)
-        for *columns, label, count, newest, ended in self._query(query, values):
+        for *columns, label, count, newest, ended in self._query(query, **values):
             cells.append(Cell(about := _facets(columns), label, count, newest))
             times_ms[about.status] += json.loads(ended)
         return cells, _trend(times_ms)
@@ -118,7 +119,7 @@ class Index:
         # SQLite's division rounds towards zero, which is up before 1970.
         midnight = f"ended_ms - (ended_ms % {_DAY_MS} + {_DAY_MS}) % {_DAY_MS}"
         query = f"SELECT {_FACETS}, {midnight} AS day, count(*) FROM summaries GROUP BY day, {_FACETS}"
-        for *columns, day_ms, count in self._query(query, {}):
+        for *columns, day_ms, count in self._query(query):
             day = None if day_ms is None else (date(1970, 1, 1) + timedelta(milliseconds=day_ms)).isoformat()
             yield _facets(columns)._replace(day=day), count
 
@@ -126,12 +127,12 @@ class Index:
         """The rows that a key, run id, trace id, span id, session or ref names: the likeliest first."""
         run_id, _, number = name.strip().rpartition("~")
         with_id = "SELECT id FROM summaries WHERE run_digest = :digest"
-        found = self._query(f"{with_id} ORDER BY id", _names(name))
+        found = self._query(f"{with_id} ORDER BY id", **_names(name))
         if not found and number.isdecimal() and len(number) < 18:
             query = f"{with_id} AND id = :row" if run_id else "SELECT id FROM summaries WHERE id = :row"
-            found = self._query(query, _names(run_id) | {"row": int(number)})
+            found = self._query(query, **_names(run_id), row=int(number))
         # The plus keeps SQLite from reading the whole table through the index on rank.
-        found = found or self._query(f"SELECT id FROM summaries WHERE {_IS_NAMED} ORDER BY +rank, id", _names(name))
+        found = found or self._query(f"SELECT id FROM summaries WHERE {_IS_NAMED} ORDER BY +rank, id", **_names(name))
         return [row for (row,) in found]
 
     def entries(self, wanted: list[int]) -> Iterator[tuple[int, str, str | None, Verdict | None]]:
@@ -140,20 +141,16 @@ class Index:
         The key is the run's id. Where ids repeat, that of each later run also has its row: "r1~57". "~57" is a key too.
         """
         listed = "(SELECT value FROM json_each(:rows))"
-        values = {"rows": json.dumps(wanted)}
-        labels = dict(self._query(f"SELECT id, label FROM summaries WHERE id IN {listed}", values))
+        chosen = json.dumps(wanted)
+        labels = dict(self._query(f"SELECT id, label FROM summaries WHERE id IN {listed}", rows=chosen))
         same_id = f"run_digest IN (SELECT run_digest FROM summaries WHERE id IN {listed})"
-        firsts = self._query(f"SELECT min(id) FROM summaries WHERE {same_id} GROUP BY run_digest", values)
+        firsts = self._query(f"SELECT min(id) FROM summaries WHERE {same_id} GROUP BY run_digest", rows=chosen)
         for row in wanted:
             try:
                 if verdict := rows.read(self.connection, row):
                     yield row, verdict.run_id + ("" if (row,) in firsts else f"~{row}"), labels.get(row), verdict
             except DamageError:
                 yield row, f"~{row}", labels.get(row), None
-
-    def _query(self, query: str, values: Mapping[str, object]) -> list[Any]:
-        with self.connection.open() as database:
-            return database.execute(query, values).fetchall()
 
     def _where(self, filters: Filters) -> tuple[str, dict[str, object]]:
         values: dict[str, object] = {name: value or None for name, value in filters.values.items() if name in COLUMNS}
