@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from otel_evidence._dialects.conventions.own import run_id_of
 from otel_evidence._dialects.decorated import read_decorated
+from otel_evidence._dialects.roles import is_marked
 from otel_evidence._model import Run, Span, names
 
 
@@ -16,6 +17,8 @@ def read_runs(
     evidence. `above` holds the open spans above these, the nearest first, which may name the session.
     """
     spans = list(spans)
+    if not any(map(is_marked, spans)):  # most of the traces that a service is sent
+        return []
     if run := read_decorated(spans, prompt_evidence, ignore, above):
         return [run]
     from otel_evidence._dialects.runs import read_trace
