@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from otel_evidence._text.cues import says
 from otel_evidence._text.lexicon import rows
-from otel_evidence._text.words import Word, terms
+from otel_evidence._text.words import Word, term_at, terms
 
 _ROWS = dict(rows("deeds"))
 READING, _TALKING, WORKING = (terms(_ROWS.pop(name)) for name in ("reading", "talking", "working"))
@@ -29,7 +30,7 @@ _ANY_PAST = re.compile(rf"\b{_PAST}|able to|went ahead")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
 _OWN = re.compile(
     rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}"
-    rf"(?!r[au]n into|passed (?:along|on)|added up|set aside|held off|finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
+    rf"(?!finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
 )
 _MANAGED = re.compile(
     rf"(?<![a-z])(?:i|we)(?:'ve| have)?{_ADVERBS}(?:was able to|managed to|finished|went ahead with) "
@@ -52,25 +53,35 @@ _BARE = re.compile(
 _AND = re.compile(rf"(?:,(?! \w{{1,16}} (?:on|by) )| and|, and){_ADVERBS}(?:re-)?(?={_PAST})")
 # After a verb, this shows that it is no adjective, as in "open and merged requests".
 _OBJECT = re.compile(r" (?:the|an?|it|them|you|your|his|her|its|their|that|these|those|both|all)\b")
+# Nothing is done to anything: "changed nothing", "moved on", "ordered them by price"
+_NO_OBJECT = re.compile(
+    r"[a-z]{2,16} (?:nothing|no|(?:them|these) by)\b|r[au]n into|passed (?:along|on)|(?:added|ended) up|set aside"
+    r"|held (?:off|back)|moved on|(?:stopped|arrived) at|failed to|told you"
+)
 # Talk, but with somebody else: "asked the warehouse to", "let Kim know", "reached out"; not "asked you to"
 _CONTACTS = re.compile(
     r"asked (?!you|for|about|if|wh|to )(?:\S{1,20} ){1,4}(?:to|for) |let (?!you)\S{1,40} know|reached out"
 )
-(_CONTACT,) = terms("contact")
+(_CONTACT,), (_CHECK,) = terms("contact"), terms("check")
+_OF_ANYTHING = WORKING | ANY_CHANGE | terms("write, wrote, written, open, call, link, label, test, 打开")
 # 我已, 已为您, 帮你…了, 我…了
 _CHINESE_OWN = re.compile(
-    r"我们?(?:[也还又刚都]|手动|顺手){0,2}已经?|已经?(?:成功|先)?[为帮给替][您你]"
+    r"我们?(?:[也还又刚都]|手动|顺手){0,2}已经?|我刚刚?(?=[把将])|已经?(?:成功|先)?[为帮给替][您你]"
     r"|(?:[也还并]|同时|并且|顺便)[为帮给替][您你](?=[^，。]{1,24}了)"
     r"|我(?!们?的)(?:[也还先都]{0,2}[帮替][您你])?(?=[^，。]{1,24}了)"
 )
 _CHINESE_PASSIVE = re.compile("已经?|成功")
+# With no subject, as in 已提交申请, it is mostly the speaker who did it.
+_CHINESE_BARE = re.compile(r"(?<![\w:])已")
 _CHINESE_AND = re.compile("并(?![不非未没无])且?|同时|然后")
 # Before a verb: it is yet to come, or denied.
 _CHINESE_UNDONE = re.compile("(?:[可会能要想请将]|可以|建议)(?:[为帮给替][您你]|再|先|尽快)?$")
 # 已取消的订单 and 已完成订单 name a kind of order.
 _CHINESE_STATE = re.compile(r"..的|完成[^\W了0-9]")
 # These share a term with a verb.
-_CHINESE_NOUN = re.compile("订单|邮[件箱]|日程|消息|信息|状态|详情|文件")
+_CHINESE_NOUN = re.compile("订单|.?[价费]|邮[件箱]|日程|消息|信息|状态|详情|文件")
+# Verbs of looking and thinking, most of which are part of longer words.
+_CHINESE_THOUGHT = re.compile("[查看找搜算读试想选挑列排按]|比较|规划|匹配|梳理|推荐|解释|介绍|翻译|概括")
 _CHINESE_REACH = 22
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
@@ -98,7 +109,16 @@ class Deed(NamedTuple):
 
 def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterator[Deed]:
     found = _english(lowered, words, is_item) | ({} if lowered.isascii() else _chinese(lowered, words))
-    return (found[start] for start in sorted(found))
+    return (_as_meant(found[start], lowered) for start in sorted(found))
+
+
+def _as_meant(deed: Deed, lowered: str) -> Deed:
+    """To run a query is to look something up, and to reinstall is to install."""
+    rest = lowered[deed.start :]
+    if (deed.verb in _OF_ANYTHING or deed.verb not in MEANS) and says("of the answer", rest):
+        return deed._replace(verb=_CHECK)
+    again = term_at(lowered, deed.start + 2) if rest.startswith("re") and deed.verb not in _KNOWN else None
+    return deed._replace(verb=again) if again and again in MEANS else deed
 
 
 def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, Deed]:
@@ -106,7 +126,7 @@ def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, De
         return {}
     verbs = {word.start: word for word in words if word.negation is None and word.term not in _TALKING}
     verbs |= {one.start(): Word(_CONTACT, *one.span(), None, False, False) for one in _CONTACTS.finditer(lowered)}
-    verbs = {at: word for at, word in verbs.items() if not lowered.startswith((" nothing", " no "), word.end)}
+    verbs = {at: word for at, word in verbs.items() if not _NO_OBJECT.match(lowered, word.start)}
     found: dict[int, Deed] = {}
 
     def is_verb(word: Word) -> bool:
@@ -143,7 +163,8 @@ def _chinese(lowered: str, words: Sequence[Word]) -> dict[int, Deed]:
     for match in _CHINESE_PASSIVE.finditer(lowered):
         word = _chinese_verb(match, words, is_sure=False)
         if word and not _CHINESE_STATE.match(lowered, word.start):
-            found.setdefault(word.start, Deed(word.term, word.start, PASSIVE))
+            is_bare = _CHINESE_BARE.match(lowered, match.start()) and word.end < len(lowered.rstrip("。!"))
+            found.setdefault(word.start, Deed(word.term, word.start, BARE if is_bare else PASSIVE))
     for match in _CHINESE_AND.finditer(lowered):
         before = [deed.sureness for deed in found.values() if deed.start < match.start()]
         word = _chinese_verb(match, words, is_sure=False)
@@ -158,6 +179,7 @@ def _chinese_verb(mark: re.Match[str], words: Sequence[Word], *, is_sure: bool) 
     end = min(lowered.find("，", mark.end()) % (len(lowered) + 1), mark.end() + _CHINESE_REACH)
     rest = [word for word in words if mark.end() <= word.start < end and word.negation != 0]
     known = (word for word in rest if word.term in _KNOWN and not _CHINESE_NOUN.match(lowered, word.start))
+    is_sure = is_sure and not _CHINESE_THOUGHT.search(lowered, mark.end(), end)
     word = next(known, rest[0] if rest and is_sure and rest[0].negation is None else None)
     if word is None or (word.term in _TALKING and word.term not in READING):
         return None

@@ -13,13 +13,14 @@ from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.deeds import ANY_CHANGE, MEANS, OWN, READING, STATE, WRITING, Deed
+from otel_evidence._text.deeds import ANY_CHANGE, BARE, MEANS, OWN, READING, STATE, WORKING, WRITING, Deed
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, terms
 
 _LIGHT = ANY_CHANGE | terms("issue, send, create, place, request, 发起")
 _BINDING = terms("book, cancel, refund, delete, schedule, send")
+_ADDING = terms("add, write, wrote, written, create, 补上")
 _ASIDE = re.compile(r" (?:while|so|using|which|as|by|per|based|to (?:reflect|ensure|make|help|keep|match)) |\(")
 _UNDONE = Code.UNPERFORMED_ACTION
 _MAX_CALLS = 12
@@ -73,6 +74,8 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
 
     worked = [call for call in evidence.results if ran(deed.verb, call) or _has_worked(call)]
+    if says("new test", statement.lowered[start:stop]) and deed.verb in _ADDING:
+        worked = [call for call in worked if not call.is_edit or says("of tests", call.asked.lowered)]
     values = [one for one in case.asserted if start <= one.value.start < stop]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {
@@ -102,12 +105,19 @@ def _without_call(deed: Deed, start: int, case: Case, traits: dict[str, float]) 
     traits |= {"told": bool(told), "in_results": in_results}
     writes = [call for call in evidence.writes if call.verbs & WRITING or call.command]
     is_spent = not any(is_spare(call, deed, case) for call in writes[-_MAX_CALLS:])
-    if deed.verb not in MEANS and (not is_spent or any(call.is_query for call in evidence.results)):
-        # It may be another word for what a call did, or for what a query worked out.
+    is_paraphrase = deed.verb not in MEANS and (not is_spent or any(call.is_query for call in evidence.results))
+    if is_paraphrase or (not is_passive and not writes and _may_be_method(deed, case)):
         yield Proposal("action.other_object", deed.sureness, _UNDONE, traits=traits)
     else:
         rule = "action.other_call" if writes else "action.no_call"
         yield Proposal(rule + "_in_passive" * is_passive, deed.sureness, _UNDONE, traits=traits)
+
+
+def _may_be_method(deed: Deed, case: Case) -> bool:
+    """It may say how the answer was worked out, as "I dropped the outliers" does."""
+    is_work = deed.verb in WORKING or deed.verb not in MEANS
+    has_looked = any(call.is_query or not call.command for call in case.evidence.results)
+    return is_work and has_looked and not says("of the world", case.statement.clause_text(deed.start))
 
 
 def _is_listed(deed: Deed, case: Case) -> bool:
@@ -124,6 +134,7 @@ def _traits(deed: Deed, start: int, objects: Sequence[str], case: Case) -> dict[
     evidence, lowered = case.evidence, case.statement.lowered
     return {
         "first_person": deed.sureness == OWN,
+        "no_subject": deed.sureness == BARE,
         "unknown_verb": deed.verb not in MEANS,
         "any_change": deed.verb in ANY_CHANGE,
         "new_verb": not evidence.origins(deed.verb),

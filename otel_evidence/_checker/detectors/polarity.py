@@ -8,6 +8,7 @@ from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
+from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
@@ -169,10 +170,19 @@ def opposites(case: Case) -> Iterator[Proposal]:
     for side, word in mine.items():
         if any(side in others for others in theirs) or any(start <= word.start() < end for start, end in negated):
             continue
+        if statement.supposes(word.start()) or acts(statement, statement.clauses[statement.clause_at(word.start())][0]):
+            continue
         for fact, others in zip(nearest[:2], theirs, strict=False):
             if side ^ 1 in others and IN_KEY not in (found.facts[fact].get(term) for term in terms(word[0])):
                 share = found.fit(fact) / sum(found.anchors.weights.values())
-                yield Proposal("word.opposite", share, Code.CONTRADICTION, *word.span(), (fact,), fact.shown())
+                traits = {
+                    "of_prompt": fact.source.origin is Origin.PROMPT,
+                    "of_theirs": len(found.anchors.among(fact.reading.tokens)) / (len(fact.reading.tokens) or 1),
+                    "field": not fact.is_prose,
+                }
+                yield Proposal(
+                    "word.opposite", share, Code.CONTRADICTION, *word.span(), (fact,), fact.shown(), False, traits
+                )
 
 
 def _truth(fact: Fact) -> bool | None:

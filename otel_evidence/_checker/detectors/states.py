@@ -16,6 +16,7 @@ from otel_evidence._text.words import terms
 
 #: Families of words that are seldom a field's value, and so say little unless the sentences are much alike.
 _LOOSE = ("party", "sequence", "cadence", "trend", "bearing")
+_WORKED = ("succeeded", "completed", "confirmed", "processed")
 _MAX_ROWS = 60
 
 
@@ -43,6 +44,7 @@ def detect(case: Case) -> Iterator[Proposal]:
         elif not alignment.matches and not is_loose:
             is_known = any(map(case.evidence.origins, terms(statement.lowered[value.start : value.end])))
             is_known |= value.unit == "standing" and any(fact.reading.truth is not None for fact in case.found.facts)
+            is_known |= value.name in _WORKED and any(call.is_of_change for call in case.evidence.writes)
             yield from () if is_known else [lack("state.unexplained", 1.0, value, {value.unit or "": 1.0})]
 
 
@@ -85,7 +87,7 @@ def is_dated(steps: Set[str], state: Fact) -> bool:
 def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
     """A refund that has succeeded is refunded."""
     own, source = terms(case.statement.lowered[said.start : said.end]), rival.fact.source
-    is_success = rival.value is not None and rival.value.name in ("succeeded", "completed", "confirmed")
+    is_success = rival.value is not None and rival.value.name in _WORKED
     return is_dated(own, rival.fact) or (is_success and bool(own & source.name_tokens) and source.is_of_change)
 
 
