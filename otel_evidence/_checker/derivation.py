@@ -70,7 +70,7 @@ class Slip(NamedTuple):
     """A likely calculation whose result is nearly the value that was said."""
 
     result: Result
-    #: They differ in one digit of several.
+    #: They differ in one digit of several, or two have changed places.
     is_one_digit: bool
     #: How many calculations were tried up to this one.
     tried: int
@@ -250,7 +250,8 @@ def _slip(said: Value, tried: Sequence[Result], count: int, placed: Placed) -> S
     near = [(abs(result.size / (said.size or 1)), result) for result in tried]
     for ratio, result in sorted((pair for pair in near if 0.5 < pair[0] < 2), key=lambda pair: abs(pair[0] - 1))[:12]:
         theirs = f"{ratio * abs(said.number) / said.step:.0f}"
-        is_one_digit = len(mine.strip("0")) > 2 and len(mine) == len(theirs) and sum(map(ne, mine, theirs)) == 1
+        changed = sum(map(ne, mine, theirs)) if len(mine) == len(theirs) and len(mine.strip("0")) > 2 else 0
+        is_one_digit = changed == 1 or (changed == 2 and sorted(mine) == sorted(theirs))
         is_untold = f"={abs(result.size) / said.scale:.10g}" not in placed.whole.stated
         if is_untold and (is_one_digit or (count <= _FEW_WAYS and 0.7 < ratio < 1.4)):
             return Slip(result, is_one_digit, count)

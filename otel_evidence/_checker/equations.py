@@ -100,7 +100,7 @@ def percentages(said: Value, statement: Statement, pair: tuple[Value, Value], *,
     if is_own and not (is_of or rose or fell):  # "30 won and 10 lost"
         yield from (worked("share", lambda a, b: 100 * a / (a + b), *both) for both in (pair, pair[::-1]))
     gap = (pair[1].end, said.start) if pair[1].end <= said.start else (said.end, pair[0].start)
-    is_told = (is_of and _GLOSS.fullmatch(text, *gap)) or ((is_of or is_only) and says("share", before))
+    is_told = (is_of and _GLOSS.fullmatch(text, *gap)) or ((is_of or (is_only and abs(large.number) > _FEW)) and says("share", before))
     yield worked("share", lambda a, b: 100 * a / b, small, large, binds=bool(is_told))
     yield worked("share", lambda a, b: 100 * b / a, small, large)
 
