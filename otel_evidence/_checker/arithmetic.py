@@ -5,6 +5,7 @@ from itertools import combinations, pairwise, permutations
 from statistics import median
 from typing import NamedTuple
 
+from otel_evidence._checker.equality import MAGNITUDES
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.tables import Cell, Table
@@ -131,6 +132,8 @@ def of_columns(said: Value, table: Table, groups: Sequence[frozenset[int]]) -> I
             sizes, facts = [cell.value.size for cell in some], tuple(cell.fact for cell in some[:8])
             if len(some) > 1 and (_gives(unit, kind) or unit is None):
                 scale = said.scale if unit is None else 1
+                if said.step > 1 and 0 < sum(sizes) < abs(said.number) / 500:  # the table may be in 万 or millions
+                    yield from (Result(sum(sizes) * size, "sum", facts) for size in MAGNITUDES)
                 yield Result(sum(sizes) * scale, "sum", facts)
                 if kind == "money" and said.step < 1 == cells[0].value.step:
                     yield Result(sum(sizes) / 100, "sum", facts)  # of cents

@@ -67,7 +67,7 @@ def calculations(
         yield from ([result for result in counted if result.method == way] for way in ("count", "count of some"))
         if says("the rest", statement.lowered[: said.start]):
             others = [one.size for one in listed[:4] if one.kind in (None, "count")]
-            others += [statement.previous.parent.items] if statement.previous and statement.previous.parent else []
+            others += [statement.previous.items] if statement.previous else []
             wholes = [result for result in counted if result.method == "count"]
             yield (Result(whole.size - size, "count of some", whole.facts) for whole in wholes for size in others)
         yield (result for table in tables[:3] for result in arithmetic.of_classes(table)) if is_count(said) else ()
@@ -78,8 +78,11 @@ def calculations(
     if is_worked:
         yield islice(arithmetic.of_runs(said, listed), 2 * len(listed))
     yield arithmetic.of_pairs(said, listed[:3])
-    yield (result for table in tables for result in arithmetic.of_columns(said, table, table.groups(found)))
-    yield (result for table in tables[:3] for result in arithmetic.of_rows(said, table, table.groups(found)))
+    groups = {table: table.groups(found) for table in tables}
+    of_all = [result for table in tables for result in arithmetic.of_columns(said, table, groups[table][:1])]
+    yield from ([result for result in of_all if (result.method == "sum") is first] for first in (True, False))
+    yield (result for table in tables for result in arithmetic.of_columns(said, table, groups[table][1:]))
+    yield (result for table in tables[:3] for result in arithmetic.of_rows(said, table, groups[table]))
     operands = list(dict.fromkeys(_operands(said, given, found)))[:_MAX_OPERANDS]
     days = [day for value, _ in (*shown[:4], *given) if (day := calendars.day_of(value))][:2]
     if len(days) == 2 and family(said.unit) == "money":
@@ -90,7 +93,7 @@ def calculations(
         yield arithmetic.of_runs(said, listed)
     yield (result for table in tables[:3] for result in arithmetic.of_series(said, table))
     if said.significant_digits > 2:
-        yield (result for table in tables[:3] for result in arithmetic.of_columns(said, table, table.classes))
+        yield (result for table in tables for result in arithmetic.of_columns(said, table, table.classes))
     totals = [arithmetic.total_of(cells) for table in tables[:2] for cells in table.columns.values() if len(cells) > 1]
     counts = [Operand(len(table.rows), "count", (), len(table.rows)) for table in tables[:1]]
     yield arithmetic.of_pairs(said, _distinct([*listed[:8], *operands, *totals[:3], *counts]))

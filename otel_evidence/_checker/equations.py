@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations, islice, permutations, takewhile
 from operator import add, sub
 
@@ -85,24 +86,40 @@ def percentages(said: Value, statement: Statement, pair: tuple[Value, Value], *,
     """`is_only` if no other two amounts can be meant."""
     text = statement.lowered
     start, end = statement.clauses[statement.clause_at(said.start)]
-    before, around = text[max(start, said.start - 26) : said.start], text[max(start, said.start - 26) : said.end + 8]
+    before, after = text[max(start, said.start - 26) : said.start], text[said.end : end][:12]
     small, large = sorted(pair, key=lambda value: abs(value.size))
-    rose, fell = (says(way, around) or says(cue, text[said.end : end][:12]) for way, cue in _WAYS)
-    if rose or fell:
-        # A rise is reckoned from the smaller, and a fall from the larger.
-        for old, new in [(small, large)] * bool(rose) + [(large, small)] * bool(fell):
-            yield worked("growth", lambda a, b: 100 * (b - a) / a, old, new, binds=is_only)
-    else:
-        yield from (worked("growth", lambda a, b: 100 * (b - a) / a, *both) for both in (pair, pair[::-1]))
-        yield worked("share", lambda a, b: 100 - 100 * a / b, small, large)
     is_own = all(value in statement.values for value in pair)
     is_of = is_own and _OF.fullmatch(text, pair[0].end, pair[1].start)
-    if is_own and not (is_of or rose or fell):  # "30 won and 10 lost"
-        yield from (worked("share", lambda a, b: 100 * a / (a + b), *both) for both in (pair, pair[::-1]))
     gap = (pair[1].end, said.start) if pair[1].end <= said.start else (said.end, pair[0].start)
-    is_told = (is_of and _GLOSS.fullmatch(text, *gap)) or ((is_of or (is_only and abs(large.number) > _FEW)) and says("share", before))
-    yield worked("share", lambda a, b: 100 * a / b, small, large, binds=bool(is_told))
-    yield worked("share", lambda a, b: 100 * b / a, small, large)
+    is_share = (is_of or (is_only and abs(large.number) > _FEW)) and says("share", before)
+    is_told = bool(is_share or (is_of and _GLOSS.fullmatch(text, *gap)))
+    rose = bool(says("up", before + after[:8]) or says("above", after) or before.endswith("+"))
+    fell = bool(says("down", before + after[:8]) or says("below", after))
+
+    if is_told or not (rose or fell):
+        yield worked("share", lambda a, b: 100 * a / b, small, large, binds=is_told)
+        yield worked("share", lambda a, b: 100 * b / a, small, large)
+        yield worked("share", lambda a, b: 100 - 100 * a / b, small, large)
+        if not is_of:
+            yield worked("growth", _growth, small, large)
+        if is_own and not is_of:  # "30 won and 10 lost"
+            yield from (worked("share", lambda a, b: 100 * a / (a + b), *both) for both in (pair, pair[::-1]))
+    elif is_own and is_relative(small, statement):  # the change itself, and where it began or ended
+        is_start = says("starting from", text[: large.start]) is not None
+        for sign in [0] if is_start else [-1] * rose + [1] * fell:
+            if abs(large.size) > 3 * abs(small.size) or sign >= 0:
+                yield worked("growth", partial(_of_start, sign), small, large, binds=is_only)
+    else:  # a rise is reckoned from the smaller, and a fall from the larger
+        for old, new in [(small, large)] * rose + [(large, small)] * fell:
+            yield worked("growth", _growth, old, new, binds=is_only)
+
+
+def _growth(old: float, new: float) -> float:
+    return 100 * (new - old) / old
+
+
+def _of_start(sign: int, change: float, end: float) -> float:
+    return 100 * change / (end + sign * change)
 
 
 def _totals(said: Value, statement: Statement, alike: Sequence[Value]) -> Iterator[Expected]:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, permutations
-from operator import sub
+from operator import sub, truediv
 from statistics import median
 
 from otel_evidence._checker.equations import is_relative, percentages
@@ -54,6 +54,16 @@ class Grid:
         heads = [row[0].lowered[: row[0].body or None] for row in self.rows]
         each = [set(terms(head)) if len(head) < _NAME_CHARS else set() for head in heads]
         return [name - set.intersection(*each) for name in each]
+
+    @lazy
+    def sums(self) -> list[Value]:
+        """Of the columns that have an amount in each row."""
+        full = (list(column.values()) for column in self.columns.values() if len(column) == len(self.rows))
+        return [
+            replace(cells[0], number=summed(cells).size / cells[0].scale)
+            for cells in full
+            if cells[0].unit != "percent"
+        ]
 
     def adjoins(self, statement: Statement) -> bool:
         gaps = (self.rows[0][0].start - statement.end, statement.start - self.rows[-1][-1].end)
@@ -133,11 +143,11 @@ def of_named_rows(said: Value, statement: Statement, grids: Sequence[Grid]) -> I
     tokens = set(statement.tokens())
     is_gap, is_share = is_relative(said, statement), says("of the whole", statement.lowered) is not None
     for grid in grids:
+        if said.unit == "percent" and grid.adjoins(statement):
+            yield from _across(said, statement, grid.sums)
         named = [at for at, name in enumerate(grid.names) if name and name <= tokens and statement not in grid.rows[at]]
-        for at in named[:2] if said.unit == "percent" else ():
-            cells = [column[at] for column in grid.columns.values() if at in column and column[at].number]
-            for pair in combinations(cells[:4], 2):
-                yield from percentages(said, statement, pair, is_only=False) if kind(pair[0]) == kind(pair[1]) else ()
+        for at in named[:2]:
+            yield from _across(said, statement, [column[at] for column in grid.columns.values() if at in column])
         for column in grid.columns.values() if 0 < len(named) < 4 else ():
             cells = [column[at] for at in named if at in column and column[at].number]
             if len(cells) == 2 and kind(cells[0]) == kind(said):
@@ -150,6 +160,16 @@ def of_named_rows(said: Value, statement: Statement, grids: Sequence[Grid]) -> I
                     yield Expected(
                         "share", 100 * part.low / whole.high, 100 * part.high / whole.low, part.operands, binds
                     )
+
+
+def _across(said: Value, statement: Statement, row: Sequence[Value]) -> Iterator[Expected]:
+    for a, b in combinations([value for value in row if value.number][:5], 2):
+        if said.unit == "percent" and kind(a) == kind(b):
+            yield from percentages(said, statement, (a, b), is_only=False)
+        elif kind(said) == kind(a) == kind(b):
+            yield worked("difference", sub, a, b)
+        elif {kind(a), kind(b)} == {kind(said), None}:
+            yield worked("average", truediv, *((a, b) if kind(a) else (b, a)))
 
 
 def by_columns(grid: Grid, given: Container[Value]) -> Iterator[tuple[Value, Expected]]:

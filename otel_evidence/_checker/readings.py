@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from otel_evidence._text.codes import squash
+from otel_evidence._text.dates import MONTH_NAMES
 from otel_evidence._text.escapes import opened
 from otel_evidence._text.scanning import find_values
 from otel_evidence._text.spelling import lower, tighten
@@ -80,7 +81,8 @@ def read_key(key: str) -> tuple[Tokens, tuple[Value, ...]]:
     """A key may be data itself, as a date or an id that leads to its record is."""
     if key.startswith("#") or not key:
         return NOTHING, ()
-    values = () if key.isidentifier() and key.islower() and not key[-2:].isdigit() else tuple(find_values(key))
+    is_plain = key.isidentifier() and key.islower() and not key[-2:].isdigit() and key not in MONTH_NAMES
+    values = () if is_plain else tuple(find_values(key))
     for value in values:
         value.start = value.end = 0
     words = frozenset(word.term for word in name_words(key))

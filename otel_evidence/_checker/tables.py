@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from otel_evidence._checker.evidence import EvidenceIndex
-from otel_evidence._checker.facts import Fact, Holder
+from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
 from otel_evidence._checker.readings import NOTHING, Tokens
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
@@ -137,7 +137,7 @@ def _rows(holder: Holder, evidence: EvidenceIndex) -> list[list[Fact]]:
     record = holder.record
     if record.layout is Layout.PROSE or len(record.parts) > _MAX_ROWS:
         return []
-    inner = [evidence.fields_of(evidence.inner(holder, part)) for part in record.records]
+    inner = [_row(evidence.inner(holder, part), evidence) for part in record.records]
     if record.layout is Layout.LIST:
         return [*filter(None, inner), *([evidence.fact_at(holder.source, field.start)] for field in record.fields)]
     if len(inner) > 1 and len(record.fields) < len(inner):
@@ -145,6 +145,17 @@ def _rows(holder: Holder, evidence: EvidenceIndex) -> list[list[Fact]]:
     facts = evidence.facts_of(holder)
     is_numbers = len(facts) > 1 and all(fact.reading.values and not fact.reading.text[:1].isalpha() for fact in facts)
     return [[fact] for fact in facts] if is_numbers and record.key else []
+
+
+def _row(holder: Holder, evidence: EvidenceIndex) -> list[Fact]:
+    """With the fields of a large part too, under which some APIs put all but the id."""
+    large = [
+        part
+        for part in holder.record.records[:8]
+        if part.layout is Layout.OBJECT and part.end - part.start > SMALL_CHARS
+    ]
+    inner = (fact for part in large[:1] for fact in evidence.fields_of(evidence.inner(holder, part)))
+    return list(dict.fromkeys([*evidence.fields_of(holder), *inner]))
 
 
 def _results(root: Holder, evidence: EvidenceIndex) -> list[list[Fact]]:

@@ -25,7 +25,7 @@ _ONLY_IN_ROWS = re.compile(r"^[-dl][-r][-w][-xs]|[0-9]:[0-9]{2}")
 _AMOUNT = re.compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]{1,12}|[0-9][0-9a-z]*\.[0-9]+[a-z]?")
 # "web-1", "3900 KB": a word, with the unit that follows a number
 _LOOSE_CELL = re.compile(r"[0-9.]{1,20} [KMGT]i?B\b|\S+")
-_HTML_ROW = re.compile(r"<tr\b[^>]{0,200}>(.{0,4000}?)</tr>", re.DOTALL)
+_HTML_ROW = re.compile(r"<tr\b[^>]{0,200}>((?:(?!<tr\b).){0,4000}?)</tr>", re.DOTALL)
 _HTML_CELL = re.compile(r"<t([hd])\b[^>]{0,200}>(?:\s|<(?!/?t[hd]\b)[^>]{1,200}>){0,80}([^<]{0,2000})")
 #: The rows of `describe()` in pandas.
 _STATISTICS = {name: name for name in ("count", "mean", "std", "min", "25%", "75%", "max")} | {"50%": "median 50%"}
@@ -93,7 +93,8 @@ def read_rows(lines: Sequence[Line], at: int, make: MakePart, columns: tuple[str
 
 def read_html(text: str, start: int, base: int, make: MakePart) -> Record | None:
     """The table that opens at `start`. `base` is where `text` stands in the whole result."""
-    end = text.find("</table>", start)
+    following = text.find("<table", start + 1)
+    end = text.find("</table>", start, following if following > 0 else len(text))
     columns: tuple[str, ...] = ()
     rows: list[Field | Record] = []
     for row in _HTML_ROW.finditer(text, start, max(end, start)):

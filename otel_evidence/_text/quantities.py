@@ -186,7 +186,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     if unit is None and not _can_stand_alone(match, text, end):
         return None
     if match["words"] in ("a", "an") and re.search(
-        r"(?:[0-9]|times|once|twice|days|hours|more|less|extra) $", text[:start][-8:]
+        r"(?:[0-9](?: [a-z]{2,12}s)?|times|once|twice|days|hours|more|less|extra) $", text[:start][-16:]
     ):
         return None
     if match["words"] == "a" and text.endswith((" was ", " been "), 0, start) and text.startswith(" of ", end):

@@ -39,6 +39,8 @@ def rules(before, answer):
             "45",
         ),
         (call("q", {"rent": 850, "months": 14}), "每月850元，租14个月，合计{}。", "11900元", "12900元"),
+        (call("q", {"was": 90, "now": 36}), "It dropped from 90 to 36, a fall of {}.", "60%", "40%"),
+        (call("q", {"june": 5000, "gain": 1000}), "6月5000元，比上月多1000元(+{})。", "25%", "20%"),
         (SALES, TABLE + "| Total | 850 | {} |", "980", "990"),
         (SALES, TABLE + "\nThat is a total of {} new sales.", "980", "890"),
         (SALES, TABLE + "\nAshby has {} of the new sales.", "54%", "44%"),
