@@ -32,12 +32,6 @@ def _flag(letters: str) -> str:
     return rf"{_REST}-{letters}(?:{_GAP}|=|(?![a-z]++[ =]))"
 
 
-def _call(functions: str, skipped: int) -> str:
-    """Leads past some arguments, to a string."""
-    argument = rf"""[^,(){{]{{1,100}}|\{{[^{{}}]{{0,300}}\}}|{QUOTE}[^"']{{1,100}}["']"""
-    return rf"(?:{functions})\((?:(?:{argument}),\ ?){{{skipped}}}(?=b?{QUOTE})"
-
-
 # Programs, and what leads from their name to the password.
 _PROGRAMS = {
     "mysql mysqldump mysqladmin mysqlimport mysqlsh mariadb unrar rar": rf"{_REST}-p(?!{QUOTE},)",
@@ -53,12 +47,13 @@ _PROGRAMS = {
     "ssh-keygen": _flag("[NP]"),
     "openssl": rf"{_REST}(?:-k{_GAP}|pass:)",
     "smbclient rpcclient": rf"{_REST}(?:-U|--user=?){_GAP}?{_USER}%",
-    "sqlplus expdp impdp rman": rf"{_REST}\w{{1,40}}/(?=[^\s/]++(?:[\s@\"']|$))",
+    "sqlplus sqlldr expdp impdp rman": rf"{_REST}(?:userid=)?\w{{1,40}}/(?=[^\s/]++(?:[\s@\"']|$))",
     "htpasswd": rf"\ (?:-\w++\ )*?-\w*b\w*+(?:\ -\w++)*+(?:\ {_ARGUMENT}){{1,2}}\ (?![>|&;])",
     "rabbitmqctl": rf"{_REST}(?:add_user|change_password){_GAP}{_ARGUMENT}{_GAP}",
     "net": rf"\ (?:user\ \S++|use\ {_REST}/u(?:ser)?:\S++)\ (?!/)",
     "vault wandb cargo": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",
     "security": rf"\ add-\w++-password{_REST}-w{_GAP}",
+    "poetry": r"\ config\ http-basic\S++\ \S++\ ",
     "mc": r"\ alias\ set(?:\ \S++){3}\ ",
     "pulumi": r"\ config\ set\ (?:--secret\ \S++\ |\S++\ (?:--secret\ |(?=\S++\ --secret)))",
     "mysqladmin nmcli": rf"{_REST}password{_GAP}",
@@ -90,25 +85,19 @@ _LEADS = {
     "password secret": r"(?:password|secret)\ [05789]\ (?=\S{6,}+(?:[\r\f\n]|$))",
     # What `netsh` shows of a wireless network.
     "key": r"Key\ Content\ ++:\ ",
+    # What GitHub is told to mask, and Bundler's logins.
+    "*mask": r"::add-mask::",
+    "bundle": r"BUNDLE_\w+__\w++:\ (?=\S+:)",
     # .netrc
     "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
 }
 # The same, where only what looks like a password is one.
 _LIKELY_LEADS = {
     "*-u_ *-user_ *-login_ auth": rf"(?:-u|--user|--login|\ auth)(?:{_GAP}|=){_USER}:",
-    "base": rf"(?:echo|printf)\ (?:-n\ )?{_USER}:(?=[^\n|]{{1,200}}\|\ ?base64)",
     "community": r"community(?:\ |:\ |\ ?=\ ?)",
-    # Calls that take a password or a key as their third, second or first argument.
-    "connect pdo create ftp mysqli sequelize": _call(r"connect|PDO|create_(?:super)?user|FTP|mysqli|Sequelize", 2),
-    "jwt bind": _call(r"jwt\.(?:sign|verify|encode|decode)|simple_bind(?:_s)?", 1),
-    "hashpw checkpw bcrypt fernet hmac cookieparser": _call(
-        r"hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+|Fernet|hmac\.new|cookieParser", 0
-    ),
-    # The first parameter of a statement that sets a password.
-    "params parameters": r"(?:password|token|secret)\w*+\ ?=\ ?(?:\?|\$1|%s)[^{}]{0,200}?param\w++[\"\\]*+:\ ?[\[(]",
-    "log sign login": r"(?:[Ll]og|[Ss]ign)\ ?in\ as\ \S++\ with\ ",
-    "login account": r"(?i:login|account)(?:\ is|:)\ [\w.+@\0-]++\ ?/\ ?",
-    "password": r"password\ from\ (?=\S++\ to\ )",
+    # Calls whose first argument is a password or a key.
+    "hashpw checkpw bcrypt fernet hmac cookieparser": r"""(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+|Fernet
+        |hmac\.new|cookieParser)\((?=b?\W)""",
     "secure": r"\bsecure:\ ",
 }
 # Cues, and a pattern whose last group is the password.
@@ -122,7 +111,10 @@ _PLACES = {
     # The code that lets a phone join a network.
     "wifi": r"""WIFI:(?:[A-Z]:[^;\n]*+;)*?P:([^;\s"']++)""",
     # The code with which someone signs in, in a message or on the way back from OAuth.
-    "code": r"""code(?::?\ (\d{4,8})\ to\ (?:sign|log|verify|reset)|(?<=[?&]code)=([\w.%/-]{12,}+)(?=&s[tc]))""",
+    "code": r"""code(?::?\ (\d{4,8})\ to\ (?:sign|log|verify|reset)|\ you\ (?:texted|sent)\ me\ is\ (\d{4,8})
+        |(?<=[?&]code)=([\w.%/-]{12,}+)(?=&s[tc]))""",
+    # What `sed` puts in the place of a name.
+    "sed": r"""s[/|]\W{0,2}\w*(?:PASSWORD|SECRET|TOKEN|API_KEY)\w*+\W{0,2}[/|]([^\s/|=$]++)[/|]""",
     # The link that resets a password or signs someone in.
     "reset magic invite": r"""(?:reset|magic|invite)[\w/-]{0,30}(?:/(?=[\w-]{24})|\?\w=)([\w-]{16,}+)""",
 }
@@ -193,7 +185,9 @@ DETECTORS = (
     Detector("*@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
     Detector("*-p *-k_ *-t_ *-w_", _SHORT_FLAG, _read_flag),
     Detector(
-        "secret kv", regex(r"(?:create secret generic|vault kv put) (?:[^\n|;&]|(?<=[\\\f])\n){1,2000}"), _read_pairs
+        "secret secrets kv",
+        regex(r"(?:create secret generic|vault kv put|secrets set) (?:[^\n|;&]|(?<=[\\\f])\n){1,2000}"),
+        _read_pairs,
     ),
     Detector("u", regex(rf"/(?<!\S/)(P){_GAP}", re.VERBOSE), _read_flag),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
@@ -202,4 +196,6 @@ DETECTORS = (
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),
 )
 #: A line of .pgpass, which has no word to be known by.
-PGPASS = Detector("", regex(r""":5432:[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_group)
+PGPASS = Detector(
+    "", regex(r""":(?:543\d|6432|6543|15432|25060):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_group
+)

@@ -13,7 +13,7 @@ _LINK = regex(
     rf"""
       (?P<quoted>{QUOTE})(?:
           \]?\s{{0,8}}(?::|=>|=(?!=))\s{{0,40}}(?:string\(\d++\)\ )?        # "password": x
-        | (?P<pair>,\s{{0,40}})(?=b?{QUOTE})                                # ("password", "x")
+        | (?P<pair>,\s{{0,40}}|\ |\s++2\)\ )(?=b?{QUOTE})                    # ("password", "x")
         | (?:[\r\f]*\n){{2}}(?=\S++\s++--)                                  # a part of a form that is posted
       )
     | (?::\ [\w\[\]|.&' ]{{2,24}}(?=\ =\ )|\[\d*\]|\]|\)(?==)|%5[Dd])?      # password: str = x, user[password]=x
@@ -46,6 +46,9 @@ _AFTER_STRING = regex(
 )
 # A list, an object, or the start of a block of YAML; not a password that starts with a bracket.
 _LIST = regex(r"""[{\[(](?:[\s"'\\]|[^\s\])}]*+\s)|[|>][+\-1-9]{0,2}[ \r\f]*+\n""")
+# What stands before a name that its value follows as the next item: in a call, a command or a reply of Redis.
+_FIRST_ITEM = regex(r"""([(\[]|set|1\))[\\"'b# ]*+(?:\w++[.:])*+\Z""")
+_LAST_WORD = regex(r"""\w\S*?(?:[\r\f\n"]|$)""")
 _SETTERS = ("set", "with", "pass", "check", "verify", "hash")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
@@ -94,15 +97,16 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
     """Some links mean something only in the right company."""
     before = text[max(0, name_start - 9) : name_start]
     if link["pair"]:
-        return is_flag or before.rstrip("\\\"'b# ").endswith(("(", "[") if holds is Holds.HEADER else "(")
+        opening = _FIRST_ITEM.search(text, max(0, name_start - 60), name_start)
+        return is_flag or bool(opening and (opening[1] != "[" or holds is Holds.HEADER))
     if link["element"]:
         return before.endswith(("<", ":"))
     if link["call"]:
         return holds is not Holds.MAYBE and text[name_start : link.start()].lower().startswith(_SETTERS)
     if holds is Holds.REFERENCE:  # not "send the order to 415-555-0132"
         return not link["of"] and "to" not in (link["verb"] or "")
-    if link["space"] and not is_flag and text[name_start : link.start()].lower() == "pass":  # a verb
-        return False
+    if link["space"] and not is_flag and text[name_start : link.start()].lower() == "pass":  # or a verb
+        return before.endswith("\n") and bool(_LAST_WORD.match(text, link.end()))
     if link["space"] == "":
         return holds in names.NUMBERS or not text[link.start() - 1].isascii()
     return is_flag or "\n" not in (link["space"] or "")

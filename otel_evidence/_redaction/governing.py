@@ -45,7 +45,7 @@ _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 def of_names(kinds: Sequence[Holds]) -> Iterator[Detector]:
     for stem in names.stems(kinds):
         rest = _NAME_END if names.is_spaced(stem[-1]) else ""
-        yield Detector(_cues(stem), regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
+        yield Detector(names.cues_of(stem), regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
 
 
 def of_field(field: str) -> Detector:
@@ -54,15 +54,6 @@ def of_field(field: str) -> Detector:
 
     edge = "(?<![A-Za-z0-9_-])" if field[0].isascii() else ""
     return Detector("", regex(f"{edge}{names.field_pattern(field)}(?![A-Za-z0-9_-])", re.IGNORECASE), read)
-
-
-def _cues(stem: str) -> str:
-    words = stem.lstrip("*").split("_")
-    longest = max(words, key=lambda word: len(word.encode()))
-    if words[1:] and stem.isascii():  # "mot de passe" and "motDePasse", but not "passed"
-        return f"{longest} *{''.join(words)}"
-    # A short stem counts only at the end of a word.
-    return f"*{longest}" if stem[0] == "*" or len(stem) > 4 or not stem.isascii() else f"*{stem}_ *{stem}s_"
 
 
 def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
@@ -92,18 +83,22 @@ def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
         found += fields.value_after(scan, start, end, holds)
     if not found and holds in (Holds.LIKELY, Holds.MAYBE) and name.isupper() and _is_request(text, start, name):
         return [request_for(holds, start)]
+    if not found and holds is Holds.MAYBE and names.words_in(name)[1:][-1:] == ["key"]:
+        return list(nearby.around(scan, start, end, holds, nearby.LOGIN))
     if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
         return found
-    is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
-    after = found[-1].end if found else end
-    is_second = bool(_SECOND.match(text, after))
-    found += nearby.after(scan, max(after, end), holds, is_strict=is_vague or bool(found and not is_second))
-    found = found or nearby.before(scan, start, holds)
+    if name.removesuffix("s") in ("token", "secret"):
+        tests = nearby.VAGUE
+    else:
+        tests = nearby.ANSWERED if found and not _SECOND.match(text, found[-1].end) else nearby.OPEN
+    found += nearby.around(scan, start, end, holds, tests)
     return found or [request_for(holds, start)] * _is_request(text, start, name)
 
 
 def _is_request(text: str, start: int, name: str) -> bool:
-    return ("_" in name or "-" in name or text.endswith(("/", "."), 0, start)) and bool(_REQUEST.fullmatch(text))
+    is_branch = text.endswith(("fix/", "feat/", "feature/", "origin/"), 0, start)
+    is_a_name = any(mark in name for mark in "_- ") or text.endswith(("/", "."), 0, start)
+    return is_a_name and not is_branch and bool(_REQUEST.fullmatch(text))
 
 
 def _may_be_laid_out(text: str, start: int, end: int, holds: Holds) -> bool:

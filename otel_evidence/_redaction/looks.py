@@ -29,11 +29,15 @@ _IDENTIFIER = regex(r"[a-z0-9]{1,12}+(?:_[a-z0-9]{1,12}+)++|[A-Z0-9_#.-]{1,15}|[
 # Words of the trade that have digits in them.
 _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
-    r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
+    r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|a-za-z0-9|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
 )
+_TICKET = regex(r"[A-Z]{2,10}-\d++")
 UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # One word with a digit or a sign in it; not code.
 _UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
+_COMPLEX = regex(
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])(?=.+[!@#$*])(?!.*(?:![$A-Z]++\d++\b|[#@]\d++$|[a-z]\.[a-z]))(?a:\w[\w!@#$%^&*+=-]{7,63})"
+)
 _RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
 _DIGIT, _LETTER = regex(r"[0-9]"), regex(r"[A-Za-z]")
 
@@ -56,11 +60,24 @@ def is_like_a_password(word: str) -> bool:
 def may_be_a_password(word: str) -> bool:
     """Enough where a name may govern it."""
     word = word[:200]
-    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, UUID, _CODE)):
+    if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, UUID, _CODE, _TICKET)):
         return False
+    if is_complex(word):
+        return True
     if "_" not in word and word.islower() and _PATH.fullmatch(word):
         return False
-    return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and ("/" not in word or is_jumbled(word))
+    return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and (
+        "/" not in word or word[-1] == "=" or is_jumbled(word)
+    )
+
+
+def is_generated(word: str) -> bool:
+    return is_like_a_password(word) and (is_like_a_key(word) or is_jumbled(word) or is_complex(word))
+
+
+def is_complex(word: str) -> bool:
+    """What a password policy asks for, and little else has: "Summer2024!", but not "Sheet1!A1" or "Order#12345"."""
+    return bool(_COMPLEX.fullmatch(word))
 
 
 def is_random(value: str, min_chars: int) -> bool:

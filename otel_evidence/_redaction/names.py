@@ -79,6 +79,15 @@ def stems(kinds: Sequence[Holds]) -> list[str]:
     return sorted({form for stem in found if stem != "tokens" for form in (stem, _unaccented(stem))})
 
 
+def cues_of(stem: str) -> str:
+    words = stem.strip("*0123456789").split("_")
+    longest = max(words, key=lambda word: len(word.encode()))
+    if words[1:] and stem.isascii():  # "mot de passe" and "motDePasse", but not "passed"
+        return f"{longest} *{''.join(words)}"
+    # A short stem counts only at the end of a word.
+    return f"*{longest}" if stem[0] == "*" or len(words[0]) > 4 or not stem.isascii() else f"*{longest}_ *{longest}s_"
+
+
 def is_spaced(letter: str) -> bool:
     """Scripts beyond Cyrillic put no space, or a particle, beside a word."""
     return letter < "\u0530"

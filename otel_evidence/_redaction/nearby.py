@@ -1,112 +1,180 @@
-"""Finds what looks like a password close to a credential's name, in any wording, language or syntax."""
+"""The rule for any wording or syntax: near a credential's name or a login, what looks like a password is one.
 
-from collections.abc import Iterator
+The closer the tie, the less a value must look the part. One that another key or word claims is left alone.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from otel_evidence._redaction import fields, looks, names
-from otel_evidence._redaction.detectors import Scan, Secret, credential, regex
+from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
 from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.values import QUOTE, end_of, secrets_in
+from otel_evidence._redaction.values import QUOTE, secrets_in
 
-_MAX_WORDS, _MAX_CHARS = 10, 200
-_SIGNS = " )]}'\"\\`"
+
+class Tests(NamedTuple):
+    """What a value must look like in quotes in the same statement, and as a word of the same sentence."""
+
+    in_quotes: Callable[[str], bool]
+    in_sentence: Callable[[str], bool]
+
+
+#: For a name without a value, a name that has one, a word as vague as "token", and a word such as "login".
+OPEN = Tests(looks.may_be_a_password, looks.is_like_a_password)
+ANSWERED = Tests(looks.may_be_a_password, looks.is_generated)
+VAGUE = Tests(looks.is_generated, looks.is_generated)
+LOGIN = Tests(looks.is_generated, looks.is_complex)
+
+_REACH = 200
 _CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
-_PART = regex(
-    # The end of a line, a sentence or a clause; the key of another field; a word.
-    rf"""(?P<end>[\r\f\n。，；]|[.?!;](?:\s|$)|(?<=\w), |&(?=\w++=)|\$\{{)"""
-    rf"""|(?P<key>(?:(?<=\w=)|(?<![\w@:/.-]))[A-Za-z_][\w.-]*+(?={QUOTE}: ?[^\w\s]|: |=[^=\s]| = )|--[a-z-]++)"""
-    rf"""|(?P<word>{_CHAR}(?:{_CHAR}|[)=](?=\w))*+=*+)"""
+# A word with a digit or a sign in it, without the "bob:" or "G-" before it; not a function or a key.
+_CANDIDATE = regex(
+    rf"(?<!{_CHAR})[*:]*+(?:[a-z][a-z0-9.@-]*+[:/](?!/)|[A-Z]-(?=\d))?((?={_CHAR}*?[\d!@#$%^&*\0])"
+    rf"(?:{_CHAR}|\)(?=\w)){{4,}}+=*+)(?!\((?!String)|{QUOTE}:|: \w|(?<==)[A-Za-z0-9])(?=(?P<quote>{QUOTE})|)"
 )
-_CODE = regex(r"\d{6}(?![\w-]|[.,]\d)")
-# The "bob:" of `echo bob:x`, and the "G-" of "G-482913".
-_OWNER = regex(r"\w++:|[A-Z]-(?=\d{6})")
-_REST = regex(rf"{_CHAR}*+=*+")
-# The rest of a line that leads to the next: signs alone, or words up to a colon or the start of a here-document.
-_LEAD_IN = regex(r"""(?:[^\w\r\f\n]{0,20}+|[^\r\f\n]{1,200}?(?::|EO[FT]))(?=[ *'"\\]*+[\r\f\n])[ *'"\\]*+""")
+# A statement ends with its record, or with its line unless the next goes on with it.
+_STATEMENT_END = regex(r"(?<![,(\[\\\r\f])[\r\f]*+\n(?!\s*+(?:SELECT|VALUES)|.{0,12}[Pp]aram)|; |\},|&(?=\w++=)")
+_CLAUSE_END = regex(r"[\r\f\n。，]|\w, |(?:\S++\s++){11}")
+_PROSE = regex(r"(?: [a-z]++){4} ")
+# A key claims the value after it. A quoted one, or one in a list of fields, claims all up to the next key.
+_KEY = regex(rf"""["']([\w.-]++){QUOTE}:|([^\W\d][\w.-]*+)(?:=| = )b?(?:{QUOTE})?[\w/]*+\Z|, ([\w.-]++): """)
+_LABEL = regex(rf"(--)?([\w-]++)(?: as| my)? ++(?:{QUOTE}|[`\[])?\Z")
+# The end of a string that holds more than the name, as `old_string` does before `new_string`.
+_OTHER_STRING = regex(r'[\w=:].*", ?\\*"')
+_SETTING = regex(rf"--[a-z-]++|(?<![\w@:/.?-])[A-Za-z_][\w.-]*+(?={QUOTE}:|: |=| = )")
+# What leads from a name to its password's place: "bob:x", "bob / x", "as bob with x" and a statement's parameters.
+_AFTER_USER = regex(r"""(?:[^"']\b\w++/|\w:|\S / |(?:as|user) \S++ (?:with|using) |[Pp]arameters: .*)\Z""")
+# The first argument of a login is its host or its user.
+_LATER_ARGUMENT, _NEXT_STRING = regex(rf"(?s)[\w.]*+\(.*,\s*+b?{QUOTE}"), regex(rf"{QUOTE}, ?b?{QUOTE}")
+# What leads from a value to its name: "x is your", "Use x as the", and `echo x >`.
+_IS_THE = regex(r"""[`"'\\*]*+ (?:is|as|into) (?:the|your|my|our|a) (?:[\w-]++ ){0,3}""")
+_ECHO = regex(rf"(?:echo|printf) (?:-[ne] )?(?:{QUOTE})?(?:\w++:)?\Z")
+_INTO = regex(r"""(?:\f++\n\w++)?["'\\]*+ ?[|>][^\n;&]*+""")
+# The rest of a line that leads to the next: signs alone, or words up to a colon, a here-document or a reply.
+_LEAD_IN = regex(
+    r"""(?:[^\w\r\f\n]{0,20}+|[^\r\f\n]{1,200}?(?::|EO[FT]|[.?](?=\s++(?:Customer|User):)))"""
+    r"""(?=[ *'"\\]*+[\r\f\n])[ *'"\\]*+"""
+)
 # A word alone on the next line, perhaps in a code fence, in quotes, as an item of a list or in reply to a question.
 _NEXT_LINE = regex(
-    r"""(?:(?<=\?)\s{1,9}+(?:\w++: )?(?:It's |It is )?|\s{1,80}+(?:```\w{0,12}\s{1,9}+|`|\d++[.)] |[-*] )?)"""
-    rf"""(?:{QUOTE})?(\d{{4}} \d{{4}}|[^\s"'\\`]++)(?<!,)(?=[\r\f\n"'\\`]|$)"""
+    r"""(?:(?<=[.?])\s{1,9}+(?:\w++: )?(?:\w++, )?(?i:it(?:'s| is| was) )?"""
+    r"""|\s{1,80}+(?:```\w{0,12}\s{1,9}+|`|\d++[.)] |[-*] )?)"""
+    rf"""(?:{QUOTE})?(\d{{3,4}} \d{{3,4}}|[^\s"'\\`]++)(?<!,)(?=[\r\f\n"'\\`]|$)"""
 )
 # A PIN, or a code for one use: "4821 9930" and "a1b2c-3d4e5", but not a date.
-_SHORT_CODE = regex(r"\d{4,8}|(?=.*\d)[^\W_]{4,5}[ -][^\W_]{4,5}")
-# "Use x as the", "x is your", `value = 'x' WHERE name = '` and `echo x >`, up to a name.
-_BEFORE = regex(
-    rf"""(?<!{_CHAR})(?:({_CHAR}++)[`"'\\*]*+ (?:is|as|into) (?:the|your|my|our|a) (?:[\w-]++ ){{0,3}}"""
-    rf"""|(?i:value) ?= ?{QUOTE}({_CHAR}++){QUOTE} (?i:where) \w++ ?= ?{QUOTE}"""
-    rf"""|(?:echo|printf) (?:-n )?(?:{QUOTE})?({_CHAR}++)(?:{QUOTE})? ?[|>][^\n;&]*)\Z"""
-)
-_BEFORE_CUES = (" is ", " as ", " into ", " where ", "echo ", "printf ")
+_SHORT_CODE = regex(r"\d{4,8}|\d{3} \d{3}|(?=.*\d)[^\W_]{4,5}[ -][^\W_]{4,5}")
 
 
-def after(scan: Scan, name_end: int, holds: Holds, *, is_strict: bool) -> list[Secret]:
-    """With `is_strict`, only a jumble of characters counts."""
-    if found := _in_sentence(scan, name_end, holds, is_strict):
-        return found
-    if not (lead := _LEAD_IN.match(scan.text, name_end)):
-        return []
-    is_strict &= not lead[0].strip(_SIGNS)
-    return [*_in_next_lines(scan, lead.end(), is_strict, may_be_codes=holds is Holds.PASSWORD and len(lead[0]) == 1)]
-
-
-def _in_sentence(scan: Scan, name_end: int, holds: Holds, is_strict: bool) -> list[Secret]:
-    text, last = scan.text, ""
-    for count, part in enumerate(_PART.finditer(text, name_end, name_end + _MAX_CHARS)):
-        scan.spend(3)
-        if part["end"] or count > _MAX_WORDS:
-            return []
-        if part["key"] and last not in ("for", "of"):
-            if names.is_a("value", part[0]) or part[0] == "--body":
-                return fields.value_after(scan, *part.span(), holds)
-            is_setting = part[0][0] == "-" or text.startswith("=", part.end())
-            if is_setting and names.is_a("about", part[0]) and not names.is_a("naming", part[0]):
-                last = "about"  # `--type String`, whose value is passed over
-                continue
-            # In "Senha temporária: x", the key is still the credential's name.
-            is_own = text[name_end : part.start()] in (" ", ": ") or (count > 1 and text.startswith(": ", part.end()))
-            if part[0][0] != "-" and (is_setting or not is_own):
-                return []
-        end = end_of(_REST, text, part.end())
-        if count < 3 and holds is Holds.PASSWORD and (code := _CODE.match(text, part.start())):
-            return [credential(text, *code.span())]
-        if last not in names.listed("elsewhere") and (found := _secret(text, part.start(), end, is_strict)):
-            return found
-        if part[0][0] == BLANK:  # redacted before
-            return []
-        last = last if part[0] == "as" else part[0].lower()
-    return []
-
-
-def before(scan: Scan, name_start: int, holds: Holds) -> list[Secret]:
-    earliest = max(0, name_start - 100)
-    lead = scan.text[earliest:name_start]
-    if any(map(lead.lower().__contains__, _BEFORE_CUES)) and (said := _BEFORE.search(scan.text, earliest, name_start)):
-        scan.spend(20)
-        start, end = said.span(said.lastindex or 0)
-        start = end_of(_OWNER, scan.text, start)
-        is_code = holds is Holds.PASSWORD and 4 <= end - start <= 8 and scan.text[start:end].isdecimal()
-        return [credential(scan.text, start, end)] if is_code else _secret(scan.text, start, end, False)
-    return []
-
-
-def _in_next_lines(scan: Scan, at: int, is_strict: bool, *, may_be_codes: bool) -> Iterator[Secret]:
-    while line := _NEXT_LINE.match(scan.text, at):
-        start, end, at = line.start(1), line.start(1) + len(line[1].rstrip(".")), line.end()
-        if is_strict:
-            found = _secret(scan.text, start, at, is_strict)
+def around(scan: Scan, start: int, end: int, holds: Holds, tests: Tests) -> Iterator[Secret]:
+    """The secrets near the name or login at `text[start:end]`."""
+    text = scan.text
+    if tests is not LOGIN:
+        yield from _under_value_key(scan, end, holds)
+        yield from _in_next_lines(scan, start, end, holds, tests)
+    for word in _CANDIDATE.finditer(text, max(0, start - _REACH), end + _REACH):
+        scan.spend(5)
+        at, value = word.start(1), word[1].rstrip("*:.")
+        if not (looks.may_be_a_password(value) or (value.isdecimal() and holds is Holds.PASSWORD)):
+            is_secret = False
+        elif at + len(value) <= start:
+            between, is_set = text[at + len(value) : start], text.startswith("=", end)
+            is_secret = _is_secret_before(text, word, between, holds, tests, is_set)
         else:
-            is_code = may_be_codes and _SHORT_CODE.fullmatch(scan.text, start, end)
-            found = secrets_in(scan, start, end, Holds.PASSWORD if is_code else Holds.LIKELY)
-        if not found:
+            is_secret = at >= end and _is_secret_after(text, word, text[end:at], holds, tests)
+        if (
+            tests is OPEN
+            and at >= end
+            and (is_secret or value[:1] == BLANK)
+            and not text.startswith(" to ", word.end())
+        ):
+            tests = ANSWERED
+        if is_secret:
+            yield credential(text, at, at + len(value))
+
+
+def _is_secret_after(text: str, word: re.Match[str], between: str, holds: Holds, tests: Tests) -> bool:
+    value, is_in_clause = word[1].rstrip("*:."), not _CLAUSE_END.search(between)
+    if value.isdecimal():  # a code for one use
+        return len(value) == 6 and holds is Holds.PASSWORD and is_in_clause and len(re.findall(r"\w+", between)) < 3
+    keys = [] if re.fullmatch(r" \w+ = ", between) else _KEY.findall(between)  # `PASSWORD bob = x`
+    is_its_own = tests is LOGIN and re.fullmatch(r"\W*[:=]\W*", between)  # `"login": "bob42"`
+    if is_its_own or _is_claimed(text, word, keys) or _STATEMENT_END.search(between):
+        return looks.is_complex(value)
+    if _AFTER_USER.search(between) and (is_in_clause or "aram" in between) and tests is not VAGUE:
+        return looks.may_be_a_password(value)
+    if word["quote"] and between.endswith(('"', "'")) and not _PROSE.search(between):
+        if tests is LOGIN and "," not in between and _NEXT_STRING.match(text, word.end()):
+            return False
+        return (OPEN if holds is Holds.LIKELY and _LATER_ARGUMENT.fullmatch(between) else tests).in_quotes(value)
+    return (tests.in_sentence if is_in_clause else looks.is_complex)(value)
+
+
+def _is_secret_before(text: str, word: re.Match[str], between: str, holds: Holds, tests: Tests, is_set: bool) -> bool:
+    value, before = word[1].rstrip("*:."), text[max(0, word.start(1) - 50) : word.start(1)]
+    if _INTO.fullmatch(between) if _ECHO.search(before) else tests is not LOGIN and _IS_THE.fullmatch(between):
+        return (len(value) <= 8 and holds is Holds.PASSWORD) if value.isdecimal() else looks.may_be_a_password(value)
+    is_tied = word["quote"] and before.endswith(('"', "'")) and '":' not in between and not is_set
+    if (
+        not is_tied
+        or _is_claimed(text, word, _KEY.findall(" ".join(before.split(" ")[-3:])))
+        or _STATEMENT_END.search(between)
+    ):
+        return looks.is_complex(value)
+    return tests.in_quotes(value)
+
+
+def _is_claimed(text: str, word: re.Match[str], keys: list[tuple[str, ...]]) -> bool:
+    """Whether the word before a value, or the last key, says that it is something else, such as a user or a host."""
+    at = word.start(1)
+    label = _LABEL.search(text, max(0, at - 40), at)
+    if label and (label[2].lower() in names.listed("elsewhere") or (label[1] and names.is_a("about", label[2]))):
+        return not (label[2] == "from" and text.startswith(" to ", word.end()))
+    key = "".join(keys[-1]) if keys else "value"
+    return not (names.is_a("value", key) or names.is_a("content", key)) or text.endswith("{", 0, at)
+
+
+def _under_value_key(scan: Scan, at: int, holds: Holds) -> list[Secret]:
+    """`--name db/password --value x`, where even a plain word is the secret."""
+    for key in () if scan.text.startswith("=", at) else _SETTING.finditer(scan.text, at, at + 60):
+        if _STATEMENT_END.search(scan.text, at, key.start()) or _OTHER_STRING.search(scan.text, at, key.start()):
+            break
+        if names.is_a("value", key[0]) or key[0] == "--body":
+            return fields.value_after(scan, *key.span(), holds)
+        if key[0][0] != "-" and key.start() > at + 2:  # not the type in `api_key: str = Field(default=`
+            break
+    return []
+
+
+def _in_next_lines(scan: Scan, start: int, end: int, holds: Holds, tests: Tests) -> Iterator[Secret]:
+    if not (lead := _LEAD_IN.match(scan.text, end)):
+        return
+    at, is_sure = lead.end(), tests is OPEN or bool(lead[0].strip(" )]}'\"\\`"))
+    may_be_codes = holds is Holds.PASSWORD and len(lead[0]) <= 1
+    while line := _NEXT_LINE.match(scan.text, at):
+        at, value = line.end(), line[1].rstrip(".")
+        is_like = looks.may_be_a_password(value) or looks.is_like_a_key(value) if is_sure else looks.is_generated(value)
+        is_row = scan.in_tables[start] and re.search("[,|^~]", value)
+        if is_row or not (is_like or (is_sure and may_be_codes and _SHORT_CODE.fullmatch(value))):
             return
-        yield from found
+        yield from secrets_in(scan, line.start(1), line.start(1) + len(value), Holds.PASSWORD)
 
 
-def _secret(text: str, start: int, end: int, is_strict: bool) -> list[Secret]:
-    word = text[start:end].strip("*:.")
-    is_code = text.endswith("{", 0, start) or text.startswith("(", end)
-    if is_code or not looks.is_like_a_password(word):
-        return []
-    start = text.find(word, start)
-    is_secret = not is_strict or looks.is_like_a_key(word) or looks.is_jumbled(word)
-    return [credential(text, start, start + len(word))] if is_secret else []
+def _of_word(word: str, holds: Holds) -> Detector:
+    pattern = regex(names.field_pattern(word) + r"(?:ion|s)?(?![a-z])")
+    return Detector(names.cues_of(word), pattern, lambda scan, at: around(scan, *at.span(), holds, LOGIN), True)
+
+
+def _read_string(scan: Scan, end: re.Match[str]) -> Iterator[Secret]:
+    string = re.search(rf"""["']({_CHAR}{{8,64}})\Z""", scan.text[max(0, end.start() - 65) : end.end()])
+    if string and looks.is_complex(string[1]):
+        yield credential(scan.text, end.end() - len(string[1]), end.end())
+
+
+DETECTORS = (
+    *(_of_word(word, Holds.LIKELY) for word in sorted(names.listed("logins"))),
+    *(_of_word(word, Holds.MAYBE) for word in sorted(names.listed("clients"))),
+    # A string such as "Summer2024!" needs nothing near it.
+    Detector("*!", regex(rf"!{_CHAR}{{0,60}}+(?={QUOTE})"), _read_string),
+)

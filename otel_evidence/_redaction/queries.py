@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
-from otel_evidence._redaction import names
+from otel_evidence._redaction import looks, names
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, TooTangled, regex
 from otel_evidence._redaction.lines import Lines, split
 from otel_evidence._redaction.names import Holds
@@ -38,7 +38,8 @@ def requested(scan: Scan, requests: Sequence[str]) -> list[Secret]:
         for kind, column, width in map(str.split, reversed(requests)):
             holds = Holds[kind]
             if width == "1" and (alone := _ALONE.match(scan.text)):
-                found += secrets_in(scan, *alone.span(1), doubtful(holds))
+                is_passphrase = holds is Holds.PASSWORD and alone[1].islower() and looks.is_unlike_a_word(alone[1])
+                found += secrets_in(scan, *alone.span(1), holds if is_passphrase else doubtful(holds))
             for row, is_certain in scan.once(_bare_rows) if width != "1" or scan.text.startswith("[") else ():
                 scan.spend(1)
                 if len(row) == int(width):

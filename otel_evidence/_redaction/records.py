@@ -111,7 +111,7 @@ def _read_marked(scan: Scan, mark: re.Match[str]) -> Iterable[Secret]:
 def _read_data(scan: Scan, mark: re.Match[str]) -> Iterator[Secret]:
     """Every value of the record's `data` is secret, whatever its key."""
     for path in trees_at(scan, mark.start())[1]:
-        for field in chain(*_other_fields(path)):
+        for field in chain(path[-1:], *_other_fields(path)):
             for part in field.children if field.key in ("data", "stringData") else ():
                 for leaf in part.leaves() if part.key != "metadata" else ():
                     yield from secrets_in(scan, leaf.start, leaf.end, Holds.TOKEN)
@@ -127,5 +127,5 @@ DETECTORS = (
         ignores_case=True,
     ),
     Detector("kind", regex(rf"kind(?:{QUOTE})?: ?(?:{QUOTE})?Secret\b"), _read_data),
-    Detector("lease", regex("lease_duration"), _read_data),
+    Detector("lease stringdata", regex("lease_duration|stringData"), _read_data),
 )

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import filterfalse
 
-from otel_evidence._redaction import commands, governing, names, personal, queries, records, vendors
+from otel_evidence._redaction import commands, governing, names, nearby, personal, queries, records, vendors
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
 from otel_evidence._redaction.escapes import without_margin
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._text.lexicon import any_of
 
 # Leaves the words of UTF-8 in lower case, with the signs that cues have.
-_WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%-" else 32 for byte in range(256)).lower()
+_WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%!-" else 32 for byte in range(256)).lower()
 _NO_LETTER = re.compile("[^a-z]")
 _MAX_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
@@ -30,7 +30,7 @@ class Scanner:
         data = text.encode("utf-8", "replace")
         words = data.translate(_WORDS, b"\xff").split()  # deleting a byte that UTF-8 never has makes it twice as fast
         detectors = self._own + self._cues.called_for(words)
-        if b":5432:" in data and self._privacy.redact:
+        if self._privacy.redact and commands.PGPASS.pattern.search(text):
             detectors.append(commands.PGPASS)
         found: list[Secret] = []
         if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
@@ -84,7 +84,13 @@ class _Cues:
 
 @cache
 def _built_in(with_credentials: bool, with_personal: bool) -> _Cues:
-    credentials = [*governing.of_names(names.CREDENTIALS), *records.DETECTORS, *commands.DETECTORS, *vendors.DETECTORS]
+    credentials = [
+        *governing.of_names(names.CREDENTIALS),
+        *records.DETECTORS,
+        *commands.DETECTORS,
+        *vendors.DETECTORS,
+        *nearby.DETECTORS,
+    ]
     return _Cues([*queries.DETECTORS, *credentials * with_credentials, *personal.ADDRESSES * with_personal])
 
 

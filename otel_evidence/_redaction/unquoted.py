@@ -29,7 +29,7 @@ _CODE = regex(
 _IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
 _VARIABLE = regex(r"[A-Za-z_.]++")
 # A line of a file of settings that has no "=": `requirepass x`.
-_SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-z]+pass)\Z")
+_SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-z]*pass)\Z")
 # "db_password: amazing" and an indented "password: wicked" are settings, however like a remark they read.
 _KEY = regex(r"(?:[^\W_]_[^\W_]++|  password)\Z")
 _LINE_END = regex(r' *+(?:[\r\f\n"\\]|$)')
@@ -116,7 +116,7 @@ def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
         link[0] == " = " and _IN_CODE.search(text, max(0, link.start() - 120), link.start())
     ):
         return True
-    return text.endswith(value, 0, link.start()) and text.startswith((",", ")"), end)
+    return text.endswith(value.rpartition("_")[2], 0, link.start()) and text.startswith((",", ")"), end)
 
 
 def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:

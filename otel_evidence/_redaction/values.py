@@ -12,7 +12,9 @@ QUOTE = r"""\\{0,7}["']"""
 #: "Bearer ". After one of the last three, the rest of the line is secret.
 SCHEME = regex(r"(?i:bearer|basic|token|bot|apikey|negotiate|(digest|oauth|aws4-hmac-sha256)) {1,8}")
 #: "x", b'x', SecretStr('x') and String::from("x").
-STRING_START = regex(rf"(?:[bfruNE@]|(?:[A-Z]\w{{1,30}}(?:::from|::new)?|md5|sha\d{{1,3}})\()?({QUOTE})")
+STRING_START = regex(
+    rf"(?:[bfruNE@]|(?:[A-Z]\w{{1,30}}(?:::(?:from|new|make))?|\[\]byte|md5|sha\d{{1,3}})\()?({QUOTE})"
+)
 _COOKIE_VALUE = regex(r"=([^\s;]{8,}+)")
 _MAX_BACKSLASHES = 64
 

@@ -6,7 +6,7 @@ import pytest
 
 import otel_evidence as ev
 from otel_evidence._redaction import Privacy, Secrets, redact_attributes, redact_text, span_text
-from tests.redaction.rows import H, S, W, dumps, expected, masked, raw
+from tests.redaction.rows import HEX, H, S, W, dumps, expected, masked, raw
 from tests.tracing import Traced
 
 DEFAULT = Privacy()
@@ -31,6 +31,11 @@ CALLS = [
     ("terraform output -raw db_password", f"Exit code: 0\nOutput:\n{H}"),
     ("cat /run/secrets/db_password", dumps({"stdout": f"{H}\n", "exit_code": 0})),
     ("kubectl delete secret db-secret", dumps({"stdout": "deleted\n", "exit_code": 0})),
+    ("op read op://prod/postgres/password", "«willow-creek-81»\n"),
+    ("openssl rand -hex 16", f"{HEX}\n"),
+    ("redis-cli CONFIG GET requirepass", f'1) "requirepass"\n2) "{W}"'),
+    ("git rev-parse fix/reset-password", "9fceb02d0ae598e95dc970b74767f19372d61af8\n"),
+    (dumps({"action": "reset_password"}), dumps({"result": "TICKET-48213"})),
     (dumps({"name": "db_password"}), "updated"),
     (dumps({"name": "db_host"}), "Summer2024"),
 ]

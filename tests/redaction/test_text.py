@@ -14,11 +14,12 @@ from otel_evidence._redaction.search import MAX_CHARS
 from tests.redaction.layouts import LAYOUTS
 from tests.redaction.outputs import OUTPUTS
 from tests.redaction.rows import RANDOM, ROWS, W, expected, masked, raw
+from tests.redaction.statements import STATEMENTS
 
 DEFAULT = Privacy()
 
 
-@pytest.mark.parametrize("row", ROWS + LAYOUTS + OUTPUTS, ids=lambda row: raw(row)[:40])
+@pytest.mark.parametrize("row", ROWS + LAYOUTS + OUTPUTS + STATEMENTS, ids=lambda row: raw(row)[:40])
 def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
     text = raw(row)
     for depth in range(3):
@@ -186,7 +187,7 @@ def test_the_strictest_settings_hide_what_any_hides():
 
 
 def test_cut_and_spliced_rows_leave_json_valid():
-    chance, every = random.Random(1), ROWS + LAYOUTS + OUTPUTS
+    chance, every = random.Random(1), ROWS + LAYOUTS + OUTPUTS + STATEMENTS
     for _ in range(2000):
         rows = map(raw, chance.sample(every, 3))
         text = "".join(
