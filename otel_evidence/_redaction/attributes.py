@@ -8,12 +8,11 @@ from typing import Any
 
 from otel_evidence._redaction import names, values
 from otel_evidence._redaction.detectors import Scan, credential, regex
-from otel_evidence._redaction.ids import redact_id
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, Searches, searches
-from otel_evidence._redaction.texts import apply, encodable
+from otel_evidence._redaction.search import Search
+from otel_evidence._redaction.texts import Searches, apply, encodable, redact_id, searches
 
 HIDDEN = "[REDACTED]"
 _MAX_DEPTH, _MAX_KEYS = 30, 4096
@@ -134,8 +133,8 @@ def _named(text: str, holds: Holds, privacy: Privacy) -> Search | None:
     """The search of a value whose name is the attribute's key."""
     alone, found = searches(privacy)[text], Search(text)
     if alone and not alone.is_whole:
-        return Search(text, [credential(found.view.text, 0, found.end)])
-    named = values.secrets_in(Scan(found.view.text, privacy), 0, found.end, holds)
+        return Search(text, [credential(found.readable, 0, found.end)])
+    named = values.secrets_in(Scan(found.readable, privacy), 0, found.end, holds)
     found.secrets = [*(alone.secrets if alone else ()), *named]
     return found if found.secrets else None
 

@@ -5,9 +5,8 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
 
 from otel_evidence._redaction.detectors import Secret, is_json, regex
-from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.placeholders import placeholder
-from otel_evidence._redaction.search import Search
+from otel_evidence._redaction.search import BLANK, Search
 
 #: Stands for text that could not be searched.
 CUT = "[CUT]"
@@ -22,17 +21,15 @@ _ESCAPE_BEFORE = regex(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")
 class Redacted:
     """`text` is the searched text with a placeholder for each of `secrets`."""
 
-    __slots__ = ("_ends", "_new", "_starts", "cut_chars", "searched", "secrets", "text")
-
     def __init__(self, search: Search, secrets: list[Secret], key: str | bytes | None) -> None:
         text = search.text
-        #: The text that the secrets' offsets refer to.
-        self.searched, self.secrets = search.view.text, secrets
+        #: The secrets' offsets are into `searched`.
+        self.searched, self.secrets = search.readable, secrets
         edits = [
             (start, end, f"{quote}{placeholder(value, key)}{hint}{quote}")
             for start, end, value, _, hint, quote in _places(search, secrets)
         ]
-        end = len(text) if search.is_whole else search.view.original_offset(search.end)
+        end = len(text) if search.is_whole else search.original_offset(search.end)
         end = max(end, edits[-1][1]) if edits else end
         #: How much of the original's end is left out.
         self.cut_chars = len(text) - end
@@ -67,14 +64,12 @@ class Redacted:
 
 def _places(search: Search, secrets: list[Secret]) -> list[Secret]:
     """In order, apart from each other, and as offsets into the original text."""
-    text, view = search.text, search.view
+    text, moved = search.text, search.original_offset
     places: Iterable[Secret] = _merged(secret for secret in secrets if secret.start < min(secret.end, search.end))
-    if BLANK in view.text:
-        places = (part for secret in places for part in _around_placeholders(view.text, secret))
-    if len(view.text) != len(text):
-        places = (
-            _at(secret, view.original_offset(secret.start), view.original_offset(secret.end)) for secret in places
-        )
+    if BLANK in search.readable:
+        places = (part for secret in places for part in _around_placeholders(search.readable, secret))
+    if len(search.readable) != len(text):
+        places = (_at(secret, moved(secret.start), moved(secret.end)) for secret in places)
     if not is_json(text):
         return list(places)
     if "\\" in text:

@@ -7,9 +7,8 @@ from urllib.parse import quote, quote_plus, unquote
 
 from otel_evidence._redaction import personal
 from otel_evidence._redaction.detectors import Basis, Scan, Secret, regex
-from otel_evidence._redaction.escapes import BLANK, ESCAPE
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search
+from otel_evidence._redaction.search import BLANK, ESCAPE, Search
 
 _MIN_CHARS = 3
 _MAX_CHARS = 4096
@@ -45,7 +44,7 @@ class Secrets:
         return "Secrets(...)"
 
     def learn(self, search: Search) -> None:
-        self._learn(search.view.text, search.secrets)
+        self._learn(search.readable, search.secrets)
 
     def learn_result(self, search: Search, privacy: Privacy) -> None:
         """Of a text that may answer an earlier request for a secret."""
@@ -53,10 +52,10 @@ class Secrets:
             return
         from otel_evidence._redaction.queries import requested
 
-        scan = Scan(search.view.text, privacy)
+        scan = Scan(search.readable, privacy)
         for request in reversed(list(self._requests)):
             if found := requested(scan, [request]):
-                self._learn(search.view.text, found)
+                self._learn(search.readable, found)
                 # Later rows of the same width may answer another query, so their values must look the part.
                 self._requests[re.sub("PASSWORD|TOKEN", "LIKELY", request)] = self._requests.pop(request, found[0])
 
@@ -101,7 +100,7 @@ class Secrets:
         if self:
             starts = {secret.start: secret.end for secret in found}
             found += (repeat for repeat in self._numbers_in(search, starts))
-            found += (repeat for repeat in self.repeats(search.view.text) if starts.get(repeat.start, 0) < repeat.end)
+            found += (repeat for repeat in self.repeats(search.readable) if starts.get(repeat.start, 0) < repeat.end)
         return found
 
     def repeats(self, text: str) -> Iterator[Secret]:
@@ -123,7 +122,7 @@ class Secrets:
                 at = text.find(form, at + len(form))
 
     def _numbers_in(self, search: Search, starts: dict[int, int]) -> Iterator[Secret]:
-        text = search.view.text
+        text = search.readable
         outline = personal.outline_of(text, text.encode("utf-8", "replace")) if self._numbers else ""
         for start, end in personal.long_numbers(outline):
             start -= text.endswith("+", 0, start) or (text.endswith("(", 0, start) and ")" in text[start:end])

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from itertools import chain, takewhile
 
 from otel_evidence._redaction.detectors import Scan, Secret, regex
-from otel_evidence._redaction.escapes import ESCAPE
 from otel_evidence._redaction.nesting import Node, Region
+from otel_evidence._redaction.search import ESCAPE
 from otel_evidence._redaction.tables import Row, in_table
 from otel_evidence._text.columns import cells
 

@@ -1,6 +1,6 @@
 """What a value looks like: nothing, prose, a password or a random key."""
 
-from otel_evidence._redaction.detectors import regex
+from otel_evidence._redaction.detectors import UUID, regex
 from otel_evidence._redaction.names import listed
 
 # "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
@@ -32,7 +32,6 @@ _JARGON = regex(
     r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|a-za-z0-9|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
 )
 _TICKET = regex(r"[A-Z]{2,10}-\d++")
-UUID = regex(r"(?i)[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 # One word with a digit or a sign in it; not code.
 _UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
 _COMPLEX = regex(

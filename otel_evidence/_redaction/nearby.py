@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from otel_evidence._redaction import fields, looks, names
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
-from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.search import BLANK
 from otel_evidence._redaction.values import QUOTE, secrets_in
 
 

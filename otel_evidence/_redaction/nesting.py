@@ -12,7 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from otel_evidence._redaction.detectors import Scan, regex
-from otel_evidence._redaction.escapes import ESCAPE
+from otel_evidence._redaction.search import ESCAPE
 from otel_evidence._redaction.values import QUOTE, string_end
 
 _BARE = r"""[^\s"'\\{}\[\](),:=]"""

@@ -8,8 +8,8 @@ from itertools import filterfalse
 
 from otel_evidence._redaction import commands, governing, names, nearby, personal, queries, records, vendors
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
-from otel_evidence._redaction.escapes import without_margin
 from otel_evidence._redaction.policy import Privacy
+from otel_evidence._redaction.search import without_margin
 from otel_evidence._text.lexicon import any_of
 
 # Leaves the words of UTF-8 in lower case, with the signs that cues have.

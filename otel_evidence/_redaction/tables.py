@@ -36,11 +36,14 @@ def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
     is_cell = not path[-1].key or _is_content(path[-1]) or any(node.key == "td" for node in path[-_WRAPPERS:])
     for end in range(len(path) - 1, max(1, len(path) - 2 - _WRAPPERS), -1):
         head = path[end - 1]
-        if head not in scan.seen and _is_list(head):
-            if is_a("headings", head.key) and (found := _under_headings(scan, path[:end])):
-                return found
-            if is_cell and _is_row(head) and (found := _among_rows(scan, path[:end], path[-1])):
-                return found
+        may_be_head = is_a("headings", head.key) or (is_cell and _is_row(head))
+        if (
+            may_be_head
+            and head not in scan.seen
+            and _is_list(head)
+            and (found := _with_rows(scan, path[:end], path[-1]))
+        ):
+            return found
     return []
 
 
@@ -59,34 +62,22 @@ def _in_sheet(scan: Scan, sheet: Node) -> list[Secret]:
     return in_table(scan, table) if "B" in columns else []  # "Q1" and "A1" are a question and its answer
 
 
-def _under_headings(scan: Scan, path: list[Node]) -> list[Secret]:
-    """`{"columns": [...], "rows": [...]}`, however each is wrapped."""
+def _with_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
+    """The list with the name is one of the nearest rows, or their headings: `{"columns": [...], "rows": [...]}`."""
     *above, head = path
-    scan.seen.add(head)
-    headings = head.cells()
-    nearest = (scan.once(_rows_in, top, len(headings)) for top in reversed(above[-_WRAPPERS:]))
-    found = in_table(scan, [headings, *(row.cells() for row in next(filter(None, nearest), ()))])
-    return _likely(found) if scan.text[head.start] in "[(" and scan.text[above[-1].start] != "{" else found
-
-
-def _among_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
-    """The first row may be headings, or each row a name and its value."""
-    is_bracket = scan.text[path[-1].start] in "{[("
-    if is_bracket and not name.is_literal:  # names in code
+    is_bracket, is_keyed = scan.text[head.start] in "{[(", is_a("headings", head.key)
+    if is_bracket and not (is_keyed or name.is_literal):  # names in code
         return []
-    for top in range(len(path) - 2, max(-1, len(path) - 2 - _WRAPPERS), -1):
-        if len(rows := scan.once(_cousins, path[top], *(node.key for node in path[top + 1 :]))) > 1:
+    for top in reversed(above[-_WRAPPERS:]):
+        if (rows := scan.once(_rows_in, top, len(head.cells()))) and rows != [head]:
             break
-    scan.seen.update(rows)
+    rows = rows if head in rows else [head, *rows]
+    scan.seen.update([head] if is_keyed else rows)
     found = in_table(scan, [row.cells() for row in rows])
-    return _likely(found) if is_bracket and not (top and _is_list(path[top])) else found
-
-
-def _likely(found: list[Secret]) -> list[Secret]:
-    """Of brackets that no list or object joins, and that may have nothing in common."""
-    return [
-        secret for secret in found if secret.hint or secret.value.isdigit() or looks.may_be_a_password(secret.value)
-    ]
+    if not is_bracket or (scan.text[above[-1].start] == "{" if is_keyed else top is not path[0] and _is_list(top)):
+        return found
+    # Brackets that no list or object joins may have nothing in common.
+    return [one for one in found if one.hint or one.value.isdigit() or looks.may_be_a_password(one.value)]
 
 
 def in_cell(scan: Scan, cell: Node, holds: Holds, is_certain: bool) -> Iterator[Secret]:
@@ -178,15 +169,6 @@ def _is_row(node: Node) -> bool:
     return not node.key or is_a("rows", node.key)
 
 
-def _cousins(scan: Scan, top: Node, *keys: str) -> list[Node]:
-    """The lists that these keys lead to."""
-    nodes = [top]
-    for key in keys:
-        scan.spend(sum(len(node.children) for node in nodes) // 4)
-        nodes = [child for node in nodes for child in node.children if child.key == key]
-    return [*filter(_is_list, nodes)]
-
-
 def _rows_in(scan: Scan, top: Node, width: int, depth: int = 0) -> list[Node]:
     """The lists of this width. One that holds nothing but rows is no row itself."""
     rows = []
@@ -195,5 +177,6 @@ def _rows_in(scan: Scan, top: Node, width: int, depth: int = 0) -> list[Node]:
         if node.children and not (is_a("headings", node.key) and _is_list(node)):
             inner = _rows_in(scan, node, width, depth + 1)
             is_row = len(inner) < len(node.children) and _is_row(node) and _is_list(node)
-            rows += [node] if is_row and len(node.cells()) == width else inner
+            is_flat = not node.key and not any(child.children for child in node.children)
+            rows += [node] if is_row and (len(node.cells()) == width or (is_flat and _is_list(top))) else inner
     return rows

@@ -1,17 +1,25 @@
-"""Redacts one text."""
+"""Redacts one text or id. Each search is remembered, so that a span's copy and the verdict share it."""
+
+from functools import lru_cache
 
 from otel_evidence._model.names import PLACEHOLDER
+from otel_evidence._redaction.detectors import UUID, TooTangled, regex
 from otel_evidence._redaction.edits import CUT, Redacted
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import Search, searches
+from otel_evidence._redaction.search import MAX_CHARS, Search, readable
 
 _MAX_PLACEHOLDER_CHARS = 44
+_MAX_REMEMBERED_CHARS, _ENTRY_CHARS = 4_000_000, 200
+# Our own ids, those of spans and traces, and numbers as long as no card in use and no Chinese identity number.
+_GENERATED = regex(r"c\d{1,6}|(?!\d+$)[0-9a-f]{12,32}|(?!62|86|\d{6}(?:19|20)\d{9}.$)(?:\d{13}|\d{17,19})")
+# In text, the number in "user_13800138000" or "3-13800138000" is part of a code. An id is made of such parts.
+_JOINT = regex(r"[_/#]|(?<=[A-Za-z])[.-]|-(?=[A-Za-z+]|\d{11})")
 
 
 def redact_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> str:
     """The text with placeholders for its secrets, and no lone surrogates. It adds to `secrets` and hides them too."""
-    redacted = _redact(text, privacy, secrets)
+    redacted = _redact(text, searches(privacy)[text], privacy, secrets)
     return encodable(redacted.text if redacted else text)
 
 
@@ -19,7 +27,7 @@ def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tu
     """What a span may show of a text, and the length of the whole once redacted, which is more only if it was cut."""
     # The cap comes last: a secret may lie across it, or be named beyond it.
     length, end = len(text), privacy.max_text_chars
-    if redacted := _redact(text, privacy, secrets, may_be_result=True):
+    if redacted := _redact(text, searches(privacy)[text], privacy, secrets, may_be_result=True):
         text = redacted.text
         length = len(text) + (max(1, redacted.cut_chars - len(CUT)) if redacted.cut_chars else 0)
     if privacy.content != "full":
@@ -29,6 +37,52 @@ def span_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> tu
             if mark.start() < end < mark.end():
                 end = mark.start()
     return encodable(text[:end]), length
+
+
+@lru_cache(maxsize=1024)
+def redact_id(name: str, privacy: Privacy) -> str:
+    """The id of a run, call or session, or an agent's name. Nothing around it counts, so equal ids stay equal."""
+    if _GENERATED.fullmatch(name):
+        return name
+    found_in = searches(privacy)
+    found, in_parts = found_in[name], found_in[_JOINT.sub(":", UUID.sub("x" * 36, name))]
+    if in_parts and (not found or found.is_whole):
+        found = Search(name, [*(found.secrets if found else ()), *(one for one in in_parts.secrets if one.hint)])
+    redacted = _redact(name, found, privacy, None)
+    return redacted.text if redacted else name
+
+
+class Searches(dict[str, Search | None]):
+    """Gives the search of any text, or None if the text holds nothing: most do, and so cost no object.
+
+    It takes no lock: at worst, two threads search one text or the memory is emptied a little late.
+    """
+
+    def __init__(self, privacy: Privacy) -> None:
+        from otel_evidence._redaction.scanning import Scanner  # the detectors would hold up the host's start
+
+        self._find = Scanner(privacy).find_secrets if privacy.redacts else None
+        self._chars = 0
+
+    def __missing__(self, text: str) -> Search | None:
+        if self._find is None:
+            return None
+        try:
+            secrets = self._find(readable(text))
+            found = Search(text, secrets) if secrets or len(text) > MAX_CHARS else None
+        except TooTangled:
+            found = Search(text)
+            found.end, found.is_whole = 0, False
+        self._chars += len(text) + _ENTRY_CHARS
+        if self._chars > _MAX_REMEMBERED_CHARS:
+            self.clear()
+            self._chars = len(text)
+        if len(text) < _MAX_REMEMBERED_CHARS:
+            self[text] = found
+        return found
+
+
+searches = lru_cache(maxsize=8)(Searches)
 
 
 def apply(found: Search, privacy: Privacy, known: Secrets) -> Redacted | None:
@@ -52,8 +106,9 @@ def encodable(text: str) -> str:
     return text
 
 
-def _redact(text: str, privacy: Privacy, known: Secrets | None, *, may_be_result: bool = False) -> Redacted | None:
-    found = searches(privacy)[text]
+def _redact(
+    text: str, found: Search | None, privacy: Privacy, known: Secrets | None, *, may_be_result: bool = False
+) -> Redacted | None:
     if not (found or (known and privacy.redacts)):
         return None
     found, known = found or Search(text), Secrets() if known is None else known

@@ -4,8 +4,8 @@ import re
 
 from otel_evidence._redaction import looks, names, personal
 from otel_evidence._redaction.detectors import Basis, Scan, Secret, credential, regex
-from otel_evidence._redaction.escapes import BLANK
 from otel_evidence._redaction.names import Holds
+from otel_evidence._redaction.search import BLANK
 
 #: A quote at any depth of JSON inside JSON.
 QUOTE = r"""\\{0,7}["']"""

@@ -6,7 +6,7 @@ import pytest
 
 import otel_evidence as ev
 from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
-from otel_evidence._redaction.search import searches
+from otel_evidence._redaction.texts import searches
 from tests.tracing import Traced
 
 DEFAULT = Privacy()
