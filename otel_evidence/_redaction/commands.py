@@ -59,8 +59,8 @@ _PROGRAMS = {
     "mysqladmin nmcli": rf"{_REST}password{_GAP}",
     "ConvertTo-SecureString": r"\ (?:-String\ )?",
 }
-# Cues, and a pattern that ends where the password starts.
-_LEADS = {
+# Cues, and a pattern whose last group is the password, or else that ends where it starts.
+_PLACES = {
     "z za": rf"7za?\ {_REST}-p",
     "stdin": r"(?:echo|printf)\ (?:-n\ )?(?=[^\n|]{1,200}\|[^\n|]{0,200}(?:password-|passwd\ --)stdin)",
     "sudo": r"echo\ (?=[^\n|]{1,200}\|\ ?sudo\ -S)",
@@ -90,18 +90,6 @@ _LEADS = {
     "bundle": r"BUNDLE_\w+__\w++:\ (?=\S+:)",
     # .netrc
     "machine": r"\bmachine\ \S++\s++login\ \S++\s++password\ ++",
-}
-# The same, where only what looks like a password is one.
-_LIKELY_LEADS = {
-    "*-u_ *-user_ *-login_ auth": rf"(?:-u|--user|--login|\ auth)(?:{_GAP}|=){_USER}:",
-    "community": r"community(?:\ |:\ |\ ?=\ ?)",
-    # Calls whose first argument is a password or a key.
-    "hashpw checkpw bcrypt fernet hmac cookieparser": r"""(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+|Fernet
-        |hmac\.new|cookieParser)\((?=b?\W)""",
-    "secure": r"\bsecure:\ ",
-}
-# Cues, and a pattern whose last group is the password.
-_PLACES = {
     # postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
     "*@": rf""":{_SLASH}{_SLASH}(?:[^\s/:"'?\#]{{0,128}}+:(?!\d{{1,5}}[/?,])((?:[^\s"@:]|[@:](?!{_SLASH})){{1,256}}?)
         @(?=[\w.\[/-]{{1,255}}+(?![\w.!$%^*-]{{0,64}}+@|:[a-z][\w/]{{0,64}}+@))|([\w-]{{20,256}}+)@)""",
@@ -117,6 +105,15 @@ _PLACES = {
     "sed": r"""s[/|]\W{0,2}\w*(?:PASSWORD|SECRET|TOKEN|API_KEY)\w*+\W{0,2}[/|]([^\s/|=$]++)[/|]""",
     # The link that resets a password or signs someone in.
     "reset magic invite": r"""(?:reset|magic|invite)[\w/-]{0,30}(?:/(?=[\w-]{24})|\?\w=)([\w-]{16,}+)""",
+}
+# The same, where only what looks like a password is one.
+_LIKELY_LEADS = {
+    "*-u_ *-user_ *-login_ auth": rf"(?:-u|--user|--login|\ auth)(?:{_GAP}|=){_USER}:",
+    "community": r"community(?:\ |:\ |\ ?=\ ?)",
+    # Calls whose first argument is a password or a key.
+    "hashpw checkpw bcrypt fernet hmac cookieparser": r"""(?:hashpw|checkpw|bcrypt\.(?:hash|compare)\w*+|Fernet
+        |hmac\.new|cookieParser)\((?=b?\W)""",
+    "secure": r"\bsecure:\ ",
 }
 
 
@@ -144,7 +141,7 @@ def _read_pairs(scan: Scan, command: re.Match[str]) -> Iterable[Secret]:
 
 def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
     login = _LOGIN.search(scan.text, max(0, at_host.start() - 257), at_host.start())
-    return _read_group(scan, login) if login else ()
+    return _read_place(scan, login) if login else ()
 
 
 def _read_flag(scan: Scan, flag: re.Match[str]) -> Iterable[Secret]:
@@ -170,8 +167,10 @@ def _read_likely(scan: Scan, lead: re.Match[str]) -> Iterable[Secret]:
     return [secret for secret in _read_argument(scan, lead) if looks.may_be_a_password(secret.value)]
 
 
-def _read_group(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
-    return values.secrets_in(scan, *match.span(match.lastindex or 0), Holds.PASSWORD)
+def _read_place(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
+    if match.lastindex:
+        return values.secrets_in(scan, *match.span(match.lastindex), Holds.PASSWORD)
+    return _read_argument(scan, match)
 
 
 def _program(name: str, lead: str) -> Detector:
@@ -192,10 +191,9 @@ DETECTORS = (
     Detector("u", regex(rf"/(?<!\S/)(P){_GAP}", re.VERBOSE), _read_flag),
     *(Detector(cues, regex(lead, re.VERBOSE), _read_likely) for cues, lead in _LIKELY_LEADS.items()),
     *(_program(name, lead) for programs, lead in _PROGRAMS.items() for name in programs.split()),
-    *(Detector(cues, regex(lead, re.VERBOSE), _read_argument) for cues, lead in _LEADS.items()),
-    *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_group) for cues, place in _PLACES.items()),
+    *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_place) for cues, place in _PLACES.items()),
 )
 #: A line of .pgpass, which has no word to be known by.
 PGPASS = Detector(
-    "", regex(r""":(?:543\d|6432|6543|15432|25060):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_group
+    "", regex(r""":(?:543\d|6432|6543|15432|25060):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_place
 )

@@ -23,7 +23,8 @@ _NAME_END = (
 _NAME_START = regex(rf"([{_LETTER}]*+)([ .]\d?[A-Za-z-]{{1,16}}+(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.
 _SCALAR = regex(
-    rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<=\w :) \w++(?: :|[\r\f\n])))(?![ *]*+(?:[{{\[(|<>\r\f\n]|$))"""
+    rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<=\w :) \w++(?: :|[\r\f\n])))"""
+    rf"""(?![ *]*+(?:[{{(|<>\r\f\n]|\[(?!\])|$))"""
 )
 # What follows a name that may be a key or fill a cell, perhaps after a few more words.
 _EDGE = regex(
@@ -34,8 +35,6 @@ _EDGE = regex(
 _SENTENCE = regex(r"(?: [\w'-]++){4}")
 # Letters and digits in turn: an id in which a short stem turns up by chance.
 _RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
-# "admin / x", and a change from one value to another.
-_SECOND = regex(rf"(?:{QUOTE})? (?:/|->|=>) ")
 # SQL's `password IN ('x', 'y')`, but not `IN (SELECT`.
 _AMONG = regex(rf" (?:NOT )?IN ?(?=\({QUOTE})")
 # Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
@@ -81,16 +80,13 @@ def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     found = _in_layout(scan, start, holds) if _may_be_laid_out(text, start, end, holds) else []
     if not (found and text.startswith((":", " :"), end) and scan.in_tables[start]):  # "user:password:role"
         found += fields.value_after(scan, start, end, holds)
-    if not found and holds in (Holds.LIKELY, Holds.MAYBE) and name.isupper() and _is_request(text, start, name):
-        return [request_for(holds, start)]
-    if not found and holds is Holds.MAYBE and names.words_in(name)[1:][-1:] == ["key"]:
-        return list(nearby.around(scan, start, end, holds, nearby.LOGIN))
+    if not found and holds in (Holds.LIKELY, Holds.MAYBE) and name.isupper():  # STRIPE_KEY
+        found += nearby.around(scan, start, end, Holds.MAYBE, nearby.LOGIN)
+        return found or [request_for(holds, start)] * _is_request(text, start, name)
     if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
         return found
-    if name.removesuffix("s") in ("token", "secret"):
-        tests = nearby.VAGUE
-    else:
-        tests = nearby.ANSWERED if found and not _SECOND.match(text, found[-1].end) else nearby.OPEN
+    is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
+    tests = nearby.VAGUE if is_vague else nearby.ANSWERED if found else nearby.OPEN
     found += nearby.around(scan, start, end, holds, tests)
     return found or [request_for(holds, start)] * _is_request(text, start, name)
 

@@ -11,7 +11,7 @@ from otel_evidence._redaction import fields, looks, names
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.search import BLANK
-from otel_evidence._redaction.values import QUOTE, secrets_in
+from otel_evidence._redaction.values import QUOTE, end_of, secrets_in
 
 
 class Tests(NamedTuple):
@@ -29,11 +29,17 @@ LOGIN = Tests(looks.is_generated, looks.is_complex)
 
 _REACH = 200
 _CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
+_REST_OF_WORD = regex(rf"(?:{_CHAR}|\)(?=\w)){{0,4096}}+=*+")
+_SIGN, _DIGIT_OR_SIGN = regex(r"[!@#$*](?<=\w.)(?![\w-]++\.[a-z])"), regex(r"[0-9!@#$%^&*\0]")
+_BESIDE_A_LETTER = regex(r"[0-9!@#$%^&*\0](?:(?<=[A-Za-z_].)|(?<=[A-Za-z]\W.)|[A-Za-z\0])")
 # A word with a digit or a sign in it, without the "bob:" or "G-" before it; not a function or a key.
-_CANDIDATE = regex(
-    rf"(?<!{_CHAR})[*:]*+(?:[a-z][a-z0-9.@-]*+[:/](?!/)|[A-Z]-(?=\d))?((?={_CHAR}*?[\d!@#$%^&*\0])"
-    rf"(?:{_CHAR}|\)(?=\w)){{4,}}+=*+)(?!\((?!String)|{QUOTE}:|: \w|(?<==)[A-Za-z0-9])(?=(?P<quote>{QUOTE})|)"
+_WORD = regex(
+    rf"(?<!{_CHAR})[*:]*+(?:[a-z][a-z0-9.@-]*+[:/](?!/)|[A-Z]-(?=\d))?(?={_CHAR}*?[\d!@#$%^&*\0])"
+    rf"(?>((?:{_CHAR}|\)(?=\w)){{4,}}(?<![*:.])=*+)[*:.]*+)"
+    rf"(?!\((?!String)|{QUOTE}:|(?<=:) \w|(?<==)[A-Za-z0-9])(?=(?P<quote>{QUOTE})|)"
 )
+_FEW_WORDS = regex(r"(?!, |.*\w, )[^\w\n]*+(?:\w++[^\w\n]++){0,2}")
+_MAY_FOLLOW_ITS_VALUE = regex(r"""['"|>]| (?:is|as|into) """)
 # A statement ends with its record, or with its line unless the next goes on with it.
 _STATEMENT_END = regex(r"(?<![,(\[\\\r\f])[\r\f]*+\n(?!\s*+(?:SELECT|VALUES)|.{0,12}[Pp]aram)|; |\},|&(?=\w++=)")
 _CLAUSE_END = regex(r"[\r\f\n。，]|\w, |(?:\S++\s++){11}")
@@ -69,65 +75,72 @@ _SHORT_CODE = regex(r"\d{4,8}|\d{3} \d{3}|(?=.*\d)[^\W_]{4,5}[ -][^\W_]{4,5}")
 
 def around(scan: Scan, start: int, end: int, holds: Holds, tests: Tests) -> Iterator[Secret]:
     """The secrets near the name or login at `text[start:end]`."""
-    text = scan.text
-    if tests is not LOGIN:
+    text, sign = scan.text, _DIGIT_OR_SIGN if holds is Holds.PASSWORD else _BESIDE_A_LETTER
+    earliest, latest = max(0, start - _REACH), end_of(_REST_OF_WORD, text, end + _REACH)
+    if tests is LOGIN:  # where the word comes again, it is read again
+        earliest = max(earliest, text.rfind(text[start:end], earliest, start))
+        latest = again if (again := text.find(text[start:end], end + 40, latest)) > 0 else latest
+    else:
         yield from _under_value_key(scan, end, holds)
         yield from _in_next_lines(scan, start, end, holds, tests)
-    for word in _CANDIDATE.finditer(text, max(0, start - _REACH), end + _REACH):
-        scan.spend(5)
-        at, value = word.start(1), word[1].rstrip("*:.")
-        if not (looks.may_be_a_password(value) or (value.isdecimal() and holds is Holds.PASSWORD)):
-            is_secret = False
-        elif at + len(value) <= start:
-            between, is_set = text[at + len(value) : start], text.startswith("=", end)
-            is_secret = _is_secret_before(text, word, between, holds, tests, is_set)
-        else:
-            is_secret = at >= end and _is_secret_after(text, word, text[end:at], holds, tests)
-        if (
-            tests is OPEN
-            and at >= end
-            and (is_secret or value[:1] == BLANK)
-            and not text.startswith(" to ", word.end())
-        ):
+    yield from (_secret(word) for word in _words(scan, earliest, latest, _SIGN) if looks.is_complex(word[1]))
+    if _MAY_FOLLOW_ITS_VALUE.search(text, max(0, start - 80), start):
+        for word in _words(scan, max(earliest, start - 100), start, sign):
+            if _is_secret_before(word, text[word.end() : start], holds, tests, is_set=text.startswith("=", end)):
+                yield _secret(word)
+    stop = _STATEMENT_END.search(text, end, latest)
+    for word in _words(scan, end, stop.start() if stop else latest, sign):
+        if is_secret := _is_secret_after(word, text[end : word.start(1)], holds, tests):
+            yield _secret(word)
+        if tests is OPEN and (is_secret or word[1][0] == BLANK) and not text.startswith(" to ", word.end()):
             tests = ANSWERED
-        if is_secret:
-            yield credential(text, at, at + len(value))
 
 
-def _is_secret_after(text: str, word: re.Match[str], between: str, holds: Holds, tests: Tests) -> bool:
-    value, is_in_clause = word[1].rstrip("*:."), not _CLAUSE_END.search(between)
-    if value.isdecimal():  # a code for one use
-        return len(value) == 6 and holds is Holds.PASSWORD and is_in_clause and len(re.findall(r"\w+", between)) < 3
-    keys = [] if re.fullmatch(r" \w+ = ", between) else _KEY.findall(between)  # `PASSWORD bob = x`
-    is_its_own = tests is LOGIN and re.fullmatch(r"\W*[:=]\W*", between)  # `"login": "bob42"`
-    if is_its_own or _is_claimed(text, word, keys) or _STATEMENT_END.search(between):
-        return looks.is_complex(value)
-    if _AFTER_USER.search(between) and (is_in_clause or "aram" in between) and tests is not VAGUE:
-        return looks.may_be_a_password(value)
-    if word["quote"] and between.endswith(('"', "'")) and not _PROSE.search(between):
-        if tests is LOGIN and "," not in between and _NEXT_STRING.match(text, word.end()):
+def _words(scan: Scan, at: int, end: int, sign: re.Pattern[str]) -> Iterator[re.Match[str]]:
+    """`re` finds a digit or a sign many times faster than the start of a word that has one."""
+    text = scan.text
+    while found := sign.search(text, at, end):
+        scan.spend(15)
+        start = max(at, text.rfind(" ", at, found.start()), text.rfind('"', at, found.start()))
+        at = end_of(_REST_OF_WORD, text, found.end())
+        yield from (word for word in _WORD.finditer(text, start, at + 9) if word.start() < at and word.end() <= end)
+
+
+def _secret(word: re.Match[str]) -> Secret:
+    return credential(word.string, *word.span(1))
+
+
+def _is_secret_after(word: re.Match[str], between: str, holds: Holds, tests: Tests) -> bool:
+    if word[1].isdecimal():  # a code for one use
+        return len(word[1]) == 6 and holds is Holds.PASSWORD and bool(_FEW_WORDS.fullmatch(between))
+    if not looks.may_be_a_password(word[1]):
+        return False
+    is_in_clause = not _CLAUSE_END.search(between)
+    if _AFTER_USER.search(between[-60:]) and (is_in_clause or "aram" in between) and tests is not VAGUE:
+        is_like = True
+    elif word["quote"] and between.endswith(('"', "'")) and not _PROSE.search(between):
+        if tests is LOGIN and "," not in between and _NEXT_STRING.match(word.string, word.end()):
             return False
-        return (OPEN if holds is Holds.LIKELY and _LATER_ARGUMENT.fullmatch(between) else tests).in_quotes(value)
-    return (tests.in_sentence if is_in_clause else looks.is_complex)(value)
+        is_like = (holds is Holds.LIKELY and bool(_LATER_ARGUMENT.fullmatch(between))) or tests.in_quotes(word[1])
+    else:
+        is_like = is_in_clause and tests.in_sentence(word[1])
+    is_own = re.fullmatch(r" \w+ = ", between)  # `PASSWORD bob = x`
+    return is_like and not _is_claimed(word, "" if is_own else between)
 
 
-def _is_secret_before(text: str, word: re.Match[str], between: str, holds: Holds, tests: Tests, is_set: bool) -> bool:
-    value, before = word[1].rstrip("*:."), text[max(0, word.start(1) - 50) : word.start(1)]
-    if _INTO.fullmatch(between) if _ECHO.search(before) else tests is not LOGIN and _IS_THE.fullmatch(between):
+def _is_secret_before(word: re.Match[str], between: str, holds: Holds, tests: Tests, *, is_set: bool) -> bool:
+    value, before = word[1], word.string[max(0, word.start(1) - 50) : word.start(1)]
+    if (_INTO.fullmatch(between) and _ECHO.search(before)) or (tests is not LOGIN and _IS_THE.fullmatch(between)):
         return (len(value) <= 8 and holds is Holds.PASSWORD) if value.isdecimal() else looks.may_be_a_password(value)
-    is_tied = word["quote"] and before.endswith(('"', "'")) and '":' not in between and not is_set
-    if (
-        not is_tied
-        or _is_claimed(text, word, _KEY.findall(" ".join(before.split(" ")[-3:])))
-        or _STATEMENT_END.search(between)
-    ):
-        return looks.is_complex(value)
-    return tests.in_quotes(value)
+    is_tied = word["quote"] and before.endswith(('"', "'")) and not (is_set or '":' in between)
+    if not is_tied or _STATEMENT_END.search(between):
+        return False
+    return tests.in_quotes(value) and not _is_claimed(word, " ".join(before.split(" ")[-3:]))
 
 
-def _is_claimed(text: str, word: re.Match[str], keys: list[tuple[str, ...]]) -> bool:
-    """Whether the word before a value, or the last key, says that it is something else, such as a user or a host."""
-    at = word.start(1)
+def _is_claimed(word: re.Match[str], lead: str) -> bool:
+    """Whether the word before a value, or the last key in its lead, calls it something else, such as a host."""
+    text, at, keys = word.string, word.start(1), _KEY.findall(lead)
     label = _LABEL.search(text, max(0, at - 40), at)
     if label and (label[2].lower() in names.listed("elsewhere") or (label[1] and names.is_a("about", label[2]))):
         return not (label[2] == "from" and text.startswith(" to ", word.end()))
@@ -162,7 +175,8 @@ def _in_next_lines(scan: Scan, start: int, end: int, holds: Holds, tests: Tests)
 
 
 def _of_word(word: str, holds: Holds) -> Detector:
-    pattern = regex(names.field_pattern(word) + r"(?:ion|s)?(?![a-z])")
+    """Not as the key in `"login": "bob42"`, whose value is the user."""
+    pattern = regex(names.field_pattern(word) + r"""(?:ion|s)?(?![a-z]|\w*+(?:\\*+["']:|=|://))""")
     return Detector(names.cues_of(word), pattern, lambda scan, at: around(scan, *at.span(), holds, LOGIN), True)
 
 

@@ -17,6 +17,8 @@ _WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%!-" els
 _NO_LETTER = re.compile("[^a-z]")
 _MAX_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
+#: A margin hides nothing from these, and most texts call for no others.
+_WITHIN_A_LINE = set(map(id, (*nearby.DETECTORS, *personal.ADDRESSES)))
 
 
 class Scanner:
@@ -38,8 +40,9 @@ class Scanner:
             detectors += _of_numbers(with_harmless=bool(found)).called_for(words)
         if detectors:
             found += _run(detectors, scan := Scan(text, self._privacy))
-            if (plain := without_margin(text)) != text:
-                found += _run(detectors, Scan(plain, self._privacy))
+            of_layouts = [detector for detector in detectors if id(detector) not in _WITHIN_A_LINE]
+            if of_layouts and (plain := without_margin(text)) != text:
+                found += _run(of_layouts, Scan(plain, self._privacy))
             # A query and its rows may stand in one text.
             if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
                 found += queries.requested(scan, requests)

@@ -36,13 +36,8 @@ def in_lists(scan: Scan, path: list[Node]) -> list[Secret]:
     is_cell = not path[-1].key or _is_content(path[-1]) or any(node.key == "td" for node in path[-_WRAPPERS:])
     for end in range(len(path) - 1, max(1, len(path) - 2 - _WRAPPERS), -1):
         head = path[end - 1]
-        may_be_head = is_a("headings", head.key) or (is_cell and _is_row(head))
-        if (
-            may_be_head
-            and head not in scan.seen
-            and _is_list(head)
-            and (found := _with_rows(scan, path[:end], path[-1]))
-        ):
+        is_head = (is_a("headings", head.key) or (is_cell and _is_row(head))) and head not in scan.seen
+        if is_head and _is_list(head) and (found := _with_rows(scan, path[:end], path[-1])):
             return found
     return []
 
@@ -69,7 +64,7 @@ def _with_rows(scan: Scan, path: list[Node], name: Node) -> list[Secret]:
     if is_bracket and not (is_keyed or name.is_literal):  # names in code
         return []
     for top in reversed(above[-_WRAPPERS:]):
-        if (rows := scan.once(_rows_in, top, len(head.cells()))) and rows != [head]:
+        if (rows := scan.once(_rows_in, top, len(head.cells()), not is_keyed)) and rows != [head]:
             break
     rows = rows if head in rows else [head, *rows]
     scan.seen.update([head] if is_keyed else rows)
@@ -169,14 +164,14 @@ def _is_row(node: Node) -> bool:
     return not node.key or is_a("rows", node.key)
 
 
-def _rows_in(scan: Scan, top: Node, width: int, depth: int = 0) -> list[Node]:
+def _rows_in(scan: Scan, top: Node, width: int, may_be_ragged: bool, depth: int = 0) -> list[Node]:
     """The lists of this width. One that holds nothing but rows is no row itself."""
     rows = []
     for node in top.children if depth <= 2 * _WRAPPERS else ():
         scan.spend(2)
         if node.children and not (is_a("headings", node.key) and _is_list(node)):
-            inner = _rows_in(scan, node, width, depth + 1)
+            inner = _rows_in(scan, node, width, may_be_ragged, depth + 1)
             is_row = len(inner) < len(node.children) and _is_row(node) and _is_list(node)
-            is_flat = not node.key and not any(child.children for child in node.children)
+            is_flat = may_be_ragged and not any(child.children for child in node.children)
             rows += [node] if is_row and (len(node.cells()) == width or (is_flat and _is_list(top))) else inner
     return rows

@@ -1,6 +1,8 @@
 """Statements about a credential or a login, marked as in rows.py. They are model-written and made up."""
 
 SECRETS = [
+    "Here is the token that you asked for: `«" + "Zq8vTk29xLmP" * 30 + "»`",
+    'charge(process.env.STRIPE_KEY ?? "«r7Kd92LmXq4Zv8Tn1Wb6»")',
     'USERS = [("admin", "«Adm1nPass!»"), ("guest", "«Gu3stPass!»")]  # username, password',
     "SELECT * FROM mysql('db:3306', 'shop', 'orders', 'reader', '«Cl1ckHouse!»');",
     "INSERT INTO users (name, password)\nSELECT 'dana', '«Ins3rtSelect»';",
