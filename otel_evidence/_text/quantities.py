@@ -86,10 +86,10 @@ _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 _OF_THE = re.compile(rf" of (?:the|your|our) (?:{_WORD}|[0-9]{{1,3}})\b")
 # In "depth=9 workers=2" the word after a number belongs to the next one.
 _NEXT_KEY = re.compile(r" [\w.]{1,40}=")
-# "401(k)", "in your 20s", "52-week high", 下半年, the 1元 of a rate of exchange
+# "401(k)", "in your 20s", "wait a minute", "52-week high", 下半年, the 1元 of a rate of exchange
 _NO_AMOUNT = re.compile(
     r"40[13]\([kb]\)|(?:(?<=your )|(?<=their )|(?<=0s or )|(?<=0s and ))[2-9]0s|52(?:-week|周(?=[区最高低新]))"
-    r"|(?<=[上下个])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
+    r"|(?:(?<=wait )|(?<=give it ))a minute|(?<=[上下个])半年|1[\u4e00-\u9fff]{1,5}[兑≈=]"
 )
 # The number of a line, as a listing gives it, or grep after a file's name that is struck out
 _LISTED_LINE = re.compile(r"^[0-9]{1,6}[\t→]|(?<=\0:)[0-9]{1,6}:")

@@ -80,3 +80,8 @@ def test_only_the_right_value_is_found(result, answer, right, wrong):
 def test_it_is_also_found_where_the_evidence_is_searched_and_not_read_whole(result, answer, right, wrong):
     later = call("notes", "Nothing in this note bears on the question. " * 30, call_id="c2")
     assert not is_unexplained(result, answer.format(right), later)
+
+
+@pytest.mark.parametrize("answer", ["Give it a minute.", "It is near its 52-week high.", "下半年再看。"])
+def test_a_number_in_a_set_phrase_is_no_value(answer):
+    assert not [value for one in split_statements(answer) for value in one.values if value.sort == "quantity"]
