@@ -153,7 +153,7 @@ def profile(bodies, spans):
     from otel_evidence._formats.otlp_proto import read_proto_traces
     from otel_evidence._judging.settings import Settings
     from otel_evidence._redaction import redact_verdict
-    from otel_evidence._redaction.search import searches
+    from otel_evidence._redaction.texts import searches
     from otel_evidence._service.assembler import Assembler
     from otel_evidence._service.limits import Limits
     from otel_evidence._service.packing import Packer
