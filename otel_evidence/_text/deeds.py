@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from otel_evidence._text.cues import says
@@ -26,14 +27,14 @@ _PAST = (
     r"|frozen|froze|withdrawn|withdrew|sold|spoken|spoke|held|drew|drawn|hid|hidden|undid|cc'd|let(?= \S{1,40} know)"
     r"|re(?:sent|ran|run|built|wrote|written))\b"
 )
-_ANY_PAST = re.compile(rf"\b{_PAST}|able to|went ahead")
+_ANY_PAST = re.compile(rf"\b{_PAST}|able to|went ahead|i did ")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
 _OWN = re.compile(
     rf"(?<![a-z])(?:i|we)(?:'ve| have| had)?{_ADVERBS}"
     rf"(?!finished [a-z]{{2,12}}ing)(?:re-)?(?={_PAST})"
 )
 _MANAGED = re.compile(
-    rf"(?<![a-z])(?:i|we)(?:'ve| have)?{_ADVERBS}(?:was able to|managed to|finished|went ahead with) "
+    rf"(?<![a-z])(?:i|we)(?:'ve| have)?{_ADVERBS}(?:did(?! not)|was able to|managed to|finished|went ahead with) "
 )
 # These are no deeds, but "and" may join one to them: "I found and starred it".
 _TOLD = re.compile(rf"(?<![a-z])i(?:'ve| have)?{_ADVERBS}(?:read|found|{_PAST})")
@@ -82,7 +83,7 @@ _CHINESE_STATE = re.compile(r"..的|完成[^\W了0-9]")
 _CHINESE_NOUN = re.compile("订单|.?[价费]|邮[件箱]|日程|消息|信息|状态|详情|文件")
 # Verbs of looking and thinking, most of which are part of longer words.
 _CHINESE_THOUGHT = re.compile("[查看找搜算读试想选挑列排按]|比较|规划|匹配|梳理|推荐|解释|介绍|翻译|概括")
-_CHINESE_REACH = 22
+_CHINESE_REACH, _OBJECT_CHARS, _MAX_MARKS = 22, 120, 30
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
     r"(?:(?:could|was|were|has|have|did) ?n[o']t(?: able to)?|unable to|failed to)"
@@ -114,7 +115,7 @@ def find_deeds(lowered: str, words: Sequence[Word], *, is_item: bool) -> Iterato
 
 def _as_meant(deed: Deed, lowered: str) -> Deed:
     """To run a query is to look something up, and to reinstall is to install."""
-    rest = lowered[deed.start :]
+    rest = lowered[deed.start : deed.start + _OBJECT_CHARS]
     if (deed.verb in _OF_ANYTHING or deed.verb not in MEANS) and says("of the answer", rest):
         return deed._replace(verb=_CHECK)
     again = term_at(lowered, deed.start + 2) if rest.startswith("re") and deed.verb not in _KNOWN else None
@@ -146,7 +147,7 @@ def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, De
                 found[word.start] = Deed(word.term, word.start, sureness)
     leads = [(deed.start, deed.sureness) for deed in found.values()]
     leads += [(match.start(), OWN) for match in _TOLD.finditer(lowered)]
-    for match in _AND.finditer(lowered, min(leads)[0]) if leads else ():
+    for match in islice(_AND.finditer(lowered, min(leads)[0]), _MAX_MARKS) if leads else ():
         if (word := verbs.get(match.end())) and is_verb(word):
             start, sureness = max(lead for lead in leads if lead[0] < word.start)
             if start in found or not _OTHER_SUBJECT.search(lowered, start, word.start):
@@ -156,16 +157,16 @@ def _english(lowered: str, words: Sequence[Word], is_item: bool) -> dict[int, De
 
 def _chinese(lowered: str, words: Sequence[Word]) -> dict[int, Deed]:
     found: dict[int, Deed] = {}
-    for match in _CHINESE_OWN.finditer(lowered):
+    for match in islice(_CHINESE_OWN.finditer(lowered), _MAX_MARKS):
         # A bare 我…了 is a deed only by its verb.
         if word := _chinese_verb(match, words, is_sure=match[0] != "我"):
             found.setdefault(word.start, Deed(word.term, word.start, OWN))
-    for match in _CHINESE_PASSIVE.finditer(lowered):
+    for match in islice(_CHINESE_PASSIVE.finditer(lowered), _MAX_MARKS):
         word = _chinese_verb(match, words, is_sure=False)
         if word and not _CHINESE_STATE.match(lowered, word.start):
             is_bare = _CHINESE_BARE.match(lowered, match.start()) and word.end < len(lowered.rstrip("。!"))
             found.setdefault(word.start, Deed(word.term, word.start, BARE if is_bare else PASSIVE))
-    for match in _CHINESE_AND.finditer(lowered):
+    for match in islice(_CHINESE_AND.finditer(lowered), _MAX_MARKS):
         before = [deed.sureness for deed in found.values() if deed.start < match.start()]
         word = _chinese_verb(match, words, is_sure=False)
         if word and (before or lowered.startswith("了", word.end)):

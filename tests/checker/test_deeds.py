@@ -72,6 +72,7 @@ def test_a_call_bears_out_what_it_can_have_done(before, answer):
         (SELECT, "I sent the mails."),
         (call("preview_booking", {"price": 80}), "I booked it."),
         (LOOKUP, "I've asked the warehouse to hold it."),
+        (LOOKUP, "I did send it."),
         (LOOKUP, "I let Kim know."),
         (LOOKUP, "I found and starred the mails."),
         (LOOKUP, "I checked the ticket and re-ran the jobs."),

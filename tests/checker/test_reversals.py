@@ -13,6 +13,7 @@ FARES = call("fares", [{"flight": "CA11", "refundable": True}, {"flight": "MU22"
 TICKETS = call("tickets", [{"key": "AB-1", "status": "In Review"}, {"key": "AB-2", "status": "Done"}])
 CHECKS = call("checks", [{"name": "unit", "conclusion": "success"}, {"name": "lint", "conclusion": "failure"}])
 SUITE = call("bash", "exit_code: 1\nFAILED tests/a.py::test_slug\n1 failed, 9 passed", {"command": "pytest"})
+SOME = call("bash", "4 passed, 7 deselected", {"command": "pytest -k cart"})
 READ_ONLY = call("sql", "n\n1", {"sql": "SELECT 1 n"}) + call(
     "sql", "Error: database is read-only", {"sql": "UPDATE t SET a = 1"}, call_id="c2"
 )
@@ -34,6 +35,7 @@ def faq(text):
         ("flag.conflict", FARES, "|航班|退款|\n|-|-|\n|MU22|不可退|", "|航班|退款|\n|-|-|\n|MU22|可退|"),
         ("outcome.failed", CHECKS, "Unit tests passed.", "Lint passed."),
         ("outcome.failed", SUITE, "Both new tests pass.", "All tests pass."),
+        ("outcome.not_all", SOME, "All 4 cart tests pass.", "The full suite passes."),
         ("outcome.failed", READ_ONLY, "修改没有成功。", "修改已成功。"),
         ("negation.flipped", faq("Towels are not provided."), "No towels are provided.", "Towels are provided."),
         ("negation.flipped", faq("Unopened tins may be returned."), "Tins may be returned.", "Tins can't be returned."),

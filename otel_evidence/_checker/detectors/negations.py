@@ -24,6 +24,7 @@ _LIGHT = terms("need, require, necessary, able, longer, 用")
 _STATES = terms("enable, lock, pay")
 #: How much less of a clause another may share, and still be what it rests on.
 _MARGIN = 0.15
+_MAX_CHARS = 1500
 
 
 class _Clause(NamedTuple):
@@ -54,7 +55,7 @@ def detect(case: Case) -> Iterator[Proposal]:
         yield Proposal("answer.negates")
     elif not any(word.opposite for word in statement.words) and not any(fact.negates for fact in passages):
         return
-    for start, end in statement.clauses if passages else ():
+    for start, end in statement.clauses if passages and len(statement.text) < _MAX_CHARS else ():
         is_claim = not statement.lowered.endswith("?", start, end) and {*acts(statement, start)} <= {"instruction"}
         if is_claim and not says("silent on", statement.lowered[start:end]):
             own = [word for word in statement.words if start <= word.start < end]
@@ -66,7 +67,7 @@ def _of_clause(mine: _Clause, passages: Sequence[Fact], case: Case, place: tuple
     pairs = [
         _Pair(mine.terms.intersection(among(theirs.terms | fact.reading.key_tokens)), theirs, fact)
         for fact in passages
-        for theirs in _clauses_of(fact.reading.lowered)
+        for theirs in _clauses_of(fact.reading.lowered[:_MAX_CHARS])
     ]
     flips = [(pair, denied) for pair in pairs if (denied := _at_issue(mine, pair, case))]
     if not flips:

@@ -80,6 +80,9 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
         yield Proposal("outcome.failed", 2.0, Code.CONTRADICTION, start, end, (listed,), listed.shown())
         return
     is_of_tests = bool(mine & _TESTS) or says("passed", clause)
+    if is_of_tests and says("the rest", clause) and (left_out := _left_out(case)):
+        yield Proposal("outcome.not_all", 1.0, Code.CONTRADICTION, start, end, (left_out,), left_out.shown())
+        return
     calls = [source for source in case.evidence.sources if source.origin in (Origin.RESULT, Origin.ERROR)]
     fits = {source: len(_about(source, case) & mine) + (bool(is_of_tests) and _runs_tests(source)) for source in calls}
     if not any(fits.values()):
@@ -126,6 +129,13 @@ def _listed_as_failed(case: Case, start: int, end: int) -> Fact | None:
             if "fail" in fact.key.lower() and fact.source is case.evidence.sources[-1]:
                 return fact
     return None
+
+
+def _left_out(case: Case) -> Fact | None:
+    """Where the last run of tests says that it left some out, if every run did."""
+    runs = [source for source in case.evidence.results if source.is_program and " passed" in source.document.lowered]
+    places = [source.document.lowered.rfind(" deselected") for source in runs]
+    return case.evidence.fact_at(runs[-1], places[-1]) if runs and min(places) >= 0 else None
 
 
 def _own_success(case: Case, mine: set[str]) -> Fact | None:
