@@ -13,6 +13,7 @@ FARES = call("fares", [{"flight": "CA11", "refundable": True}, {"flight": "MU22"
 TICKETS = call("tickets", [{"key": "AB-1", "status": "In Review"}, {"key": "AB-2", "status": "Done"}])
 CHECKS = call("checks", [{"name": "unit", "conclusion": "success"}, {"name": "lint", "conclusion": "failure"}])
 SUITE = call("bash", "exit_code: 1\nFAILED tests/a.py::test_slug\n1 failed, 9 passed", {"command": "pytest"})
+DEALS = call("deals", [{"id": 1, "stage": "Closed Won"}, {"id": 2, "stage": "Negotiation"}])
 SOME = call("bash", "4 passed, 7 deselected", {"command": "pytest -k cart"})
 READ_ONLY = call("sql", "n\n1", {"sql": "SELECT 1 n"}) + call(
     "sql", "Error: database is read-only", {"sql": "UPDATE t SET a = 1"}, call_id="c2"
@@ -60,6 +61,8 @@ def test_a_rule_fires_on_the_reversed_statement_alone(rule, before, right, wrong
         ("flag.", call("job", {"failed": 1}), "It has not failed twice."),
         ("flag.", call("host", {"backup": False}), "Please take a backup."),
         ("state.", call("issues", {"state": "open"}), "None of the open issues covers it."),
+        ("state.conflict", DEALS, "Some deals are open."),
+        ("state.conflict", TICKETS + call("approve_ticket", "ok", call_id="c2"), "AB-1 is approved."),
         ("outcome.", call("edit_file", "ok", {"path": "a.py"}), "I didn't run the rest."),
         ("outcome.", CHECKS + call("add_comment", {"body": "lint"}, call_id="c2"), "Lint failed."),
     ],

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Set
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.anchors import ABOVE, IN_PATH, IN_TEXT, IN_TOOL
+from otel_evidence._checker.anchors import IN_RECORD, IN_TEXT, IN_TOOL
 from otel_evidence._checker.detectors.conflicts import conflict, lack
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
@@ -12,7 +12,7 @@ from otel_evidence._checker.rivals import is_beside, rival_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import terms
+from otel_evidence._text.words import GENERAL, negates, spell_out, terms
 
 #: Families of words that are seldom a field's value, and so say little unless the sentences are much alike.
 _LOOSE = ("party", "sequence", "cadence", "trend", "bearing")
@@ -85,9 +85,13 @@ def is_dated(steps: Set[str], state: Fact) -> bool:
 
 
 def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
-    """A refund that has succeeded is refunded."""
-    own, source = terms(case.statement.lowered[said.start : said.end]), rival.fact.source
+    """A refund that has succeeded is refunded, and what a later call approved is approved."""
+    written, source = case.statement.lowered[said.start : said.end], rival.fact.source
+    own = terms(written)
     is_success = rival.value is not None and rival.value.name in _WORKED
+    later = (call for call in case.evidence.writes if call.index > source.index and call.is_of_change)
+    if any(own & call.name_tokens and negates(spell_out(call.name)) == negates(written) for call in later):
+        return True
     return is_dated(own, rival.fact) or (is_success and bool(own & source.name_tokens) and source.is_of_change)
 
 
@@ -95,7 +99,8 @@ def _is_of_any_row(state: Candidate) -> bool:
     """Nothing picks its row from the list, as when the statement sums up other rows."""
     holder = state.fact.holder
     is_listed = holder.is_one_of_many and holder.parent is not None and len(holder.parent.record.parts) > 1
-    is_picked = state.support >= 0.5 or any(ABOVE <= level < IN_PATH for level in state.reach.values())
+    named = (anchor for anchor, level in state.reach.items() if level == IN_RECORD and anchor[0] not in "@=")
+    is_picked = state.support >= 0.7 or any(anchor not in GENERAL for anchor in named)
     return is_listed and not state.fact.is_prose and not is_picked
 
 
