@@ -1,8 +1,10 @@
 """Remembers the secrets that a name gave away, and finds them where no name does."""
 
 import re
+from base64 import b64decode, b64encode
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
 from otel_evidence._redaction import personal
@@ -10,12 +12,14 @@ from otel_evidence._redaction.detectors import Basis, Scan, Secret, regex
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import BLANK, ESCAPE, Search
 
-_MIN_CHARS = 3
+_MIN_CHARS, _MIN_ENCODED_CHARS = 3, 6
 _MAX_CHARS = 4096
 #: Shorter ones count only as whole words: the PIN 1234 is not in the order number 912345.
 _DISTINCT_CHARS = 8
 #: With more forms than this, it is quicker to go through a text's words than to search it for each.
 _FEW = 64
+#: As passwords, these would take a word out of every text.
+_WORDS = ("password", "secret", "token")
 _SIMPLE = regex(r"[A-Za-z0-9_-]++")
 _ESCAPED = regex(r"""\\(["'/\\])""")
 _TOKEN = regex(r"[A-Za-z0-9]++|\S")
@@ -74,15 +78,9 @@ class Secrets:
                 table.pop(key, None)
 
     def add(self, written: str, secret: Secret) -> None:
-        # The password "password" would take that word out of every text.
-        if (
-            written in self._forms
-            or len(written) > _MAX_CHARS
-            or BLANK in written
-            or written in ("password", "secret", "token")
-        ):
+        if written in self._forms or len(written) > _MAX_CHARS or BLANK in written or written in _WORDS:
             return
-        for form in (*_forms(written), secret.value):
+        for form in (*_forms(written), secret.value, *_through_base64(written)):
             if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
                 self._forms.setdefault(form, secret)
                 self._lengths[first[0]] |= {len(form)}
@@ -140,6 +138,16 @@ def _forms(secret: str) -> list[str]:
     url = plain.encode("utf-8", "replace")
     forms = [secret, plain, _ESCAPED.sub(r"\1", once), _escape(secret), escaped, _escape(escaped)]
     return [*forms, unquote(plain), quote(url, safe=""), quote_plus(url), plain.strip(" !?.\n")]
+
+
+def _through_base64(secret: str) -> list[str]:
+    """Agents encode a password for a manifest, and decode one that they read from it."""
+    data = secret.encode("utf-8", "replace")
+    forms = [b64encode(line).decode() for line in (data, data + b"\n") if _MIN_ENCODED_CHARS <= len(data) <= 200]
+    with suppress(ValueError):
+        decoded = b64decode(data, validate=True).decode("ascii").removesuffix("\n")
+        forms += [decoded] * (len(decoded) >= _MIN_ENCODED_CHARS and decoded.isprintable() and decoded not in _WORDS)
+    return forms
 
 
 def _escape(text: str) -> str:

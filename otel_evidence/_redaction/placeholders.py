@@ -29,7 +29,7 @@ def placeholder(value: str, key: str | bytes | None) -> str:
 
 
 def with_named_addresses(run: Run, privacy: Privacy) -> Run:
-    """Puts back, for the check of a redacted run, the mail addresses that its answer spells out as names.
+    """Puts back, for the check of a redacted run, the mail addresses of the people whom its answer names.
 
     An agent reads "Sarah Connor" from sarah.connor@shop.test, and only the key can tell if a placeholder hides that.
     Redacting the verdict hides the addresses again.
@@ -39,7 +39,13 @@ def with_named_addresses(run: Run, privacy: Privacy) -> Run:
         return run
     domains = sorted({domain.lower() for text in texts for _, domain in _HIDDEN_ADDRESS.findall(text)})
     answers = " ".join(event.text or "" for event in run.events if event.kind is Kind.FINAL)
-    guesses = islice(product(dict.fromkeys(_local_parts(answers)), domains), _MAX_GUESSES)
+    named = _NAME.findall(answers)
+    # "Emma" in the answer is the "Emma Johnson" of the prompt, and so ranks the records that have her address.
+    said = {word for name in named for word in name if word}
+    others = (name for event in run.events for name in _NAME.findall(event.text or ""))
+    named += (name for name in others if not said.isdisjoint(name))
+    local_parts = dict.fromkeys(part for name in dict.fromkeys(named) for part in _local_parts(*name))
+    guesses = islice(product(local_parts, domains), _MAX_GUESSES)
     found = {placeholder(local + domain, privacy.redact_key): local for local, domain in guesses}
 
     def restored(text: str | None) -> str | None:
@@ -49,12 +55,11 @@ def with_named_addresses(run: Run, privacy: Privacy) -> Run:
     return replace(run, events=tuple(events))
 
 
-def _local_parts(text: str) -> Iterator[str]:
-    for name in _NAME.finditer(text):
-        first, last = name[1].lower(), (name[2] or "").lower()
-        yield first
-        for mark in (".", "_", "-", "") if last else ():
-            yield from (first + mark + last, last + mark + first, first[0] + mark + last, first + mark + last[0])
+def _local_parts(first: str, last: str) -> Iterator[str]:
+    first, last = first.lower(), last.lower()
+    yield first
+    for mark in (".", "_", "-", "") if last else ():
+        yield from (first + mark + last, last + mark + first, first[0] + mark + last, first + mark + last[0])
 
 
 @lru_cache(maxsize=16)

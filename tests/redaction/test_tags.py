@@ -1,11 +1,13 @@
 """Equal values get equal placeholders, so that exported spans can still be checked."""
 
 import re
+from dataclasses import replace
 
 import pytest
 
 import otel_evidence as ev
-from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
+from otel_evidence._model import Event, Kind
+from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest, with_named_addresses
 from otel_evidence._redaction.texts import searches
 from tests.tracing import Traced
 
@@ -109,6 +111,12 @@ def test_with_the_key_a_name_is_found_in_a_hidden_address_which_stays_hidden():
     assert verdict.status == "supported"
     assert [event.text for event in verdict.run.events] == [event.text for event in run.events]
     assert "sarah.connor" not in repr((verdict, verdict.run))
+
+
+def test_a_first_name_finds_the_address_of_someone_whom_the_run_names_in_full():
+    run = exported("one", "Sarah is the guest at Lunch.")
+    run = replace(run, events=(Event(Kind.GOAL, "Have I invited Sarah Connor?"), *run.events))
+    assert "sarah.connor@shop.test" in with_named_addresses(run, Privacy(redact_key="one")).events[1].text
 
 
 @pytest.mark.parametrize(("key", "name"), [("other", "Sarah Connor"), ("one", "Sarah Miller")])

@@ -100,6 +100,20 @@ def test_a_named_secret_is_found_again_however_it_is_written(secret):
     assert redact_text(f"I used {secret}.", DEFAULT, Secrets()) == f"I used {secret}."
 
 
+@pytest.mark.parametrize(
+    ("named", "repeated"),
+    [
+        ("password: swordfish", "c3dvcmRmaXNo"),
+        ("password: swordfish", "c3dvcmRmaXNoCg=="),
+        ("kind: Secret\ndata:\n  db: c3dvcmRmaXNoCg==", "swordfish"),
+    ],
+)
+def test_a_named_secret_is_found_again_on_the_other_side_of_base64(named, repeated):
+    secrets = Secrets()
+    redact_text(named, DEFAULT, secrets)
+    assert masked(redact_text(f"It is {repeated}.", DEFAULT, secrets)) == "It is █."
+
+
 def test_a_repeat_is_found_among_many_secrets():
     secrets = Secrets()
     redact_text(json.dumps([{"password": f"pw-{n}x"} for n in range(100)]), DEFAULT, secrets)
@@ -126,6 +140,11 @@ def test_length_tells_a_cut_text_from_a_redacted_one():
 def test_a_megabyte_of_secrets_is_redacted_whole(head, unit):
     redacted = redact_text(head + "".join(unit.format(f"{RANDOM * 2}{n}") for n in range(12_000)), DEFAULT)
     assert masked(redacted) == head + unit.replace("sk-", "").format("█") * 12_000
+
+
+def test_a_long_list_of_logins_is_searched_whole():
+    text = json.dumps([["login", f"user{n}x", f"Zq8vTk{n}"] for n in range(3000)]).replace("login", "login ok")
+    assert len(json.loads(redact_text(text, DEFAULT))) == 3000
 
 
 def test_text_too_tangled_to_search_is_withheld():
