@@ -195,5 +195,5 @@ DETECTORS = (
 )
 #: A line of .pgpass, which has no word to be known by.
 PGPASS = Detector(
-    "", regex(r""":(?:543\d|6432|6543|15432|25060):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_place
+    "", regex(r""":(?:1?5432|6432):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_place
 )

@@ -80,12 +80,15 @@ def stems(kinds: Sequence[Holds]) -> list[str]:
 
 
 def cues_of(stem: str) -> str:
-    words = stem.strip("*0123456789").split("_")
+    """The words of a text that call for a search for this stem, as a `Detector` takes them."""
+    if stem[-1].isdigit():  # words end at a digit
+        return stem.rstrip("0123456789")
+    words = stem.lstrip("*").split("_")
     longest = max(words, key=lambda word: len(word.encode()))
     if words[1:] and stem.isascii():  # "mot de passe" and "motDePasse", but not "passed"
         return f"{longest} *{''.join(words)}"
     # A short stem counts only at the end of a word.
-    return f"*{longest}" if stem[0] == "*" or len(words[0]) > 4 or not stem.isascii() else f"*{longest}_ *{longest}s_"
+    return f"*{longest}" if stem[0] == "*" or len(stem) > 4 or not stem.isascii() else f"*{stem}_ *{stem}s_"
 
 
 def is_spaced(letter: str) -> bool:

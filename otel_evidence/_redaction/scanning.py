@@ -32,7 +32,7 @@ class Scanner:
         data = text.encode("utf-8", "replace")
         words = data.translate(_WORDS, b"\xff").split()  # deleting a byte that UTF-8 never has makes it twice as fast
         detectors = self._own + self._cues.called_for(words)
-        if self._privacy.redact and commands.PGPASS.pattern.search(text):
+        if b"432:" in data and self._privacy.redact:
             detectors.append(commands.PGPASS)
         found: list[Secret] = []
         if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
