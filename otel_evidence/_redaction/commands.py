@@ -194,6 +194,4 @@ DETECTORS = (
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_place) for cues, place in _PLACES.items()),
 )
 #: A line of .pgpass, which has no word to be known by.
-PGPASS = Detector(
-    "", regex(r""":(?:1?5432|6432):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_place
-)
+PGPASS = Detector("", regex(r""":(?:1?5432|6432):[\w*-]{1,64}:[\w.@*-]{1,64}:([^\s"'\\]++)"""), _read_place)
