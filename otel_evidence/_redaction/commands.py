@@ -15,7 +15,7 @@ _ARGUMENT = rf"""(?:{QUOTE})?[^\s"'\\|;&]++"""
 _REST = r"""(?:[^\n|;&]|(?<=\S)[|;&](?=\S)|(?<=[\\,\["'\f])\n|\n(?=\ *-)){0,400}?(?<=[\s"'])"""
 _USER = rf"""(?:{QUOTE})?[^\s"':%/]{{0,100}}+"""
 _SLASH = r"\\{0,3}/"
-_WORD = regex(r"""(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))++""")
+_WORD = regex(r"""(?>(?:[^\s"'\\`;|]|\\++(?![\s"'])|[;|](?=\w))+)""")
 # In `-u 'bob:two words'`, the password's quote stands before the user's name.
 _OPENED_BEFORE_USER = regex(rf"""({QUOTE})[^\s"':%/]{{0,100}}[:%]\Z""")
 _LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
@@ -48,7 +48,7 @@ _PROGRAMS = {
     "openssl": rf"{_REST}(?:-k{_GAP}|pass:)",
     "smbclient rpcclient": rf"{_REST}(?:-U|--user=?){_GAP}?{_USER}%",
     "sqlplus sqlldr expdp impdp rman": rf"{_REST}(?:userid=)?\w{{1,40}}/(?=[^\s/]++(?:[\s@\"']|$))",
-    "htpasswd": rf"\ (?:-\w++\ )*?-\w*b\w*+(?:\ -\w++)*+(?:\ {_ARGUMENT}){{1,2}}\ (?![>|&;])",
+    "htpasswd": rf"\ (?:-\w++\ )*?-\w*b\w*+(?>(?:\ -\w++)*)(?:\ {_ARGUMENT}){{1,2}}\ (?![>|&;])",
     "rabbitmqctl": rf"{_REST}(?:add_user|change_password){_GAP}{_ARGUMENT}{_GAP}",
     "net": rf"\ (?:user\ \S++|use\ {_REST}/u(?:ser)?:\S++)\ (?!/)",
     "vault wandb cargo": r"\ (?:login|operator\ unseal)\ (?=\S*\d)",

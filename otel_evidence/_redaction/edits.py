@@ -12,7 +12,7 @@ from otel_evidence._redaction.search import BLANK, Search
 CUT = "[CUT]"
 
 _NOT_BLANK = regex(f"[^{BLANK}]+")
-_STRING_PART = regex(r'(?:[^"\\]++|\\.?)*+', re.DOTALL)
+_STRING_PART = regex(r'(?>(?:[^"\\]++|\\.?)*)', re.DOTALL)
 _SCALAR = regex(r"[^\s,:{}\[\]]++")
 _SCALAR_CHARS = "0123456789.eE+-trufalsn"
 _ESCAPE_BEFORE = regex(r"(\\++)(?:u[0-9a-fA-F]{0,3})?\Z")

@@ -20,7 +20,7 @@ _LINK = regex(
         | (?:[=!]==?|<-|LIKE)(?=\ ?{QUOTE}))                                # password == "x"
       (?:(?<=\s=)\ {{1,8}}|(?<=[>?]=)\ |(?<=>)\ |\s++(?={QUOTE}))?
     | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
-      (?=(?P<content>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}+)(?:\]\]>)?\s{{0,40}}</)
+      (?=(?P<content>(?>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}))(?:\]\]>)?\s{{0,40}}</)
     | (?P<call>\()(?={QUOTE})                                               # setPassword("x")
     | (?P<of>(?:\ is\ generated)?\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}
         (?:\ (?:account|user|database))?
@@ -46,7 +46,7 @@ _AFTER_STRING = regex(
 # A list, an object, or the start of a block of YAML; not a password that starts with a bracket.
 _LIST = regex(r"""[{\[(](?:[\s"'\\]|[^\s\])}]*+\s)|[|>][+\-1-9]{0,2}[ \r\f]*+\n""")
 # What stands before a name that its value follows as the next item: in a call, a command or a reply of Redis.
-_FIRST_ITEM = regex(r"""([(\[]|set|1\))[\\"'b# ]*+(?:\w++[.:])*+\Z""")
+_FIRST_ITEM = regex(r"""([(\[]|set|1\))[\\"'b# ]*+(?>(?:\w++[.:])*)\Z""")
 _LAST_WORD = regex(r"""\w\S*?(?:[\r\f\n"]|$)""")
 _SETTERS = ("set", "with", "pass", "check", "verify", "hash")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
@@ -56,14 +56,16 @@ _NUMBER_LEAD = regex(r"[#*`/ ]{0,4}(?:\((?!\+?\d{1,5}\)))?")
 _DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
 _BARE = regex(
-    r"""(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\ud7ff\uff00-\uffef]++
+    r"""(?>(?:[^\s"'\\&;,<\u2018-\u201d\u3000-\ud7ff\uff00-\uffef]++
          | [&;,](?![\w.-]{1,40}=|(?<=;)[\w ]{1,40}=|[\s"'\\]|$)
-         | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))++
+         | '(?=\w) | <(?!/|br) | \\++(?=[^\s"']))+)
       | [\u4e00-\u9fff]{1,64}+[A-Za-z0-9]*+""",
     re.VERBOSE,
 )
 # More words on the line, up to a comment, a remark in brackets or the next field.
-_MORE_WORDS = regex(r"""(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))++){1,24}+""")
+_MORE_WORDS = regex(
+    r"""(?>(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?>(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))+)){1,24})"""
+)
 # `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret; `[here](` is a link.
 _CODE = regex(
     r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|0[\])])"""
@@ -78,11 +80,11 @@ _SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-
 # "db_password: amazing" and an indented "password: wicked" are settings, however like a remark they read.
 _KEY = regex(r"(?:[^\W_]_[^\W_]++|  password)\Z")
 _LINE_END = regex(r' *+(?:[\r\f\n"\\]|$)')
-_COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*+""")
+_COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?>(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*)""")
 _CLAUSE_END = regex(r"""[^\s\w]|\ ?(?:$|[\r\n\f(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
 # What stands before a name that starts its line or string.
 _LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
-_REST_OF_LINE = regex(r"""(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*+""")
+_REST_OF_LINE = regex(r"""(?>(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*)""")
 
 
 def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> list[Secret]:

@@ -29,7 +29,7 @@ _SCALAR = regex(
 # What follows a name that may be a key or fill a cell, perhaps after a few more words.
 _EDGE = regex(
     r"""(?: \(\w{1,12}\)|\.[\w.]++(?=["<\\]))?"""
-    r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [\s{]|$|(?P<words>(?: \w{1,20}+){1,6}+)(?:  |["'\\\r\f\n]))"""
+    r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [\s{]|$|(?P<words>(?>(?: \w{1,20}+){1,6}))(?:  |["'\\\r\f\n]))"""
 )
 # More words than a cell has.
 _SENTENCE = regex(r"(?: [\w'-]++){4}")

@@ -19,7 +19,7 @@ _MAX_HEAD_CHARS, _MAX_LINE_CHARS = 4000, 100_000
 _BARS = str.maketrans("│┃║┆", "||||")
 _RULE = regex(r"(?=.*[-=─━═]{2})[\s|:+=\u2500-\u257f-]*+|\s*+\\++(?:hline|midrule)")
 # Other marks part cells only in a line of nothing but names: "user:password:role", but not "user: bob".
-_NAMES = regex(r"(?:# ?)?[\w.-]++( ?)([:^~\x01])(?:\1[\w.-]++\1\2)*+\1[\w.-]++\s*+")
+_NAMES = regex(r"(?:# ?)?[\w.-]++( ?)([:^~\x01])(?>(?:\1[\w.-]++\1\2)*)\1[\w.-]++\s*+")
 _WORD = regex(r"\S+")
 _INNER_QUOTE = regex(r'\\+"(\\+")?')
 

@@ -16,7 +16,7 @@ _STAND_IN = regex(
 )
 _TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
 # "reports/2026/first-quarter", "user:1042:profile" and "gpt-4o-mini"
-_PATH = regex(r"[A-Za-z][a-z]++(?:[/:_.-]++(?:[A-Za-z][a-z]*+\d?|[a-z]?\d++[a-z]?))++")
+_PATH = regex(r"[A-Za-z][a-z]++(?>(?:[/:_.-]++(?:[A-Za-z][a-z]*+\d?|[a-z]?\d++[a-z]?))+)")
 # A letter, and a digit or a sign; not code, markup, an address, a path, a file or a flag.
 _PASSWORD = regex(
     r"""(?=.*[A-Za-z])(?=.*[0-9]|.+[!@#$%^&*]\w)(?![-/.~#$%&@:\\_()]|0x)"""
@@ -25,7 +25,7 @@ _PASSWORD = regex(
 # "self.token2" and "name!r"
 _CODE = regex(r"[a-z_][a-z0-9_]*+(?:\.[A-Za-z_]{2}[\w.]*+|![rsa])")
 # "x509_auth", "W2378156" and "S3_BUCKET", which are ids and variables more often than passwords.
-_IDENTIFIER = regex(r"[a-z0-9]{1,12}+(?:_[a-z0-9]{1,12}+)++|[A-Z0-9_#.-]{1,15}|[A-Z0-9]++_[A-Z0-9_]++")
+_IDENTIFIER = regex(r"[a-z0-9]{1,12}+(?>(?:_[a-z0-9]{1,12}+)+)|[A-Z0-9_#.-]{1,15}|[A-Z0-9]++_[A-Z0-9_]++")
 # Words of the trade that have digits in them.
 _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"

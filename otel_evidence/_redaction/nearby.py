@@ -29,7 +29,7 @@ LOGIN = Tests(looks.is_generated, looks.is_complex)
 
 _REACH = 200
 _CHAR = r"""[^\s"'\\`,;|(){}\[\]<>=\x7f-\U0010ffff]"""
-_REST_OF_WORD = regex(rf"(?:{_CHAR}|\)(?=\w)){{0,4096}}+=*+")
+_REST_OF_WORD = regex(rf"(?>(?:{_CHAR}|\)(?=\w)){{0,4096}})=*+")
 _SIGN, _DIGIT_OR_SIGN = regex(r"[!@#$*](?<=\w.)(?![\w-]++\.[a-z])"), regex(r"[0-9!@#$%^&*\0]")
 _BESIDE_A_LETTER = regex(r"[0-9!@#$%^&*\0](?:(?<=[A-Za-z_].)|(?<=[A-Za-z]\W.)|[A-Za-z\0])")
 # A word with a digit or a sign in it, without the "bob:" or "G-" before it; not a function or a key.

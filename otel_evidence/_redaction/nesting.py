@@ -18,13 +18,13 @@ from otel_evidence._redaction.values import QUOTE, string_end
 _BARE = r"""[^\s"'\\{}\[\](),:=]"""
 _TOKEN = regex(
     rf"""(?P<comma>,)|(?P<close>[}}\])])|(?P<open>[{{\[(])|(?<!\w)[bfruNE]?(?P<quote>{QUOTE})"""
-    rf"""|{_BARE}++(?: {_BARE}++)*+"""
+    rf"""|{_BARE}++(?>(?: {_BARE}++)*)"""
 )
 # What makes a key of the word or string before it. HCL has `variable "name" {`.
 _KEY_END = regex(r" *+(?:=>|:|=(?![=,\]]))\s*+|(?<=\") (?=\{)")
 # "  - name: x", and a row of a table that lists one record: "| Name | x |".
 _LINE = regex(
-    r"(?:\| *+)?( *+)(?=\S)((?:- ++)*+)"
+    r"(?:\| *+)?( *+)(?=\S)((?>(?:- ++)*))"
     r"(?:(?!class |if |elif )([\w./-]{1,80}+(?: \w++)?) *+(?::(?!\S)|\|) *+)?([^\r\n\f]*+)"
 )
 _STRING = regex(rf"({QUOTE})(.*?)\1(?:,| ++#.*)?")
@@ -32,10 +32,10 @@ _STRING = regex(rf"({QUOTE})(.*?)\1(?:,| ++#.*)?")
 _QUOTE_OR_BRACKET = regex(r"""(?<=\f\n)|[^\n]*?["'{}\[\]()\f]""")
 _CALLED = regex(r"(?<=[\w\])])")
 _BLOCK_STARTS = regex(r"[|>][+\-1-9]{0,2}")
-_TAG = regex(r"<(?P<close>/?)(?P<name>[\w:.-]++)(?P<attributes>[^<>]*+)>|[^<\s](?:\s*+[^<\s]++)*+")
+_TAG = regex(r"<(?P<close>/?)(?P<name>[\w:.-]++)(?P<attributes>[^<>]*+)>|[^<\s](?>(?:\s*+[^<\s]++)*)")
 _ATTRIBUTE = regex(rf"""([\w:.-]++)=({QUOTE})(.*?)\2""")
 _CLOSING_TAG = regex(r"</(?!thead|tbody)([\w:.-]++)")
-_LABEL = regex(r"""[^\s"'\\,{}<>|]{1,150}+(?: [^\s"'\\,{}<>|=:]{1,30}+){0,5}+:?""")
+_LABEL = regex(r"""[^\s"'\\,{}<>|]{1,150}+(?>(?: [^\s"'\\,{}<>|=:]{1,30}+){0,5}):?""")
 #: The key of a bracket that follows a word.
 CALL = "()"
 _MAX_DEPTH = 4

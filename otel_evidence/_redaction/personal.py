@@ -15,7 +15,7 @@ _LOCAL_PART = regex(r"[A-Za-z0-9À-ɏ._%+-]{0,63}[A-Za-z0-9À-ɏ](?:'[A-Za-z](?!
 # A text's outline has "0" for each digit and "a" for each letter, which gives `re` a literal to skip to.
 _OUTLINE = bytes.maketrans(f"0123456789{ascii_letters}_".encode(), b"0" * 10 + b"a" * 53)
 # Seven digits or more, perhaps grouped; not a number with a long fraction.
-_LONG_NUMBER = regex(r"0(?<![0a]0)(?<!0\.0)(?!0{0,8}+\.0{5})0*+(?:[ .()-]{1,2}+0++)*+(?<=[0 .()-]{7})")
+_LONG_NUMBER = regex(r"0(?<![0a]0)(?<!0\.0)(?!0{0,8}+\.0{5})0*+(?>(?:[ .()-]{1,2}+0++)*)(?<=[0 .()-]{7})")
 _IBAN_START = regex(r"aa00(?<![a0]aa00)(?=[ -]?[a0]{4}[ -]?[a0]{4})")
 _PERSONAL_NUMBER = regex(
     r"""(?=[0-9+(])(?<![0-9A-Za-z_/$#])(?<![0-9]\.)(?<![A-Za-z0-9]-)(?:

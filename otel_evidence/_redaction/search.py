@@ -23,13 +23,13 @@ BLANK = "\0"
 ESCAPE = "\f"
 
 # \u5bc6\u7801, or \\u5bc6\\u7801 inside another JSON string.
-_UNICODE = regex(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?:\\\1u[0-9a-fA-F]{4})*+")
+_UNICODE = regex(r"\\(\\{0,3})u[0-9a-fA-F]{4}(?>(?:\\\1u[0-9a-fA-F]{4})*)")
 # What `cat -n` and the file readers of coding agents put before each line.
 _LINE_NUMBER = regex(r"""(?<![^\n"])(?: {2,6}[0-9]{1,6} {0,4}\t| {0,6}[0-9]{1,6}→)""")
 _COLOUR = regex(r"\x1b\[[0-9;]{0,20}[mK]")
 # What may stand before each line.
 _MARGINS = r"""
-      \+(?=\ ) | -(?=\ {4}) | >(?:\ ?>)*+(?=\ )                     # a diff, and a quoted mail
+      \+(?=\ ) | -(?=\ {4}) | >(?>(?:\ ?>)*)(?=\ )                     # a diff, and a quoted mail
     | [\w./-]{1,200}?\.\w{1,5}[:-](?![56]432:)\d{1,6}[:-]           # grep's "app.yaml:12:", but no host and port
     | \d{1,6}(?::(?!\d\d:)|-(?=\ ))                                 # "12:", but no time
     | [\w.-]{1,60}?-\d\ ++\|                                        # Compose's "db-1 |"

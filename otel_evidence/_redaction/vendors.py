@@ -42,7 +42,7 @@ _PLACES = {
     r"[\w./$=:+]{16,}+",
     # The body of a PEM or PGP private key, to its END line or as far as it looks like one.
     "begin": r"""-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----[\s\\]*+"""
-    r"""((?:[\s\\]*+(?:[\w+/=:,.()]++|-(?!----)|",\s{0,40}"(?=[\w+/=]{16})))++)""",
+    r"""((?>(?:[\s\\]*+(?:[\w+/=:,.()]++|-(?!----)|",\s{0,40}"(?=[\w+/=]{16})))+))""",
 }
 
 

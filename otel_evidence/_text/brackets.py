@@ -10,14 +10,14 @@ _STRING = r""""[^"]*+"?|(?<![^\W_bur])'[^']*+'?"""
 _WRAPPED = r"(?:Decimal|UUID|Timestamp|ObjectId|(?:datetime\.)?(?:date|time|datetime|timedelta)|np\.\w{1,12})"
 _INSIDE = r"\((?:[^()]|\([^()]{0,80}\)){0,160}\)"
 _BRACKET = re.compile(
-    rf"""(?:[^"'(){{}}\[\]]++|{_STRING}|'|(?:(?<=mal|UID|amp|tId|ate|ime|lta|t64|t32)){_INSIDE})*+([(){{}}\[\]]|\Z)"""
+    rf"""(?>(?:[^"'(){{}}\[\]]++|{_STRING}|'|(?:(?<=mal|UID|amp|tId|ate|ime|lta|t64|t32)){_INSIDE})*)([(){{}}\[\]]|\Z)"""
 )
 # The same for text without apostrophes and round brackets, in half the time.
-_JSON_BRACKET = re.compile(r"""[^"{}\[\]]*+(?:"[^"]*+"?[^"{}\[\]]*+)*+([{}\[\]]|\Z)""")
+_JSON_BRACKET = re.compile(r"""[^"{}\[\]]*+(?>(?:"[^"]*+"?[^"{}\[\]]*+)*)([{}\[\]]|\Z)""")
 # `"key": value`, `key=value` or a value alone. A key before a bracket has no value.
 _PAIR = re.compile(
     r"""(?=[^\s,])(?:(?:"([^"]*+)"|'([^']*+)'|([\w.-]{1,60}+)) ?[:=](?!//|[0-9][0-9]\b(?<=[0-9]:..))\s*+)?"""
-    rf"""(?:"([^"]*+)"?|[bur]?'([^']*+)'?|{_WRAPPED}\('([^']*+)'[^)]{{0,60}}\)|((?:{_WRAPPED}{_INSIDE}|[^,\n])++))?"""
+    rf"""(?:"([^"]*+)"?|[bur]?'([^']*+)'?|{_WRAPPED}\('([^']*+)'[^)]{{0,60}}\)|((?>(?:{_WRAPPED}{_INSIDE}|[^,\n])+)))?"""
 )
 #: '{"', "[(", "[1, ", "Order(id="; not "[INFO]", "[1] Title" or "(see below)".
 OPENING = re.compile(
@@ -99,7 +99,7 @@ def _parts(record: Record, text: str, base: int, make: MakePart) -> list[Field |
     return parts
 
 
-_KEY_THEN_BRACKET = re.compile(rf"""(?:[^"'(\[{{]++|{_STRING}|')*+""")
+_KEY_THEN_BRACKET = re.compile(rf"""(?>(?:[^"'(\[{{]++|{_STRING}|')*)""")
 
 
 def _opening(text: str, start: int) -> int:

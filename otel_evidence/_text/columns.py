@@ -12,7 +12,7 @@ Line = tuple[int, str]
 
 RULE = re.compile(r"[ |:+=─┼├┤│-]*[-=─]{2}[ |:+=─┼├┤│-]*")
 _CELLS = {
-    mark: re.compile(rf'(?:^|(?<=[{mark}])) *+(?:"((?:[^"]|"")*+)"(?= *(?:[{mark}]|$))|([^{mark}]*+))')
+    mark: re.compile(rf'(?:^|(?<=[{mark}])) *+(?:"((?>(?:[^"]|"")*))"(?= *(?:[{mark}]|$))|([^{mark}]*+))')
     for mark in "|│\t,;"
 }
 # A cell between runs of spaces: "Running" and "3 days ago".

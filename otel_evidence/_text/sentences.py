@@ -8,7 +8,7 @@ Place = tuple[int, int]
 _MAX_SENTENCE_CHARS = 600
 # A line, or a Chinese sentence.
 _STRETCH = re.compile(
-    r"(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))++(?:[。!?][\"*)]{0,3}(?: ?[\[【][^\]】]{1,12}[\]】]){0,6})?"
+    r"(?>(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))+)(?:[。!?][\"*)]{0,3}(?: ?[\[【][^\]】]{1,12}[\]】]){0,6})?"
 )
 # A stop before a capital or a mark; not that of "Dr. Lee", "J. Smith", "e.g. Oslo" or "No. 5".
 _STOP = re.compile(r"[.!?][\"'\x01)*]{0,3}(?: ?\[[^\] ]{1,12}\]){0,6}(?= +[^a-z ])")
