@@ -13,9 +13,8 @@ from otel_evidence import Verdict
 from otel_evidence._checker.scoring import Model, score, together
 
 #: No run of these domains was read while the rules were written.
-UNREAD = {"govt", "statute-search", "shopping", "insurance", "browser", "vehicles", "zh_gov", "zh_travel"}
-UNREAD |= {"realestate", "campus", "homeauto", "legalops", "events", "security", "zh_hospital", "zh_factory"}
-UNREAD |= {"codecli", "sqlmcp", "apihub", "zh_maps", "carhire", "zh_telco"}
+UNREAD = {"govt", "statute-search", "shopping", "repofix", "warehouse", "officehub", "lookups", "ferry", "clinic"}
+UNREAD |= {"teamtrip", "manuals", "zh_travelbot", "zh_stocks", "zh_docs", "zh_mall"}
 _OF_AGENTS = ("real", "recorded", "typical", "written")
 THRESHOLDS = (0.6, 0.7, 0.8, 0.85, 0.9)
 
