@@ -11,18 +11,25 @@ import json
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict, replace
+from itertools import chain
 from pathlib import Path
 
+import aligning
 import corpus
 import fitting
 import measures
 
 import otel_evidence as ev
 from otel_evidence._checker import check_answer
+from otel_evidence._checker.context import align_together, place
+from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.field_choice import FieldWeights, choices, choose_fields
 from otel_evidence._checker.scoring import Model, fitted, score
+from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.sources import gather
 from otel_evidence._checker.stages import examine, split_claims
+from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Kind
 
 MODEL = corpus.ROOT / "otel_evidence" / "_checker" / "model.json"
@@ -38,8 +45,10 @@ def main() -> None:
 
     samples = list(corpus.samples(args.data))
     with ProcessPoolExecutor() as pool:
-        examples = list(pool.map(example, samples, chunksize=50))
-    models = fitting.fit(examples)
+        clean = [sample for sample in samples if sample.label == "clean"]
+        fields = aligning.fit(list(chain(*pool.map(lessons, clean, chunksize=50))), range(corpus.FOLDS + 1))
+        examples = list(pool.map(example, samples, [fields[sample.fold] for sample in samples], chunksize=50))
+    models = {fold: replace(model, fields=fields[fold]) for fold, model in fitting.fit(examples).items()}
     usual = [one for one in examples if one.sample.suite in ("real", "typical") and one.sample.label != "unsure"]
     risks = [(one.sample, [score(d, models[one.sample.fold]).unsupported for d in one.detected]) for one in usual]
     models = fitting.calibrated(models, risks)
@@ -61,12 +70,35 @@ def run_of(sample: corpus.Sample) -> ev.Run:
     return ev.read([{**event, "run_id": "r"} for event in events])[-1]
 
 
-def example(sample: corpus.Sample) -> fitting.Example:
+def claims_and_evidence(sample: corpus.Sample) -> tuple[list[Statement], EvidenceIndex]:
     """The gate that the package ships passes over what is surely no claim, as it will in use."""
     run = run_of(sample)
     observed = [at for at, event in enumerate(run.events) if event.kind is Kind.OBSERVATION]
-    evidence = EvidenceIndex(list(gather(run, len(run.events) - 1, observed)))
-    detected = examine(split_claims(sample.answer, fitted())[0], evidence)
+    return split_claims(sample.answer, fitted())[0], EvidenceIndex(list(gather(run, len(run.events) - 1, observed)))
+
+
+def lessons(sample: corpus.Sample) -> list[aligning.Lesson]:
+    """The weights that the package ships serve only to find which values can also be worked out."""
+    claims, evidence = claims_and_evidence(sample)
+    aligned, supports = align_together([find_evidence(claim, evidence) for claim in claims], evidence)
+    placed = place(choose_fields(aligned, evidence, fitted().fields), supports)
+    derived = {value for worked in derive(placed, evidence) for value in worked.derivations}
+    return [
+        aligning.Lesson(
+            sample.domain,
+            sample.fold,
+            choice.alignment.value.sort.value,
+            [words | values for words, values in zip(choice.by_words, choice.by_values, strict=True)],
+            choice.offsets,
+            len(choice.matches),
+            not choice.matches or choice.alignment.value in derived,
+        )
+        for choice in choices(aligned, evidence)
+    ]
+
+
+def example(sample: corpus.Sample, fields: FieldWeights) -> fitting.Example:
+    detected = examine(*claims_and_evidence(sample), fields)
     light = [one._replace(proposals=[proposal._replace(facts=()) for proposal in one.proposals]) for one in detected]
     return fitting.Example(replace(sample, events=[]), light)
 

@@ -19,32 +19,33 @@ from otel_evidence._checker.scoring import CHANCES, MEASURES, Model, suspects, t
 
 ALL = FOLDS
 #: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
-WEIGHTS = {"real": 1.0, "recorded": 1.5, "typical": 1.2, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.3}
+WEIGHTS = {"real": 1.0, "recorded": 1.0, "typical": 1.2, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.45}
 #: A cue must occur in this many domains, which keeps any one domain's subject out of the model.
 MIN_DOMAINS = 3
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
 MISSED_CASE = 2.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
 RARE_RULES = dict.fromkeys([
-    "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "count.not_as_listed",
+    "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong",
     "count.not_none", "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
     "outcome.not_all", "outcome.nothing_found", "outcome.other_cause", "outcome.other_count", "rank.reversed",
     "state.denied", "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled",
     "value.wrong_equation",
 ], 6.0)  # fmt: skip
-RARE_RULES |= {"sum.wrong": 6.0, "time.replaced": 8.0, "action.failed": 5.0, "name.variant": 3.0}
+RARE_RULES |= {"count.not_as_listed": 7.0, "count.conflict": 3.0, "sum.wrong": 5.5, "time.replaced": 8.0}
+RARE_RULES |= {"action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
 RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
 POWER = 2.0
 #: Set, not learned: the public sets, whose long answers are wrong more often, would teach the opposite.
-CHANCE_WEIGHTS = (-0.25, -0.2)
+CHANCE_WEIGHTS = (-0.25, -0.3)
 #: How often an answer is wrong for a reason that no detector sees.
-UNSEEN = 0.03
+UNSEEN = 0.15
 #: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
 #: alone would set it too low, since the rules were written with most of them in sight.
 FLAGGED = 0.035
 #: The share of the real ones that may be doubted.
-DOUBTED = 0.32
+DOUBTED = 0.345
 
 
 @dataclass
@@ -78,21 +79,14 @@ def fit(examples: Sequence[Example]) -> dict[int, Model]:
                     continue
                 rows.append({feature: float(size) for _, feature, size in suspect.features if feature not in CHANCES})
                 bag_of.append(at)
-    common = _common(
-        (bags[at].sample, [name for name in row if "*lacks " in name]) for at, row in zip(bag_of, rows, strict=True)
-    )
     vectors = DictVectorizer()
-    table = vectors.fit_transform({k: v for k, v in row.items() if "*lacks " not in k or k in common} for row in rows)
+    table = vectors.fit_transform(rows)
     names = vectors.feature_names_
     wrong = np.array([bag.is_wrong for bag in bags])
     for n in models:
         weights = np.array([bag.weight * (bag.sample.fold != n) for bag in bags])
         learned = _noisy_or(table, np.array(bag_of), wrong, weights, names)
-        kept = {
-            name: round(float(w), 2)
-            for name, w in zip(names, learned, strict=True)
-            if abs(w) >= (0.1 if "*lacks " in name else 0.01)
-        }
+        kept = {name: round(float(w), 2) for name, w in zip(names, learned, strict=True) if abs(w) >= 0.01}
         models[n] = replace(models[n], weights=kept | dict(zip(CHANCES, CHANCE_WEIGHTS, strict=True)))
     return models
 
@@ -147,8 +141,7 @@ def _bags(examples: Sequence[Example]) -> Iterable[Bag]:
 def _mark(detected: Detected, proposal: Proposal) -> tuple:
     """What a signal is known by in two versions of an answer."""
     is_of_clause = proposal.rule.startswith(("words.", "phrasing.", "action."))
-    lacking = tuple(sorted(trait for trait in proposal.traits if trait.startswith("lacks ")))
-    about = lacking if is_of_clause else detected.statement.text[proposal.start : proposal.end]
+    about = proposal.traits.get("new") if is_of_clause else detected.statement.text[proposal.start : proposal.end]
     return proposal.rule, about, round(proposal.strength, 2)
 
 
@@ -186,8 +179,12 @@ def _prior(name: str) -> tuple[float, float]:
         return RARE_RULES.get(name, 0.0), 4.0
     if name.endswith("*prior"):
         return -2.0, 0.05
+    if name.endswith("prose") and "*setting." in name:
+        return 0.0, 1.5  # the public sets have examples enough
+    if name.endswith(("*setting.small", "*setting.no_result")):
+        return 0.0, 3.0  # small runs are much alike in every domain
     # What depends on the kind of evidence or answer carries over to other domains least.
-    return 0.0, 2.0 if "*lacks " in name else 4.0 if any(f"*{part}" in name for part in MEASURES) else 0.7
+    return 0.0, 12.0 if any(f"*{part}" in name for part in MEASURES) else 2.0
 
 
 def _sentences(examples: Sequence[Example]) -> Iterable[tuple[Sample, list[str], bool]]:

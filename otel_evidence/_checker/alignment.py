@@ -1,7 +1,7 @@
-"""For each value of a statement, the field that it speaks of: first which record, then which attribute."""
+"""For each value of a statement, the fields that give it and those that give another, and how well each fits."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,12 +12,12 @@ from otel_evidence._checker.equality import (
     ends_code,
     equal,
     is_release_of,
-    look_alike,
     shared_head,
     stands_alone,
 )
-from otel_evidence._checker.facts import Fact, Holder
-from otel_evidence._checker.readings import Tokens
+from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.implied import CELL, IMPLIED, holds_name, values_of
+from otel_evidence._checker.readings import Tokens, names_in, token_of
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.clauses import segment
@@ -31,7 +31,9 @@ from otel_evidence._text.words import GENERAL, terms
 _ELSEWHERE_IN_TEXT = 0.45
 #: A unit that says by itself which attribute is meant, as 27°C does.
 _TELLING_UNITS = ("degrees", "speed", "mass")
-_MAX_NAME_TERMS, _MAX_RIVALS, _COPIED_CHARS = 5, 12, 24
+_MAX_PASSAGES, _COPIED_CHARS = 6, 24
+#: The least chance of a rival that is held against a value. Names are often given where no field is meant.
+_LIKELY, _LIKELY_NAME = 0.27, 0.4
 _VERSION = re.compile(r"(?:(?i:version|release)(?: is)?|[A-Z][\w.]{1,16}|版本[是为]?) ?$")
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
@@ -48,12 +50,22 @@ class Candidate(NamedTuple):
     attribute: float
     #: How much of the text around it the statement has around its own value, letter for letter.
     copied: float = 0.0
-    #: How strongly the other values of the statement and its neighbours point at its record.
+    #: How strongly the values around its own point at its record, and the chance that it is the one meant.
     support: float = 0.0
+    chance: float = 0.0
 
     @property
-    def rank(self) -> float:
-        return self.fit + self.copied + self.support
+    def told(self) -> str:
+        """What it says, the same wherever that stands."""
+        return token_of(self.value) or self.value.name if self.value else self.fact.reading.lowered
+
+
+class Chances(NamedTuple):
+    """That the field meant gives the value that was said, that it gives the first rival's, and that none is meant."""
+
+    own: float
+    other: float
+    none: float
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -63,34 +75,38 @@ class Alignment:
     #: The places that give the same value, and those that give another of its kind, the best fitting first.
     matches: Sequence[Candidate]
     rivals: Sequence[Candidate]
-    #: The statement only infers that this is a value, from a field that holds the same words.
-    is_implied: bool = False
+    #: None until the fields have been chosen, and where there is no rival to choose from.
+    chances: Chances | None = None
+
+    @property
+    def is_implied(self) -> bool:
+        """Whether nothing in the statement itself marks it as a value."""
+        return self.value.unit in (IMPLIED, CELL)
 
     @property
     def match(self) -> Candidate | None:
         """The best of those that can say how the world is."""
         return next((match for match in self.matches if match.fact.is_authority), None)
 
-    def lead(self, one: Candidate, other: Candidate, least: float = 0.0) -> float:
-        """The weight of the anchors that stand clearly nearer to the one."""
-        gaps = ((self.weights.get(a, 0.0), level - other.reach.get(a, 0.0)) for a, level in one.reach.items())
-        lead = sum(sorted(weight * gap for weight, gap in gaps if gap > 0.28 and weight >= least))
-        support, copied = one.support - other.support, one.copied - other.copied
-        return lead + support * (support > 0.45 and not are_of_one_thing(one, other)) + copied * (copied > 0.28)
-
-    def supported(self, support: Mapping[Holder, float]) -> "Alignment":
-        """With the candidates ranked again, now that it is known which records are being described."""
-
-        def ranked(candidates: Sequence[Candidate]) -> list[Candidate]:
-            found = ((one, support.get(one.fact.holder.thing)) for one in candidates)
-            return _ranked([Candidate(*one[:-1], size) if size else one for one, size in found])
-
-        return Alignment(
-            self.value, self.weights, ranked(self.matches), ranked(self.rivals)[:_MAX_RIVALS], self.is_implied
-        )
+    @property
+    def rival(self) -> Candidate | None:
+        """The other value that was expected in its place, if there is one."""
+        chances, least = self.chances, _LIKELY_NAME if self.value.sort is Sort.NAME else _LIKELY
+        if chances is None or chances.other <= max(least, 2 * chances.own):
+            return None
+        return None if any(_outranks(match, self.rivals[0]) for match in self.matches) else self.rivals[0]
 
 
-def are_of_one_thing(one: Candidate, other: Candidate) -> bool:
+def _outranks(match: Candidate, rival: Candidate) -> bool:
+    """Whether a result outranks the rival, however much more that one has of the subject."""
+    new, old = match.fact, rival.fact
+    if old.source.origin is Origin.PROMPT and new.source.origin is Origin.RESULT and not new.is_prose:
+        return True
+    is_later = new.key == old.key != "" and new.source.index > old.source.index and new.is_authority
+    return new.replaces(old) or (is_later and match.value is not None and _are_of_one_thing(match, rival))
+
+
+def _are_of_one_thing(one: Candidate, other: Candidate) -> bool:
     """Two whole results about the same code, of which the fuller would otherwise win over the later."""
     if one.fact.source is other.fact.source or one.fact.holder.is_one_of_many or other.fact.holder.is_one_of_many:
         return False
@@ -98,13 +114,11 @@ def are_of_one_thing(one: Candidate, other: Candidate) -> bool:
 
 
 def align(found: Found) -> tuple[Alignment, ...]:
-    statement = found.statement
-    implied = list(_implied_names(found))
-    values = sorted((*statement.values, *implied), key=lambda value: value.start)
-    return tuple(_align(value, found, values, value in implied) for value in values)
+    values = values_of(found)
+    return tuple(_align(value, found, values) for value in values)
 
 
-def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool) -> Alignment:
+def _align(value: Value, found: Found, values: Sequence[Value]) -> Alignment:
     weights = weights_for(value, found.statement, found.anchors, values)
     same: list[tuple[Fact, Value | None]] = []
     other: list[tuple[Fact, Value | None]] = []
@@ -114,18 +128,11 @@ def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool
         _sort_values(value, found, same, other)
 
     def ranked(mentions: list[tuple[Fact, Value | None]]) -> list[Candidate]:
-        return _ranked([_candidate(value, fact, seen, found, weights) for fact, seen in mentions])
+        candidates = [_candidate(value, fact, seen, found, weights) for fact, seen in mentions]
+        return sorted(candidates, key=lambda one: (-one.fit - one.copied, -one.fact.source.index))
 
     matches = [match for match in ranked(same) if not _is_coincidence(value, match)]
-    rivals = [
-        rival
-        for rival in ranked(other)
-        if rival.value is None
-        or rival.attribute
-        or rival.copied
-        or look_alike(value, rival.value)
-        or _shares_key(rival.fact, same)
-    ]
+    rivals = ranked(other)
     if value.sort is Sort.QUANTITY and family(value.unit) in _TELLING_UNITS:
         rivals = [
             rival._replace(attribute=max(rival.attribute, 0.5))
@@ -133,11 +140,7 @@ def _align(value: Value, found: Found, values: Sequence[Value], is_implied: bool
             else rival
             for rival in rivals
         ]
-    return Alignment(value, weights, matches, rivals, is_implied)
-
-
-def _ranked(candidates: list[Candidate]) -> list[Candidate]:
-    return sorted(candidates, key=lambda one: (-one.rank, -one.fact.source.index))
+    return Alignment(value, weights, matches, rivals)
 
 
 def _is_coincidence(value: Value, match: Candidate) -> bool:
@@ -214,20 +217,27 @@ def _sort_names(
 ) -> None:
     own = terms(value.name)
     wanted = own - GENERAL or own
+    if value.unit == IMPLIED:
+        inner = (one for one in found.statement.values if value.start <= one.start < value.end)
+        wanted = wanted.union(filter(None, map(token_of, inner)))
     keyed: list[tuple[Fact, Value | None]] = []
+    states = [state for state in found.statement.values if value.unit == CELL and state.start >= value.start]
+    is_marked = value.unit not in (IMPLIED, CELL)
+    passages = found.nearest(_MAX_PASSAGES) if is_marked else ()
     for fact in found.facts:
-        if wanted <= set(found.anchors.among(fact.reading.tokens)):
-            same.append((fact, None))
-        elif _is_keyed_by(fact, wanted) or abbreviates(fact.reading.text, value.name):
+        reading, is_rival = fact.reading, fact.source.is_authority and not fact.is_redacted
+        names = names_in(reading.text) if fact.is_prose and fact in passages else ()
+        if wanted <= set(found.anchors.among(reading.tokens)):
+            same.append((fact, next((name for name in names if wanted <= terms(name.name)), None)))
+        elif (
+            _is_keyed_by(fact, wanted)
+            or abbreviates(reading.text, value.name)
+            or any(equal(state, seen) for state in states for seen in reading.values)
+        ):
             keyed.append((fact, None))
-    keys = {fact.field.key for fact, _ in same if not fact.is_prose}
-    holders = {fact.holder for fact, _ in same}
-    taken = {fact for fact, _ in same}
-    for fact, reach in found.facts.items():
-        if _holds_name(fact) and fact not in taken and fact.source.is_authority and not fact.is_redacted:
-            is_named = IN_KEY in reach.values() and (not same or fact.holder in holders)
-            if is_named or fact.field.key in keys:
-                other.append((fact, None))
+        elif is_rival and holds_name(fact):
+            other.append((fact, None))
+        other += [(fact, name) for name in names if is_rival and not wanted <= terms(name.name)]
     same += keyed
 
 
@@ -236,47 +246,11 @@ def _is_keyed_by(fact: Fact, name: Tokens) -> bool:
     return len(name) > 1 and (name <= fact.reading.key_tokens or name <= fact.holder.keys)
 
 
-def _holds_name(fact: Fact) -> bool:
-    reading = fact.reading
-    is_typed = any(
-        value.sort is not Sort.STATE and 2 * (value.end - value.start) >= len(reading.text) and value.unit != "mail"
-        for value in reading.values
-    )
-    return (
-        bool(fact.field.key)
-        and not fact.is_prose
-        and not is_typed
-        and any(token[0] not in "#=@" for token in reading.tokens)
-    )
-
-
-def _is_state(fact: Fact) -> bool:
-    return any(value.unit == "progress" for value in fact.reading.values)
-
-
-def _implied_names(found: Found) -> Iterator[Value]:
-    """Words that are the whole of some field, as "economy" or 北京 may be, are a value although nothing marks them."""
-    statement = found.statement
-    free = {
-        word.term: word
-        for word in statement.words
-        if not word.negated and not any(value.start < word.end and word.start < value.end for value in statement.values)
-    }
-    for fact in found.facts if free else ():
-        tokens = fact.reading.tokens
-        if 0 < len(tokens) <= _MAX_NAME_TERMS and fact.source.origin is Origin.RESULT and not tokens <= GENERAL:
-            named = set(found.anchors.among(tokens))
-            if len(named) == len(tokens) and named <= free.keys() and _holds_name(fact) and not _is_state(fact):
-                words = [free.pop(term) for term in named]
-                start, end = min(word.start for word in words), max(word.end for word in words)
-                if end - start <= len(fact.field.text) + 8:
-                    yield Value(Sort.NAME, start, end, "implied", name=statement.lowered[start:end])
-
-
 def _candidate(said: Value, fact: Fact, seen: Value | None, found: Found, weights: Mapping[str, float]) -> Candidate:
     reach, reading = found.facts[fact], fact.reading
-    if seen and seen.end and len(reading.values) > 1 and IN_TEXT in reach.values():
-        start, end = segment(reading.lowered, seen, reading.values)
+    values = names_in(reading.text) if seen and seen.sort is Sort.NAME else reading.values
+    if seen and seen in values and seen.end and len(values) > 1 and IN_TEXT in reach.values():
+        start, end = segment(reading.lowered, seen, values)
         if end - start < len(reading.text):
             near = found.anchors.among(fact.tokens_between(start, end))
             reach = {
@@ -305,10 +279,6 @@ def _copied(mine: str, said: Value, theirs: str, seen: Value) -> float:
     after = [text[value.end : value.end + _COPIED_CHARS].lstrip() for text, value in both]
     shared = "".join([one[: shared_head(one, other)] for one, other in (before, after) if one[:1] == other[:1]])
     return min(1.5, max(0, len(shared.encode(errors="replace")) - 4) / 14)
-
-
-def _shares_key(fact: Fact, same: Sequence[tuple[Fact, Value | None]]) -> bool:
-    return bool(fact.field.key) and any(fact.field.key == other.field.key for other, _ in same)
 
 
 def is_of_subject(candidate: Candidate, alignment: Alignment, found: Found) -> bool:

@@ -10,8 +10,7 @@ from otel_evidence._checker.anchors import IN_KEY, IN_PATH, IN_RECORD
 from otel_evidence._checker.arithmetic import Operand, Result
 from otel_evidence._checker.calendars import Given
 from otel_evidence._checker.equality import look_alike
-from otel_evidence._checker.equations import enumerated
-from otel_evidence._checker.equations import is_relative as is_relative
+from otel_evidence._checker.equations import enumerated, is_relative
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.search import Found

@@ -20,6 +20,7 @@ DAY_S = 86_400
 _MONTH_S = 2_628_000
 _ANY_YEAR = 2024  # a leap year, so that every day exists
 _MAX_VALUES, _PROMPT_CHARS = 8, 4000
+_SEASON_DAYS = 92
 # Between a date and its day of the week: "Monday, June 10", 6月14日(本周六)
 _BESIDE = re.compile(r",? (?:the )?| ?\([本下]?|[本下]?")
 
@@ -75,21 +76,31 @@ def expected(said: Value, statement: Statement, today: Given | None) -> Iterator
     if today and len(dates) == 1:
         dates, is_told = [*dates, today[0]], bool(says("from today", f"{before}#{after}"))
     if len(dates) == 2 and said.scale == DAY_S:
-        year = max(value.readings[0][0] for value in dates)
-        first, last = (day_of(value, year) for value in dates)
-        if first and last:
+        undated, dated = sorted(dates, key=lambda value: value.readings[0][0])
+        first = day_of(dated)
+        assert first is not None  # only whole dates were taken
+        for last in _days_meant(undated, first):
             size = abs((last - first).days) * DAY_S
             yield Expected("time between", size, size + DAY_S, tuple(dates), is_told)  # both ends may count
 
 
 def weekday_beside(said: Value, statement: Statement, today: Given | None) -> int | None:
     """That of the date which stands next to it, if the year is known."""
-    for value in statement.values:
-        year = value.sort is Sort.DATE and (value.readings[0][0] or (today and today[0].readings[0][0]))
+    for value in (one for one in statement.values if one.sort is Sort.DATE):
+        near = day_of(value) if value.readings[0][0] else today and day_of(today[0])
         gap = (said.end, value.start) if said.start < value.start else (value.end, said.start)
-        if year and len(value.readings) == 1 and _BESIDE.fullmatch(statement.lowered, *gap):
-            return day.weekday() if (day := day_of(value, year)) else None
+        if near and len(value.readings) == 1 and _BESIDE.fullmatch(statement.lowered, *gap):
+            weekdays = [day.weekday() for day in _days_meant(value, near)]
+            return max(weekdays, key=lambda weekday: (weekday,) in said.readings, default=None)
     return None
+
+
+def _days_meant(value: Value, near: date) -> list[date]:
+    """The nearest first. Without a year it is of the same one as `near`, or just across New Year from it."""
+    same = day_of(value, near.year)
+    across = (day_of(value, near.year + step) for step in (-1, 1))
+    days = [day for day in across if day and day != same and abs((day - near).days) <= _SEASON_DAYS]
+    return [*days, same] if same else days
 
 
 def today_in(evidence: EvidenceIndex) -> Given | None:

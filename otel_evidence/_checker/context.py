@@ -1,7 +1,7 @@
 """Reads each statement in the light of its neighbours: which record they describe, and which values they give."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -9,30 +9,26 @@ from otel_evidence._checker.alignment import Alignment, Candidate, align
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.gate import acts
+from otel_evidence._checker.mates import Aligned, neighbours
 from otel_evidence._checker.readings import NOTHING, Tokens, token_of
-from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.deeds import Deed
-from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import GENERAL
+from otel_evidence._text.values import Sort
+from otel_evidence._text.words import GENERAL, terms
 
 #: How much a value says about which record is meant.
 _WORTH = {Sort.CODE: 1.2, Sort.NAME: 0.9, Sort.DATE: 0.7, Sort.TIME: 0.7, Sort.QUANTITY: 0.7}
 #: How likely a neighbour is to speak of the same record.
 _SAME_BLOCK, _NEXT_TO = 0.8, 0.35
-_MAX_NEIGHBOURS = 6
+_NEARNESS = dict.fromkeys(["row", "parent", "detail", "cell", "block"], _SAME_BLOCK)
+_NEARNESS |= dict.fromkeys(["grandparent", "child", "before", "after"], _NEXT_TO)
 _MAX_SUPPORT = 2.0
 _DIRECTING = frozenset(["instruction", "request", "condition"])
 
-
-class _Vote(NamedTuple):
-    statement: Statement
-    clause: int
-    #: Of the value that points at the record.
-    token: str
-    thing: Holder
-    worth: float
+#: For a value's token and a record that has the value, how strongly it points there.
+_Votes = Mapping[tuple[str, Holder], float]
+Support = Mapping[Holder, float]
 
 
 class Whole(NamedTuple):
@@ -41,9 +37,9 @@ class Whole(NamedTuple):
     #: Its tokens, and those of the evidence's values that it gives in another form.
     stated: Tokens
     deeds: Sequence[Deed]
-    #: For each value in the evidence, the best fit of any of the answer's values that rests on it.
-    fits: Mapping[tuple[Fact, Value | None], float]
-    #: Each value that it gives, paired with those that would fit better there.
+    #: The facts that its values rest on.
+    quoted: Set[Fact]
+    #: Each value that it gives, paired with the one that was expected there.
     displaced: Set[tuple[str, str]]
     #: How many claims it makes, how many amounts it gives, and how many of those are in no result.
     claims: int
@@ -58,7 +54,7 @@ class Placed:
     #: The tokens that it and its neighbours state.
     nearby: Tokens
     #: How strongly their values point at each record.
-    support: Mapping[Holder, float]
+    support: Support
     #: The share of them that tell the reader what to do.
     instructs: float
     whole: Whole
@@ -67,100 +63,71 @@ class Placed:
         return _is_among(other, self.nearby)
 
     def is_exchanged(self, match: Candidate, rival: Candidate) -> bool:
-        """Whether the answer gives the rival too, and just where this value would fit better."""
-        return (_place(rival), _place(match)) in self.whole.displaced
+        """Whether the answer gives the rival too, and just where this value was expected."""
+        return (rival.told, match.told) in self.whole.displaced
 
     def is_stated(self, other: Candidate) -> bool:
         return _is_among(other, self.whole.stated)
 
 
-def place(found: Sequence[Found], aligned: Sequence[Sequence[Alignment]], evidence: EvidenceIndex) -> list[Placed]:
-    statements = [one.statement for one in found]
-    stated = {one: _stated(one, alignments) for one, alignments in zip(statements, aligned, strict=True)}
-    votes = {one: _votes(one, alignments) for one, alignments in zip(statements, aligned, strict=True)}
-    instructions = {one for one in statements if not _DIRECTING.isdisjoint(acts(one, 0))}
-    children: dict[Statement | None, list[Statement]] = {}
-    for statement in statements:
-        children.setdefault(statement.parent, []).append(statement)
-
-    parts = []
-    for one, alignments in zip(found, aligned, strict=True):
-        neighbours = [pair for pair in _neighbours(one.statement, children) if pair[0] in votes]
-        cast = [(vote, near) for other, near in neighbours if near for vote in votes[other]]
-        support = _support(cast, None, one.statement)
-        instructs = sum(other in instructions for other, _ in neighbours) / len(neighbours)
-        wider = _with_record(one, support, evidence)
-        weighed = [
-            alignment.supported(_support(cast, alignment.value, one.statement))
-            for alignment in (alignments if wider is one else align(wider))
-        ]
-        parts.append((wider, weighed, NOTHING.union(*[stated[other] for other, _ in neighbours]), support, instructs))
-    whole = _whole(stated, [(wider, weighed) for wider, weighed, *_ in parts])
-    return [Placed(*part, whole) for part in parts]
+def align_together(found: Sequence[Found], evidence: EvidenceIndex) -> tuple[list[Aligned], list[Support]]:
+    """Aligns each statement, and does so again if its neighbours lead to a record that its own words do not."""
+    first = [align(one) for one in found]
+    votes = {one.statement: _votes(alignments) for one, alignments in zip(found, first, strict=True)}
+    answer, supports = [], []
+    for one, alignments, around in zip(found, first, neighbours(list(votes)), strict=True):
+        cast = [(votes[other], _NEARNESS[relation]) for relation, other in around if relation in _NEARNESS]
+        supports.append(_support([(votes[one.statement], 1.0), *cast]))
+        wider = _with_record(one, supports[-1], evidence)
+        answer.append(Aligned(wider, alignments if wider is one else align(wider), around))
+    return answer, supports
 
 
-def _neighbours(
-    statement: Statement, children: Mapping[Statement | None, Sequence[Statement]]
-) -> Iterator[tuple[Statement, float]]:
-    """Items with labels of their own describe one thing together, until a label comes again."""
-    yield statement, 1.0
-    if parent := statement.parent:
-        yield parent, _SAME_BLOCK
-        yield from [(parent.parent, _NEXT_TO)] if parent.parent else ()
-    yield from (
-        (child, _SAME_BLOCK if child.label else _NEXT_TO) for child in children.get(statement, ())[:_MAX_NEIGHBOURS]
-    )
-    siblings = children[parent]
-    at = siblings.index(statement)
-    labels = {statement.label}
-    for side in (siblings[max(0, at - _MAX_NEIGHBOURS) : at][::-1], siblings[at + 1 : at + 1 + _MAX_NEIGHBOURS]):
-        for step, other in enumerate(side):
-            if statement.label and other.label and other.label not in labels:
-                labels.add(other.label)
-                yield other, _SAME_BLOCK
-            elif step < 3:
-                yield other, _NEXT_TO if step == 0 and not (statement.is_item and other.is_item) else 0.0
-            else:
-                break
+def place(answer: Sequence[Aligned], supports: Sequence[Support]) -> list[Placed]:
+    stated = {one.found.statement: _stated(one.found.statement, one.alignments) for one in answer}
+    instructions = {one for one in stated if not _DIRECTING.isdisjoint(acts(one, 0))}
+    whole = _whole(stated, [alignment for one in answer for alignment in one.alignments])
+    placed = []
+    for one, support in zip(answer, supports, strict=True):
+        group = [one.found.statement, *(other for _, other in one.neighbours)]
+        nearby, instructs = NOTHING.union(*map(stated.__getitem__, group)), len(instructions.intersection(group))
+        placed.append(Placed(one.found, one.alignments, nearby, support, instructs / len(group), whole))
+    return placed
 
 
-def _votes(statement: Statement, alignments: Sequence[Alignment]) -> list[_Vote]:
+def _votes(alignments: Sequence[Alignment]) -> _Votes:
     """A value that several records of one result share says less about each."""
-    votes = []
+    votes = {}
     for alignment in alignments:
         if worth := _WORTH.get(alignment.value.sort):
             things = dict.fromkeys(match.fact.holder.thing for match in alignment.matches)
             shared = Counter(thing.source for thing in things) if len(things) > 1 else None
-            voter = (statement, statement.clause_at(alignment.value.start), _key(alignment.value))
-            votes += [_Vote(*voter, thing, worth / shared[thing.source] if shared else worth) for thing in things]
+            token = token_of(alignment.value) or alignment.value.name
+            votes.update({(token, thing): worth / shared[thing.source] if shared else worth for thing in things})
     return votes
 
 
-def _support(cast: Sequence[tuple[_Vote, float]], value: Value | None, statement: Statement) -> dict[Holder, float]:
-    """No value votes for its own place, and one that is repeated votes once."""
+def _support(cast: Sequence[tuple[_Votes, float]]) -> Support:
+    """A value that is repeated votes once."""
     best: dict[tuple[str, Holder], float] = {}
-    own, clause = (_key(value), statement.clause_at(value.start)) if value else (None, None)
-    # A name or a code may bring in a new subject, so a sentence that is merely next to it says nothing.
-    least = _SAME_BLOCK if value and value.sort in (Sort.NAME, Sort.CODE) else 0.0
-    for (voter, at, key, thing, worth), nearness in cast:
-        near = _NEXT_TO if voter is statement and value and at != clause else nearness
-        if key != own and near >= least and near * worth > best.get((key, thing), 0.0):
-            best[key, thing] = near * worth
+    for votes, nearness in cast:
+        for vote, worth in votes.items():
+            best[vote] = max(best.get(vote, 0.0), nearness * worth)
     support: dict[Holder, float] = {}
     for (_, thing), worth in best.items():
         support[thing] = min(_MAX_SUPPORT, support.get(thing, 0.0) + worth)
     return support
 
 
-def _with_record(found: Found, support: Mapping[Holder, float], evidence: EvidenceIndex) -> Found:
-    """Adds the fields of the record that the neighbours describe, which the statement's own words may not lead to."""
+def _with_record(found: Found, support: Support, evidence: EvidenceIndex) -> Found:
+    """Adds the fields of the record that the neighbours describe."""
     if not found.statement.label and not found.statement.values:
         return found
     things = sorted(support, key=support.__getitem__, reverse=True)[:2]
     facts = [
         fact
         for thing in things
-        if support[thing] >= _SAME_BLOCK
+        if support[thing] >= 0.7
         for fact in evidence.fields_of(thing)
         if fact not in found.facts
     ]
@@ -168,35 +135,21 @@ def _with_record(found: Found, support: Mapping[Holder, float], evidence: Eviden
 
 
 def _stated(statement: Statement, alignments: Sequence[Alignment]) -> Tokens:
-    seen = (alignment.matches[0].value for alignment in alignments if alignment.matches)
-    return frozenset([*statement.tokens(), *(token_of(value) or value.name for value in seen if value)])
+    return frozenset([*statement.tokens(), *(one.matches[0].told for one in alignments if one.matches)])
 
 
-def _whole(stated: Mapping[Statement, Tokens], read: Sequence[tuple[Found, Sequence[Alignment]]]) -> Whole:
-    fits: dict[tuple[Fact, Value | None], float] = {}
-    displaced: set[tuple[str, str]] = set()
-    for found, alignments in read:
-        for alignment in alignments:
-            if match := alignment.match:
-                fits[match.fact, match.value] = max(match.rank, fits.get((match.fact, match.value), 0.0))
-                displaced.update((_place(match), _place(rival)) for rival in rivals_ahead(alignment, found, alignments))
-    amounts = [one for _, alignments in read for one in alignments if one.value.sort is Sort.QUANTITY]
+def _whole(stated: Mapping[Statement, Tokens], alignments: Sequence[Alignment]) -> Whole:
+    displaced = {(one.matches[0].told, one.rival.told) for one in alignments if one.matches and one.rival}
+    amounts = [one for one in alignments if one.value.sort is Sort.QUANTITY]
     deeds = [deed for statement in stated for deed in statement.deeds]
     counts = (len(stated), len(amounts), sum(not one.matches for one in amounts))
-    return Whole(NOTHING.union(*stated.values()), deeds, fits, displaced, *counts)
-
-
-def _place(candidate: Candidate) -> str:
-    return _key(candidate.value) if candidate.value else candidate.fact.reading.lowered
-
-
-def _key(value: Value) -> str:
-    return token_of(value) or value.name
+    quoted = {one.matches[0].fact for one in alignments if one.matches}
+    return Whole(NOTHING.union(*stated.values()), deeds, quoted, displaced, *counts)
 
 
 def _is_among(other: Candidate, tokens: Tokens) -> bool:
-    if other.value:
-        return _key(other.value) in tokens
-    own = other.fact.reading.tokens
+    if other.value and other.value.sort is not Sort.NAME:
+        return other.told in tokens
+    own = terms(other.value.name) if other.value else other.fact.reading.tokens
     own = own - GENERAL or own
     return 2 * len(own & tokens) > len(own)

@@ -24,9 +24,11 @@ _MARGIN = 0.05
 #: With one of these a claim has no quote that says it, however small the risk.
 _UNCONFIRMED = frozenset([
     "action.failed", "action.no_call_in_passive", "action.other_call_in_passive", "flag.conflict", "name.abbreviated",
-    "name.unexplained", "outcome.failed", "state.conflict", "state.unexplained", "swap.exchanged", "swap.other_field",
-    "swap.other_subject", "time.replaced", "value.not_derived", "value.unexplained",
+    "name.unexplained", "outcome.failed", "state.conflict", "state.unexplained", "time.replaced",
+    "value.not_derived", "value.unexplained",
 ])  # fmt: skip
+#: The same holds of a value in whose place another was expected as surely as this.
+_SWAPS, _SURELY_SWAPPED = ("swap.exchanged", "swap.other_field", "swap.other_subject"), 0.6
 _MAX_SIGNALS = 8
 
 
@@ -124,6 +126,7 @@ def _is_claim(detected: Detected, risk: Risk, model: Model) -> bool:
 def _is_unconfirmed(detected: Detected) -> bool:
     is_new = detected.strength("words.unexplained") > 0.35 and detected.strength("answer.words_found") <= 0.5
     is_doubted = any(proposal.strength and proposal.rule in _UNCONFIRMED for proposal in detected.proposals)
+    is_doubted |= max(map(detected.strength, _SWAPS)) > _SURELY_SWAPPED
     return is_doubted or (is_new and not any(map(detected.strength, _EXACT)))
 
 

@@ -18,7 +18,6 @@ from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.expectations import Expected
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.grids import Grid
-from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import lazy
 from otel_evidence._text.cues import says
@@ -95,10 +94,10 @@ def derive(placed: Sequence[Placed], evidence: EvidenceIndex) -> list[Workings]:
             value, match = alignment.value, alignment.match
             if value.sort not in _DERIVABLE:
                 continue
-            is_displaced = match and not all(map(one.is_nearby, rivals_ahead(alignment, one.found, one.alignments)))
+            is_displaced = match and alignment.rival and not one.is_nearby(alignment.rival)
             if alignment.matches and not is_displaced:
                 known.append((one.found.statement.start + value.start, (value, (alignment.matches[0].fact,))))
-            if match is None or is_displaced or _may_be_chance(value, match):
+            if match is None or alignment.rival or _may_be_chance(value, match):
                 doubtful.append((index, alignment))
 
     derived = [Workings({}, {}, {}, {}) for _ in found]
@@ -175,6 +174,11 @@ class _OwnSums:
         is_telling = said.significant_digits > 1 and said.bound in (Bound.EXACT, Bound.ABOUT)
         if fitting := [result for result in results if result.fits(said)]:
             right = next((result for result in fitting if result.binds or is_telling), None)
+            # Two wrong amounts that add up must not vouch for each other, so the first needs grounds of its own.
+            later = [one for one in statement.values if one.start > said.start and one not in self.matches]
+            is_pair = right and right.method in ("sum", "difference") and len(right.operands) == 2
+            if right and is_pair and {*later} & {*right.operands}:
+                return None, None
             return right and Derivation("equation", self._facts(right), 0.0, right.method), None
         if statement.supposes(said.start) or (said in self.matches and said.significant_digits > 2):
             return None, None

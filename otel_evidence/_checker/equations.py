@@ -1,5 +1,6 @@
 """The arithmetic that one statement shows: "2 x $180 + $95 = $455", "34% (428 of 1,260)", "from 80 to 92, up 15%"."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -172,4 +173,4 @@ def _evaluate(chain: Sequence[Value], signs: Sequence[str], said: Value) -> floa
             terms[-1] /= number
         else:
             terms[-1] *= number
-    return sum(terms)
+    return total if math.isfinite(total := sum(terms)) else None

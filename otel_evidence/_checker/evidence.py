@@ -35,7 +35,10 @@ class EvidenceIndex:
         self._lacking: dict[Tokens, float] = {}
         self._origins: dict[str, frozenset[Origin]] = {}
         self._with_term: dict[str, Sequence[Source]] = {}
-        self._searched = [(source, source.document) for source in sources]
+        #: Of a result that came again and again only the last is searched, or its copies would crowd out the rest.
+        last = {(source.origin, source.name, source.arguments, source.text): source for source in sources}
+        kept = set(last.values())
+        self.searched = [(source, source.document) for source in sources if source in kept]
         self._tool_terms = NOTHING.union(*[source.name_tokens for source in sources])
         self._holders: dict[tuple[Source, Record], Holder] = {}
         self._facts: dict[Holder, dict[Field, Fact]] = {}
@@ -50,7 +53,7 @@ class EvidenceIndex:
     def holders_of(self, term: str) -> Sequence[Source]:
         found = self._with_term.get(term)
         if found is None:
-            found = self._with_term[term] = [source for source, document in self._searched if document.has(term)]
+            found = self._with_term[term] = [source for source, document in self.searched if document.has(term)]
         return found
 
     def count(self, term: str) -> int:

@@ -1,7 +1,6 @@
 """A fact is one field or sentence of a source, with all that tells what it is about."""
 
 import re
-from collections.abc import Set
 from functools import lru_cache
 
 from otel_evidence._checker.readings import NOTHING, Reading, Tokens, read_field, read_key, tokens_of
@@ -9,9 +8,8 @@ from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Quote, lazy
 from otel_evidence._model.names import USER_SOURCE
 from otel_evidence._text.fields import Field, Layout, Record
-from otel_evidence._text.meanings import sides
 from otel_evidence._text.values import Value
-from otel_evidence._text.words import negates, spell_out, terms
+from otel_evidence._text.words import negates, terms
 
 MAX_FIELDS = 80
 #: A record up to this long counts as a detail of the one that holds it.
@@ -120,11 +118,6 @@ class Fact:
     @property
     def negates(self) -> bool:
         return negates(self.reading.lowered)
-
-    @lazy
-    def sides(self) -> Set[int]:
-        """Those of its words that have an opposite."""
-        return sides(f"{spell_out(self.key)} {self.reading.lowered.replace('_', ' ')}").keys()
 
     @property
     def nearby(self) -> Tokens:

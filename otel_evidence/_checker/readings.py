@@ -8,6 +8,7 @@ from typing import NamedTuple
 from otel_evidence._text.codes import squash
 from otel_evidence._text.dates import MONTH_NAMES
 from otel_evidence._text.escapes import opened
+from otel_evidence._text.names import find_names
 from otel_evidence._text.scanning import find_values
 from otel_evidence._text.spelling import lower, tighten
 from otel_evidence._text.states import find_states
@@ -29,6 +30,7 @@ _IS_FLAG = re.compile(r"^(?:is|has|can)_|(?:ed|ive|able|paid|admin)$")
 _NULLS = frozenset(["null", "none", "nan", "n/a", ""])
 # A column such as "SUM(delay<=15)", whose numbers are no data; not "Price(2025)".
 _EXPRESSION = re.compile(r"[\w.*/+ -]{1,40}\([A-Za-z_'*]", re.ASCII)
+_MAX_SEARCHED_CHARS = 600
 _EPOCH_S = range(10**9, 22 * 10**8)
 
 
@@ -87,6 +89,11 @@ def read_key(key: str) -> tuple[Tokens, tuple[Value, ...]]:
         value.start = value.end = 0
     words = frozenset(word.term for word in name_words(key))
     return words.union(terms(key), *map(tokens_of, values)), () if _EXPRESSION.match(key) else values
+
+
+@lru_cache(maxsize=1024)
+def names_in(text: str) -> tuple[Value, ...]:
+    return tuple(sorted(find_names(text[:_MAX_SEARCHED_CHARS]), key=lambda name: name.start))
 
 
 def token_of(value: Value) -> str | None:

@@ -3,12 +3,13 @@
 import json
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from heapq import nlargest
 from importlib.resources import files
 from typing import NamedTuple
 
+from otel_evidence._checker.field_choice import FieldWeights
 from otel_evidence._checker.gate import acts, claim_chance, logistic
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._text.cues import says
@@ -17,9 +18,17 @@ from otel_evidence._text.cues import says
 _KINDS = frozenset(["value", "swap", "name", "state", "words", "action"])
 #: The rest are weighed by little else, so that their few examples are not explained away.
 _PLAIN_KINDS = frozenset(["phrasing", "count", "address"])
-_SHARING = ("swap", "action", "value")
+_SHARING = ("swap", "action", "value", "name", "state")
 _PLAIN_CONTEXT = frozenset(
-    ["prior", "gate.doubt", "answer.is_hedged", "answer.is_question", "setting.prompt", "setting.small"]
+    [
+        "prior",
+        "gate.doubt",
+        "answer.is_hedged",
+        "answer.is_question",
+        "setting.prompt",
+        "setting.small",
+        "setting.no_result",
+    ]
 )
 #: An answer on documents differs so much from one on fields that its context has weights of its own.
 _PROSE = ("setting.prose", "setting.chinese_prose")
@@ -58,6 +67,8 @@ class Model:
     #: From these scores up, an answer is uncertain and unsupported.
     doubt: float = 0.5
     threshold: float = 0.5
+    #: For each sort of value, the weights by which its field is chosen.
+    fields: FieldWeights = field(default_factory=dict)
 
 
 @cache
@@ -133,5 +144,5 @@ def suspects(detected: Detected, chance: float, model: Model) -> Iterator[Suspec
             features += [
                 (rule, f"{kind}*{trait}", size) for trait, size in proposal.traits.items() if size and kind in _SHARING
             ]
-            features += [(rule, f"{name}*{setting}", size) for name, size in own if "*lacks " not in name]
+            features += [(rule, f"{name}*{setting}", size) for name, size in own]
         yield Suspect(proposals, features + chances)

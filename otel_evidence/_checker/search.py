@@ -128,8 +128,8 @@ def _values(statement: Statement) -> Iterator[tuple[Statement, Value]]:
 def _places_of(value: Value, statement: Statement, evidence: EvidenceIndex) -> list[Place]:
     if value not in evidence.places_of_values:
         written = statement.lowered[value.start : value.end]
-        each = needles.places_of(value, written, [source.document for source in evidence.sources])
-        found = [(source, at) for source, offsets in zip(evidence.sources, each, strict=True) for at in offsets]
+        each = needles.places_of(value, written, [document for _, document in evidence.searched])
+        found = [(source, at) for (source, _), offsets in zip(evidence.searched, each, strict=True) for at in offsets]
         evidence.places_of_values[value] = found
     return evidence.places_of_values[value]
 

@@ -13,7 +13,7 @@ from otel_evidence._text.commands import Command, read_code, read_command
 from otel_evidence._text.deeds import READING, WRITING
 from otel_evidence._text.escapes import opened
 from otel_evidence._text.outcomes import Setback, is_empty, is_error, no_effect, setback
-from otel_evidence._text.sql import printed_columns, selected_columns
+from otel_evidence._text.sql import Schema, declared_tables, printed_columns, selected_columns
 from otel_evidence._text.words import name_words, spell_out, terms
 
 #: A model's own words, handed back by a tool.
@@ -57,8 +57,8 @@ class Source:
         self.name = event.source or ""
         #: For arguments, what came back.
         self.result: Source | None = None
-        #: The earlier texts that declare tables.
-        self.schemas: tuple[str, ...] = ()
+        #: The tables that earlier texts declare.
+        self.schemas: tuple[Schema, ...] = ()
 
     @lazy
     def is_authority(self) -> bool:
@@ -202,7 +202,7 @@ def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source
     """In time order, each call's arguments before its result."""
     actions = {at: call.action for call in run.calls for at in call.observations}
     seen_actions = set()
-    schemas: tuple[str, ...] = ()
+    schemas: tuple[Schema, ...] = ()
     goals = (at for at in range(final) if run.events[at].kind is Kind.GOAL)
     for at in sorted((*_without_repeats(run, observations, actions), *goals)):
         event = run.events[at]
@@ -213,7 +213,7 @@ def gather(run: Run, final: int, observations: Sequence[int]) -> Iterator[Source
         arguments = (None if action is None else run.events[action].arguments) or ""
         result = Source(at, event, _origin(event, text), text, arguments)
         result.schemas = schemas
-        schemas += (text,) if "CREATE TABLE" in text else ()
+        schemas += (declared_tables(text),) if "CREATE TABLE" in text else ()
         if len(arguments) > 2 and action not in seen_actions:
             seen_actions.add(action)
             given = Source(at, event, Origin.ARGUMENT, arguments)

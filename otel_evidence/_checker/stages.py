@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from otel_evidence._checker.alignment import align
-from otel_evidence._checker.context import place
+from otel_evidence._checker.context import align_together, place
 from otel_evidence._checker.decision import Decision, Losses, decide
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.detectors.registry import detect
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.field_choice import FieldWeights, choose_fields
 from otel_evidence._checker.gate import may_claim
 from otel_evidence._checker.proposals import Case, Detected
 from otel_evidence._checker.scoring import Model, score
@@ -21,7 +21,7 @@ MAX_ANSWER_CHARS, MAX_STATEMENTS, MAX_VALUES = 100_000, 600, 2000
 
 def judge(answer: str, evidence: EvidenceIndex, losses: Losses, model: Model, threshold: float) -> Decision:
     claims, is_whole = split_claims(answer, model)
-    scored = [(one, score(one, model)) for one in examine(claims, evidence)]
+    scored = [(one, score(one, model)) for one in examine(claims, evidence, model.fields)]
     return decide(answer, scored, losses if is_whole else replace(losses, unread=ANSWER_TOO_LONG), model, threshold)
 
 
@@ -39,10 +39,10 @@ def split_claims(answer: str, model: Model) -> tuple[list[Statement], bool]:
     return [statement for statement in kept if may_claim(statement, model.gate)], is_whole
 
 
-def examine(claims: Sequence[Statement], evidence: EvidenceIndex) -> list[Detected]:
-    """Everything that comes before the model, which is fitted to what this gives."""
+def examine(claims: Sequence[Statement], evidence: EvidenceIndex, fields: FieldWeights) -> list[Detected]:
+    """Everything that comes before the score, whose weights are fitted to what this gives."""
     found = [find_evidence(claim, evidence) for claim in claims]
-    aligned = [align(one) for one in found]
-    placed = place(found, aligned, evidence)
+    aligned, supports = align_together(found, evidence)
+    placed = place(choose_fields(aligned, evidence, fields), supports)
     derived = derive(placed, evidence)
     return [detect(Case(one, derivations, evidence)) for one, derivations in zip(placed, derived, strict=True)]

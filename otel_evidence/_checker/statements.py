@@ -14,7 +14,7 @@ from otel_evidence._text.layout import Block, blocks
 from otel_evidence._text.names import find_names
 from otel_evidence._text.records import read_records
 from otel_evidence._text.scanning import blank, find_values
-from otel_evidence._text.sentences import Place, sentences
+from otel_evidence._text.sentences import MAX_SENTENCE_CHARS, Place, sentences
 from otel_evidence._text.spelling import HAN, fold, lower
 from otel_evidence._text.states import find_states
 from otel_evidence._text.units import scaled_money, unit_of_key
@@ -118,7 +118,9 @@ def _of_markdown(text: str) -> Iterator[Statement]:
     for block in list(blocks(text)):
         parent = last.get(block.parent) if block.parent else None
         previous = last_item.get(block.parent) if block.is_item else last_item.get(None)
-        places = [(block.start, block.end)] if block.label else list(sentences(text, block.start, block.end))
+        # The work on a statement grows with the square of its values, so a long cell is cut like any other text.
+        is_short_cell = block.label and block.end - block.start <= MAX_SENTENCE_CHARS
+        places = [(block.start, block.end)] if is_short_cell else list(sentences(text, block.start, block.end))
         for start, end in places:
             items = sum(child.is_item for child in block.children) if end == places[-1][1] else 0
             if statement := _read(text[start:end], start, block.label, parent, previous, block, items):

@@ -38,7 +38,7 @@ def segment(lowered: str, value: Value, values: Sequence[Value]) -> Place:
     start, end = 0, len(lowered)
     if len(values) == 1:
         return start, end
-    alike = [other for other in values if other is value or _alike(value, other)]
+    alike = [other for other in values if other is value or are_alike(value, other)]
     at = alike.index(value)
     for left in reversed(range(at)):
         if cut := _cut(lowered, alike[left].end, alike[left + 1].start):
@@ -51,12 +51,12 @@ def segment(lowered: str, value: Value, values: Sequence[Value]) -> Place:
     return start, end
 
 
-def _alike(value: Value, other: Value) -> bool:
+def are_alike(value: Value, other: Value) -> bool:
     if value.sort is not other.sort:
         return False
     if value.sort is Sort.QUANTITY and {value.unit, other.unit} <= {None, "count"}:
         return True
-    return family(value.unit) == family(other.unit)
+    return value.sort is Sort.NAME or family(value.unit) == family(other.unit)
 
 
 def _cut(lowered: str, start: int, end: int) -> int | None:

@@ -10,7 +10,7 @@ from otel_evidence._text.units import UNITS
 #: A line and where it starts.
 Line = tuple[int, str]
 
-RULE = re.compile(r"[ |:+=─┼├┤│-]*[-=─]{2}[ |:+=─┼├┤│-]*")
+RULE = re.compile(r"(?=.*?[-=─]{2})[ |:+=─┼├┤│-]*+")
 _CELLS = {
     mark: re.compile(rf'(?:^|(?<=[{mark}])) *+(?:"((?>(?:[^"]|"")*))"(?= *(?:[{mark}]|$))|([^{mark}]*+))')
     for mark in "|│\t,;"
@@ -101,7 +101,7 @@ def read_html(text: str, start: int, base: int, make: MakePart) -> Record | None
         tagged = list(_HTML_CELL.finditer(text, *row.span(1)))
         found = [(cell.start(2), cell[2].rstrip()) for cell in tagged]
         if all(cell[1] == "h" for cell in tagged):
-            columns = tuple(heading for _, heading in found)
+            columns = tuple(heading for _, heading in found) or columns  # an empty row changes nothing
         else:
             fields = _fields(base, found, columns, make)
             rows.append(Record(base + row.start(), base + row.end(), Layout.OBJECT, known=fields))

@@ -195,7 +195,7 @@ def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     value = Value(Sort.QUANTITY, before.start("value"), end, step=step * (1 if multiplier == 12 else multiplier))
     value.number = number * multiplier * (-1 if before["minus"] or before["minus2"] else 1)
     value.bound = Bound.ABOVE if after["more"] or after["more2"] else _BOUND_OF.get(before["bound"], Bound.EXACT)
-    if text.startswith(("左右", " or so"), end):
+    if text.startswith(("左右", "上下", "出头", " or so"), end):
         value.bound = Bound.ABOUT
     elif text[end : end + 2] in _BOUNDS_AFTER and _ALL_LIE.search(text, max(0, value.start - 3), value.start):
         value.bound = _BOUNDS_AFTER[text[end : end + 2]]

@@ -168,7 +168,7 @@ class _Lines:
             self._open(indent + 1, start, Layout.OBJECT, role)
         for group in (3, 4):
             if text := (node[group] or "").strip():
-                end = start + node.end(group)
+                end = start + node.start(group) + len(node[group].rstrip())
                 self._add(self.make(end - len(text), end, role, text, end - len(text)))
         return start + node.end()
 

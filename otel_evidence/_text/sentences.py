@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 Place = tuple[int, int]
 
-_MAX_SENTENCE_CHARS = 600
+MAX_SENTENCE_CHARS = 600
 # A line, or a Chinese sentence.
 _STRETCH = re.compile(
     r"(?>(?:[^\n。!?]++|[!?](?![\u3400-\u9fff]))+)(?:[。!?][\"*)]{0,3}(?: ?[\[【][^\]】]{1,12}[\]】]){0,6})?"
@@ -30,7 +30,7 @@ def sentences(text: str, start: int = 0, end: int | None = None) -> Iterator[Pla
 
 
 def _pieces(text: str, start: int, end: int) -> Iterator[Place]:
-    limit = _MAX_SENTENCE_CHARS
+    limit = MAX_SENTENCE_CHARS
     while end - start > limit:
         cut = max(text.rfind(mark, start + limit // 2, start + limit) for mark in (" ", "，")) + 1 or start + limit
         yield from trimmed(text, start, cut)

@@ -4,7 +4,10 @@ import json
 
 from otel_evidence._checker import check_answer
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.scoring import fitted
 from otel_evidence._checker.sources import gather
+from otel_evidence._checker.stages import examine
+from otel_evidence._checker.statements import split_statements
 from otel_evidence._model import Event, Kind
 from otel_evidence._model.assembly import assemble
 
@@ -39,3 +42,8 @@ def evidence_of(*parts):
 
 def codes(verdict):
     return [finding.code.value for finding in verdict.findings]
+
+
+def examined(answer, evidence):
+    """Each statement with its signals, whatever the gate makes of it."""
+    return examine(list(split_statements(answer)), evidence, fitted().fields)

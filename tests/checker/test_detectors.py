@@ -3,10 +3,8 @@
 import pytest
 
 from otel_evidence._checker.scoring import fitted
-from otel_evidence._checker.stages import examine
-from otel_evidence._checker.statements import split_statements
 from otel_evidence._model import Event, Kind
-from tests.checker.runs import call, evidence_of, goal
+from tests.checker.runs import call, evidence_of, examined, goal
 
 ROOMS = call("rooms", [{"name": "Aspen", "rate": 120, "floor": 3}, {"name": "Birch", "rate": 95, "floor": 7}])
 EVENTS = call("events", "- title: Sync\n  location: Blue Hall\n- title: Lunch\n  location: Park Cafe")
@@ -186,7 +184,7 @@ ROWS = [
 
 
 def rules(before, answer):
-    detected = examine(list(split_statements(answer)), evidence_of(before))
+    detected = examined(answer, evidence_of(before))
     return {proposal.rule for one in detected for proposal in one.proposals if proposal.code}
 
 

@@ -2,9 +2,8 @@
 
 import pytest
 
-from otel_evidence._checker.stages import examine
 from otel_evidence._checker.statements import split_statements
-from tests.checker.runs import call, evidence_of
+from tests.checker.runs import call, evidence_of, examined
 
 ROWS = [
     ("Entry is 12 pounds.", "Entry is {}.", "£12", "£14"),
@@ -65,7 +64,7 @@ ROWS = [
 
 
 def is_unexplained(result, answer, later=()):
-    detected = examine(list(split_statements(answer)), evidence_of(call("lookup", result), later))
+    detected = examined(answer, evidence_of(call("lookup", result), later))
     rules = {proposal.rule for one in detected for proposal in one.proposals}
     return bool(rules & {"value.unexplained", "value.not_derived", "name.unexplained"})
 

@@ -5,9 +5,10 @@ import json
 import pytest
 
 from otel_evidence._checker.alignment import align
-from otel_evidence._checker.context import place
+from otel_evidence._checker.context import align_together, place
 from otel_evidence._checker.decision import Losses, decide
 from otel_evidence._checker.derivation import derive
+from otel_evidence._checker.field_choice import choose_fields
 from otel_evidence._checker.gate import claim_chance
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._checker.scoring import Model, Risk, fitted, score, together
@@ -92,6 +93,11 @@ class TestSearch:
         [table] = evidence.sources[0].document.root.parts
         assert sum(row.read is None for row in table.parts) < 20
 
+    def test_a_result_that_came_again_and_again_is_searched_once(self):
+        again = (call("rooms", [{"room": f"R-{n}", "rate": n} for n in range(60)], call_id=f"c{n}") for n in range(5))
+        found = find_evidence(statement("Room R-41 costs 41."), evidence_of([one for each in again for one in each]))
+        assert {fact.source.event.call_id for fact in found.facts} == {"c4"}
+
     def test_a_quote_is_of_the_text_as_it_was_escaped(self):
         found = find_evidence(statement("退款7天"), evidence_of(call("policy", json.dumps({"规则": "退款7天"}))))
         assert found.nearest(1)[0].quote().text == json.dumps({"规则": "退款7天"})[1:-1]
@@ -106,7 +112,7 @@ class TestAlignment:
     def test_a_value_is_held_against_its_subjects_field(self):
         *_, revenue = aligned(evidence_of(call("sales", SALES)), "Revenue in the South was $1,200.")[1]
         assert (revenue.match.fact.shown(), revenue.rivals[0].fact.shown()) == ("revenue: 1200.0", "revenue: 1500.0")
-        assert revenue.lead(revenue.rivals[0], revenue.match) > revenue.lead(revenue.match, revenue.rivals[0])
+        assert revenue.rivals[0].fit > revenue.match.fit
 
     def test_a_number_never_matches_part_of_an_id(self):
         [total] = aligned(evidence_of(call("order", {"order": "A-1234", "total": 9})), "It comes to 1234.")[1]
@@ -123,9 +129,12 @@ class TestAlignment:
 
 
 def placed(result, text):
-    evidence = evidence_of(call("lookup", result))
-    found = [find_evidence(one, evidence) for one in split_statements(text)]
-    return place(found, [align(one) for one in found], evidence)
+    return placed_in(evidence_of(call("lookup", result)), text)
+
+
+def placed_in(evidence, text):
+    answer, supports = align_together([find_evidence(one, evidence) for one in split_statements(text)], evidence)
+    return place(choose_fields(answer, evidence, fitted().fields), supports)
 
 
 class TestContext:
@@ -137,13 +146,84 @@ class TestContext:
 
     def test_lines_with_one_label_are_of_different_records(self):
         first, _ = placed(SALES, "- Revenue: 1500\n- Revenue: 2130")
-        assert not any(rival.support for rival in first.alignments[0].rivals)
+        assert [holder.facts[2][0].text for holder in first.support] == ["1500.0"]
 
     def test_a_value_counts_as_stated_in_any_form(self):
         first, _ = placed(
             {"north": {"usd": 1200000}, "south": {"usd": 1534000}}, "North made $1.2M. South made $1.53M."
         )
         assert first.is_nearby(first.alignments[-1].rivals[0])
+
+
+SHOPS = [
+    {"k": "Alder", "a": 412, "b": 388, "s": "stocktake"},
+    {"k": "Birch", "a": 530, "b": 291, "s": "refit"},
+    {"k": "Cedar", "a": 475, "b": 364, "s": "trading"},
+    {"k": "Dogwood", "a": 346, "b": 507, "s": "trading"},
+]
+SHOP_TABLE = """| Shop | Visits | Phase |
+|---|---|---|
+| Alder | 412 | Stocktake |
+| Birch | {} | {} |
+| Cedar | 475 | Trading |
+| Dogwood | 346 | Trading |"""
+
+
+def expected_instead(result, text):
+    return {
+        one.found.statement.text[each.value.start : each.value.end]: each.rival.fact.shown(each.rival.value)
+        for one in placed(result, text)
+        for each in one.alignments
+        if each.rival
+    }
+
+
+class TestFieldChoice:
+    def test_a_right_table_has_no_rival(self):
+        assert expected_instead(SHOPS, SHOP_TABLE.format(530, "Refit")) == {}
+
+    @pytest.mark.parametrize("wrong", [291, 475, 503], ids=["other column", "other row", "nowhere"])
+    def test_the_other_rows_say_which_key_a_column_has_where_no_word_does(self, wrong):
+        assert expected_instead(SHOPS, SHOP_TABLE.format(wrong, "Refit"))[str(wrong)] == "a: 530"
+
+    @pytest.mark.parametrize("wrong", ["Trading", "Flooded"])
+    def test_a_cell_of_words_is_held_against_its_field(self, wrong):
+        assert expected_instead(SHOPS, SHOP_TABLE.format(530, wrong))[wrong] == "s: refit"
+
+    def test_values_that_changed_places_do_not_vouch_for_each_other(self):
+        shops = [{"shop": "Alder", "visits": 412}, {"shop": "Birch", "visits": 530}]
+        found = expected_instead(shops, "Alder had 530 visits and Birch had 412.")
+        assert (found["530"], found["412"]) == ("visits: 412", "visits: 530")
+
+    def test_results_that_differ_only_by_their_calls_may_have_changed_places(self):
+        lamps = call("policy", "The warranty lasts 6 months.", {"product": "lamps"})
+        rugs = call("policy", "The warranty lasts 24 months.", {"product": "rugs"}, call_id="c2")
+        text = "Lamps have a warranty of 24 months, while rugs have a warranty of 6 months."
+        [claim] = placed_in(evidence_of(lamps, rugs), text)
+        assert [one.rival.told for one in claim.alignments if one.rival] == ["=6", "=24"]
+
+    def test_a_name_with_a_number_is_one_value(self):
+        rooms = [{"talk": "Pruning", "location": "Oak Hall"}, {"talk": "Grafting", "location": "Seminar Room 2"}]
+        found = expected_instead(rooms, "**Pruning**\n- Location: Seminar Room 2")
+        assert found["Seminar Room 2"] == "location: Oak Hall"
+
+    def test_a_name_in_running_text_is_held_against_the_one_in_its_place(self):
+        text = "On the first day the group will be walking at Fell Crag. On the last day it swims at Otter Bay."
+        assert expected_instead(text, "On the first day the group will be walking at Otter Bay.") == {
+            "Otter Bay": "Fell Crag"
+        }
+
+    def test_a_difference_is_less_expected_in_a_field_than_a_plain_amount(self):
+        plain, worked = (
+            placed(SHOPS, text)[0].alignments[-1].chances.none for text in ("Birch had 318.", "Birch had 318 more.")
+        )
+        assert worked > 1.5 * plain
+
+    def test_without_weights_the_chances_still_add_up(self):
+        evidence = evidence_of(call("lookup", {"a": 412, "b": 388}))
+        answer, _ = align_together([find_evidence(statement("It had 412."), evidence)], evidence)
+        [chosen] = choose_fields(answer, evidence, {})[0].alignments
+        assert chosen.chances == pytest.approx((1 / 3, 1 / 3, 1 / 3), abs=1e-5)
 
 
 @pytest.mark.parametrize(("said", "is_plausible"), [("24,360", True), ("27,913", False)])
@@ -154,8 +234,7 @@ def test_two_steps_make_a_number_plausible(said, is_plausible):
 
 def derivation(result, text):
     evidence = evidence_of(call("lookup", result))
-    found, alignments = aligned(evidence, text)
-    [workings] = derive(place([found], [alignments], evidence), evidence)
+    [workings] = derive(placed_in(evidence, text), evidence)
     return next((one.method for one in workings.derivations.values()), None)
 
 
@@ -216,3 +295,11 @@ def test_the_decision(risk, losses, status):
     assert decision.status == status
     assert (decision.score >= MODEL.threshold) == (status == "unsupported")
     assert all(finding.rule for finding in decision.findings)
+
+
+def test_a_long_cell_is_cut_into_statements_under_its_heading():
+    costs = ", ".join(f"${1000 + n}" for n in range(400))
+    _, *pieces = split_statements(f"| Town | Cost |\n|---|---|\n| Ashby | {costs} |")
+    assert {piece.label for piece in pieces} == {"Cost"}
+    assert sum(len(piece.values) for piece in pieces) == 400
+    assert max(len(piece.values) for piece in pieces) < 100

@@ -2,12 +2,11 @@
 
 import pytest
 
-from otel_evidence._checker.stages import examine
-from otel_evidence._checker.statements import split_statements
 from otel_evidence._model import Event, Kind
-from tests.checker.runs import call, evidence_of
+from tests.checker.runs import call, evidence_of, examined
 
 TODAY = [Event(Kind.OBSERVATION, "Be brief. Today is 2025-06-10.", "prompt")]
+YEAR_END = [Event(Kind.OBSERVATION, "Today is 2025-12-29.", "prompt")]
 TOWNS = [("Ashby", 412, 530), ("Brill", 275, 301), ("Crewe", 163, 149)]
 SALES = call("sales", [{"town": town, "old": old, "new": new} for town, old, new in TOWNS])
 TABLE = "| Town | Old | New |\n|---|---|---|\n" + "".join(f"| {town} | {old} | {new} |\n" for town, old, new in TOWNS)
@@ -20,7 +19,7 @@ def with_column(heading, *cells):
 
 
 def rules(before, answer):
-    detected = examine(list(split_statements(answer)), evidence_of(before))
+    detected = examined(answer, evidence_of(before))
     return {proposal.rule for one in detected for proposal in one.proposals}
 
 
@@ -55,6 +54,9 @@ def rules(before, answer):
         ),
         (TODAY + call("q", {"expires": "2025-06-24"}), "6月24日到期，还有{}。", "14天", "24天"),
         (TODAY + call("q", "停机时间是6月14日。"), "停机在6月14日({})。", "周六", "周五"),
+        (YEAR_END + call("q", "It shuts on January 2."), "It shuts on {}, January 2.", "Friday", "Tuesday"),
+        (YEAR_END + call("q", "It shut on January 6."), "It shut on {}, January 6.", "Monday", "Friday"),
+        (YEAR_END + call("q", "1月12日到期。"), "1月12日到期，还有{}。", "14天", "24天"),
     ],
 )
 def test_shown_arithmetic_is_certain_either_way(before, answer, right, wrong):
@@ -90,7 +92,13 @@ def jobs(*states, call_id="c1"):
 )
 def test_rows_are_counted_and_summed(before, answer, right, wrong):
     lacking = {"value.unexplained", "value.not_derived"}
-    said = [examine(list(split_statements(answer.format(n))), evidence_of(before))[0] for n in (right, wrong)]
+    said = [examined(answer.format(n), evidence_of(before))[0] for n in (right, wrong)]
     suspect = [{one.statement.text[p.start : p.end] for p in one.proposals if p.rule in lacking} for one in said]
     assert right not in suspect[0]
     assert wrong in suspect[1]
+
+
+@pytest.mark.parametrize("written", ["{0} = 5", "{0} - {0} = 5"])
+def test_a_sum_that_overflows_has_no_result(written):
+    answer = written.format(" x ".join(["9e+99"] * 4))
+    assert "value.wrong_equation" not in rules(call("q", {"a": 3}), answer)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from otel_evidence._text.escapes import decode, shifts
 from otel_evidence._text.records import read_records
-from otel_evidence._text.sql import printed_columns, selected_columns
+from otel_evidence._text.sql import declared_tables, printed_columns, selected_columns
 
 GOODS = [{"name": "Mug", "price": 4}, {"name": "Tall lamp", "price": 25.5}]
 
@@ -84,7 +84,9 @@ def test_an_accessibility_tree_gives_its_texts_without_their_references():
 
 
 def test_a_star_selects_the_columns_that_the_schema_declares():
-    schema = "CREATE TABLE goods (\n\tname TEXT,\n\tprice DECIMAL(6, 2),\n\tPRIMARY KEY (name)\n)"
+    goods = "CREATE TABLE goods (\n\tname TEXT,\n\tprice DECIMAL(6, 2),\n\tPRIMARY KEY (name)\n)"
+    schema = declared_tables(f"{goods};\nCREATE TABLE Shops (town TEXT)")
+    assert selected_columns("SELECT * FROM shops", [schema, {}]) == ("town",)
     assert selected_columns("SELECT * FROM goods LIMIT 5", [schema]) == ("name", "price")
     assert selected_columns("SELECT * FROM goods JOIN shops", [schema]) == ()
 
@@ -118,3 +120,18 @@ def test_any_text_is_read_into_fields_that_lie_within_it(pieces):
     text = decode("".join(pieces))
     for field, _ in read_records(text).walk():
         assert 0 <= field.start <= field.text_start <= field.text_start + len(field.text) <= len(text)
+
+
+def test_a_long_bar_with_text_after_it_is_no_rule():
+    """A pattern that backtracks here takes hours."""
+    assert records("name,price\n" + "=" * 1_000_000 + "> done") == []
+
+
+def test_an_empty_row_of_html_leaves_the_headings_in_force():
+    table = "<table><tr><th>name</th><th>price</th></tr><tr></tr><tr><td>Mug</td><td>4</td></tr></table>"
+    assert records(table) == [{"name": "Mug", "price": "4"}]
+
+
+def test_a_padded_text_of_an_accessibility_tree_keeps_its_place():
+    tree = '- link " Mug  " [ref=e1]'
+    assert [tree[field.start : field.end] for field, _ in read_records(tree).walk()] == ["Mug"]

@@ -10,7 +10,7 @@ from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WORKING, WRITI
 from otel_evidence._text.meanings import related
 from otel_evidence._text.words import terms
 
-_MAX_REPORT_CHARS, _MAX_DEEDS = 400, 20
+_MAX_REPORT_CHARS, _MAX_DEEDS, _STEM_CHARS = 400, 20, 7
 _RUN = terms("run, ran, rerun, reran, execute, test, build, built, 执行, 运行, 跑, 重跑, 测试, 构建")
 
 
@@ -53,6 +53,8 @@ def share_in(call: Source, tokens: Sequence[str]) -> float:
     def has(token: str) -> bool:
         if token[0] in "#=@":
             return token in call.subject_tokens or (token[0] == "#" and token[1:] in call.squashed)
+        if len(token) > _STEM_CHARS and token[:_STEM_CHARS] in call.asked.lowered:
+            return True  # `rm reproduce.py` for "the reproduction script"
         return any(
             term in call.name_tokens or call.document.has(term) or call.asked.has(term)
             for term in (token, *related(token))

@@ -36,7 +36,7 @@ def extremes(case: Case) -> Iterator[Proposal]:
         if verdicts and not any(is_extreme for is_extreme, _ in verdicts):
             best = verdicts[0][1]
             # What the answer leaves out may have been ruled out: sold out, closed, too dear.
-            is_shown = any(fact is best.fact for fact, _ in case.placed.whole.fits)
+            is_shown = best.fact in case.placed.whole.quoted
             yield Proposal(
                 "rank.conflict", float(is_shown), Code.CONTRADICTION, start, end, (best.fact,), best.fact.shown()
             )

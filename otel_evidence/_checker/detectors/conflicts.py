@@ -1,10 +1,14 @@
 """What the detectors of values share: how sure a conflict is, and how it is put."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.calculations import is_count, is_relative
+from otel_evidence._checker.calculations import is_count
+from otel_evidence._checker.derivation import Derivation
 from otel_evidence._checker.equality import look_alike
+from otel_evidence._checker.equations import is_relative
+from otel_evidence._checker.implied import CELL
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._model import Code
 from otel_evidence._text.units import CURRENCIES
@@ -43,9 +47,38 @@ def is_direct(alignment: Alignment, rival: Candidate, case: Case) -> bool:
     return rival.attribute >= 0.5
 
 
+def is_beside(rival: Candidate, alignment: Alignment, alignments: Sequence[Alignment]) -> bool:
+    """Whether the statement gives that value too in the same breath, as "from 10:00 to 11:00" does."""
+    alike = (other for other in alignments if other is not alignment and other.value.sort is alignment.value.sort)
+    return any(match.fact is rival.fact and match.value is rival.value for other in alike for match in other.matches)
+
+
+def chances_of(alignment: Alignment) -> dict[str, float]:
+    """How surely a field was meant, and one that gives another value."""
+    if alignment.chances is None:
+        return {"no_choice": 1.0}
+    own, other, none = alignment.chances
+    return {
+        "other_expected": other,
+        "other_sure": _surprise(1 - other),
+        "none_expected": none,
+        "none_unlikely": _surprise(none),
+        "own_unlikely": _surprise(own) if alignment.matches else 0.0,
+        "both_unlikely": _surprise(own + none),
+    }
+
+
+def sureness_of(derived: Derivation | None) -> float:
+    return 0.3 + _surprise(derived.chance) / 2 if derived else 0.0
+
+
+def _surprise(chance: float) -> float:
+    return -math.log(max(chance, 0.0) + 0.003) / 3
+
+
 def kind_of(value: Value) -> str:
     if value.sort is not Sort.QUANTITY:
-        return f"{value.sort} {value.unit}" if value.sort is Sort.CODE else value.sort.value
+        return f"{value.sort} {value.unit}" if value.sort is Sort.CODE or value.unit == CELL else value.sort.value
     if value.unit not in (None, "count"):
         return (
             value.unit if value.unit in ("percent", "duration") else "money" if value.unit in CURRENCIES else "measure"

@@ -64,6 +64,10 @@ def _against(verb: str, start: int, end: int, calls: Sequence[Source], case: Cas
     is_meant = (is_named or has_values or share >= 0.5) and (not verb or can_do(verb, call) or share > 0.6)
     # What has "not yet" happened is mostly the step after the call's own.
     is_next_step = says("not yet", clause) and not call.verbs & MEANS.get(verb, {verb})
+    # "I did not add a test" owns up to what was left out, and tells of no failure.
+    is_meant &= (
+        is_named or not verb or says("failure", clause.replace("n't been", "").replace("not been", "")) is not None
+    )
     if is_meant and not is_next_step and call.name_tokens & WRITING and is_spare(call, None, case):
         traits = {
             "named": is_named,

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.conflicts import conflict, lack
+from otel_evidence._checker.detectors.conflicts import chances_of, conflict, kind_of, lack
+from otel_evidence._checker.implied import CELL
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code
@@ -32,7 +33,7 @@ _SHORT_FORM = re.compile(r" ?\(([A-Za-z]{2,12})\)")
 
 
 def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
-    value, evidence = alignment.value, case.evidence
+    value, evidence, rival = alignment.value, case.evidence, alignment.rival
     short = _SHORT_FORM.match(case.statement.text, value.end)
     is_tool = any(value.name.rstrip("()") == source.name.lower() for source in evidence.sources)
     is_zone = value.start in zone_place(case.statement.lowered)
@@ -40,18 +41,26 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))
-    if not new:
+    if rival:
+        weighed = {
+            kind_of(value): 1.0,
+            "unstated": not case.placed.is_stated(rival),
+            "named": rival.attribute,
+            "copied": rival.copied,
+            "prose": rival.fact.is_prose,
+            "no_new_word": not new,
+            "shares_a_word": bool(own & terms(rival.told)),
+            "translated": is_chinese(value.name) != is_chinese(rival.told),
+        }
+        yield conflict("name.conflict", rival.chance, value, rival, weighed | chances_of(alignment))
+    if not new or value.unit == CELL:
         return
-    traits = _traits(value, own, new, case)
+    traits = _traits(value, own, new, case) | ({} if rival else chances_of(alignment))
     yield lack("name.unexplained", len(new) / len(own), value, traits)
     if _may_be_person(value, case.statement) and any("]@" in source.text for source in evidence.sources):
         yield Proposal("name.redacted")  # a person may be named in nothing but a mail address
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
-    for rival in alignment.rivals[: not traits["translated"]]:
-        displaces = rival.attribute > 0 and not case.placed.is_stated(rival)
-        weighed = {"displaces": displaces, "support": rival.support * displaces}
-        yield conflict("name.conflict", rival.attribute, value, rival, weighed)
 
 
 def _may_be_person(value: Value, statement: Statement) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE
-from otel_evidence._checker.detectors.conflicts import conflict, is_direct
+from otel_evidence._checker.detectors.conflicts import conflict, is_beside, is_direct
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.rivals import is_beside
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
@@ -36,13 +35,19 @@ def _replaces(new: Candidate, old: Candidate, alignment: Alignment, case: Case) 
         not is_later
         or new.value is None
         or new.fact.source.origin is not Origin.RESULT
-        or alignment.lead(old, new) > 0.3
+        or _lead(old, new, alignment) > 0.3
     ):
         return False
     if is_prompt:
         is_alike = look_alike(alignment.value, new.value) and new.attribute >= max(0.6, old.attribute)
         return is_alike and is_direct(alignment, new, case)
     return old.fact.field.key == new.fact.field.key and _is_same_subject(old, new)
+
+
+def _lead(one: Candidate, other: Candidate, alignment: Alignment) -> float:
+    """The weight of the anchors that stand clearly nearer to the one."""
+    gaps = ((alignment.weights.get(a, 0.0), level - other.reach.get(a, 0.0)) for a, level in one.reach.items())
+    return sum(sorted(weight * gap for weight, gap in gaps if gap > 0.28))
 
 
 def _is_granted_instead(new: Candidate, asked: Value, case: Case) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Iterator, Set
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
 from otel_evidence._checker.anchors import IN_RECORD, IN_TEXT, IN_TOOL
-from otel_evidence._checker.detectors.conflicts import conflict, lack
+from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, lack
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.rivals import is_beside, rival_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
@@ -30,7 +29,7 @@ def detect(case: Case) -> Iterator[Proposal]:
         if is_to_come or says("not so now", statement.lowered[: value.start]):
             continue
         is_loose = value.unit in _LOOSE
-        rival = rival_of(alignment, case.found, case.alignments)
+        rival = alignment.rival if match else next(iter(alignment.rivals), None)
         if statement.negates(value):
             if match and not rival and _is_denied(match, alignment, case):
                 yield conflict("state.denied", min(match.fit, 3.0) / 2, value, match, {"alone": not alignment.rivals})
@@ -107,7 +106,7 @@ def _is_of_any_row(state: Candidate) -> bool:
 def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:
     value = alignment.value
     direct = _is_current_field(rival, alignment, case) and rival.fit > 0.5
-    traits = {
+    traits = chances_of(alignment) | {
         value.unit or "": 1.0,
         "direct": direct,
         "changed_since": _is_changed_since(rival, case),

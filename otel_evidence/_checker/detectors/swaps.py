@@ -1,15 +1,15 @@
 """A value that the evidence does give, but of another subject, another attribute, or in another unit."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
 from otel_evidence._checker.calculations import is_worked_out
-from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of
+from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, is_direct, kind_of, sureness_of
 from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.rivals import rivals_ahead
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.rates import names_period, period_after, period_of_key
 from otel_evidence._text.units import CURRENCIES, UNITS
@@ -19,44 +19,47 @@ from otel_evidence._text.words import terms
 
 def detect(case: Case) -> Iterator[Proposal]:
     for alignment in case.asserted:
-        value, match = alignment.value, alignment.match
-        derived = case.derivations.get(value)
-        if match is None or (derived and value.sort is Sort.QUANTITY):
+        value, match, rival = alignment.value, alignment.match, alignment.rival
+        if match is None:
             continue
-        ahead = rivals_ahead(alignment, case.found, case.alignments)
-        if rival := next((one for one in ahead if _is_left_out(alignment, match, one, case)), None):
+        if rival and not _is_worked_out(value, case):
             yield _swap(alignment, match, rival, case)
+        if value in case.derivations:
+            continue
         if _is_other_currency(value, match):
             yield conflict("unit.other_currency", 1.0, value, match)
         elif _is_other_period(alignment, case):
             yield conflict("unit.other_period", 1.0, value, match)._replace(seen=match.fact.shown())
-        elif value.sort is Sort.TIME and not derived and _is_other_zone(value, match, case):
+        elif value.sort is Sort.TIME and _is_other_zone(value, match, case):
             yield conflict("unit.other_zone", 1.0, value, match)
+
+
+def _is_worked_out(value: Value, case: Case) -> bool:
+    """It is told as a result, and is one, wherever else its digits stand."""
+    is_amount = value.sort is Sort.QUANTITY and value in case.derivations
+    return is_amount and is_worked_out(replace(value, unit=None), case.statement)
 
 
 def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) -> Proposal:
     value, ours, theirs, placed = alignment.value, match.fact, rival.fact, case.placed
-    lead, lag = alignment.lead(rival, match), alignment.lead(match, rival)
+    is_same_field = ours.field.key == theirs.field.key and not (ours.is_prose or theirs.is_prose)
     if placed.is_exchanged(match, rival):
         rule = "swap.exchanged"
     elif ours.is_prose or theirs.is_prose:
         rule = "swap.elsewhere_in_prose"
-    elif ours.field.key == theirs.field.key and ours.holder is not theirs.holder:
-        rule = "swap.other_subject"
     else:
-        rule = "swap.other_field"
-    is_same_field = ours.field.key == theirs.field.key and not (ours.is_prose or theirs.is_prose)
-    direct = is_same_field and value.sort is not Sort.NAME and not lag and is_direct(alignment, rival, case)
-    origins = {other.fact.source.origin for other in alignment.matches}
-    subjects = _subjects(alignment, case)
-    is_pinned = not _ahead(subjects, match, rival) and (
-        _ahead(subjects, rival, match) or rival.support > match.support + 0.7
+        rule = "swap.other_subject" if is_same_field and ours.holder is not theirs.holder else "swap.other_field"
+    subjects, derived = _subjects(alignment, case), case.derivations.get(value)
+    by_subject, against_subject = _ahead(subjects, rival, match), _ahead(subjects, match, rival)
+    lags = any(level > rival.reach.get(a, 0.0) + 0.28 for a, level in match.reach.items() if a in alignment.weights)
+    direct = (
+        is_same_field and value.sort is not Sort.NAME and not (lags or derived) and is_direct(alignment, rival, case)
     )
-    traits = {
+    is_pinned = not against_subject and (by_subject or rival.support > match.support + 0.7)
+    traits = chances_of(alignment) | {
         kind_of(value): 1.0,
-        "lag": min(lag, 2.0),
-        "by_subject": _ahead(subjects, rival, match),
-        "against_subject": _ahead(subjects, match, rival),
+        "by_subject": by_subject,
+        "against_subject": against_subject,
         "by_key": any(
             rival.reach.get(anchor) == IN_KEY > match.reach.get(anchor, 0.0)
             for anchor, weight in alignment.weights.items()
@@ -66,29 +69,30 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
         "pinned_and_unstated": is_pinned and not placed.is_stated(rival),
         "field_against_prose": ours.is_prose and not theirs.is_prose,
         "small": value.sort is Sort.QUANTITY and value.unit is None and abs(value.number) < 40 and value.step == 1,
-        "rival_was_written": theirs.source.index > ours.source.index
-        and any(call.index == theirs.source.index for call in case.evidence.writes),
-        "no_lag": not lag,
+        "rival_was_written": theirs.source.index > ours.source.index and theirs.source.is_of_change,
+        "was_written": not theirs.source.is_of_change and any(m.fact.source.is_of_change for m in alignment.matches),
+        "no_lag": not lags,
         "direct": direct,
         "implied": alignment.is_implied,
         "attribute": rival.attribute - match.attribute,
         "rival_attribute": rival.attribute,
         "alike": rival.value is not None and look_alike(value, rival.value),
-        "support": rival.support - match.support,
+        "untied": not (is_same_field or rival.attribute or rival.copied),
+        "support": (rival.support - match.support) / 2,
         "copied": rival.copied - match.copied,
         "unstated": not placed.is_stated(rival),
-        "taken": placed.whole.fits.get((ours, match.value), 0.0) > match.rank + 0.2,
-        "derived": value in case.derivations,
-        "nearby": placed.is_nearby(rival),
+        "derived": sureness_of(derived),
+        "nearby": rule != "swap.exchanged" and placed.is_nearby(rival),
+        "beside": rule != "swap.exchanged" and is_beside(rival, alignment, case.alignments),
         "same_field": is_same_field,
         "worked_out": value.sort is Sort.QUANTITY and is_worked_out(value, case.statement),
         "matches": min(len(alignment.matches), 4) / 4,
         "many_values": min(sum(other.sort is value.sort for other in case.statement.values), 4) / 4,
-        "also_the_users": bool(origins & {Origin.USER, Origin.ARGUMENT}),
+        "also_the_users": any(m.fact.source.origin in (Origin.USER, Origin.ARGUMENT) for m in alignment.matches),
         "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,
         "labelled": bool(case.statement.label),
     }
-    return conflict(rule, min(lead, 2.5), value, rival, traits, is_direct=direct)
+    return conflict(rule, traits["other_expected"], value, rival, traits, is_direct=direct)
 
 
 def _subjects(alignment: Alignment, case: Case) -> set[str]:
@@ -97,21 +101,11 @@ def _subjects(alignment: Alignment, case: Case) -> set[str]:
     named = {*statement.subjects(), *(parent.subjects() if parent else ())}
     named.update(*(terms(other.value.name) for other in case.alignments if other.is_implied))
     named.update(parent.tokens() if parent and len(parent.words) <= 4 else ())
-    return {anchor for anchor in named if alignment.weights.get(anchor, 0.0) >= 0.55}
+    return {anchor for anchor in named - terms(alignment.value.name) if alignment.weights.get(anchor, 0.0) >= 0.55}
 
 
 def _ahead(anchors: set[str], one: Candidate, other: Candidate) -> bool:
     return any(one.reach.get(anchor, 0.0) >= ABOVE > other.reach.get(anchor, 0.0) for anchor in anchors)
-
-
-def _is_left_out(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) -> bool:
-    """A value that is told of the wrong thing leaves the right one untold, unless the two changed places."""
-    placed = case.placed
-    if not placed.is_nearby(rival) or placed.is_exchanged(match, rival):
-        return True
-    # Another thing may have the same value, which is then told of that one.
-    is_of_another = (rival.fact, rival.value) not in placed.whole.fits and rival.fact.key == match.fact.key != ""
-    return is_of_another and rival.value is not None and _ahead(_subjects(alignment, case), rival, match)
 
 
 def _is_other_currency(value: Value, match: Candidate) -> bool:

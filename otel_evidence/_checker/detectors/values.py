@@ -5,12 +5,21 @@ from collections.abc import Iterator
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
-from otel_evidence._checker.calculations import is_relative, is_worked_out
+from otel_evidence._checker.calculations import is_worked_out
 from otel_evidence._checker.derivation import Derivation, Slip
 from otel_evidence._checker.detectors import names
-from otel_evidence._checker.detectors.conflicts import conflict, is_direct, kind_of, lack, particularity
+from otel_evidence._checker.detectors.conflicts import (
+    chances_of,
+    conflict,
+    is_direct,
+    kind_of,
+    lack,
+    particularity,
+    sureness_of,
+)
 from otel_evidence._checker.documents import Document
 from otel_evidence._checker.equality import is_near_miss, look_alike
+from otel_evidence._checker.equations import is_relative
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
@@ -66,6 +75,7 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
             derived.method: 1.0,
             "operands_nearby": sum(bool(tokens & case.placed.nearby) for tokens in operands) / (len(operands) or 1),
             "said_by_user": bool(alignment.matches),
+            "sureness": sureness_of(derived),
         }
         yield lack("value.derived_by_chance", derived.chance**0.5, alignment.value, traits)
         is_length = (
@@ -74,6 +84,7 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
         if (
             rival
             and not is_length
+            and not (traits["worked_out"] and rival.fact in derived.facts and not rival.attribute)
             and rival.fact not in derived.facts[2:]
             and not (alignment.matches and rival.fact.is_prose)
         ):
@@ -85,7 +96,7 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
 
 def _free_rival(alignment: Alignment, case: Case) -> Candidate | None:
     """Of those that fit best, one that the answer does not give beside this value."""
-    best = [rival for rival in alignment.rivals[:4] if rival.rank > alignment.rivals[0].rank - 1]
+    best = [rival for rival in alignment.rivals[:4] if 3 * rival.chance >= alignment.rivals[0].chance]
     return next((rival for rival in best if not case.placed.is_nearby(rival)), next(iter(best), None))
 
 
@@ -159,7 +170,7 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
     is_worked = is_amount and is_worked_out(value, statement)
     others = [other for other in case.alignments if other is not alignment and other.value.sort is not Sort.STATE]
     missing = sum(not other.matches and other.value not in case.derivations for other in others)
-    return {
+    return chances_of(alignment) | {
         kind_of(value): 1.0,
         "worked_out": is_worked,
         "relative": is_relative(value, statement),
@@ -220,6 +231,7 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> P
         and is_alike
         and any(one.match and one.match.fact is rival.fact for one in case.alignments),
         "support": is_free * rival.support / 2,
+        "chance": is_free * rival.chance,
     }
     proposal = conflict(
         rule, min(rival.fit, 4) / 2, value, rival, traits, is_direct=direct and rule == "value.conflict"
@@ -227,6 +239,7 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> P
     # A value that nothing ties to the statement is only the nearest, and is not held against it in words.
     is_tied = (
         rival.attribute > 0
+        or (rival.chance > 0.5 and rival.support > 0)
         or rival.copied > 0
         or traits["near_miss"]
         or (traits["displaces"] and (rival.fit > 1 or not rival.fact.is_prose))

@@ -47,7 +47,8 @@ def measures(case: Case) -> Iterator[Proposal]:
         "answer.many_claims": math.log(case.placed.whole.claims),
         "answer.many_sums": math.log(max(1, case.placed.whole.new_amounts)),
         "answer.works_out": bool(case.derivations),
-        "answer.new_words": case.evidence.share_lacking(case.stated),
+        "answer.new_words": evidence.share_lacking(case.stated),
+        "answer.new_words_nearby": evidence.share_lacking(case.placed.nearby.difference(statement.tokens())),
         "answer.in_a_record": max(case.placed.support.values(), default=0.0) / 2,
         "answer.instructs": case.placed.instructs,
         "answer.is_item": statement.is_item,
@@ -193,7 +194,6 @@ def _traits(
         "scattered": math.sqrt(max(0.0, (1 - covered[-1]) * len(particular) - len(new))),
         "apart": math.sqrt(len(pairs) - paired),
         "paired": paired / len(pairs) if pairs else covered[0],
-        **{f"lacks {term}": len(lacking) ** -0.5 for term in lacking},
     }
 
 

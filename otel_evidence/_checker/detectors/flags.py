@@ -1,4 +1,4 @@
-"""A statement that says yes where the evidence says no: by a flag or by an opposite word."""
+"""A statement that says yes where a field says no, or the reverse."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,10 @@ from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import WRITING
-from otel_evidence._text.meanings import sides
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, Word, name_words, spell_out, terms, words
 
@@ -40,7 +38,7 @@ class _Said(NamedTuple):
     clauses: int
 
 
-def flags(case: Case) -> Iterator[Proposal]:
+def detect(case: Case) -> Iterator[Proposal]:
     """Fields that hold yes, no or nothing, under a key that the statement names."""
     statement, found = case.statement, case.found
     by_key: dict[str, list[Fact]] = {}
@@ -96,6 +94,7 @@ def _against_null(said: _Said, fact: Fact, case: Case) -> Iterator[Proposal]:
         return
     beside = [reading for _, reading in fact.holder.facts]
     is_among_flags = 6 * sum(reading.truth is not None for reading in beside) >= len(beside) or len(beside) == 1
+    is_among_flags |= len(beside) > 2 and all(reading.is_null for reading in beside)
     if fact.reading.text and _is_picked(fact, case) and is_among_flags:
         place = (said.start, said.end)
         yield Proposal("flag.unknown", float(said.is_denied), Code.UNSUPPORTED_CLAIM, *place, (fact,), fact.shown())
@@ -157,32 +156,6 @@ def _is_denied(word: Word, statement: Statement) -> bool:
         statement.lowered, word.start - 5
     )
     return is_negated or bool(is_listed) or says("denied after", rest) is not None
-
-
-def opposites(case: Case) -> Iterator[Proposal]:
-    """The statement has one word of a pair, and the facts most like it have only the other."""
-    statement, found = case.statement, case.found
-    mine = sides(statement.lowered)
-    mine = {side: word for side, word in mine.items() if side ^ 1 not in mine}
-    nearest = [fact for fact in found.nearest(5) if fact.source.is_authority and found.fit(fact) >= 1.5] if mine else []
-    theirs = [fact.sides for fact in nearest]
-    negated = [(word.start, word.end) for word in statement.words if word.negation is not None]
-    for side, word in mine.items():
-        if any(side in others for others in theirs) or any(start <= word.start() < end for start, end in negated):
-            continue
-        if statement.supposes(word.start()) or acts(statement, statement.clauses[statement.clause_at(word.start())][0]):
-            continue
-        for fact, others in zip(nearest[:2], theirs, strict=False):
-            if side ^ 1 in others and IN_KEY not in (found.facts[fact].get(term) for term in terms(word[0])):
-                share = found.fit(fact) / sum(found.anchors.weights.values())
-                traits = {
-                    "of_prompt": fact.source.origin is Origin.PROMPT,
-                    "of_theirs": len(found.anchors.among(fact.reading.tokens)) / (len(fact.reading.tokens) or 1),
-                    "field": not fact.is_prose,
-                }
-                yield Proposal(
-                    "word.opposite", share, Code.CONTRADICTION, *word.span(), (fact,), fact.shown(), False, traits
-                )
 
 
 def _truth(fact: Fact) -> bool | None:

@@ -1,0 +1,165 @@
+"""What tells whether a value was copied from a given field, or from none. No feature may depend on its being right."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from otel_evidence._checker.alignment import Alignment, Candidate
+from otel_evidence._checker.anchors import ABOVE, IN_PATH, IN_TEXT
+from otel_evidence._checker.calculations import is_worked_out
+from otel_evidence._checker.equality import look_alike
+from otel_evidence._checker.equations import is_relative
+from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.gate import acts
+from otel_evidence._checker.hints import Features
+from otel_evidence._checker.mates import Aligned, Mate
+from otel_evidence._checker.readings import token_of
+from otel_evidence._checker.statements import Statement
+from otel_evidence._text.clauses import are_alike
+from otel_evidence._text.units import NAMING, family
+from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.words import GENERAL, terms
+
+_WORD_CHARS, _FEW = 14, 4
+_OF_ANOTHER_PART, _CLEAR_GAP = 0.56, 0.2
+
+
+class Role(NamedTuple):
+    """What an anchor is to one value."""
+
+    kind: str
+    name: str
+    weight: float
+
+
+def kinds_of_anchor(claim: Aligned) -> dict[str, str]:
+    """What each anchor of a statement is, and where it comes from."""
+    statement = claim.found.statement
+    named = {*statement.subjects(), *(statement.parent.subjects() if statement.parent else ())}
+    named.update(*(terms(one.value.name) for one in claim.alignments if one.value.sort is Sort.NAME))
+    own, label = set(statement.tokens()), terms(statement.label)
+    kinds = {}
+    for anchor in claim.found.anchors.weights:
+        kind = anchor[0] if anchor[0] in "#=@" else "name" if anchor in named else "word"
+        where = "label" if anchor in label else "own" if anchor in own else "inherited"
+        kinds[anchor] = f"{where} {'general' if kind == 'word' and anchor in GENERAL else kind}"
+    return kinds
+
+
+def roles_of(alignment: Alignment, claim: Aligned, kinds: Mapping[str, str]) -> dict[str, Role]:
+    """A name's own words would give it away, and so have none."""
+    value, statement = alignment.value, claim.found.statement
+    own = {word.term for word in statement.words if value.start <= word.start < value.end}
+    own.update(token_of(one) or "" for one in statement.values if value.start <= one.start < value.end)
+    left_out = own if value.sort is not Sort.QUANTITY else ()
+    # Values of its own kind are told apart in `hints`, so that two which changed places do not vouch for each other.
+    alike = {token_of(one) for one in statement.values if are_alike(value, one)}
+    return {
+        anchor: Role(kinds.get(anchor, "unit"), f"{kinds.get(anchor, 'unit')} {int(weight * 4)} at ", weight)
+        for anchor, weight in alignment.weights.items()
+        if anchor not in left_out and anchor not in alike
+    }
+
+
+def contrasts(candidates: Sequence[Candidate], features: Sequence[Features]) -> None:
+    """Adds how far each falls short of the best in its column, which picks the row, and in its record, the key."""
+    for what, name, groups in (
+        ("subject", "row", [(one.fact.source.name, one.fact.key) for one in candidates]),
+        ("attribute", "key", [one.fact.holder.thing for one in candidates]),
+        ("fit", "all", [None] * len(candidates)),
+    ):
+        best: dict[object, float] = {}
+        for group, found in zip(groups, features, strict=True):
+            best[group] = max(best.get(group, 0.0), found[what])
+        for one, group, found in zip(candidates, groups, features, strict=True):
+            if (gap := best[group] - found[what]) > _CLEAR_GAP:
+                form = "prose" if one.fact.is_prose else "field"
+                found[f"{form} behind in {name}"] = min(gap, 1.5)
+                found[f"{form} far behind in {name}"] = gap > 2 * _CLEAR_GAP
+                found[f"behind in {name} of few"] = min(gap, 1.5) * (len(candidates) <= _FEW)
+
+
+def of_field(said: Value, one: Candidate, roles: Mapping[str, Role]) -> Features:
+    fact, seen = one.fact, one.value
+    found: Features = {}
+    fit = subject = attribute = 0.0
+    for anchor, level in one.reach.items():
+        if role := roles.get(anchor):
+            kind, name, weight = role
+            if level == IN_TEXT and anchor[0] in "#=@" and len(fact.reading.values) == 1 and not fact.is_prose:
+                found["holds another"] = 1.0
+                continue
+            found[f"{name}{level}"] = 1.0
+            found[f"{kind} {level >= IN_PATH}"] = found.get(f"{kind} {level >= IN_PATH}", 0.0) + weight * level
+            fit += weight * level
+            if weight > _OF_ANOTHER_PART:
+                subject += weight * (level >= ABOVE)
+                attribute += weight * (level >= IN_PATH)
+    found |= {"fit": math.sqrt(fit), "subject": subject / 2, "attribute": attribute / 2}
+    form = "prose" if fact.is_prose else "field" if fact.reading.key_tokens else "bare"
+    found[f"{form} {fact.source.origin.value}"] = 1.0
+    if one.attribute:
+        found[f"{form} attribute"], found[f"{form} attribute {int(2 * one.attribute)}"] = one.attribute, 1.0
+    if one.copied:
+        found["copied"], found["copied much"] = one.copied, one.copied > 0.6
+    found["of change"], found["many values"] = fact.source.is_of_change, len(fact.reading.values) > 3
+    if said.sort is Sort.NAME:
+        found["within text"] = seen is not None
+    elif seen is None:
+        found["alike"] = 1.0  # it has the very characters
+    else:
+        found["alike"], found["in key"] = look_alike(said, seen), not seen.end
+        if said.sort is Sort.QUANTITY:
+            is_same = family(said.unit) == family(seen.unit)
+            unit = "same" if is_same else seen.unit if seen.unit in (None, "count", *NAMING) else "other"
+            found[f"unit {_unit(said)} {unit}"] = 1.0
+            found["noun"], found["bound"] = said.noun is not None and said.noun == seen.noun, said.bound != seen.bound
+    return found
+
+
+def unlikeness(said: Value, seen: Value | None) -> float:
+    """A wrong amount is mostly of the right one's size. Right answers cannot teach that, so these log odds are set."""
+    if said.sort is not Sort.QUANTITY or seen is None or seen.sort is not Sort.QUANTITY:
+        return 0.0
+
+    def apart(one: float, other: float) -> float:
+        return abs(math.log10((abs(one) + 0.5) / (abs(other) + 0.5)))
+
+    rescaled = apart(said.number, seen.number * (100 if said.unit == "percent" else 0.01)) + 0.7
+    least = min(apart(said.size, seen.size), apart(said.number, seen.number), rescaled)
+    return -2 * min(1.5, max(0.0, least - 0.4)) - 0.7 * ((said.step < 1) != (seen.step < 1))
+
+
+def of_no_field(value: Value, statement: Statement, mates: Sequence[Mate], evidence: EvidenceIndex) -> Features:
+    """It may have been worked out, or be common knowledge. A name with a "'" is of a word of the answer."""
+    lowered = statement.lowered
+    start, end = statement.clauses[statement.clause_at(value.start)]
+    kind = _unit(value) if value.sort is Sort.QUANTITY else str(value.unit)
+    shape = f"item {statement.is_item} {bool(statement.label)} {value.end <= statement.body}"
+    found: Features = dict.fromkeys(["", kind, value.bound.value, shape, *acts(statement, start)], 1.0)
+    if value.sort is Sort.QUANTITY:
+        found[f"worked out {kind}"], found["relative"] = is_worked_out(value, statement), is_relative(value, statement)
+        found[f"digits {kind} {min(value.significant_digits, 3)}"] = 1.0
+        found["small"] = value.step == 1 and abs(value.number) <= 12
+        found["in words"] = not any(map(str.isdigit, lowered[value.start : value.end]))
+    found["in brackets"] = lowered.count("(", 0, value.start) > lowered.count(")", 0, value.start)
+    found["heading"], found["supposed"] = statement.is_heading or bool(statement.items), statement.supposes(value.start)
+    found["in prose"], found["translated"] = evidence.is_prose, lowered.isascii() == evidence.is_chinese
+    found["little evidence"] = evidence.is_brief
+    found["words"] = math.log1p(len(statement.words)) / 2
+    for relation, other, _ in mates:
+        name = f"{relation} {'copied' if other.matches else 'new'}"
+        found[name] = min(1.0, found.get(name, 0.0) + 0.5)
+    for word in lowered[max(0, value.start - _WORD_CHARS) : value.start].split()[-1:]:
+        found[f"after '{word if word.isascii() else word[-2:]}"] = 1.0
+    for word in lowered[value.end : value.end + _WORD_CHARS].split()[:1]:
+        found[f"before '{word if word.isascii() else word[:2]}"] = 1.0
+    near = [w.term for w in statement.words if start <= w.start < value.start or value.end <= w.start < end]
+    found.update((f"with '{term}", len(near) ** -0.5) for term in near)
+    found.update((f"under '{term}", 1.0) for term in terms(statement.label) if value.start >= statement.body)
+    return {f"none {name}": size for name, size in found.items() if size}
+
+
+def _unit(value: Value) -> str:
+    kind = family(value.unit)
+    return str(kind) if kind in (None, "count", "money", "percent", "duration") else "measure"

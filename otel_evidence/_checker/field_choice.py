@@ -1,0 +1,150 @@
+"""Chooses the field that each value should have been copied from, by all that stands around it.
+
+Every candidate gets a chance, and so does "no field at all". Right answers teach the weights without any label, since
+in them the field that has the value is the one that was meant.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from otel_evidence._checker.alignment import Alignment, Candidate, Chances
+from otel_evidence._checker.choice_features import (
+    contrasts,
+    kinds_of_anchor,
+    of_field,
+    of_no_field,
+    roles_of,
+    unlikeness,
+)
+from otel_evidence._checker.equality import look_alike
+from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.hints import Features, Hints
+from otel_evidence._checker.mates import Aligned, Mates
+from otel_evidence._text.values import Sort
+
+#: The weights of the features, for each sort of value.
+FieldWeights = Mapping[str, Mapping[str, float]]
+
+_MAX_MATCHES, _MAX_RIVALS, _LATEST_RESULTS = 6, 14, 3
+#: Below this chance, a rival that nothing else ties to the value is dropped.
+_UNLIKELY = 0.1
+#: How far ahead two values must be together, each in the other's place, for an exchange to be as likely as not.
+_EXCHANGE_ODDS = 0.4
+
+
+class Choice(NamedTuple):
+    """What one value may have been copied from."""
+
+    alignment: Alignment
+    matches: Sequence[Candidate]
+    rivals: Sequence[Candidate]
+    #: For each of those in turn, and last for no field: what the words say, what the other values add to that, and
+    #: log odds that are added whatever the weights.
+    by_words: Sequence[Features]
+    by_values: Sequence[Features]
+    offsets: Sequence[float]
+    hints: Hints
+
+
+def choose_fields(answer: Sequence[Aligned], evidence: EvidenceIndex, weights: FieldWeights) -> list[Aligned]:
+    weighed = [_weighed(choice, weights) for choice in choices(answer, evidence)]
+    leanings = {(one.matches[0].told, told): odds for one in weighed for told, odds in one.leanings.items()}
+    chosen = {one.alignment: _chosen(one, leanings) for one in weighed}
+    return [one._replace(alignments=[chosen.get(each, each) for each in one.alignments]) for one in answer]
+
+
+def choices(answer: Sequence[Aligned], evidence: EvidenceIndex) -> Iterator[Choice]:
+    """One for each value that has a rival."""
+    contested = [claim for claim in answer if any(one.rivals for one in claim.alignments)]
+    if not contested:
+        return
+    mates = Mates(answer)
+    found = [one.matches[:2] for claim in answer for one in claim.alignments]
+    told = Counter((match.fact, match.value) for matches in found for match in matches)
+    ages = {source: f"age {age}" for age, source in enumerate(evidence.results[::-1][:_LATEST_RESULTS])}
+    asked = frozenset(token for token in evidence.question.tokens if token[0] in "#@")
+    for claim in contested:
+        statement, kinds = claim.found.statement, kinds_of_anchor(claim)
+        for alignment in (one for one in claim.alignments if one.rivals):
+            value, around = alignment.value, list(mates.of(alignment, claim))
+            hints, roles = Hints(value, around), roles_of(alignment, claim, kinds)
+            matches = sorted(alignment.matches, key=hints.rank, reverse=True)[:_MAX_MATCHES]
+            rivals = sorted(alignment.rivals, key=hints.rank, reverse=True)[:_MAX_RIVALS]
+            every = [*matches, *rivals]
+            by_words, by_values = [of_field(value, one, roles) for one in every], list(map(hints.features, every))
+            contrasts(every, by_words)
+            own = {(match.fact, match.value) for match in alignment.matches[:2]}
+            last = {one.fact.key: one.fact.source.index for one in sorted(every, key=_time)}
+            for one, worded, valued in zip(every, by_words, by_values, strict=True):
+                fact, place = one.fact, (one.fact, one.value)
+                valued["told elsewhere"], worded[ages.get(fact.source, "age")] = told[place] > (place in own), 1.0
+                worded["asked about"] = not (asked.isdisjoint(fact.holder.above) and asked.isdisjoint(fact.holder.own))
+                if fact.key and fact.source.index < last[fact.key]:
+                    worded["read again of many" if fact.holder.is_one_of_many else "read again"] = 1.0
+            by_words.append(of_no_field(value, statement, around, evidence))
+            offsets = [*(0.0 for _ in matches), *(unlikeness(value, one.value) for one in rivals), 0.0]
+            yield Choice(alignment, matches, rivals, by_words, [*by_values, {}], offsets, hints)
+
+
+def _time(one: Candidate) -> int:
+    return one.fact.source.index
+
+
+class _Weighed(NamedTuple):
+    alignment: Alignment
+    matches: Sequence[Candidate]
+    rivals: Sequence[Candidate]
+    none: float
+    #: For each rival value that the words alone put ahead of the one that was said, by what log odds.
+    leanings: Mapping[str, float]
+
+
+def _weighed(choice: Choice, weights: FieldWeights) -> _Weighed:
+    weight, count = weights.get(choice.alignment.value.sort.value, {}).get, len(choice.matches)
+    by_words, by_values = (
+        [sum([weight(name, 0.0) * size for name, size in features.items()]) for features in each]
+        for each in (choice.by_words, choice.by_values)
+    )
+    odds = list(map(sum, zip(by_words, by_values, choice.offsets, strict=True)))
+    top = max(odds)
+    shares = [math.exp(one - top) for one in odds]
+    total = sum(shares)
+    every = [
+        one._replace(support=choice.hints.support(one), chance=round(share / total, 6))
+        for one, share in zip((*choice.matches, *choice.rivals), shares, strict=False)
+    ]
+    own = max(by_words[:count], default=math.inf)
+    ahead = sorted(
+        (size - own, one.told) for size, one in zip(by_words[count:], choice.rivals, strict=False) if size > own
+    )
+    matches, rivals = (
+        sorted(some, key=lambda one: (-one.chance, -_time(one))) for some in (every[:count], every[count:])
+    )
+    return _Weighed(choice.alignment, matches, rivals, shares[-1] / total, {told: gap for gap, told in ahead})
+
+
+def _chosen(weighed: _Weighed, leanings: Mapping[tuple[str, str], float]) -> Alignment:
+    """Two values that changed places each take the other's field for granted, so those are told by the words alone."""
+    alignment, matches, rivals, none, _ = weighed
+    value, own = alignment.value, sum(one.chance for one in matches)
+    chances: dict[str, float] = {}
+    for one in rivals:
+        chances[one.told] = chances.get(one.told, 0.0) + one.chance
+    for told, mine in weighed.leanings.items():
+        if theirs := leanings.get((told, matches[0].told)):
+            exchanged = 1 / (1 + math.exp(_EXCHANGE_ODDS - min(mine + theirs, 20.0)))
+            chances[told], own, none = max(chances[told], exchanged), min(own, 1 - exchanged), min(none, 1 - exchanged)
+    best = max(rivals, key=lambda one: chances[one.told])
+    keys = {match.fact.field.key for match in matches} - {""}
+
+    def is_tied(one: Candidate) -> bool:
+        is_alike = one.value is not None and one.value.sort is not Sort.NAME and look_alike(value, one.value)
+        return bool(chances[one.told] > _UNLIKELY or one.attribute or one.copied or is_alike or one.fact.key in keys)
+
+    weighed_facts = {one.fact for one in matches}
+    matches = [*matches, *(one for one in alignment.matches if one.fact not in weighed_facts)]
+    rivals = list(filter(is_tied, [best, *(one for one in rivals if one is not best)]))
+    return replace(alignment, matches=matches, rivals=rivals, chances=Chances(own, chances[best.told], none))
