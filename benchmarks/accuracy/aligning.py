@@ -32,7 +32,6 @@ class Lesson(NamedTuple):
 
 def fit(lessons: Sequence[Lesson], folds: Iterable[int]) -> dict[int, dict[str, dict[str, float]]]:
     """For each fold, the weights for each sort of value that were fitted without it."""
-    lessons = [lesson for lesson in lessons if len(lesson.features) > 1]
     domains = defaultdict(set)
     for lesson in lessons:
         for name in lesson.features[-1]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice
 
 from otel_evidence._checker import arithmetic, calendars
@@ -109,6 +110,11 @@ def is_worked_out(said: Value, statement: Statement) -> bool:
     if said.unit == "percent" or is_settled or is_relative(said, statement):
         return True
     return any(says(cue, wording) for cue in _WORKINGS)
+
+
+def is_told_as_result(said: Value, statement: Statement) -> bool:
+    """The same by the words alone, so that a percent sign does not count."""
+    return is_worked_out(replace(said, unit=None), statement)
 
 
 def is_count(said: Value) -> bool:

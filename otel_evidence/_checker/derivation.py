@@ -3,14 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from operator import ne
 from typing import NamedTuple
 
 from otel_evidence._checker import calendars, equations, grids, two_steps
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.arithmetic import Result
-from otel_evidence._checker.calculations import calculations, given_near, is_count, is_worked_out
+from otel_evidence._checker.calculations import calculations, given_near, is_count, is_told_as_result
 from otel_evidence._checker.calendars import Given
 from otel_evidence._checker.context import Placed
 from otel_evidence._checker.equality import close, tolerance
@@ -203,7 +203,7 @@ def _outweighs_match(derivation: Derivation, value: Value, statement: Statement)
     """A value that the evidence gives of something else was more likely taken from there than worked out."""
     if derivation.method in ("count", "count of some", "calendar", "time zone"):
         return derivation.method.startswith("count") or derivation.chance < 0.1
-    return derivation.chance < 0.05 and is_worked_out(replace(value, unit=None), statement)
+    return derivation.chance < 0.05 and is_told_as_result(value, statement)
 
 
 def _derivation(
@@ -245,7 +245,7 @@ def _is_announced(said: Value, result: Result, placed: Placed) -> bool:
     """Whether the words speak of a calculation, or the answer shows what went into it."""
     is_shown = all(fact.reading.tokens & placed.whole.stated for fact in result.facts)
     is_change = any(says(way, placed.found.statement.clause_text(said.start)) for way in ("up", "down"))
-    return is_shown or is_change or is_worked_out(replace(said, unit=None), placed.found.statement)
+    return is_shown or is_change or is_told_as_result(said, placed.found.statement)
 
 
 def _slip(said: Value, tried: Sequence[Result], count: int, placed: Placed) -> Slip | None:

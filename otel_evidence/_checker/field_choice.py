@@ -21,6 +21,7 @@ from otel_evidence._checker.choice_features import (
 )
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.gate import logistic
 from otel_evidence._checker.hints import Features, Hints
 from otel_evidence._checker.mates import Aligned, Mates
 from otel_evidence._text.values import Sort
@@ -135,7 +136,7 @@ def _chosen(weighed: _Weighed, leanings: Mapping[tuple[str, str], float]) -> Ali
         chances[one.told] = chances.get(one.told, 0.0) + one.chance
     for told, mine in weighed.leanings.items():
         if theirs := leanings.get((told, matches[0].told)):
-            exchanged = 1 / (1 + math.exp(_EXCHANGE_ODDS - min(mine + theirs, 20.0)))
+            exchanged = logistic(mine + theirs - _EXCHANGE_ODDS)
             chances[told], own, none = max(chances[told], exchanged), min(own, 1 - exchanged), min(none, 1 - exchanged)
     best = max(rivals, key=lambda one: chances[one.told])
     keys = {match.fact.field.key for match in matches} - {""}

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations, pairwise, permutations
-from operator import sub, truediv
+from operator import add, mul, sub, truediv
 from statistics import median
 
 from otel_evidence._checker.equations import is_relative, percentages
@@ -25,16 +25,16 @@ _NAME_CHARS = 40
 #: How many digits must come out right in other rows before a column's rule is believed.
 _CONVINCING_DIGITS = 4
 _RULES: tuple[tuple[str, Callable[[float, float], float]], ...] = (
-    ("sum", lambda a, b: a + b),
-    ("difference", lambda a, b: a - b),
-    ("product", lambda a, b: a * b),
-    ("quotient", lambda a, b: a / b),
+    ("sum", add),
+    ("difference", sub),
+    ("product", mul),
+    ("quotient", truediv),
 )
 _PERCENT_RULES: tuple[tuple[str, Callable[[float, float], float]], ...] = (
     ("share", lambda a, b: 100 * a / b),
     ("growth", lambda a, b: 100 * (a - b) / b),
     ("share", lambda a, b: 100 * a / (a + b)),
-    ("difference", lambda a, b: a - b),
+    ("difference", sub),
 )
 
 

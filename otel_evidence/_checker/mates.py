@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from otel_evidence._checker import expectations
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.clauses import segment
-from otel_evidence._text.units import family
 from otel_evidence._text.values import Sort, Value
 
 #: Values in these relations stand in the same place of rows that are built alike.
@@ -96,8 +96,7 @@ class Mates:
 
 
 def _kind(value: Value) -> tuple[Sort, str | None]:
-    is_plain = value.sort is Sort.NAME or value.unit == "count"
-    return value.sort, None if is_plain else family(value.unit)
+    return value.sort, None if value.sort is Sort.NAME else expectations.kind(value)
 
 
 def _columns(statement: Statement, value: Value, place: int) -> Iterator[tuple[str, object]]:

@@ -1,12 +1,11 @@
 """A value that the evidence does give, but of another subject, another attribute, or in another unit."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
-from otel_evidence._checker.calculations import is_worked_out
+from otel_evidence._checker.calculations import is_told_as_result, is_worked_out
 from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, is_direct, kind_of, sureness_of
 from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
@@ -22,9 +21,11 @@ def detect(case: Case) -> Iterator[Proposal]:
         value, match, rival = alignment.value, alignment.match, alignment.rival
         if match is None:
             continue
-        if rival and not _is_worked_out(value, case):
+        is_derived = value in case.derivations
+        # What is told as a result, and is one, is right wherever else its digits stand.
+        if rival and not (is_derived and value.sort is Sort.QUANTITY and is_told_as_result(value, case.statement)):
             yield _swap(alignment, match, rival, case)
-        if value in case.derivations:
+        if is_derived:
             continue
         if _is_other_currency(value, match):
             yield conflict("unit.other_currency", 1.0, value, match)
@@ -32,12 +33,6 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield conflict("unit.other_period", 1.0, value, match)._replace(seen=match.fact.shown())
         elif value.sort is Sort.TIME and _is_other_zone(value, match, case):
             yield conflict("unit.other_zone", 1.0, value, match)
-
-
-def _is_worked_out(value: Value, case: Case) -> bool:
-    """It is told as a result, and is one, wherever else its digits stand."""
-    is_amount = value.sort is Sort.QUANTITY and value in case.derivations
-    return is_amount and is_worked_out(replace(value, unit=None), case.statement)
 
 
 def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) -> Proposal:
