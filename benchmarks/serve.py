@@ -1,10 +1,12 @@
-"""How many spans one `otel-evidence serve` worker takes in and judges for each second of CPU. For Linux.
+"""How many spans one `otel-evidence serve` takes in and judges in a second, by the clock and of CPU. For Linux.
 
-Usage: python -m benchmarks.serve [RECORDING...] [--spans N] [--store] [--kafka] [--profile]
+Usage: python -m benchmarks.serve [RECORDING...] [--spans N] [--store] [--kafka] [--processes N] [--profile]
 
 The recordings, in OTLP JSON, are replayed under fresh trace ids as gzipped protobuf, which is what the Collector sends.
 Without recordings, it sends small runs of four spans that each have their own text, a tenth of them wrong.
 With --kafka they go through a real broker, a message for each trace. The broker's own CPU time is not counted.
+The clock runs from the first span to the last verdict. That includes starting the children and the settle time, which
+is set to 1 s. CPU time is that of the service and its children, less that of a service that is sent nothing.
 """
 
 import argparse
@@ -23,6 +25,7 @@ from collections import defaultdict
 from contextlib import ExitStack
 from http.client import HTTPConnection
 from pathlib import Path
+from typing import NamedTuple
 
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
@@ -30,11 +33,21 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 import otel_evidence as ev
 from tests.e2e import servers
 from tests.formats.samples import otlp, run_spans
+from tests.service.processes import children_of
 
 BATCH_SPANS = 512
 #: Shorter texts are mostly names and kinds, which repeat in any traffic.
 NEW_TEXT_CHARS = 25
 DECADE_NS = 10 * 365 * 86400 * 10**9
+
+
+class Cost(NamedTuple):
+    clock_s: float
+    cpu_s: float
+    #: Without the children. No number of cores gets past this.
+    own_cpu_s: float
+    #: The peak of each process, the service first.
+    peaks_mib: list[int]
 
 
 def main():
@@ -43,6 +56,7 @@ def main():
     parser.add_argument("--spans", type=int, default=50_000)
     parser.add_argument("--store", action="store_true", help="write to an SQLite store as well")
     parser.add_argument("--kafka", action="store_true", help="read from Kafka instead of HTTP")
+    parser.add_argument("--processes", help="as for `serve`")
     parser.add_argument("--profile", action="store_true", help="run the same steps in this process, and time each")
     args = parser.parse_args()
     documents = [json.loads(path.read_bytes()) for path in args.recordings] or map(small_run, range(args.spans // 4))
@@ -55,14 +69,17 @@ def main():
         return
     with tempfile.TemporaryDirectory() as folder, ExitStack() as stack:
         options = ["--store", f"{folder}/evidence.db"] if args.store else []
+        options += ["--processes", args.processes] if args.processes else []
         idle = serve([], 0, options)
         if args.kafka:
             brokers = stack.enter_context(servers.kafka()).brokers
             produce(brokers, bodies)
             options, bodies = [*options, "--kafka", brokers], []
         busy = serve(bodies, runs, options)
-    cpu_s = busy.ru_utime + busy.ru_stime - idle.ru_utime - idle.ru_stime
-    print(f"{spans / cpu_s:.0f} spans and {runs / cpu_s:.0f} runs per CPU-second, in {busy.ru_maxrss // 1024} MiB")
+    print(f"{spans / busy.clock_s:6.0f} spans a second by the clock, on {len(os.sched_getaffinity(0))} cores")
+    print(f"{spans / (busy.cpu_s - idle.cpu_s):6.0f} spans per CPU-second, children included")
+    print(f"{spans / (busy.own_cpu_s - idle.own_cpu_s):6.0f} spans per CPU-second of the service's own process")
+    print(f"{busy.peaks_mib[0]:6} MiB at the peak, and in its children {busy.peaks_mib[1:]}")
 
 
 def small_run(number):
@@ -117,26 +134,47 @@ def as_sent(fields):
 
 
 def serve(bodies, runs, options):
-    """The resources that a worker used from start to end."""
-    with tempfile.NamedTemporaryFile("r", encoding="utf-8") as log, Path(log.name).open("wb") as output:
-        worker = subprocess.Popen([sys.executable, "-m", "otel_evidence", "serve", "--port=0", *options], stderr=output)
+    command = [sys.executable, "-m", "otel_evidence", "serve", "--port=0", "--settle=1", *options]
+    with (
+        tempfile.NamedTemporaryFile("r", encoding="utf-8") as log,
+        Path(log.name).open("wb") as output,
+        subprocess.Popen(command, stderr=output) as worker,
+    ):
         try:
             while not (port := re.search(r"127\.0\.0\.1:(\d+)", Path(log.name).read_text(encoding="utf-8"))):
                 assert worker.poll() is None, log.read()
                 time.sleep(0.1)
+            # It must have warmed up and, if the spans wait in Kafka, joined the group.
+            while not metric(port[1], "received") and runs and not bodies:
+                time.sleep(0.05)
+            started_s = time.monotonic()
             for body in bodies:
                 while (status := call(port[1], "POST", "/v1/traces", body)[0]) != 200:
                     assert status in (429, 503), status
                     time.sleep(1)
-            while judged(port[1]) < runs:
-                time.sleep(1)
+            while metric(port[1], "verdicts") < runs:
+                time.sleep(0.2)
+            clock_s = time.monotonic() - started_s
+            assert metric(port[1], "verdicts") == runs
+            assert not metric(port[1], "dropped")
+            cpu_s, peaks_mib = zip(*usage(worker.pid), strict=True)
+            return Cost(clock_s, sum(cpu_s), cpu_s[0], [*peaks_mib])
         finally:
             worker.terminate()
-        return os.wait4(worker.pid, 0)[2]
 
 
-def judged(port):
-    return sum(map(float, re.findall(r"evidence_verdicts_total\{.*\} (\S+)", call(port, "GET", "/metrics")[1])))
+def usage(pid):
+    """The CPU seconds and the peak MiB of a process, and then of each of its children."""
+    folder = Path(f"/proc/{pid}")
+    ticks = (folder / "stat").read_text(encoding="utf-8").rpartition(")")[2].split()[11:13]
+    peak_kib = re.search(r"VmHWM:\s*(\d+)", (folder / "status").read_text(encoding="utf-8"))[1]
+    yield sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), int(peak_kib) // 1024
+    for child in children_of(pid):
+        yield from usage(child)
+
+
+def metric(port, name):
+    return sum(map(float, re.findall(rf"^evidence_{name}_total.* (\S+)$", call(port, "GET", "/metrics")[1], re.M)))
 
 
 def call(port, method, path, body=None):

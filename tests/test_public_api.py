@@ -84,7 +84,7 @@ FLAGS = {
     "tune": "",
     "compare": "",
     "serve": "--port --host --token --store --forward --alert --kafka --kafka-topic --kafka-option --settle"
-    f" --idle-timeout --max-memory --score-in {SHARED_FLAGS}",
+    f" --idle-timeout --max-memory --processes --score-in {SHARED_FLAGS}",
 }
 VERDICT = "run_id trace_id span_id service agent status score answer actions stop_reason claims findings repeats link"
 ATTRIBUTES = {

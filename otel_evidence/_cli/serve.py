@@ -5,6 +5,7 @@ import math
 import os
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -69,6 +70,12 @@ def _token(context: click.Context, parameter: click.Parameter, value: str | None
     metavar="MIB",
     help="Memory for spans that are held.",
 )
+@click.option(
+    "--processes",
+    type=click.IntRange(0, 64),
+    metavar="N",
+    help="The most child processes that check runs.  [default: one for each core, up to 4; 0 on one core]",
+)
 @settings_options
 def serve(
     *,
@@ -85,6 +92,7 @@ def serve(
     settle: float,
     idle_timeout: float,
     max_memory: int,
+    processes: int | None,
     settings: Settings,
 ) -> None:
     """Checks the runs in spans sent over OTLP/HTTP or Kafka."""
@@ -96,6 +104,7 @@ def serve(
     from otel_evidence._judging.delivery import Delivery
     from otel_evidence._service import server
     from otel_evidence._service.app import is_loopback
+    from otel_evidence._service.cores import default_children
     from otel_evidence._service.forward import Forwarder
     from otel_evidence._service.intake import Intake
     from otel_evidence._service.pages import page_routes
@@ -116,6 +125,10 @@ def serve(
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     log.setLevel(logging.INFO)
     limits = Limits(settle, idle_timeout, max_memory * MIB)
+    children = default_children(limits.max_bytes) if processes is None else processes
+    # Each child would make a random key of its own, and equal values would then get different placeholders.
+    privacy = replace(settings.privacy, redact_key=settings.privacy.redact_key or os.urandom(32))
+    settings = replace(settings, privacy=privacy)
     with listener, ExitStack() as stack:
         spool = worker = None
         try:
@@ -130,7 +143,7 @@ def serve(
                 spool = Spool(path, port, settings.privacy, is_new_store=is_new)
             else:
                 kept = MemoryStore()
-            publisher = Publisher(settings, delivery, kept, forwarder)
+            publisher = Publisher(settings, delivery, kept, forwarder, children=children, limits=limits)
             if kafka:
                 from otel_evidence._service.kafka import KafkaWorker
 

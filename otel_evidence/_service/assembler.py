@@ -1,5 +1,6 @@
 """Holds arriving spans by trace, in bounded memory, and lets each run go once its spans have settled."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, takewhile
@@ -7,24 +8,34 @@ from itertools import chain, takewhile
 from otel_evidence._formats import LogRecord
 from otel_evidence._health import count_loss, report_bug
 from otel_evidence._model import Run, Span
+from otel_evidence._service.children import Children
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.patience import Patience
 from otel_evidence._service.traces import ClosedRun, Past, ReadRuns, Trace
 
 #: Shares of `max_bytes`.
 _ONE_TRACE, _UNSETTLED, _PAST = 1 / 4, 5 / 8, 1 / 8
+#: The last share of the settle time, in which a silent trace is seldom woken again, so that children may read it.
+_AHEAD = 1 / 8
+#: Checking a byte of a run takes about as long as reading this many bytes of spans.
+_BYTES_READ_PER_CHECKED = 16
 
 
 class Assembler:
     """Not thread-safe, and has no clock: `now_s` is an argument, and must never go back."""
 
     def __init__(
-        self, limits: Limits, read_runs: ReadRuns, on_release: Callable[[Trace], object] = lambda trace: None
+        self,
+        limits: Limits,
+        read_runs: ReadRuns,
+        on_release: Callable[[Trace], object] = lambda trace: None,
+        children: Children | None = None,
     ) -> None:
         self.limits = limits
         self.patience = Patience(limits)
         self._read_runs = read_runs
         self._on_release = on_release
+        self._children = children
         # Each trace is in one of these, oldest first.
         self._unsettled: OrderedDict[str, Trace] = OrderedDict()
         #: Settled, with a run that has not ended.
@@ -65,6 +76,7 @@ class Assembler:
 
     def advance(self, now_s: float) -> Iterator[ClosedRun]:
         """The runs that are due. Take them all before the next call."""
+        self._read_ahead(now_s + _AHEAD * self.limits.settle_s)
         settled_s = now_s - self.limits.settle_s
         for trace in list(takewhile(lambda trace: trace.woke_s <= settled_s, self._unsettled.values())):
             if trace.last_s > settled_s:
@@ -83,6 +95,7 @@ class Assembler:
 
     def drain(self, is_certain: Callable[[Run], bool] | None = None) -> Iterator[ClosedRun]:
         """Every run that is held, finished or not. With `is_certain`, only the finished runs that pass it."""
+        self._read_ahead(math.inf)
         for trace in [*self._unfinished.values(), *self._unsettled.values()]:
             yield from self._guard(trace.close_at_shutdown, is_certain)
             if is_certain is None or trace.complete:
@@ -100,6 +113,17 @@ class Assembler:
         self._past_bytes += past.size - (old.size if old else 0)
         while self._past_bytes > self.limits.max_bytes * _PAST:
             self._past_bytes -= self._past.popitem(last=False)[1].size
+
+    def _read_ahead(self, due_s: float) -> None:
+        if self._children and self._children.count:
+            settled_s = due_s - self.limits.settle_s
+            woken = takewhile(lambda trace: trace.woke_s <= settled_s, self._unsettled.values())
+            quiet = (trace for trace in woken if trace.last_s <= settled_s and trace.can_be_read_ahead)
+            due = [trace for trace in quiet if trace.due_s is None or trace.due_s <= due_s]
+            sizes = [trace.size // _BYTES_READ_PER_CHECKED for trace in due]
+            readings = self._children.map(self._read_runs, [trace.spans_with_logs() for trace in due], sizes)
+            for trace, reading in zip(due, readings, strict=True):
+                trace.reading = reading
 
     def _wake(self, trace_id: str, now_s: float, offset: int) -> Trace:
         if (trace := self._unsettled.get(trace_id)) is None:

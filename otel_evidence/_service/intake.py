@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable
 from contextlib import suppress
+from typing import NamedTuple
 
 from otel_evidence._formats import Batch
 from otel_evidence._health import count_loss, warn_once
@@ -18,18 +19,28 @@ _RETRIED_NS = 7 * 10**9
 _RESTARTED = "the run may have sent spans before the service started"
 
 
+class _Pending(NamedTuple):
+    changes: Changes
+    mark: Mark
+    #: The publisher's count from before the first of these verdicts could be written.
+    failed_writes: int
+
+
 class Intake:
     """For one thread at a time. `now_s` is on the monotonic clock, and `now_ns` on the wall clock."""
 
     def __init__(self, publisher: Publisher, limits: Limits, spool: Spool | None, now_s: float, now_ns: int) -> None:
-        self.assembler = Assembler(limits, publisher.read_runs, lambda trace: self._note(trace.trace_id))
+        self.assembler = Assembler(
+            limits, publisher.read_runs, lambda one: self._note(one.trace_id), publisher.children
+        )
         self.received = 0
         self._patience = self.assembler.patience
         self._publisher = publisher
         self._spool = spool
         #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
         self._changed: set[str] = set()
-        self._pending: tuple[Changes, Mark] | None = None
+        self._pending: _Pending | None = None
+        #: As of when changes were last taken.
         self._failed_writes = 0
         self._saved_s = now_s
         if spool is None:
@@ -61,12 +72,13 @@ class Intake:
         self._publish(self.assembler.advance(now_s))
         if self._spool and now_s >= self._saved_s + _SAVE_EVERY_S:
             self._saved_s = now_s
-            changes, mark = self._pending or (self._take_changes(self._spool), self._publisher.mark())
+            pending = self._pending or self._take_changes(self._spool)
+            mark = pending.mark
             # The store has these verdicts, so an outage of --forward must not fill the disk.
-            is_overdue = not mark.is_with_judge and time.monotonic() > mark.made_s + ALERT_WAIT_S
+            is_overdue = mark.is_stored and time.monotonic() > mark.made_s + ALERT_WAIT_S
             is_done = is_overdue or self._publisher.has_delivered(mark)
-            self._pending = None if is_done else (changes, mark)
-            self._save(self._spool, changes if is_done else Changes(), now_ns)
+            self._pending = None if is_done else pending
+            self._save(self._spool, self._if_stored(pending) if is_done else Changes(), now_ns)
 
     def drain(self) -> None:
         """Judges what is held. With a spool, a run that more spans could change waits there for the next start."""
@@ -75,8 +87,9 @@ class Intake:
     def close(self, now_ns: int, *, delivered: bool) -> None:
         """Runs whose verdicts were not all `delivered` stay in the spool, and are judged again."""
         if self._spool:
-            self._changed.update(self._pending[0].traces if self._pending else ())
-            self._save(self._spool, self._take_changes(self._spool) if delivered else Changes(), now_ns)
+            self._changed.update(self._if_stored(self._pending).traces if self._pending else ())
+            changes = self._if_stored(self._take_changes(self._spool))
+            self._save(self._spool, changes if delivered else Changes(), now_ns)
             self._spool.close()
 
     def _restore(self, spool: Spool, now_s: float, now_ns: int) -> None:
@@ -107,12 +120,15 @@ class Intake:
         if self._spool:
             self._changed.add(trace_id)
 
-    def _take_changes(self, spool: Spool) -> Changes:
+    def _take_changes(self, spool: Spool) -> _Pending:
         changed, self._changed = self._changed, set()
         failed, self._failed_writes = self._failed_writes, self._publisher.failed_writes
-        if self._failed_writes > failed:  # their spans stay, so that the next start stores their verdicts
-            return Changes()
-        return Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
+        changes = Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
+        return _Pending(changes, self._publisher.mark(), failed)
+
+    def _if_stored(self, pending: _Pending) -> Changes:
+        """If a write has failed, the spans stay, so that the next start stores their verdicts."""
+        return pending.changes if self._publisher.failed_writes == pending.failed_writes else Changes()
 
     def _save(self, spool: Spool, changes: Changes, now_ns: int) -> None:
         self.save_losses()

@@ -18,6 +18,7 @@ from otel_evidence._service.limits import Limits
 from otel_evidence._service.partitions import Checkpoint, Partition
 from otel_evidence._service.patience import Patience
 from otel_evidence._service.publisher import Mark, Publisher
+from otel_evidence._service.traces import ClosedRun
 
 COMMIT_EVERY_S = 2.0
 _POLL_S = 0.25
@@ -89,39 +90,38 @@ class KafkaWorker:
         if behind or self._paused:
             (self._consumer.pause if behind else self._consumer.resume)(self._consumer.assignment())
             self._paused = behind
-        messages = self._consumer.consume(_POLL_MESSAGES, _POLL_S)
+        messages: list[Any] = self._consumer.consume(_POLL_MESSAGES, _POLL_S)
         now_s = time.monotonic()
         # After a full batch, a partition's next message may still be waiting behind those of the others.
         quiet = set() if behind or len(messages) == _POLL_MESSAGES else set(self._partitions)
+        closed: list[ClosedRun] = []
         for message in messages:
-            if self._take(message):
+            partition = self._partitions.get(message.partition())
+            if error := message.error():
+                self._notice(error, partition)
+            elif partition:
+                closed += self._take(message, partition)
                 quiet.discard(message.partition())
         for number in quiet:
-            self._publisher.publish(self._partitions[number].wait(now_s - polled_s))
+            closed += self._partitions[number].wait(now_s - polled_s)
+        self._publisher.publish(closed)
         return now_s
 
-    def _take(self, message: Any) -> bool:
-        """Whether it was a message, and not a notice from the client."""
-        partition = self._partitions.get(message.partition())
-        if error := message.error():
-            if error.fatal():
-                raise ServiceError(f"Kafka: {error.str()}")
-            if error.code() != KafkaError._PARTITION_EOF:
-                self._complain(error)
-            elif partition:
-                partition.at_end = True
-            return False
-        if partition:
-            records = _read(
-                message.value() or b"", partition.assembler.patience, self._limits.max_decoded_bytes
-            ).records
-            self.received += len(records)
-            # A producer whose clock runs ahead must not age every other run.
-            written_ms = message.timestamp()[1]
-            written_s = min(written_ms / 1000, time.time()) if written_ms > 0 else time.time()
-            if closed := partition.take(message.offset(), written_s, records):
-                self._publisher.publish(closed)
-        return True
+    def _notice(self, error: KafkaError, partition: Partition | None) -> None:
+        if error.fatal():
+            raise ServiceError(f"Kafka: {error.str()}")
+        if error.code() != KafkaError._PARTITION_EOF:
+            self._complain(error)
+        elif partition:
+            partition.at_end = True
+
+    def _take(self, message: Any, partition: Partition) -> list[ClosedRun]:
+        records = _read(message.value() or b"", partition.assembler.patience, self._limits.max_decoded_bytes).records
+        self.received += len(records)
+        # A producer whose clock runs ahead must not age every other run.
+        written_ms = message.timestamp()[1]
+        written_s = min(written_ms / 1000, time.time()) if written_ms > 0 else time.time()
+        return partition.take(message.offset(), written_s, records)
 
     def _complain(self, error: KafkaError) -> None:
         warn_once(f"Kafka: {error.name()} on topic {self._topic}; still trying")
@@ -129,7 +129,9 @@ class KafkaWorker:
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         for start in self._committed(assigned):
             resumed = Checkpoint.parse(start.offset, start.metadata)
-            self._partitions[start.partition] = Partition(self._limits, resumed, self._publisher.read_runs)
+            self._partitions[start.partition] = Partition(
+                self._limits, resumed, self._publisher.read_runs, self._publisher.children
+            )
         self._share_memory()
 
     def _committed(self, assigned: list[TopicPartition]) -> Sequence[TopicPartition]:
@@ -178,9 +180,10 @@ class KafkaWorker:
         return _Commit(offsets, self._publisher.mark())
 
     def _delivered(self, commit: _Commit) -> bool:
+        is_delivered = self._publisher.has_delivered(commit.mark)  # first, since a write may be failing just now
         if self._publisher.failed_writes:
             raise ServiceError("the store cannot be written; mend that and start again, and no verdict is lost")
-        return self._publisher.has_delivered(commit.mark)
+        return is_delivered
 
     def _commit(self, commit: _Commit) -> None:
         try:

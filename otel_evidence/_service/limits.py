@@ -24,6 +24,11 @@ class Limits:
         return min(max(self.max_bytes // 8, MIB), MAX_DOCUMENT_BYTES)
 
     @property
+    def max_waiting_bytes(self) -> int:
+        """Of runs that wait for a child process: by default a few seconds of work."""
+        return min(self.max_bytes // 64, 16 * MIB)
+
+    @property
     def max_decoded_bytes(self) -> int:
         """The memory that decoding one request may take."""
         return max(self.max_bytes // 2, 4 * MIB)

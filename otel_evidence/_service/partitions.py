@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span
 from otel_evidence._service.assembler import Assembler
+from otel_evidence._service.children import Children
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.traces import ClosedRun, ReadRuns, Trace
 
@@ -56,8 +57,10 @@ class _Pin:
 class Partition:
     """Time is the messages' own, so that a backlog or a stalled consumer does not make runs look settled."""
 
-    def __init__(self, limits: Limits, resumed: Checkpoint, read_runs: ReadRuns) -> None:
-        self.assembler = Assembler(limits, read_runs, on_release=self._pin)
+    def __init__(
+        self, limits: Limits, resumed: Checkpoint, read_runs: ReadRuns, children: Children | None = None
+    ) -> None:
+        self.assembler = Assembler(limits, read_runs, self._pin, children)
         #: Whether the broker has said that there are no more messages.
         self.at_end = False
         self._done = resumed

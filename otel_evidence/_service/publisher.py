@@ -1,22 +1,29 @@
 """Has closed runs judged, keeps, forwards and alerts on their verdicts, and knows when that is done."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 from otel_evidence._checker import check_answer
+from otel_evidence._delivery import Worker
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
+from otel_evidence._health.metrics import count_verdict
 from otel_evidence._judging.delivery import Delivery
-from otel_evidence._judging.publish import publish
-from otel_evidence._judging.review_queue import ReviewQueue
+from otel_evidence._judging.judge import judge
+from otel_evidence._judging.review_queue import Job, ReviewQueue
+from otel_evidence._judging.reviews import is_for_judge, review, unreviewed
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
-from otel_evidence._model import Code, Run, Status, Verdict
+from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._redaction import redact_id
+from otel_evidence._service.children import Children
 from otel_evidence._service.forward import Forwarder
+from otel_evidence._service.limits import Limits
 from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
 from otel_evidence._store.sessions import StoredSessions
@@ -24,19 +31,27 @@ from otel_evidence._store.sessions import StoredSessions
 #: How long a mark waits for alerts. A dead webhook must not stop progress; what it loses is counted.
 ALERT_WAIT_S = 30.0
 _RUNS_PER_WRITE = 200
+_RUN_BYTES, _EVENT_BYTES = 1000, 400
 
 
 @dataclass(slots=True)
 class Mark:
-    """The end of the queues at one moment, or once the verdicts that were then with the judge have joined them."""
+    """The end of the queues, once the runs that were with a child or the judge when it was made have joined them."""
 
     made_s: float
     forwarded: int = 0
-    is_with_judge: bool = True
+    is_stored: bool = False
+
+
+class _Admitted(NamedTuple):
+    run: Run
+    lost: str | None
+    #: The spans that its verdict span may hang from.
+    parents: dict[str, Span]
 
 
 class Publisher:
-    """Thread-safe. The store is written at once, so that it needs no queue that could overflow."""
+    """Thread-safe. Verdicts leave in the order of their runs. None is shed: when checks fall behind, callers wait."""
 
     def __init__(
         self,
@@ -44,11 +59,20 @@ class Publisher:
         delivery: Delivery,
         store: Store,
         forwarder: Forwarder | None = None,
+        *,
+        children: int = 0,
+        limits: Limits | None = None,
     ) -> None:
         self.settings = settings
         self.forwarder = forwarder
         self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
         self.reviews = ReviewQueue()
+        self.children = Children(children)
+        #: It waits for the children, so that the caller can take in more spans meanwhile.
+        self.worker: Worker[Callable[[], object]] = Worker("publisher", lambda jobs: jobs[0]())
+        self._max_waiting_bytes = (limits or Limits()).max_waiting_bytes
+        # The judge and the mutes do I/O and have state, so they stay in this process.
+        self._check = partial(_check, replace(settings, judge=None, mutes=None))
         self._delivery = delivery
         self._store = store
         #: How often the store could not be written, so that spans must be kept to judge them again.
@@ -61,11 +85,12 @@ class Publisher:
         # A follow-up needs the turn before it to be remembered already.
         ordered = sorted(runs, key=lambda closed: (is_blank(closed.run), closed.run.end_ns or 0))
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
-            verdicts: list[Verdict] = []
-            for closed in ordered[start : start + _RUNS_PER_WRITE]:
-                with catching_bugs("checking a run"):
-                    self._judge(closed, verdicts.append)
-            self._deliver(verdicts)
+            admitted = [*filter(None, map(self._admit, ordered[start : start + _RUNS_PER_WRITE]))]
+            sizes = [_size_of(one.run) for one in admitted]
+            checks = self.children.map(self._check, [(one.run, one.lost) for one in admitted], sizes)
+            self._in_turn(partial(self._finish, admitted, checks), sum(sizes))
+            while self.worker.bytes > self._max_waiting_bytes:
+                self.worker.flush(math.inf, up_to=self.worker.finished + 1)
 
     def is_certain(self, run: Run) -> bool:
         """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
@@ -78,41 +103,41 @@ class Publisher:
 
         def place() -> None:
             mark.made_s, mark.forwarded = time.monotonic(), self.forwarder.worker.queued if self.forwarder else 0
-            mark.is_with_judge = False
+            mark.is_stored = True
 
-        self.reviews.then(place)
+        self._in_turn(partial(self.reviews.then, place))
         return mark
 
     def has_delivered(self, mark: Mark) -> bool:
-        if mark.is_with_judge or (self.forwarder and self.forwarder.worker.finished < mark.forwarded):
+        if not mark.is_stored or (self.forwarder and self.forwarder.worker.finished < mark.forwarded):
             return False
         return self._delivery.flush(0) or time.monotonic() > mark.made_s + ALERT_WAIT_S
 
     def close(self, timeout_s: float) -> bool:
-        """Whether everything was delivered."""
+        """Finishes the checks, and then allows this long for delivery. Says whether everything was delivered."""
+        self.worker.close(math.inf)
+        self.children.close()
         deadline = time.monotonic() + timeout_s
         self.reviews.close(timeout_s / 2)
         alerted = self._delivery.shutdown(max(deadline - time.monotonic(), timeout_s / 2))
         forwarded = self.forwarder is None or self.forwarder.close(deadline - time.monotonic())
         return alerted and forwarded
 
-    def _judge(self, closed: ClosedRun, deliver: Callable[[Verdict], object]) -> None:
+    def _in_turn(self, job: Callable[[], object], size_bytes: int = 0) -> None:
+        if self.children.count:
+            self.worker.put(job, size_bytes)
+        else:
+            job()
+
+    @catching_bugs("checking a run")
+    def _admit(self, closed: ClosedRun) -> _Admitted | None:
         count_closed(closed.reason)
         # Judged before the session's earlier results are added, since any result that was lost would overrule them.
         lost = closed.lost or (closed.doubt if closed.doubt and not self.is_certain(closed.run) else None)
         with self._lock:
             self._recall_stored(closed.run)
             run = self._memory.admit(closed.run, time.monotonic(), lost=lost is not None)
-        if run is not None:
-            publish(
-                run,
-                self.settings,
-                self.reviews,
-                lost=lost,
-                send_span=partial(self._forward, closed),
-                deliver=deliver,
-                deliver_late=lambda verdict: self._deliver([verdict]),
-            )
+        return None if run is None else _Admitted(run, lost, _parents(closed) if self.forwarder else {})
 
     def _recall_stored(self, run: Run) -> None:
         """The first turn of a session that we see may follow others from before the start."""
@@ -120,13 +145,56 @@ class Publisher:
             if (earlier.end_ns or 0) < (run.end_ns or 0):
                 self._memory.admit(replace(earlier, session=run.session), time.monotonic())
 
-    def _forward(self, closed: ClosedRun, verdict: Verdict) -> None:
-        if self.forwarder and (parent := closed.spans.get(verdict.span_id or "")):
-            self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
+    def _finish(self, admitted: list[_Admitted], checks: list[Callable[[], tuple[Verdict, float]]]) -> None:
+        settings = self.settings
+        verdicts: list[Verdict] = []
+        for one, check in zip(admitted, checks, strict=True):
+            with catching_bugs("checking a run"):
+                verdict, check_s = check()
+                verdict = settings.mutes.apply(verdict) if settings.mutes else verdict
+                send = partial(self._send, one.parents, check_s)
+                if settings.judge is not None and is_for_judge(verdict, settings):
+                    late = partial(send, lambda reviewed: self._deliver([reviewed]))
+                    start_by_s = time.monotonic() + settings.judge.timeout_s
+                    job = Job(
+                        partial(review, verdict, settings), partial(unreviewed, verdict, settings), late, start_by_s
+                    )
+                    self.reviews.add(job, _size_of(one.run), settings.judge.concurrency)
+                else:
+                    send(verdicts.append, verdict)
+        self._deliver(verdicts)
+
+    def _send(
+        self, parents: dict[str, Span], check_s: float, deliver: Callable[[Verdict], object], verdict: Verdict
+    ) -> None:
+        try:
+            count_verdict(verdict, check_s)
+            if self.forwarder and (parent := parents.get(verdict.span_id or "")):
+                self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
+        finally:
+            deliver(verdict)
 
     def _deliver(self, verdicts: list[Verdict]) -> None:
+        is_stored = False
         try:
-            self.failed_writes += not self._store.try_add(verdicts)
+            is_stored = self._store.try_add(verdicts)
         finally:
+            if not is_stored:
+                self.failed_writes += 1
             for verdict in verdicts:
                 self._delivery.submit(verdict)
+
+
+def _check(settings: Settings, job: tuple[Run, str | None]) -> tuple[Verdict, float]:
+    started = time.perf_counter()
+    return judge(job[0], settings, lost=job[1]), time.perf_counter() - started
+
+
+def _parents(closed: ClosedRun) -> dict[str, Span]:
+    """Without their content, which no limit counts once their trace is released."""
+    ids = {closed.run.span_id, *(event.span_id for event in closed.run.events if event.kind is Kind.FINAL)}
+    return {i: replace(closed.spans[i], attributes={}, events=()) for i in ids if i and i in closed.spans}
+
+
+def _size_of(run: Run) -> int:
+    return _RUN_BYTES + sum([_EVENT_BYTES + len(e.text or "") + len(e.arguments or "") for e in run.events])

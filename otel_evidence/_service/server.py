@@ -1,6 +1,5 @@
 """Runs the service until it is told to stop, and then finishes what it holds."""
 
-import gc
 import signal
 import socket
 import threading
@@ -12,8 +11,8 @@ from typing import TYPE_CHECKING
 import uvicorn
 from starlette.routing import Route
 
-from otel_evidence._checker import warm_up
 from otel_evidence._service.app import make_app
+from otel_evidence._service.children import prepare_process
 from otel_evidence._service.intake import Intake
 from otel_evidence._service.publisher import Publisher
 from otel_evidence._service.receiver import Receiver
@@ -54,10 +53,7 @@ def run(
     for name in ("SIGINT", "SIGTERM", "SIGBREAK"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), stop_serving)
-    warm_up()
-    # Held spans are many, long-lived and free of cycles; at the default threshold the collector keeps walking them.
-    gc.freeze()
-    gc.set_threshold(50_000, 20, 20)
+    prepare_process()
 
     stop = threading.Event()
     # No `Worker`: this is one loop with no queue, and its error must stop the service, not be logged and passed over.

@@ -63,6 +63,8 @@ class Trace:
         self.unsettled_offset: int | None = offset
         #: As of the last look: whether a run is still going, and whether nothing more is expected.
         self.unfinished = self.complete = False
+        #: Gives the runs in the present spans, if they were handed out to be read ahead of the next look.
+        self.reading: Callable[[], list[Run]] | None = None
 
         self._read_runs = read_runs
         self._patience = patience
@@ -102,9 +104,18 @@ class Trace:
             self._unseen.append((now_s, span_id))
             if is_marked(record):
                 self._last_step_id = span_id
+        self.reading = None
         self._arrived_s[span_id] = now_s
         self._last_blind_ns = self._patience.blind_until_ns
         self.size += size_of(record)
+
+    @property
+    def can_be_read_ahead(self) -> bool:
+        """Once spans have been released, which of the others are read depends on what has been judged."""
+        return self.reading is None and self._last_step_id is not None and not self._released
+
+    def spans_with_logs(self) -> list[Span]:
+        return join_logs([*self.spans.values(), *self._logs]) if self._logs else list(self.spans.values())
 
     def close_finished(self, now_s: float) -> list[ClosedRun]:
         """For a trace that has gone quiet."""
@@ -195,11 +206,10 @@ class Trace:
 
     def _open_runs(self, tree: Tree) -> list[tuple[Run, Outlook]]:
         """The runs that have no verdict yet, from us or from the process that made them."""
-        spans = join_logs([*self.spans.values(), *self._logs]) if self._logs else list(self.spans.values())
-        self._done_runs.update(map(_digest, judged_run_ids(spans)))
-        if late := self._late(tree):
-            spans = [span for span in spans if span.span_id not in late]
-        runs = tree.join_agents(self._read_runs(spans))
+        self._done_runs.update(map(_digest, judged_run_ids(self.spans.values())))
+        reading, self.reading, late = self.reading, None, self._late(tree)
+        runs = reading() if reading else self._read_runs([s for s in self.spans_with_logs() if s.span_id not in late])
+        runs = tree.join_agents(runs)
         if self._done_runs or self._judged:
             runs = [
                 self._without_judged_answers(run)

@@ -25,6 +25,7 @@ from otel_evidence._store import MemoryStore
 from tests.e2e import servers, workers
 from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
 from tests.service.backend import backend_server
+from tests.service.processes import pids_of, stopped
 from tests.service.services import FAIL_A_WRITE
 
 RUNS, PARTITIONS = 2000, 4
@@ -153,7 +154,7 @@ def test_a_stopped_worker_leaves_unsettled_runs_to_the_next_and_repeats_none(kaf
 
 
 @contextmanager
-def in_process(kafka, topic, forwarder=None, **options):
+def in_process(kafka, topic, forwarder=None, children=0, **options):
     """Yields a function that writes one run to the topic, the worker, and the future of its end."""
     producer = Producer({"bootstrap.servers": kafka.brokers})
 
@@ -162,7 +163,7 @@ def in_process(kafka, topic, forwarder=None, **options):
         assert producer.flush(60) == 0
 
     write(1)
-    publisher = Publisher(Settings(), Delivery([]), MemoryStore(), forwarder)
+    publisher = Publisher(Settings(), Delivery([]), MemoryStore(), forwarder, children=children)
     one = KafkaWorker(publisher, Limits(settle_s=0.5), kafka.brokers, topic, {"group.id": topic, **options})
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
@@ -222,6 +223,19 @@ def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka):
             backend.statuses = []
             servers.wait_for(lambda: progress(kafka, "down")[0] == 2, "a commit")
             assert [int(verdict.trace_id, 16) for verdict in backend.spans] == [1, 2]
+
+
+def test_nothing_is_committed_while_its_run_is_with_a_child(kafka, monkeypatch):
+    monkeypatch.setattr("otel_evidence._service.children._LEAST_BYTES", 1000)  # a run is checked there, and read here
+    with in_process(kafka, "child", children=1) as (write, one, _):
+        servers.wait_for(lambda: progress(kafka, "child")[0] == 1, "the first commit")
+        with stopped(pids_of(one._publisher.children)):
+            write(2)
+            servers.wait_for(lambda: one._publisher.worker.bytes, "the second run")
+            time.sleep(5)
+            assert (stored_in(one), progress(kafka, "child")[0]) == ({1}, 1)
+        servers.wait_for(lambda: progress(kafka, "child")[0] == 2, "the second commit")
+        assert stored_in(one) == {1, 2}
 
 
 def test_a_store_that_cannot_be_written_stops_the_worker_before_it_commits(kafka):

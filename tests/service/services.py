@@ -26,7 +26,7 @@ FAIL_A_WRITE = "CREATE TEMP TRIGGER fail BEFORE INSERT ON verdicts BEGIN SELECT 
 class Service(TestClient):
     """`started_s` is counted from the time of the samples' spans."""
 
-    def __init__(self, *, token=None, store=None, port=0, settings=None, started_s=-HOUR_S, **limits):
+    def __init__(self, *, token=None, store=None, port=0, settings=None, started_s=-HOUR_S, children=0, **limits):
         settings = settings or Settings()
         self.alerts, self.kept, self.spool, self.store = [], [], None, MemoryStore()
         if store:
@@ -34,8 +34,9 @@ class Service(TestClient):
             self.spool = Spool(store, port, settings.privacy, is_new_store=is_new)
         self.now_s = started_s
         self.delivery = Delivery([self.alerts.append], [self.kept.append])
-        self.publisher = Publisher(settings, self.delivery, self.store)
-        self.intake = Intake(self.publisher, Limits(**limits), self.spool, self.now_s, self.now_ns())
+        limits = Limits(**limits)
+        self.publisher = Publisher(settings, self.delivery, self.store, children=children, limits=limits)
+        self.intake = Intake(self.publisher, limits, self.spool, self.now_s, self.now_ns())
         self.receiver = Receiver(self.intake, clock=lambda: self.now_s)
         super().__init__(make_app(self.receiver, page_routes(self.store), token=token), base_url="http://127.0.0.1")
 
@@ -54,6 +55,7 @@ class Service(TestClient):
         for _ in range(seconds):
             self.now_s += 1
             self.intake.advance(self.now_s, self.now_ns())
+            assert self.publisher.worker.flush(60)
             assert self.delivery.flush(30)
         return [verdict.status for verdict in self.kept]
 
@@ -68,6 +70,7 @@ class Service(TestClient):
 
     def kill(self):
         """Lets go of the files, as a dying process does."""
+        self.publisher.children.close()
         if self.spool:
             self.spool._database.close()
             self.store.close()

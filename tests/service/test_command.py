@@ -1,5 +1,6 @@
 """`otel-evidence serve` as a process, with a stand-in for the backend that it forwards to."""
 
+import os
 import re
 import signal
 import socket
@@ -14,8 +15,9 @@ from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 
 import otel_evidence as ev
 from otel_evidence._cli import main
-from tests.formats.samples import otlp, run_spans
+from tests.formats.samples import START_NS, otlp, run_spans
 from tests.service.backend import backend_server
+from tests.service.processes import children_of, is_alive, stopped
 from tests.service.records import WRONG
 
 
@@ -31,7 +33,9 @@ def serve():
 
     def start(*options):
         command = [sys.executable, "-m", "otel_evidence", "serve", "--port", "0", *map(str, options)]
-        processes.append(process := subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8"))
+        processes.append(
+            process := subprocess.Popen(command, stderr=subprocess.PIPE, encoding="utf-8", start_new_session=True)
+        )
         url = re.search(r"Listening on (http://127\.0\.0\.1:\d+)", process.stderr.readline())[1]
         return process, httpx.Client(base_url=url, trust_env=False, timeout=60)
 
@@ -80,6 +84,69 @@ def test_spans_that_got_a_200_survive_a_kill(serve, tmp_path):
     process.wait()
     _, client = serve("--settle", 0.05, "--store", tmp_path / "evidence.db")
     assert [verdict["status"] for verdict in wait_for(lambda: client.get("/api/verdicts").json())] == ["unsupported"]
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="looks for processes in /proc")
+
+
+def send_runs(client, traces):
+    """Each has the same mail address in its evidence."""
+    now_ms = (time.time_ns() - START_NS) // 10**6
+    spans = [one for n in traces for one in run_spans(n, evidence="退款7天 ann.lee@example.com", at_ms=now_ms)]
+    client.post("/v1/traces", json=otlp(spans)).raise_for_status()
+
+
+def has_judged(client, count):
+    return wait_for(lambda: len(client.get("/api/verdicts").json()) == count)
+
+
+def stored_statuses(path):
+    with ev.Store(path) as store:
+        return [verdict.status for verdict in store.verdicts()]
+
+
+@on_linux
+@pytest.mark.parametrize("processes", [0, 2])
+def test_children_start_under_load_and_redact_as_the_service_does(serve, tmp_path, processes):
+    process, client = serve("--settle", 0.05, "--processes", processes, "--store", tmp_path / "evidence.db")
+    send_runs(client, [1])
+    assert has_judged(client, 1)
+    assert children_of(process.pid) == []
+    send_runs(client, range(2, 501))
+    assert has_judged(client, 500)
+    assert len(children_of(process.pid)) == processes
+    with ev.Store(tmp_path / "evidence.db") as store:
+        [shown] = {e.text for v in store.verdicts() for e in v.run.events if e.kind == "observation"}
+    assert re.fullmatch(r"退款7天 \[REDACTED:\w+\]@example.com", shown)
+
+
+@on_linux
+def test_runs_that_are_with_a_child_survive_a_kill(serve, tmp_path):
+    options = "--settle", 0.05, "--processes", 1, "--store", tmp_path / "evidence.db"
+    process, client = serve(*options)
+    send_runs(client, range(1, 101))
+    assert has_judged(client, 100)
+    with stopped(children := children_of(process.pid)):
+        send_runs(client, range(101, 131))
+        time.sleep(2.5)  # the spool is tidied each second
+        process.kill()
+        process.wait()
+    assert wait_for(lambda: not any(map(is_alive, children)))
+    assert has_judged(serve(*options)[1], 130)
+    assert stored_statuses(tmp_path / "evidence.db") == ["supported"] * 130
+
+
+@on_linux
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_to_every_process_finishes_what_is_held_and_leaves_none(serve, tmp_path, number):
+    process, client = serve("--settle", 1, "--processes", 1, "--store", tmp_path / "evidence.db")
+    send_runs(client, range(1, 101))
+    assert has_judged(client, 100)
+    [child] = children_of(process.pid)
+    send_runs(client, range(101, 201))
+    os.killpg(process.pid, number)
+    assert (process.wait(60), process.stderr.read(), is_alive(child)) == (0, "", False)
+    assert stored_statuses(tmp_path / "evidence.db") == ["supported"] * 200
 
 
 @pytest.mark.parametrize(
