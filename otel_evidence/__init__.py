@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from otel_evidence._formats.runs import read
-    from otel_evidence._instrument.api import action, bind, final, observe, run
-    from otel_evidence._instrument.decorators import agent, ignore, tool
+    from otel_evidence._instrument.api import action, final, observe, run
+    from otel_evidence._instrument.decorators import agent, bind, ignore, tool
     from otel_evidence._instrument.drafts import averify, verify
     from otel_evidence._instrument.guard import aguard, guard
     from otel_evidence._judging.judge import check
@@ -54,8 +54,8 @@ __all__ = [
 
 # Loaded on first use: pytest and opentelemetry-instrument import this package in processes that never call it.
 _EXPORTS = {
-    "_instrument.api": ("action", "bind", "final", "observe", "run"),
-    "_instrument.decorators": ("agent", "ignore", "tool"),
+    "_instrument.api": ("action", "final", "observe", "run"),
+    "_instrument.decorators": ("agent", "bind", "ignore", "tool"),
     "_instrument.drafts": ("averify", "verify"),
     "_instrument.guard": ("aguard", "guard"),
     "_model": ("Opinion", "Run", "TraceFormatError", "Verdict"),

@@ -114,9 +114,7 @@ class _Listener(EvidenceProcessor):
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
         for other in [each for each in running if each._is_applications][-1:] if self._follows_application else ():
-            self._checks.configuration.settings = replace(
-                other._checks.settings, trace_url="", judge_per_minute=math.inf
-            )
+            self._checks.settings = replace(other._checks.settings, trace_url="", judge_per_minute=math.inf)
         self._open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
 

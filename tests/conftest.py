@@ -5,7 +5,7 @@ import pytest
 from opentelemetry import trace
 from opentelemetry.util._once import Once
 
-from otel_evidence._health import guard
+from otel_evidence._health import reporting
 from tests.tracing import Traced
 
 with suppress(ImportError):  # the frameworks' environment has no Hypothesis
@@ -16,17 +16,17 @@ with suppress(ImportError):  # the frameworks' environment has no Hypothesis
 
 @pytest.fixture(autouse=True)
 def _strict(monkeypatch):
-    """Errors that the guard hides in production fail the test, and the developer's own settings stay out."""
-    monkeypatch.setattr(guard, "raise_bugs", True)
-    monkeypatch.setattr(guard, "_warned", set())
+    """Bugs that are only reported in production fail the test, and the developer's own settings stay out."""
+    monkeypatch.setattr(reporting, "raise_bugs", True)
+    monkeypatch.setattr(reporting, "_warned", set())
     for name in [name for name in os.environ if name.startswith("OTEL_")]:
         monkeypatch.delenv(name)
 
 
 @pytest.fixture
 def guarded(monkeypatch):
-    """The guard as it is in production."""
-    monkeypatch.setattr(guard, "raise_bugs", False)
+    """Our bugs are reported and not raised, as in production."""
+    monkeypatch.setattr(reporting, "raise_bugs", False)
 
 
 @pytest.fixture

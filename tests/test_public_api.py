@@ -16,7 +16,7 @@ from otel_evidence._cli import main
 from otel_evidence._health import metrics
 from otel_evidence._judging.settings import CheckOptions
 from otel_evidence._model import Code, Status
-from otel_evidence._processor.configuration import Options
+from otel_evidence._processor.processor import Options
 from otel_evidence._service.app import make_app
 from otel_evidence._service.pages import page_routes
 from otel_evidence._store import MemoryStore

@@ -6,7 +6,7 @@ from importlib import import_module
 
 import click
 
-from otel_evidence._health import guard
+from otel_evidence._health import reporting
 from otel_evidence._model.verdicts import one_line
 
 _COMMANDS = ("demo", "check", "report", "stats", "label", "tune", "compare", "doctor", "show", "prune", "serve")
@@ -42,7 +42,7 @@ class _Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, click.Abort, BrokenPipeError):
             raise
         except Exception as error:  # Python's own exit code, 1, would read as "an answer is unsupported"
-            if guard.raise_bugs:
+            if reporting.raise_bugs:
                 raise
             raise BadInput(f"{type(error).__name__}: {error}") from None
 

@@ -1,6 +1,6 @@
 """Work off the caller's thread: the worker, the retry and the folding of repeated alerts."""
 
 from otel_evidence._delivery.retry import BACKOFF_S, DeliveryError, retry
-from otel_evidence._delivery.worker import Worker, repeating
+from otel_evidence._delivery.worker import Worker
 
-__all__ = ["BACKOFF_S", "DeliveryError", "Worker", "repeating", "retry"]
+__all__ = ["BACKOFF_S", "DeliveryError", "Worker", "retry"]

@@ -12,23 +12,21 @@ from typing import Generic, TypeVar
 from opentelemetry import context
 
 from otel_evidence._health import catching_bugs
-from otel_evidence._health.process import after_fork, countdown, watch_exit
+from otel_evidence._health.process import PerProcess, countdown, watch_exit
 from otel_evidence._health.sdk_compat import UNTRACED
 
 T = TypeVar("T")
 
-#: Longer than the window in which alerts are folded: from Python 3.12, no thread can start once exit has begun.
-_IDLE_S = 600.0
 #: Enough for a thread that waits for the GIL to wake and take it.
 _GIVE_WAY_S = 0.0001
 _BEHIND_ITEMS = 200
 
 
-class Worker(Generic[T]):
+class Worker(PerProcess, Generic[T]):
     """Calls `handle` with the items in order, a batch at a time, on a thread that starts with the first item.
 
-    A batch that is not full waits `gather_s` for more. Tracing is off on the thread, which ends after `idle_s` without
-    work. A forked child starts with an empty queue.
+    A batch that is not full waits `gather_s` for more. Tracing is off on the thread. It lasts until `close`, since from
+    Python 3.12 none can start once exit has begun.
     """
 
     def __init__(
@@ -41,14 +39,11 @@ class Worker(Generic[T]):
         batch_items: int = 1,
         batch_bytes: float = math.inf,
         gather_s: float = 0.0,
-        idle_s: float = _IDLE_S,
     ) -> None:
         self._name, self._handle = f"otel_evidence {name}", handle
         self._max_items, self._max_bytes = max_items, max_bytes
-        self._batch_items, self._batch_bytes = batch_items, batch_bytes
-        self._gather_s, self._idle_s = gather_s, idle_s
-        self._reset()
-        after_fork(self._reset)
+        self._batch_items, self._batch_bytes, self._gather_s = batch_items, batch_bytes, gather_s
+        super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()  # re-entrant: a signal handler or a finaliser may end a span while we hold it
@@ -58,10 +53,12 @@ class Worker(Generic[T]):
         self.queued = self.finished = self.bytes = 0
         self._awaited = self._successes = 0
         self._thread: threading.Thread | None = None
-        self._batch_at, self._pause_until = 0.0, math.inf
+        self._pause_until = math.inf
 
     def put(self, item: T, size_bytes: int = 0) -> bool:
         """Never waits. False if the queue is full, and the caller then counts the loss. An empty one takes any size."""
+        if self._thread is None and self._queue:  # none could start at the last try
+            self.start()
         if len(self._queue) >= self._max_items:  # without the lock, since a chore is asked for with every span
             return False
         with self._lock:
@@ -71,8 +68,6 @@ class Worker(Generic[T]):
             self._queue.append((item, size_bytes))
             self.queued += 1
             self.bytes += size_bytes
-            if not count:
-                self._batch_at = time.monotonic() + self._gather_s
             if not count or count + 1 == self._batch_items or self.bytes - size_bytes < self._batch_bytes <= self.bytes:
                 self.start()
         return True
@@ -103,7 +98,7 @@ class Worker(Generic[T]):
         return self.finished >= awaited
 
     def pause(self, wait_s: float) -> bool:
-        """For `handle`, between attempts. False, at once, if the worker will be closed before the wait is over."""
+        """For `handle`, between tries. False, at once, if the worker will be closed before the wait is over."""
         resume = time.monotonic() + wait_s
         with self._lock:
             return not self._changed.wait_for(lambda: resume > self._pause_until or not self.is_current(), wait_s)
@@ -160,7 +155,7 @@ class Worker(Generic[T]):
         finally:
             context.detach(token)
             with self._lock:
-                if self.is_current():  # it was idle, or an exception has ended it
+                if self.is_current():  # an exception has ended it, or it was a caller's thread
                     self._thread = None
                     if self._queue:
                         self.start()
@@ -168,10 +163,9 @@ class Worker(Generic[T]):
     def _handle_batch(self) -> bool:
         """False once this thread is no longer needed."""
         with self._lock:
-            self._changed.wait_for(lambda: self._queue or not self.is_current(), self._idle_s)
-            if self._queue:
-                self._changed.wait_for(self._is_due, self._batch_at - time.monotonic())
-            if not (self._queue and self.is_current()):
+            self._changed.wait_for(lambda: self._queue or not self.is_current())
+            self._changed.wait_for(self._is_due, self._gather_s)
+            if not self.is_current():
                 return False
             items, sizes = zip(*list(islice(self._queue, self._batch_items)), strict=True)
             batch = list(items[: max(1, bisect_right(list(accumulate(sizes)), self._batch_bytes))])
@@ -189,14 +183,3 @@ class Worker(Generic[T]):
     def _is_due(self) -> bool:
         is_full = len(self._queue) >= self._batch_items or self.bytes >= self._batch_bytes
         return is_full or self.finished < self._awaited or not self.is_current()
-
-
-def repeating(name: str, chore: Callable[[], bool], every_s: float) -> Worker[None]:
-    """After `put(None)`, this worker calls `chore` every so often until it returns False."""
-
-    def repeat(_: object) -> None:
-        while worker.pause(every_s) and chore():
-            pass
-
-    worker = Worker[None](name, repeat, max_items=2)  # one waits, in case the chore has just found nothing to do
-    return worker

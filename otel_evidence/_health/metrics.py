@@ -1,14 +1,12 @@
 """Counters for the whole process, published through the global meter provider."""
 
-import threading
-from bisect import bisect_left
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from functools import cache, partial
+from functools import partial
 
-from opentelemetry.metrics import CallbackOptions, Histogram, Observation, get_meter
+from opentelemetry.metrics import CallbackOptions, Observation, get_meter
 
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import PerProcess
 from otel_evidence._health.wording import short_line
 from otel_evidence._model import Code, Status, Verdict, names
 
@@ -25,16 +23,17 @@ COUNTERS = {
 OPEN_RUNS = "evidence.runs.open"
 CHECK_DURATION = "evidence.check.duration"
 CHECK_BUCKETS_S = (0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.5)
+#: The histograms that are given the seconds of each check: OpenTelemetry's, or in the service Prometheus's.
+check_timers: list[Callable[[float], object]] = []
 #: Agents after these are counted together as "other", so that names made of ids cannot flood a back end.
 MAX_AGENTS = 50
 
 
-class _Totals:
-    def __init__(self) -> None:
-        self.lock = threading.RLock()  # re-entrant: a signal handler or a finaliser may end a span while we count
-        self.series: dict[str, Counter[tuple[str, ...]]] = {name: Counter() for name in COUNTERS}
-        self.checks = [0] * (len(CHECK_BUCKETS_S) + 1)
-        self.check_total_s = 0.0
+class _Totals(PerProcess):
+    """It takes no lock: a finaliser may end a span while we count, and then wait for a thread that wants to count."""
+
+    def _reset(self) -> None:
+        self.series = {name: defaultdict[tuple[str, ...], int](int) for name in COUNTERS}
         self._agents: set[str] = set()
         self.agent_label("")
 
@@ -44,30 +43,28 @@ class _Totals:
         if agent not in self._agents:
             self._agents.add(agent)
             # A series that starts at zero lets rate() see its first step.
-            self.series["evidence.verdicts"].update({(status.value, agent, "false"): 0 for status in Status})
-            self.series["evidence.findings"].update({(code.value, agent): 0 for code in Code})
+            for status in Status:
+                self.series["evidence.verdicts"][status.value, agent, "false"] += 0
+            for code in Code:
+                self.series["evidence.findings"][code.value, agent] += 0
         return agent
 
 
 _totals = _Totals()
-after_fork(_totals.__init__)  # type: ignore[misc]
 
 
 def count_verdict(verdict: Verdict, check_s: float) -> None:
-    with _totals.lock:
-        agent = _totals.agent_label(short_line(verdict.agent or "", 80))
-        _totals.series["evidence.verdicts"][verdict.status.value, agent, "true" if verdict.muted else "false"] += 1
-        for code in {finding.code.value for finding in verdict.findings}:
-            _totals.series["evidence.findings"][code, agent] += 1
-        _totals.checks[bisect_left(CHECK_BUCKETS_S, check_s)] += 1
-        _totals.check_total_s += check_s
-    _publish().record(check_s)
+    agent = _totals.agent_label(short_line(verdict.agent or "", 80))
+    _totals.series["evidence.verdicts"][verdict.status.value, agent, "true" if verdict.muted else "false"] += 1
+    for code in {finding.code.value for finding in verdict.findings}:
+        _totals.series["evidence.findings"][code, agent] += 1
+    for record in check_timers:
+        record(check_s)
 
 
 def count(name: str, label: str, amount: int = 1) -> None:
     """Adds to a counter that has one label."""
-    with _totals.lock:
-        _totals.series[name][label,] += amount
+    _totals.series[name][label,] += amount
 
 
 count_closed = partial(count, "evidence.runs.closed")
@@ -77,17 +74,9 @@ count_tokens = partial(count, "evidence.judge.tokens")
 count_draft = partial(count, "evidence.guard.drafts")
 
 
-@cache
-def watch_open_runs(how_many: Callable[[], int]) -> None:
-    about = "Runs being assembled."
-    get_meter(names.SCOPE).create_observable_gauge(OPEN_RUNS, [lambda _: [Observation(how_many())]], description=about)
-    _publish()
-
-
 def series(name: str) -> Counter[tuple[str, ...]]:
     """A copy of one counter, by the values of its labels."""
-    with _totals.lock:
-        return _totals.series[name].copy()
+    return Counter(_totals.series[name].copy())
 
 
 def counts(name: str = "evidence.dropped") -> Counter[str]:
@@ -98,22 +87,16 @@ def counts(name: str = "evidence.dropped") -> Counter[str]:
     return totals
 
 
-def check_times() -> tuple[list[int], float]:
-    """The checks by the first bucket that holds their time, with one more for the slowest; and their seconds."""
-    with _totals.lock:
-        return _totals.checks.copy(), _totals.check_total_s
-
-
-@cache
-def _publish() -> Histogram:
+def publish_metrics(count_open_runs: Callable[[], int]) -> None:
     meter = get_meter(names.SCOPE)
     for name, (_, description) in COUNTERS.items():
         meter.create_observable_counter(name, [partial(_observe, name)], description=description)
+    meter.create_observable_gauge(OPEN_RUNS, [lambda _: [Observation(count_open_runs())]], "", "Runs being assembled.")
     about = (CHECK_DURATION, "s", "Time taken to check one run.")
     try:
-        return meter.create_histogram(*about, explicit_bucket_boundaries_advisory=CHECK_BUCKETS_S)
+        check_timers.append(meter.create_histogram(*about, explicit_bucket_boundaries_advisory=CHECK_BUCKETS_S).record)
     except TypeError:  # the advice is new in API 1.30
-        return meter.create_histogram(*about)
+        check_timers.append(meter.create_histogram(*about).record)
 
 
 def _observe(name: str, _: CallbackOptions) -> Iterable[Observation]:

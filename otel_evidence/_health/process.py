@@ -1,4 +1,4 @@
-"""Forks, exits and deadlines. The methods that are registered here do not keep their objects alive."""
+"""Forks, exits and deadlines."""
 
 import atexit
 import os
@@ -9,21 +9,22 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from functools import cache, partial
 from typing import Any
-from weakref import WeakMethod
+from weakref import WeakSet
 
-_Methods = dict[WeakMethod[Callable[[], object]], None]
-_after_fork: _Methods = {}
-_at_exit: _Methods = {}
-
-
-def after_fork(method: Callable[[], object]) -> None:
-    """The child has none of our threads, may find our locks held, and must not repeat its parent's work."""
-    _after_fork[WeakMethod(method, _after_fork.pop)] = None
+#: Called at a normal exit, also that of a `multiprocessing` child.
+at_exit: list[Callable[[], object]] = []
+_per_process: "WeakSet[PerProcess]" = WeakSet()
 
 
-def at_exit(method: Callable[[], object]) -> None:
-    """The method given last is called first, so a stage ends before those that it feeds."""
-    _at_exit[WeakMethod(method, _at_exit.pop)] = None
+class PerProcess:
+    """A forked child has none of our threads, may find our locks held, and must not repeat its parent's work."""
+
+    def __init__(self) -> None:
+        self._reset()
+        _per_process.add(self)
+
+    def _reset(self) -> None:
+        """Makes the state with which each process starts."""
 
 
 def countdown(timeout_s: float) -> Callable[[], float]:
@@ -81,19 +82,16 @@ def is_pool_worker() -> bool:
     return is_child() and "PoolWorker" in sys.modules["multiprocessing"].current_process().name
 
 
-def _call(methods: list[WeakMethod[Callable[[], object]]]) -> None:
-    for weak in methods:
-        if method := weak():
-            method()
+def _after_fork() -> None:
+    for each in list(_per_process):
+        each._reset()
 
 
 def _exit() -> None:
-    _call(list(_at_exit)[::-1])
+    for finish in at_exit:
+        finish()
 
 
-# A `WeakMethod` that outlives the modules complains on standard error as they are torn down.
-atexit.register(_after_fork.clear)
-atexit.register(_at_exit.clear)
 atexit.register(_exit)
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: _call(list(_after_fork)))
+    os.register_at_fork(after_in_child=_after_fork)

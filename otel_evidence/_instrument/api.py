@@ -1,21 +1,16 @@
 """Instrumentation for code that is not one function."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, ParamSpec, Self, TypeVar
-
-from opentelemetry import context
+from typing import Any, TypeVar
 
 from otel_evidence._health import catching_bugs
 from otel_evidence._instrument import orphans, recordings
-from otel_evidence._instrument.actions import ActionRecording
-from otel_evidence._instrument.runs import RunRecording
+from otel_evidence._instrument.recordings import ActionRecording, RunRecording
 from otel_evidence._instrument.values import NOTHING, capture, capture_answer
-from otel_evidence._instrument.wrappers import wrap
 from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
-P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -79,29 +74,6 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
         if (answer := capture_answer(text)) != NOTHING:
             recordings.current().record_final(answer, citations(source, call_id))
     return text
-
-
-def bind(function: Callable[P, T]) -> Callable[P, T]:
-    """Ties a function to the current run, so that the tools it calls in another thread count as evidence.
-
-    >>> from concurrent.futures import ThreadPoolExecutor
-    >>> with ThreadPoolExecutor() as pool:
-    ...     list(pool.map(bind(str.upper), ["a", "b"]))
-    ['A', 'B']
-    """
-    bound = context.get_current()
-    return wrap(function, lambda *_: _Bound(bound))
-
-
-class _Bound(recordings.Recording):
-    """It lends a context, and has no span of its own."""
-
-    def __init__(self, bound: context.Context) -> None:
-        self.context = self._other_context = bound
-
-    def __enter__(self) -> Self:
-        self.switch_context()
-        return self
 
 
 def citations(source: object, call_id: object) -> dict[str, Any]:

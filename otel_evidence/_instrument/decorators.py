@@ -1,23 +1,25 @@
-"""`agent`, `tool` and `ignore`."""
+"""`agent`, `tool`, `ignore` and `bind`, each of which runs a function inside a recording."""
 
 import inspect
-from collections.abc import Callable
-from functools import partial
-from typing import Any, TypeVar, cast, overload
+import sys
+from collections.abc import AsyncGenerator, Callable, Generator
+from functools import partial, wraps
+from typing import Any, ParamSpec, Self, TypeVar, cast, overload
 
-from opentelemetry.context import set_value
+from opentelemetry.context import Context, get_current, set_value
 
 from otel_evidence._health import kind_and_place, warn_once
 from otel_evidence._health.sdk_compat import IGNORED
-from otel_evidence._instrument.actions import ActionRecording
-from otel_evidence._instrument.recordings import Recording
-from otel_evidence._instrument.runs import RunRecording
-from otel_evidence._instrument.wrappers import Recorder, wrap
+from otel_evidence._instrument.recordings import ActionRecording, Recording, RunRecording
 from otel_evidence._instrument.writer import label
 from otel_evidence._model import names
 
 F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
+P = ParamSpec("P")
+T = TypeVar("T")
 Session = str | Callable[..., object] | None
+#: Makes the recording for a call with these arguments.
+Recorder = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 
 @overload
@@ -67,6 +69,29 @@ def ignore(function: Any = None, /) -> Any:
     return _Ignored() if function is None else _Ignored()(function)
 
 
+def bind(function: Callable[P, T]) -> Callable[P, T]:
+    """Ties a function to the current run, so that the tools it calls in another thread count as evidence.
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> with ThreadPoolExecutor() as pool:
+    ...     list(pool.map(bind(str.upper), ["a", "b"]))
+    ['A', 'B']
+    """
+    bound = get_current()
+    return _wrap(function, lambda *_: _Bound(bound))
+
+
+class _Bound(Recording):
+    """It lends a context, and has no span of its own."""
+
+    def __init__(self, bound: Context) -> None:
+        self.context = self._other_context = bound
+
+    def __enter__(self) -> Self:
+        self.switch_context()
+        return self
+
+
 class _Ignored(Recording):
     def __call__(self, function: F) -> F:
         return cast(F, _decorate(function, None, "ignore", lambda *_: lambda *_: _Ignored()))
@@ -74,7 +99,7 @@ class _Ignored(Recording):
     def _start(self, outer: Recording) -> None:
         super()._start(outer)
         self.attributes = {names.IGNORE: True}
-        self.span = self.writer.start("ignore", self.attributes, self.context)
+        self.span = self.run.writer.start("ignore", self.attributes, self.context)
         self.context = set_value(IGNORED, True)
 
 
@@ -87,7 +112,76 @@ def _decorate(function: Any, name: str | None, decorator: str, recorder: Callabl
         hint = {"tool": "; to name it, use @tool(source=...)", "agent": "; to name it, use @agent(name=...)"}
         raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint.get(decorator, '')}")
     shown = label(name or getattr(getattr(function, "func", function), "__name__", type(function).__name__))
-    return wrap(function, recorder(function, shown))
+    return _wrap(function, recorder(function, shown))
+
+
+def _wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
+    """One wrapper for each kind of function, so that `inspect` and frameworks still see that kind."""
+
+    def plain(*args: Any, **kwargs: Any) -> Any:
+        with recorder(args, kwargs) as recording:
+            return recording.returns(function(*args, **kwargs))
+
+    async def coroutine(*args: Any, **kwargs: Any) -> Any:
+        with recorder(args, kwargs) as recording:
+            return recording.returns(await function(*args, **kwargs))
+
+    def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        inner = function(*args, **kwargs)
+        with recorder(args, kwargs) as recording:
+            resume, sent = inner.send, None
+            while True:
+                try:
+                    chunk = resume(sent)
+                except StopIteration as stop:
+                    return recording.returns(stop.value)
+                try:
+                    resume, sent = inner.send, (yield recording.yields(chunk))
+                except GeneratorExit:
+                    recording.switch_context()
+                    inner.close()
+                    raise
+                except BaseException as thrown:
+                    resume, sent = inner.throw, thrown
+                recording.switch_context()
+
+    async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        inner = function(*args, **kwargs)
+        with recorder(args, kwargs) as recording:
+            pending = _first_step(inner)
+            while True:
+                try:
+                    chunk = await pending
+                except StopAsyncIteration:
+                    recording.returns(None)
+                    return
+                try:
+                    pending = inner.asend((yield recording.yields(chunk)))
+                except GeneratorExit:
+                    recording.switch_context()
+                    await inner.aclose()
+                    raise
+                except BaseException as thrown:
+                    pending = inner.athrow(thrown)
+                recording.switch_context()
+
+    kinds = (
+        (inspect.isasyncgenfunction, async_generator),
+        (inspect.isgeneratorfunction, generator),
+        (inspect.iscoroutinefunction, coroutine),
+    )
+    wrapper = next((each for is_kind, each in kinds if is_kind(function) or is_kind(type(function).__call__)), plain)
+    return wraps(function)(wrapper)
+
+
+def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
+    """Hides the inner generator from the event loop, which at shutdown would close it while our wrapper does."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(firstiter=None, finalizer=lambda _: None)
+    try:
+        return generator.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
 
 
 def _action_recorder(function: Callable[..., Any], source: str) -> Recorder:

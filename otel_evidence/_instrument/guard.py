@@ -9,7 +9,7 @@ from otel_evidence._health import catching_bugs, warn_once
 from otel_evidence._health.metrics import count_draft
 from otel_evidence._instrument import recordings
 from otel_evidence._instrument.drafts import averify, verify
-from otel_evidence._instrument.runs import RunRecording
+from otel_evidence._instrument.recordings import RunRecording
 from otel_evidence._instrument.values import capture_answer
 from otel_evidence._model import Status, Verdict, names
 

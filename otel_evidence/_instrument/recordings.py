@@ -2,19 +2,21 @@
 
 import itertools
 import os
+import sys
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, Self, TypeVar
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
 
 from otel_evidence._health import catching_bugs, count_loss, report_bug
-from otel_evidence._instrument.streams import Chunks
-from otel_evidence._instrument.values import NOTHING, Captured
-from otel_evidence._instrument.writer import SpanWriter, keep
+from otel_evidence._instrument import orphans
+from otel_evidence._instrument.values import NOTHING, Captured, Chunks, capture, capture_answer, capture_given
+from otel_evidence._instrument.writer import SpanWriter, failure_of, keep, label
 from otel_evidence._model import names
+from otel_evidence._redaction import Privacy, redact_text
 
 T = TypeVar("T")
 
@@ -35,7 +37,7 @@ class RunState:
     closed: bool = False
     reason: str | None = None
     observations: int = 0
-    call_numbers: Iterator[int] = field(default_factory=lambda: itertools.count(1))
+    writer: SpanWriter = field(default_factory=SpanWriter)
     #: The tools that are still streaming.
     streams: "dict[Recording, None]" = field(default_factory=dict)
     last_answer: Captured | None = None
@@ -57,7 +59,6 @@ class Recording:
     _result: tuple[object, ...] = ()
     _outer: "Recording | None" = None
     run: RunState
-    writer: SpanWriter
     context: Context
     attributes: dict[str, Any]
 
@@ -80,7 +81,7 @@ class Recording:
                 try:
                     self._finish(error)
                 finally:
-                    self.writer.end(self.span, self.attributes)
+                    self.run.writer.end(self.span, self.attributes)
         except Exception:
             report_bug("ending a span")
         # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
@@ -119,10 +120,11 @@ class Recording:
             attributes[names.RUN_ID] = self.run.run_id
         if content.gap:
             count_loss("unreadable_value")
+            attributes[names.GAP] = content.gap
         attributes[names.OUTPUT_TYPE] = "text"
-        if (span := self.writer.start(name, attributes, parent)).is_recording():
-            keep(attributes, *content)
-            self.writer.end(span, attributes)
+        if (span := self.run.writer.start(name, attributes, parent)).is_recording():
+            keep(attributes, content.text)
+            self.run.writer.end(span, attributes)
 
     def record_observation(self, content: Captured, about: dict[str, Any], parent: Context | None = None) -> None:
         attributes = {names.KIND: "observation", names.REF: new_id(), **self.call, **about}
@@ -143,22 +145,144 @@ class Recording:
         self.record("final", {names.KIND: "final", **cited}, answer, parent)
 
     def _start(self, outer: "Recording") -> None:
-        self.run, self.writer = outer.run, outer.writer
+        self.run = outer.run
 
     def _finish(self, error: BaseException | None) -> None:
         pass
 
 
+class ActionRecording(Recording):
+    def __init__(self, source: str, arguments: object, call_id: str | None = None) -> None:
+        self._source, self._arguments, self._call_id = source, arguments, call_id
+
+    def _start(self, outer: Recording) -> None:
+        self.run, writer = outer.run, outer.run.writer
+        call_id = self._call_id or (f"c{next(writer.call_numbers)}" if self.run.run_id else new_id()[-12:])
+        self.call = {names.SOURCE: self._source, names.CALL_ID: call_id}
+        self.attributes = {
+            names.KIND: "action",
+            names.OPERATION: "execute_tool",
+            names.TOOL_NAME: self._source,
+            names.TOOL_CALL_ID: call_id,
+            **self.call,
+        }
+        if self.run.run_id:
+            self.attributes[names.RUN_ID] = self.run.run_id
+        else:
+            orphans.note(self._source)
+        self.span = writer.start(f"execute_tool {self._source}", self.attributes, self.context)
+        if self.span.is_recording():
+            writer.keep_opening(self.attributes, capture_given(self._arguments))
+
+    def _finish(self, error: BaseException | None) -> None:
+        if self.chunks is not None:
+            self.record_stream()
+            self.run.streams.pop(self, None)
+        elif self._result and not self.observed:
+            self.record_observation(capture(*self._result), {}, self.context)
+        if error is not None and not isinstance(error, GeneratorExit):
+            self.record_observation(NOTHING, failure_of(error, stack=False), self.context)
+            self.attributes.update(failure_of(error, stack=True))
+
+
+class RunRecording(Recording):
+    """`named` says that the goal is given as a function's arguments, by name."""
+
+    def __init__(
+        self, name: str, goal: object, run_id: str | None = None, *, named: bool, session: object = None
+    ) -> None:
+        self.run = RunState(run_id)
+        self.attributes = {names.KIND: names.RUN_KIND, names.OPERATION: "invoke_agent", names.AGENT_NAME: name}
+        if session is not None and (session_id := str(session)):
+            self.attributes[names.SESSION] = session_id
+        self._goal, self._named = goal, named
+        self._nested = False
+        self._orphan_before = orphans.latest
+
+    def stop(self, reason: str) -> None:
+        """Says why the run ends, such as "max_steps". The block itself goes on."""
+        self.run.reason = label(reason)
+
+    def _start(self, outer: Recording) -> None:
+        if not outer.run.closed:
+            # The outer run may inherit our observations, so their ids and their order must hold there too.
+            self.run.writer = outer.run.writer
+        name = f"invoke_agent {self.attributes[names.AGENT_NAME]}"
+        span = self.span = self.run.writer.start(name, self.attributes, self.context)
+        if span.is_recording() and not outer.run.closed and isinstance(outer, RunRecording):
+            # Other spans in between may be a framework's tool call, and only a processor can see those.
+            self._nested = outer.span is trace.get_current_span() or self.run.writer.is_nested(span)
+            self.run = outer.run if self._nested else self.run
+        self.run.run_id = self.run.run_id or f"{span.get_span_context().span_id:016x}"
+        self.attributes[names.RUN_ID] = self.run.run_id
+        if span.is_recording():
+            self._keep_goal(self._goal)
+
+    def _keep_goal(self, given: Any) -> None:
+        """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
+        if given is None or (self._named and not given):
+            return
+        if self._named and len(given) == 1:
+            [(name, value)] = given.items()
+            given = value if type(value) is str and not _hides_field(name, self.run.writer.privacy) else given
+        self.run.writer.keep_opening(self.attributes, capture_given(given) or "")
+
+    def _finish(self, error: BaseException | None) -> None:
+        run = self.run
+        if self.chunks is not None:
+            answer = self.chunks.read(finished=error is None)
+        else:
+            answer = capture_answer(*self._result) if self._result else NOTHING
+        if answer == NOTHING and error is None:
+            answer = run.passed_up
+        if self._nested and not run.closed:
+            run.passed_up = answer
+        elif _is_news(answer, run.last_answer):
+            self.record_final(answer, {}, self.context)
+
+        if not self._nested:
+            run.closed = True
+            if gap := orphans.gap_since(self._orphan_before):
+                self.attributes[names.GAP] = gap
+            self.attributes[names.OBSERVATIONS] = run.observations
+            if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
+                self.attributes[names.STOP_REASON] = reason
+        if isinstance(error, Exception):
+            self.attributes.update(failure_of(error, stack=True))
+
+
 def current() -> Recording:
-    return context.get_current().get(_KEY) or _outside()  # type: ignore[return-value]
-
-
-def _outside() -> Recording:
-    recording = Recording()
-    recording.run, recording.writer = RunState(closed=True), SpanWriter()
+    if not isinstance(recording := context.get_current().get(_KEY), Recording):
+        recording = Recording()
+        recording.run = RunState(closed=True)
     return recording
 
 
 def new_id() -> str:
     """Not from `random`, which the host may have seeded, nor from `os.urandom`, which would give up the GIL."""
     return f"{hash((os.getpid(), next(_serials), time.time_ns())) % 2**64:016x}"
+
+
+@lru_cache(maxsize=256)
+def _hides_field(name: str, privacy: Privacy) -> bool:
+    """Whether a value is redacted for having this name."""
+    samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
+    return any(redact_text(sample, privacy) != sample for sample in samples)
+
+
+def _is_news(answer: Captured, recorded: Captured | None) -> bool:
+    """Whether a function's result says more than what it gave to `final`. An envelope around that does not."""
+    if recorded is None or answer == NOTHING:
+        return answer != NOTHING
+    text = (answer.text or "").strip()
+    is_envelope = text.startswith(('{"', "[{", '["')) and text.endswith(("}", "]"))
+    return not is_envelope and text not in (recorded.text or "")
+
+
+def _stop_reason(error: BaseException) -> str:
+    if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+        return "timeout"
+    futures = sys.modules.get("concurrent.futures")
+    if not isinstance(error, Exception) or (futures and isinstance(error, futures.CancelledError)):
+        return "cancelled"
+    return "error"

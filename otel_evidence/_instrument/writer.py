@@ -1,5 +1,6 @@
 """Writes our spans. The processors get the raw text at once, and the span a redacted, capped copy in the background."""
 
+import itertools
 import time
 import traceback
 from collections.abc import Callable
@@ -24,14 +25,13 @@ _DEFAULT_PRIVACY = Privacy()
 _CREDENTIALS_ONLY = Privacy(redact_personal=False)
 _MAX_LABEL_CHARS = 1000
 _MAX_FRAMES = 30
-# Attributes that the host's own values fill, beside the text.
-_LABELS = frozenset({names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION})
-# What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
-_AT_START = (names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE)
-_NAMES = (names.SOURCE, names.TOOL_NAME, names.REF, names.AGENT_NAME, names.RUN_ID, names.CALL_ID, names.TOOL_CALL_ID)
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
-_MESSAGES = (names.EXPLANATION, names.ERROR, _MESSAGE, _STACK)
-_SPECIAL = _LABELS | {*_AT_START, *_MESSAGES, names.TEXT, names.LENGTH}
+# What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
+_AT_START = frozenset({names.KIND, names.OPERATION, names.AGENT_NAME, names.TOOL_NAME, names.OUTPUT_TYPE, names.IGNORE})
+# The attributes that the host's own values fill. Only texts count as content, and equal ids stay equal.
+_TEXTS = {names.TEXT, names.EXPLANATION, names.ERROR, _MESSAGE, _STACK}
+_LABELS = {names.DOCUMENT, names.POSITION, names.VERSION, names.STOP_REASON, names.SESSION}
+_IDS = {names.SOURCE, names.TOOL_NAME, names.REF, names.AGENT_NAME, names.RUN_ID, names.CALL_ID, names.TOOL_CALL_ID}
 _SHED = "the process was overloaded, so the text was left off the span"
 
 
@@ -46,6 +46,7 @@ class SpanWriter:
         self._secrets: Secrets | None = None
         self._tracer: Tracer | None = None
         self._last_ns = 0
+        self.call_numbers = itertools.count(1)
 
     def start(self, name: str, attributes: dict[str, Any], parent: Context | None) -> Span:
         """Starts a span with no content. Processors share `attributes`, and so see whatever is added to it later."""
@@ -55,7 +56,7 @@ class SpanWriter:
             if context.get_value(SUPPRESS_KEY, parent):
                 return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
             self._tracer = shared.tracer_of(trace.get_tracer_provider(), names.SCOPE)
-        shown = {key: attributes[key] for key in _AT_START if key in attributes}
+        shown = {key: attributes[key] for key in attributes if key in _AT_START}
         span = self._tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
         if not span.is_recording():
             return span
@@ -79,8 +80,8 @@ class SpanWriter:
         end_ns = self._now_ns()
         if not self._later(attributes.get(names.TEXT, ""), SpanWriter._finish, self, span, attributes, end_ns):
             count_loss("span_text_shed")
-            labels = {key: value for key, value in attributes.items() if key not in _SPECIAL or key in _NAMES}
-            self._finish(span, labels | {names.GAP: _SHED}, end_ns)
+            ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
+            self._finish(span, ids | {names.GAP: _SHED}, end_ns)
         for listener in self._listeners:
             listener.end(span, end_ns)
 
@@ -98,19 +99,7 @@ class SpanWriter:
 
     def _finish(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
         try:
-            shown = {key: value for key, value in attributes.items() if key not in _SPECIAL}
-            for key in _LABELS.intersection(attributes):
-                value = redact_id(attributes[key], self.privacy) if key == names.SESSION else attributes[key]
-                shown[key] = redact_text(value, self.privacy, self._secrets) if isinstance(value, str) else value
-            self._hide_in_names(span, attributes, shown)
-            if (text := attributes.get(names.TEXT)) is not None:
-                copy, length = span_text(text, self.privacy, self._secrets)
-                shown[names.LENGTH] = length + attributes[names.LENGTH] - len(text)
-                if copy is not None:
-                    shown[names.TEXT] = copy
-            for key in _MESSAGES:
-                if key in attributes and (copy := span_text(attributes[key], self.privacy, self._secrets)[0]):
-                    shown[key] = copy
+            shown = self._redacted(span, attributes)
             if kind := attributes.get(_TYPE):
                 span.set_status(StatusCode.ERROR, shown.setdefault(names.ERROR, kind))
             if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
@@ -120,15 +109,25 @@ class SpanWriter:
         finally:
             span.end(end_ns)
 
-    def _hide_in_names(self, span: Span, attributes: dict[str, Any], shown: dict[str, Any]) -> None:
-        """A name or an id may have personal data in it."""
-        for key in _NAMES:
-            raw = attributes.get(key, "")
-            if not isinstance(raw, str):
-                shown[key] = [redact_id(one, self.privacy) for one in raw]
-            elif raw and (hidden := redact_id(raw, self.privacy)) != raw:
-                shown[key] = hidden
-                span.update_name(getattr(span, "name", "").replace(raw, hidden))
+    def _redacted(self, span: Span, attributes: dict[str, Any]) -> dict[str, Any]:
+        """The attributes that the span still lacks. An id in its name is redacted there too."""
+        shown: dict[str, Any] = {}
+        privacy, secrets = self.privacy, self._secrets
+        for key, raw in attributes.items():
+            value = raw
+            if key in _TEXTS:
+                value, length = span_text(raw, privacy, secrets)
+                if key == names.TEXT:
+                    shown[names.LENGTH] += length - len(raw)
+            elif key in _IDS and isinstance(raw, list):
+                value = [redact_id(one, privacy) for one in raw]
+            elif key in _IDS and (value := redact_id(raw, privacy)) != raw:
+                span.update_name(getattr(span, "name", "").replace(raw, value))
+            elif key in _LABELS and isinstance(raw, str):
+                value = redact_text(redact_id(raw, privacy) if key == names.SESSION else raw, privacy, secrets)
+            if value is not None and (key not in _AT_START or value != raw):
+                shown[key] = value
+        return shown
 
     def _now_ns(self) -> int:
         # Order decides what is evidence, so it must survive a clock that steps back, and Jaeger's microseconds.
@@ -137,12 +136,10 @@ class SpanWriter:
         return self._last_ns
 
 
-def keep(attributes: dict[str, Any], text: str | None, gap: str | None = None) -> None:
-    """Puts the raw content in a span's attributes."""
-    if gap:
-        attributes[names.GAP] = gap
+def keep(attributes: dict[str, Any], text: str | None) -> None:
+    """Puts the raw text in a span's attributes."""
     if text is not None:
-        attributes[names.TEXT], attributes[names.LENGTH] = text[:MAX_TEXT_CHARS], len(text)
+        attributes[names.LENGTH], attributes[names.TEXT] = len(text), text[:MAX_TEXT_CHARS]
         if len(text) > MAX_TEXT_CHARS:
             count_loss("text_too_long")
 

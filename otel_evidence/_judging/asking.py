@@ -14,7 +14,7 @@ from typing import Any
 from otel_evidence._delivery import Worker
 from otel_evidence._health import kind_and_place, warn_once
 from otel_evidence._health.metrics import count_tokens
-from otel_evidence._health.process import after_fork, countdown
+from otel_evidence._health.process import PerProcess, countdown
 from otel_evidence._model import Opinion, Verdict
 from otel_evidence._model.opinions import Outcome
 from otel_evidence.judges._evidence import entries
@@ -28,7 +28,7 @@ _loops: dict[int, asyncio.AbstractEventLoop] = {}
 _loop_worker = Worker[asyncio.AbstractEventLoop]("async judge", lambda loops: loops[0].run_forever(), max_items=1)
 
 
-class Judge:
+class Judge(PerProcess):
     """`given` is "openai:MODEL" or a callable. Thread-safe."""
 
     def __init__(
@@ -42,8 +42,7 @@ class Judge:
         else:
             raise ValueError(f'judge must be "openai:MODEL" or a callable, not {given!r}')
         self.timeout_s, self.concurrency, self._clock = timeout_s, concurrency, clock
-        self._reset()
-        after_fork(self._reset)
+        super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
@@ -105,9 +104,10 @@ class Judge:
             count_tokens("input", got.input_tokens)
             count_tokens("output", got.output_tokens)
             finish(got)
+            worker.close(0)
 
         if slots.acquire(timeout=left()):
-            worker = Worker[None]("judge", work, idle_s=0)
+            worker = Worker[None]("judge", work)
             worker.put(None)
             worker.flush(left())
         else:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import warn_once
-from otel_evidence._health.process import after_fork, countdown
+from otel_evidence._health.process import PerProcess, countdown
 from otel_evidence._model import Verdict
 from otel_evidence._model.opinions import Outcome
 
@@ -24,14 +24,13 @@ class Job(NamedTuple):
     start_by_s: float
 
 
-class ReviewQueue:
+class ReviewQueue(PerProcess):
     """Each job is finished exactly once, with an opinion or without. Unless it `sheds`, every one waits its turn."""
 
     def __init__(self, *, sheds: bool = True, max_jobs: int = 1_000, max_chars: int = 64_000_000) -> None:
         self._sheds, self._max_jobs, self._max_chars = sheds, max_jobs, max_chars
         self._workers: list[Worker[int]] = []
-        self._reset()
-        after_fork(self._reset)
+        super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()

@@ -46,12 +46,10 @@ class Node:
     lost: str | None = None
     #: If the span has to do with an agent: how often the clock had stepped back when it ended.
     clock_steps: int | None = None
-    #: Whether a run other than a lone tool call may be at or below this span.
-    answerable: bool = False
     #: A run above it has closed.
     late: bool = False
     #: It started below a span that had already ended, in a run that may still be open.
-    orphan: bool = False
+    seeks_run: bool = False
     complete: bool = False
     judged: bool = False
     #: What must live for as long as this span is open or waits for a verdict.

@@ -4,23 +4,25 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from itertools import islice
+from weakref import ref
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
 from otel_evidence._dialects import MARKS, closes_run, is_tool
 from otel_evidence._health import count_loss
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import PerProcess
 from otel_evidence._live.limits import Limits
-from otel_evidence._live.nodes import Node, RunSpans
-from otel_evidence._live.open_spans import TOO_LARGE, OpenSpans
+from otel_evidence._live.nodes import Node, RunSpans, scope_of
 from otel_evidence._model import Kind, names
 
-# Ours with these kinds, and the span of `ev.ignore`, which has none, give no answer.
-_CALL_KINDS = frozenset({Kind.ACTION.value, Kind.OBSERVATION.value, None})
+_TOO_LARGE = "the run had too many spans or too much text to hold, and its oldest spans were dropped"
+_FULL = "open runs held too much text, and the largest were emptied"
+_REMEMBERED_SPANS = 10_000
+_MAX_ADOPTERS = 10_000
 
 
-class OpenRuns:
+class OpenRuns(PerProcess):
     """A complete span either closes a run, or moves up to its parent. Methods return the runs that have closed.
 
     `wake` is called when `sweep` may have work to do, and `ignored` gives the present value of the option `ignore`.
@@ -28,57 +30,58 @@ class OpenRuns:
 
     def __init__(self, limits: Limits, wake: Callable[[], object], ignored: Callable[[], Sequence[str]]) -> None:
         self._limits, self._wake, self._ignored = limits, wake, ignored
-        self._reset()
-        after_fork(self._reset)
+        super().__init__()
 
     def _reset(self) -> None:
         # Re-entrant: a finaliser or a signal handler may end a span while we hold it.
         self._lock = threading.RLock()
-        self._open = OpenSpans(self._limits)
-        self.started = self._open.started
-        self._clock_ns = self._clock_steps = 0
+        # Both from the oldest, and by the identity of their context, since a host that calls `random.seed` repeats ids.
+        #: A span waits here until we need a node for it. The processor takes out one that ends with no mark.
+        self.started: dict[int, ReadableSpan] = {}
+        self.nodes: dict[int, Node] = {}
+        # For a context that was rebuilt: by another processor, or from a header within this process.
+        self._by_id: dict[int, Node] = {}
+        #: The ids of the spans of closed runs, recent and older. A span that starts below one of them is late.
+        self._closed_ids: tuple[set[int], set[int]] = (set(), set())
+        self.kept_bytes = self._clock_ns = self._clock_steps = self._reading_ns = self._last_ns = 0
 
     def __len__(self) -> int:
         """The number of runs for which something is held."""
-        holders = [node for node in list(self._open.nodes.values()) if node.kept]
+        holders = [node for node in list(self.nodes.values()) if node.kept]
         return sum(not any(above.kept for above in node.ancestors()) for node in holders)
 
     def is_empty(self) -> bool:
-        return not self._open.nodes and not self.started
-
-    def is_open(self, context: SpanContext) -> bool:
-        return id(context) in self._open.nodes
+        return not self.nodes and not self.started
 
     def node_of(self, context: SpanContext) -> Node | None:
         """The node of an open span, if we saw it start. From now on `sweep` watches it."""
         with self._lock:
-            node = self._open.find(context)
+            node = self._find(context)
         self._wake()
         return node
 
     def end(self, span: ReadableSpan, end_ns: int) -> Sequence[RunSpans]:
         with self._lock:
-            node = self._open.find(span.context)
+            node = self._find(span.context)
             if node is None or node.end_ns is not None:
                 return ()
-            node.span, node.end_ns = span, self._open.in_order(end_ns)
+            node.span, node.end_ns, node.waits_since_s = span, self._in_order(end_ns), time.monotonic()
             if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
                 self._mark(node)
-            node.waits_since_s = time.monotonic()
             closed = () if node.children else self._complete(node, "ended")
-        if self._open.kept_bytes or not node.complete:
+        if self.kept_bytes or not node.complete:
             self._wake()
         return closed
 
     def is_nested(self, context: SpanContext) -> bool:
         """Whether an open agent span is part of the run above it."""
         with self._lock:
-            return (node := self._open.find(context)) is not None and not self._closes_run(node)
+            return (node := self._find(context)) is not None and not self._closes_run(node)
 
     def run_so_far(self, context: SpanContext) -> RunSpans | None:
         """The open run around a span."""
         with self._lock:
-            if (node := self._open.find(context)) is None:
+            if (node := self._find(context)) is None:
                 return None
             line = [node, *node.ancestors()]
             nodes = next(filter(self._closes_run, line), line[-1]).subtree()
@@ -88,8 +91,8 @@ class OpenRuns:
         """Gives up on the oldest open spans, if there are too many."""
         closed = []
         with self._lock:
-            nodes = self._open.catch_up()
-            for node in list(islice(nodes.values(), max(0, len(nodes) - self._limits.open_spans))):
+            self._catch_up()
+            for node in list(islice(self.nodes.values(), max(0, len(self.nodes) - self._limits.open_spans))):
                 count_loss("too_many_open_spans")
                 if node.raw is not None or node.kept:
                     node.lost = f"more than {self._limits.open_spans:,} spans were open at once"
@@ -99,7 +102,7 @@ class OpenRuns:
     def sweep(self, idle_s: float, reason: str) -> list[RunSpans]:
         """Closes the runs that have waited this long for an open span, and those that the host let go of."""
         closed = self.evict()
-        for node in self._newest_first():
+        for node in list(self.nodes.values())[::-1]:
             if node.end_ns is None and node.live() is None:
                 closed += self._give_up(node, "abandoned")
             with self._lock:
@@ -110,19 +113,46 @@ class OpenRuns:
 
     def drain(self) -> list[RunSpans]:
         """Closes everything."""
-        return [run for node in self._newest_first() for run in self._give_up(node, "shutdown")]
+        closed = self.evict()
+        return closed + [run for node in list(self.nodes.values())[::-1] for run in self._give_up(node, "shutdown")]
+
+    def _find(self, context: SpanContext) -> Node | None:
+        if self.started:
+            self._catch_up()
+        return self.nodes.get(id(context)) or self._by_id.get(context.span_id)
+
+    def _catch_up(self) -> None:
+        """Gives each started span its node."""
+        for key in list(self.started):
+            if (span := self.started.pop(key, None)) is None:
+                continue
+            context, above = span.context, span.parent
+            parent = (self.nodes.get(id(above)) or self._by_id.get(above.span_id)) if above else None
+            node = Node(ref(span), context, span.resource, parent, self._in_order(span.start_time or 0))
+            if parent is not None:
+                parent.children[node], node.late = None, parent.late
+            elif above is not None and scope_of(span) == names.VERDICT_SCOPE:
+                continue
+            elif above is not None and not above.is_remote:
+                node.late = any(above.span_id in ids for ids in self._closed_ids)
+                node.seeks_run = not node.late
+            self.nodes[key] = node
+            self._by_id.setdefault(context.span_id, node)
+
+    def _in_order(self, time_ns: int) -> int:
+        """The time of a start or an end, moved by nanoseconds past those that a coarse clock gave the same time."""
+        if self._reading_ns <= time_ns <= self._last_ns + 1000:  # our own spans go ahead by a microsecond each
+            self._last_ns = max(time_ns, self._last_ns + 1)
+        else:
+            self._reading_ns = self._last_ns = time_ns
+        return self._last_ns
 
     def _closes_run(self, node: Node) -> bool:
         is_call = node.raw is not None and node.raw.get(names.KIND) != names.RUN_KIND
         return not is_call and closes_run(node.record(), map(Node.record, node.ancestors()), self._ignored())
 
-    def _newest_first(self) -> list[Node]:
-        with self._lock:
-            return list(self._open.catch_up().values())[::-1]
-
     def _mark(self, node: Node) -> None:
         """Notes the end of a span that has to do with an agent."""
-        node.answerable |= node.raw is None or node.raw.get(names.KIND) not in _CALL_KINDS
         now_ns = self._limits.clock_ns()
         self._clock_steps += now_ns < self._clock_ns
         self._clock_ns, node.clock_steps = now_ns, self._clock_steps
@@ -132,8 +162,23 @@ class OpenRuns:
             # A framework's answer may still be streaming below its root. Ours is in, so a poller cannot postpone it.
             if top.raw is None:
                 top.waits_since_s = time.monotonic()
-        if top.orphan:
-            self._open.adopt(top, node, self._closes_run)
+        if top.seeks_run:
+            top.seeks_run = False
+            if not (top.complete or any(map(self._closes_run, (node, *node.ancestors())))):
+                self._adopt(top, node.raw and node.raw.get(names.RUN_ID))
+
+    def _adopt(self, task: Node, run_id: object) -> None:
+        """Finds the run of a task that outlived the span it was started from. Our own spans know the run's id."""
+        newest = list(islice(reversed(self.nodes.values()), _MAX_ADOPTERS))
+        kin = [node for node in newest if node.context.trace_id == task.context.trace_id]
+        kin = [node for node in kin if task not in (node, *node.ancestors())]
+        runs = filter(self._closes_run, kin)
+        if run_id:
+            task.parent = next((run for run in runs if run.raw and run.raw.get(names.RUN_ID) == run_id), None)
+        else:
+            task.parent = next(runs, kin[-1] if kin else None)
+        if task.parent is not None:
+            task.parent.children[task] = None
 
     def _give_up(self, node: Node, reason: str) -> list[RunSpans]:
         """Completes a span that will not end in time, if ever."""
@@ -157,7 +202,9 @@ class OpenRuns:
         closed: list[RunSpans] = []
         while True:
             node.complete = True
-            self._open.remove(node)
+            del self.nodes[id(node.context)]
+            if self._by_id.get(span_id := node.context.span_id) is node:
+                del self._by_id[span_id]
             parent = node.parent if node.parent and not node.parent.complete else None
             matters = node.clock_steps is not None or node.kept or node.lost or node.children
             if matters and (run := self._settle(node, parent, reason)):
@@ -171,29 +218,68 @@ class OpenRuns:
 
     def _settle(self, node: Node, parent: Node | None, reason: str) -> RunSpans | None:
         """Decides what becomes of a complete span and all that it holds."""
-        run = None
-        if node.answerable and self._closes_run(node):
+        run, node.size_bytes = None, node.measure()
+        if node.clock_steps is not None and self._closes_run(node):
             run = self._close(node, node.subtree(), reason)
             if not any(is_tool(above.record()) for above in node.ancestors()):
                 parent = None
         elif parent is None and _is_late(node):
             count_loss("late_span", len(node.kept) + 1)
-        elif parent is None and node.answerable:
+        elif parent is None and (node.lost or any(map(_may_answer, (node, *node.kept)))):
             if node.children or node.parent:
                 node.lost = node.lost or "part of the run outlived the span above it"
             run = self._close(node, [*node.kept, node], reason)
         if parent is None:
-            self._open.release(node)
+            self._release(node, len(node.kept))
         else:
-            self._open.move_up(node, parent)
+            self._move_up(node, parent)
         return run
 
     def _close(self, top: Node, nodes: list[Node], reason: str) -> RunSpans:
-        self._open.remember(nodes)
+        recent, _ = self._closed_ids
+        recent.update(node.context.span_id for node in nodes)
+        if len(recent) > _REMEMBERED_SPANS:
+            self._closed_ids = (set(), recent)
         still_open = {node for node in top.subtree() if not node.complete} if top.children else set()
         for node in still_open:
             node.late = True
-        return RunSpans(nodes, "size_cap" if top.lost == TOO_LARGE else reason, _lost(nodes), still_open)
+        return RunSpans(nodes, "size_cap" if top.lost == _TOO_LARGE else reason, _lost(nodes), still_open)
+
+    def _move_up(self, node: Node, holder: Node) -> None:
+        """Gives a complete span, and all that it held, to the span above it, within the caps on a run and on all."""
+        holder.kept += (*node.kept, node)
+        holder.kept_bytes += node.kept_bytes + node.size_bytes
+        self.kept_bytes += node.size_bytes
+        holder.lost = holder.lost or node.lost
+        node.kept, node.kept_bytes = [], 0
+
+        # A run that sheds spans stays open, so its answer still gets a verdict.
+        if len(holder.kept) > self._limits.run_spans or holder.kept_bytes > self._limits.run_bytes:
+            self._shed(holder, len(holder.kept) // 2, _TOO_LARGE, "run_too_large")
+        if self.kept_bytes > self._limits.open_bytes:
+            for heavy in sorted(self.nodes.values(), key=lambda held: -held.kept_bytes):
+                self._shed(heavy, len(heavy.kept), _FULL, "buffer_full")
+                if self.kept_bytes < self._limits.open_bytes * 0.9:
+                    break
+
+    def _shed(self, holder: Node, count: int, lost: str, reason: str) -> None:
+        if count:
+            count_loss(reason, count)
+            holder.lost = lost
+            self._release(holder, count)
+
+    def _release(self, holder: Node, count: int) -> None:
+        """Lets go of the oldest spans that a node holds."""
+        freed = sum([node.size_bytes for node in holder.kept[:count]])
+        del holder.kept[:count]
+        holder.kept_bytes -= freed
+        self.kept_bytes -= freed
+
+
+def _may_answer(node: Node) -> bool:
+    """Our calls, and the span of `ev.ignore`, which has no kind, give no answer."""
+    is_call = node.raw is not None and node.raw.get(names.KIND) in (Kind.ACTION, Kind.OBSERVATION, None)
+    return node.clock_steps is not None and not is_call
 
 
 def _is_late(node: Node) -> bool:

@@ -7,20 +7,20 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from otel_evidence._delivery import Worker, repeating
+from otel_evidence._delivery import Worker
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed, count_loss, warn_once
-from otel_evidence._health.metrics import watch_open_runs
-from otel_evidence._health.process import after_fork, between_forks, countdown, is_pool_worker
+from otel_evidence._health.process import PerProcess, between_forks, countdown, is_pool_worker
 from otel_evidence._health.sdk_compat import is_our_thread
 from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.targets import Delivery
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
 from otel_evidence._live.open_runs import OpenRuns
-from otel_evidence._model import Run, Verdict
-from otel_evidence._processor import shared
-from otel_evidence._processor.configuration import Configuration
+from otel_evidence._model import Run, Status, Verdict
+from otel_evidence._processor.export import Export
+from otel_evidence._processor.shared import span_worker
 
 #: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
 _BRIEF_WAIT_S = 2.0
@@ -28,31 +28,29 @@ _BRIEF_WAIT_S = 2.0
 _working = between_forks()
 
 
-class Checks:
+class Checks(PerProcess):
     """Checks runs in the order that they closed. When too many wait, it sheds the newest and counts them."""
 
+    # The processor sets these from its options.
+    settings: Settings
+    idle_timeout_s: float
+    check_rate: float
     is_provider_flushing = False
 
-    def __init__(self, configuration: Configuration, limits: Limits) -> None:
-        self.configuration, self._limits = configuration, limits
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self.export, self.delivery = limits, Export(limits), Delivery(())
         self.worker = Worker("checks", self._work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
         self._blank = Worker("blank runs", self._put_after_copies, batch_items=limits.waiting_runs)
         self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check
-        self._sweeper = repeating("sweep", self._sweep, min(1.0, configuration.idle_timeout_s / 4))
+        self._sweeper = Worker[None]("sweep", self._sweep, max_items=2)  # one waits, in case the other is ending
         self.runs = OpenRuns(limits, partial(self._sweeper.put, None), lambda: self.settings.ignore)
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
-        self._forget()
-        after_fork(self._forget)
-        watch_open_runs(_count_open_runs)
+        super().__init__()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._memory = RunMemory()
         # Without it, a flush could miss the runs that a sweep has closed and not yet queued.
         self._sweeping = threading.RLock()
-
-    @property
-    def settings(self) -> Settings:
-        return self.configuration.settings
 
     def end(self, span: Any, end_ns: int) -> None:
         """A span is over. The decorators say so themselves, since the SDK hears of it only from the span worker."""
@@ -61,11 +59,11 @@ class Checks:
             if is_pool_worker() and not is_our_thread():
                 self.flush(self._limits.stall_s)
                 self.reviews.finish(0)
-                self.configuration.delivery.flush(_BRIEF_WAIT_S)
+                self.delivery.flush(_BRIEF_WAIT_S)
 
     def add(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            self._put(partial(self._read, spans), sum([node.size_bytes or node.measure() for node in spans.nodes]))
+            self._put(partial(self._read, spans), sum([node.size_bytes for node in spans.nodes]))
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
@@ -78,12 +76,12 @@ class Checks:
         left = countdown(timeout_s)
         with self._sweeping:
             self.add(self.runs.sweep(0, "flush"))
-        return all(stage.flush(left()) for stage in (shared.span_worker, *self._stages, self.reviews))
+        return all(stage.flush(left()) for stage in (span_worker, *self._stages, self.reviews))
 
     def wait(self) -> None:
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
         stall_s = self._limits.stall_s
-        shared.span_worker.flush(stall_s, while_moving=True)
+        span_worker.flush(stall_s, while_moving=True)
         if self.worker.queued:
             _load_checker()  # beside busy threads that takes many seconds, and is no stall
         all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
@@ -101,8 +99,15 @@ class Checks:
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
         self.reviews.close(0)
 
+    def _sweep(self, _: object) -> None:
+        while self._sweeper.pause(min(1.0, self.idle_timeout_s / 4)) and not self.runs.is_empty():
+            if len(self.runs):
+                _load_checker()  # while the agent is still at work
+            with self._sweeping:
+                self.add(self.runs.sweep(self.idle_timeout_s, "idle"))
+
     def _put(self, job: Callable[[], None], size_bytes: int = 0) -> None:
-        if not self.worker.put((job, shared.span_worker.queued), size_bytes):
+        if not self.worker.put((job, span_worker.queued), size_bytes):
             count_loss("check_shed")
             warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
 
@@ -111,27 +116,19 @@ class Checks:
         for job in jobs:
             self._put(job)
 
-    def _sweep(self) -> bool:
-        if len(self.runs):
-            _load_checker()  # while the agent is still at work
-        with self._sweeping:
-            self.add(self.runs.sweep(self.configuration.idle_timeout_s, "idle"))
-        return not self.runs.is_empty()
-
     def _work(self, batch: list[tuple[Callable[[], None], int]]) -> None:
         [(job, spans_before)] = batch
         # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
-        shared.span_worker.flush(1.0, up_to=spans_before)
+        span_worker.flush(1.0, up_to=spans_before)
         started_s = time.thread_time()
         with _working:
+            _load_checker()
             job()
         # The host and we share the GIL, so we take two thirds of the time at most.
         self.worker.rest((time.thread_time() - started_s) / 2)
 
     def _read(self, spans: RunSpans) -> None:
-        _load_checker()
-        configuration, settings = self.configuration, self.settings
-        records, above = spans.records()
+        settings, (records, above) = self.settings, spans.records()
         nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
         if spans.lost and not runs:
@@ -142,23 +139,30 @@ class Checks:
 
             def send(verdict: Verdict) -> str | None:
                 self.worker.give_way()
-                return configuration.send_span(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
+                return self.export.add_verdict(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
 
             if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
                 count_closed(spans.reason)
                 self.worker.give_way()
-                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=configuration.deliver)
+                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=self._deliver)
 
         # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
         closing = [(run, nodes.get(run.span_id or "", spans.nodes[-1])) for run in runs]
         for run, node in [(run, node) for run, node in closing if not (node.judged or node in spans.still_open)]:
             node.judged = True
-            if not _is_chosen(run, configuration.check_rate):
+            if not _is_chosen(run, self.check_rate):
                 count_closed("unchecked")
             elif is_blank(run):
                 self._blank.put(partial(judge, run, node))
             else:
                 judge(run, node)
+
+    def _deliver(self, verdict: Verdict) -> None:
+        self.delivery.submit(verdict)
+        if verdict.status is Status.UNVERIFIABLE:
+            gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
+            if gaps:
+                warn_once(f"an answer could not be checked: {gaps[0]}")
 
 
 @cache
@@ -169,10 +173,6 @@ def _load_checker() -> None:
         from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
         warm_up()
-
-
-def _count_open_runs() -> int:
-    return sum(len(checks.runs) for checks in shared.listeners())
 
 
 def _is_chosen(run: Run, rate: float) -> bool:

@@ -2,18 +2,22 @@
 
 import os
 from collections.abc import Sequence
+from copy import copy
+from types import SimpleNamespace
 from typing import Any
 
+from opentelemetry import trace
+from opentelemetry.context import Context
 from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
-from opentelemetry.trace import Link, SpanContext, Status, TraceFlags
+from opentelemetry.trace import Link, NonRecordingSpan, SpanContext, Status, TraceFlags
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss, report_bug, warn_once
 from otel_evidence._health.process import between_forks
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours, scope_of
-from otel_evidence._model import names
+from otel_evidence._model import Verdict, names
 from otel_evidence._processor import shared
 from otel_evidence._processor.unsampled import Unsampled
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
@@ -27,10 +31,15 @@ _redacting = between_forks()
 
 
 class Export:
-    """Redacts and exports spans in the background."""
+    """Redacts and exports spans in the background. Without `exporters`, verdict spans go through `provider`."""
 
-    def __init__(self, exporters: Sequence[SpanExporter], privacy: Privacy, limits: Limits) -> None:
-        self.exporters, self.privacy, self._limits = exporters, privacy, limits
+    # The processor sets these from its options.
+    exporters: Sequence[SpanExporter] = ()
+    provider: trace.TracerProvider | None
+    privacy: Privacy
+
+    def __init__(self, limits: Limits) -> None:
+        self._limits = limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
         self.worker: Worker[tuple[ReadableSpan, Secrets]] = Worker(
@@ -51,6 +60,17 @@ class Export:
         if not self.worker.put((span, shared.secrets_of(context.trace_id)), content_bytes(span)):
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
+
+    def add_verdict(self, verdict: Verdict, parent: ReadableSpan) -> str | None:
+        """Returns the span's id, if a provider may have given it another."""
+        from otel_evidence._judging.span_encoder import encode_verdict
+
+        span = encode_verdict(verdict, parent, self.privacy.content)
+        if not self.exporters:
+            return _emit(span, shared.tracer_of(self.provider or trace.get_tracer_provider(), names.VERDICT_SCOPE))
+        for each in (*([] if span.status.is_ok else self.unsampled.flag(span.context.trace_id)), span):
+            self.add(each)
+        return None
 
     def shutdown(self) -> None:
         """Waits for as long as batches get through."""
@@ -78,6 +98,25 @@ class Export:
         if any(losses):
             count_loss("export_failed", sum(losses))
         return not any(losses)
+
+
+def _emit(span: ReadableSpan, tracer: Any) -> str:
+    """A flagged verdict is sampled whatever its trace."""
+    if hasattr(tracer, "id_generator"):
+        # The SDK draws ids from `random`, which from this thread would upset a host's seeded sequence.
+        tracer = copy(getattr(tracer, "__wrapped__", tracer))  # OpenInference's proxy cannot be copied
+        tracer.id_generator = SimpleNamespace(generate_span_id=lambda: span.context.span_id)
+    assert span.parent is not None
+    above = NonRecordingSpan(span.parent if span.status.is_ok else _sampled(span.parent))
+    parent = trace.set_span_in_context(above, Context())
+    sent = tracer.start_span(
+        span.name, parent, attributes=span.attributes, links=span.links, start_time=span.start_time
+    )
+    for event in span.events:
+        sent.add_event(event.name, event.attributes, event.timestamp)
+    sent.set_status(span.status)
+    sent.end(span.end_time)
+    return f"{sent.get_span_context().span_id:016x}"
 
 
 def _send(exporter: SpanExporter, spans: list[ReadableSpan]) -> int:
@@ -135,13 +174,13 @@ class _Copy(ReadableSpan):
 
     def __init__(self, span: ReadableSpan, **changes: Any) -> None:
         same = ("parent", "resource", "kind", "start_time", "end_time", "instrumentation_scope")
-        super().__init__(context=sampled(span.context), **{name: getattr(span, name) for name in same}, **changes)
+        super().__init__(context=_sampled(span.context), **{name: getattr(span, name) for name in same}, **changes)
         self.dropped_attributes = span.dropped_attributes
         self.dropped_events = span.dropped_events
         self.dropped_links = span.dropped_links
 
 
-def sampled(context: SpanContext) -> SpanContext:
+def _sampled(context: SpanContext) -> SpanContext:
     flags = TraceFlags(context.trace_flags | TraceFlags.SAMPLED)
     return SpanContext(context.trace_id, context.span_id, context.is_remote, flags, context.trace_state)
 

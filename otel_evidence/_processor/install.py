@@ -1,19 +1,17 @@
-"""`setup`: one call that installs the processor."""
+"""`setup`: one call that installs the processor, and if need be the provider that the OTEL_* variables describe."""
 
 import inspect
 import os
 import threading
 from typing import Any, Unpack
 
-from opentelemetry import trace
+from opentelemetry import metrics, trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._health import warn_once
-from otel_evidence._processor.configuration import Options
-from otel_evidence._processor.exporters import export_metrics, span_exporters
-from otel_evidence._processor.processor import EvidenceProcessor
+from otel_evidence._processor.processor import EvidenceProcessor, Options
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
 from otel_evidence._processor.shared import running
 
@@ -36,11 +34,13 @@ def setup(
         if processor := next((each for each in running if each._joined is provider), None):
             processor._automatic = False
             if exporter is not None or options:
-                processor._reconfigure(exporter, options)
+                processor._checks.wait()  # runs that have ended keep the settings and exporter that they ended under
+                processor._configure(exporter, options)
             return processor
 
         is_new = isinstance(provider, trace.ProxyTracerProvider)
-        processor = EvidenceProcessor(span_exporters() if is_new and exporter is None else exporter, **options)
+        exporters = _exporters("traces", default="otlp") if is_new and exporter is None else exporter
+        processor = EvidenceProcessor(exporters, **options)
         if is_new:
             provider = _new_provider(service_name)
         if hasattr(provider, "add_span_processor"):
@@ -55,7 +55,7 @@ def setup(
         processor._joined = provider
         if is_new:
             trace.set_tracer_provider(provider)
-            export_metrics(provider.resource)
+            _export_metrics(provider.resource)
         return processor
 
 
@@ -70,3 +70,34 @@ def _new_provider(service_name: str | None) -> TracerProvider:
     if not ours:
         provider.sampler = EvidenceSampler(provider.sampler)
     return provider
+
+
+def _export_metrics(resource: Resource) -> None:
+    """Only when asked: Jaeger takes no metrics, so by default they would fail once a minute."""
+    if not (exporters := _exporters("metrics", default="none")):
+        return
+    from opentelemetry.sdk.metrics import MeterProvider
+    from opentelemetry.sdk.metrics.export import MetricReader, PeriodicExportingMetricReader
+
+    if not isinstance(metrics.get_meter_provider(), MeterProvider):
+        readers = [e if isinstance(e, MetricReader) else PeriodicExportingMetricReader(e) for e in exporters]
+        metrics.set_meter_provider(MeterProvider(readers, resource))
+
+
+def _exporters(signal: str, *, default: str) -> list[Any]:
+    names = os.environ.get(f"OTEL_{signal.upper()}_EXPORTER", "").lower().replace(",", " ").split() or [default]
+    return [_load(signal, name) for name in dict.fromkeys(names) if name != "none"]
+
+
+def _load(signal: str, name: str) -> Any:
+    from importlib.metadata import entry_points
+
+    if name == "otlp":
+        protocol = os.environ.get(f"OTEL_EXPORTER_OTLP_{signal.upper()}_PROTOCOL")
+        is_grpc = (protocol or os.environ.get("OTEL_EXPORTER_OTLP_PROTOCOL", "")).strip() == "grpc"
+        name = "otlp_proto_grpc" if is_grpc else "otlp_proto_http"
+    for entry in entry_points(group=f"opentelemetry_{signal}_exporter", name=name):
+        return entry.load()()
+    if name == "otlp_proto_grpc":
+        raise ValueError("OTLP over gRPC needs opentelemetry-exporter-otlp-proto-grpc; install it or use http/protobuf")
+    raise ValueError(f"OTEL_{signal.upper()}_EXPORTER must name installed exporters, not {name!r}")

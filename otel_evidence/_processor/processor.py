@@ -1,24 +1,35 @@
-"""The span processor: its hooks and its life cycle."""
+"""The span processor: its options, its hooks and its life cycle."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
-from opentelemetry import context
+from opentelemetry import context, trace
 from opentelemetry.context import Context
 from opentelemetry.sdk.trace import ReadableSpan, Span, SpanProcessor
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import MARKS
-from otel_evidence._health import catching_bugs, process, report_bug, sdk_compat
+from otel_evidence._health import catching_bugs, metrics, process, report_bug, sdk_compat
+from otel_evidence._judging.settings import Settings, SharedOptions, with_environment
+from otel_evidence._judging.targets import Delivery, Targets, targets_of
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import is_ours
 from otel_evidence._model import names
 from otel_evidence._processor.checks import Checks
-from otel_evidence._processor.configuration import Configuration, Options
 from otel_evidence._processor.shared import running, tracer_of
 
 _MAX_UNREAD_SPANS = 1000
+
+
+class Options(SharedOptions, total=False):
+    alerts: Targets | None
+    sinks: Targets
+    store: str | os.PathLike[str] | None
+    tracer_provider: trace.TracerProvider | None
+    idle_timeout_s: float
+    check_rate: float
 
 
 class EvidenceProcessor(SpanProcessor):
@@ -46,29 +57,27 @@ class EvidenceProcessor(SpanProcessor):
         _limits: Limits = Limits(),  # noqa: B008 (a tuple)
         **options: Unpack[Options],
     ) -> None:
-        self._limits = _limits
-        self._stopped = False
-        self._checks = Checks(Configuration(exporter, options, _limits), _limits)
-        self._runs = self._checks.runs
+        self._stall_s, self._stopped, self._checks = _limits.stall_s, False, Checks(_limits)
+        self._runs, self._export = self._checks.runs, self._checks.export
         self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
-        self._span_processors: object = None
+        self._given: dict[str, Any] = {}
+        self._configure(exporter, options)
         for other in [other for other in running if other._automatic and self._is_applications]:
             other.shutdown()  # it gives way to the application's own
         running.append(self)
-        process.at_exit(self._at_exit)
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         if self._stopped:
             return
         try:
-            started, own, export = self._runs.started, span.context, self._checks.configuration.export
+            started, own = self._runs.started, span.context
             started[id(own)] = span
             if sdk_compat.processors_of(span) is not self._span_processors:
                 self._meet_provider(span)
             if context.get_value(sdk_compat.IGNORED, parent_context):
                 span.set_attribute(names.IGNORE, True)  # for a reader that gets this span before the one above it
-            if export is not None and not own.trace_flags.sampled and (node := self._runs.node_of(own)):
-                node.pinned = export.unsampled.watch(own.trace_id)
+            if self._export.exporters and not own.trace_flags.sampled and (node := self._runs.node_of(own)):
+                node.pinned = self._export.unsampled.watch(own.trace_id)
             if len(started) > _MAX_UNREAD_SPANS:
                 self._checks.add(self._runs.evict())
         except Exception:
@@ -78,13 +87,13 @@ class EvidenceProcessor(SpanProcessor):
         if self._stopped:
             return
         try:
-            started, key, export = self._runs.started, id(span.context), self._checks.configuration.export
-            if export is not None:
-                export.add(span)
+            started, key = self._runs.started, id(span.context)
+            if self._export.exporters:
+                self._export.add(span)
             if key in started:
                 if MARKS.isdisjoint(span.attributes or ()) and started.pop(key, None) is not None:
                     return  # most of a host's spans end here, having cost no lock and no node
-            elif is_ours(span) and not self._runs.is_open(span.context):
+            elif is_ours(span) and key not in self._runs.nodes:
                 return  # the decorators have told us already
             self._checks.end(span, span.end_time or 0)
         except Exception:
@@ -96,14 +105,13 @@ class EvidenceProcessor(SpanProcessor):
             return True
         left = process.countdown(timeout_millis / 1000)
         with catching_bugs("flushing"):
-            configuration = self._checks.configuration
             is_checked = self._checks.flush(left() * 0.8)  # what is ready must have time to go out
-            export, provider = configuration.export, configuration.tracer_provider()
-            if export is None and not self._checks.is_provider_flushing and hasattr(provider, "force_flush"):
+            provider = self._export.provider or trace.get_tracer_provider()
+            if not (self._export.exporters or self._checks.is_provider_flushing) and hasattr(provider, "force_flush"):
                 self._flusher.put(provider)  # its exporters hold our spans, and would ignore a timeout
-            exporting = export.worker if export else self._flusher
-            exporting.flush(0)
-            return all([configuration.delivery.flush(left()), exporting.flush(left()), is_checked])
+            self._export.worker.flush(0)
+            stages = (self._checks.delivery, self._export.worker, self._flusher)
+            return all([is_checked, *(stage.flush(left()) for stage in stages)])
         return False
 
     def shutdown(self) -> None:
@@ -113,33 +121,55 @@ class EvidenceProcessor(SpanProcessor):
             self._stopped = True
             running[:] = [other for other in running if other is not self]
             self._flusher.close(0)
-            self._stop(self._checks.configuration)
+            self._finish_delivery()
+            self._export.shutdown()
+
+    def _configure(self, exporter: Any, changes: Mapping[str, Any]) -> None:
+        """A second `setup` comes here again, and so iterators among the options are kept as lists."""
+        exporters = [] if exporter is None else list(exporter) if isinstance(exporter, list | tuple) else [exporter]
+        if wrong := [each for each in exporters if not callable(getattr(each, "export", None))]:
+            raise TypeError(f"exporter must be a SpanExporter, not {type(wrong[0]).__name__}")
+        given = self._given | {name: list(v) if isinstance(v, Iterator) else v for name, v in changes.items()}
+        options = with_environment(given, Options.__annotations__.keys() - {"sinks", "tracer_provider"})
+        own = Options.__annotations__.keys() - SharedOptions.__annotations__.keys()
+        settings = Settings.of({name: options[name] for name in options.keys() - own})
+        sinks = targets_of(options.get("sinks", ()), "sinks")
+        if options.get("store"):
+            from otel_evidence._store import Store
+
+            sinks.append(Store(options["store"]))
+        delivery = Delivery(options.get("alerts"), sinks, content=settings.privacy.content)
+
+        checks, export = self._checks, self._export
+        if exporters and exporters != export.exporters:
+            export.shutdown()
+            export.exporters = exporters
+        export.privacy, export.provider = settings.privacy, options.get("tracer_provider")
+        checks.idle_timeout_s, checks.check_rate = options.get("idle_timeout_s", 30.0), options.get("check_rate", 1.0)
+        checks.settings, checks.delivery, earlier = settings, delivery, checks.delivery
+        self._given, self._span_processors = given, None
+        earlier.shutdown(self._stall_s)
 
     def _meet_provider(self, span: Span) -> None:
         self._span_processors = sdk_compat.processors_of(span)
         sdk_compat.go_first(self._span_processors, self._checks)
-        if (provider := self._checks.configuration.provider) is not None:
+        if (provider := self._export.provider) is not None:
             sdk_compat.go_first(getattr(tracer_of(provider, names.VERDICT_SCOPE), "span_processor", None), self._checks)
 
-    def _at_exit(self) -> None:
-        self._checks.close()
-        if process.is_child():  # where nobody shuts the provider down
-            self.force_flush(int(self._limits.stall_s * 1000))
-
-    def _reconfigure(self, exporter: SpanExporter | None, options: Mapping[str, Any]) -> None:
-        """Runs that have ended keep the settings and the exporter that they ended under."""
-        old = self._checks.configuration
-        new = Configuration(exporter, {**old.given, **options}, self._limits, old.export)
-        self._checks.wait()
-        self._checks.configuration, self._span_processors = new, None
-        self._stop(old, keep_export=new.export is old.export)
-        if new.export is not None:
-            new.export.privacy = new.settings.privacy
-
     @catching_bugs("shutting down")
-    def _stop(self, configuration: Configuration, *, keep_export: bool = False) -> None:
-        if export := configuration.export:
-            export.worker.flush(0)
-        configuration.delivery.shutdown(self._limits.stall_s)
-        if export and not keep_export:
-            export.shutdown()
+    def _finish_delivery(self) -> None:
+        self._export.worker.flush(0)
+        self._checks.delivery.shutdown(self._stall_s)
+
+
+def _finish_at_exit() -> None:
+    """The exporter stays open, since the host's own exit handlers may still end spans."""
+    for processor in running[::-1]:
+        processor._checks.close()
+        if process.is_child():  # where nobody shuts the provider down
+            processor.force_flush(int(processor._stall_s * 1000))
+        processor._finish_delivery()
+
+
+process.at_exit.append(_finish_at_exit)
+metrics.publish_metrics(lambda: sum(len(processor._runs) for processor in running.copy()))

@@ -1,8 +1,8 @@
 """What the decorators and the processors in this process share."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
-from weakref import ref
+from weakref import WeakValueDictionary
 
 from opentelemetry.trace import Tracer, TracerProvider
 
@@ -36,7 +36,7 @@ span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 
 
 #: The processors that have not been shut down.
 running: "list[EvidenceProcessor]" = []
-_secrets: dict[int, ref[Secrets]] = {}  # a WeakValueDictionary, which is Python, would cost each trace far more
+_secrets: WeakValueDictionary[int, Secrets] = WeakValueDictionary()
 
 
 def listeners() -> "list[Checks]":
@@ -53,8 +53,4 @@ def tracer_of(provider: TracerProvider, scope: str) -> Tracer:
 def secrets_of(trace_id: int) -> Secrets:
     """A secret that one span of a trace named is also taken out of the spans that merely repeat it."""
     # The cache serves exporters. A run that outlasts it holds on to its own, which is found again here.
-    weak = _secrets.get(trace_id)
-    if weak is None or (secrets := weak()) is None:
-        secrets = Secrets()
-        _secrets[trace_id] = ref(secrets, partial(_secrets.pop, trace_id))
-    return secrets
+    return _secrets.setdefault(trace_id, Secrets())

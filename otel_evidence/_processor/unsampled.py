@@ -7,7 +7,7 @@ from weakref import WeakValueDictionary
 from opentelemetry.sdk.trace import ReadableSpan
 
 from otel_evidence._health import count_loss
-from otel_evidence._health.process import after_fork
+from otel_evidence._health.process import PerProcess
 from otel_evidence._live.nodes import SPAN_BYTES, content_bytes
 
 _MAX_FLAGGED_TRACES = 1_000
@@ -23,11 +23,10 @@ class _Trace:
         return spans
 
 
-class Unsampled:
+class Unsampled(PerProcess):
     def __init__(self, max_bytes: int) -> None:
         self._max_bytes = max_bytes
-        self._reset()
-        after_fork(self._reset)
+        super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()

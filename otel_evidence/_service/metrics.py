@@ -1,13 +1,15 @@
 """The process's counters for Prometheus, named as the OTel exporters would name them."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 from typing import Protocol
 
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histogram, Metric
 from prometheus_client.registry import Collector
 
-from otel_evidence._health.metrics import CHECK_BUCKETS_S, CHECK_DURATION, COUNTERS, OPEN_RUNS, check_times, series
+from otel_evidence._health.metrics import CHECK_BUCKETS_S, COUNTERS, check_timers, series
+
+_checks = Histogram("evidence_check_duration_seconds", "Time to check one run.", buckets=CHECK_BUCKETS_S, registry=None)
+check_timers.append(_checks.observe)
 
 
 class Source(Protocol):
@@ -30,8 +32,5 @@ class Metrics(Collector):
         received = sum(source.received for source in self._sources)
         yield CounterMetricFamily("evidence_received", "Spans and log records taken in.", received)
         open_runs = sum(source.open_runs for source in self._sources)
-        yield GaugeMetricFamily(OPEN_RUNS.replace(".", "_"), "Traces with a run being assembled.", open_runs)
-        checks, total_s = check_times()
-        buckets = list(zip([*map(str, CHECK_BUCKETS_S), "+Inf"], accumulate(checks), strict=True))
-        name = f"{CHECK_DURATION}.seconds".replace(".", "_")
-        yield HistogramMetricFamily(name, "Time taken to check one run.", buckets, total_s)
+        yield GaugeMetricFamily("evidence_runs_open", "Traces with a run being assembled.", open_runs)
+        yield from _checks.collect()

@@ -13,12 +13,12 @@ from otel_evidence._delivery import Worker
 from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
 from otel_evidence._health.metrics import count_verdict
-from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.review_queue import Job, ReviewQueue
 from otel_evidence._judging.reviews import is_for_judge, review, unreviewed
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
+from otel_evidence._judging.targets import Delivery
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._redaction import redact_id
 from otel_evidence._service.children import Children

@@ -12,12 +12,20 @@ import pytest
 from opentelemetry import context
 
 from otel_evidence._health import counts
-from otel_evidence._judging.delivery import Delivery
+from otel_evidence._judging.targets import Delivery
 from otel_evidence._model import Status
 from tests.alerts.samples import LINK, right, wrong
 from tests.alerts.stand_ins import dead_address, endpoint
 
 WAIT_S = 30  # never reached unless a test fails
+PRELUDE = """
+import otel_evidence as ev
+from otel_evidence._live.limits import Limits
+from tests.alerts.samples import wrong
+
+def deliver_to(alerts, **limits):
+    return ev.EvidenceProcessor(alerts=alerts, _limits=Limits(**limits))._checks.delivery
+"""
 
 
 @pytest.fixture
@@ -36,8 +44,7 @@ def gate():
 
 
 def run_script(body, **env):
-    head = "from otel_evidence._judging.delivery import Delivery\nfrom tests.alerts.samples import wrong\n"
-    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", head + body]
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", PRELUDE + body]
     root = Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, env=os.environ | env, capture_output=True, timeout=WAIT_S, check=False)
     assert done.returncode == 0, done.stderr
@@ -202,19 +209,19 @@ def test_shutdown_cuts_a_long_back_off_short_and_leaves_the_hosts_random_numbers
 
 
 def test_print_on_a_gbk_console_escapes_what_it_cannot_show():
-    done = run_script("d = Delivery([print]); d.submit(wrong('退款14天\\U0001f600'))", PYTHONIOENCODING="gbk")
+    done = run_script("d = deliver_to([print]); d.submit(wrong('退款14天\\U0001f600'))", PYTHONIOENCODING="gbk")
     assert done.stdout.decode("gbk").startswith("unsupported: 退款14天\\U0001f600, but policy says 退款7天")
     assert done.stderr == b""
 
 
 def test_flush_before_os_exit_has_printed_the_alert():
-    done = run_script("import os; d = Delivery([print]); d.submit(wrong('14 days')); d.flush(20); os._exit(0)")
+    done = run_script("import os; d = deliver_to([print]); d.submit(wrong('14 days')); d.flush(20); os._exit(0)")
     assert done.stdout.startswith(b"unsupported: 14 days")
 
 
 def test_exit_without_shutdown_sends_the_alert_and_its_count():
     with endpoint((503,), (200,)) as hook, endpoint() as chat:
-        run_script(f"d = Delivery('{hook.url} json://{chat.address}')\nfor _ in range(3): d.submit(wrong())")
+        run_script(f"d = deliver_to('{hook.url} json://{chat.address}')\nfor _ in range(3): d.submit(wrong())")
     assert [request.json["repeats"] for request in hook.received] == [0, 0, 2]
     assert chat.received[-1].json["title"].endswith("2 more since the last alert")
 
@@ -222,7 +229,7 @@ def test_exit_without_shutdown_sends_the_alert_and_its_count():
 def test_exit_does_not_wait_for_ever_for_a_hanging_target():
     done = run_script("""
 import time
-d = Delivery(lambda _: time.sleep(600), exit_timeout_s=0.05); d.submit(wrong())
+d = deliver_to(lambda _: time.sleep(600), stall_s=0.05); d.submit(wrong())
 """)
     assert b"had not finished at shutdown" in done.stderr
 
@@ -232,7 +239,7 @@ def test_forked_child_delivers_its_own_alerts_and_none_of_the_parents():
     done = run_script("""
 import os, threading
 gate = threading.Event()
-d = Delivery(lambda v: gate.wait() and os.write(1, f"{v.answer}:{v.repeats} ".encode()))
+d = deliver_to(lambda v: gate.wait() and os.write(1, f"{v.answer}:{v.repeats} ".encode()))
 d.submit(wrong("parent")); d.submit(wrong("parent")); d.submit(wrong("queued", source="orders"))
 if pid := os.fork():
     os.waitpid(pid, 0)

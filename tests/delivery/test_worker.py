@@ -1,8 +1,9 @@
+import queue
 import threading
 
 import pytest
 
-from otel_evidence._delivery import DeliveryError, Worker, repeating, retry
+from otel_evidence._delivery import DeliveryError, Worker, retry
 
 WAIT_S = 30  # never reached unless a test fails
 
@@ -33,15 +34,17 @@ def test_a_flush_up_to_a_mark_does_not_wait_for_what_came_later():
     go.set()
 
 
-def test_the_chore_repeats_until_it_has_nothing_left():
-    left, done = [1, 2, 3], threading.Event()
+def test_a_thread_that_could_not_start_is_tried_again_with_the_next_item(monkeypatch):
+    def refuse(_):
+        raise RuntimeError("can't start new thread")
 
-    def chore():
-        left.pop()
-        return bool(left or done.set())
-
-    repeating("test", chore, 0.001).put(None)
-    assert done.wait(WAIT_S)
+    arrived = threading.Semaphore(0)
+    worker = Worker("test", lambda _: arrived.release())
+    with monkeypatch.context() as while_refused:
+        while_refused.setattr(threading.Thread, "start", refuse)
+        worker.put(1)
+    worker.put(2)
+    assert [arrived.acquire(timeout=WAIT_S) for _ in range(2)] == [True, True]
 
 
 def test_a_bug_in_one_item_does_not_stop_the_next(guarded, caplog):
@@ -90,11 +93,10 @@ def test_a_worker_gives_way_within_a_full_batch_but_not_when_it_has_fallen_behin
     assert (bool(sleeps_s), worker.close(WAIT_S)) == (gives_way, 0)
 
 
-def test_a_thread_ends_once_it_has_been_idle_for_long_enough():
-    threads = []
-    worker = Worker("test", lambda _: threads.append(threading.current_thread()), idle_s=0)
+def test_a_worker_that_closes_itself_ends_its_thread():
+    threads = queue.SimpleQueue()
+    worker = Worker("test", lambda _: (worker.close(0), threads.put(threading.current_thread())))
     for item in range(2):
         worker.put(item)
-        assert worker.flush(WAIT_S)
-        threads[item].join(WAIT_S)
-    assert [thread.is_alive() for thread in threads] == [False, False]
+        (thread := threads.get(timeout=WAIT_S)).join(WAIT_S)
+        assert not thread.is_alive()

@@ -90,7 +90,7 @@ def test_under_overload_checks_are_shed_and_counted_and_the_spans_still_go_out(t
 def run_with_room(goal=None, **caps):
     """A run whose spans wait for a worker with these caps."""
     worker, run = Worker("spans", shared._finish_spans, batch_items=9, gather_s=60, **caps), ev.run(goal)
-    run.writer = writer.SpanWriter(worker)
+    run.run.writer = writer.SpanWriter(worker)
     with run:
         yield
     assert worker.close(60) == 0
@@ -168,7 +168,7 @@ def test_an_unsampled_trace_waits_for_its_verdict(tracing, judges):
             support(reply)
     judges.go.set()
     assert len(traced.spans("action")) == 1
-    assert traced.processor._checks.configuration.export.unsampled._traces == {}
+    assert traced.processor._export.unsampled._traces == {}
 
 
 def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):

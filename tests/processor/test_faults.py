@@ -16,8 +16,8 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 
 import otel_evidence as ev
-from otel_evidence._health import counts
-from otel_evidence._instrument.recordings import Recording
+from otel_evidence._health import count_loss, counts
+from otel_evidence._instrument.recordings import Recording, RunState
 from otel_evidence._instrument.writer import SpanWriter
 from tests.tracing import lookup, support
 
@@ -130,7 +130,7 @@ class WithClock(Recording):
         self._clock_ns = clock_ns
 
     def _start(self, outer):
-        self.run, self.writer = outer.run, SpanWriter(clock_ns=self._clock_ns)
+        self.run = RunState(closed=True, writer=SpanWriter(clock_ns=self._clock_ns))
         self.span = trace.NonRecordingSpan(trace.get_current_span().get_span_context())
 
 
@@ -177,7 +177,7 @@ class Clock:
 
 def test_a_clock_that_steps_back_does_not_reorder_our_spans(tracing):
     clock, run = Clock(), ev.run()
-    traced, run.writer = tracing(limits={"clock_ns": clock}), SpanWriter(clock_ns=clock)
+    traced, run.run.writer = tracing(limits={"clock_ns": clock}), SpanWriter(clock_ns=clock)
     with run:
         policy = lookup()
         clock.step_back()
@@ -214,7 +214,7 @@ def test_evidence_dropped_at_a_cap_raises_no_alarm(tracing, limit, value, loss):
     assert traced.verdict.status == "unverifiable"
     assert [finding.code for finding in traced.verdict.findings if finding.code.on_answer] == []
     assert traced.losses[loss] > 0
-    assert traced.processor._runs._open.kept_bytes == 0
+    assert traced.processor._runs.kept_bytes == 0
 
 
 def start_and_forget():
@@ -241,6 +241,20 @@ def test_runs_that_never_end_are_evicted_oldest_first(tracing):
     assert len(traced.processor._runs) <= 10
     held[0].run(ev.final, "退款7天")
     assert traced.alerts == []
+
+
+def test_a_signal_handler_or_finaliser_that_interrupts_a_count_can_flush(traced):
+    flushed = []
+
+    class Interrupting(str):
+        def __hash__(self):
+            if not flushed:
+                support("退款14天")
+                flushed.append(traced.processor.force_flush(10_000))
+            return super().__hash__()
+
+    count_loss(Interrupting("late_span"))
+    assert flushed == [True]
 
 
 def test_a_flush_works_when_no_thread_can_start(traced, monkeypatch):

@@ -175,7 +175,7 @@ def test_a_provider_that_takes_no_processors_is_reported(caplog):
 
 def test_several_exporters_may_be_named(monkeypatch):
     first, second = InMemorySpanExporter(), InMemorySpanExporter()
-    monkeypatch.setattr("otel_evidence._processor.exporters._load", lambda _, name: {"a": first, "b": second}[name])
+    monkeypatch.setattr("otel_evidence._processor.install._load", lambda _, name: {"a": first, "b": second}[name])
     monkeypatch.setenv("OTEL_TRACES_EXPORTER", "a, b")
     ev.setup(alerts=[])
     ask()

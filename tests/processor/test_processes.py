@@ -54,6 +54,32 @@ def test_exit_delivers_what_is_pending():
     assert (done.returncode, done.stderr, verdicts()) == (0, "", [WRONG])
 
 
+def test_exit_delivers_after_a_second_setup_though_nobody_shuts_the_provider_down():
+    done = run("""
+        import atexit
+        from opentelemetry import trace
+        atexit.unregister(trace.get_tracer_provider().shutdown)
+        ev.setup(threshold=0.7)
+        support(14)
+    """)
+    assert (done.returncode, done.stderr, verdicts()) == (0, "", [WRONG])
+
+
+def test_metrics_reach_a_meter_provider_that_is_set_later():
+    done = run("""
+        from opentelemetry import metrics
+        from opentelemetry.sdk.metrics import MeterProvider
+        from opentelemetry.sdk.metrics.export import InMemoryMetricReader
+        metrics.set_meter_provider(MeterProvider([reader := InMemoryMetricReader()]))
+        support(14)
+        processor.force_flush()
+        for metric in reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics:
+            print(metric.name, sum(getattr(point, "count", None) or point.value for point in metric.data.data_points))
+    """)
+    expected = {"evidence.verdicts 1", "evidence.check.duration 1", "evidence.runs.closed 1", "evidence.runs.open 0"}
+    assert expected <= set(done.stdout.splitlines())
+
+
 def test_a_worker_that_flushes_may_call_os_exit():
     done = run("support(14); os._exit(3 if processor.force_flush() else 1)")
     assert (done.returncode, verdicts()) == (3, [WRONG])

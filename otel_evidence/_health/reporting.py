@@ -11,7 +11,7 @@ from otel_evidence._health.metrics import count_loss
 
 log = logging.getLogger("otel_evidence")
 
-#: Our tests set this, so that no bug hides behind the guard.
+#: Our tests set this, so that no bug is hidden.
 raise_bugs = False
 
 _MAX_WARNINGS = 1000

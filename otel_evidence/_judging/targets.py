@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
-from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, repeating, retry
+from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
 from otel_evidence._delivery.repeats import FOLD_S, Repeats
 from otel_evidence._health import count_loss, kind_and_place, warn_once
-from otel_evidence._health.process import after_fork, at_exit, countdown
+from otel_evidence._health.process import PerProcess, countdown
 from otel_evidence._model import Status, Verdict
 from otel_evidence._redaction import Content
 from otel_evidence.alerts._console import to_log, to_stdout
@@ -25,7 +25,7 @@ Targets = Iterable[Target | str] | Target | str
 _LAST_RETRIES_S = 5.0
 
 
-class Delivery:
+class Delivery(PerProcess):
     """Each target is a callable or a URL, and has a queue and a thread of its own. `alerts=None` means the log."""
 
     def __init__(
@@ -37,18 +37,15 @@ class Delivery:
         max_verdicts: int = 10_000,
         max_chars: int = 128_000_000,
         backoff_s: Sequence[float] = BACKOFF_S,
-        exit_timeout_s: float = 10.0,
         fold_s: float = FOLD_S,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         outbox = partial(_Outbox, content=content, backoff_s=backoff_s, max_items=max_verdicts, max_bytes=max_chars)
         self._alerts = [outbox(to, "alert") for to in targets_of(to_log if alerts is None else alerts, "alerts")]
         self._sinks = [outbox(to, "sink") for to in targets_of(sinks or (), "sinks")]
-        self._exit_timeout_s, self._fold_s, self._clock = exit_timeout_s, fold_s, clock
-        self._timer = repeating("repeats", self._send_counts, min(1.0, fold_s))
-        self._reset()
-        after_fork(self._reset)
-        at_exit(self._at_exit)
+        self._fold_s, self._clock = fold_s, clock
+        self._timer = Worker[None]("repeats", self._count_on, max_items=2)  # one waits, in case the other is ending
+        super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
@@ -75,21 +72,20 @@ class Delivery:
         """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
         left = countdown(timeout_s)
         self._timer.close(0)
-        with self._lock:
-            self._alert(self._repeats.due(math.inf))
+        self._send_counts(early_s=math.inf)
         outboxes = self._sinks + self._alerts
         for outbox in outboxes:
             outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
         delivered = [outbox.close(max(left(), timeout_s / 4)) for outbox in outboxes]
         return all(delivered)
 
-    def _at_exit(self) -> None:
-        self.shutdown(self._exit_timeout_s)
+    def _count_on(self, _: object) -> None:
+        while self._repeats.counts and self._timer.pause(min(1.0, self._fold_s)):
+            self._send_counts()
 
-    def _send_counts(self) -> bool:
+    def _send_counts(self, early_s: float = 0.0) -> None:
         with self._lock:
-            self._alert(self._repeats.due(self._clock()))
-            return bool(self._repeats.counts)
+            self._alert(self._repeats.due(self._clock() + early_s))
 
     def _alert(self, alerts: list[Verdict]) -> None:
         for alert in alerts:
@@ -103,10 +99,10 @@ class _Outbox:
     def __init__(self, target: Target, role: str, content: Content, backoff_s: Sequence[float], **caps: Any) -> None:
         self._target, self._role, self._backoff_s = target, role, backoff_s
         # Only our own targets' repr is known to hold no secret.
-        is_remote = type(target).__module__.startswith(("otel_evidence.alerts", "otel_evidence.backends"))
-        self._name = repr(target) if is_remote else getattr(target, "__qualname__", type(target).__qualname__)
+        is_ours = str(getattr(target, "__module__", "")).startswith(("otel_evidence.alerts", "otel_evidence.backends"))
+        self._name = getattr(target, "__qualname__", None) or (repr(target) if is_ours else type(target).__qualname__)
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
-        self._hides_text = content == "none" and (is_remote or target is to_log or target is to_stdout)
+        self._hides_text = content == "none" and is_ours
         self.worker: Worker[Verdict] = Worker(role, self._deliver, **caps)
         #: One event loop for all calls in a process, because async clients stay bound to the loop that first used them.
         self._loops: dict[int, Any] = {}
