@@ -22,7 +22,7 @@ def run(goal: object = None, *, run_id: object = None, session: object = None) -
     >>> with run("How long do refunds take?") as current:
     ...     current.stop("max_steps")
     """
-    return RunRecording("run", goal, None if run_id is None else label(run_id), named=False, session=session)
+    return RunRecording("run", goal, None if run_id is None else label(run_id, names.RUN_ID), session=session)
 
 
 def action(source: str, *, call_id: object = None, arguments: object = None) -> AbstractContextManager[object, None]:
@@ -32,7 +32,7 @@ def action(source: str, *, call_id: object = None, arguments: object = None) -> 
     ...     observe("退款7天")
     '退款7天'
     """
-    return ActionRecording(label(source), arguments, None if call_id is None else label(call_id))
+    return ActionRecording(label(source), arguments, None if call_id is None else label(call_id, names.CALL_ID))
 
 
 def observe(
@@ -52,10 +52,10 @@ def observe(
     """
     with catching_bugs("recording an observation"):
         labels = {names.SOURCE: source, names.CALL_ID: call_id, names.DOCUMENT: document, names.REF: ref}
-        about: dict[str, Any] = {key: label(item) for key, item in labels.items() if item is not None}
+        about: dict[str, Any] = {key: label(item, key) for key, item in labels.items() if item is not None}
         for key, item in ((names.POSITION, position), (names.VERSION, version)):
             if item is not None:
-                about[key] = item if type(item) is int and abs(item) < 2**63 else label(item)
+                about[key] = item if type(item) is int and abs(item) < 2**63 else label(item, key)
         recording = recordings.current()
         recording.observed = True
         if not (recording.run.run_id or recording.call):
@@ -79,9 +79,9 @@ def final(text: T, *, source: str | Sequence[str] | None = None, call_id: str | 
 def citations(source: object, call_id: object) -> dict[str, Any]:
     """What an answer cites, as attributes."""
     return {
-        key: [label(item) for item in cited]
+        key: [label(item, key) for item in cited]
         if isinstance(cited, Iterable) and not isinstance(cited, str)
-        else label(cited)
+        else label(cited, key)
         for key, cited in ((names.SOURCE, source), (names.CALL_ID, call_id))
         if cited
     }

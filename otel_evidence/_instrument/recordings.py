@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import sys
 import time
 from dataclasses import dataclass, field
@@ -16,7 +17,8 @@ from otel_evidence._instrument import orphans
 from otel_evidence._instrument.values import NOTHING, Captured, Chunks, capture, capture_answer, capture_given
 from otel_evidence._instrument.writer import SpanWriter, failure_of, keep, label
 from otel_evidence._model import names
-from otel_evidence._redaction import Privacy, redact_text
+from otel_evidence._redaction import Privacy
+from otel_evidence._redaction.names import HARMLESS, holds_of
 
 T = TypeVar("T")
 
@@ -189,7 +191,7 @@ class RunRecording(Recording):
     """`named` says that the goal is given as a function's arguments, by name."""
 
     def __init__(
-        self, name: str, goal: object, run_id: str | None = None, *, named: bool, session: object = None
+        self, name: str, goal: object, run_id: str | None = None, *, named: bool = False, session: object = None
     ) -> None:
         self.run = RunState(run_id)
         self.attributes = {names.KIND: names.RUN_KIND, names.OPERATION: "invoke_agent", names.AGENT_NAME: name}
@@ -201,7 +203,7 @@ class RunRecording(Recording):
 
     def stop(self, reason: str) -> None:
         """Says why the run ends, such as "max_steps". The block itself goes on."""
-        self.run.reason = label(reason)
+        self.run.reason = label(reason, names.STOP_REASON)
 
     def _start(self, outer: Recording) -> None:
         if not outer.run.closed:
@@ -265,9 +267,10 @@ def new_id() -> str:
 
 @lru_cache(maxsize=256)
 def _hides_field(name: str, privacy: Privacy) -> bool:
-    """Whether a value is redacted for having this name."""
+    """Whether a value may be redacted for having this name. Trying it would load the detectors on this thread."""
     samples = (f'{{"{name}": "{value}"}}' for value in ("a1b2c3d4", "9" * 12))
-    return any(redact_text(sample, privacy) != sample for sample in samples)
+    is_matched = any(re.search(pattern, sample) for sample in samples for pattern in privacy.redact_patterns)
+    return is_matched or holds_of(name, privacy) not in (None, *HARMLESS)
 
 
 def _is_news(answer: Captured, recorded: Captured | None) -> bool:

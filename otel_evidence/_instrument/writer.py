@@ -1,6 +1,7 @@
 """Writes our spans. The processors get the raw text at once, and the span a redacted, capped copy in the background."""
 
 import itertools
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from otel_evidence._health.sdk_compat import SUPPRESS_KEY
 from otel_evidence._instrument.values import MAX_TEXT_CHARS
 from otel_evidence._model import names
 from otel_evidence._processor import shared
-from otel_evidence._redaction import Privacy, Secrets, redact_id, redact_text, span_text, strictest
+from otel_evidence._redaction import Privacy, Secrets, encodable, redact_id, redact_text, span_text, strictest
 
 if TYPE_CHECKING:
     from otel_evidence._processor.checks import Checks
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 _DEFAULT_PRIVACY = Privacy()
 _CREDENTIALS_ONLY = Privacy(redact_personal=False)
 _MAX_LABEL_CHARS = 1000
+# "get_reservation_details" and "web.search"; not a URL, or a key with its digits.
+_PLAIN_NAME = re.compile(r"\w{0,19}|[A-Za-z_. -]{0,64}")
 _MAX_FRAMES = 30
 _TYPE, _MESSAGE, _STACK = "error.type", "exception.message", "exception.stacktrace"
 # What samplers and other processors may choose by. The SDK checks each attribute, so the rest wait for the worker.
@@ -158,7 +161,11 @@ def failure_of(error: BaseException, *, stack: bool) -> dict[str, str]:
     return failure
 
 
-def label(value: object) -> str:
-    """A name or id from the host, made safe for a span. A source may well be a URL with a password in it."""
+def label(value: object, key: str = names.SOURCE) -> str:
+    """A name or id from the host. The worker redacts it, since loading the detectors would hold the caller for 0.1 s.
+
+    But other processors see a source from its span's start, and it may well be a URL with a password in it.
+    """
     text = str(value)
-    return text if text.isidentifier() and len(text) < 20 else redact_text(text, _CREDENTIALS_ONLY)[:_MAX_LABEL_CHARS]
+    is_urgent = len(text) > _MAX_LABEL_CHARS or (key == names.SOURCE and not _PLAIN_NAME.fullmatch(text))
+    return redact_text(text, _CREDENTIALS_ONLY)[:_MAX_LABEL_CHARS] if is_urgent else encodable(text)

@@ -325,6 +325,24 @@ def test_an_agents_only_argument_is_redacted_if_its_name_makes_a_number_personal
     assert not [span.name for span in traced.spans() if "078051120" in span.to_json()]
 
 
+@pytest.mark.parametrize("options", [{"drop_fields": ["diagnosis"]}, {"redact_patterns": [r'"diagnosis": "[^"]+']}])
+def test_an_agents_only_argument_is_redacted_if_the_user_named_it(tracing, options):
+    traced = tracing(**options)
+    ev.agent(lambda diagnosis: None)("measles")
+    assert not [span.name for span in traced.spans() if "measles" in span.to_json()]
+
+
+@pytest.mark.parametrize("secret", ["postgres://shop:hunter2x@db/orders", "ghp_" + "hunter2x" * 4 + "A1b2"])
+def test_a_credential_in_any_id_or_label_is_on_no_span_and_in_no_verdict(traced, secret):
+    with ev.run(run_id=secret) as run:
+        with ev.action(secret, call_id=secret):
+            ev.observe("退款7天", document=secret, position=secret, version=secret, ref=secret)
+        ev.final("退款7天", source=secret, call_id=secret)
+        run.stop(secret)
+    assert not [span.name for span in traced.spans() if "hunter2x" in span.to_json()]
+    assert (traced.verdict.status, "hunter2x" in repr(traced.verdict)) == ("supported", False)
+
+
 def test_a_finished_call_is_freed_without_the_garbage_collector(traced):
     spans = []
     gc.disable()

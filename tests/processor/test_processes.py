@@ -205,6 +205,27 @@ if __name__ == "__main__":
     assert (done.returncode, done.stderr, verdicts()) == (0, "", [RIGHT] + [WRONG] * 3)
 
 
+def test_the_first_run_does_not_load_the_detectors_on_the_callers_thread():
+    done = run("""
+        import threading
+        loaders = []
+        scanning = "otel_evidence._redaction.scanning"
+        watch = lambda name, *_: loaders.append(threading.current_thread().name) if name == scanning else None
+        sys.meta_path.insert(0, type("Watch", (), {"find_spec": staticmethod(watch)}))
+
+        @ev.agent
+        def answer(question):
+            with ev.action("get_reservation_details", call_id="call_Zx81kQm3Lp0aVb7Tn2Yc"):
+                ev.observe("Refunds take 7 days.", document="https://example.com/faq?page=2")
+            return "Refunds take 7 days."
+
+        answer("How long?")
+        processor.force_flush()
+        print(*loaders)
+    """)
+    assert (done.stdout.startswith("otel_evidence "), verdicts()) == (True, [RIGHT])
+
+
 def test_making_the_processor_starts_no_thread_and_leaves_the_checker_for_later():
     done = run("import threading; print(threading.active_count(), 'otel_evidence._checker' in sys.modules)")
     assert done.stdout.split() == ["1", "False"]
