@@ -54,10 +54,15 @@ class Intake:
 
     def take(self, batch: Batch, now_s: float) -> None:
         """Raises `SpoolError`, and takes nothing, if the spans cannot be written."""
+        records = batch.records
         if self._spool:
-            self._spool.add(batch.records, self._patience.blind_until_ns)
-        self.received += len(batch.records)
-        self._publish(self.assembler.add(batch.records, now_s))
+            if unsafe := self._spool.with_forgotten_secrets(record.trace_id for record in records):
+                records = [self._spool.packer.without_text(r) if r.trace_id in unsafe else r for r in records]
+                self._patience.refuse_part(unsafe, time.time_ns())
+                self.save_losses()
+            self._spool.add(records, self._patience.blind_until_ns)
+        self.received += len(records)
+        self._publish(self.assembler.add(records, now_s))
 
     def save_losses(self) -> None:
         """Keeps what the service has missed, so that the next start blames nobody for it either."""
@@ -70,6 +75,7 @@ class Intake:
 
     def advance(self, now_s: float, now_ns: int) -> None:
         self._publish(self.assembler.advance(now_s))
+        self._publisher.tidy()
         if self._spool and now_s >= self._saved_s + _SAVE_EVERY_S:
             self._saved_s = now_s
             pending = self._pending or self._take_changes(self._spool)
@@ -103,6 +109,8 @@ class Intake:
         for blind_until_ns, records in spool.records():
             patience.miss_any(blind_until_ns, _RESTARTED)
             closed += self.assembler.add(records, now_s)
+        for trace in self.assembler:
+            trace.is_restored = True
         patience.miss_any(spool.blind_until_ns, _RESTARTED)
         patience.refuse_part(spool.damaged_traces, now_ns)
         if spool.has_lost_spans or 0 < spool.alive_ns < now_ns - _RETRIED_NS:

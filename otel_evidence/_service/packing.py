@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from operator import attrgetter
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from otel_evidence._dialects import without_unread
+from otel_evidence._dialects.payloads import strings_in
 from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span, SpanEvent
 from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text
@@ -17,6 +18,13 @@ from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attri
 _SPAN_FIELDS = [field.name for field in fields(Span) if field.name != "events"]
 _values_of = attrgetter(*_SPAN_FIELDS)
 _event_values_of = attrgetter("name", "time_ns", "attributes")
+
+
+class Row(NamedTuple):
+    note: int
+    records: list[Span | LogRecord]
+    #: Whether they held a credential that only its name gave away.
+    hides_credential: bool
 
 
 class Packer:
@@ -33,7 +41,13 @@ class Packer:
         for record in records:
             traces[record.trace_id].append(without_unread(record) if isinstance(record, Span) else record)
         for trace_id, of_one in traces.items():
-            yield trace_id, pickle.dumps((note, [*map(_plain, self._redact(trace_id, of_one))]), 5)
+            plain = [*map(_plain, self._redact(trace_id, of_one))]
+            yield trace_id, pickle.dumps((note, plain, _holds_credential(of_one, self._secrets.get(trace_id))), 5)
+
+    def without_text(self, record: Span | LogRecord) -> Span | LogRecord:
+        if isinstance(record, Span) and record.error:
+            record = replace(record, error="failed")
+        return _redacted(record, replace(self._privacy, content="none"), Secrets())
 
     def forget(self, trace_id: str) -> None:
         self._secrets.pop(trace_id, None)
@@ -50,11 +64,11 @@ class Packer:
         return [_redacted(one, privacy, secrets) for one in records]
 
 
-def unpack(packed: bytes) -> tuple[int, list[Span | LogRecord]]:
+def unpack(packed: bytes) -> Row:
     """Raises `ValueError` if the bytes are damaged."""
     try:
-        note, records = _PlainUnpickler(io.BytesIO(packed)).load()
-        return int(note), [*map(_record, records)]
+        note, records, *hides = _PlainUnpickler(io.BytesIO(packed)).load()
+        return Row(int(note), [*map(_record, records)], any(hides))
     except Exception as error:  # pickle may raise anything
         raise ValueError(error) from None
 
@@ -75,6 +89,14 @@ def _record(plain: tuple[Any, ...]) -> Span | LogRecord:
         return LogRecord(plain[0], plain[1], SpanEvent(*plain[2]))
     values, events = plain
     return Span(**dict(zip(_SPAN_FIELDS, values, strict=False)), events=tuple(SpanEvent(*event) for event in events))
+
+
+def _holds_credential(records: list[Span | LogRecord], secrets: Secrets | None) -> bool:
+    """Personal data, which has a hint, is known again by its form."""
+    if secrets is None:
+        return False
+    texts = strings_in([*map(_plain, records)])
+    return any(not repeat.hint for text in texts for repeat in secrets.repeats(text))
 
 
 def _is_harmless(record: Span | LogRecord, privacy: Privacy) -> bool:

@@ -1,7 +1,6 @@
 """Has closed runs judged, keeps, forwards and alerts on their verdicts, and knows when that is done."""
 
 import math
-import threading
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -10,7 +9,7 @@ from typing import NamedTuple
 
 from otel_evidence._checker import check_answer
 from otel_evidence._delivery import Worker
-from otel_evidence._dialects import RunMemory, is_blank, read_runs
+from otel_evidence._dialects import is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
 from otel_evidence._health.metrics import count_verdict
 from otel_evidence._judging.judge import judge
@@ -20,13 +19,12 @@ from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._judging.targets import Delivery
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
-from otel_evidence._redaction import redact_id
 from otel_evidence._service.children import Children
+from otel_evidence._service.conversations import Conversations
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
-from otel_evidence._store.sessions import StoredSessions
 
 #: How long a mark waits for alerts. A dead webhook must not stop progress; what it loses is counted.
 ALERT_WAIT_S = 30.0
@@ -77,9 +75,7 @@ class Publisher:
         self._store = store
         #: How often the store could not be written, so that spans must be kept to judge them again.
         self.failed_writes = 0
-        self._memory = RunMemory()
-        self._stored = StoredSessions(store.connection, self._memory.max_age_s)
-        self._lock = threading.Lock()
+        self._conversations = Conversations(store, settings.privacy)
 
     def publish(self, runs: Iterable[ClosedRun]) -> None:
         # A follow-up needs the turn before it to be remembered already.
@@ -91,6 +87,9 @@ class Publisher:
             self._in_turn(partial(self._finish, admitted, checks), sum(sizes))
             while self.worker.bytes > self._max_waiting_bytes:
                 self.worker.flush(math.inf, up_to=self.worker.finished + 1)
+
+    def tidy(self) -> None:
+        self._in_turn(self._store.prune_if_due)
 
     def is_certain(self, run: Run) -> bool:
         """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
@@ -132,18 +131,13 @@ class Publisher:
     @catching_bugs("checking a run")
     def _admit(self, closed: ClosedRun) -> _Admitted | None:
         count_closed(closed.reason)
+        if closed.is_restored:
+            self._conversations.note_restored(closed.run)
         # Judged before the session's earlier results are added, since any result that was lost would overrule them.
-        lost = closed.lost or (closed.doubt if closed.doubt and not self.is_certain(closed.run) else None)
-        with self._lock:
-            self._recall_stored(closed.run)
-            run = self._memory.admit(closed.run, time.monotonic(), lost=lost is not None)
+        doubt = closed.doubt or self._conversations.doubt(closed.run)
+        lost = closed.lost or (doubt if doubt and not self.is_certain(closed.run) else None)
+        run = self._conversations.admit(closed.run, is_lost=bool(closed.lost or (closed.doubt and lost)))
         return None if run is None else _Admitted(run, lost, _parents(closed) if self.forwarder else {})
-
-    def _recall_stored(self, run: Run) -> None:
-        """The first turn of a session that we see may follow others from before the start."""
-        for earlier in self._stored.take(redact_id(run.session, self.settings.privacy)) if run.session else ():
-            if (earlier.end_ns or 0) < (run.end_ns or 0):
-                self._memory.admit(replace(earlier, session=run.session), time.monotonic())
 
     def _finish(self, admitted: list[_Admitted], checks: list[Callable[[], tuple[Verdict, float]]]) -> None:
         settings = self.settings

@@ -14,7 +14,7 @@ from otel_evidence._formats import LogRecord
 from otel_evidence._health import count_loss, log
 from otel_evidence._model import Span
 from otel_evidence._redaction import Privacy
-from otel_evidence._service.packing import Packer, unpack
+from otel_evidence._service.packing import Packer, Row, unpack
 from otel_evidence._service.patience import Refusal
 from otel_evidence._service.traces import Past
 from otel_evidence._store.database import DAMAGE_CODES, create_private, error_code
@@ -53,9 +53,11 @@ class Spool:
     """For one thread at a time. Workers that share a store each take a file, by preference that of their own port."""
 
     def __init__(self, store: Path, port: int, privacy: Privacy, *, is_new_store: bool) -> None:
-        self._packer = Packer(privacy)
+        self.packer = Packer(privacy)
         #: The rows of each trace. An index on disk would be written at random.
         self._rows: dict[str, list[int]] = {}
+        #: By trace, the last row in which an earlier process hid a credential that only its name gave away.
+        self._secret_rows: dict[str, int] = {}
         #: Whether spans that an earlier process took are not here.
         self.has_lost_spans = False
         self.damaged_traces: set[str] = set()
@@ -77,11 +79,16 @@ class Spool:
 
     def add(self, records: Iterable[Span | LogRecord], blind_until_ns: int) -> None:
         """When this returns, the records survive the death of the process."""
-        packed = self._packer.pack(records, blind_until_ns)
+        packed = self.packer.pack(records, blind_until_ns)
         rows = [(row, *one) for row, one in enumerate(packed, self.last_row + 1)]
         with self._errors(), self._database as database:
             database.executemany("INSERT INTO held (id, trace_id, records) VALUES (?, ?, ?)", rows)
         self._index(rows)
+
+    def with_forgotten_secrets(self, trace_ids: Iterable[str]) -> set[str]:
+        """Those whose new spans may repeat such a credential, which nothing can recognise any more."""
+        found = self._secret_rows.keys() & trace_ids if self._secret_rows else ()
+        return {trace_id for trace_id in found if self._secret_rows[trace_id] in self._rows.get(trace_id, ())}
 
     def save(self, changes: Changes, *, now_ns: int, remember_s: float) -> None:
         """Drops the spans that are no longer needed, and keeps what stops their runs from being judged again."""
@@ -96,7 +103,7 @@ class Spool:
             if left := [row for row in self._rows.pop(trace_id, ()) if row not in rows]:
                 self._rows[trace_id] = left
             else:
-                self._packer.forget(trace_id)
+                self.packer.forget(trace_id)
 
     def save_losses(self, blind_until_ns: int, refusals: Mapping[str, Refusal | None]) -> None:
         """None stands for a trace whose refused records have all come again."""
@@ -119,7 +126,9 @@ class Spool:
         """In the order in which they came, each behind the `blind_until_ns` of that time."""
         for row, trace_id in sorted((row, trace_id) for trace_id, rows in self._rows.items() for row in rows):
             if found := self._read(row):
-                yield found
+                if found.hides_credential:
+                    self._secret_rows[trace_id] = row
+                yield found.note, found.records
             else:
                 self.damaged_traces.add(trace_id)
 
@@ -174,9 +183,9 @@ class Spool:
         # A trace that never goes quiet lets go of its runs one by one.
         released = set(past.released.split() if past else ())
         found = ((row, self._read(row)) for row in rows if released)
-        return {row for row, read in found if read and all(record.span_id in released for record in read[1])}
+        return {row for row, read in found if read and all(record.span_id in released for record in read.records)}
 
-    def _read(self, row: int) -> tuple[int, list[Span | LogRecord]] | None:
+    def _read(self, row: int) -> Row | None:
         with self._reading():
             for (packed,) in self._database.execute("SELECT records FROM held WHERE id = ?", (row,)).fetchall():
                 return unpack(packed)

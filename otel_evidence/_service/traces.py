@@ -1,22 +1,25 @@
 """One trace as it arrives: which of its runs are ready for a verdict, and what to remember when its spans go."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from hashlib import blake2b
 
 from otel_evidence._dialects import closes_run, closing_span_of, is_marked, judged_run_ids, may_end_run
+from otel_evidence._dialects.payloads import strings_in
 from otel_evidence._formats import LogRecord, join_logs, size_of
 from otel_evidence._health import count_loss
-from otel_evidence._model import Kind, Run, Span
+from otel_evidence._model import Kind, Run, Span, names
 from otel_evidence._model.assembly import with_events
 from otel_evidence._service.patience import Outlook, Patience
 from otel_evidence._service.tree import Tree
 
 _LOOK_EVERY_S = 1.0
 _ID_BYTES = 120
+_JOINED_BY = [(key, key.removeprefix("evidence.")) for key in (names.RUN_ID, names.SOURCE, names.CALL_ID)]
 
 _RELEASED = "the service had already let go of earlier spans of this run"
+_SPLIT = "an id was redacted before the service started again, so later spans cannot be joined to it"
 _CLOSED_EARLY = "the service closed the run before all of its spans could arrive ({})"
 
 ReadRuns = Callable[[list[Span]], list[Run]]
@@ -34,6 +37,8 @@ class ClosedRun:
     finished: bool
     #: That of the trace's newest Kafka message.
     last_offset: int
+    #: Whether some of its spans came from the spool, and so are redacted.
+    is_restored: bool = False
 
 
 @dataclass
@@ -63,6 +68,7 @@ class Trace:
         self.unsettled_offset: int | None = offset
         #: As of the last look: whether a run is still going, and whether nothing more is expected.
         self.unfinished = self.complete = False
+        self.is_restored = False
         #: Gives the runs in the present spans, if they were handed out to be read ahead of the next look.
         self.reading: Callable[[], list[Run]] | None = None
 
@@ -245,9 +251,10 @@ class Trace:
         if (self._released or self._loose_ends) and (inside is None or not self._loose_ends.isdisjoint(inside)):
             lost = _RELEASED
         finished = outlook.wait_s is not None
-        return ClosedRun(
-            _with_gap(run, outlook.hole), self.spans, reason, lost, outlook.doubt, finished, self.last_offset
-        )
+        run, doubt = _with_gap(run, outlook.hole), outlook.doubt
+        if self.is_restored and _may_be_split(self.spans.values()):
+            doubt = _SPLIT
+        return ClosedRun(run, self.spans, reason, lost, doubt, finished, self.last_offset, self.is_restored)
 
     def _drop_judged_runs(self) -> None:
         dropped, self._covered = self._covered, set()
@@ -265,6 +272,15 @@ def _count_late(span: Span) -> None:
     """A run that starts below a finished one is judged by itself, and a verdict span is no loss either."""
     if is_marked(span) and not closes_run(span, ()) and not judged_run_ids([span]):
         count_loss("late_span")
+
+
+def _may_be_split(spans: Collection[Span]) -> bool:
+    """Whether an id is redacted on some spans, and so may be the same as another id on others."""
+    for keys in _JOINED_BY:
+        ids = {one for span in spans for key in keys for one in strings_in(span.attributes.get(key))}
+        if len(ids) > 1 and any(map(names.PLACEHOLDER.search, ids)):
+            return True
+    return False
 
 
 def _landmarks(run: Run) -> list[str]:

@@ -14,6 +14,7 @@ _MAX_RUNS, _MAX_TURNS = 100_000, 20
 _RECENT = """SELECT session_digest, id FROM summaries
     WHERE id >= (SELECT id FROM verdicts WHERE written_s > ? ORDER BY written_s LIMIT 1) AND session_digest IS NOT NULL
     ORDER BY id DESC LIMIT ?"""
+_SESSION = "SELECT json_extract(document, '$.run.session') FROM verdicts WHERE id = ? AND json_valid(document)"
 
 
 class StoredSessions:
@@ -25,6 +26,12 @@ class StoredSessions:
         with suppress(StoreError):
             for digest, row in connection.query(_RECENT, time.time() - max_age_s, _MAX_RUNS):
                 self._rows[digest].append(row)
+
+    def ids(self) -> Iterator[str]:
+        """Of the sessions that have not been taken, as they were stored. This can take a second or two."""
+        for newest, *_ in self._rows.values():
+            with suppress(StoreError):
+                yield from (session for (session,) in self._connection.query(_SESSION, newest) if session)
 
     def take(self, session: str) -> Iterator[Run]:
         """The session's latest runs, oldest first. They are given only once."""

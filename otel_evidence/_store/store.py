@@ -126,6 +126,16 @@ class Store:
                 )
         return deleted
 
+    def prune_if_due(self) -> None:
+        """For a writer that may be idle for long. It prunes once a minute, and logs a failure."""
+        if time.monotonic() >= self._prune_at_s:
+            self._prune_at_s = time.monotonic() + _PRUNE_EVERY_S
+            try:
+                with self.connection.open(write=True) as database:
+                    self._prune(database, retention.load(database))
+            except StoreError as error:
+                warn_once(f"{error}; old verdicts are not being pruned")
+
     def close(self) -> None:
         """Releases the file. Using the store again reopens it."""
         self.second_connection.close()

@@ -1,5 +1,7 @@
 """The service reads runs as the other fronts do: with their session, and without what is to be ignored."""
 
+import pytest
+
 from otel_evidence._judging.settings import settings_from
 from otel_evidence._model import names
 from tests.formats.samples import key_values, run_spans, span
@@ -31,6 +33,24 @@ def test_a_restart_does_not_make_a_session_forget_its_turns(start, tmp_path):
     for follow_up in [(2, "ann", RIGHT), (3, "ann", WRONG), (4, "bob", RIGHT)]:
         service.export(turn(*follow_up, calls_a_tool=False))
     assert service.wait(8) == ["supported", "unsupported", "unsupported"]
+
+
+@pytest.mark.parametrize("wait_s", [0, 10], ids=["in the spool", "in the store"])
+@pytest.mark.parametrize(
+    ("key", "follow_ups"),
+    [("old", ["supported", "unsupported", "unsupported"]), ("new", ["unverifiable"] * 3)],
+)
+def test_a_session_whose_id_is_redacted_is_not_blamed_after_a_restart(start, tmp_path, wait_s, key, follow_ups):
+    service = start(store=tmp_path / "evidence.db", settings=settings_from(redact_key="old"))
+    service.export(turn(1, "ann@shop.test", RIGHT, calls_a_tool=True))
+    service.wait(wait_s)
+    service.kill()
+    service = start(store=tmp_path / "evidence.db", settings=settings_from(redact_key=key), started_s=service.now_s + 1)
+    for follow_up in [(2, "ann@shop.test", RIGHT), (3, "ann@shop.test", WRONG), (4, "bob@shop.test", RIGHT)]:
+        service.export(turn(*follow_up, calls_a_tool=False))
+    service.export(turn(5, "ann@other.test", RIGHT, calls_a_tool=False))
+    service.export(turn(6, "ann@shop.test", WRONG, calls_a_tool=True))
+    assert service.wait(8)[-5:] == [*follow_ups, "unsupported", "unsupported"]
 
 
 def test_an_ignored_agent_gets_no_verdict(start):

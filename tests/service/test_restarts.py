@@ -3,12 +3,14 @@
 import json
 import sqlite3
 import sys
+import time
 from contextlib import closing
 from functools import partial
 from itertools import combinations
 
 import pytest
 
+import otel_evidence as ev
 from otel_evidence._health import counts
 from otel_evidence._judging.settings import settings_from
 from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
@@ -178,6 +180,39 @@ def test_redaction_on_disk_does_not_spoil_a_right_answer(start, restart, content
     assert (len(statuses), "unsupported" in statuses, "supported" in statuses) == (4, False, True)
 
 
+@pytest.mark.parametrize("restarts", [1, 2])
+def test_a_credential_that_was_named_before_a_restart_is_not_shown_after_it(start, restart, store, restarts):
+    spans = run_spans(answer="Use zq81-kk29-mmx7 to sign in.", evidence='{"api_key": "zq81-kk29-mmx7"}')
+    service = start()
+    service.export(spans[:2])
+    for _ in range(restarts):
+        service = restart(service)
+    service.export(spans[2:])
+    assert stored(service) == ["unverifiable"]
+    assert [file.name for file in store.parent.iterdir() if b"zq81" in file.read_bytes()] == []
+
+
+def test_a_whole_run_with_a_credential_is_judged_after_a_restart(start, restart):
+    service = start()
+    service.export(run_spans(answer=WRONG, evidence=json.dumps({"api_key": SECRET, "policy": RIGHT})))
+    assert stored(restart(service)) == ["unsupported"]
+
+
+@pytest.mark.parametrize("name", ["run-1-1", "policy", "c1"])
+@pytest.mark.parametrize("early", [1, 2, 3, 4])
+def test_an_id_that_is_redacted_on_disk_does_not_spoil_a_right_answer(start, restart, name, early):
+    runs = [
+        json.loads(json.dumps(run_spans(trace, answer)).replace(f'"{name}"', f'"{MAIL}-7"'))
+        for trace, answer in [(1, RIGHT), (2, WRONG)]
+    ]
+    service = start()
+    service.export(runs[0][:early] + runs[1])
+    service = restart(service)
+    service.export(runs[0][early:])
+    service.wait(400)
+    assert [int(v["trace_id"], 16) for v in service.verdicts() if v["status"] == "unsupported"] == [2]
+
+
 def test_of_a_span_that_is_no_part_of_a_run_only_the_session_waits_on_disk(start, restart):
     service = start()
     service.export([span(1, SOCKET, None, 0, 9, {"session.id": "ann", "url.full": "/private"})])
@@ -194,6 +229,15 @@ def test_judged_text_is_erased_from_the_spool(start):
     service.stop()
     assert [path.name for path in service.spool.path.parent.glob("*spool*")] == ["evidence.db.spool-0"]
     assert b"rare phrase" not in service.spool.path.read_bytes()
+
+
+def test_a_service_that_is_sent_nothing_still_erases_old_verdicts(start, store):
+    [run] = ev.read(otlp(run_spans()))
+    with ev.Store(store, clock=lambda: time.time() - 31 * 86_400) as old:
+        old(ev.check(run))
+    service = start()
+    assert len(list(service.store.verdicts())) == 1
+    assert stored(service) == []
 
 
 def test_spans_stay_when_the_store_lost_their_verdict(start, restart):
