@@ -64,6 +64,7 @@ class Publisher:
         self.settings = settings
         self.forwarder = forwarder
         self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
+        self.is_certain = partial(_is_certain, settings.threshold)
         self.reviews = ReviewQueue()
         self.children = Children(children)
         #: It waits for the children, so that the caller can take in more spans meanwhile.
@@ -80,8 +81,10 @@ class Publisher:
     def publish(self, runs: Iterable[ClosedRun]) -> None:
         # A follow-up needs the turn before it to be remembered already.
         ordered = sorted(runs, key=lambda closed: (is_blank(closed.run), closed.run.end_ns or 0))
+        losses = self._losses(ordered)
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
-            admitted = [*filter(None, map(self._admit, ordered[start : start + _RUNS_PER_WRITE]))]
+            part = slice(start, start + _RUNS_PER_WRITE)
+            admitted = [*filter(None, map(self._admit, ordered[part], losses[part]))]
             sizes = [_size_of(one.run) for one in admitted]
             checks = self.children.map(self._check, [(one.run, one.lost) for one in admitted], sizes)
             self._in_turn(partial(self._finish, admitted, checks), sum(sizes))
@@ -90,12 +93,6 @@ class Publisher:
 
     def tidy(self) -> None:
         self._in_turn(self._store.prune_if_due)
-
-    def is_certain(self, run: Run) -> bool:
-        """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
-        verdict = check_answer(run, threshold=self.settings.threshold)
-        has_conflict = any(finding.code in (Code.VALUE_MISMATCH, Code.CONTRADICTION) for finding in verdict.findings)
-        return has_conflict or verdict.status in (Status.SUPPORTED, Status.ABSTAINED)
 
     def mark(self) -> Mark:
         mark = Mark(time.monotonic())
@@ -128,14 +125,26 @@ class Publisher:
         else:
             job()
 
+    def _losses(self, runs: list[ClosedRun]) -> list[str | None]:
+        """For each run, what it may lack that matters to its verdict.
+
+        It is asked before the session's earlier results are added, since any result that was lost would overrule them.
+        """
+        for closed in runs:
+            if closed.is_restored:
+                self._conversations.note_restored(closed.run)
+        losses = [closed.lost or closed.doubt or self._conversations.doubt(closed.run) for closed in runs]
+        doubted = {at: closed.run for at, closed in enumerate(runs) if losses[at] and not closed.lost}
+        answers = self.children.map(self.is_certain, [*doubted.values()], [*map(_size_of, doubted.values())])
+        for at, is_certain in zip(doubted, answers, strict=True):
+            with catching_bugs("checking a run"):
+                if is_certain():
+                    losses[at] = None
+        return losses
+
     @catching_bugs("checking a run")
-    def _admit(self, closed: ClosedRun) -> _Admitted | None:
+    def _admit(self, closed: ClosedRun, lost: str | None) -> _Admitted | None:
         count_closed(closed.reason)
-        if closed.is_restored:
-            self._conversations.note_restored(closed.run)
-        # Judged before the session's earlier results are added, since any result that was lost would overrule them.
-        doubt = closed.doubt or self._conversations.doubt(closed.run)
-        lost = closed.lost or (doubt if doubt and not self.is_certain(closed.run) else None)
         run = self._conversations.admit(closed.run, is_lost=bool(closed.lost or (closed.doubt and lost)))
         return None if run is None else _Admitted(run, lost, _parents(closed) if self.forwarder else {})
 
@@ -182,6 +191,13 @@ class Publisher:
 def _check(settings: Settings, job: tuple[Run, str | None]) -> tuple[Verdict, float]:
     started = time.perf_counter()
     return judge(job[0], settings, lost=job[1]), time.perf_counter() - started
+
+
+def _is_certain(threshold: float | None, run: Run) -> bool:
+    """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
+    verdict = check_answer(run, threshold=threshold)
+    has_conflict = any(finding.code in (Code.VALUE_MISMATCH, Code.CONTRADICTION) for finding in verdict.findings)
+    return has_conflict or verdict.status in (Status.SUPPORTED, Status.ABSTAINED)
 
 
 def _parents(closed: ClosedRun) -> dict[str, Span]:

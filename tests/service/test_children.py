@@ -92,6 +92,13 @@ def test_a_sessions_turns_are_taken_in_order_whichever_child_has_them(start):
     assert len(pids_of(service.publisher.children)) == 2
 
 
+def test_children_also_settle_what_a_run_from_before_the_start_is_blamed_for(start, monkeypatch):
+    monkeypatch.setattr(publisher, "check_answer", None)
+    service = start(started_s=1)
+    service.export(run_spans(1) + run_spans(2, WRONG, at_ms=10) + run_spans(3, at_ms=20)[2:])
+    assert service.wait(8) == ["supported", "unsupported", "unverifiable"]
+
+
 def test_a_span_that_comes_after_its_trace_was_read_ahead_still_counts(start):
     service = start()
     service.export(OLDER + ANSWER)
