@@ -23,18 +23,20 @@ def publish(
     reviews: ReviewQueue,
     *,
     lost: str | None = None,
+    check_s: float = 0.0,
     send_span: Callable[[Verdict], str | None] = lambda _: None,
     deliver: Callable[[Verdict], object],
     deliver_late: Callable[[Verdict], object] | None = None,
 ) -> None:
-    """Judges a run, counts the verdict, adds it to the trace and hands it on. A stored verdict is not checked again.
+    """Judges a run, counts the verdict, adds it to the trace and hands it on. A verdict is not checked again.
 
-    `lost` says what we dropped of the run. `send_span` returns the span's id if a provider gave it one of its own.
-    A verdict that goes to the judge is published later, on a thread of `reviews`, and by `deliver_late` if given.
+    `lost` says what we dropped of the run, and `check_s` how long another process took to check it. `send_span`
+    returns the span's id if a provider gave it one of its own. A verdict that goes to the judge is published later, on
+    a thread of `reviews`, and by `deliver_late` if given.
     """
     started = time.perf_counter()
     by_rules = run if isinstance(run, Verdict) else judge(run, settings, lost=lost)
-    check_s = time.perf_counter() - started
+    check_s += time.perf_counter() - started
 
     def finish(verdict: Verdict, deliver: Callable[[Verdict], object] = deliver_late or deliver) -> None:
         try:

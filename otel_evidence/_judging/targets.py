@@ -14,8 +14,7 @@ from otel_evidence._health import count_loss, kind_and_place, warn_once
 from otel_evidence._health.process import PerProcess, countdown
 from otel_evidence._model import Status, Verdict
 from otel_evidence._redaction import Content
-from otel_evidence.alerts._console import to_log, to_stdout
-from otel_evidence.alerts._message import without_text
+from otel_evidence.alerts._message import to_log, to_stdout, without_text
 from otel_evidence.alerts._urls import from_url, split_urls
 
 Target = Callable[[Verdict], object]

@@ -1,15 +1,17 @@
 """Chat, mail and paging, through Apprise."""
 
+import sys
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
+from types import ModuleType
 from typing import Any
 
 from otel_evidence._delivery import DeliveryError
 from otel_evidence._model import Verdict
-from otel_evidence.alerts._http import refusal
+from otel_evidence.alerts._http import own_call, refusal, responses
 from otel_evidence.alerts._message import Message, defuse
-from otel_evidence.alerts._own_calls import own_call
 
 # These answer 200 even when they refuse a message, and put a non-zero code in this field of the body.
 _ERROR_FIELDS = {"dingtalk": "errcode", "wecombot": "errcode", "feishu": "code", "lark": "code"}
@@ -41,7 +43,9 @@ class Apprise:
                 f"Apprise cannot use this {self._scheme}:// alert URL: "
                 "the scheme is unknown or a part is missing or malformed (try it with `apprise --dry-run -v`)"
             )
-        self._service = service
+        self._service, plugin = service, vars(sys.modules[type(service).__module__])
+        if isinstance(plugin.get("requests"), ModuleType):
+            plugin["requests"] = _Tap()
         if self._scheme in ("http", "https"):  # a service's own address
             self._scheme = self._service.url().partition("://")[0]
         self._manner = {
@@ -56,9 +60,9 @@ class Apprise:
         # Apprise states limits in characters, but WeCom's and Feishu's are in bytes.
         message = Message.of(verdict).with_texts(defuse).within(_MAX_BYTES.get(self._scheme, self._service.body_maxlen))
         # Not Apprise.notify: it works in a thread pool, which takes no jobs once the interpreter is exiting.
-        with own_call(self._service) as responses:
+        with own_call() as heard:
             sent = self._service.notify(body=message.body(), title=message.title, **self._manner)
-        for response in responses:
+        for response in heard:
             if code := self._error_code(response):
                 raise DeliveryError(f"the service answered with error code {code}", retry=True)
             if not sent and not response.ok:
@@ -80,3 +84,16 @@ class Apprise:
             return int(response.json()[_ERROR_FIELDS[self._scheme]]) if response.ok else 0
         except (ValueError, LookupError, TypeError):
             return 0
+
+
+class _Tap:
+    """Stands for the `requests` module inside one Apprise plugin.
+
+    Apprise returns only True or False, which hides Retry-After and takes DingTalk's and WeCom's refusals for success.
+    """
+
+    def __getattr__(self, name: str) -> Any:
+        original, heard = getattr(sys.modules["requests"], name), responses.get()
+        if heard is None or name not in ("request", "get", "post", "put"):
+            return original
+        return partial(original, hooks={"response": lambda response, **_: heard.append(response)})

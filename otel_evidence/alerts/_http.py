@@ -1,20 +1,25 @@
 """One POST, and what its outcome means for a retry."""
 
 import json
+import logging
 import re
 from base64 import b64encode
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import SplitResult, unquote, urlsplit, urlunsplit
 
 from otel_evidence._delivery import DeliveryError
-from otel_evidence.alerts._own_calls import own_call
 
 _MAX_REPLY_BYTES = 65_536
 _TRY_LATER = {408, 425, 429}  # timeout, too early, too many requests
 # "Bearer abc"; not a value with a line break or a Chinese character.
 _HEADER_TEXT = re.compile(r"[\t -~]{0,8192}")
+_LOGGERS = ("apprise", "urllib3.connectionpool", "urllib3.connection")
+
+#: The responses so far, during a call of ours. The host's own use of urllib3 and Apprise is as before.
+responses: ContextVar[list[Any] | None] = ContextVar("otel_evidence.own_call", default=None)
 
 
 class Endpoint:
@@ -62,6 +67,22 @@ class Endpoint:
                 return reply.read(_MAX_REPLY_BYTES)
         except exceptions.HTTPError as error:
             raise DeliveryError(type(error).__name__, retry=True) from None
+
+
+@contextmanager
+def own_call() -> Iterator[list[Any]]:
+    """Silences the libraries' logs, which show secret URLs. Yields the list for `responses`."""
+    for name in _LOGGERS:
+        logging.getLogger(name).addFilter(_is_not_ours)  # adding it again changes nothing
+    token = responses.set(found := list[Any]())
+    try:
+        yield found
+    finally:
+        responses.reset(token)
+
+
+def _is_not_ours(_: logging.LogRecord) -> bool:
+    return responses.get() is None
 
 
 def encode(value: object) -> bytes:

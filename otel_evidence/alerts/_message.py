@@ -1,11 +1,13 @@
 """What an alert says: the gravest fault of a verdict, short enough and safe to show anywhere."""
 
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple, Self
 
+from otel_evidence._health import log
 from otel_evidence._health.wording import short_line
 from otel_evidence._model import Finding, Quote, Status, Verdict
 from otel_evidence._model.verdicts import one_line
@@ -79,6 +81,18 @@ class Message(NamedTuple):
             "Trace": self.link,
         }
         return separator.join(f"{label}: {text}" for label, text in labelled.items() if text)
+
+
+def to_log(verdict: Verdict) -> None:
+    message = Message.of(verdict)
+    log.warning("%s | %s", message.title, message.body(" | "))
+
+
+def to_stdout(verdict: Verdict) -> None:
+    """Stands in for `print`, which raises on a character that the console's code page lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    # One write, so that the host's output cannot land between the line and its end.
+    print(f"{verdict}\n".encode(encoding, "backslashreplace").decode(encoding), end="", flush=True)
 
 
 def without_text(verdict: Verdict) -> Verdict:

@@ -8,8 +8,8 @@ from urllib.parse import parse_qs, urlsplit
 from otel_evidence._model import Verdict
 from otel_evidence.alerts._alertmanager import API_PATH, Alertmanager
 from otel_evidence.alerts._apprise import Apprise
-from otel_evidence.alerts._console import to_log
 from otel_evidence.alerts._http import Endpoint
+from otel_evidence.alerts._message import to_log
 from otel_evidence.alerts._webhook import Webhook
 
 # "slack://" in "slack://T1/B2/x"; nothing in "localhost:9093".

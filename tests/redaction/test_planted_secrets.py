@@ -11,7 +11,7 @@ from opentelemetry.trace import StatusCode
 import otel_evidence as ev
 from otel_evidence._cli import main
 from otel_evidence._report import describe
-from otel_evidence.alerts._console import to_log
+from otel_evidence.alerts._message import to_log
 from tests.tracing import Traced
 
 # Every secret holds the mark, at both ends, so that one search finds any of them or a piece of one.
