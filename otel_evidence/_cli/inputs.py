@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from otel_evidence._cli.main import BadInput
-from otel_evidence._cli.progress import Progress
+from otel_evidence._cli.progress import ProgressBar
 from otel_evidence._formats.runs import iter_runs
 from otel_evidence._judging.judge import judge
 from otel_evidence._judging.publish import publish_each
@@ -37,7 +37,7 @@ class Inputs:
 
     def verdicts(self, console: "Console | None") -> Generator[Verdict, None, None]:
         """One at a time, with a progress bar on `console`. Input with no run in it is bad input."""
-        progress = Progress(console, self.traces)
+        progress = ProgressBar(console, self.traces)
         count = 0
         try:
             for count, verdict in enumerate(publish_each(self._each_once(progress), self._settings), 1):
@@ -59,7 +59,7 @@ class Inputs:
         if self._damaged:
             raise BadInput(f"{self._damaged[0]} is damaged, so not every verdict was read")
 
-    def _each_once(self, progress: Progress) -> Iterator[Run | Verdict]:
+    def _each_once(self, progress: ProgressBar) -> Iterator[Run | Verdict]:
         """A run that is in a store and in a trace is taken from the store, whose evidence is whole."""
         settings = self._settings
         stored: set[object] = set()

@@ -15,7 +15,7 @@ _LAYOUT = frozenset("\"'“”‘’*_`\\")
 _MARGIN_CHARS = 20
 
 
-class Text:
+class Searchable:
     """Matches whole numbers and words only, so that "4 days" is not found in "14 days"."""
 
     def __init__(self, text: str) -> None:
@@ -39,7 +39,7 @@ class Text:
         """A faithful copy is found without reading a long text word by word."""
         if (at := self.text.find(copy)) >= 0:
             offset = max(0, at - _MARGIN_CHARS)
-            for start, end in Text(self.text[offset : at + len(copy) + _MARGIN_CHARS]).find(copy):
+            for start, end in Searchable(self.text[offset : at + len(copy) + _MARGIN_CHARS]).find(copy):
                 if at <= offset + start < at + len(copy):
                     return offset + start, offset + end
         return next(self.find(copy), None)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from otel_evidence._diagnosis import diagnose, is_failure
 from otel_evidence._health.wording import short_line
-from otel_evidence._judging.locating import Text
+from otel_evidence._judging.locating import Searchable
 from otel_evidence._model import STATUS_ORDER, Claim, Code, Finding, Kind, Opinion, Quote, Status, Verdict
 from otel_evidence.judges._evidence import Entry, entries
 
@@ -43,8 +43,8 @@ class _Placed(NamedTuple):
 
 def weigh(verdict: Verdict, opinions: Sequence[Opinion]) -> tuple[Verdict, int]:
     """The redacted verdict under these opinions, and how many of them did not count."""
-    answer = Text(verdict.answer or "")
-    evidence = [(entry, Text(entry.text), Text(entry.arguments)) for entry in entries(verdict)]
+    answer = Searchable(verdict.answer or "")
+    evidence = [(entry, Searchable(entry.text), Searchable(entry.arguments)) for entry in entries(verdict)]
     conflicts = [verdict.claims[f.claim] for f in verdict.findings if f.is_direct and f.claim is not None]
     placed: list[_Placed] = []
     counted = 0
@@ -64,7 +64,7 @@ def weigh(verdict: Verdict, opinions: Sequence[Opinion]) -> tuple[Verdict, int]:
     return _conclude(verdict, weighed) if is_changed else verdict, len(opinions) - counted
 
 
-def _places(opinion: Opinion, answer: Text, claims: Sequence[Claim]) -> list[tuple[int, int]]:
+def _places(opinion: Opinion, answer: Searchable, claims: Sequence[Claim]) -> list[tuple[int, int]]:
     """Text that occurs several times is cleared wherever it stands, and blamed where the rules doubt it most."""
     spans = list(islice(answer.find(opinion.text), _MAX_PLACES))
     if opinion.status != "unsupported":
@@ -78,7 +78,7 @@ def _places(opinion: Opinion, answer: Text, claims: Sequence[Claim]) -> list[tup
     return [max(spans, key=risk)] if spans else []
 
 
-def _quotes(copy: str, evidence: Sequence[tuple[Entry, Text, Text]]) -> tuple[Quote, ...]:
+def _quotes(copy: str, evidence: Sequence[tuple[Entry, Searchable, Searchable]]) -> tuple[Quote, ...]:
     """Empty unless all of it is in the evidence."""
     if whole := _quote(copy, evidence):
         return (whole,)
@@ -86,7 +86,7 @@ def _quotes(copy: str, evidence: Sequence[tuple[Entry, Text, Text]]) -> tuple[Qu
     return tuple(filter(None, pieces)) if all(pieces) else ()
 
 
-def _quote(copy: str, evidence: Sequence[tuple[Entry, Text, Text]]) -> Quote | None:
+def _quote(copy: str, evidence: Sequence[tuple[Entry, Searchable, Searchable]]) -> Quote | None:
     """From the latest result that has it. The arguments of a call that succeeded stand for what it did."""
     says_something = sum(map(str.isalnum, copy)) > 1 or any(map(str.isdigit, copy))
     results = [each for each in reversed(evidence) if each[0].event.kind is Kind.OBSERVATION]
@@ -142,7 +142,7 @@ def _covers(placed: Sequence[_Placed], claim: Claim, findings: Sequence[Finding]
     Where a value was in doubt, and not a state or a deed, the digits are enough.
     """
     blamed = next((match[1] for finding in findings if (match := _BLAMED.match(finding.message))), claim.text)
-    start, end = Text(claim.text).find_one(blamed) or (0, len(claim.text))
+    start, end = Searchable(claim.text).find_one(blamed) or (0, len(claim.text))
     marks = [
         (char, any(place.start <= at < place.end for place in placed))
         for at, char in enumerate(claim.text[start:end], claim.start + start)

@@ -9,7 +9,7 @@ from otel_evidence._health.wording import counted, short_line, unescaped
 from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
 from otel_evidence._report.tables import width
-from otel_evidence._report.timeline import Bar, Outcome, run_error, timeline
+from otel_evidence._report.timeline import Bar, CallOutcome, run_error, timeline
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -23,9 +23,9 @@ _STYLES = {
     Status.NO_ANSWER: "magenta",
 }
 _OUTCOMES = {
-    Outcome.UNANSWERED: "never answered",
-    Outcome.LATE: "after the answer",
-    Outcome.HIDDEN: "result hidden or cut",
+    CallOutcome.UNANSWERED: "never answered",
+    CallOutcome.LATE: "after the answer",
+    CallOutcome.HIDDEN: "result hidden or cut",
 }
 _NOT_KEPT = "(text not kept)"
 _LABEL_WIDTH = 14

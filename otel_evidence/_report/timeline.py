@@ -8,7 +8,7 @@ from otel_evidence._diagnosis import is_failure, is_inherited, is_lost
 from otel_evidence._model import Call, Kind, Verdict
 
 
-class Outcome(StrEnum):
+class CallOutcome(StrEnum):
     USED = "used"
     IGNORED = "ignored"
     FAILED = "failed"
@@ -21,7 +21,7 @@ class Outcome(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Bar:
     call: Call
-    outcome: Outcome
+    outcome: CallOutcome
     inherited: bool
     critical: bool
     #: Whether it was under way at the same time as another of the run's own calls.
@@ -78,7 +78,7 @@ def timeline(verdict: Verdict) -> Timeline:
 def open_share(bars: Iterable[Bar]) -> float:
     """The share of the run in which at least one of these calls was open."""
     share = reached = 0.0
-    known = (bar for bar in bars if bar.call.observations or bar.outcome is Outcome.UNANSWERED)
+    known = (bar for bar in bars if bar.call.observations or bar.outcome is CallOutcome.UNANSWERED)
     for start, end in sorted((bar.start, bar.end) for bar in known):
         share += max(0.0, end - max(start, reached))
         reached = max(reached, end)
@@ -105,16 +105,16 @@ def _overlapping(extents: dict[Call, tuple[float, float]]) -> set[Call]:
     return found
 
 
-def _outcome(verdict: Verdict, call: Call, used: set[int], ignored: set[int]) -> Outcome:
+def _outcome(verdict: Verdict, call: Call, used: set[int], ignored: set[int]) -> CallOutcome:
     run = verdict.run
     if not call.observations:
-        return Outcome.HIDDEN if is_lost(run, call) else Outcome.UNANSWERED
+        return CallOutcome.HIDDEN if is_lost(run, call) else CallOutcome.UNANSWERED
     if any(is_failure(run.events[index]) for index in call.observations):
-        return Outcome.FAILED
+        return CallOutcome.FAILED
     if used.intersection(call.observations):
-        return Outcome.USED
+        return CallOutcome.USED
     if verdict.final is not None and call.observations[0] > verdict.final:
-        return Outcome.LATE
+        return CallOutcome.LATE
     if ignored.intersection(call.observations):
-        return Outcome.IGNORED
-    return Outcome.HIDDEN if any(run.events[index].gap for index in call.observations) else Outcome.RETURNED
+        return CallOutcome.IGNORED
+    return CallOutcome.HIDDEN if any(run.events[index].gap for index in call.observations) else CallOutcome.RETURNED

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from otel_evidence._model import Code, Status
 from otel_evidence._report import page_policy, render_page
 from otel_evidence._report.records import MAX_TEXT_CHARS
-from otel_evidence._report.timeline import Outcome
+from otel_evidence._report.timeline import CallOutcome
 from tests.diagnosis.stories import call, final, refund, told
 
 texts = st.text(st.sampled_from('a退😀\ud800</>$\\"\n'), max_size=8)
@@ -84,7 +84,7 @@ def test_page_forbids_the_network_and_inline_code_but_its_own():
 
 def test_every_status_code_and_outcome_has_words_in_both_languages():
     known = re.findall(r'^  (\w+): \["[^"]+", "[^"]+"\],$', render_page([]), re.MULTILINE)
-    assert {*Status, *Code, *Outcome} <= set(known)
+    assert {*Status, *Code, *CallOutcome} <= set(known)
 
 
 def test_the_script_knows_which_findings_are_faults():
