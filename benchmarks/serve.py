@@ -157,6 +157,7 @@ def serve(bodies, runs, options):
             clock_s = time.monotonic() - started_s
             assert metric(port[1], "verdicts") == runs
             assert not metric(port[1], "dropped")
+            assert "A child process" not in (logged := log.read()), re.findall("A child process .*", logged)
             cpu_s, peaks_mib = zip(*usage(worker.pid), strict=True)
             return Cost(clock_s, sum(cpu_s), cpu_s[0], [*peaks_mib])
         finally:

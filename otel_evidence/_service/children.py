@@ -165,21 +165,23 @@ def _serve() -> None:
     prepare_process()
     try:
         print(flush=True)
-        sys.stdout.buffer.write(_READY)
-        sys.stdout.buffer.flush()
+        # With PYTHONUNBUFFERED, `sys.stdout.buffer` would drop the rest of a write that a signal cuts short.
+        replies, sys.stdout = os.fdopen(os.dup(sys.stdout.fileno()), "wb"), sys.stderr
+        replies.write(_READY)
+        replies.flush()
         while True:
-            Thread(target=_answer, args=pickle.load(sys.stdin.buffer)).start()
+            Thread(target=_answer, args=(*pickle.load(sys.stdin.buffer), replies)).start()
     finally:
         os._exit(1)
 
 
-def _answer(work: Callable[[T], R], items: dict[int, T]) -> None:
+def _answer(work: Callable[[T], R], items: dict[int, T], replies: BinaryIO) -> None:
     try:
         results = {}
         for at, item in items.items():
             with suppress(Exception):
                 results[at] = work(item)
-        _send(results, sys.stdout.buffer)
+        _send(results, replies)
     except BaseException:  # or the parent would wait for ever
         os._exit(1)
 

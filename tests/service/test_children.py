@@ -5,7 +5,9 @@ import signal
 import subprocess
 import sys
 import threading
-from contextlib import closing
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
 
@@ -202,6 +204,22 @@ def test_a_child_minds_neither_output_at_start_up_nor_modules_in_the_folder(one_
     monkeypatch.setattr(sys, "path", [str(tmp_path / "site"), *filter(None, sys.path)])
     monkeypatch.chdir(tmp_path)
     assert one_child(processes.where, None) != [os.getpid()]
+
+
+def test_a_long_reply_is_whole_though_its_writing_is_interrupted(one_child, monkeypatch):
+    monkeypatch.setenv("PYTHONUNBUFFERED", "1")
+    [child] = one_child(processes.where, None)
+    with ThreadPoolExecutor(1) as thread:
+        reply = thread.submit(one_child, bytes, 2**26)
+        for _ in range(200):
+            with stopped([child]):
+                time.sleep(0.001)
+            time.sleep(0.001)
+        after = thread.submit(one_child, processes.where, None)
+        is_whole = wait_for(after.done) and reply.result() == [bytes(2**26)] and after.result() == [child]
+        with suppress(ProcessLookupError):
+            os.kill(child, signal.SIGKILL)  # or a failure would leave the thread waiting
+    assert is_whole
 
 
 def test_a_child_in_mid_work_dies_with_a_parent_that_is_killed(tmp_path):
