@@ -9,10 +9,12 @@ from otel_evidence._dialects import RunMemory
 from otel_evidence._health import warn_once
 from otel_evidence._model import Run, lazy, names
 from otel_evidence._redaction import Privacy, redact_id
+from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
 from otel_evidence._store.sessions import StoredSessions
 
 _UNMATCHED = "the session's id is redacted, so its turns from before the service started cannot be found"
+_ELSEWHERE = "earlier turns of the session may be in a Kafka partition that this worker has not read"
 _KEY_LETTERS = 4
 
 
@@ -35,8 +37,11 @@ class Conversations:
                 self._restored.add(run.session)
                 self._keys[_blurred(run.session)].add(key)
 
-    def doubt(self, run: Run) -> str | None:
-        """Why the run may lack earlier turns: an id like its own was redacted with another key."""
+    def doubt(self, closed: ClosedRun) -> str | None:
+        """Why the run may lack earlier turns, though nothing in it shows that."""
+        run = closed.run
+        if closed.may_lack_turns and run.session and run.answer_call is None:  # a model's input would show them
+            return _ELSEWHERE
         shown = redact_id(run.session, self._privacy) if run.session else ""
         if not (key := _key_of(shown)) or time.monotonic() > self._forgotten_s:
             return None

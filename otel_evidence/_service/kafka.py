@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -65,6 +66,8 @@ class KafkaWorker:
         self._partitions: dict[int, Partition] = {}
         self._pending = _Commit([], publisher.mark())
         self._paused = self._failed = False
+        #: Whether another worker has had a partition of the topic since we started.
+        self._has_shared = False
 
     @property
     def open_runs(self) -> int:
@@ -104,8 +107,16 @@ class KafkaWorker:
                 quiet.discard(message.partition())
         for number in quiet:
             closed += self._partitions[number].wait(now_s - polled_s)
+        if closed and (self._has_shared or self._is_uneven()):
+            closed = [replace(one, may_lack_turns=True) for one in closed]
         self._publisher.publish(closed)
         return now_s
+
+    def _is_uneven(self) -> bool:
+        """Whether a partition with runs to come is behind another, as in a backlog. A session's turns lie in any."""
+        partitions = self._partitions.values()
+        behind_s = max(one.now_s for one in partitions) - self._limits.settle_s / 4
+        return any(one.now_s < behind_s and (len(one.assembler) or not one.at_end) for one in partitions)
 
     def _notice(self, error: KafkaError, partition: Partition | None) -> None:
         if error.fatal():
@@ -133,6 +144,13 @@ class KafkaWorker:
                 self._limits, resumed, self._publisher.read_runs, self._publisher.children
             )
         self._share_memory()
+        if assigned:
+            self._has_shared |= len(self._partitions) != self._partition_count()
+
+    def _partition_count(self) -> int | None:
+        with suppress(KafkaException):
+            return len(self._consumer.list_topics(self._topic, timeout=10).topics[self._topic].partitions)
+        return None
 
     def _committed(self, assigned: list[TopicPartition]) -> Sequence[TopicPartition]:
         try:
@@ -152,6 +170,7 @@ class KafkaWorker:
     def _forget(self, consumer: Consumer, lost: list[TopicPartition]) -> None:
         # The client remembers a pause, even for a partition that it gives up and gets again.
         consumer.resume(lost)
+        self._has_shared |= bool(lost)
         for gone in lost:
             self._partitions.pop(gone.partition, None)
         self._pending = replace(self._pending, offsets=[])

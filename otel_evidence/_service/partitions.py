@@ -65,7 +65,7 @@ class Partition:
         self.at_end = False
         self._done = resumed
         self._next = resumed.offset
-        self._now_s = self._advanced_s = 0.0
+        self.now_s = self._advanced_s = 0.0
         #: When the first message that we read was written.
         self._first_s: float | None = None
         #: By the second until which they hold the checkpoint back.
@@ -80,10 +80,10 @@ class Partition:
             if offset > self._next or (offset and not self._done.settled):
                 self.assembler.patience.miss_any(int(written_s * 1e9), _BEFORE_START)
         self.at_end = False
-        self._now_s = max(self._now_s, written_s)
+        self.now_s = max(self.now_s, written_s)
         self._next = offset + 1
-        closed = self.assembler.add(records, self._now_s, offset)
-        if self._now_s - self._advanced_s >= self.assembler.limits.settle_s / 40:
+        closed = self.assembler.add(records, self.now_s, offset)
+        if self.now_s - self._advanced_s >= self.assembler.limits.settle_s / 40:
             closed += self._advance()
         return self._new(closed)
 
@@ -91,7 +91,7 @@ class Partition:
         """Time passed with no message. A long step means that we were stalled ourselves, and counts little."""
         if not self.at_end:
             return []
-        self._now_s += min(waited_s, _MAX_IDLE_STEP_S)
+        self.now_s += min(waited_s, _MAX_IDLE_STEP_S)
         return self._new(self._advance())
 
     def checkpoint(self) -> Checkpoint:
@@ -104,26 +104,24 @@ class Partition:
                 settled = min(settled, trace.unsettled_offset)
         released = max(min(released, settled), self._done.released)
         settled = max(settled, self._done.settled)
-        self._pins = {until: pin for until, pin in self._pins.items() if until > self._now_s or pin.last >= released}
+        self._pins = {until: pin for until, pin in self._pins.items() if until > self.now_s or pin.last >= released}
         return Checkpoint(min([offset, *(pin.first for pin in self._pins.values())]), settled, released)
 
     def _advance(self) -> Iterator[ClosedRun]:
-        self._advanced_s = self._now_s
-        return self.assembler.advance(self._now_s)
+        self._advanced_s = self.now_s
+        return self.assembler.advance(self.now_s)
 
     def _new(self, runs: Iterable[ClosedRun]) -> list[ClosedRun]:
         new = [run for run in runs if run.last_offset >= (self._done.settled if run.finished else self._done.released)]
         for closed in new if self._done.offset else ():
             # It may be a part, sent again, of a run that a predecessor has judged and forgotten.
             ended_s = (closed.run.end_ns or 0) / 1e9
-            if self._now_s - _RESENT_S < ended_s < min(self._first_s or 0, self._now_s - REMEMBER_S):
+            if self.now_s - _RESENT_S < ended_s < min(self._first_s or 0, self.now_s - REMEMBER_S):
                 closed.doubt = _BEFORE_START
         return new
 
     def _pin(self, trace: Trace) -> None:
         # An evicted run is still going, and a successor must see its start however long the rest takes.
-        from_s = (
-            self._now_s if trace.complete else max(self._now_s, trace.last_s + self.assembler.limits.idle_timeout_s)
-        )
+        from_s = self.now_s if trace.complete else max(self.now_s, trace.last_s + self.assembler.limits.idle_timeout_s)
         pin = self._pins.setdefault(int(from_s + REMEMBER_S) + 1, _Pin(trace.first_offset, trace.last_offset))
         pin.first, pin.last = min(pin.first, trace.first_offset), max(pin.last, trace.last_offset)

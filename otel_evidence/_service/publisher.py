@@ -133,7 +133,7 @@ class Publisher:
         for closed in runs:
             if closed.is_restored:
                 self._conversations.note_restored(closed.run)
-        losses = [closed.lost or closed.doubt or self._conversations.doubt(closed.run) for closed in runs]
+        losses = [closed.lost or closed.doubt or self._conversations.doubt(closed) for closed in runs]
         doubted = {at: closed.run for at, closed in enumerate(runs) if losses[at] and not closed.lost}
         answers = self.children.map(self.is_certain, [*doubted.values()], [*map(_size_of, doubted.values())])
         for at, is_certain in zip(doubted, answers, strict=True):

@@ -39,6 +39,8 @@ class ClosedRun:
     last_offset: int
     #: Whether some of its spans came from the spool, and so are redacted.
     is_restored: bool = False
+    #: Whether turns of its session may have gone to another worker, or may not have been read yet.
+    may_lack_turns: bool = False
 
 
 @dataclass

@@ -26,7 +26,9 @@ from tests.e2e import servers, workers
 from tests.formats.samples import START_NS, log, otlp, otlp_logs, run_spans, span
 from tests.service.backend import backend_server
 from tests.service.processes import pids_of, stopped
+from tests.service.records import RIGHT
 from tests.service.services import FAIL_A_WRITE
+from tests.service.test_conversations import turn
 
 RUNS, PARTITIONS = 2000, 4
 UNREADABLE = 'evidence_dropped_total{reason="message_malformed"}'
@@ -158,8 +160,8 @@ def in_process(kafka, topic, forwarder=None, children=0, **options):
     """Yields a function that writes one run to the topic, the worker, and the future of its end."""
     producer = Producer({"bootstrap.servers": kafka.brokers})
 
-    def write(trace, partition=0):
-        producer.produce(topic, json.dumps(otlp(run_spans(trace))), partition=partition)
+    def write(trace, partition=0, spans=None):
+        producer.produce(topic, json.dumps(otlp(spans or run_spans(trace))), partition=partition)
         assert producer.flush(60) == 0
 
     write(1)
@@ -209,6 +211,44 @@ def test_a_partition_that_was_paused_and_given_away_is_read_when_it_comes_back(k
 
 def stored_in(one):
     return {int(verdict.trace_id, 16) for verdict in one._publisher._store.verdicts()}
+
+
+def status_of(one, trace):
+    found = servers.wait_for(lambda: list(one._publisher._store.verdicts(f"{trace:032x}")), "a verdict")
+    return found[0].status
+
+
+def test_a_follow_up_is_blamed_only_by_a_worker_that_has_all_partitions(kafka):
+    options = PROTOCOLS["classic"]
+    with in_process(kafka, "turns", **options) as (write, one, _):
+        assert status_of(one, 1) == "supported"
+        write(2, 0, turn(2, "ann", RIGHT, calls_a_tool=False))
+        assert status_of(one, 2) == "unsupported"
+        other = Consumer(
+            {"bootstrap.servers": kafka.brokers, "group.id": "turns", "enable.auto.commit": False, **options}
+        )
+        other.subscribe(["turns"])
+        servers.wait_for(lambda: (other.poll(0.1), len(other.assignment()) == 2)[1], "a second member's share")
+        ours = min(one._partitions)
+        write(3, other.assignment()[0].partition, turn(3, "bob", RIGHT, calls_a_tool=True))
+        write(4, ours, turn(4, "bob", RIGHT, calls_a_tool=False))
+        write(5, ours, turn(5, "bob", "退款14天", calls_a_tool=True))
+        assert (status_of(one, 4), status_of(one, 5)) == ("unverifiable", "unsupported")
+        other.close()
+
+
+@pytest.mark.parametrize("first", [1, 2])
+def test_a_follow_up_in_a_backlog_is_not_blamed_whichever_partition_is_read_first(kafka, first):
+    topic, start_ms = f"backlog-{first}", int(time.time() - 1000) * 1000
+    producer = Producer({"bootstrap.servers": kafka.brokers})
+    turns = {first: turn(2, "ann", RIGHT, calls_a_tool=True), 3 - first: turn(3, "ann", RIGHT, calls_a_tool=False)}
+    for at_s, (partition, spans) in enumerate(turns.items()):
+        for later_s, sent in enumerate([spans, *[[span(9, 1, None, 0, 1)]] * 300]):
+            at_ms = start_ms + (at_s + later_s) * 1000
+            producer.produce(topic, json.dumps(otlp(sent)), partition=partition, timestamp=at_ms)
+    assert producer.flush(60) == 0
+    with in_process(kafka, topic) as (_, one, _):
+        assert status_of(one, 3) in ("supported", "unverifiable")
 
 
 def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka):
