@@ -130,10 +130,7 @@ class Publisher:
 
         It is asked before the session's earlier results are added, since any result that was lost would overrule them.
         """
-        for closed in runs:
-            if closed.is_restored:
-                self._conversations.note_restored(closed.run)
-        losses = [closed.lost or closed.doubt or self._conversations.doubt(closed) for closed in runs]
+        losses = [*map(self._possible_loss, runs)]
         doubted = {at: closed.run for at, closed in enumerate(runs) if losses[at] and not closed.lost}
         answers = self.children.map(self.is_certain, [*doubted.values()], [*map(_size_of, doubted.values())])
         for at, is_certain in zip(doubted, answers, strict=True):
@@ -141,6 +138,12 @@ class Publisher:
                 if is_certain():
                     losses[at] = None
         return losses
+
+    @catching_bugs("checking a run")
+    def _possible_loss(self, closed: ClosedRun) -> str | None:
+        if closed.is_restored:
+            self._conversations.note_restored(closed.run)
+        return closed.lost or closed.doubt or self._conversations.doubt(closed)
 
     @catching_bugs("checking a run")
     def _admit(self, closed: ClosedRun, lost: str | None) -> _Admitted | None:
