@@ -11,10 +11,9 @@ from otel_evidence._checker import check_answer
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
-from otel_evidence._health.metrics import count_verdict
 from otel_evidence._judging.judge import judge
-from otel_evidence._judging.review_queue import Job, ReviewQueue
-from otel_evidence._judging.reviews import is_for_judge, review, unreviewed
+from otel_evidence._judging.publish import publish
+from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._judging.targets import Delivery
@@ -152,33 +151,25 @@ class Publisher:
         return None if run is None else _Admitted(run, lost, _parents(closed) if self.forwarder else {})
 
     def _finish(self, admitted: list[_Admitted], checks: list[Callable[[], tuple[Verdict, float]]]) -> None:
-        settings = self.settings
+        mutes = self.settings.mutes
         verdicts: list[Verdict] = []
         for one, check in zip(admitted, checks, strict=True):
             with catching_bugs("checking a run"):
                 verdict, check_s = check()
-                verdict = settings.mutes.apply(verdict) if settings.mutes else verdict
-                send = partial(self._send, one.parents, check_s)
-                if settings.judge is not None and is_for_judge(verdict, settings):
-                    late = partial(send, lambda reviewed: self._deliver([reviewed]))
-                    start_by_s = time.monotonic() + settings.judge.timeout_s
-                    job = Job(
-                        partial(review, verdict, settings), partial(unreviewed, verdict, settings), late, start_by_s
-                    )
-                    self.reviews.add(job, _size_of(one.run), settings.judge.concurrency)
-                else:
-                    send(verdicts.append, verdict)
+                publish(
+                    mutes.apply(verdict) if mutes else verdict,
+                    self.settings,
+                    self.reviews,
+                    check_s=check_s,
+                    send_span=partial(self._forward, one.parents),
+                    deliver=verdicts.append,
+                    deliver_late=lambda reviewed: self._deliver([reviewed]),
+                )
         self._deliver(verdicts)
 
-    def _send(
-        self, parents: dict[str, Span], check_s: float, deliver: Callable[[Verdict], object], verdict: Verdict
-    ) -> None:
-        try:
-            count_verdict(verdict, check_s)
-            if self.forwarder and (parent := parents.get(verdict.span_id or "")):
-                self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
-        finally:
-            deliver(verdict)
+    def _forward(self, parents: dict[str, Span], verdict: Verdict) -> None:
+        if self.forwarder and (parent := parents.get(verdict.span_id or "")):
+            self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
 
     def _deliver(self, verdicts: list[Verdict]) -> None:
         is_stored = False
