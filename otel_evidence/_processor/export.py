@@ -3,11 +3,13 @@
 import os
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 from opentelemetry import trace
 from opentelemetry.context import Context
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import Event, ReadableSpan
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.trace import Link, NonRecordingSpan, SpanContext, Status, TraceFlags
@@ -86,10 +88,13 @@ class Export:
         if not all(is_ours(span) for span, _ in batch):  # one may repeat a secret from a span that we have yet to end
             shared.span_worker.flush(self._limits.stall_s, while_moving=True)
         spans = []
+        resources: dict[int, Resource] = {}  # by identity, as a resource's hash is slow
         with _redacting:
             for span, secrets in batch:
                 try:
-                    spans.append(_for_export(span, self.privacy, secrets))
+                    if id(span.resource) not in resources:
+                        resources[id(span.resource)] = redact_resource(span.resource, self.privacy)
+                    spans.append(_for_export(span, resources[id(span.resource)], self.privacy, secrets))
                 except Exception:
                     report_bug("redacting a span")
                 if len(spans) % _SPANS_PER_TURN == 0:
@@ -143,7 +148,13 @@ def _is_taken(exporter: SpanExporter, spans: list[ReadableSpan]) -> bool:
         return False
 
 
-def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
+def redact_resource(resource: Resource, privacy: Privacy) -> Resource:
+    """The process detector puts the whole command line into it, passwords and all."""
+    shown = redact_attributes(resource.attributes, replace(privacy, content="full"))
+    return resource if shown == dict(resource.attributes) else Resource(shown, resource.schema_url)
+
+
+def _for_export(span: ReadableSpan, resource: Resource, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
     """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
     name, status, attributes, events, links = span.name, span.status, attributes_of(span), span.events, span.links
     scope = scope_of(span)
@@ -151,7 +162,7 @@ def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> Reada
     is_clean = scope == names.VERDICT_SCOPE
     if not (is_clean or events or links or status.description):
         is_clean = (scope == names.SCOPE and not raw) or (not secrets and is_harmless(name, raw, privacy))
-    if is_clean and span.context.trace_flags.sampled:
+    if is_clean and resource is span.resource and span.context.trace_flags.sampled:
         return span
     if not is_clean:
         rules = (privacy, secrets)
@@ -164,7 +175,7 @@ def _for_export(span: ReadableSpan, privacy: Privacy, secrets: Secrets) -> Reada
         name = redact_text(name, *rules)
         if status.description:
             status = Status(status.status_code, span_text(status.description, *rules)[0])
-    return _Copy(span, name=name, attributes=attributes, events=events, links=links, status=status)
+    return _Copy(span, name=name, resource=resource, attributes=attributes, events=events, links=links, status=status)
 
 
 class _Copy(ReadableSpan):
@@ -173,7 +184,7 @@ class _Copy(ReadableSpan):
     dropped_attributes = dropped_events = dropped_links = 0
 
     def __init__(self, span: ReadableSpan, **changes: Any) -> None:
-        same = ("parent", "resource", "kind", "start_time", "end_time", "instrumentation_scope")
+        same = ("parent", "kind", "start_time", "end_time", "instrumentation_scope")
         super().__init__(context=_sampled(span.context), **{name: getattr(span, name) for name in same}, **changes)
         self.dropped_attributes = span.dropped_attributes
         self.dropped_events = span.dropped_events

@@ -11,9 +11,11 @@ from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter
 
 from otel_evidence._health import warn_once
+from otel_evidence._processor.export import redact_resource
 from otel_evidence._processor.processor import EvidenceProcessor, Options
 from otel_evidence._processor.sampler import EvidenceSampler, from_ratio
 from otel_evidence._processor.shared import running
+from otel_evidence._redaction import Privacy
 
 # Some conventions take several attributes for each message, and the SDK's 128 then lose the newest.
 _MAX_SPAN_ATTRIBUTES = 2048
@@ -55,7 +57,7 @@ def setup(
         processor._joined = provider
         if is_new:
             trace.set_tracer_provider(provider)
-            _export_metrics(provider.resource)
+            _export_metrics(provider.resource, processor._export.privacy)
         return processor
 
 
@@ -72,7 +74,7 @@ def _new_provider(service_name: str | None) -> TracerProvider:
     return provider
 
 
-def _export_metrics(resource: Resource) -> None:
+def _export_metrics(resource: Resource, privacy: Privacy) -> None:
     """Only when asked: Jaeger takes no metrics, so by default they would fail once a minute."""
     if not (exporters := _exporters("metrics", default="none")):
         return
@@ -81,7 +83,7 @@ def _export_metrics(resource: Resource) -> None:
 
     if not isinstance(metrics.get_meter_provider(), MeterProvider):
         readers = [e if isinstance(e, MetricReader) else PeriodicExportingMetricReader(e) for e in exporters]
-        metrics.set_meter_provider(MeterProvider(readers, resource))
+        metrics.set_meter_provider(MeterProvider(readers, redact_resource(resource, privacy)))
 
 
 def _exporters(signal: str, *, default: str) -> list[Any]:

@@ -1,6 +1,7 @@
 import pytest
 from opentelemetry import context, trace
 from opentelemetry.exporter.otlp.proto.common.trace_encoder import encode_spans
+from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import SpanLimits, TracerProvider
 from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.sdk.trace.sampling import ParentBasedTraceIdRatio
@@ -63,6 +64,20 @@ def test_another_librarys_span_is_redacted_and_keeps_its_dropped_count(tracing):
     assert "hunter2" not in exported.to_json()
     assert exported.name.encode().startswith(b"query")
     assert exported.dropped_attributes == 1
+
+
+def test_the_resource_of_every_exported_span_is_redacted(tracing):
+    about = {"process.command_args": ("app", "--password", "hunter2x"), "process.command_line": "app --token=hunter3x"}
+    resource = Resource({**about, "service.name": "support", "process.pid": 7}, "https://shop.test/schema")
+    traced = tracing(provider=TracerProvider(resource=resource), owns_exporter=True, content="quotes")
+    traced.tracer.start_span("query").end()
+    support("退款14天")
+    assert {"query", "verdict unsupported"} < {span.name for span in traced.spans()}
+    [shown] = {span.resource for span in traced.spans()}
+    assert "hunter" not in shown.to_json()
+    assert shown.attributes["process.command_args"][:2] == ("app", "--password")
+    assert (shown.attributes["service.name"], shown.attributes["process.pid"]) == ("support", 7)
+    assert shown.schema_url == resource.schema_url
 
 
 def test_the_sampler_takes_a_sampler():
