@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from otel_evidence._instrument.decorators import agent, bind, ignore, tool
     from otel_evidence._instrument.drafts import averify, verify
     from otel_evidence._instrument.guard import aguard, guard
-    from otel_evidence._judging.judge import check
     from otel_evidence._judging.summary import summarize
+    from otel_evidence._judging.verdicts import check
     from otel_evidence._model import Opinion, Run, TraceFormatError, Verdict
     from otel_evidence._processor.install import setup
     from otel_evidence._processor.processor import EvidenceProcessor
@@ -61,7 +61,7 @@ _EXPORTS = {
     "_model": ("Opinion", "Run", "TraceFormatError", "Verdict"),
     "_formats.runs": ("read",),
     "_judging.summary": ("summarize",),
-    "_judging.judge": ("check",),
+    "_judging.verdicts": ("check",),
     "_processor.install": ("setup",),
     "_processor.processor": ("EvidenceProcessor",),
     "_processor.sampler": ("EvidenceSampler",),

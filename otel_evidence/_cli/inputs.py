@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.progress import ProgressBar
 from otel_evidence._formats.runs import iter_runs
-from otel_evidence._judging.judge import judge
 from otel_evidence._judging.publish import publish_each
 from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._model import Run, Verdict
 from otel_evidence._redaction import redact_id, redact_verdict
 from otel_evidence._store import Store, is_store
@@ -82,7 +82,7 @@ class Inputs:
         for run in filter(self._is_wanted, runs if self.traces else ()):
             if not stored:
                 yield run
-            elif _key(verdict := judge(run, settings)) not in stored:  # a store knows a run only as redacted
+            elif _key(verdict := verdict_on(run, settings)) not in stored:  # a store knows a run only as redacted
                 yield verdict
 
     def _wanted_in(self, store: Store) -> Iterable[Verdict]:

@@ -13,9 +13,9 @@ from otel_evidence._health import report_bug
 from otel_evidence._instrument import recordings
 from otel_evidence._instrument.api import citations
 from otel_evidence._instrument.values import Captured, capture_answer
-from otel_evidence._judging.judge import judge
 from otel_evidence._judging.reviews import review
 from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._live.nodes import RunSpans
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
 from otel_evidence._model.assembly import with_events
@@ -40,7 +40,7 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
             listener, so_far = seen[0]
             settings = replace(listener.settings, privacy=strictest([other.settings.privacy for other, _ in seen]))
             if run := _with_draft(so_far, capture_answer(text), source, settings):
-                return review(judge(listener.with_earlier_turns(run), settings, lost=so_far.lost), settings)
+                return review(verdict_on(listener.with_earlier_turns(run), settings, lost=so_far.lost), settings)
             why = "answers are ignored here, by ev.ignore() or the option ignore"
     except Exception:
         report_bug("verifying a draft")

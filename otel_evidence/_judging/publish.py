@@ -7,10 +7,10 @@ from concurrent.futures import Future
 from functools import partial
 
 from otel_evidence._health.metrics import count_verdict
-from otel_evidence._judging.judge import judge, linked
 from otel_evidence._judging.review_queue import Job, ReviewQueue
 from otel_evidence._judging.reviews import is_for_judge, review, unreviewed
 from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdicts import linked, verdict_on
 from otel_evidence._model import Run, Verdict
 
 #: How far a stream is read past a verdict that waits for the judge.
@@ -35,7 +35,7 @@ def publish(
     a thread of `reviews`, and by `deliver_late` if given.
     """
     started = time.perf_counter()
-    by_rules = run if isinstance(run, Verdict) else judge(run, settings, lost=lost)
+    by_rules = run if isinstance(run, Verdict) else verdict_on(run, settings, lost=lost)
     check_s += time.perf_counter() - started
 
     def finish(verdict: Verdict, deliver: Callable[[Verdict], object] = deliver_late or deliver) -> None:

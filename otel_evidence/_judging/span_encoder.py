@@ -10,7 +10,7 @@ from opentelemetry.sdk.util.instrumentation import InstrumentationScope
 from opentelemetry.trace import Link, SpanContext, StatusCode, TraceFlags
 
 from otel_evidence._health.wording import clip
-from otel_evidence._judging.judge import verdict_span_id
+from otel_evidence._judging.verdicts import verdict_span_id
 from otel_evidence._model import STATUS_ORDER, Claim, Quote, Span, Status, Verdict, names
 from otel_evidence._model.verdicts import MEANINGS
 from otel_evidence._redaction import Content, encodable

@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from otel_evidence._formats.runs import Source, read
-from otel_evidence._judging.judge import check
+from otel_evidence._judging.verdicts import check
 from otel_evidence._model import Status, Verdict
 
 

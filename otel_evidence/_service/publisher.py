@@ -11,12 +11,12 @@ from otel_evidence._checker import check_answer
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
-from otel_evidence._judging.judge import judge
 from otel_evidence._judging.publish import publish
 from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._judging.targets import Delivery
+from otel_evidence._judging.verdicts import verdict_on as judge
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._service.children import Children
 from otel_evidence._service.conversations import Conversations

@@ -27,15 +27,15 @@ class Judges:
 
     def __init__(self, monkeypatch):
         self.threads, self.go, self.delay_s = [], threading.Event(), 0
-        judge = publish.judge
+        verdict_on = publish.verdict_on
 
         def watched(*args, **kwargs):
             assert self.go.wait(60)
             time.sleep(self.delay_s)
             self.threads.append(threading.current_thread().name)
-            return judge(*args, **kwargs)
+            return verdict_on(*args, **kwargs)
 
-        monkeypatch.setattr(publish, "judge", watched)
+        monkeypatch.setattr(publish, "verdict_on", watched)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from opentelemetry.trace import StatusCode
 
 import otel_evidence as ev
 from otel_evidence._health import metrics
-from otel_evidence._judging import judge
+from otel_evidence._judging import verdicts
 from otel_evidence._model import Status
 from otel_evidence.testing import Evidence
 from tests.tracing import support
@@ -41,8 +41,8 @@ def test_the_fixture_takes_mutes_of_its_own(no_provider, tmp_path):
 
 
 def test_an_uncertain_verdict_is_counted_and_fails_nothing(traced, counted, monkeypatch):
-    check = judge.check_answer
-    monkeypatch.setattr(judge, "check_answer", lambda *a, **k: replace(check(*a, **k), status=Status.UNCERTAIN))
+    check = verdicts.check_answer
+    monkeypatch.setattr(verdicts, "check_answer", lambda *a, **k: replace(check(*a, **k), status=Status.UNCERTAIN))
     with Evidence() as evidence:
         support("退款7天")
     span = traced.span("verdict")

@@ -1,8 +1,8 @@
 """Span records for the service's tests, and what the checker makes of closed runs."""
 
 from otel_evidence._formats.otlp_json import read_otlp_document
-from otel_evidence._judging.judge import judge
 from otel_evidence._judging.settings import Settings
+from otel_evidence._judging.verdicts import verdict_on as judge
 from tests.formats.samples import otlp, run_spans, span
 
 RIGHT, WRONG = "退款7天", "退款14天"

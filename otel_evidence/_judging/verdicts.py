@@ -27,10 +27,10 @@ def check(run: Run, **options: Unpack[CheckOptions]) -> Verdict:
     if not isinstance(run, Run):
         raise TypeError(f"check() takes one run from read(), not a {type(run).__name__}")
     settings = Settings.of(options) if options else _DEFAULTS
-    return review(judge(run, settings), settings)
+    return review(verdict_on(run, settings), settings)
 
 
-def judge(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
+def verdict_on(run: Run, settings: Settings, *, lost: str | None = None) -> Verdict:
     """`lost` says what we dropped of this run ourselves. It could have been anything, so the agent is not blamed."""
     if lost:
         run = replace(run, gaps=(lost, *run.gaps))
