@@ -57,7 +57,8 @@ class OpenRuns(PerProcess):
         """The node of an open span, if we saw it start. From now on `sweep` watches it."""
         with self._lock:
             node = self._find(context)
-        self._wake()
+        if node is not None:  # after shutdown there is none, and a thread that started then would never end
+            self._wake()
         return node
 
     def end(self, span: ReadableSpan, end_ns: int) -> Sequence[RunSpans]:

@@ -38,7 +38,7 @@ class Checks(PerProcess):
     is_provider_flushing = False
 
     def __init__(self, limits: Limits) -> None:
-        self._limits, self.export, self.delivery = limits, Export(limits), Delivery(())
+        self._limits, self.export, self.delivery = limits, Export((), limits), Delivery(())
         self.worker = Worker("checks", self._work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
         self._blank = Worker("blank runs", self._put_after_copies, batch_items=limits.waiting_runs)
         self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check

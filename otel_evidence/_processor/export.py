@@ -36,12 +36,11 @@ class Export:
     """Redacts and exports spans in the background. Without `exporters`, verdict spans go through `provider`."""
 
     # The processor sets these from its options.
-    exporters: Sequence[SpanExporter] = ()
     provider: trace.TracerProvider | None
     privacy: Privacy
 
-    def __init__(self, limits: Limits) -> None:
-        self._limits = limits
+    def __init__(self, exporters: Sequence[SpanExporter], limits: Limits) -> None:
+        self.exporters, self._limits = exporters, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
         self.worker: Worker[tuple[ReadableSpan, Secrets]] = Worker(

@@ -18,6 +18,7 @@ from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import is_ours
 from otel_evidence._model import names
 from otel_evidence._processor.checks import Checks
+from otel_evidence._processor.export import Export
 from otel_evidence._processor.shared import running, tracer_of
 
 _MAX_UNREAD_SPANS = 1000
@@ -57,7 +58,7 @@ class EvidenceProcessor(SpanProcessor):
         _limits: Limits = Limits(),  # noqa: B008 (a tuple)
         **options: Unpack[Options],
     ) -> None:
-        self._stall_s, self._stopped, self._checks = _limits.stall_s, False, Checks(_limits)
+        self._limits, self._stopped, self._checks = _limits, False, Checks(_limits)
         self._runs, self._export = self._checks.runs, self._checks.export
         self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
         self._given: dict[str, Any] = {}
@@ -140,15 +141,15 @@ class EvidenceProcessor(SpanProcessor):
             sinks.append(Store(options["store"]))
         delivery = Delivery(options.get("alerts"), sinks, content=settings.privacy.content)
 
-        checks, export = self._checks, self._export
-        if exporters and exporters != export.exporters:
-            export.shutdown()
-            export.exporters = exporters
+        checks, earlier_export, earlier_delivery = self._checks, self._export, self._checks.delivery
+        export = Export(exporters, self._limits) if exporters and exporters != self._export.exporters else self._export
         export.privacy, export.provider = settings.privacy, options.get("tracer_provider")
         checks.idle_timeout_s, checks.check_rate = options.get("idle_timeout_s", 30.0), options.get("check_rate", 1.0)
-        checks.settings, checks.delivery, earlier = settings, delivery, checks.delivery
-        self._given, self._span_processors = given, None
-        earlier.shutdown(self._stall_s)
+        checks.settings, checks.delivery, checks.export = settings, delivery, export
+        self._export, self._given, self._span_processors = export, given, None
+        earlier_delivery.shutdown(self._limits.stall_s)
+        if earlier_export is not export:  # last, so that the spans that end meanwhile go to the new one
+            earlier_export.shutdown()
 
     def _meet_provider(self, span: Span) -> None:
         self._span_processors = sdk_compat.processors_of(span)
@@ -159,7 +160,7 @@ class EvidenceProcessor(SpanProcessor):
     @catching_bugs("shutting down")
     def _finish_delivery(self) -> None:
         self._export.worker.flush(0)
-        self._checks.delivery.shutdown(self._stall_s)
+        self._checks.delivery.shutdown(self._limits.stall_s)
 
 
 def _finish_at_exit() -> None:
@@ -167,7 +168,7 @@ def _finish_at_exit() -> None:
     for processor in running[::-1]:
         processor._checks.close()
         if process.is_child():  # where nobody shuts the provider down
-            processor.force_flush(int(processor._stall_s * 1000))
+            processor.force_flush(int(processor._limits.stall_s * 1000))
         processor._finish_delivery()
 
 

@@ -182,6 +182,50 @@ def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):
     assert second.get_finished_spans() == ()
 
 
+def test_a_span_that_ends_while_a_second_setup_waits_for_the_first_exporter_goes_to_the_second(no_provider):
+    class Slow(InMemorySpanExporter):
+        def export(self, spans):
+            host = threading.Thread(target=lambda: trace.get_tracer("app").start_span("meanwhile").end())
+            host.start()
+            host.join()
+            return super().export(spans)
+
+    first, second, before = Slow(), InMemorySpanExporter(), counts()
+    ev.setup(exporter=first)
+    trace.get_tracer("app").start_span("before").end()
+    assert ev.setup(exporter=second).force_flush()
+    assert [[span.name for span in each.get_finished_spans()] for each in (first, second)] == [
+        ["before"],
+        ["meanwhile"],
+    ]
+    assert (counts() - before, first._stopped) == ({}, True)
+
+
+def test_an_exporter_that_hangs_does_not_hold_up_the_one_that_replaces_it(tracing):
+    release, second = threading.Event(), InMemorySpanExporter()
+
+    class Hanging(InMemorySpanExporter):
+        def export(self, spans):
+            release.wait(60)
+
+    traced = tracing(exporter=Hanging(), owns_exporter=True, limits={"stall_s": 0.05})
+    traced.tracer.start_span("before").end()
+    traced.processor._configure(second, {})
+    traced.tracer.start_span("after").end()
+    assert traced.processor.force_flush()
+    release.set()
+    assert ([span.name for span in second.get_finished_spans()], traced.losses) == (["after"], {"export_timed_out": 1})
+
+
+def test_a_run_that_goes_on_after_shutdown_leaves_no_thread_behind(traced):
+    with ev.run():
+        lookup()
+        traced.processor.shutdown()
+        before = set(threading.enumerate())
+        ev.final(lookup())
+    assert [thread.name for thread in set(threading.enumerate()) - before] == []
+
+
 def test_a_flush_that_we_cannot_finish_still_reaches_the_hosts_exporter(no_provider, judges):
     exporter, provider = InMemorySpanExporter(), TracerProvider(shutdown_on_exit=False)
     provider.add_span_processor(BatchSpanProcessor(exporter))
