@@ -15,15 +15,9 @@ class EvidenceInstrumentor:
 
     def instrument(self, **_: Any) -> None:
         if isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            when_provider_is_set(_join)  # making one would block the application's own
-        else:
-            _join()
-
-
-def _join() -> None:
-    try:
-        has_own = any(processor._is_applications for processor in running)
-        if not has_own and not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider):
-            setup()._automatic = True
-    except Exception as error:  # it would stop the instrumentors after us, or the application
-        log.error("otel_evidence is off: %s", error)
+            when_provider_is_set(self.instrument)  # making one would block the application's own
+        elif not any(processor._is_applications for processor in running):
+            try:
+                setup()._automatic = True
+            except Exception as error:  # it would stop the instrumentors after us, or the application
+                log.error("otel_evidence is off: %s", error)
