@@ -19,7 +19,7 @@ from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._live.nodes import RunSpans
 from otel_evidence._model import Code, Finding, Kind, Run, Span, Status, Verdict, names
 from otel_evidence._model.assembly import with_events
-from otel_evidence._processor.shared import listeners
+from otel_evidence._processor.shared import running_checks
 from otel_evidence._redaction import strictest
 
 _DRAFT_SPAN_ID = "draft"
@@ -36,11 +36,11 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
     why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
     try:
         span = trace.get_current_span().get_span_context()
-        if seen := [(each, so_far) for each in listeners() if (so_far := each.runs.run_so_far(span))]:
-            listener, so_far = seen[0]
-            settings = replace(listener.settings, privacy=strictest([other.settings.privacy for other, _ in seen]))
+        if seen := [(each, so_far) for each in running_checks() if (so_far := each.runs.run_so_far(span))]:
+            checks, so_far = seen[0]
+            settings = replace(checks.settings, privacy=strictest([other.settings.privacy for other, _ in seen]))
             if run := _with_draft(so_far, capture_answer(text), source, settings):
-                return review(verdict_on(listener.with_earlier_turns(run), settings, lost=so_far.lost), settings)
+                return review(verdict_on(checks.with_earlier_turns(run), settings, lost=so_far.lost), settings)
             why = "answers are ignored here, by ev.ignore() or the option ignore"
     except Exception:
         report_bug("verifying a draft")

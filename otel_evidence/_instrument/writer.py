@@ -43,7 +43,7 @@ class SpanWriter:
 
     def __init__(self, worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns) -> None:
         self._worker, self._clock_ns = worker, clock_ns
-        self._listeners: list[Checks] = []
+        self._checks: list[Checks] = []
         self._is_shedding = False
         self.privacy = _DEFAULT_PRIVACY
         self._secrets: Secrets | None = None
@@ -64,12 +64,12 @@ class SpanWriter:
         if not span.is_recording():
             return span
         own, saw_it = span.get_span_context(), []
-        for listener in shared.listeners() if is_first else self._listeners:
-            if node := listener.runs.node_of(own):
+        for checks in shared.running_checks() if is_first else self._checks:
+            if node := checks.runs.node_of(own):
                 node.raw = attributes
-                saw_it.append(listener)
+                saw_it.append(checks)
         if is_first:
-            self._listeners, self.privacy = saw_it, strictest([listener.settings.privacy for listener in saw_it])
+            self._checks, self.privacy = saw_it, strictest([checks.settings.privacy for checks in saw_it])
             self._secrets = shared.secrets_of(own.trace_id) if saw_it else Secrets()
         return span
 
@@ -81,26 +81,26 @@ class SpanWriter:
 
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
         end_ns = self._now_ns()
-        if not self._later(attributes.get(names.TEXT, ""), SpanWriter._finish, self, span, attributes, end_ns):
+        if not self._later(attributes.get(names.TEXT, ""), SpanWriter._redact_and_end, self, span, attributes, end_ns):
             count_loss("span_text_shed")
             ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
-            self._finish(span, ids | {names.GAP: _SHED}, end_ns)
-        for listener in self._listeners:
-            listener.end(span, end_ns)
+            self._redact_and_end(span, ids | {names.GAP: _SHED}, end_ns)
+        for checks in self._checks:
+            checks.end(span, end_ns)
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""
-        return any(listener.runs.is_nested(span.get_span_context()) for listener in self._listeners)
+        return any(checks.runs.is_nested(span.get_span_context()) for checks in self._checks)
 
     def _later(self, text: str, *job: Any) -> bool:
         """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
-        if not self._listeners:  # nobody would wait for the worker at exit
+        if not self._checks:  # nobody would wait for the worker at exit
             job[0](*job[1:])
         elif not self._is_shedding:
             self._is_shedding = not self._worker.put(job, len(text))
         return not self._is_shedding
 
-    def _finish(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
+    def _redact_and_end(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
         try:
             shown = self._redacted(span, attributes)
             if kind := attributes.get(_TYPE):

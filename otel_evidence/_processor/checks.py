@@ -63,7 +63,7 @@ class Checks(PerProcess):
 
     def add(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            self._put(partial(self._read, spans), sum([node.size_bytes for node in spans.nodes]))
+            self._put(partial(self._check, spans), sum([node.size_bytes for node in spans.nodes]))
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
@@ -127,14 +127,14 @@ class Checks(PerProcess):
         # The host and we share the GIL, so we take two thirds of the time at most.
         self.worker.rest((time.thread_time() - started_s) / 2)
 
-    def _read(self, spans: RunSpans) -> None:
+    def _check(self, spans: RunSpans) -> None:
         settings, (records, above) = self.settings, spans.records()
         nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
         if spans.lost and not runs:
             count_loss("run_lost")
 
-        def judge(run: Run, closing: Node) -> None:
+        def conclude(run: Run, closing: Node) -> None:
             from otel_evidence._judging.publish import publish
 
             def send(verdict: Verdict) -> str | None:
@@ -153,9 +153,9 @@ class Checks(PerProcess):
             if not _is_chosen(run, self.check_rate):
                 count_closed("unchecked")
             elif is_blank(run):
-                self._blank.put(partial(judge, run, node))
+                self._blank.put(partial(conclude, run, node))
             else:
-                judge(run, node)
+                conclude(run, node)
 
     def _deliver(self, verdict: Verdict) -> None:
         self.delivery.submit(verdict)

@@ -39,7 +39,7 @@ running: "list[EvidenceProcessor]" = []
 _secrets: WeakValueDictionary[int, Secrets] = WeakValueDictionary()
 
 
-def listeners() -> "list[Checks]":
+def running_checks() -> "list[Checks]":
     return [processor._checks for processor in running.copy()]
 
 
