@@ -68,8 +68,9 @@ class Worker(PerProcess, Generic[T]):
             self._queue.append((item, size_bytes))
             self.queued += 1
             self.bytes += size_bytes
-            if not count or count + 1 == self._batch_items or self.bytes - size_bytes < self._batch_bytes <= self.bytes:
-                self.start()
+            fills_batch = count + 1 == self._batch_items or self.bytes - size_bytes < self._batch_bytes <= self.bytes
+        if not count or fills_batch:
+            self.start()
         return True
 
     def is_current(self) -> bool:
@@ -138,13 +139,14 @@ class Worker(PerProcess, Generic[T]):
         with self._lock:
             self._changed.notify_all()
             watch_exit()
-            if self._thread is None:
-                self._thread = threading.Thread(target=self._work, name=self._name, daemon=True)
-                try:
-                    self._thread.start()
-                except RuntimeError:
-                    self._thread = None
-            return self._thread is not None
+            if self._thread is not None:
+                return True
+            thread = self._thread = threading.Thread(target=self._work, name=self._name, daemon=True)
+        try:
+            thread.start()  # without the lock: this waits for the new thread, on which a finaliser may end a span
+        except RuntimeError:
+            self._thread = None
+        return self._thread is not None
 
     def _work(self, goes_on: Callable[[], bool] = lambda: True) -> None:
         # An instrumented HTTP client would otherwise put a webhook's secret URL in a span.

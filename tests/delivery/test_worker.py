@@ -100,3 +100,20 @@ def test_a_worker_that_closes_itself_ends_its_thread():
         worker.put(item)
         (thread := threads.get(timeout=WAIT_S)).join(WAIT_S)
         assert not thread.is_alive()
+
+
+def test_a_finaliser_on_the_thread_that_is_starting_can_put(monkeypatch):
+    batches, got_through, start = [], [], threading.Thread.start
+    worker = Worker("test", batches.append)
+
+    def start_after_a_put(thread):
+        """`Thread.start` waits for the new thread, where a collection may end a span before anything else runs."""
+        finaliser = threading.Thread(target=worker.put, args=[2])
+        start(finaliser)
+        finaliser.join(WAIT_S)
+        got_through.append(not finaliser.is_alive())
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_after_a_put)
+    worker.put(1)
+    assert (got_through, worker.close(WAIT_S), batches) == ([True], 0, [[1], [2]])
