@@ -1,15 +1,17 @@
 """Fits the weights that say which field a value is copied from. It needs right answers, and no other label."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from corpus import common
 from scipy.optimize import minimize
 from sklearn.feature_extraction import DictVectorizer
 
-#: A word must occur in this many domains, which keeps any one domain's subject out of the model.
-MIN_DOMAINS = 4
+#: In how many domains a word of the answer, and one of a key, must occur to be weighed.
+WORD_DOMAINS, KEY_DOMAINS = 4, 10
 #: How hard the weights that all sorts of value share, and each sort's own, are held to zero.
 RIDGE, OWN_RIDGE = 2.0, 6.0
 LEAST = 0.05
@@ -32,14 +34,11 @@ class Lesson(NamedTuple):
 
 def fit(lessons: Sequence[Lesson], folds: Iterable[int]) -> dict[int, dict[str, dict[str, float]]]:
     """For each fold, the weights for each sort of value that were fitted without it."""
-    domains = defaultdict(set)
-    for lesson in lessons:
-        for name in lesson.features[-1]:
-            domains[name].add(lesson.domain)
-    rare = {name for name, seen in domains.items() if "'" in name and len(seen) < MIN_DOMAINS}
+    usual = common(((lesson.domain, lesson.features[-1]) for lesson in lessons), WORD_DOMAINS)
+    usual |= common(((lesson.domain, chain(*lesson.features)) for lesson in lessons), KEY_DOMAINS)
     vectors = DictVectorizer(dtype=np.float32)
     table = vectors.fit_transform(
-        {name: float(size) for name, size in one.items() if size and name not in rare}
+        {name: float(size) for name, size in one.items() if size and ("'" not in name or name in usual)}
         for lesson in lessons
         for one in lesson.features
     )

@@ -3,11 +3,13 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from otel_evidence._checker.equality import shared_head
+from otel_evidence._checker.proposals import Detected
 
 ROOT = Path(__file__).parents[2]
 OURS, TESTS = ROOT / "benchmarks" / "data", ROOT / "tests" / "checker" / "data"
@@ -36,6 +38,23 @@ class Sample:
     sentences: tuple = ()
     #: The status that a case expects.
     status: str = ""
+
+
+@dataclass
+class Example:
+    """A sample, and what the detectors made of each of its claims."""
+
+    sample: Sample
+    detected: Sequence[Detected]
+
+
+def common(found: Iterable[tuple[str, Iterable[str]]], least: int) -> set[str]:
+    """The names that occur in so many domains, which keeps any one domain's subject out of a model."""
+    domains = defaultdict(set)
+    for domain, names in found:
+        for name in names:
+            domains[name].add(domain)
+    return {name for name, seen in domains.items() if len(seen) >= least}
 
 
 def read(path: Path) -> list[dict]:

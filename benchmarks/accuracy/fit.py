@@ -2,8 +2,8 @@
 
 Usage: python benchmarks/accuracy/fit.py DATA [--write] [--rules]
 
-Needs numpy 2, scipy and scikit-learn. Every figure comes from `check_answer`, with a model that was fitted without
-the answer's fold. docs/accuracy.md says what DATA holds.
+Needs numpy 2, scipy, scikit-learn and sentence-transformers. Every figure comes from `check_answer`, with a model
+that was fitted without the answer's fold. docs/accuracy.md says what DATA holds.
 """
 
 import argparse
@@ -25,7 +25,7 @@ from otel_evidence._checker.context import align_together, place
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.field_choice import FieldWeights, choices, choose_fields
-from otel_evidence._checker.scoring import Model, fitted, score
+from otel_evidence._checker.scoring import Model, fitted
 from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.sources import gather
 from otel_evidence._checker.stages import examine, split_claims
@@ -50,8 +50,7 @@ def main() -> None:
         examples = list(pool.map(example, samples, [fields[sample.fold] for sample in samples], chunksize=50))
     models = {fold: replace(model, fields=fields[fold]) for fold, model in fitting.fit(examples).items()}
     usual = [one for one in examples if one.sample.suite in ("real", "typical") and one.sample.label != "unsure"]
-    risks = [(one.sample, [score(d, models[one.sample.fold]).unsupported for d in one.detected]) for one in usual]
-    models = fitting.calibrated(models, risks)
+    models = fitting.calibrated(models, usual)
     if args.write:
         MODEL.write_text(json.dumps(asdict(models[fitting.ALL]), ensure_ascii=False, indent=0) + "\n", encoding="utf-8")
     print(f"uncertain from {models[fitting.ALL].doubt}, unsupported from {models[fitting.ALL].threshold}", flush=True)
@@ -97,10 +96,10 @@ def lessons(sample: corpus.Sample) -> list[aligning.Lesson]:
     ]
 
 
-def example(sample: corpus.Sample, fields: FieldWeights) -> fitting.Example:
+def example(sample: corpus.Sample, fields: FieldWeights) -> corpus.Example:
     detected = examine(*claims_and_evidence(sample), fields)
     light = [one._replace(proposals=[proposal._replace(facts=()) for proposal in one.proposals]) for one in detected]
-    return fitting.Example(replace(sample, events=[]), light)
+    return corpus.Example(replace(sample, events=[]), light)
 
 
 def outcomes(samples: list[corpus.Sample], model: Model) -> list[measures.Outcome]:

@@ -1,13 +1,14 @@
 """Fits the gate, and the weights of the signals, each once for every fold left out and once on everything."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from corpus import FOLDS, Sample
+import telling
+from corpus import FOLDS, Example, Sample, common
 from scipy.optimize import minimize
 from scipy.special import expit
 from sklearn.feature_extraction import DictVectorizer
@@ -15,18 +16,19 @@ from sklearn.linear_model import LogisticRegression
 
 from otel_evidence._checker.gate import claim_chance, cues
 from otel_evidence._checker.proposals import Detected, Proposal
-from otel_evidence._checker.scoring import CHANCES, MEASURES, Model, suspects, together
+from otel_evidence._checker.scoring import Model, power_for, score, together
+from otel_evidence._checker.suspects import MEASURES, OWN_SETTINGS, suspects
 
 ALL = FOLDS
 #: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
 WEIGHTS = {"real": 1.0, "recorded": 1.0, "typical": 1.2, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.45}
-#: A cue must occur in this many domains, which keeps any one domain's subject out of the model.
-MIN_DOMAINS = 3
+#: In how many domains a cue must occur for the gate to weigh it, and for the score to.
+CUE_DOMAINS, WORDING_DOMAINS = 3, 10
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
 MISSED_CASE = 2.0
 #: The log odds that these rules start from. They seldom fire, so there are too few examples to learn that from.
 RARE_RULES = dict.fromkeys([
-    "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong",
+    "action.no_lookup", "action.other_code", "address.other_name", "citation.wrong", "hours.conflict",
     "count.not_none", "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
     "outcome.not_all", "outcome.nothing_found", "outcome.other_cause", "outcome.other_count", "rank.reversed",
     "state.denied", "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled",
@@ -37,8 +39,9 @@ RARE_RULES |= {"action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
 RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
 POWER = 2.0
-#: Set, not learned: the public sets, whose long answers are wrong more often, would teach the opposite.
-CHANCE_WEIGHTS = (-0.25, -0.3)
+#: Set, not learned. The public sets, whose long answers are wrong more often, would teach the opposite of the first
+#: two. The last makes up for their labels, which often mark only one of an answer's faults.
+SET = {"answer.many_claims": -0.25, "answer.many_sums": -0.3, "answer.retells": 0.8}
 #: How often an answer is wrong for a reason that no detector sees.
 UNSEEN = 0.15
 #: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
@@ -46,12 +49,6 @@ UNSEEN = 0.15
 FLAGGED = 0.035
 #: The share of the real ones that may be doubted.
 DOUBTED = 0.345
-
-
-@dataclass
-class Example:
-    sample: Sample
-    detected: Sequence[Detected]
 
 
 class Bag(NamedTuple):
@@ -68,40 +65,46 @@ class Bag(NamedTuple):
 def fit(examples: Sequence[Example]) -> dict[int, Model]:
     """The model that has not seen fold n, for each n; under `ALL`, the one that has seen everything."""
     sentences = list(_sentences(examples))
-    models = {n: Model(_gate(sentences, n), {}, POWER) for n in range(FOLDS + 1)}
+    words = telling.fit(examples, range(FOLDS + 1))
+    models = {n: Model(_gate(sentences, n), {}, POWER, telling=words[n]) for n in words}
     bags = list(_bags(examples))
     rows, bag_of = [], []
     for at, bag in enumerate(bags):
         model = models[bag.sample.fold]  # the weights must meet the gate as it behaves on text that it has not seen
         for detected in bag.detected:
-            for suspect in suspects(detected, claim_chance(detected.statement, model.gate), model):
+            for suspect in suspects(detected, claim_chance(detected.statement, model.gate), model.gate, model.telling):
                 if {_mark(detected, proposal) for proposal in suspect.proposals} <= bag.innocent:
                     continue
-                rows.append({feature: float(size) for _, feature, size in suspect.features if feature not in CHANCES})
+                rows.append({feature: float(size) for _, feature, size in suspect.features if feature not in SET})
                 bag_of.append(at)
     vectors = DictVectorizer()
-    table = vectors.fit_transform(rows)
+    usual = common(((bags[at].sample.domain, row) for at, row in zip(bag_of, rows, strict=True)), WORDING_DOMAINS)
+    table = vectors.fit_transform({name: row[name] for name in row if name[0] != "'" or name in usual} for row in rows)
     names = vectors.feature_names_
     wrong = np.array([bag.is_wrong for bag in bags])
     for n in models:
         weights = np.array([bag.weight * (bag.sample.fold != n) for bag in bags])
         learned = _noisy_or(table, np.array(bag_of), wrong, weights, names)
-        kept = {name: round(float(w), 2) for name, w in zip(names, learned, strict=True) if abs(w) >= 0.01}
-        models[n] = replace(models[n], weights=kept | dict(zip(CHANCES, CHANCE_WEIGHTS, strict=True)))
+        kept = {name: round(float(w), 2) for name, w in zip(names, learned, strict=True) if abs(w) >= 0.02}
+        models[n] = replace(models[n], weights=kept | SET)
     return models
 
 
-def calibrated(models: dict[int, Model], answers: Sequence[tuple[Sample, Sequence[float]]]) -> dict[int, Model]:
-    """`answers` has the risks of each reply's statements, by the model that left its domain out."""
-    odds = np.array([_log_odds(together(risks, models[ALL])) for _, risks in answers])
-    wrong = np.array([sample.label != "clean" for sample, _ in answers])
+def calibrated(models: dict[int, Model], answers: Sequence[Example]) -> dict[int, Model]:
+    """Each of `answers` is scored by the model that left its domain out."""
+    odds = np.array([_log_odds(risk_of(one.detected, models[one.sample.fold])) for one in answers])
+    wrong = np.array([one.sample.label != "clean" for one in answers])
     line = LogisticRegression(C=100).fit(odds[:, None], wrong)
     slope, shift = round(float(line.coef_[0, 0]), 3), round(float(line.intercept_[0]), 3)
-    is_real = np.array([sample.suite == "real" for sample, _ in answers])
+    is_real = np.array([one.sample.suite == "real" for one in answers])
     cuts = np.quantile(odds[~wrong & is_real], 1 - DOUBTED), np.quantile(odds[~wrong], 1 - FLAGGED)
     doubt, threshold = (round(1 / (1 + math.exp(-slope * cut - shift)), 2) for cut in cuts)
     scale = {"slope": slope, "shift": shift, "power": round(POWER / slope, 3), "doubt": doubt, "threshold": threshold}
     return {n: replace(model, **scale) for n, model in models.items()}
+
+
+def risk_of(claims: Sequence[Detected], model: Model) -> float:
+    return together((score(one, model).unsupported for one in claims), power_for(claims, model))
 
 
 def overlaps(detected: Detected, stretches: Iterable[Sequence]) -> bool:
@@ -179,7 +182,9 @@ def _prior(name: str) -> tuple[float, float]:
         return RARE_RULES.get(name, 0.0), 4.0
     if name.endswith("*prior"):
         return -2.0, 0.05
-    if name.endswith("prose") and "*setting." in name:
+    if name.startswith("'"):
+        return 0.0, 3.0
+    if name.endswith(OWN_SETTINGS):
         return 0.0, 1.5  # the public sets have examples enough
     if name.endswith(("*setting.small", "*setting.no_result")):
         return 0.0, 3.0  # small runs are much alike in every domain
@@ -210,18 +215,10 @@ def _sentences(examples: Sequence[Example]) -> Iterable[tuple[Sample, list[str],
 def _gate(sentences: Sequence[tuple[Sample, list[str], bool]], fold: int) -> dict[str, float]:
     kept = [one for one in sentences if one[0].fold != fold]
     sizes = Counter(sample.set for sample, _, _ in kept)
-    common = _common((sample, found) for sample, found, _ in kept)
-    bags = [{cue: len(found) ** -0.25 for cue in found if cue in common} for _, found, _ in kept]
+    usual = common(((sample.domain, found) for sample, found, _ in kept), CUE_DOMAINS)
+    bags = [{cue: len(found) ** -0.25 for cue in found if cue in usual} for _, found, _ in kept]
     weights = [min(2.0, (1000 / sizes[sample.set]) ** 0.5) for sample, _, _ in kept]
     return _linear(bags, [is_claim for _, _, is_claim in kept], weights, strength=2.0, least=0.12)
-
-
-def _common(found: Iterable[tuple[Sample, list[str]]]) -> set[str]:
-    domains = defaultdict(set)
-    for sample, names in found:
-        for name in names:
-            domains[name].add(sample.domain)
-    return {name for name, seen in domains.items() if len(seen) >= MIN_DOMAINS}
 
 
 def _linear(bags, labels, weights, *, strength: float, least: float) -> dict[str, float]:

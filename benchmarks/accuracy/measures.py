@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from statistics import fmean
 
 import corpus
-from fitting import Example, overlaps
+from corpus import Example
+from fitting import overlaps, risk_of
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from otel_evidence import Verdict
-from otel_evidence._checker.scoring import Model, score, together
+from otel_evidence._checker.scoring import Model, score
 
 #: No run of these domains was read while the rules were written.
 UNREAD = {"govt", "statute-search", "shopping", "repofix", "warehouse", "officehub", "lookups", "ferry", "clinic"}
@@ -86,13 +87,13 @@ def print_rules(examples: Sequence[Example], models: dict[int, Model]) -> None:
         sample, model = example.sample, models[example.sample.fold]
         is_clean = sample.label == "clean"
         detected = [one for one in example.detected if is_clean or not sample.wrong or overlaps(one, sample.wrong)]
-        risks = [score(one, model) for one in detected]
-        if together((risk.unsupported for risk in risks), model) < model.threshold:
+        if risk_of(detected, model) < model.threshold:
             continue
+        risks = [score(one, model) for one in detected]
         (wrong if is_clean else right).update({p.rule for p in max(risks, key=lambda r: r.unsupported).leads})
         for rule in {proposal.rule for one in detected for proposal in one.proposals if proposal.code}:
-            without = (one._replace(proposals=[p for p in one.proposals if p.rule != rule]) for one in detected)
-            if together((score(one, model).unsupported for one in without), model) < model.threshold:
+            without = [one._replace(proposals=[p for p in one.proposals if p.rule != rule]) for one in detected]
+            if risk_of(without, model) < model.threshold:
                 (added if is_clean else gained)[rule] += 1
     rules = {p.rule for example in examples for one in example.detected for p in one.proposals if p.code}
     print(f"{'rule':28}{'alerts':>7}{'precision':>10}{'catches lost':>14}{'false alarms lost':>19}")

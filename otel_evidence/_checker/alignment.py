@@ -23,7 +23,7 @@ from otel_evidence._checker.sources import Origin
 from otel_evidence._text.clauses import segment
 from otel_evidence._text.codes import squash
 from otel_evidence._text.cues import says
-from otel_evidence._text.units import family
+from otel_evidence._text.units import NAMING, family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
 
@@ -34,6 +34,8 @@ _TELLING_UNITS = ("degrees", "speed", "mass")
 _MAX_PASSAGES, _COPIED_CHARS = 6, 24
 #: The least chance of a rival that is held against a value. Names are often given where no field is meant.
 _LIKELY, _LIKELY_NAME = 0.27, 0.4
+#: Where several rivals share the chance, how little must be left for the value itself and for no field.
+_NEITHER = 0.15
 _VERSION = re.compile(r"(?:(?i:version|release)(?: is)?|[A-Z][\w.]{1,16}|版本[是为]?) ?$")
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
@@ -92,9 +94,18 @@ class Alignment:
     def rival(self) -> Candidate | None:
         """The other value that was expected in its place, if there is one."""
         chances, least = self.chances, _LIKELY_NAME if self.value.sort is Sort.NAME else _LIKELY
-        if chances is None or chances.other <= max(least, 2 * chances.own):
+        if chances is None or not self.rivals:
+            return None
+        is_expected = chances.other > max(least, 2 * chances.own) or chances.own + chances.none < _NEITHER
+        if not is_expected and not (chances.other > max(chances.own, _NEITHER) and self._names_rival()):
             return None
         return None if any(_outranks(match, self.rivals[0]) for match in self.matches) else self.rivals[0]
+
+    def _names_rival(self) -> bool:
+        """Whether its own clause names the rival's key in full, and that of no field which has its value."""
+        rival = self.rivals[0]
+        is_beside = any(level == IN_KEY and self.weights.get(a, 0.0) >= 0.7 for a, level in rival.reach.items())
+        return is_beside and rival.attribute == 1 and not any(match.attribute for match in self.matches)
 
 
 def _outranks(match: Candidate, rival: Candidate) -> bool:
@@ -145,9 +156,11 @@ def _align(value: Value, found: Found, values: Sequence[Value]) -> Alignment:
 
 def _is_coincidence(value: Value, match: Candidate) -> bool:
     """A round number with a unit is not borne out by the same digits without it, in a place that has no tie to it."""
-    seen = match.value
-    if value.step < 1 and seen and seen.step == 1 and match.fact.key.lower().strip("_") == "id":
+    seen, is_of_id = match.value, match.fact.key.lower().strip("_") == "id"
+    if value.step < 1 and seen and seen.step == 1 and is_of_id:
         return True
+    if value.unit == "count" and seen and seen.unit in (None, *NAMING) and not (match.attribute or match.copied):
+        return is_of_id or holds_name(match.fact)  # "2 mails" against `id: 2` or "Meeting Room 2"
     if (
         seen is None
         or value.sort is not Sort.QUANTITY

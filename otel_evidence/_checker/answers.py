@@ -8,7 +8,7 @@ from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.readings import NOTHING, read_field
 from otel_evidence._checker.scoring import Model, fitted
 from otel_evidence._checker.sources import gather
-from otel_evidence._checker.stages import judge
+from otel_evidence._checker.stages import run_stages
 from otel_evidence._model import STATUS_ORDER, Call, Code, Event, Finding, Kind, Run, Status, Verdict
 from otel_evidence._text.spelling import fold
 
@@ -56,7 +56,8 @@ def _check_final(run: Run, at: int, model: Model, threshold: float) -> Verdict:
     losses = Losses(gaps, lost, read_field.__wrapped__("", unseen).tokens if unseen else NOTHING)
 
     def against(observations: Sequence[int]) -> Verdict:
-        made = judge(final.text or "", EvidenceIndex(list(gather(run, at, observations))), losses, model, threshold)
+        evidence = EvidenceIndex(list(gather(run, at, observations)))
+        made = run_stages(final.text or "", evidence, losses, model, threshold)
         return Verdict(run, made.status, made.score, final.text, at, made.claims, made.findings)
 
     verdict = against(cited)

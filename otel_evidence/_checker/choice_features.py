@@ -12,6 +12,7 @@ from otel_evidence._checker.equations import is_relative
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.hints import Features
+from otel_evidence._checker.implied import holds_name
 from otel_evidence._checker.mates import Aligned, Mate
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.statements import Statement
@@ -30,6 +31,25 @@ class Role(NamedTuple):
     kind: str
     name: str
     weight: float
+
+
+class Setting(NamedTuple):
+    """The words on either side of a value, and whether it belongs to something that was done."""
+
+    before: str
+    after: str
+    is_deed: bool
+
+
+def setting_of(value: Value, statement: Statement) -> Setting:
+    deeds = (*statement.deeds, *(statement.parent.deeds if statement.parent else ()))
+    return Setting(*_beside(value, statement.lowered), any(deed.is_done for deed in deeds))
+
+
+def _beside(value: Value, lowered: str) -> tuple[str, str]:
+    before = "".join(lowered[max(0, value.start - _WORD_CHARS) : value.start].split()[-1:])
+    after = "".join(lowered[value.end : value.end + _WORD_CHARS].split()[:1])
+    return before if before.isascii() else before[-2:], after if after.isascii() else after[:2]
 
 
 def kinds_of_anchor(claim: Aligned) -> dict[str, str]:
@@ -79,7 +99,7 @@ def contrasts(candidates: Sequence[Candidate], features: Sequence[Features]) -> 
                 found[f"behind in {name} of few"] = min(gap, 1.5) * (len(candidates) <= _FEW)
 
 
-def of_field(said: Value, one: Candidate, roles: Mapping[str, Role]) -> Features:
+def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], setting: Setting) -> Features:
     fact, seen = one.fact, one.value
     found: Features = {}
     fit = subject = attribute = 0.0
@@ -102,7 +122,15 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role]) -> Features
         found[f"{form} attribute"], found[f"{form} attribute {int(2 * one.attribute)}"] = one.attribute, 1.0
     if one.copied:
         found["copied"], found["copied much"] = one.copied, one.copied > 0.6
-    found["of change"], found["many values"] = fact.source.is_of_change, len(fact.reading.values) > 3
+    found["many values"] = len(fact.reading.values) > 3
+    found[f"of change {setting.is_deed}"] = fact.source.is_of_change
+    for key in sorted(fact.reading.key_tokens)[-_FEW:]:
+        if key[0] not in "#=@":  # "until" goes with `end`, and few answers quote `modified`
+            found[f"key '{key}"] = 1 / len(fact.reading.key_tokens)
+            found[f"key '{key} after {setting.before}"] = found[f"key '{key} before {setting.after}"] = 1.0
+    if seen and seen.end and len(fact.reading.values) > 1:
+        before, after = _beside(seen, fact.reading.lowered)
+        found["after the same"], found["before the same"] = before == setting.before, after == setting.after
     if said.sort is Sort.NAME:
         found["within text"] = seen is not None
     elif seen is None:
@@ -110,6 +138,7 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role]) -> Features
     else:
         found["alike"], found["in key"] = look_alike(said, seen), not seen.end
         if said.sort is Sort.QUANTITY:
+            found["in a name"] = holds_name(fact)
             is_same = family(said.unit) == family(seen.unit)
             unit = "same" if is_same else seen.unit if seen.unit in (None, "count", *NAMING) else "other"
             found[f"unit {_unit(said)} {unit}"] = 1.0
@@ -141,8 +170,8 @@ def of_no_field(value: Value, statement: Statement, mates: Sequence[Mate], evide
         found[f"worked out {kind}"], found["relative"] = is_worked_out(value, statement), is_relative(value, statement)
         found[f"digits {kind} {min(value.significant_digits, 3)}"] = 1.0
         found["small"] = value.step == 1 and abs(value.number) <= 12
-        found["in words"] = not any(map(str.isdigit, lowered[value.start : value.end]))
-    found["in brackets"] = lowered.count("(", 0, value.start) > lowered.count(")", 0, value.start)
+        found["in words"] = statement.spells_out(value)
+    found["in brackets"] = statement.is_in_brackets(value.start)
     found["heading"], found["supposed"] = statement.is_heading or bool(statement.items), statement.supposes(value.start)
     found["in prose"], found["translated"] = evidence.is_prose, lowered.isascii() == evidence.is_chinese
     found["little evidence"] = evidence.is_brief
@@ -150,10 +179,8 @@ def of_no_field(value: Value, statement: Statement, mates: Sequence[Mate], evide
     for relation, other, _ in mates:
         name = f"{relation} {'copied' if other.matches else 'new'}"
         found[name] = min(1.0, found.get(name, 0.0) + 0.5)
-    for word in lowered[max(0, value.start - _WORD_CHARS) : value.start].split()[-1:]:
-        found[f"after '{word if word.isascii() else word[-2:]}"] = 1.0
-    for word in lowered[value.end : value.end + _WORD_CHARS].split()[:1]:
-        found[f"before '{word if word.isascii() else word[:2]}"] = 1.0
+    before, after = _beside(value, lowered)
+    found[f"after '{before}"] = found[f"before '{after}"] = 1.0
     near = [w.term for w in statement.words if start <= w.start < value.start or value.end <= w.start < end]
     found.update((f"with '{term}", len(near) ** -0.5) for term in near)
     found.update((f"under '{term}", 1.0) for term in terms(statement.label) if value.start >= statement.body)

@@ -13,6 +13,7 @@ from otel_evidence._checker.mates import Aligned, neighbours
 from otel_evidence._checker.readings import NOTHING, Tokens, token_of
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.statements import Statement
+from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import Deed
 from otel_evidence._text.values import Sort
 from otel_evidence._text.words import GENERAL, terms
@@ -45,6 +46,8 @@ class Whole(NamedTuple):
     claims: int
     amounts: int
     new_amounts: int
+    #: It describes something in running text, and hardly speaks of the writer or to the reader.
+    is_report: bool
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -144,7 +147,14 @@ def _whole(stated: Mapping[Statement, Tokens], alignments: Sequence[Alignment]) 
     deeds = [deed for statement in stated for deed in statement.deeds]
     counts = (len(stated), len(amounts), sum(not one.matches for one in amounts))
     quoted = {one.matches[0].fact for one in alignments if one.matches}
-    return Whole(NOTHING.union(*stated.values()), deeds, quoted, displaced, *counts)
+    return Whole(NOTHING.union(*stated.values()), deeds, quoted, displaced, *counts, _is_report(list(stated)))
+
+
+def _is_report(claims: Sequence[Statement]) -> bool:
+    running = sum(not one.is_item and not one.is_heading for one in claims)
+    if running < max(3, 0.6 * len(claims)):
+        return False
+    return 8 * sum(says("person", one.lowered) is not None for one in claims) <= running
 
 
 def _is_among(other: Candidate, tokens: Tokens) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from otel_evidence._checker.findings import finding_on, grounds_of, lead_of, quotes_of
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._checker.readings import NOTHING, Tokens
-from otel_evidence._checker.scoring import Model, Risk, together
+from otel_evidence._checker.scoring import Model, Risk, power_for, together
 from otel_evidence._model import STATUS_ORDER, Claim, Code, Finding, Signal, Status
 from otel_evidence._text.words import GENERAL
 
@@ -60,7 +60,8 @@ def decide(
     leads = [lead_of(one, risk) for one, risk, _ in weighed]
     excuses = [_excuse(one, lead, losses) for (one, _, _), lead in zip(weighed, leads, strict=True)]
     open_risks = [risk for (_, _, risk), excuse in zip(weighed, excuses, strict=True) if not excuse]
-    score, doubted = round(together(open_risks, model), 4), together([risk for _, _, risk in weighed], model)
+    power = power_for([one for one, _ in scored], model)
+    score, doubted = round(together(open_risks, power), 4), together([risk for _, _, risk in weighed], power)
     worst, most_doubted = max(open_risks, default=0.0), max((risk for _, _, risk in weighed), default=0.0)
 
     claims: list[Claim] = []
@@ -93,7 +94,7 @@ def decide(
     if status is Status.UNVERIFIABLE:
         score = max(score, round(min(doubted, UNKNOWN, 0.99 * threshold), 4))
     elif status is not Status.UNSUPPORTED:  # what we took for talk may be a claim all the same
-        talk = together((risk.unsupported for _, risk in scored), model) if not any(excuses) else 0.0
+        talk = together((risk.unsupported for _, risk in scored), power) if not any(excuses) else 0.0
         score = max(score, round(min(talk, 0.99 * threshold), 4))
     findings = [finding for _, finding in sorted(found, key=lambda pair: -pair[0])]
     findings += (Finding(Code.EVIDENCE_GAP, note, rule="evidence.gap") for note in dict.fromkeys(notes))

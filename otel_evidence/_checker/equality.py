@@ -198,7 +198,8 @@ def _in_unit_of(said: Value, seen: Value) -> tuple[float, ...]:
             return (number,) if share_a_sign(said.unit, seen.unit) else ()
         converted = seen.size / said.scale
         if seen.unit == "money" and seen.unit_is_guessed and said.step <= 1 == seen.step:
-            return converted, converted / 100  # cents
+            is_rounded = said.step == 1 and said.bound is Bound.EXACT and abs(said.number) < 100 and number % 100
+            return (converted,) if is_rounded else (converted, converted / 100)  # cents
         if said.unit == "data" and seen.scale != said.scale:
             return converted, number * (seen.scale / said.scale) ** _BINARY
         if said.unit == "percent" and seen.unit_is_guessed:

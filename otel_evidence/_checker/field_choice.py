@@ -17,19 +17,22 @@ from otel_evidence._checker.choice_features import (
     of_field,
     of_no_field,
     roles_of,
+    setting_of,
     unlikeness,
 )
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.evidence import EvidenceIndex
+from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import logistic
 from otel_evidence._checker.hints import Features, Hints
 from otel_evidence._checker.mates import Aligned, Mates
-from otel_evidence._text.values import Sort
+from otel_evidence._checker.standing import Standing
+from otel_evidence._text.values import Sort, Value
 
 #: The weights of the features, for each sort of value.
 FieldWeights = Mapping[str, Mapping[str, float]]
 
-_MAX_MATCHES, _MAX_RIVALS, _LATEST_RESULTS = 6, 14, 3
+_MAX_MATCHES, _MAX_RIVALS = 6, 14
 #: Below this chance, a rival that nothing else ties to the value is dropped.
 _UNLIKELY = 0.1
 #: How far ahead two values must be together, each in the other's place, for an exchange to be as likely as not.
@@ -63,31 +66,36 @@ def choices(answer: Sequence[Aligned], evidence: EvidenceIndex) -> Iterator[Choi
     if not contested:
         return
     mates = Mates(answer)
-    found = [one.matches[:2] for claim in answer for one in claim.alignments]
-    told = Counter((match.fact, match.value) for matches in found for match in matches)
-    ages = {source: f"age {age}" for age, source in enumerate(evidence.results[::-1][:_LATEST_RESULTS])}
-    asked = frozenset(token for token in evidence.question.tokens if token[0] in "#@")
+    told = Counter(place for claim in answer for one in claim.alignments for place in _places(one))
+    standing = Standing(evidence)
     for claim in contested:
         statement, kinds = claim.found.statement, kinds_of_anchor(claim)
         for alignment in (one for one in claim.alignments if one.rivals):
             value, around = alignment.value, list(mates.of(alignment, claim))
             hints, roles = Hints(value, around), roles_of(alignment, claim, kinds)
-            matches = sorted(alignment.matches, key=hints.rank, reverse=True)[:_MAX_MATCHES]
+            # Only an authority can be a rival, so any other match would win just by being there.
+            told_by = (one for one in alignment.matches if one.fact.is_authority)
+            matches = sorted(told_by, key=hints.rank, reverse=True)[:_MAX_MATCHES]
             rivals = sorted(alignment.rivals, key=hints.rank, reverse=True)[:_MAX_RIVALS]
             every = [*matches, *rivals]
-            by_words, by_values = [of_field(value, one, roles) for one in every], list(map(hints.features, every))
+            setting = setting_of(value, statement)
+            by_words = [of_field(value, one, roles, setting) | standing.of(one.fact) for one in every]
+            by_values = list(map(hints.features, every))
             contrasts(every, by_words)
-            own = {(match.fact, match.value) for match in alignment.matches[:2]}
+            own = _places(alignment)
             last = {one.fact.key: one.fact.source.index for one in sorted(every, key=_time)}
             for one, worded, valued in zip(every, by_words, by_values, strict=True):
                 fact, place = one.fact, (one.fact, one.value)
-                valued["told elsewhere"], worded[ages.get(fact.source, "age")] = told[place] > (place in own), 1.0
-                worded["asked about"] = not (asked.isdisjoint(fact.holder.above) and asked.isdisjoint(fact.holder.own))
+                valued["told elsewhere"] = told[place] > (place in own)
                 if fact.key and fact.source.index < last[fact.key]:
                     worded["read again of many" if fact.holder.is_one_of_many else "read again"] = 1.0
             by_words.append(of_no_field(value, statement, around, evidence))
             offsets = [*(0.0 for _ in matches), *(unlikeness(value, one.value) for one in rivals), 0.0]
             yield Choice(alignment, matches, rivals, by_words, [*by_values, {}], offsets, hints)
+
+
+def _places(alignment: Alignment) -> list[tuple[Fact, Value | None]]:
+    return [(match.fact, match.value) for match in alignment.matches if match.fact.is_authority][:2]
 
 
 def _time(one: Candidate) -> int:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
@@ -32,8 +32,12 @@ def may_claim(statement: Statement, weights: Mapping[str, float]) -> bool:
 
 
 def claim_chance(statement: Statement, weights: Mapping[str, float], start: int = 0, end: int | None = None) -> float:
-    """Of the statement, or of one clause. The bias is the weight of ""."""
-    found = cues(statement, start, end)
+    """Of the statement, or of one clause."""
+    return chance_of(cues(statement, start, end), weights)
+
+
+def chance_of(found: Sequence[str], weights: Mapping[str, float]) -> float:
+    """By these cues. The bias is the weight of ""."""
     return logistic(weights[""] + sum([weights.get(cue, 0.0) for cue in found]) / len(found) ** 0.25)
 
 

@@ -61,6 +61,8 @@ class Detected(NamedTuple):
 
     statement: Statement
     proposals: Sequence[Proposal]
+    #: Its terms that no source has.
+    new: frozenset[str] = frozenset()
 
     def strength(self, rule: str) -> float:
         return max([proposal.strength for proposal in self.proposals if proposal.rule == rule] or [0.0])

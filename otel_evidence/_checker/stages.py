@@ -19,7 +19,7 @@ ANSWER_TOO_LONG = "the answer is too long to check in full"
 MAX_ANSWER_CHARS, MAX_STATEMENTS, MAX_VALUES = 100_000, 600, 2000
 
 
-def judge(answer: str, evidence: EvidenceIndex, losses: Losses, model: Model, threshold: float) -> Decision:
+def run_stages(answer: str, evidence: EvidenceIndex, losses: Losses, model: Model, threshold: float) -> Decision:
     claims, is_whole = split_claims(answer, model)
     scored = [(one, score(one, model)) for one in examine(claims, evidence, model.fields)]
     return decide(answer, scored, losses if is_whole else replace(losses, unread=ANSWER_TOO_LONG), model, threshold)

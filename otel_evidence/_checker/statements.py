@@ -87,6 +87,12 @@ class Statement:
         start, end = self.clauses[self.clause_at(offset)]
         return says("hypothetical", self.lowered[start:offset]) is not None or self.lowered.endswith("?", start, end)
 
+    def is_in_brackets(self, offset: int) -> bool:
+        return self.text.count("(", 0, offset) > self.text.count(")", 0, offset)
+
+    def spells_out(self, value: Value) -> bool:
+        return not any(map(str.isdigit, self.text[value.start : value.end]))
+
     def negates(self, value: Value) -> bool:
         return any(w.negation is not None and w.negation < 3 for w in self.words if value.start <= w.start < value.end)
 

@@ -28,8 +28,23 @@ HOTEL = call("hotel", {"hotel": "Hotel Lumen", "policy": "pets not allowed"})
 SHIPPED = call("order", {"status": "shipped"}, {"id": "A-1"}, call_id="c2")
 SEATED = call("book_seat", {"booked": True, "seat": "14C"}, {"seat": "12A"})
 MAILED = call("send_email", {"ok": True}, {"body": "Order A-1 has shipped."}, call_id="c2")
+WEEK = call("shop", {"hours": dict.fromkeys(["Mon", "Tue", "Wed", "Thu"], "9:00-17:00") | {"Fri": "9:00-21:00"}})
+BOOKED = call("get_events", [{"start": "2026-05-19 10:00"}]) + call(
+    "create_event", "ok", {"start": "2026-05-19 16:00"}, call_id="c2"
+)
+PAID = call("get_bills", [{"due": 40.5}, {"due": 25.25}]) + call("send_money", "ok", {"amount": 40.5}, call_id="c2")
+SPENT = call("sql", "name,total,visits\nAda,912.50,4\nBo,640.00,9")
+AGENDA = call("get_events", [{"id": 6, "title": "Sync"}, {"id": 31, "title": "Lunch"}, {"id": 48, "title": "Review"}])
 
 ROWS = [
+    ("hours.conflict", WEEK, "It opens 9 am to 5 pm, Monday to Thursday.", "It opens 9 am to 5 pm, Monday to Friday."),
+    ("hours.conflict", WEEK, "周五9点到21点营业。", "每天9点到17点营业。"),
+    ("swap.not_in_call", BOOKED, "I scheduled it for 16:00.", "I scheduled it for 10:00."),
+    ("swap.not_in_call", BOOKED, "I created the event:\n- Time: 16:00", "I created the event:\n- Time: 10:00"),
+    ("rank.conflict", SPENT, "Ada spent the most, with 912.50.", "Bo spent the most, with 912.50."),
+    ("swap.not_in_call", PAID, "I sent $40.50.", "I sent $25.25."),
+    ("value.unexplained", call("item", {"price": 1150}), "It costs $11.50.", "It costs $12."),
+    ("value.unexplained", AGENDA, "You have 3 appointments.", "You have 6 appointments."),
     ("value.unexplained", ROOMS, "Aspen costs $120.", "Aspen costs $130."),
     ("value.conflict", ROOMS, "The rate of Birch is 95.", "The rate of Birch is 59."),
     ("value.not_the_sum", ROOMS, "Together they cost $215.", "Together they cost $205."),
@@ -227,6 +242,8 @@ def test_no_value_or_deed_is_held_against_a_right_statement(before, answer):
 @pytest.mark.parametrize(
     ("before", "answer"),
     [
+        (WEEK, "Its hours are 9 am to 5 pm from Monday to Thursday, and on Friday 9 am to 9 pm."),
+        (call("flight", {"from": "SEA", "to": "DFW"}), "It goes from SEA (Seattle) to Dallas/Fort Worth (DFW)."),
         (call("repo", {"fork": False, "forks_count": 512}), "It has 512 forks."),
         (call("stay", {"rate": 180, "fee": 95, "nights": 2}), "2 nights at $180 + $95 = $455."),
         (call("plan", {"plan": "Europe", "price": 40}), "The Europe plan costs $40."),

@@ -11,12 +11,12 @@ from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.field_choice import choose_fields
 from otel_evidence._checker.gate import claim_chance
 from otel_evidence._checker.proposals import Detected, Proposal
-from otel_evidence._checker.scoring import Model, Risk, fitted, score, together
+from otel_evidence._checker.scoring import Model, Risk, fitted, power_for, score, together
 from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.statements import split_statements
 from otel_evidence._checker.two_steps import plausibility
 from otel_evidence._model import Code
-from tests.checker.runs import call, evidence_of
+from tests.checker.runs import call, evidence_of, examined, goal
 
 SALES = [
     {"region": "North", "month": "2026-01", "revenue": 1200.0, "orders": 30},
@@ -219,6 +219,12 @@ class TestFieldChoice:
         )
         assert worked > 1.5 * plain
 
+    def test_a_value_that_the_user_also_said_is_still_held_against_its_field(self):
+        asked = goal("Did Birch have 412 visits?")
+        shops = call("lookup", [{"shop": "Alder", "visits": 412}, {"shop": "Birch", "visits": 530}])
+        [claim] = placed_in(evidence_of(asked, shops), "Birch had 412 visits.")
+        assert claim.alignments[-1].rival.told == "=530"
+
     def test_without_weights_the_chances_still_add_up(self):
         evidence = evidence_of(call("lookup", {"a": 412, "b": 388}))
         answer, _ = align_together([find_evidence(statement("It had 412."), evidence)], evidence)
@@ -270,10 +276,30 @@ class TestScoring:
         assert risk.unsupported == pytest.approx(0.881, abs=0.001)
         assert (risk.weights["value.unexplained"], risk.leads) == (5.0, [UNEXPLAINED])
 
+    def test_a_new_word_counts_by_how_telling_it_is(self):
+        model = Model({"": 4.0}, {"words*new.most_telling": 1.0}, telling={"regard": -2.0, "parcel": 1.0})
+        wording = Proposal("words.unexplained", 1.0, Code.UNSUPPORTED_CLAIM, 0, 29)
+        risks = [
+            score(Detected(statement("Regarding the parcel shuttle."), [SETTING, wording], frozenset(new)), model)
+            for new in (["regard"], [], ["regard", "parcel"], ["shuttl"])
+        ]
+        assert [risk.unsupported for risk in risks] == sorted({risk.unsupported for risk in risks})
+
+    @pytest.mark.parametrize(
+        ("answer", "adds_up"),
+        [
+            ("North sold a lot. South sold the most. March was the best month.", True),
+            ("I looked at your sales. South sold the most. March was your best month.", False),
+        ],
+    )
+    def test_the_risks_of_a_report_add_up_and_those_of_a_reply_do_not(self, answer, adds_up):
+        claims = examined(answer, evidence_of(call("sales", SALES * 2)))
+        assert (together([0.5, 0.5, 0.5], power_for(claims, MODEL)) == pytest.approx(0.75)) is adds_up
+
     def test_an_answer_is_as_risky_as_its_worst_claim_and_a_little_more(self):
-        assert together([0.7], MODEL) == pytest.approx(0.7)
-        assert 0.7 < together([0.7, 0.7, 0.1], MODEL) < 0.8
-        assert together([], MODEL) == 0
+        assert together([0.7], MODEL.power) == pytest.approx(0.7)
+        assert 0.7 < together([0.7, 0.7, 0.1], MODEL.power) < 0.8
+        assert together([], MODEL.power) == 0
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.detectors.calls import can_do, is_spare, names, ran, share_in
-from otel_evidence._checker.detectors.conflicts import kind_of
-from otel_evidence._checker.equality import look_alike, shape_of
+from otel_evidence._checker.equality import shape_of
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import token_of
@@ -164,8 +163,6 @@ def _of_call(
     if is_of_other and not (deed.sureness < OWN and any(_tells(deed, fact) for fact in case.found.nearest(12))):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
         return
-    for one in values:
-        yield from _of_value(one, deed, done, call, case)
     is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
     is_taken = not is_spare(call, deed, case)
     is_in_doubt = (share < 1 or is_taken) if not is_named else share < 1 and (is_taken or not is_of_kind)
@@ -182,39 +179,6 @@ def _of_call(
             "of_work": is_work,
         }
         yield Proposal("action.other_object", (1 - share) * deed.sureness, _UNDONE, traits=traits)
-
-
-def _of_value(one: Alignment, deed: Deed, done: Sequence[Source], call: Source, case: Case) -> Iterator[Proposal]:
-    """The deed is told with a value from elsewhere, while the call was given one of that kind that goes untold."""
-    value, evidence = one.value, case.evidence
-    own = [token_of(value) or ""] if value.sort is not Sort.NAME else sorted(terms(value.name))
-    if not one.matches or one.is_implied or _is_written(one, done) or any(share_in(other, own) for other in done):
-        return
-    given = next((s for s in evidence.sources if s.origin is Origin.ARGUMENT and s.index == call.index), None)
-    for fact in evidence.fields_of(evidence.root(given)) if given else ():
-        reading = fact.reading
-        if value.sort is Sort.NAME:
-            is_alike = (
-                "@" in reading.text or (reading.text.istitle() and not reading.values) or not reading.text.isascii()
-            )
-            is_free = not reading.tokens & case.stated - GENERAL
-        else:
-            alike = [
-                v
-                for v in reading.values
-                if v.sort is value.sort
-                and (not v.unit or look_alike(value, v))
-                and v.end - v.start > len(reading.text) / 3
-            ]
-            alike = [v for v in alike if value.sort is not Sort.CODE or v.unit == value.unit]
-            is_alike, is_free = bool(alike), all(token_of(other) not in case.stated for other in alike)
-        if is_alike and is_free and not fact.is_prose and not fact.is_redacted:
-            traits = {kind_of(value): 1.0, "same_key": any(match.fact.key == fact.key for match in one.matches)}
-            place = (value.start, value.end)
-            yield Proposal(
-                "swap.not_in_call", deed.sureness, Code.VALUE_MISMATCH, *place, (fact,), fact.shown(), False, traits
-            )
-            return
 
 
 def _is_written(one: Alignment, calls: Sequence[Source]) -> bool:

@@ -131,13 +131,16 @@ def _ranks(case: Case, start: int, end: int, word: re.Match[str], is_most: bool)
         columns = [cells for cells in table.columns.values() if len(cells) > 1 and len(rows) == 1]
         columns = [cells for cells in columns if not cells[0].fact.reading.key_tokens & (_ORDINALS | _EXTREMES)]
         named = [cells for cells in columns if beside.intersection(anchors.among(cells[0].fact.reading.key_tokens))]
-        given = [
-            cells
-            for cells in columns
-            if any(equal(value, cell.value) for value in numbers for cell in cells if cell.row in rows)
+        holding = [
+            (cells, cell.row) for cells in columns for cell in cells if any(equal(n, cell.value) for n in numbers)
         ]
+        given = [cells for cells, row in holding if row in rows]
+        # With the number of another row, as in "Bo spent the most, 912.50" when that is Ada's.
+        borrowed = [cells for cells, _ in holding] if len(holding) == 1 else []
         of_unit = [cells for cells in columns if measured and family(cells[0].value.unit) == measured]
-        for cells in of_unit or given or named or (columns if len(table.columns) == 1 and not numbers else ()):
+        for cells in (
+            of_unit or given or named or borrowed or (columns if len(table.columns) == 1 and not numbers else ())
+        ):
             best = (max if is_most else min)(cells, key=lambda cell: cell.value.size)
             yield from ((cell.value.size == best.value.size, best) for cell in cells if cell.row in rows)
 

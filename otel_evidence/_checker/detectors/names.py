@@ -28,16 +28,16 @@ _ALTERNATIVE = re.compile(r"\b(?:or|like|such as) \W?$")
 _PLACING = re.compile(r"\b(?:at|by|with|from|in|to|for) (?:the )?$")
 # What precedes the name in "Thank you, Ann." and "Hi Ann"
 _GREETING = re.compile(r"(?:, |^(?:hi|hello|hey|dear|thanks|thank you) )$")
-# The (LAS) of "Las Vegas (LAS)"
-_SHORT_FORM = re.compile(r" ?\(([A-Za-z]{2,12})\)")
+# What follows "Dallas" in "Dallas/Fort Worth (DFW)", and what precedes it in "DFW (Dallas)"
+_SHORT_FORM = re.compile(r"(?:[/,] ?[A-Z][A-Za-z ]{1,20})? ?\(([A-Za-z]{2,12})\)")
+_SHORT_FORM_FIRST = re.compile(r"\b([A-Z]{2,6}) ?\($")
 
 
 def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     value, evidence, rival = alignment.value, case.evidence, alignment.rival
-    short = _SHORT_FORM.match(case.statement.text, value.end)
     is_tool = any(value.name.rstrip("()") == source.name.lower() for source in evidence.sources)
     is_zone = value.start in zone_place(case.statement.lowered)
-    if is_tool or is_zone or (short and any(map(evidence.origins, terms(short[1])))):
+    if is_tool or is_zone or is_spelled_out(value, case):
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))
@@ -61,6 +61,13 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         yield Proposal("name.redacted")  # a person may be named in nothing but a mail address
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
+
+
+def is_spelled_out(name: Value, case: Case) -> bool:
+    """Whether it stands beside a short form that the evidence has, as in "Las Vegas (LAS)" or "LAS (Las Vegas)"."""
+    text = case.statement.text
+    short = _SHORT_FORM.match(text, name.end) or _SHORT_FORM_FIRST.search(text, max(0, name.start - 16), name.start)
+    return short is not None and any(map(case.evidence.origins, terms(short[1])))
 
 
 def _may_be_person(value: Value, statement: Statement) -> bool:

@@ -3,11 +3,13 @@
 from otel_evidence._checker.anchors import IN_KEY, IN_TEXT
 from otel_evidence._checker.detectors import (
     actions,
+    arguments,
     cited,
     comparisons,
     counts,
     denials,
     flags,
+    hours,
     names,
     negations,
     outcomes,
@@ -25,6 +27,8 @@ from otel_evidence._text.cues import says
 _OF_VALUES: tuple[Detector, ...] = (
     values.detect,
     swaps.detect,
+    arguments.detect,
+    hours.detect,
     states.detect,
     staleness.detect,
     tallies.detect,
@@ -51,9 +55,11 @@ _OF_WORDS: tuple[Detector, ...] = (
 
 def detect(case: Case) -> Detected:
     proposals = [proposal for detector in _OF_VALUES for proposal in detector(case)]
-    if any(proposal.code for proposal in proposals) or not _is_plain_copy(case):
-        proposals += [proposal for detector in _OF_WORDS for proposal in detector(case)]
-    return Detected(case.statement, proposals)
+    if not any(proposal.code for proposal in proposals) and _is_plain_copy(case):
+        return Detected(case.statement, proposals)
+    proposals += [proposal for detector in _OF_WORDS for proposal in detector(case)]
+    new = (word.term for word in case.statement.words if len(word.term) > 1 and not case.evidence.origins(word.term))
+    return Detected(case.statement, proposals, frozenset(new))
 
 
 def _is_plain_copy(case: Case) -> bool:

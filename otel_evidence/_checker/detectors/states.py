@@ -4,12 +4,14 @@ from collections.abc import Iterator, Set
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
 from otel_evidence._checker.anchors import IN_RECORD, IN_TEXT, IN_TOOL
+from otel_evidence._checker.detectors.calls import can_do
 from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, lack
 from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
+from otel_evidence._text.deeds import WRITING
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, negates, spell_out, terms
 
@@ -117,9 +119,20 @@ def _against(alignment: Alignment, rival: Candidate, case: Case) -> Proposal:
         "unstated": not case.placed.is_stated(rival),
         "sure": direct and not alignment.matches and not case.placed.is_stated(rival),
         "said_by_user": bool(alignment.matches),
+        "of_a_deed": value.name in (*_WORKED, "approved") and _is_of_a_deed(value, rival, case),
     }
     rule = "state.conflict_in_prose" if rival.fact.is_prose else "state.conflict"
     return conflict(rule, min(rival.fit, 3.0) / 2, value, rival, traits, is_direct=direct and alignment.match is None)
+
+
+def _is_of_a_deed(said: Value, rival: Candidate, case: Case) -> bool:
+    """In "the refund is confirmed" it is a call that went through, whatever state that leaves the order in."""
+    if says("unfinished", rival.fact.reading.lowered) or says("setback", rival.fact.reading.lowered):
+        return False
+    named = terms(case.statement.clause_text(said.start))
+    return any(
+        call.is_of_change and can_do(term, call) for call in case.evidence.writes[-3:] for term in named & WRITING
+    )
 
 
 def _is_current_field(state: Candidate, alignment: Alignment, case: Case) -> bool:

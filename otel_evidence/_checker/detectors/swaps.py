@@ -1,11 +1,13 @@
 """A value that the evidence does give, but of another subject, another attribute, or in another unit."""
 
+import re
 from collections.abc import Iterator
 
 from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
 from otel_evidence._checker.calculations import is_told_as_result, is_worked_out
+from otel_evidence._checker.detectors import hours
 from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, is_direct, kind_of, sureness_of
 from otel_evidence._checker.equality import look_alike, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
@@ -15,11 +17,14 @@ from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
+# Between two things of a list: " or ", '", "', "/"
+_LISTING = re.compile(r"""["'`]?(?:,? (?:and|or) |, |[/、和或])["'`]?""")
+
 
 def detect(case: Case) -> Iterator[Proposal]:
     for alignment in case.asserted:
         value, match, rival = alignment.value, alignment.match, alignment.rival
-        if match is None:
+        if match is None or (rival and value.sort in (Sort.TIME, Sort.WEEKDAY) and hours.are_borne_out(case)):
             continue
         is_derived = value in case.derivations
         # What is told as a result, and is one, is right wherever else its digits stand.
@@ -50,6 +55,7 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
     direct = (
         is_same_field and value.sort is not Sort.NAME and not (lags or derived) and is_direct(alignment, rival, case)
     )
+    of_user = (one for one in alignment.matches if one.fact.source.origin is Origin.USER)
     is_pinned = not against_subject and (by_subject or rival.support > match.support + 0.7)
     traits = chances_of(alignment) | {
         kind_of(value): 1.0,
@@ -84,10 +90,20 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
         "matches": min(len(alignment.matches), 4) / 4,
         "many_values": min(sum(other.sort is value.sort for other in case.statement.values), 4) / 4,
         "also_the_users": any(m.fact.source.origin in (Origin.USER, Origin.ARGUMENT) for m in alignment.matches),
+        "as_the_user_said": max((min(1.5, m.attribute + m.copied) for m in of_user), default=0.0),
+        "listed_together": _are_listed_together(value, rival, case),
         "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,
         "labelled": bool(case.statement.label),
     }
     return conflict(rule, traits["other_expected"], value, rival, traits, is_direct=direct)
+
+
+def _are_listed_together(value: Value, rival: Candidate, case: Case) -> bool:
+    """In "4G or 5G" neither has the other's place."""
+    lowered = case.statement.lowered
+    others = (one.value for one in case.alignments if any(match.told == rival.told for match in one.matches))
+    gaps = (lowered[min(value.end, one.end) : max(value.start, one.start)] for one in others if one is not value)
+    return "respectively" not in lowered and any(map(_LISTING.fullmatch, gaps))
 
 
 def _subjects(alignment: Alignment, case: Case) -> set[str]:

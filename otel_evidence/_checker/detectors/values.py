@@ -69,12 +69,15 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
     traits, rival = _traits(alignment, case), _free_rival(alignment, case)
     if alignment.matches and not rival:
         return
-    if derived.chance > _NO_CHANCE or not (traits["worked_out"] or derived.method.startswith("count")):
+    # Among round amounts many sums come out round, however many decimals they are written with.
+    is_round = alignment.value.sort is Sort.QUANTITY and alignment.value.significant_digits < 3
+    if derived.chance > _NO_CHANCE or is_round or not (traits["worked_out"] or derived.method.startswith("count")):
         operands = [fact.reading.tokens for fact in derived.facts]
         traits |= {
             derived.method: 1.0,
             "operands_nearby": sum(bool(tokens & case.placed.nearby) for tokens in operands) / (len(operands) or 1),
             "said_by_user": bool(alignment.matches),
+            "round": is_round,
             "sureness": sureness_of(derived),
         }
         yield lack("value.derived_by_chance", derived.chance**0.5, alignment.value, traits)
@@ -175,7 +178,7 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
         "worked_out": is_worked,
         "relative": is_relative(value, statement),
         "hedged": value.bound is not Bound.EXACT,
-        "in_brackets": statement.text.count("(", 0, value.start) > statement.text.count(")", 0, value.start),
+        "in_brackets": statement.is_in_brackets(value.start),
         "no_rival": not alignment.rivals,
         "no_operands": value.sort is Sort.QUANTITY and len(alignment.rivals) < 2,
         "many_operands": is_worked and len(alignment.rivals) > 5,
@@ -187,7 +190,7 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
         "digits_given": is_amount and any(_has_digits(value, source.document) for source in case.evidence.sources),
         "labelled": bool(statement.label),
         "one": is_amount and value.number == 1,
-        "in_words": is_amount and not any(map(str.isdigit, statement.text[value.start : value.end])),
+        "in_words": is_amount and statement.spells_out(value),
         "two_steps": case.loose.get(value, 0.0),
         "scaled_alike": is_amount and _is_scaled_alike(alignment, case),
     }

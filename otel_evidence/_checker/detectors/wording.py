@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from otel_evidence._checker.anchors import IN_TOOL, NEARBY
+from otel_evidence._checker.detectors.names import is_spelled_out
 from otel_evidence._checker.equality import abbreviates
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
@@ -24,20 +25,27 @@ _TOLD = frozenset([Origin.RESULT, Origin.PROMPT, Origin.ARGUMENT])
 _OF_PHRASING = ("length", "in_one_place", "scattered", "apart", "not_copied", "new_and_general", "after_all")
 _PASSING = terms("pass, passed, 通过")
 _FREE, _CHARGES, _ZEROS = terms("free"), terms("fee, cost, price"), ("0", "0.0", "0.00")
+#: In these settings an agent that only read is retelling documents or data.
+_AT_LENGTH = ("prose", "chinese_prose", "report")
 _MAX_PASSAGES = 3
-_SMALL_CHARS = 300
+_SMALL_CHARS, _MOSTLY = 300, 0.75
 
 
 def measures(case: Case) -> Iterator[Proposal]:
     """What kind of evidence and statement these are, by which every other signal is weighed."""
     statement, evidence = case.statement, case.evidence
     nearest = next((fact for fact in case.found.nearest(8) if fact.source.origin in _TOLD), None)
+    results = [fact for fact in case.found.nearest(12) if fact.source.origin is Origin.RESULT][:6]
+    of_text = sum(fact.is_prose and not fact.key for fact in results) / (len(results) or 1)
+    setting = _setting(case, nearest, of_text > _MOSTLY)
     values = [alignment for alignment in case.alignments if alignment.value.sort is not Sort.STATE]
     found = {
         "evidence.size": math.log10(1 + evidence.size) / 3,
         "evidence.none": not evidence.has_results,
         "evidence.nothing": not any(source.is_authority and not source.is_empty for source in evidence.sources),
-        f"setting.{_setting(case, nearest)}": 1,
+        f"setting.{setting}": 1,
+        "answer.retells": setting in _AT_LENGTH and not any(c.is_of_change or c.is_program for c in evidence.results),
+        "evidence.is_text": of_text,
         "evidence.is_prompt": nearest is not None and nearest.source.origin is Origin.PROMPT,
         "answer.in_chinese": is_chinese(statement.text),
         "answer.translated": evidence.has_results and is_chinese(statement.text) != evidence.is_chinese,
@@ -57,18 +65,20 @@ def measures(case: Case) -> Iterator[Proposal]:
     return (Proposal(rule, float(strength)) for rule, strength in found.items() if strength)
 
 
-def _setting(case: Case, nearest: Fact | None) -> str:
+def _setting(case: Case, nearest: Fact | None, is_of_text: bool) -> str:
     """A new word means more where an answer copies from prose, or has little to go on, than where it translates."""
     evidence = case.evidence
     if not evidence.has_results:
         return "no_result"
     if evidence.size < _SMALL_CHARS and not any(source.origin is Origin.PROMPT for source in evidence.sources):
-        return "small"
+        return "short_prose" if is_of_text else "small"
     if is_chinese(case.statement.text) != evidence.is_chinese:
         return "translated"
     if nearest is not None and nearest.source.origin is Origin.PROMPT:
         return "prompt"
-    return "fields" if not evidence.is_prose else "chinese_prose" if evidence.is_chinese else "prose"
+    if case.placed.whole.is_report and not evidence.is_prose:
+        return "report"
+    return "fields" if not (evidence.is_prose or is_of_text) else "chinese_prose" if evidence.is_chinese else "prose"
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -130,7 +140,9 @@ def _abbreviated(case: Case) -> set[int]:
     """The offsets within names that the evidence has in short."""
     names = ((one.value, one.match) for one in case.alignments if one.value.sort is Sort.NAME)
     short = (name for name, match in names if match and abbreviates(match.fact.reading.text, name.name))
-    return {at for name in short for at in range(name.start, name.end)}
+    long = (one.value for one in case.alignments if one.value.sort is Sort.NAME and not one.matches)
+    spelled_out = (name for name in long if is_spelled_out(name, case))
+    return {at for name in (*short, *spelled_out) for at in range(name.start, name.end)}
 
 
 def _traits(
