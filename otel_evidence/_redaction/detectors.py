@@ -71,6 +71,14 @@ def credential(text: str, start: int, end: int, basis: Basis = Basis.NAME) -> Se
     return Secret(start, end, "".join(text[start:end].replace("\\", "").split()), basis)
 
 
+class Cue(NamedTuple):
+    """`text[start:end]` is a name, a login or a flag, near which a secret may stand."""
+
+    start: int
+    end: int
+    kind: str
+
+
 class TooTangled(Exception):
     """Searching this text would take more steps than its length warrants."""
 
@@ -83,6 +91,7 @@ class Scan:
         self.privacy = privacy
         #: The names and rows that have been read, so that a long table is not read again for each name in it.
         self.seen: set[object] = set()
+        self.cues: list[Cue] = []
         self._read: dict[object, Any] = {}
         self._steps_left = 200_000 + 6 * len(text)
 

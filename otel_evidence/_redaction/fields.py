@@ -1,4 +1,4 @@
-"""Finds the value that follows a name: in JSON, YAML, reprs, headers, URLs, code, XML and prose."""
+"""Reads the value that a name is set to: in JSON, YAML, reprs, headers, URLs, code, XML and flags."""
 
 import re
 
@@ -13,7 +13,6 @@ _LINK = regex(
       (?P<quoted>{QUOTE})(?:
           \]?\s{{0,8}}(?::|=>|=(?!=))\s{{0,40}}(?:string\(\d++\)\ )?        # "password": x
         | (?P<pair>,\s{{0,40}}|\ |\s++2\)\ )(?=b?{QUOTE})                    # ("password", "x")
-        | (?:[\r\f]*\n){{2}}(?=\S++\s++--)                                  # a part of a form that is posted
       )
     | (?::\ [\w\[\]|.&' ]{{2,24}}(?=\ =\ )|\[\d*\]|\]|\)(?==)|%5[Dd])?      # password: str = x, user[password]=x
       [ \t]{{0,40}}(?P<equals>=>|[:?]=|=(?!=)|%3[Dd]|%22%3[Aa]%22           # password=x
@@ -21,18 +20,10 @@ _LINK = regex(
       (?:(?<=\s=)\ {{1,8}}|(?<=[>?]=)\ |(?<=>)\ |\s++(?={QUOTE}))?
     | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
       (?=(?P<content>(?>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}))(?:\]\]>)?\s{{0,40}}</)
-    | (?P<call>\()(?={QUOTE})                                               # setPassword("x")
-    | (?P<of>(?:\ is\ generated)?\ (?:for|of|on)\ (?:the\ |your\ |user\ )?[\w@.-]{{1,40}}
-        (?:\ (?:account|user|database))?
-        | \ (?:provided|given|used|entered|supplied) | \ \([\w ]{{1,20}}\))?                # password for bob is x
-      (?:
-          (?:\*\*|`|</\w{{1,6}}>)?[ ]{{0,40}}
-          (?P<colon>::(?=\ )|:-(?=[^\s}}]++\}})|[:：]|(?<=</dt>)\s*<dd>)    # password: x, ${{PASSWORD:-x}}
-          (?:\*\*?(?=\s)|</(?!t)\w{{1,6}}>)?[ \t　]{{0,40}}(?:(?:!!str|&\w++)\ )?
-        | (?P<verb>\ (?:is|was|to|(?:is|was|has\ been)\ (?:now|(?:set|reset|changed)\ to)):?\ # password is x
-                 | \ ?已?(?:是|为|為|(?:重置|设置|设|修改|改)[为成])[:：]?\ ?)
-      )
-    | (?P<space>(?<=[a-z])\f{{0,4}}\n\ {{0,40}}-\ |[ \t]{{0,40}})           # --password x, 密码123456
+    | (?:\ for\ [\w@.-]{{1,40}}(?=:))?(?:\*\*|`|</\w{{1,6}}>)?[ ]{{0,40}}
+      (?P<colon>::(?=\ )|:-(?=[^\s}}]++\}})|[:：]|(?<=\ )is\b|[是为])             # password: x, ${{PASSWORD:-x}}
+      (?:\*\*?(?=\s)|</(?!t)\w{{1,6}}>)?[ \t　]{{0,40}}(?:(?:!!str|&\w++)\ )?
+    | (?P<space>(?<=[a-z])\f{{0,4}}\n\ {{0,40}}-\ |[ \t]{{0,40}})                     # --password x, PASSWORD 'x'
     """,
     re.VERBOSE,
 )
@@ -47,11 +38,13 @@ _AFTER_STRING = regex(
 _LIST = regex(r"""[{\[(](?:[\s"'\\]|[^\s\])}]*+\s)|[|>][+\-1-9]{0,2}[ \r\f]*+\n""")
 # What stands before a name that its value follows as the next item: in a call, a command or a reply of Redis.
 _FIRST_ITEM = regex(r"""([(\[]|set|1\))[\\"'b# ]*+(?>(?:\w++[.:])*)\Z""")
-_LAST_WORD = regex(r"""\w\S*?(?:[\r\f\n"]|$)""")
-_SETTERS = ("set", "with", "pass", "check", "verify", "hash")
 _NUMBER = regex(r"-?\d[\d.eE+-]*+(?![A-Za-z])")
 _LITERAL = regex(r"(?:true|false|null|True|False|None)\b")
-_NUMBER_LEAD = regex(r"[#*`/ ]{0,4}(?:\((?!\+?\d{1,5}\)))?")
+# "phone number on file is (415)", "SSN#001" and "卡号是4111"; not "send the order to 415".
+_NUMBER_LEAD = regex(
+    r"(?P<words>(?: (?:for|of|on) (?:the |your )?[\w@.-]{1,40}| \([\w ]{1,20}\))?(?: (?:is |was )?(?:\w++ )?to\b)?)"
+    r"(?: is| was|[是为為])?(?:</dt>\s*<dd>|[:：#*`/\s]){0,6}(?:\((?!\+?\d{1,5}\)))?"
+)
 # "Reset your password: head to Settings" is a sentence; "password: swordfish was refused" is a log line.
 _DETERMINER = regex(r"(?i)\b(?:your|the|a|this) (?:\w+ ){0,2}\w+$")
 # Ends at white space, a closing quote, Chinese, or the next field: `p@ss,w0rd` is one value, `x&user=bob` is not.
@@ -68,20 +61,17 @@ _MORE_WORDS = regex(
 )
 # `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret; `[here](` is a link.
 _CODE = regex(
-    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|0[\])])"""
+    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|\d[\])])"""
     r"|\$[({]|await\b|\[[^\]]{1,80}\]\("
     r"|(?:self|this|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]"
 )
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
 _IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
 _VARIABLE = regex(r"[A-Za-z_.]++")
-# A line of a file of settings that has no "=": `requirepass x`.
-_SETTING = regex(r"(?:(?:^|\n)[ \t]*+|SET |ENV )(?:\w+[_-](?i:pass|password)|[a-z]*pass)\Z")
-# "db_password: amazing" and an indented "password: wicked" are settings, however like a remark they read.
-_KEY = regex(r"(?:[^\W_]_[^\W_]++|  password)\Z")
-_LINE_END = regex(r' *+(?:[\r\f\n"\\]|$)')
+# "db_password: amazing" and a line "password: starling" are settings, however like a remark they read.
+_SETTING, _LINE_END = regex(r"""(?:[^\W_]_[^\W_]++|(?<![^\s"])password)\Z"""), regex(r' *+(?:[\r\f\n"\\]|$)')
+_CLAUSE_END = regex(r"[^\s\w]| *+(?:[\r\f\n]|$)")
 _COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?>(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*)""")
-_CLAUSE_END = regex(r"""[^\s\w]|\ ?(?:$|[\r\n\f(]|[^\x00-\x7f])|\ (?:and|for|then|please|but|\w{1,20}[:=])""")
 # What stands before a name that starts its line or string.
 _LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
 _REST_OF_LINE = regex(r"""(?>(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*)""")
@@ -121,27 +111,20 @@ def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> lis
             is_hidden = holds is Holds.DROPPED and literal[0].lower() in ("true", "false")
             return [Secret(*literal.span(), literal[0], quote=quoted)] if is_hidden else []
     if holds in names.NUMBERS:
-        return secrets_in(scan, values.end_of(_NUMBER_LEAD, text, at), at + 60, holds)
-    return _bare_value(scan, name_start, link, holds, is_field)
+        lead = _NUMBER_LEAD.match(text, name_end if link["space"] is not None else at)
+        is_named = lead and not (lead["words"] and holds is Holds.REFERENCE)
+        return secrets_in(scan, lead.end(), lead.end() + 60, holds) if lead and is_named else []
+    return _bare_value(scan, name_start, link, holds, is_field) if is_field or link["colon"] else []
 
 
 def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is_flag: bool) -> bool:
     """Some links mean something only in the right company."""
-    before = text[max(0, name_start - 9) : name_start]
     if link["pair"]:
         opening = _FIRST_ITEM.search(text, max(0, name_start - 60), name_start)
         return is_flag or bool(opening and (opening[1] != "[" or holds is Holds.HEADER))
-    if link["element"]:
-        return before.endswith(("<", ":"))
-    if link["call"]:
-        return holds is not Holds.MAYBE and text[name_start : link.start()].lower().startswith(_SETTERS)
-    if holds is Holds.REFERENCE:  # not "send the order to 415-555-0132"
-        return not link["of"] and "to" not in (link["verb"] or "")
-    if link["space"] and not is_flag and text[name_start : link.start()].lower() == "pass":  # or a verb
-        return before.endswith("\n") and bool(_LAST_WORD.match(text, link.end()))
-    if link["space"] == "":
-        return holds in names.NUMBERS or not text[link.start() - 1].isascii()
-    return is_flag or "\n" not in (link["space"] or "")
+    if link["space"] and not is_flag and ("\n" in link[0] or text[name_start : link.start()].lower() == "pass"):
+        return False
+    return not link["element"] or text.endswith(("<", ":"), 0, name_start)
 
 
 def _bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, is_field: bool) -> list[Secret]:
@@ -170,7 +153,7 @@ def _bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, 
     if _CODE.match(text, at) and ("](" in value or not looks.is_jumbled(value)):
         return []
     end = at + len(value)
-    is_secret = _is_secret_word(text, value, end, link, holds, is_field)
+    is_secret = _is_secret_word(text, name_start, value, end, link, holds, is_field)
     if is_field and not is_secret:
         return []
     found = secrets_in(scan, at, end, holds) if is_secret else []
@@ -187,29 +170,27 @@ def _bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, 
     return found
 
 
-def _is_secret_word(text: str, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool) -> bool:
-    name = text[max(0, link.start() - 30) : link.start()]
+def _is_secret_word(
+    text: str, name_start: int, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool
+) -> bool:
+    """A word after a colon that its sentence goes on from is left to be weighed."""
     if is_field:
-        # PWD is also the shell's working directory.
-        return not _is_variable(text, value, end, link) and not (value.startswith("/") and name.endswith("PWD"))
+        is_directory = value.startswith("/") and text.endswith("PWD", 0, link.start())
+        return not (is_directory or _is_variable(text, value, end, link))
     if holds is Holds.HEADER:  # `auth: AuthType`
         return looks.is_random(value, 6)
-    if value.isdecimal() and name.lower().endswith(("cvv", "cvc") if link["space"] else ("cvv", "cvc", "code")):
-        return len(value) >= 3
-    if link["space"] is not None:
-        if _SETTING.search(name) and _LINE_END.match(text, end) and not looks.is_prose(value):
-            return True
-        if holds is not Holds.PASSWORD:
-            return looks.is_random(value, 12)
-        return looks.is_random(re.sub(r"[!@#$^&*]", "", value), 6) or (len(value) >= 4 and value.isdecimal())
     if value.isdecimal():
         return len(value) >= (4 if holds is Holds.PASSWORD else 6)
-    if link["colon"] and value.isascii() and value.isalpha() and _KEY.search(name) and _LINE_END.match(text, end):
-        return value.lower() not in names.listed("prose")
-    may_be_a_word = bool(link["colon"] or (holds is Holds.PASSWORD and "to" not in link["verb"]))
-    is_label = link["colon"] and not _DETERMINER.search(name) and not (value.istitle() and holds is Holds.TOKEN)
-    stands_alone = is_label or _CLAUSE_END.match(text, end)
-    return not looks.is_prose(value, may_be_a_word=may_be_a_word and bool(stands_alone))
+    if (
+        link["colon"] == ":"
+        and value.isalpha()
+        and _SETTING.search(text, name_start, link.start())
+        and _LINE_END.match(text, end)
+    ):
+        return value.isascii() and value.lower() not in names.listed("prose")
+    is_label = link["colon"] != "is" and value.islower() and text[name_start - 1 : name_start] in '\n"'
+    may_be_a_word = (holds is Holds.PASSWORD or link["colon"] != "is") and (is_label or _CLAUSE_END.match(text, end))
+    return not looks.is_prose(value, may_be_a_word=bool(may_be_a_word))
 
 
 def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
@@ -226,10 +207,8 @@ def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
 def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:
     """A password has several words only where its line or field is its own, and not in `PASSWORD=x ./run`."""
     name, before = text[name_start : link.start()], text[max(0, name_start - 120) : name_start]
-    if link["space"] is not None or _DETERMINER.search(before + name):
-        return bool(link["verb"]) and name.lower().endswith("phrase")
-    if link["verb"]:
-        return name.lower().endswith("phrase")
+    if link["space"] is not None or link["colon"] in ("is", "是", "为") or _DETERMINER.search(before + name):
+        return link["colon"] == "is" and name.lower().endswith("phrase")
     if link["colon"]:
         return True
     return not (link[0] == "=" and (name.isupper() or name[0] == "-")) and (

@@ -1,10 +1,10 @@
-"""Finds names, and what each governs: the value after it, below it or beside it, or else one that is near it."""
+"""Finds names, and what each governs: the value after it, below it or beside it."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from otel_evidence._redaction import fields, names, nearby, records
-from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
+from otel_evidence._redaction import fields, names, records
+from otel_evidence._redaction.detectors import Cue, Detector, Scan, Secret, regex
 from otel_evidence._redaction.lines import in_lines
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.nesting import bracket_at, is_label, trees_at
@@ -31,8 +31,8 @@ _EDGE = regex(
     r"""(?: \(\w{1,12}\)|\.[\w.]++(?=["<\\]))?"""
     r"""(?: ?[^\w\s.(-]|[\t\r\f\n]| [\s{]|$|(?P<words>(?>(?: \w{1,20}+){1,6}))(?:  |["'\\\r\f\n]))"""
 )
-# More words than a cell has.
-_SENTENCE = regex(r"(?: [\w'-]++){4}")
+# More words than a cell has, and than a heading has before a vague name.
+_SENTENCE, _PHRASE = regex(r"(?: [\w'-]++){4}"), regex(r"(?: [\w&]++){2}")
 # Letters and digits in turn: an id in which a short stem turns up by chance.
 _RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
 # SQL's `password IN ('x', 'y')`, but not `IN (SELECT`.
@@ -80,15 +80,12 @@ def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     found = _in_layout(scan, start, holds) if _may_be_laid_out(text, start, end, holds) else []
     if not (found and text.startswith((":", " :"), end) and scan.in_tables[start]):  # "user:password:role"
         found += fields.value_after(scan, start, end, holds)
-    if not found and holds in (Holds.LIKELY, Holds.MAYBE) and name.isupper():  # STRIPE_KEY
-        found += nearby.around(scan, start, end, Holds.MAYBE, nearby.LOGIN)
-        return found or [request_for(holds, start)] * _is_request(text, start, name)
-    if holds not in names.CERTAIN or name.lower() == "pass" or (found and found[0].start > end + 4 + len(name)):
-        return found
-    is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
-    tests = nearby.VAGUE if is_vague else nearby.ANSWERED if found else nearby.OPEN
-    found += nearby.around(scan, start, end, holds, tests)
-    return found or [request_for(holds, start)] * _is_request(text, start, name)
+    if holds in names.CREDENTIALS:
+        is_vague = name.removesuffix("s") in ("token", "secret")  # as often words of a sentence
+        is_call = holds is Holds.HEADER and text.startswith("(", end)
+        scan.cues.append(Cue(start, end, "CALL" if is_call else "VAGUE" if is_vague else holds.name))
+    may_ask = name.isupper() if holds in (Holds.LIKELY, Holds.MAYBE) else holds in names.CERTAIN  # STRIPE_KEY
+    return found or [request_for(holds, start)] * (may_ask and _is_request(text, start, name))
 
 
 def _is_request(text: str, start: int, name: str) -> bool:
@@ -102,7 +99,9 @@ def _may_be_laid_out(text: str, start: int, end: int, holds: Holds) -> bool:
     if _SCALAR.match(text, end) or not (edge := _EDGE.match(text, end)):
         return False
     if edge["words"]:
-        return holds in (*names.CERTAIN, Holds.DROPPED) or (holds is not Holds.MAYBE and edge[0].endswith("  "))
+        return holds is Holds.DROPPED or (holds is not Holds.MAYBE and edge[0].endswith("  "))
+    if holds in (Holds.LIKELY, Holds.MAYBE, *names.HARMLESS) and edge[0] in "\r\f\n\\":  # "1 teaspoon salt"
+        return not _PHRASE.match(text[max(0, start - 30) : start][::-1])
     if edge[0] in ",)" or holds not in (*names.CERTAIN, Holds.DROPPED):
         is_in_sentence = _SENTENCE.match(text, end + 1) or _SENTENCE.match(text[max(0, start - 60) : start][::-1])
         return not is_in_sentence or text.startswith(":", end)
@@ -116,7 +115,7 @@ def _in_layout(scan: Scan, at: int, holds: Holds) -> list[Secret]:
         if at < node.start:
             found = list(records.below(scan, node, holds))
         elif at < node.end and len(path) > 1 and is_label(scan, node):
-            found = records.beside(scan, path, holds) or in_lists(scan, path) or records.next_item(scan, path, holds)
+            found = records.beside(scan, path, holds) or in_lists(scan, path)
         else:
             continue
         if found:

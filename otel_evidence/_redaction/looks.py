@@ -1,5 +1,9 @@
 """What a value looks like: nothing, prose, a password or a random key."""
 
+from collections.abc import Callable
+from enum import IntEnum
+from functools import lru_cache
+
 from otel_evidence._redaction.detectors import UUID, regex
 from otel_evidence._redaction.names import listed
 
@@ -31,14 +35,41 @@ _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
     r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|a-za-z0-9|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
 )
+# A version or an account's number, and what git and SHA-256 make.
+_SERIAL, _HASH = regex(r"v?\d++\.\d.*|[A-Z]{0,4}[\d-]{8,}+"), regex(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _TICKET = regex(r"[A-Z]{2,10}-\d++")
 # One word with a digit or a sign in it; not code.
 _UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
 _COMPLEX = regex(
     r"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])(?=.+[!@#$*])(?!.*(?:![$A-Z]++\d++\b|[#@]\d++$|[a-z]\.[a-z]))(?a:\w[\w!@#$%^&*+=-]{7,63})"
 )
+# Logs are full of ids that differ only in their digits.
+_ALIKE = str.maketrans("13456789", "2" * 8)
 _RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
-_DIGIT, _LETTER = regex(r"[0-9]"), regex(r"[A-Za-z]")
+_DIGIT, _LETTER, _SIGN = regex(r"[0-9]"), regex(r"[A-Za-z]"), regex(r"[0-9!@#$%^&*]")
+
+
+class Look(IntEnum):
+    """How much a value looks like a secret. The more it does, the further from a cue it may stand."""
+
+    WORD = 0
+    NUMBER = 1
+    ID = 2
+    PASSWORD = 3
+    SECRET = 4
+
+
+def shape_of(value: str) -> tuple[Look, str, tuple[str, ...]]:
+    """Its look, a finer class, and the features of its characters."""
+    return _shape_of(value[:200] if value.isalpha() else value[:200].translate(_ALIKE))
+
+
+@lru_cache(maxsize=8192)
+def _shape_of(value: str) -> tuple[Look, str, tuple[str, ...]]:
+    look, shape = next((look, shape) for look, shape, test in _SHAPES if test(value))
+    runs = _RUN.sub(lambda run: "9" if run[0].isdigit() else "a" if run[0].islower() else "A", value[:40])
+    size = len(value) if len(value) < 10 else min(len(value) // 8, 5) * 10
+    return look, shape, ("", f"is {shape}", f"is {shape} {size}", f"runs {runs[:6]}")
 
 
 def is_empty(value: str) -> bool:
@@ -49,11 +80,6 @@ def is_unlike_a_word(value: str) -> bool:
     """Enough where the place is likely to be a secret's."""
     is_unlike = _UNLIKE_A_WORD.fullmatch(value[:200]) or ({*" '\""}.isdisjoint(value) and is_jumbled(value))
     return bool(is_unlike) and not _MEASURE.fullmatch(value)
-
-
-def is_like_a_password(word: str) -> bool:
-    """Enough anywhere near a credential's name: "Summer2024", but not "sha256", "eu-west-1" or "W2378156"."""
-    return may_be_a_password(word) and not _IDENTIFIER.fullmatch(word)
 
 
 def may_be_a_password(word: str) -> bool:
@@ -68,10 +94,6 @@ def may_be_a_password(word: str) -> bool:
     return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and (
         "/" not in word or word[-1] == "=" or is_jumbled(word)
     )
-
-
-def is_generated(word: str) -> bool:
-    return is_like_a_password(word) and (is_like_a_key(word) or is_jumbled(word) or is_complex(word))
 
 
 def is_complex(word: str) -> bool:
@@ -115,3 +137,24 @@ def is_sentence(phrase: str) -> bool:
     if any(is_random(word, 6) for word in words):
         return False
     return len(words) > 12 or 2 * sum(map(is_prose, words)) >= len(words)
+
+
+_SHAPES: tuple[tuple[Look, str, Callable[[str], object]], ...] = (
+    (Look.WORD, "empty", lambda value: is_empty(value) or "\0" in value),
+    (Look.WORD, "common", lambda value: value.lower() in listed("prose")),
+    (Look.NUMBER, "number", lambda value: value.replace(" ", "").replace("-", "").isdecimal()),
+    (Look.WORD, "word", lambda value: value.isalpha() and not is_prose(value) and _PLAIN_WORD.fullmatch(value)),
+    (Look.WORD, "prose", is_prose),
+    (Look.WORD, "phrase", lambda value: " " in value),
+    (Look.WORD, "scrambled", lambda value: not _SIGN.search(value) and len(_RUN.findall(value)) > 2 + len(value) / 4),
+    (Look.WORD, "name", lambda value: not _SIGN.search(value)),
+    (Look.ID, "uuid", UUID.fullmatch),
+    (Look.ID, "serial", _SERIAL.fullmatch),
+    (Look.SECRET, "complex", is_complex),
+    (Look.SECRET, "jumbled", lambda value: is_jumbled(value) and "://" not in value),
+    (Look.SECRET, "hash", _HASH.fullmatch),
+    (Look.SECRET, "key", is_like_a_key),
+    (Look.PASSWORD, "likely", lambda value: may_be_a_password(value) and not _IDENTIFIER.fullmatch(value)),
+    (Look.ID, "id", may_be_a_password),
+    (Look.ID, "other", bool),
+)

@@ -101,6 +101,12 @@ def is_a(kind: str, key: str) -> bool:
     return not listed(kind).isdisjoint(words_in(key)[-1:])
 
 
+@lru_cache(maxsize=4096)
+def program_of(word: str) -> str | None:
+    """The line of words.txt that has this program."""
+    return next((head for head, _ in _read("words.txt") if head.startswith("program") and word in listed(head)), None)
+
+
 def is_description(key: str) -> bool:
     """Inside `"credentials": {...}`, these describe the secret."""
     return is_a("about", key) or key.lower().startswith(("expir", "creat", "updat", "color"))

@@ -103,7 +103,7 @@ def trees_at(scan: Scan, at: int) -> tuple[Region | None, list[list[Node]]]:
     is_plain = not _QUOTE_OR_BRACKET.match(text, line_start, at + 200)
     region, paths = (Region(0, len(text)), []) if is_plain else _in_brackets(scan, at)
     if region:
-        line = _LINE.match(text, max(region.start, line_start), region.end)
+        line = _LINE.match(text, max(region.start, line_start), min(region.end, at + 200))
         if line and (line[2] or line[3]):
             paths.append(scan.once(_read_lines, region).path_to(at))
         if text.find("<", max(region.start, earliest), at) >= 0:

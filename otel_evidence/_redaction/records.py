@@ -48,20 +48,14 @@ def beside(scan: Scan, path: list[Node], holds: Holds, *, is_sure: bool = False)
     is_sure |= is_a("naming", name.key) and names.listed("verbs").isdisjoint(first_word)
     for fields in _other_fields(path):
         scan.spend(5 * len(fields))
-        if values := [field for field in fields if is_a("value", field.key)]:
+        # A key such as `text` may as well hold a remark on the name.
+        texts = (field for field in fields if is_a("content", field.key) and not field.children)
+        values = [field for field in fields if is_a("value", field.key)] or [
+            field for field in texts if holds in names.PERSONAL or (is_sure and _is_a_word(scan, field, max_words=4))
+        ]
+        if values:
             return [one for field in values for one in _all_in(scan, field, holds if is_sure else doubtful(holds))]
-        if found := [one for field in fields for one in _in_content(scan, field, holds, is_sure)]:
-            return found
-    is_wrapped = name.key and is_a("naming", path[-2].key)  # {"column": {"title": "Password"}}
-    outer = chain(*_other_fields(path[:-1])) if is_wrapped else ()
-    return [one for field in outer for one in _in_content(scan, field, holds)]
-
-
-def next_item(scan: Scan, path: list[Node], holds: Holds) -> list[Secret]:
-    """A list may hold names and values in turn."""
-    name, at = path[-1], path[-2].index(path[-1].begin) + 1
-    after = path[-2].children[at : at + 1] if name.is_literal and not name.key else []
-    return [one for node in after if node.is_literal for one in _all_in(scan, node, doubtful(holds))]
+    return []
 
 
 def _other_fields(path: list[Node]) -> Iterator[list[Node]]:
@@ -74,17 +68,6 @@ def _other_fields(path: list[Node]) -> Iterator[list[Node]]:
     before = fields[max(0, at - _REACH) : at]
     if all(field.key != name.key for field in before):
         yield before
-
-
-def _in_content(scan: Scan, field: Node, holds: Holds, is_sure: bool = False) -> Iterator[Secret]:
-    """A key such as `text` may as well hold a remark on the name."""
-    if holds not in (*names.CERTAIN, Holds.DROPPED, *names.PERSONAL) or names.is_description(field.key):
-        return
-    for leaf in field.leaves():
-        scan.spend(2)
-        if is_a("content", leaf.key) or is_a("value", leaf.key):
-            is_own = is_sure and leaf is field and _is_a_word(scan, leaf, max_words=4)
-            yield from secrets_in(scan, leaf.start, leaf.end, holds if is_own else doubtful(holds))
 
 
 def _all_in(scan: Scan, node: Node, holds: Holds) -> Iterator[Secret]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import filterfalse
 
-from otel_evidence._redaction import commands, governing, names, nearby, personal, queries, records, vendors
+from otel_evidence._redaction import governing, names, passages, personal, places, queries, records, vendors, weighing
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import without_margin
@@ -18,7 +18,7 @@ _NO_LETTER = re.compile("[^a-z]")
 _MAX_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
 #: A margin hides nothing from these, and most texts call for no others.
-_WITHIN_A_LINE = set(map(id, (*nearby.DETECTORS, *personal.ADDRESSES)))
+_WITHIN_A_LINE = set(map(id, (*passages.DETECTORS, *places.DETECTORS, *personal.ADDRESSES)))
 
 
 class Scanner:
@@ -33,7 +33,7 @@ class Scanner:
         words = data.translate(_WORDS, b"\xff").split()  # deleting a byte that UTF-8 never has makes it twice as fast
         detectors = self._own + self._cues.called_for(words)
         if b"432:" in data and self._privacy.redact:
-            detectors.append(commands.PGPASS)
+            detectors.append(places.PGPASS)
         found: list[Secret] = []
         if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
             found = personal.by_form(text, outline)
@@ -43,6 +43,8 @@ class Scanner:
             of_layouts = [detector for detector in detectors if id(detector) not in _WITHIN_A_LINE]
             if of_layouts and (plain := without_margin(text)) != text:
                 found += _run(of_layouts, Scan(plain, self._privacy))
+            if scan.cues:
+                found += weighing.weigh(scan, found)
             # A query and its rows may stand in one text.
             if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
                 found += queries.requested(scan, requests)
@@ -90,9 +92,9 @@ def _built_in(with_credentials: bool, with_personal: bool) -> _Cues:
     credentials = [
         *governing.of_names(names.CREDENTIALS),
         *records.DETECTORS,
-        *commands.DETECTORS,
+        *places.DETECTORS,
         *vendors.DETECTORS,
-        *nearby.DETECTORS,
+        *passages.DETECTORS,
     ]
     return _Cues([*queries.DETECTORS, *credentials * with_credentials, *personal.ADDRESSES * with_personal])
 

@@ -3,9 +3,10 @@
 from functools import lru_cache
 
 from otel_evidence._model.names import PLACEHOLDER
-from otel_evidence._redaction.detectors import UUID, TooTangled, regex
+from otel_evidence._redaction.detectors import UUID, Basis, TooTangled, regex
 from otel_evidence._redaction.edits import CUT, Redacted
 from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.personal import number
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import MAX_CHARS, Search, readable
 
@@ -15,6 +16,11 @@ _MAX_REMEMBERED_CHARS, _ENTRY_CHARS = 4_000_000, 200
 _GENERATED = regex(r"c\d{1,6}|(?!\d+$)[0-9a-f]{12,32}|(?!62|86|\d{6}(?:19|20)\d{9}.$)(?:\d{13}|\d{17,19})")
 # In text, the number in "user_13800138000" or "3-13800138000" is part of a code. An id is made of such parts.
 _JOINT = regex(r"[_/#]|(?<=[A-Za-z])[.-]|-(?=[A-Za-z+]|\d{11})")
+# Numbers that are a phone's in an id: after a channel's name, or with a trunk prefix, as in "07700900123".
+_PHONE = regex(
+    r"(?i)(?:(?<![a-z])(?:sms|wa|whatsapp|signal|viber|caller):|(?<![^:-])(?=(?:0[1-9]\d{8,9}|1[2-9]\d\d[2-9]\d{6})\b))"
+    r"(\d{8,15})\b"
+)
 
 
 def redact_text(text: str, privacy: Privacy, secrets: Secrets | None = None) -> str:
@@ -44,10 +50,13 @@ def redact_id(name: str, privacy: Privacy) -> str:
     """The id of a run, call or session, or an agent's name. Nothing around it counts, so equal ids stay equal."""
     if _GENERATED.fullmatch(name):
         return name
-    found_in = searches(privacy)
-    found, in_parts = found_in[name], found_in[_JOINT.sub(":", UUID.sub("x" * 36, name))]
-    if in_parts and (not found or found.is_whole):
-        found = Search(name, [*(found.secrets if found else ()), *(one for one in in_parts.secrets if one.hint)])
+    found_in, parts = searches(privacy), _JOINT.sub(":", UUID.sub("x" * 36, name))
+    found, in_parts = found_in[name], found_in[parts]
+    numbers = [one for one in in_parts.secrets if one.hint] if in_parts else []
+    if privacy.redact_personal:
+        numbers += (number(readable(parts), *phone.span(1), Basis.FORM) for phone in _PHONE.finditer(readable(parts)))
+    if numbers and (not found or found.is_whole):
+        found = Search(name, [*(found.secrets if found else ()), *numbers])
     redacted = _redact(name, found, privacy, None)
     return redacted.text if redacted else name
 

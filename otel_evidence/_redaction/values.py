@@ -53,14 +53,14 @@ def end_of(pattern: re.Pattern[str], text: str, at: int) -> int:
     return match.end() if match else at
 
 
-def string_end(scan: Scan, start: int, quote: str) -> int:
+def string_end(scan: Scan, start: int, quote: str, latest: int | None = None) -> int:
     """Where the string that `quote` opened closes, or the end of the text if it never does."""
     # At depth 0, 1, 2 a quote has 0, 1, 3 backslashes, and each backslash in the string is written as 2, 4, 8.
     text, own = scan.text, len(quote) - 1
     # JSON around a Python repr doubles its backslashes, but adds none to its quotes.
     period = 4 if quote == "'" and scan.is_json else 2 * own + 2
     at = start
-    while (at := text.find(quote[-1], at)) >= 0:
+    while (at := text.find(quote[-1], at, latest)) >= 0:
         if text[at - 1] != "\\" and not own:
             return at
         before = text[max(start, at - _MAX_BACKSLASHES) : at]

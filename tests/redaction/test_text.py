@@ -4,12 +4,13 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from otel_evidence._redaction import Privacy, Secrets, redact_text, span_text, strictest
+from otel_evidence._redaction import Privacy, Secrets, nesting, redact_text, span_text, strictest
 from otel_evidence._redaction.search import MAX_CHARS
 from tests.redaction.layouts import LAYOUTS
 from tests.redaction.outputs import OUTPUTS
@@ -17,9 +18,13 @@ from tests.redaction.rows import RANDOM, ROWS, W, expected, masked, raw
 from tests.redaction.statements import STATEMENTS
 
 DEFAULT = Privacy()
+LINES = Path(__file__).with_name("wordings.txt").read_text(encoding="utf-8").splitlines()
+WORDINGS = [line.replace("⏎", "\n") for line in LINES if line and line[0] != "#"]
+#: The weights of redaction are fitted on these.
+EVERY_ROW = ROWS + LAYOUTS + OUTPUTS + STATEMENTS + WORDINGS
 
 
-@pytest.mark.parametrize("row", ROWS + LAYOUTS + OUTPUTS + STATEMENTS, ids=lambda row: raw(row)[:40])
+@pytest.mark.parametrize("row", EVERY_ROW, ids=lambda row: raw(row)[:40])
 def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
     text = raw(row)
     for depth in range(3):
@@ -147,6 +152,34 @@ def test_a_long_list_of_logins_is_searched_whole():
     assert len(json.loads(redact_text(text, DEFAULT))) == 3000
 
 
+@pytest.mark.parametrize("unit", ["password/a/", "pass \\", "password" + " " * 300])
+def test_a_name_in_a_long_line_does_not_read_to_the_end_of_that_line(unit, monkeypatch):
+    read, pattern = [], nesting._LINE
+
+    def match(text, start, end):
+        read.append(end - start)
+        return pattern.match(text, start, end)
+
+    monkeypatch.setattr(nesting, "_LINE", SimpleNamespace(match=match, finditer=pattern.finditer))
+    redact_text(unit * 500, DEFAULT)
+    assert 0 < max(read) <= 400
+
+
+@pytest.mark.parametrize("value", ["dragon", "12345678", "SHTNfkyJYuoQaxwL", "uv?E/*,avo{Io9", "my_pass_1"])
+@pytest.mark.parametrize(
+    "place",
+    [
+        "mysql -uroot -p{} shop",
+        "redis-cli -a '{}' ping",
+        "sshpass -p {} ssh gw",
+        "smbclient //h/s -U bob%{}",
+        "My password is {}.",
+    ],
+)
+def test_a_sure_place_hides_its_value_whatever_that_looks_like(place, value):
+    assert masked(redact_text(place.format(value), DEFAULT)) == place.format("█")
+
+
 def test_text_too_tangled_to_search_is_withheld():
     assert redact_text('{"token":' * 3000 + f"]\npassword={RANDOM}", DEFAULT) == "[CUT]"
 
@@ -206,7 +239,7 @@ def test_the_strictest_settings_hide_what_any_hides():
 
 
 def test_cut_and_spliced_rows_leave_json_valid():
-    chance, every = random.Random(1), ROWS + LAYOUTS + OUTPUTS + STATEMENTS
+    chance, every = random.Random(1), EVERY_ROW
     for _ in range(2000):
         rows = map(raw, chance.sample(every, 3))
         text = "".join(
