@@ -16,7 +16,7 @@ from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
 from otel_evidence._judging.targets import Delivery
-from otel_evidence._judging.verdicts import verdict_on as judge
+from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._service.children import Children
 from otel_evidence._service.conversations import Conversations
@@ -184,7 +184,7 @@ class Publisher:
 
 def _check(settings: Settings, job: tuple[Run, str | None]) -> tuple[Verdict, float]:
     started = time.perf_counter()
-    return judge(job[0], settings, lost=job[1]), time.perf_counter() - started
+    return verdict_on(job[0], settings, lost=job[1]), time.perf_counter() - started
 
 
 def _is_certain(threshold: float | None, run: Run) -> bool:

@@ -2,7 +2,7 @@
 
 from otel_evidence._formats.otlp_json import read_otlp_document
 from otel_evidence._judging.settings import Settings
-from otel_evidence._judging.verdicts import verdict_on as judge
+from otel_evidence._judging.verdicts import verdict_on
 from tests.formats.samples import otlp, run_spans, span
 
 RIGHT, WRONG = "退款7天", "退款14天"
@@ -22,4 +22,4 @@ def run_records(*args, **kwargs):
 
 
 def statuses(closed):
-    return [judge(one.run, Settings(), lost=one.lost).status for one in closed]
+    return [verdict_on(one.run, Settings(), lost=one.lost).status for one in closed]

@@ -78,7 +78,7 @@ def test_children_give_the_same_verdicts_in_the_same_order(start, monkeypatch):
         return service.kept
 
     alone = verdicts(0)
-    monkeypatch.setattr(publisher, "judge", None)
+    monkeypatch.setattr(publisher, "verdict_on", None)
     monkeypatch.setattr("otel_evidence._dialects.reading.read_decorated", None)
     assert len(alone) > 20
     assert verdicts(2) == alone
