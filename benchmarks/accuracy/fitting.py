@@ -40,13 +40,14 @@ RARE_RULES |= {"action.failed": 5.0, "name.variant": 3.0}
 RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
 POWER = 2.0
 #: Set, not learned. The public sets, whose long answers are wrong more often, would teach the opposite of the first
-#: two. The last makes up for their labels, which often mark only one of an answer's faults.
-SET = {"answer.many_claims": -0.25, "answer.many_sums": -0.3, "answer.retells": 0.8}
+#: two. The fit weighs single claims, and leaves the other two short of an alert on the answer. Each is about as large
+#: as it can be without more false alarms on agents' replies.
+SET = {"answer.many_claims": -0.25, "answer.many_sums": -0.3, "answer.retells": 0.8, "new.subject": 1.4}
 #: How often an answer is wrong for a reason that no detector sees.
 UNSEEN = 0.15
 #: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
 #: alone would set it too low, since the rules were written with most of them in sight.
-FLAGGED = 0.035
+FLAGGED = 0.037
 #: The share of the real ones that may be doubted.
 DOUBTED = 0.345
 

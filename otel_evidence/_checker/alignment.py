@@ -1,11 +1,12 @@
 """For each value of a statement, the fields that give it and those that give another, and how well each fits."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT, weights_for
+from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_RECORD, IN_TEXT, weights_for
 from otel_evidence._checker.equality import (
     abbreviates,
     comparable,
@@ -36,6 +37,8 @@ _MAX_PASSAGES, _COPIED_CHARS = 6, 24
 _LIKELY, _LIKELY_NAME = 0.27, 0.4
 #: Where several rivals share the chance, how little must be left for the value itself and for no field.
 _NEITHER = 0.15
+#: An anchor of this weight stands in the value's own clause, or in a short heading above it.
+_NAMING_WEIGHT = 0.7
 _VERSION = re.compile(r"(?:(?i:version|release)(?: is)?|[A-Z][\w.]{1,16}|版本[是为]?) ?$")
 _ORIGIN_BONUS = {Origin.RESULT: 0.02, Origin.PROMPT: 0.0, Origin.ARGUMENT: -0.1, Origin.ERROR: -0.2, Origin.USER: -0.2}
 
@@ -102,10 +105,14 @@ class Alignment:
         return None if any(_outranks(match, self.rivals[0]) for match in self.matches) else self.rivals[0]
 
     def _names_rival(self) -> bool:
-        """Whether its own clause names the rival's key in full, and that of no field which has its value."""
+        """Whether its words name the rival's key in full, and either that key or that record is the rival's alone."""
         rival = self.rivals[0]
-        is_beside = any(level == IN_KEY and self.weights.get(a, 0.0) >= 0.7 for a, level in rival.reach.items())
-        return is_beside and rival.attribute == 1 and not any(match.attribute for match in self.matches)
+        levels = {a: level for a, level in rival.reach.items() if self.weights.get(a, 0.0) >= _NAMING_WEIGHT}
+        if rival.attribute < 1 or IN_KEY not in levels.values():
+            return False
+        of_record = [anchor for anchor, level in levels.items() if level == IN_RECORD]
+        is_its_record = any(all(anchor not in match.reach for match in self.matches) for anchor in of_record)
+        return is_its_record or not any(match.attribute for match in self.matches)
 
 
 def _outranks(match: Candidate, rival: Candidate) -> bool:
@@ -270,15 +277,16 @@ def _candidate(said: Value, fact: Fact, seen: Value | None, found: Found, weight
                 a: _ELSEWHERE_IN_TEXT if level == IN_TEXT and a not in near else level for a, level in reach.items()
             }
     if fact.is_prose or not reading.key_tokens:
-        own = sum(weight for weight in weights.values() if weight >= 0.7)
-        shared = sum(
+        # Anchors come in the order of a set, which must not show in a sum's last digit.
+        own = math.fsum(weight for weight in weights.values() if weight >= 0.7)
+        shared = math.fsum(
             weights.get(a, 0.0) for a, level in reach.items() if level >= IN_PATH and weights.get(a, 0.0) >= 0.7
         )
         attribute = shared / own if own else 0.0
     else:
         named = sum(level == IN_KEY and weights.get(a, 0.0) >= 0.55 for a, level in reach.items())
         attribute = min(1.0, named / len(reading.key_tokens))
-    fit = sum(sorted(weights.get(anchor, 0.0) * level for anchor, level in reach.items()))
+    fit = math.fsum([weights.get(anchor, 0.0) * level for anchor, level in reach.items()])
     copied = _copied(found.statement.lowered, said, reading.lowered, seen) if seen and len(reading.tokens) > 2 else 0.0
     return Candidate(fact, seen, reach, fit + 0.3 * attribute + _ORIGIN_BONUS[fact.source.origin], attribute, copied)
 

@@ -115,7 +115,7 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], setting: Se
             if weight > _OF_ANOTHER_PART:
                 subject += weight * (level >= ABOVE)
                 attribute += weight * (level >= IN_PATH)
-    found |= {"fit": math.sqrt(fit), "subject": subject / 2, "attribute": attribute / 2}
+    found |= {"fit": math.sqrt(round(fit, 6)), "subject": round(subject / 2, 6), "attribute": round(attribute / 2, 6)}
     form = "prose" if fact.is_prose else "field" if fact.reading.key_tokens else "bare"
     found[f"{form} {fact.source.origin.value}"] = 1.0
     if one.attribute:

@@ -21,6 +21,8 @@ OWN_SETTINGS = ("setting.prose", "setting.chinese_prose", "setting.short_prose",
 _CHANCES = ("answer.many_claims", "answer.many_sums")
 #: An answer that retells and strays once mostly strays again, so these signals are weighed by these measures instead.
 _OF_WORDING, _WHEN_RETOLD = ("words", "phrasing", "name", "flag"), ("answer.retells", "answer.many_sums")
+#: Where an agent works from fields or a policy, a clause with this share of new words has a subject of its own.
+_AT_WORK, _ADRIFT = ("setting.fields", "setting.prompt", "setting.translated"), 0.3
 MEASURES = ("answer.", "evidence.", "setting.")
 #: The rule under which a clause's own wording is weighed.
 _WORDING = "gate.wording"
@@ -66,6 +68,8 @@ def suspects(
         clause = clauses.get(at) or clauses.setdefault(at, _clause(detected, at, gate))
         place = (start, proposals[0].end) if kind == "name" else detected.statement.clauses[at]
         of_answer = retold if kind in _OF_WORDING and retells else chances
+        if setting in _AT_WORK and proposals[0].traits.get("adrift", 0.0) > _ADRIFT:
+            of_answer = [*of_answer, ("new.subject", "new.subject", 1.0)]
         kind = kind if kind in _KINDS or kind in _PLAIN_KINDS else "other"
         around = [pair for pair in (*context, *clause.context) if kind in _KINDS or pair[0] in _PLAIN_CONTEXT]
         around += _of_new_words(detected, *place, telling) if kind != "phrasing" else ()

@@ -1,6 +1,8 @@
 """Each stage by itself. Nothing here depends on the fitted weights of the signals."""
 
 import json
+from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -155,6 +157,15 @@ class TestContext:
         assert first.is_nearby(first.alignments[-1].rivals[0])
 
 
+def test_the_order_of_anchors_which_follows_the_hash_seed_changes_no_alignment():
+    text = "The harbour ferry company carried nearly every island commuter for 40 years without a serious accident."
+    found = find_evidence(statement(text), evidence_of(call("search", text)))
+    [(fact, reach)] = found.facts.items()
+    orders = (dict(Random(seed).sample(sorted(reach.items()), len(reach))) for seed in range(30))
+    matches = (align(replace(found, facts={fact: order}))[0].match for order in orders)
+    assert len({(match.fit, match.attribute) for match in matches}) == 1
+
+
 SHOPS = [
     {"k": "Alder", "a": 412, "b": 388, "s": "stocktake"},
     {"k": "Birch", "a": 530, "b": 291, "s": "refit"},
@@ -275,6 +286,12 @@ class TestScoring:
         risk = score(Detected(statement("It takes 5 days."), [SETTING, UNEXPLAINED]), MODEL)
         assert risk.unsupported == pytest.approx(0.881, abs=0.001)
         assert (risk.weights["value.unexplained"], risk.leads) == (5.0, [UNEXPLAINED])
+
+    @pytest.mark.parametrize(("setting", "is_weighed"), [("setting.prompt", True), ("setting.prose", False)])
+    def test_a_subject_of_its_own_counts_against_an_agent_at_work(self, setting, is_weighed):
+        wording = Proposal("words.unexplained", 1.0, Code.UNSUPPORTED_CLAIM, 0, 16, traits={"adrift": 0.6})
+        detected = Detected(statement("A shuttle waits."), [Proposal(setting), wording])
+        assert ("new.subject" in score(detected, MODEL).weights) is is_weighed
 
     def test_a_new_word_counts_by_how_telling_it_is(self):
         model = Model({"": 4.0}, {"words*new.most_telling": 1.0}, telling={"regard": -2.0, "parcel": 1.0})
