@@ -43,6 +43,8 @@ POWER = 2.0
 #: two. The fit weighs single claims, and leaves the other two short of an alert on the answer. Each is about as large
 #: as it can be without more false alarms on agents' replies.
 SET = {"answer.many_claims": -0.25, "answer.many_sums": -0.3, "answer.retells": 0.8, "new.subject": 1.4}
+#: Added to a fitted weight. The fit shares an exchange's blame between its two values, which leaves each short.
+RAISED = {"swap.exchanged": 0.5}
 #: How often an answer is wrong for a reason that no detector sees.
 UNSEEN = 0.15
 #: The share of clean replies in domains left out that may be flagged, real and typical ones together. The real ones
@@ -86,7 +88,8 @@ def fit(examples: Sequence[Example]) -> dict[int, Model]:
     for n in models:
         weights = np.array([bag.weight * (bag.sample.fold != n) for bag in bags])
         learned = _noisy_or(table, np.array(bag_of), wrong, weights, names)
-        kept = {name: round(float(w), 2) for name, w in zip(names, learned, strict=True) if abs(w) >= 0.02}
+        raised = ((name, float(w) + RAISED.get(name, 0.0)) for name, w in zip(names, learned, strict=True))
+        kept = {name: round(w, 2) for name, w in raised if abs(w) >= 0.02}
         models[n] = replace(models[n], weights=kept | SET)
     return models
 

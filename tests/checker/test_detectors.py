@@ -42,6 +42,12 @@ ROWS = [
     ("swap.not_in_call", BOOKED, "I scheduled it for 16:00.", "I scheduled it for 10:00."),
     ("swap.not_in_call", BOOKED, "I created the event:\n- Time: 16:00", "I created the event:\n- Time: 10:00"),
     ("rank.conflict", SPENT, "Ada spent the most, with 912.50.", "Bo spent the most, with 912.50."),
+    (
+        "negation.conflict",
+        call("policy", "Late returns incur a 5% handling fee."),
+        "Late returns incur a handling fee.",
+        "Late returns incur no handling fee.",
+    ),
     ("swap.not_in_call", PAID, "I sent $40.50.", "I sent $25.25."),
     ("value.unexplained", call("item", {"price": 1150}), "It costs $11.50.", "It costs $12."),
     ("value.unexplained", AGENDA, "You have 3 appointments.", "You have 6 appointments."),
