@@ -33,7 +33,7 @@ class Role(NamedTuple):
     weight: float
 
 
-class Setting(NamedTuple):
+class Surroundings(NamedTuple):
     """The words on either side of a value, and whether it belongs to something that was done."""
 
     before: str
@@ -41,9 +41,9 @@ class Setting(NamedTuple):
     is_deed: bool
 
 
-def setting_of(value: Value, statement: Statement) -> Setting:
+def surroundings_of(value: Value, statement: Statement) -> Surroundings:
     deeds = (*statement.deeds, *(statement.parent.deeds if statement.parent else ()))
-    return Setting(*_beside(value, statement.lowered), any(deed.is_done for deed in deeds))
+    return Surroundings(*_beside(value, statement.lowered), any(deed.is_done for deed in deeds))
 
 
 def _beside(value: Value, lowered: str) -> tuple[str, str]:
@@ -99,7 +99,7 @@ def contrasts(candidates: Sequence[Candidate], features: Sequence[Features]) -> 
                 found[f"behind in {name} of few"] = min(gap, 1.5) * (len(candidates) <= _FEW)
 
 
-def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], setting: Setting) -> Features:
+def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], mine: Surroundings) -> Features:
     fact, seen = one.fact, one.value
     found: Features = {}
     fit = subject = attribute = 0.0
@@ -123,14 +123,14 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], setting: Se
     if one.copied:
         found["copied"], found["copied much"] = one.copied, one.copied > 0.6
     found["many values"] = len(fact.reading.values) > 3
-    found[f"of change {setting.is_deed}"] = fact.source.is_of_change
+    found[f"of change {mine.is_deed}"] = fact.source.is_of_change
     for key in sorted(fact.reading.key_tokens)[-_FEW:]:
         if key[0] not in "#=@":  # "until" goes with `end`, and few answers quote `modified`
             found[f"key '{key}"] = 1 / len(fact.reading.key_tokens)
-            found[f"key '{key} after {setting.before}"] = found[f"key '{key} before {setting.after}"] = 1.0
+            found[f"key '{key} after {mine.before}"] = found[f"key '{key} before {mine.after}"] = 1.0
     if seen and seen.end and len(fact.reading.values) > 1:
         before, after = _beside(seen, fact.reading.lowered)
-        found["after the same"], found["before the same"] = before == setting.before, after == setting.after
+        found["after the same"], found["before the same"] = before == mine.before, after == mine.after
     if said.sort is Sort.NAME:
         found["within text"] = seen is not None
     elif seen is None:

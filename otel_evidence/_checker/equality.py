@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from otel_evidence._checker.readings import as_date
+from otel_evidence._model.names import KEY_LETTERS
 from otel_evidence._text.quantities import PAID_SHARE
 from otel_evidence._text.units import CURRENCIES, TEMPERATURES, UNITS, family
 from otel_evidence._text.values import Bound, Sort, Value
@@ -16,7 +17,6 @@ MAGNITUDES = (1e3, 1e4, 1e6, 1e8, 1e9)
 _BINARY = 1.0034333
 _METRES_A_SECOND = 3.6
 _AMOUNTS = (None, "count", "money")
-_KEY_CHARS = 4
 _SHAPE = str.maketrans("abcdefghijklmnopqrstuvwxyz0123456789", "a" * 26 + "9" * 10)
 _IMPLIED_STATES = {("shipped", "delivered"), ("pending", "processing"), ("processing", "pending")}
 _ALIKE_STATES = (
@@ -62,7 +62,7 @@ def comparable(said: Value, seen: Value) -> bool:
             return abs(seen.number) <= 1 or seen.step < 1
         return family(said.unit) == family(seen.unit) or seen.unit is None or (said.unit in plain and _is_open(seen))
     if said.unit == "secret":  # tags made with different keys say nothing of each other
-        return seen.unit == "secret" and len(said.name) > 8 and said.name[:_KEY_CHARS] == seen.name[:_KEY_CHARS]
+        return seen.unit == "secret" and len(said.name) > 8 and said.name[:KEY_LETTERS] == seen.name[:KEY_LETTERS]
     return said.sort is Sort.TIME or said.unit == seen.unit
 
 

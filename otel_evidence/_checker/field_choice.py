@@ -17,7 +17,7 @@ from otel_evidence._checker.choice_features import (
     of_field,
     of_no_field,
     roles_of,
-    setting_of,
+    surroundings_of,
     unlikeness,
 )
 from otel_evidence._checker.equality import look_alike
@@ -78,8 +78,8 @@ def choices(answer: Sequence[Aligned], evidence: EvidenceIndex) -> Iterator[Choi
             matches = sorted(told_by, key=hints.rank, reverse=True)[:_MAX_MATCHES]
             rivals = sorted(alignment.rivals, key=hints.rank, reverse=True)[:_MAX_RIVALS]
             every = [*matches, *rivals]
-            setting = setting_of(value, statement)
-            by_words = [of_field(value, one, roles, setting) | standing.of(one.fact) for one in every]
+            beside = surroundings_of(value, statement)
+            by_words = [of_field(value, one, roles, beside) | standing.of(one.fact) for one in every]
             by_values = list(map(hints.features, every))
             contrasts(every, by_words)
             own = _places(alignment)

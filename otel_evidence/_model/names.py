@@ -59,3 +59,5 @@ USER_SOURCE = "user"
 
 #: Stands in for a secret: "[REDACTED:1f3a9c0b]". Equal tags mean equal secrets; a bare "[REDACTED]" equals nothing.
 PLACEHOLDER = re.compile(r"\[REDACTED(?::([0-9a-z]{1,32}))?\]")
+#: So many letters at the start of a placeholder's tag say which key made it.
+KEY_LETTERS = 4

@@ -15,7 +15,6 @@ from otel_evidence._store.sessions import StoredSessions
 
 _UNMATCHED = "the session's id is redacted, so its turns from before the service started cannot be found"
 _ELSEWHERE = "earlier turns of the session may be in a Kafka partition that this worker has not read"
-_KEY_LETTERS = 4
 
 
 class Conversations:
@@ -74,7 +73,7 @@ class Conversations:
 
 def _key_of(session: str) -> str:
     found = names.PLACEHOLDER.search(session)
-    return (found[1] or "")[:_KEY_LETTERS] if found else ""
+    return (found[1] or "")[: names.KEY_LETTERS] if found else ""
 
 
 def _blurred(session: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import can_do, is_spare, names, ran, share_in
+from otel_evidence._checker.detectors.calls import can_do, is_spare, is_written, names, ran, share_in
 from otel_evidence._checker.equality import shape_of
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
@@ -79,7 +79,7 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {
         "spare_call": any(is_spare(call, deed, case) for call in worked[-_MAX_CALLS:]),
-        "values_in_a_call": any(_is_written(one, worked) for one in values if one.value.sort is not Sort.NAME),
+        "values_in_a_call": any(is_written(one, worked) for one in values if one.value.sort is not Sort.NAME),
         "object_in_a_call": any(share_in(call, [w.term]) for call in worked[-_MAX_CALLS:] for w in nearest),
     }
     if done := [call for call in worked if can_do(deed.verb, call)]:
@@ -179,10 +179,6 @@ def _of_call(
             "of_work": is_work,
         }
         yield Proposal("action.other_object", (1 - share) * deed.sureness, _UNDONE, traits=traits)
-
-
-def _is_written(one: Alignment, calls: Sequence[Source]) -> bool:
-    return any(match.fact.source.index == call.index for match in one.matches for call in calls)
 
 
 def _tells(deed: Deed, fact: Fact) -> bool:

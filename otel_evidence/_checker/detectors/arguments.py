@@ -1,9 +1,10 @@
 """A deed is told with one value, while its call was given another of that kind which the answer leaves out."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import can_do, names, share_in
+from otel_evidence._checker.detectors.calls import can_do, is_written, names, share_in
 from otel_evidence._checker.detectors.conflicts import kind_of
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.facts import Fact
@@ -24,20 +25,22 @@ def detect(case: Case) -> Iterator[Proposal]:
     if not case.evidence.writes:
         return
     above = statement.parent.deeds if statement.parent and statement.is_item else ()
-    for one in (alignment for alignment in case.asserted if alignment.matches):
-        clause = statement.clause_at(one.value.start)
+    matched = (one for one in case.asserted if one.matches)
+    for clause, values in groupby(matched, lambda one: statement.clause_at(one.value.start)):
         own = [deed for deed in statement.deeds if statement.clause_at(deed.start) == clause]
-        deeds = [deed for deed in own or above if deed.is_done and deed.verb not in READING]
-        if deeds and not statement.supposes(one.value.start):
-            yield from _of_value(one, deeds, bool(own), case)
+        if deeds := [deed for deed in own or above if deed.is_done and deed.verb not in READING]:
+            worked = (call for call in case.evidence.writes if not call.has_failed)
+            done = [call for call in worked if any(can_do(deed.verb, call) for deed in deeds)]
+            for one in (one for one in values if not statement.supposes(one.value.start)):
+                yield from _of_value(one, deeds, done, bool(own), case)
 
 
-def _of_value(one: Alignment, deeds: Sequence[Deed], is_in_clause: bool, case: Case) -> Iterator[Proposal]:
-    value, evidence = one.value, case.evidence
-    done = [call for call in evidence.writes if not call.has_failed and any(can_do(d.verb, call) for d in deeds)]
+def _of_value(
+    one: Alignment, deeds: Sequence[Deed], done: Sequence[Source], is_in_clause: bool, case: Case
+) -> Iterator[Proposal]:
+    value = one.value
     own = [token_of(value) or ""] if value.sort is not Sort.NAME else sorted(terms(value.name))
-    is_written = any(match.fact.source.index == call.index for match in one.matches for call in done)
-    if is_written or any(share_in(call, own) for call in done):
+    if is_written(one, done) or any(share_in(call, own) for call in done):
         return
     given = [fact for call in done[-_MAX_CALLS:] for fact in _given_to(call, case) if _is_left_out(value, fact, case)]
     if not given:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.proposals import Case
 from otel_evidence._checker.readings import NOTHING
 from otel_evidence._checker.sources import Origin, Source
@@ -45,6 +46,11 @@ def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
     others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.is_done)
     mine = deed and deed.verb
     return not any(verb != mine and verb not in READING and names(verb, call) for verb in others)
+
+
+def is_written(one: Alignment, calls: Sequence[Source]) -> bool:
+    """Whether one of these calls was given the value, or gave it back."""
+    return any(match.fact.source.index == call.index for match in one.matches for call in calls)
 
 
 def share_in(call: Source, tokens: Sequence[str]) -> float:
