@@ -22,7 +22,7 @@ from otel_evidence._live.nodes import added_by_others, attributes_of, content_by
 from otel_evidence._model import Verdict, names
 from otel_evidence._processor import shared
 from otel_evidence._processor.unsampled import Unsampled
-from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text
+from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text, span_text, strictest
 
 _MAX_QUEUED_BYTES = 128 << 20
 #: No receiver refuses a request of this size for being too large.
@@ -43,7 +43,7 @@ class Export:
         self.exporters, self._limits = exporters, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
-        self.worker: Worker[tuple[ReadableSpan, Secrets]] = Worker(
+        self.worker: Worker[tuple[ReadableSpan, Privacy, Secrets]] = Worker(
             "export",
             self._export,
             max_items=max_queued,
@@ -54,11 +54,12 @@ class Export:
         )
         self.unsampled = Unsampled(limits.unsampled_bytes)
 
-    def add(self, span: ReadableSpan) -> None:
+    def add(self, span: ReadableSpan, privacy: Privacy) -> None:
+        """The span keeps the `privacy` under which it ended, whatever a second `setup` allows while it waits."""
         context = span.context
-        if not context.trace_flags.sampled and self.unsampled.hold(span):
+        if not context.trace_flags.sampled and self.unsampled.hold(span, privacy):
             return
-        if not self.worker.put((span, shared.secrets_of(context.trace_id)), content_bytes(span)):
+        if not self.worker.put((span, privacy, shared.secrets_of(context.trace_id)), content_bytes(span)):
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
@@ -69,8 +70,9 @@ class Export:
         span = encode_verdict(verdict, parent, self.privacy.content)
         if not self.exporters:
             return _emit(span, shared.tracer_of(self.provider or trace.get_tracer_provider(), names.VERDICT_SCOPE))
-        for each in (*([] if span.status.is_ok else self.unsampled.flag(span.context.trace_id)), span):
-            self.add(each)
+        for held, privacy in () if span.status.is_ok else self.unsampled.flag(span.context.trace_id):
+            self.add(held, privacy)
+        self.add(span, self.privacy)
         return None
 
     def shutdown(self) -> None:
@@ -83,17 +85,18 @@ class Export:
             except Exception as error:
                 warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
 
-    def _export(self, batch: list[tuple[ReadableSpan, Secrets]]) -> bool:
-        if not all(is_ours(span) for span, _ in batch):  # one may repeat a secret from a span that we have yet to end
+    def _export(self, batch: list[tuple[ReadableSpan, Privacy, Secrets]]) -> bool:
+        if not all(is_ours(span) for span, *_ in batch):  # one may repeat a secret from a span that we have yet to end
             shared.span_worker.flush(self._limits.stall_s, while_moving=True)
         spans = []
-        resources: dict[int, Resource] = {}  # by identity, as a resource's hash is slow
+        resources: dict[tuple[int, Privacy], Resource] = {}  # by identity, as a resource's hash is slow
         with _redacting:
-            for span, secrets in batch:
+            for span, ended_under, secrets in batch:
                 try:
-                    if id(span.resource) not in resources:
-                        resources[id(span.resource)] = redact_resource(span.resource, self.privacy)
-                    spans.append(_for_export(span, resources[id(span.resource)], self.privacy, secrets))
+                    privacy = ended_under if ended_under is self.privacy else strictest([self.privacy, ended_under])
+                    if (key := (id(span.resource), privacy)) not in resources:
+                        resources[key] = redact_resource(span.resource, privacy)
+                    spans.append(_for_export(span, resources[key], privacy, secrets))
                 except Exception:
                     report_bug("redacting a span")
                 if len(spans) % _SPANS_PER_TURN == 0:

@@ -90,7 +90,7 @@ class EvidenceProcessor(SpanProcessor):
         try:
             started, key = self._runs.started, id(span.context)
             if self._export.exporters:
-                self._export.add(span)
+                self._export.add(span, self._export.privacy)
             if key in started:
                 if MARKS.isdisjoint(span.attributes or ()) and started.pop(key, None) is not None:
                     return  # most of a host's spans end here, having cost no lock and no node

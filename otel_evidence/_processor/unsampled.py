@@ -9,16 +9,17 @@ from opentelemetry.sdk.trace import ReadableSpan
 from otel_evidence._health import count_loss
 from otel_evidence._health.process import PerProcess
 from otel_evidence._live.nodes import SPAN_BYTES, content_bytes
+from otel_evidence._redaction import Privacy
 
 _MAX_FLAGGED_TRACES = 1_000
 
 
 @dataclass(slots=True, weakref_slot=True)
 class _Trace:
-    spans: list[ReadableSpan] = field(default_factory=list)
+    spans: list[tuple[ReadableSpan, Privacy]] = field(default_factory=list)
     size_bytes: int = 0
 
-    def take(self) -> list[ReadableSpan]:
+    def take(self) -> list[tuple[ReadableSpan, Privacy]]:
         spans, self.spans, self.size_bytes = self.spans, [], 0
         return spans
 
@@ -39,21 +40,21 @@ class Unsampled(PerProcess):
         with self._lock:
             return self._traces.get(trace_id) or self._traces.setdefault(trace_id, _Trace())
 
-    def hold(self, span: ReadableSpan) -> bool:
+    def hold(self, span: ReadableSpan, privacy: Privacy) -> bool:
         """False if its trace is flagged, so that it should go out at once."""
         with self._lock:
             if span.context.trace_id in self._flagged:
                 return False
             if held := self._traces.get(span.context.trace_id):
                 size_bytes = SPAN_BYTES + content_bytes(span)
-                held.spans.append(span)
+                held.spans.append((span, privacy))
                 held.size_bytes += size_bytes
                 self._most_bytes += size_bytes
                 if self._most_bytes > self._max_bytes:
                     self._make_room()
         return True
 
-    def flag(self, trace_id: int) -> list[ReadableSpan]:
+    def flag(self, trace_id: int) -> list[tuple[ReadableSpan, Privacy]]:
         """All of this trace is to go out, past and future. Returns the spans that were held."""
         with self._lock:
             self._flagged[trace_id] = None

@@ -182,6 +182,23 @@ def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):
     assert second.get_finished_spans() == ()
 
 
+@pytest.mark.parametrize("sampled", [True, False])
+@pytest.mark.parametrize("strict_first", [True, False])
+def test_a_span_that_waits_at_a_second_setup_gets_the_stricter_privacy(no_provider, monkeypatch, sampled, strict_first):
+    monkeypatch.setenv("OTEL_TRACES_SAMPLER", "always_on" if sampled else "always_off")
+    monkeypatch.setenv("OTEL_BSP_SCHEDULE_DELAY", "600000")
+    monkeypatch.setenv("OTEL_RESOURCE_ATTRIBUTES", "db.password=hunter3x")
+    exporter, tracer = InMemorySpanExporter(), trace.get_tracer("app")
+    ev.setup(exporter=exporter, alerts=[], redact=strict_first)
+    with tracer.start_as_current_span("request"):
+        tracer.start_span("query", attributes={"db.url": "postgres://me:hunter2x@db"}).end()
+        processor = ev.setup(redact=not strict_first)
+        support("退款14天")
+    assert processor.force_flush()
+    shown = {span.name: span.to_json() for span in exporter.get_finished_spans()}
+    assert ("hunter" in shown["query"], "hunter" in shown["request"]) == (False, strict_first)
+
+
 def test_a_span_that_ends_while_a_second_setup_waits_for_the_first_exporter_goes_to_the_second(no_provider):
     class Slow(InMemorySpanExporter):
         def export(self, spans):
