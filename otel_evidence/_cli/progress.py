@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-import click
-
 from otel_evidence._health import counts
 
 if TYPE_CHECKING:
     from rich.console import Console
+
+#: Work that ends sooner shows no bar.
+DELAY_S = 0.5
 
 
 def terminal(stream: TextIO | None) -> "Console | None":
@@ -26,9 +27,7 @@ class ProgressBar:
     """Files are read to their end first. How many runs they hold is not known, so checking shows a count."""
 
     def __init__(self, console: "Console | None", files: Sequence[str]) -> None:
-        # Work that ends sooner shows no bar. The caller of `main` may give another delay in its `obj`.
-        given = (context := click.get_current_context(silent=True)) and context.obj
-        self._show_at_s = time.monotonic() + (given or {}).get("progress_delay_s", 0.5)
+        self._show_at_s = time.monotonic() + DELAY_S
         self._total_bytes = _size_bytes(files)
         self._read_bytes = 0
         self._progress = None

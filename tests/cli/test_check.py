@@ -141,7 +141,7 @@ def test_verdicts_are_not_kept(monkeypatch):
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
 @pytest.mark.parametrize("delay_s", [0, 1000])
 def test_terminal_gets_colour_and_on_long_input_a_progress_bar(saved, delay_s):
-    code = f"from otel_evidence._cli import main; main(obj=dict(progress_delay_s={delay_s}))"
+    code = f"from otel_evidence._cli import main, progress; progress.DELAY_S = {delay_s}; main()"
     ours, theirs = os.openpty()
     command = [sys.executable, "-c", code, "check", saved(events("退款14天"))]
     with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={"TERM": "xterm", "PYTHONUTF8": "1"}):
