@@ -154,7 +154,8 @@ class Spool:
             if error_code(error) not in DAMAGE_CODES:
                 raise
         database.close()
-        self._lose(f"it is kept as {self.path.replace(f'{self.path}.damaged').name}")
+        self.path.unlink()  # nothing could read it, and retention would not reach it
+        self._lose("a new one begins")
         return self._open()
 
     def _index(self, rows: Iterable[tuple[Any, ...]]) -> None:

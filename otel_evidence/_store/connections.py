@@ -23,7 +23,7 @@ from otel_evidence._store.database import (
     migrate,
 )
 
-_SUFFIXES = ("", "-wal", "-shm")
+SUFFIXES = ("", "-wal", "-shm")
 
 
 class Connection:
@@ -70,12 +70,12 @@ class Connection:
                 return  # another writer was quicker
             kept = f"{self.path}.damaged-{datetime.now(UTC):%Y%m%dT%H%M%S.%f}"
             try:
-                for suffix in reversed(_SUFFIXES):
+                for suffix in reversed(SUFFIXES):
                     with suppress(FileNotFoundError):
                         Path(f"{self.path}{suffix}").rename(kept + suffix)
             except OSError as error:
                 raise StoreError(f"{self.path}: the store is damaged, and cannot be moved: {error.strerror}") from error
-            log.warning("%s was damaged, so a new store begins. Read or delete the old one, now %s", self.path, kept)
+            log.warning("%s was damaged, and is now %s; what can be read of it goes to a new store", self.path, kept)
 
     def close(self) -> None:
         with self.lock:
@@ -100,7 +100,7 @@ class Connection:
         if found[0] == self._inodes[0]:
             return
         self._unsaved = bool(self._limits)
-        for suffix, old, now in zip(_SUFFIXES, self._inodes, _inodes(self.path), strict=True):
+        for suffix, old, now in zip(SUFFIXES, self._inodes, _inodes(self.path), strict=True):
             if suffix and old == now:  # the log of the file that is gone would corrupt the one that takes its place
                 Path(f"{self.path}{suffix}").unlink(missing_ok=True)
         if was_writing:
@@ -132,7 +132,7 @@ class MemoryConnection(Connection):
 
 
 def _inodes(path: Path) -> list[int | None]:
-    return [_inode(f"{path}{suffix}") for suffix in _SUFFIXES]
+    return [_inode(f"{path}{suffix}") for suffix in SUFFIXES]
 
 
 def _inode(name: str) -> int | None:

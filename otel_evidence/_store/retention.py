@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 from otel_evidence._store.database import transaction
 
-_DAY_S = 86_400
 #: A full store is cut to this share of its limit, so that the next write does not prune again.
 _LOW_WATER = 0.9
-#: What one transaction deletes, which bounds how long other writers wait.
-_BATCH = 200
+#: What one transaction deletes or copies, which bounds how long other writers wait.
+BATCH = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,14 +50,14 @@ def has_room(database: sqlite3.Connection) -> bool:
     return size_bytes(database) < load(database).max_bytes * _LOW_WATER
 
 
-def delete_expired(database: sqlite3.Connection, retention: Retention, now_s: float) -> int:
+def delete_expired(database: sqlite3.Connection, expired_s: float, max_bytes: float) -> int:
     """Deletes what is too old, then the oldest of the rest while the file is too large. Returns how many went."""
     deleted = 0
     old = "DELETE FROM verdicts WHERE id IN (SELECT id FROM verdicts WHERE written_s <= ? LIMIT ?)"
-    while count := database.execute(old, (now_s - retention.max_age_days * _DAY_S, _BATCH)).rowcount:
+    while count := database.execute(old, (expired_s, BATCH)).rowcount:
         deleted += count
-    if size_bytes(database) > retention.max_bytes:
-        while count := _delete_oldest(database, retention.max_bytes * _LOW_WATER):
+    if size_bytes(database) > max_bytes:
+        while count := _delete_oldest(database, max_bytes * _LOW_WATER):
             deleted += count
     return deleted
 
@@ -72,7 +71,7 @@ def _delete_oldest(database: sqlite3.Connection, target_bytes: float) -> int:
     oldest = "DELETE FROM verdicts WHERE id = (SELECT min(id) FROM verdicts)"
     count = 0
     with transaction(database):
-        while count < _BATCH and size_bytes(database) > target_bytes:
+        while count < BATCH and size_bytes(database) > target_bytes:
             if not database.execute(oldest).rowcount:
                 break
             count += 1

@@ -11,13 +11,13 @@ from typing import Self
 
 from otel_evidence._health import count_loss, warn_once
 from otel_evidence._model import Event, Verdict
-from otel_evidence._store import retention, rows
+from otel_evidence._store import remains, retention, rows
 from otel_evidence._store.connections import Connection, MemoryConnection
 from otel_evidence._store.database import BUSY_TIMEOUT_S, DamageError, StoreError, error_code, is_cut, transaction
 from otel_evidence._store.documents import to_document
 from otel_evidence._store.packs import Packer
 
-_PRUNE_EVERY_S = 60
+_PRUNE_EVERY_S, _DAY_S = 60, 86_400
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT)
 _PASSING = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_BUSY)
 
@@ -40,6 +40,8 @@ class Store:
     is_damaged = False
     _prune_at_s = float("-inf")
     _log_holds_deleted = False
+    #: Whether a damaged file may wait to be rescued, as after a crash in the middle of that.
+    _may_have_remains = True
 
     def __init__(
         self,
@@ -88,12 +90,15 @@ class Store:
     def add(self, verdicts: Iterable[Verdict], *, replace: bool = False) -> None:
         """Keeps all in one transaction, or raises `StoreError`. With `replace`, a run judged anew is overwritten."""
         documents = [(verdict, to_document(verdict)) for verdict in verdicts]
+        self._rescue()
         with self.connection.lock:
             try:
-                self._write(documents, replace)
+                return self._write(documents, replace)
             except DamageError:
                 self.connection.set_aside()
-                self._write(documents, replace)
+                self._may_have_remains = True
+        self._rescue()  # without the lock, which a fork waits for
+        return self._write(documents, replace)
 
     def verdicts(self, trace_id: str | None = None, limit: int | None = None) -> Iterator[Verdict]:
         """The verdicts with their runs, oldest first; with `limit`, only that many of the newest."""
@@ -116,6 +121,7 @@ class Store:
     def prune(self, *, max_age_days: float | None = None, max_bytes: float | None = None) -> int:
         """Applies the store's limits, or this once the given ones. Returns how many verdicts were erased."""
         limits = retention.chosen(max_age_days=max_age_days, max_bytes=max_bytes)
+        self._rescue()
         with self.connection.open(write=True) as database:
             self._log_holds_deleted = True  # another process may have left some there
             deleted = self._prune(database, replace(retention.load(database), **limits))
@@ -173,6 +179,14 @@ class Store:
         except StoreError as error:
             warn_once(f"{error}; old verdicts are not being pruned")
 
+    def _rescue(self) -> None:
+        if self._may_have_remains:
+            self._may_have_remains = False
+            try:
+                remains.rescue(self.connection)
+            except StoreError as error:
+                warn_once(f"{error}; the verdicts of a damaged file were not copied")
+
     def _rows(self, trace_key: str | None, limit: int) -> list[int]:
         where, values = ("", []) if trace_key is None else ("WHERE trace_id = ?", [trace_key])
         try:
@@ -201,7 +215,9 @@ class Store:
 
     def _prune(self, database: sqlite3.Connection, limits: retention.Retention) -> int:
         self._prune_at_s = time.monotonic() + _PRUNE_EVERY_S
-        deleted = retention.delete_expired(database, limits, self._clock())
+        expired_s = self._clock() - limits.max_age_days * _DAY_S
+        deleted = retention.delete_expired(database, expired_s, limits.max_bytes)
+        remains.erase(self.connection, expired_s, has_pruned=deleted > 0)
         if deleted or self._log_holds_deleted:
             self._log_holds_deleted = not retention.empty_log(database)
         return deleted

@@ -277,6 +277,7 @@ def test_a_damaged_spool_is_counted_and_blames_nobody(start, damage):
     service = start(started_s=2)
     service.export(run_spans()[2:])
     assert (stored(service), counts() - before) == (["unverifiable"], {"store_spool_damaged": 1})
+    assert list(service.spool.path.parent.glob("*damaged*")) == []
 
 
 def test_a_deleted_spool_blames_nobody(start):

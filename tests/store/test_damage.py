@@ -5,14 +5,19 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import closing
 from pathlib import Path
 
 import pytest
 
+from otel_evidence._diagnosis.tuning import Label
 from otel_evidence._store import Store, StoreError
+from otel_evidence._store.labels import labels, set_label
 from tests.store.samples import numbered
 from tests.store.test_store import ROOT, cli, posix
+
+DAY_S = 86_400
 
 
 @pytest.fixture
@@ -63,10 +68,11 @@ def test_what_is_left_of_a_cut_store_is_read_and_the_file_stays_as_it_is(path, c
 def test_writing_to_a_cut_store_sets_it_aside_and_begins_a_new_one(path, size, caplog):
     cut = path.read_bytes()[:size]
     path.write_bytes(cut)
+    readable = numbers(path) if size == 50_000 else []
     with Store(path, max_age_days=3) as store:
         store(numbered(99))
-        assert store.connection.query("SELECT * FROM settings") == [("max_age_days", 3)]
-    assert numbers(path) == [99]
+        assert store.connection.query("SELECT * FROM settings WHERE name GLOB 'max_*'") == [("max_age_days", 3)]
+    assert numbers(path) == [*readable, 99]
     if size > 1:  # SQLite takes a file of one byte for an empty one
         [aside] = path.parent.glob("*.damaged-*[0-9]")
         assert aside.read_bytes() == cut
@@ -75,11 +81,60 @@ def test_writing_to_a_cut_store_sets_it_aside_and_begins_a_new_one(path, size, c
 
 def test_two_writers_set_a_damaged_store_aside_once(path):
     path.write_bytes(path.read_bytes()[:50_000])
+    readable = numbers(path)
     with Store(path) as first, Store(path) as second:
         first(numbered(98))
         second(numbered(99))
-    assert numbers(path) == [98, 99]
+    assert numbers(path) == [*readable, 98, 99]
     assert len(list(path.parent.glob("*.damaged-*[0-9]"))) == 1
+
+
+def cut_short(path):
+    """Returns the verdicts that can still be read."""
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
+    return numbers(path)
+
+
+def on_disk(path):
+    return b"".join(file.read_bytes() for file in path.parent.iterdir())
+
+
+def test_a_damaged_stores_verdicts_limits_and_labels_move_on_and_expire_in_their_time(tmp_path):
+    path, now_s = tmp_path / "evidence.db", time.time()
+    with Store(path, max_age_days=10, clock=lambda: now_s - 9 * DAY_S) as store:
+        store(numbered(0))
+        set_label(store.connection, 1, numbered(0), Label.MISSED)
+    with Store(path) as store:
+        store.add(map(numbered, range(1, 60)))
+    readable = cut_short(path)
+    with Store(path) as store:
+        store(numbered(99))
+        assert [one.label for one in labels(store.connection)] == [Label.MISSED]
+    assert (numbers(path), len(readable) > 30) == ([*readable, 99], True)
+    with Store(path, clock=lambda: now_s + 2 * DAY_S) as store:
+        store(numbered(100))
+    assert numbers(path) == [*readable[1:], 99, 100]
+    assert (list(tmp_path.iterdir()), b"<text 0>" in on_disk(path)) == ([path], False)
+
+
+def test_a_damaged_file_that_nothing_can_read_goes_when_it_is_as_old_as_a_verdict_may_be(path):
+    path.write_bytes(path.read_bytes()[:100])
+    with Store(path, clock=lambda: time.time() + 20 * DAY_S) as store:
+        store(numbered(99))
+    assert len(list(path.parent.iterdir())) == 2
+    with Store(path, clock=lambda: time.time() + 31 * DAY_S) as store:
+        assert store.prune() == 0
+    assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_writer_finishes_the_rescue_that_another_left_undone(path):
+    readable = cut_short(path)
+    path.rename(f"{path}.damaged-{time.strftime('%Y%m%dT%H%M%S', time.gmtime())}.000000")
+    with Store(path) as store:
+        store(numbered(99))
+    assert numbers(path) == [*readable, 99]
+    assert cli("prune", "--store", path, "--max-age-days", 0).exit_code == 0
+    assert b"<text" not in on_disk(path)
 
 
 def test_another_programs_broken_database_is_left_alone(tmp_path):
