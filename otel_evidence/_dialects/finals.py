@@ -38,12 +38,12 @@ def with_finals(events: list[Event], group: Group, cast: Cast, history: History,
     return events + [part for final in found for part in _taken_apart(final, calls)]
 
 
-def about_answer(models: list[Step]) -> dict[str, Any]:
+def about_answer(models: list[Step], history: History) -> dict[str, Any]:
     """The fields of `Run` that describe the model call behind its answer."""
     if not models:
         return {}
-    spans = same_call(models)
-    call = ModelCall(frozenset(step.span.scope for step in spans), models[-1].span.start_ns, models[-1].span.end_ns)
+    spans, last = same_call(models), models[-1].span
+    call = ModelCall(frozenset(step.span.scope for step in spans), last.start_ns, last.end_ns, not history.hidden)
     return {"model": next(filter(None, (step.label("model") for step in spans)), None), "answer_call": call}
 
 

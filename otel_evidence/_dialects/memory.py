@@ -1,5 +1,6 @@
 """What one run needs to know of the runs before it: its session's tool results, and which answers have a verdict."""
 
+import math
 from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
@@ -52,14 +53,14 @@ class RunMemory:
         self._answers = RecentAnswers()
         self.size_bytes = 0
 
-    def admit(self, run: Run, now_s: float, *, lost: bool = False) -> Run | None:
+    def admit(self, run: Run, now_s: float, *, lost: bool = False, lacks_start: bool = False) -> Run | None:
         """Remembers a closed run and returns it as `recall` does, or None if it is a second tracer's copy.
 
-        `lost` says that the caller dropped a part of the run.
+        `lost` says that the caller dropped a part of the run, and `lacks_start` that its first spans may be missing.
         """
         whole = self.recall(run, now_s)
         if run.session is not None:
-            self._remember((run.service, run.session), run, whole.unseen_replies, now_s, lost)
+            self._remember((run.service, run.session), run, whole.unseen_replies, now_s, lost, lacks_start)
         while self._sessions:
             key, oldest = next(iter(self._sessions.items()))
             if self.size_bytes <= self._max_bytes and now_s - oldest.at_s <= self.max_age_s:
@@ -67,12 +68,16 @@ class RunMemory:
             self.size_bytes -= self._sessions.pop(key).size
         return None if self._answers.is_copy(run) else whole
 
-    def recall(self, run: Run, now_s: float) -> Run:
-        """The run with the user's words and the tool results of its session's earlier turns, as inherited events."""
+    def recall(self, run: Run, now_s: float, *, since_ns: float = -math.inf) -> Run:
+        """The run with the user's words and the tool results of its session's earlier turns, as inherited events.
+
+        Turns that ended before `since_ns` are left out.
+        """
         session = None if run.session is None else self._sessions.get((run.service, run.session))
         if session is None or now_s - session.at_s > self.max_age_s:
             return run
-        earlier = [turn for turn in session.turns if run.end_ns is None or turn.end_ns <= run.end_ns]
+        until_ns = math.inf if run.end_ns is None else run.end_ns
+        earlier = [turn for turn in session.turns if since_ns <= turn.end_ns <= until_ns]
         turns = [turn for turn in earlier if now_s - turn.at_s <= self.max_age_s]
         expired = [reply for turn in earlier if now_s - turn.at_s > self.max_age_s for reply in turn.replies]
         turns, unseen = _since_last_missed(turns, run.unseen_replies)
@@ -84,7 +89,13 @@ class RunMemory:
         )
 
     def _remember(
-        self, key: tuple[str | None, str], run: Run, unseen: tuple[str, ...], now_s: float, lost: bool
+        self,
+        key: tuple[str | None, str],
+        run: Run,
+        unseen: tuple[str, ...],
+        now_s: float,
+        lost: bool,
+        lacks_start: bool,
     ) -> None:
         old = self._sessions.get(key) or _Session(now_s)
         turns = [turn for turn in old.turns if now_s - turn.at_s <= self.max_age_s]
@@ -95,7 +106,7 @@ class RunMemory:
         size = _size_of(replies) + sum(_size_of((e.text, e.arguments, e.error)) for record in readable for e in record)
         if size > self._max_session_bytes:
             unseen += replies
-        elif lost or run.gaps or len(readable) < len(records):
+        elif lost or lacks_start or run.gaps or len(readable) < len(records):
             unseen += replies
             turns.append(_Turn(now_s, run.end_ns or 0, readable, (), size, lost))
         else:

@@ -90,7 +90,7 @@ def _read(group: Group, inner: list[_Reading], prompt_evidence: bool) -> _Readin
     answer = max(reversed(finals), key=lambda final: final.time_ns or 0).text if finals else ""
     if cast.side_calls and not (cast.models or finals or calls or failed or any(step.own for step in agents)):
         judged, answer = False, text_of(cast.side_calls[-1].outputs.parts)  # its whole job is a title or a label
-    about = about_answer(cast.models) if finals else {}
+    about = about_answer(cast.models, history) if finals else {}
     about |= {"gaps": tuple(dict.fromkeys(gaps)), "unseen_replies": tuple(dict.fromkeys(unseen + history.unseen))}
     return _Reading(group, _run(group, agents, events, inner, about), judged, answer)
 

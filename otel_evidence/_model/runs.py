@@ -69,6 +69,8 @@ class ModelCall:
     tracers: frozenset[str]
     start_ns: int
     end_ns: int
+    #: Whether its input was recorded, which shows any earlier turns.
+    has_input: bool = True
 
 
 @dataclass(frozen=True, slots=True)

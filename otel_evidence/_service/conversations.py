@@ -1,20 +1,32 @@
-"""The earlier turns of each session: in memory, and after a restart on disk, where a session's id may be redacted."""
+"""The earlier turns of each session: in memory, and after a restart on disk, where they are redacted."""
 
 import threading
 import time
 from collections import defaultdict
 from dataclasses import replace
+from typing import NamedTuple
 
 from otel_evidence._dialects import RunMemory
 from otel_evidence._health import warn_once
 from otel_evidence._model import Run, lazy, names
 from otel_evidence._redaction import Privacy, redact_id
+from otel_evidence._service.credentials import ForgottenCredentials
 from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
 from otel_evidence._store.sessions import StoredSessions
 
 _UNMATCHED = "the session's id is redacted, so its turns from before the service started cannot be found"
-_ELSEWHERE = "earlier turns of the session may be in a Kafka partition that this worker has not read"
+_MISSED = "the session may have had turns that the service missed, such as before it started or in another worker"
+
+
+class Turn(NamedTuple):
+    #: With the results of the session's earlier turns.
+    run: Run
+    #: As in `Outlook`.
+    lost: str | None
+    doubt: str | None
+    #: The run with only those results that nothing which we may have missed could overrule.
+    sure: Run
 
 
 class Conversations:
@@ -24,42 +36,53 @@ class Conversations:
         self._privacy = privacy
         self._memory = RunMemory()
         self._stored = StoredSessions(store.connection, self._memory.max_age_s)
+        self._credentials = ForgottenCredentials(privacy)
         self._forgotten_s = time.monotonic() + self._memory.max_age_s
         #: The sessions with a turn from the spool, which are remembered under their redacted id.
         self._restored: set[str] = set()
         self._lock = threading.Lock()
 
-    def note_restored(self, run: Run) -> None:
-        """For a run with spans from the spool."""
-        if run.session and (key := _key_of(run.session)):
-            with self._lock:
-                self._restored.add(run.session)
-                self._keys[_blurred(run.session)].add(key)
-
-    def doubt(self, closed: ClosedRun) -> str | None:
-        """Why the run may lack earlier turns, though nothing in it shows that."""
-        run = closed.run
-        if closed.may_lack_turns and run.session and run.answer_call is None:  # a model's input would show them
-            return _ELSEWHERE
-        shown = redact_id(run.session, self._privacy) if run.session else ""
-        if not (key := _key_of(shown)) or time.monotonic() > self._forgotten_s:
-            return None
-        with self._lock:
-            if self._keys.get(_blurred(shown), set()) <= {key}:
-                return None
-        warn_once("session ids hold personal data; set OTEL_EVIDENCE_REDACT_KEY so that sessions outlast a restart")
-        return _UNMATCHED
-
-    def admit(self, run: Run, *, is_lost: bool) -> Run | None:
-        """As `RunMemory.admit`."""
+    def admit(self, closed: ClosedRun) -> Turn | None:
+        """Remembers the run. None if it is a second tracer's copy."""
+        run = sure = closed.run
+        doubt, now_s = closed.doubt, time.monotonic()
         with self._lock:
             if run.session:
                 shown = redact_id(run.session, self._privacy)
-                run = replace(run, session=shown) if shown in self._restored else run
-                for earlier in self._stored.take(shown):
-                    if (earlier.end_ns or 0) < (run.end_ns or 0):
-                        self._memory.admit(replace(earlier, session=run.session), time.monotonic())
-            return self._memory.admit(run, time.monotonic(), lost=is_lost)
+                run = sure = self._after_restart(closed, shown, now_s)
+                doubt = doubt or self._unmatched(shown, now_s)
+                if not doubt and self._may_lack_turns(closed):
+                    doubt, sure = _MISSED, self._memory.recall(run, now_s, since_ns=closed.missed_until_ns)
+            # A restored run may have been split, and its newer results may then be in the other half.
+            is_lost = bool(closed.lost or (closed.doubt and closed.is_restored))
+            whole = self._memory.admit(run, now_s, lost=is_lost, lacks_start=bool(closed.doubt))
+        return None if whole is None else Turn(whole, closed.lost, doubt, sure if doubt else whole)
+
+    def _after_restart(self, closed: ClosedRun, shown: str, now_s: float) -> Run:
+        """Takes up the session's turns from disk, and returns the run as it can follow them."""
+        run = closed.run
+        if closed.is_restored and run.session and (key := _key_of(run.session)):
+            self._restored.add(run.session)
+            self._keys[_blurred(run.session)].add(key)
+        run = replace(run, session=shown) if shown in self._restored else run
+        for earlier in self._stored.take(shown):
+            self._credentials.note(shown, earlier)
+            if (earlier.end_ns or 0) < (run.end_ns or 0):
+                self._memory.admit(replace(earlier, session=run.session), now_s)
+        if closed.is_restored:
+            self._credentials.note(shown, run)
+        return self._credentials.guard(shown, run) if now_s <= self._forgotten_s else run
+
+    def _may_lack_turns(self, closed: ClosedRun) -> bool:
+        run, missed_ns = closed.run, closed.missed_until_ns
+        shows_turns = run.answer_call is not None and run.answer_call.has_input
+        return not shows_turns and missed_ns > 0 and (run.start_ns or 0) < missed_ns + self._memory.max_age_s * 1e9
+
+    def _unmatched(self, shown: str, now_s: float) -> str | None:
+        if not (key := _key_of(shown)) or now_s > self._forgotten_s or self._keys.get(_blurred(shown), set()) <= {key}:
+            return None
+        warn_once("session ids hold personal data; set OTEL_EVIDENCE_REDACT_KEY so that sessions outlast a restart")
+        return _UNMATCHED
 
     @lazy
     def _keys(self) -> dict[str, set[str]]:

@@ -68,6 +68,8 @@ class KafkaWorker:
         self._paused = self._failed = False
         #: Whether another worker has had a partition of the topic since we started.
         self._has_shared = False
+        #: When we took over from a predecessor whose turns are not in our store, or 0.
+        self._resumed_ns = 0
 
     @property
     def open_runs(self) -> int:
@@ -107,8 +109,11 @@ class KafkaWorker:
                 quiet.discard(message.partition())
         for number in quiet:
             closed += self._partitions[number].wait(now_s - polled_s)
-        if closed and (self._has_shared or self._is_uneven()):
-            closed = [replace(one, may_lack_turns=True) for one in closed]
+        if turns := [one for one in closed if one.run.session]:
+            is_partial = self._has_shared or self._is_uneven()
+            lost_ns = max(self._resumed_ns, *(p.assembler.patience.last_loss_ns() for p in self._partitions.values()))
+            for turn in turns:
+                turn.missed_until_ns = (turn.run.end_ns or 0) + 1 if is_partial else lost_ns
         self._publisher.publish(closed)
         return now_s
 
@@ -140,6 +145,8 @@ class KafkaWorker:
     def _assign(self, consumer: Consumer, assigned: list[TopicPartition]) -> None:
         for start in self._committed(assigned):
             resumed = Checkpoint.parse(start.offset, start.metadata)
+            if resumed != Checkpoint() and self._publisher.began_empty:
+                self._resumed_ns = time.time_ns()
             self._partitions[start.partition] = Partition(
                 self._limits, resumed, self._publisher.read_runs, self._publisher.children
             )

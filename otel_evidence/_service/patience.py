@@ -16,6 +16,7 @@ from otel_evidence._service.tree import Tree
 #: 48 s, which covers the longest wait between a Collector's retries.
 _FIRST_RETRY, _ANY_RETRY = 1.75, 6.0
 _MAX_REFUSED_RECORDS = 100
+_MALFORMED = "malformed"
 
 # The ids of a span or a log record in JSON and in protobuf. They are found even in a body that cannot be parsed.
 _JSON_IDS = re.compile(rb'trace(?:Id|_id)": ?"([0-9a-fA-F]{32})"(?:[^{}]{0,80}?span(?:Id|_id)": ?"([0-9a-fA-F]{16})")?')
@@ -72,7 +73,7 @@ class Patience:
     def refuse_part(self, trace_ids: Iterable[str], now_ns: int) -> None:
         """Records of these traces were malformed."""
         for trace_id in trace_ids:
-            self._refuse(trace_id, "malformed", now_ns, False)
+            self._refuse(trace_id, _MALFORMED, now_ns, False)
 
     def accept(self, body: bytes, trace_ids: Iterable[str]) -> None:
         """A request was taken, which may bring what we refused before."""
@@ -81,6 +82,11 @@ class Patience:
                 if (refusal := self.refused.get(trace_id)) and record in refusal.records:
                     refusal.records.remove(record)
                     self._note(trace_id, refusal if refusal.records else None)
+
+    def last_loss_ns(self) -> int:
+        """When we may last have missed a whole run, or 0."""
+        requests = (one.at_ns for one in reversed(self.refused.values()) if one.records != [_MALFORMED])
+        return max(self.blind_until_ns, next(requests, 0))
 
     def outlook(self, run: Run, tree: Tree, *, spans_a_loss: bool) -> Outlook:
         """`spans_a_loss` says that spans of the trace came both before and after some were lost.

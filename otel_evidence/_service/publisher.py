@@ -19,7 +19,7 @@ from otel_evidence._judging.targets import Delivery
 from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._service.children import Children
-from otel_evidence._service.conversations import Conversations
+from otel_evidence._service.conversations import Conversations, Turn
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.traces import ClosedRun
@@ -29,6 +29,7 @@ from otel_evidence._store import Store
 ALERT_WAIT_S = 30.0
 _RUNS_PER_WRITE = 200
 _RUN_BYTES, _EVENT_BYTES = 1000, 400
+_SOUND = (Status.SUPPORTED, Status.ABSTAINED)
 
 
 @dataclass(slots=True)
@@ -41,8 +42,7 @@ class Mark:
 
 
 class _Admitted(NamedTuple):
-    run: Run
-    lost: str | None
+    turn: Turn
     #: The spans that its verdict span may hang from.
     parents: dict[str, Span]
 
@@ -63,7 +63,6 @@ class Publisher:
         self.settings = settings
         self.forwarder = forwarder
         self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
-        self.is_certain = partial(_is_certain, settings.threshold)
         self.reviews = ReviewQueue()
         self.children = Children(children)
         #: It waits for the children, so that the caller can take in more spans meanwhile.
@@ -75,20 +74,22 @@ class Publisher:
         self._store = store
         #: How often the store could not be written, so that spans must be kept to judge them again.
         self.failed_writes = 0
+        self.began_empty = not any(store.verdicts(limit=1))
         self._conversations = Conversations(store, settings.privacy)
 
     def publish(self, runs: Iterable[ClosedRun]) -> None:
         # A follow-up needs the turn before it to be remembered already.
         ordered = sorted(runs, key=lambda closed: (is_blank(closed.run), closed.run.end_ns or 0))
-        losses = self._losses(ordered)
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
-            part = slice(start, start + _RUNS_PER_WRITE)
-            admitted = [*filter(None, map(self._admit, ordered[part], losses[part]))]
-            sizes = [_size_of(one.run) for one in admitted]
-            checks = self.children.map(self._check, [(one.run, one.lost) for one in admitted], sizes)
+            admitted = [*filter(None, map(self._admit, ordered[start : start + _RUNS_PER_WRITE]))]
+            sizes = [_size_of(one.turn.run) for one in admitted]
+            checks = self.children.map(self._check, [one.turn for one in admitted], sizes)
             self._in_turn(partial(self._finish, admitted, checks), sum(sizes))
             while self.worker.bytes > self._max_waiting_bytes:
                 self.worker.flush(math.inf, up_to=self.worker.finished + 1)
+
+    def is_certain(self, run: Run) -> bool:
+        return _is_certain(check_answer(run, threshold=self.settings.threshold))
 
     def tidy(self) -> None:
         self._in_turn(self._store.prune_if_due)
@@ -124,31 +125,11 @@ class Publisher:
         else:
             job()
 
-    def _losses(self, runs: list[ClosedRun]) -> list[str | None]:
-        """For each run, what it may lack that matters to its verdict.
-
-        It is asked before the session's earlier results are added, since any result that was lost would overrule them.
-        """
-        losses = [*map(self._possible_loss, runs)]
-        doubted = {at: closed.run for at, closed in enumerate(runs) if losses[at] and not closed.lost}
-        answers = self.children.map(self.is_certain, [*doubted.values()], [*map(_size_of, doubted.values())])
-        for at, is_certain in zip(doubted, answers, strict=True):
-            with catching_bugs("checking a run"):
-                if is_certain():
-                    losses[at] = None
-        return losses
-
     @catching_bugs("checking a run")
-    def _possible_loss(self, closed: ClosedRun) -> str | None:
-        if closed.is_restored:
-            self._conversations.note_restored(closed.run)
-        return closed.lost or closed.doubt or self._conversations.doubt(closed)
-
-    @catching_bugs("checking a run")
-    def _admit(self, closed: ClosedRun, lost: str | None) -> _Admitted | None:
+    def _admit(self, closed: ClosedRun) -> _Admitted | None:
         count_closed(closed.reason)
-        run = self._conversations.admit(closed.run, is_lost=bool(closed.lost or (closed.doubt and lost)))
-        return None if run is None else _Admitted(run, lost, _parents(closed) if self.forwarder else {})
+        turn = self._conversations.admit(closed)
+        return None if turn is None else _Admitted(turn, _parents(closed) if self.forwarder else {})
 
     def _finish(self, admitted: list[_Admitted], checks: list[Callable[[], tuple[Verdict, float]]]) -> None:
         mutes = self.settings.mutes
@@ -182,16 +163,20 @@ class Publisher:
                 self._delivery.submit(verdict)
 
 
-def _check(settings: Settings, job: tuple[Run, str | None]) -> tuple[Verdict, float]:
+def _check(settings: Settings, turn: Turn) -> tuple[Verdict, float]:
     started = time.perf_counter()
-    return verdict_on(job[0], settings, lost=job[1]), time.perf_counter() - started
+    verdict = verdict_on(turn.run, settings, lost=turn.lost)
+    if turn.doubt and not turn.lost and verdict.status not in _SOUND:
+        sure = verdict if turn.sure is turn.run else check_answer(turn.sure, threshold=settings.threshold)
+        if not _is_certain(sure):
+            verdict = verdict_on(turn.run, settings, lost=turn.doubt)
+    return verdict, time.perf_counter() - started
 
 
-def _is_certain(threshold: float | None, run: Run) -> bool:
-    """Whether the run's verdict rests on the evidence that it has, and not on any that it lacks."""
-    verdict = check_answer(run, threshold=threshold)
+def _is_certain(verdict: Verdict) -> bool:
+    """Whether it rests on the evidence that the run has, and not on any that it lacks."""
     has_conflict = any(finding.code in (Code.VALUE_MISMATCH, Code.CONTRADICTION) for finding in verdict.findings)
-    return has_conflict or verdict.status in (Status.SUPPORTED, Status.ABSTAINED)
+    return has_conflict or verdict.status in _SOUND
 
 
 def _parents(closed: ClosedRun) -> dict[str, Span]:

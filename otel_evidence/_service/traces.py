@@ -39,8 +39,8 @@ class ClosedRun:
     last_offset: int
     #: Whether some of its spans came from the spool, and so are redacted.
     is_restored: bool = False
-    #: Whether turns of its session may have gone to another worker, or may not have been read yet.
-    may_lack_turns: bool = False
+    #: Until when whole turns of its session may have been lost, left unread or sent to another worker.
+    missed_until_ns: int = 0
 
 
 @dataclass
@@ -256,7 +256,8 @@ class Trace:
         run, doubt = _with_gap(run, outlook.hole), outlook.doubt
         if self.is_restored and _may_be_split(self.spans.values()):
             doubt = _SPLIT
-        return ClosedRun(run, self.spans, reason, lost, doubt, finished, self.last_offset, self.is_restored)
+        missed_ns = self._patience.last_loss_ns() if run.session else 0
+        return ClosedRun(run, self.spans, reason, lost, doubt, finished, self.last_offset, self.is_restored, missed_ns)
 
     def _drop_judged_runs(self) -> None:
         dropped, self._covered = self._covered, set()

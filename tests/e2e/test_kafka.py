@@ -237,6 +237,15 @@ def test_a_follow_up_is_blamed_only_by_a_worker_that_has_all_partitions(kafka):
         other.close()
 
 
+def test_a_follow_up_is_not_blamed_by_a_successor_without_the_store(kafka):
+    with in_process(kafka, "resumed") as (write, one, _):
+        write(2, 0, turn(2, "ann", RIGHT, calls_a_tool=True))
+        assert status_of(one, 2) == "supported"
+    with in_process(kafka, "resumed") as (write, one, _):
+        write(3, 0, turn(3, "ann", RIGHT, calls_a_tool=False))
+        assert status_of(one, 3) == "unverifiable"
+
+
 @pytest.mark.parametrize("first", [1, 2])
 def test_a_follow_up_in_a_backlog_is_not_blamed_whichever_partition_is_read_first(kafka, first):
     topic, start_ms = f"backlog-{first}", int(time.time() - 1000) * 1000

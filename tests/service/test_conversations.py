@@ -1,22 +1,43 @@
 """The service reads runs as the other fronts do: with their session, and without what is to be ignored."""
 
+import json
+import time
+from pathlib import Path
+
 import pytest
 
 from otel_evidence._judging.settings import settings_from
 from otel_evidence._model import names
-from tests.formats.samples import key_values, run_spans, span
+from tests.formats.samples import START_NS, key_values, otlp, run_spans, span
 from tests.service.records import RIGHT, WRONG
+from tests.service.services import HOUR_S
+
+SECRET = "zq81-kk29-mmx7"
 
 
-def turn(trace, session, answer, *, calls_a_tool):
-    *calls, _, run = run_spans(trace, at_ms=100 * trace)
+def turn(trace, session, answer, *, calls_a_tool, evidence=RIGHT, at_s=0):
+    at_ms = 1000 * at_s + 100 * trace
+    *calls, _, run = run_spans(trace, at_ms=at_ms, evidence=evidence)
     run["attributes"] += key_values({names.SESSION: session})
     said = {"evidence.kind": "final", "evidence.text": answer}
-    return [*(calls if calls_a_tool else []), span(trace, 4, 1, 100 * trace + 5, 100 * trace + 6, said), run]
+    return [*(calls if calls_a_tool else []), span(trace, 4, 1, at_ms + 5, at_ms + 6, said), run]
+
+
+def chat(trace, session, answer, *results, at_s=0):
+    """A model call, whose input has the results of earlier turns."""
+    asked = {"role": "user", "parts": [{"type": "text", "content": "How long do refunds take?"}]}
+    told = [{"role": "tool", "parts": [{"type": "tool_call_response", "response": result}]} for result in results]
+    about = {
+        "gen_ai.operation.name": "chat",
+        names.SESSION: session,
+        "gen_ai.input.messages": json.dumps([asked, *told, asked]),
+        "gen_ai.output.messages": json.dumps([{"role": "assistant", "parts": [{"type": "text", "content": answer}]}]),
+    }
+    return [span(trace, 1, None, 1000 * at_s + 100 * trace, 1000 * at_s + 100 * trace + 5, about)]
 
 
 def test_a_follow_up_is_checked_against_the_earlier_turns_of_its_own_session(start):
-    service = start()
+    service = start(started_s=-7 * HOUR_S)
     follow_ups = [(2, "ann", RIGHT), (3, "ann", WRONG), (4, "bob", RIGHT)]
     for follow_up in follow_ups:
         service.export(turn(*follow_up, calls_a_tool=False))
@@ -33,6 +54,94 @@ def test_a_restart_does_not_make_a_session_forget_its_turns(start, tmp_path):
     for follow_up in [(2, "ann", RIGHT), (3, "ann", WRONG), (4, "bob", RIGHT)]:
         service.export(turn(*follow_up, calls_a_tool=False))
     assert service.wait(8) == ["supported", "unsupported", "unsupported"]
+
+
+def test_without_a_store_a_turn_that_may_follow_one_from_before_the_start_is_blamed_only_for_a_conflict(start):
+    service = start()
+    service.export(turn(1, "ann", RIGHT, calls_a_tool=False))
+    service.export(turn(2, "bob", WRONG, calls_a_tool=True))
+    service.export(turn(3, "bob", WRONG, calls_a_tool=False))
+    service.export(turn(4, "bob", RIGHT, calls_a_tool=False))
+    service.export(chat(5, "cy", "Refunds take 7 days."))  # its input shows that it had no evidence
+    assert service.wait(8) == ["unverifiable", "unsupported", "unsupported", "supported", "unsupported"]
+
+
+def test_a_framework_that_records_no_model_input_may_have_had_earlier_turns_too(start):
+    recording = Path(__file__).parents[1] / "dialects/fixtures/semantic_kernel.jsonl"
+    sent = json.loads(recording.read_text(encoding="utf-8").splitlines()[1])  # its tool returned nothing
+    spans = [one for group in sent["resourceSpans"][0]["scopeSpans"] for one in group["spans"]]
+    [agent] = [one for one in spans if one["name"].startswith("invoke_agent")]
+    agent["attributes"] += key_values({names.SESSION: "ann"})
+    began_s = (int(agent["startTimeUnixNano"]) - START_NS) // 10**9
+    statuses = []
+    for hours in (1, 7):
+        service = start(started_s=began_s - hours * HOUR_S)
+        service.export(sent)
+        statuses += service.wait(20)
+    assert statuses == ["unverifiable", "unsupported"]
+
+
+def test_a_turn_that_was_lost_in_a_long_stop_may_have_overruled_the_stored_ones(start, tmp_path):
+    service = start(store=tmp_path / "evidence.db")
+    service.export(turn(1, "ann", RIGHT, calls_a_tool=True))
+    service.wait(10)
+    service.stop()
+    service = start(store=tmp_path / "evidence.db", started_s=60)
+    for trace, answer in [(2, WRONG), (3, RIGHT)]:
+        service.export(turn(trace, "ann", answer, calls_a_tool=False, at_s=61))
+    assert service.wait(8) == ["unverifiable", "supported"]
+
+
+@pytest.mark.parametrize(("comes_again", "status"), [(False, "unverifiable"), (True, "unsupported")])
+def test_a_refused_request_may_have_held_an_earlier_turn(start, comes_again, status):
+    service, at_s = start(started_s=-7 * HOUR_S), (time.time_ns() - START_NS) // 10**9
+    refused = json.dumps(otlp(turn(1, "ann", RIGHT, calls_a_tool=True))).encode()
+    assert service.export(refused[:-9]).status_code == 400
+    if comes_again:
+        service.export(refused)
+    service.export(turn(2, "bob", RIGHT, calls_a_tool=False, at_s=max(at_s, 0)))
+    assert service.wait(8)[-1] == status
+
+
+@pytest.fixture(params=[0, 10], ids=["in the spool", "in the store"])
+def after_naming(request, start, tmp_path):
+    """A service that has started again since the first turn of "ann" had this result."""
+
+    def restarted(evidence):
+        service = start(store=tmp_path / "evidence.db", settings=settings_from(redact_key="old"))
+        service.export(turn(1, "ann", RIGHT, calls_a_tool=True, evidence=evidence))
+        service.wait(request.param)
+        service.stop() if request.param else service.kill()
+        return start(store=tmp_path / "evidence.db", started_s=service.now_s + 1)
+
+    return restarted
+
+
+def shown(service):
+    return json.dumps(service.verdicts()) + repr([*service.store.verdicts(), *service.kept])
+
+
+@pytest.mark.parametrize("named", [f'{{"api_key": "{SECRET}"}}', f"postgres://ann:{SECRET}@db.shop.test/orders"])
+def test_a_later_turn_does_not_show_a_credential_that_was_named_before_a_restart(after_naming, named):
+    service = after_naming(f"{RIGHT}\n{named}")
+    service.export(turn(2, "ann", f"{RIGHT} {SECRET}", calls_a_tool=True, evidence=f"{RIGHT} {SECRET}"))
+    service.export(turn(3, "ann", f"{RIGHT} {SECRET}", calls_a_tool=False))
+    service.export(turn(4, "bob", WRONG, calls_a_tool=True))
+    assert service.wait(8)[-3:] == ["unverifiable", "unverifiable", "unsupported"]
+    assert SECRET not in shown(service)
+
+
+def test_a_turn_whose_history_names_the_credential_again_is_checked(after_naming):
+    service = after_naming(result := json.dumps({"api_key": SECRET, "policy": "Refunds take 7 days."}))
+    service.export(chat(2, "ann", f"Refunds take 14 days. Use {SECRET}.", result))
+    assert service.wait(8)[-1] == "unsupported"
+    assert SECRET not in shown(service)
+
+
+def test_personal_data_from_before_a_restart_costs_a_later_turn_nothing(after_naming):
+    service = after_naming(f"{RIGHT}\nann.lee@example.com, card 4111 1111 1111 1111")
+    service.export(turn(2, "ann", WRONG, calls_a_tool=False))
+    assert service.wait(8)[-1] == "unsupported"
 
 
 @pytest.mark.parametrize("wait_s", [0, 10], ids=["in the spool", "in the store"])
