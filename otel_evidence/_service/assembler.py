@@ -93,13 +93,20 @@ class Assembler:
                 self._release(trace)
                 yield from closed
 
-    def drain(self, is_certain: Callable[[Run], bool] | None = None) -> Iterator[ClosedRun]:
-        """Every run that is held, finished or not. With `is_certain`, only the finished runs that pass it."""
+    def drain(self) -> Iterator[ClosedRun]:
+        """Every run that is held, finished or not."""
         self._read_ahead(math.inf)
         for trace in [*self._unfinished.values(), *self._unsettled.values()]:
-            yield from self._guard(trace.close_at_shutdown, is_certain)
-            if is_certain is None or trace.complete:
+            yield from self._guard(trace.close_at_shutdown, None)
+            self._release(trace)
+
+    def drain_certain(self, is_certain: Callable[[Run], bool]) -> Iterator[list[ClosedRun]]:
+        """Trace by trace, the finished runs that pass the test. The caller may stop after any trace."""
+        for trace in [*self._unfinished.values(), *self._unsettled.values()]:
+            closed = self._guard(trace.close_at_shutdown, is_certain)
+            if trace.complete:
                 self._release(trace)
+            yield closed
 
     def past_of(self, trace_id: str) -> tuple[Past | None, bool]:
         """What we remember of a trace, and whether it is still held."""

@@ -1,7 +1,7 @@
 """Takes in the spans that came over HTTP, and with a spool carries them across a restart."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from otel_evidence._service.publisher import ALERT_WAIT_S, Mark, Publisher
 from otel_evidence._service.spool import Changes, Spool, SpoolError
 from otel_evidence._service.traces import ClosedRun
 
+#: For choosing the runs to judge at shutdown. Judging them takes at most as long again.
+DRAIN_S = 3.0
 _SAVE_EVERY_S = 1.0
 #: An SDK's exporter makes its last attempt this long after its first, so a longer stop loses spans for good.
 _RETRIED_NS = 7 * 10**9
@@ -34,12 +36,16 @@ class Intake:
             limits, publisher.read_runs, lambda one: self._note(one.trace_id), publisher.children
         )
         self.received = 0
+        #: Any thread may set it. Runs that are due then wait in the spool, since a backlog could outlast the stop.
+        self.is_stopping = False
         self._patience = self.assembler.patience
         self._publisher = publisher
         self._spool = spool
         #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
         self._changed: set[str] = set()
         self._pending: _Pending | None = None
+        #: The traces with a run that was closed, and then left for the next start.
+        self._left: set[str] = set()
         #: As of when changes were last taken.
         self._failed_writes = 0
         self._saved_s = now_s
@@ -74,7 +80,7 @@ class Intake:
                 patience.changed = set()
 
     def advance(self, now_s: float, now_ns: int) -> None:
-        self._publish(self.assembler.advance(now_s))
+        self._publish(self.assembler.advance(now_s), lambda: self.is_stopping and self._spool is not None)
         self._publisher.tidy()
         if self._spool and now_s >= self._saved_s + _SAVE_EVERY_S:
             self._saved_s = now_s
@@ -87,8 +93,15 @@ class Intake:
             self._save(self._spool, self._if_stored(pending) if is_done else Changes(), now_ns)
 
     def drain(self) -> None:
-        """Judges what is held. With a spool, a run that more spans could change waits there for the next start."""
-        self._publish(self.assembler.drain(self._publisher.is_certain if self._spool else None))
+        """Judges what is held. With a spool, a run that more spans could change, or that we have no time for, waits."""
+        if self._spool is None:
+            return self._publish(self.assembler.drain())
+        certain, deadline_s = [], time.monotonic() + DRAIN_S
+        for closed in self.assembler.drain_certain(self._publisher.is_certain):
+            certain += closed
+            if time.monotonic() >= deadline_s:
+                break
+        return self._publish(certain)
 
     def close(self, now_ns: int, *, delivered: bool) -> None:
         """Runs whose verdicts were not all `delivered` stay in the spool, and are judged again."""
@@ -118,18 +131,18 @@ class Intake:
         self._publish(closed)
         self._save(spool, Changes(), now_ns)
 
-    def _publish(self, runs: Iterable[ClosedRun]) -> None:
+    def _publish(self, runs: Iterable[ClosedRun], must_stop: Callable[[], bool] = lambda: False) -> None:
         runs = list(runs)
         for closed in runs:
             self._note(closed.run.trace_id or "")
-        self._publisher.publish(runs)
+        self._left.update(closed.run.trace_id or "" for closed in self._publisher.publish(runs, must_stop))
 
     def _note(self, trace_id: str) -> None:
         if self._spool:
             self._changed.add(trace_id)
 
     def _take_changes(self, spool: Spool) -> _Pending:
-        changed, self._changed = self._changed, set()
+        changed, self._changed = self._changed - self._left, set()
         failed, self._failed_writes = self._failed_writes, self._publisher.failed_writes
         changes = Changes(spool.last_row, {trace_id: self.assembler.past_of(trace_id) for trace_id in changed})
         return _Pending(changes, self._publisher.mark(), failed)

@@ -77,16 +77,20 @@ class Publisher:
         self.began_empty = not any(store.verdicts(limit=1))
         self._conversations = Conversations(store, settings.privacy)
 
-    def publish(self, runs: Iterable[ClosedRun]) -> None:
+    def publish(self, runs: Iterable[ClosedRun], must_stop: Callable[[], bool] = lambda: False) -> list[ClosedRun]:
+        """Returns the runs that were left when it had to stop."""
         # A follow-up needs the turn before it to be remembered already.
         ordered = sorted(runs, key=lambda closed: (is_blank(closed.run), closed.run.end_ns or 0))
         for start in range(0, len(ordered), _RUNS_PER_WRITE):
+            if must_stop():
+                return ordered[start:]
             admitted = [*filter(None, map(self._admit, ordered[start : start + _RUNS_PER_WRITE]))]
             sizes = [_size_of(one.turn.run) for one in admitted]
             checks = self.children.map(self._check, [one.turn for one in admitted], sizes)
             self._in_turn(partial(self._finish, admitted, checks), sum(sizes))
             while self.worker.bytes > self._max_waiting_bytes:
                 self.worker.flush(math.inf, up_to=self.worker.finished + 1)
+        return []
 
     def is_certain(self, run: Run) -> bool:
         return _is_certain(check_answer(run, threshold=self.settings.threshold))

@@ -98,6 +98,7 @@ class Receiver:
                 await self._in_turn(partial(self.intake.advance, self._clock(), time.time_ns()))
 
     def close(self) -> None:
+        self.intake.is_stopping = True
         self.worker.close(math.inf)
         self.intake.drain()
 

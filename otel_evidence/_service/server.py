@@ -20,7 +20,7 @@ from otel_evidence._service.receiver import Receiver
 if TYPE_CHECKING:
     from otel_evidence._service.kafka import KafkaWorker
 
-#: Together under the 30 s that Kubernetes gives a pod.
+#: With the draining of the intake, under the 30 s that Kubernetes gives a pod.
 _FINISH_REQUESTS_S, _DELIVER_S = 5, 10.0
 
 

@@ -13,6 +13,7 @@ import pytest
 import otel_evidence as ev
 from otel_evidence._health import counts
 from otel_evidence._judging.settings import settings_from
+from otel_evidence._service import intake
 from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
 from tests.service.records import ANSWER, NEWER, OLDER, RIGHT, WRONG
 from tests.service.services import FAIL_A_WRITE
@@ -69,6 +70,27 @@ def test_a_stop_that_outlasts_senders_retries_leaves_a_gap_for_good(start, resta
     service = start()
     service.export(run_spans()[2:])
     assert stored(restart(restart(service, down_s=60))) == ["unverifiable"]
+
+
+def test_the_runs_that_a_stop_has_no_time_for_are_judged_once_at_the_next_start(start, monkeypatch):
+    monkeypatch.setattr(intake, "DRAIN_S", 0)
+    first = start()
+    first.export([one for trace in (1, 2, 3) for one in run_spans(trace, WRONG)])
+    first.stop()
+    second = start(started_s=2)
+    assert stored(second) == ["unsupported"] * 3
+    assert (len(first.kept), len(second.kept)) == (1, 2)
+
+
+def test_a_backlog_that_a_stop_interrupts_is_judged_once_at_the_next_start(start, monkeypatch):
+    first = start()
+    first.export([one for trace in range(1, 251) for one in run_spans(trace)])
+    monkeypatch.setattr(first.store, "try_add", lambda _: setattr(first.intake, "is_stopping", True) or True)
+    first.wait(10)
+    first.stop()
+    second = start(started_s=12)
+    second.wait(20)
+    assert (len(first.kept), len(second.kept), len({v.trace_id for v in first.kept + second.kept})) == (200, 50, 250)
 
 
 def test_a_refusal_is_remembered(start, restart):
