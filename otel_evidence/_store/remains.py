@@ -1,7 +1,8 @@
-"""The damaged files that a writer has set aside. What can be read of them moves on, so that they can be erased."""
+"""What is left beside a store, which retention must reach too: damaged files, and the spools of stopped services."""
 
 import glob
 import re
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from datetime import UTC, datetime
@@ -29,17 +30,32 @@ def rescue(store: Connection) -> None:
 
 
 def erase(store: Connection, expired_s: float, *, has_pruned: bool) -> None:
-    """A file goes as soon as a verdict that may be in it does, or else when it is as old as a verdict may be."""
-    for path, aside_s in _set_aside(store):
-        if aside_s <= expired_s or (has_pruned and _is_rescued(path, store)):
-            for suffix in reversed(SUFFIXES):
-                Path(f"{path}{suffix}").unlink(missing_ok=True)
+    """A file goes when it is as old as a verdict may be, and a damaged one as soon as any of its verdicts may have."""
+    gone = [path for path, at_s in _set_aside(store) if at_s <= expired_s or (has_pruned and _is_rescued(path, store))]
+    gone += [path for path in _beside(store, ".spool-*[0-9]") if _is_abandoned(path, expired_s)]
+    for path in gone:
+        for suffix in reversed(SUFFIXES):
+            Path(f"{path}{suffix}").unlink(missing_ok=True)
+
+
+def _is_abandoned(spool: Path, expired_s: float) -> bool:
+    with suppress(OSError, sqlite3.Error):
+        files = filter(Path.exists, (Path(f"{spool}{suffix}") for suffix in SUFFIXES))
+        if all(file.stat().st_mtime <= expired_s for file in files):
+            with closing(sqlite3.connect(spool, timeout=0)) as database:
+                database.execute("PRAGMA user_version")  # a running service holds an exclusive lock
+            return True
+    return False
+
+
+def _beside(store: Connection, pattern: str) -> list[Path]:
+    return sorted(map(Path, glob.glob(glob.escape(str(store.path)) + pattern)))  # noqa: PTH207 (this one never raises)
 
 
 def _set_aside(store: Connection) -> Iterator[tuple[Path, float]]:
-    for name in sorted(glob.glob(f"{glob.escape(str(store.path))}.damaged-*")):  # noqa: PTH207 (this one never raises)
-        if time := _TIME.search(name):
-            yield Path(name), datetime.fromisoformat(time[0]).replace(tzinfo=UTC).timestamp()
+    for path in _beside(store, ".damaged-*"):
+        if time := _TIME.search(path.name):
+            yield path, datetime.fromisoformat(time[0]).replace(tzinfo=UTC).timestamp()
 
 
 def _is_rescued(path: Path, store: Connection) -> bool:

@@ -262,6 +262,18 @@ def test_a_service_that_is_sent_nothing_still_erases_old_verdicts(start, store):
     assert stored(service) == []
 
 
+def test_retention_reaches_the_spool_of_a_service_that_never_came_back(start, store):
+    gone, running = start(port=1), start(port=2)
+    gone.export(run_spans(1))
+    running.export(run_spans(2))
+    gone.kill()
+    for days, left in [(29, True), (31, False)]:
+        with ev.Store(store, clock=lambda days=days: time.time() + days * 86_400) as later:
+            later.prune()
+        assert (any(store.parent.glob("*spool-1*")), running.spool.path.exists()) == (left, True)
+    assert stored(running) == ["supported"]
+
+
 def test_spans_stay_when_the_store_lost_their_verdict(start, restart):
     service = start()
     service.export(run_spans())
