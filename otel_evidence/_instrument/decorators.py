@@ -18,8 +18,6 @@ F = TypeVar("F", bound="Callable[..., Any] | classmethod[Any, Any, Any]")
 P = ParamSpec("P")
 T = TypeVar("T")
 Session = str | Callable[..., object] | None
-#: Makes the recording for a call with these arguments.
-Recorder = Callable[[tuple[Any, ...], dict[str, Any]], Recording]
 
 
 @overload
@@ -37,7 +35,7 @@ def agent(function: Any = None, /, *, name: str | None = None, session: Session 
     >>> support("Where is it?")
     'Which order do you mean?'
     """
-    return _decorate(function, name, "agent", partial(_run_recorder, session))
+    return _decorate(function, name, "agent", partial(_as_agent, session))
 
 
 @overload
@@ -53,70 +51,35 @@ def tool(function: Any = None, /, *, source: str | None = None) -> Any:
     >>> lookup("refund")
     '退款7天'
     """
-    return _decorate(function, source, "tool", _action_recorder)
+    return _decorate(function, source, "tool", _as_tool)
 
 
-@overload
-def ignore() -> "_Ignored": ...
-@overload
-def ignore(function: F, /) -> F: ...
-def ignore(function: Any = None, /) -> Any:
-    """A block or a decorator inside which model calls are neither answers nor evidence. Tool results still count.
-
-    >>> with ignore():
-    ...     title = "Refund policy"  # as a model names the chat
-    """
-    return _Ignored() if function is None else _Ignored()(function)
+def _as_tool(function: Callable[..., Any], source: str) -> Any:
+    name_arguments = _namer(function)
+    return _wrap(function, lambda args, kwargs: ActionRecording(source, name_arguments(args, kwargs)))
 
 
-def bind(function: Callable[P, T]) -> Callable[P, T]:
-    """Ties a function to the current run, so that the tools it calls in another thread count as evidence.
+def _as_agent(session: Session, function: Callable[..., Any], name: str) -> Any:
+    name_arguments = _namer(function)
+    if session is not None and not callable(session):
+        parameters = inspect.signature(function).parameters
+        if session not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+            raise TypeError(f"session must be a callable or name an argument of {name}, and {session!r} does not")
 
-    >>> from concurrent.futures import ThreadPoolExecutor
-    >>> with ThreadPoolExecutor() as pool:
-    ...     list(pool.map(bind(str.upper), ["a", "b"]))
-    ['A', 'B']
-    """
-    bound = get_current()
-    return _wrap(function, lambda *_: _Bound(bound))
+    def recorder(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
+        goal = name_arguments(args, kwargs)
+        try:
+            found = session(*args, **kwargs) if callable(session) else session and goal.pop(session, None)
+            return RunRecording(name, goal, named=True, session=found)
+        except Exception as error:
+            warn_once(f"the session of {name} could not be read ({kind_and_place(error)})")
+            return RunRecording(name, goal, named=True)
 
-
-class _Bound(Recording):
-    """It lends a context, and has no span of its own."""
-
-    def __init__(self, bound: Context) -> None:
-        self.context = self._other_context = bound
-
-    def __enter__(self) -> Self:
-        self.switch_context()
-        return self
+    return _wrap(function, recorder)
 
 
-class _Ignored(Recording):
-    def __call__(self, function: F) -> F:
-        return cast(F, _decorate(function, None, "ignore", lambda *_: lambda *_: _Ignored()))
-
-    def _start(self, outer: Recording) -> None:
-        super()._start(outer)
-        self.attributes = {names.IGNORE: True}
-        self.span = self.run.writer.start("ignore", self.attributes, self.context)
-        self.context = set_value(IGNORED, True)
-
-
-def _decorate(function: Any, name: str | None, decorator: str, recorder: Callable[[Any, str], Recorder]) -> Any:
-    if function is None:
-        return lambda function: _decorate(function, name, decorator, recorder)
-    if isinstance(function, staticmethod | classmethod):
-        return type(function)(_decorate(function.__func__, name, decorator, recorder))
-    if not callable(function) or isinstance(function, type):
-        hint = {"tool": "; to name it, use @tool(source=...)", "agent": "; to name it, use @agent(name=...)"}
-        raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint.get(decorator, '')}")
-    shown = label(name or getattr(getattr(function, "func", function), "__name__", type(function).__name__))
-    return _wrap(function, recorder(function, shown))
-
-
-def _wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any]:
-    """One wrapper for each kind of function, so that `inspect` and frameworks still see that kind."""
+def _wrap(function: Callable[..., Any], recorder: Callable[[Any, Any], Recording]) -> Callable[..., Any]:
+    """Runs each call inside a recording, in a wrapper that `inspect` and frameworks see as the same kind."""
 
     def plain(*args: Any, **kwargs: Any) -> Any:
         with recorder(args, kwargs) as recording:
@@ -174,6 +137,65 @@ def _wrap(function: Callable[..., Any], recorder: Recorder) -> Callable[..., Any
     return wraps(function)(wrapper)
 
 
+@overload
+def ignore() -> "_Ignored": ...
+@overload
+def ignore(function: F, /) -> F: ...
+def ignore(function: Any = None, /) -> Any:
+    """A block or a decorator inside which model calls are neither answers nor evidence. Tool results still count.
+
+    >>> with ignore():
+    ...     title = "Refund policy"  # as a model names the chat
+    """
+    return _Ignored() if function is None else _Ignored()(function)
+
+
+def bind(function: Callable[P, T]) -> Callable[P, T]:
+    """Ties a function to the current run, so that the tools it calls in another thread count as evidence.
+
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> with ThreadPoolExecutor() as pool:
+    ...     list(pool.map(bind(str.upper), ["a", "b"]))
+    ['A', 'B']
+    """
+    bound = get_current()
+    return _wrap(function, lambda *_: _Bound(bound))
+
+
+class _Bound(Recording):
+    """It lends a context, and has no span of its own."""
+
+    def __init__(self, bound: Context) -> None:
+        self.context = self._other_context = bound
+
+    def __enter__(self) -> Self:
+        self.switch_context()
+        return self
+
+
+class _Ignored(Recording):
+    def __call__(self, function: F) -> F:
+        return cast(F, _decorate(function, None, "ignore", lambda inner, _: _wrap(inner, lambda *_: _Ignored())))
+
+    def _start(self, outer: Recording) -> None:
+        super()._start(outer)
+        self.attributes = {names.IGNORE: True}
+        self.span = self.run.writer.start("ignore", self.attributes, self.context)
+        self.context = set_value(IGNORED, True)
+
+
+def _decorate(function: Any, name: str | None, decorator: str, wrap: Callable[[Any, str], Any]) -> Any:
+    if function is None:
+        return lambda function: _decorate(function, name, decorator, wrap)
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_decorate(function.__func__, name, decorator, wrap))
+    if not callable(function) or isinstance(function, type):
+        hint = {"tool": "; to name it, use @tool(source=...)", "agent": "; to name it, use @agent(name=...)"}
+        raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint.get(decorator, '')}")
+    own_name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    return wrap(function, label(name or own_name))
+
+
 def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
     """Hides the inner generator from the event loop, which at shutdown would close it while our wrapper does."""
     hooks = sys.get_asyncgen_hooks()
@@ -182,30 +204,6 @@ def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
         return generator.asend(None)
     finally:
         sys.set_asyncgen_hooks(*hooks)
-
-
-def _action_recorder(function: Callable[..., Any], source: str) -> Recorder:
-    name_arguments = _namer(function)
-    return lambda args, kwargs: ActionRecording(source, name_arguments(args, kwargs))
-
-
-def _run_recorder(session: Session, function: Callable[..., Any], name: str) -> Recorder:
-    name_arguments = _namer(function)
-    if session is not None and not callable(session):
-        parameters = inspect.signature(function).parameters
-        if session not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            raise TypeError(f"session must be a callable or name an argument of {name}, and {session!r} does not")
-
-    def recording(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
-        goal = name_arguments(args, kwargs)
-        try:
-            found = session(*args, **kwargs) if callable(session) else session and goal.pop(session, None)
-            return RunRecording(name, goal, named=True, session=found)
-        except Exception as error:
-            warn_once(f"the session of {name} could not be read ({kind_and_place(error)})")
-            return RunRecording(name, goal, named=True)
-
-    return recording
 
 
 def _namer(function: Callable[..., Any]) -> Callable[[tuple[Any, ...], dict[str, Any]], dict[str, Any]]:

@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import sys
 import time
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -94,6 +93,36 @@ class Recording:
         self._result = (result,)
         return result
 
+    def record_observation(self, content: Captured, about: dict[str, Any], parent: Context | None = None) -> None:
+        attributes = {names.KIND: "observation", names.REF: new_id(), **self.call, **about}
+        self.record(f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, content, parent)
+        self.run.observations += 1
+
+    def record_final(self, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:
+        self.run.last_answer, self.run.passed_up = answer, NOTHING
+        for stream in list(self.run.streams):
+            stream.record_stream()
+        self.record("final", {names.KIND: "final", **cited}, answer, parent)
+
+    def record(self, name: str, attributes: dict[str, Any], content: Captured, parent: Context | None = None) -> None:
+        """Makes a span of no duration."""
+        if self.run.run_id:
+            attributes[names.RUN_ID] = self.run.run_id
+        if content.gap:
+            count_loss("unreadable_value")
+            attributes[names.GAP] = content.gap
+        attributes[names.OUTPUT_TYPE] = "text"
+        if (span := self.run.writer.start(name, attributes, parent)).is_recording():
+            keep(attributes, content.text)
+            self.run.writer.end(span, attributes)
+
+    def record_stream(self) -> None:
+        """Records all that a tool has yielded so far, since an answer may rest on it before the stream ends."""
+        parent = self.context  # first, since another thread may be closing the recording
+        if self.chunks is not None and self.chunks.has_grown and not self.observed:
+            self.chunks.has_grown = False
+            self.record_observation(self.chunks.read(), {}, parent)
+
     def yields(self, chunk: T) -> T:
         with catching_bugs("reading a stream"):
             if self.span.is_recording() and names.KIND in self.attributes:
@@ -115,36 +144,6 @@ class Recording:
         while inner is not ours and isinstance(inner, Recording):  # a block that was left open inside this one
             inner = inner._outer
         return inner is ours
-
-    def record(self, name: str, attributes: dict[str, Any], content: Captured, parent: Context | None = None) -> None:
-        """Makes a span of no duration."""
-        if self.run.run_id:
-            attributes[names.RUN_ID] = self.run.run_id
-        if content.gap:
-            count_loss("unreadable_value")
-            attributes[names.GAP] = content.gap
-        attributes[names.OUTPUT_TYPE] = "text"
-        if (span := self.run.writer.start(name, attributes, parent)).is_recording():
-            keep(attributes, content.text)
-            self.run.writer.end(span, attributes)
-
-    def record_observation(self, content: Captured, about: dict[str, Any], parent: Context | None = None) -> None:
-        attributes = {names.KIND: "observation", names.REF: new_id(), **self.call, **about}
-        self.record(f"observe {attributes.get(names.SOURCE, '')}".rstrip(), attributes, content, parent)
-        self.run.observations += 1
-
-    def record_stream(self) -> None:
-        """Records all that a tool has yielded so far, since an answer may rest on it before the stream ends."""
-        parent = self.context  # first, since another thread may be closing the recording
-        if self.chunks is not None and self.chunks.has_grown and not self.observed:
-            self.chunks.has_grown = False
-            self.record_observation(self.chunks.read(), {}, parent)
-
-    def record_final(self, answer: Captured, cited: dict[str, Any], parent: Context | None = None) -> None:
-        self.run.last_answer, self.run.passed_up = answer, NOTHING
-        for stream in list(self.run.streams):
-            stream.record_stream()
-        self.record("final", {names.KIND: "final", **cited}, answer, parent)
 
     def _start(self, outer: "Recording") -> None:
         self.run = outer.run
@@ -201,10 +200,6 @@ class RunRecording(Recording):
         self._nested = False
         self._orphan_before = orphans.latest
 
-    def stop(self, reason: str) -> None:
-        """Says why the run ends, such as "max_steps". The block itself goes on."""
-        self.run.reason = label(reason, names.STOP_REASON)
-
     def _start(self, outer: Recording) -> None:
         if not outer.run.closed:
             # The outer run may inherit our observations, so their ids and their order must hold there too.
@@ -220,6 +215,36 @@ class RunRecording(Recording):
         if span.is_recording():
             self._keep_goal(self._goal)
 
+    def _finish(self, error: BaseException | None) -> None:
+        answer = self._answer(error)
+        if self._nested and not self.run.closed:
+            self.run.passed_up = answer
+        elif _is_news(answer, self.run.last_answer):
+            self.record_final(answer, {}, self.context)
+        if not self._nested:
+            self._close_run(error)
+        if isinstance(error, Exception):
+            self.attributes.update(failure_of(error, stack=True))
+
+    def _answer(self, error: BaseException | None) -> Captured:
+        if self.chunks is not None:
+            answer = self.chunks.read(finished=error is None)
+        else:
+            answer = capture_answer(*self._result) if self._result else NOTHING
+        return self.run.passed_up if answer == NOTHING and error is None else answer
+
+    def _close_run(self, error: BaseException | None) -> None:
+        run = self.run
+        run.closed, self.attributes[names.OBSERVATIONS] = True, run.observations
+        if gap := orphans.gap_since(self._orphan_before):
+            self.attributes[names.GAP] = gap
+        if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
+            self.attributes[names.STOP_REASON] = reason
+
+    def stop(self, reason: str) -> None:
+        """Says why the run ends, such as "max_steps". The block itself goes on."""
+        self.run.reason = label(reason, names.STOP_REASON)
+
     def _keep_goal(self, given: Any) -> None:
         """The span gets the goal last, since it may hold what only a later call shows to be a secret."""
         if given is None or (self._named and not given):
@@ -228,29 +253,6 @@ class RunRecording(Recording):
             [(name, value)] = given.items()
             given = value if type(value) is str and not _hides_field(name, self.run.writer.privacy) else given
         self.run.writer.keep_opening(self.attributes, capture_given(given) or "")
-
-    def _finish(self, error: BaseException | None) -> None:
-        run = self.run
-        if self.chunks is not None:
-            answer = self.chunks.read(finished=error is None)
-        else:
-            answer = capture_answer(*self._result) if self._result else NOTHING
-        if answer == NOTHING and error is None:
-            answer = run.passed_up
-        if self._nested and not run.closed:
-            run.passed_up = answer
-        elif _is_news(answer, run.last_answer):
-            self.record_final(answer, {}, self.context)
-
-        if not self._nested:
-            run.closed = True
-            if gap := orphans.gap_since(self._orphan_before):
-                self.attributes[names.GAP] = gap
-            self.attributes[names.OBSERVATIONS] = run.observations
-            if reason := run.reason or (_stop_reason(error) if error else "answered" if run.last_answer else None):
-                self.attributes[names.STOP_REASON] = reason
-        if isinstance(error, Exception):
-            self.attributes.update(failure_of(error, stack=True))
 
 
 def current() -> Recording:
@@ -283,9 +285,7 @@ def _is_news(answer: Captured, recorded: Captured | None) -> bool:
 
 
 def _stop_reason(error: BaseException) -> str:
-    if any("Timeout" in kind.__name__ for kind in type(error).__mro__):
+    kinds = " ".join(kind.__name__ for kind in type(error).__mro__)
+    if "Timeout" in kinds:
         return "timeout"
-    futures = sys.modules.get("concurrent.futures")
-    if not isinstance(error, Exception) or (futures and isinstance(error, futures.CancelledError)):
-        return "cancelled"
-    return "error"
+    return "error" if isinstance(error, Exception) and "CancelledError" not in kinds else "cancelled"

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, trace
 from opentelemetry.context import Context
-from opentelemetry.trace import Span, StatusCode, Tracer
+from opentelemetry.trace import Span, SpanContext, StatusCode, Tracer
 
 from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss
@@ -39,7 +39,7 @@ _SHED = "the process was overloaded, so the text was left off the span"
 
 
 class SpanWriter:
-    """One for a run, or for a call outside any run. It serves the processors that saw its first span start."""
+    """One for a run, or for a call outside any run. It serves the processors that saw its first recorded span."""
 
     def __init__(self, worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns) -> None:
         self._worker, self._clock_ns = worker, clock_ns
@@ -53,40 +53,40 @@ class SpanWriter:
 
     def start(self, name: str, attributes: dict[str, Any], parent: Context | None) -> Span:
         """Starts a span with no content. Processors share `attributes`, and so see whatever is added to it later."""
-        is_first = self._tracer is None
-        if self._tracer is None:
-            # Set in our own threads: a sink that calls an agent would otherwise make a verdict from each verdict.
-            if context.get_value(SUPPRESS_KEY, parent):
-                return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
-            self._tracer = shared.tracer_of(trace.get_tracer_provider(), names.SCOPE)
+        # Set in our own threads: a sink that calls an agent would otherwise make a verdict from each verdict.
+        if self._tracer is None and context.get_value(SUPPRESS_KEY, parent):
+            return trace.NonRecordingSpan(trace.get_current_span(parent).get_span_context())
+        tracer = self._tracer or shared.tracer_of(trace.get_tracer_provider(), names.SCOPE)
         shown = {key: attributes[key] for key in attributes if key in _AT_START}
-        span = self._tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
-        if not span.is_recording():
-            return span
-        own, saw_it = span.get_span_context(), []
-        for checks in shared.running_checks() if is_first else self._checks:
-            if node := checks.runs.node_of(own):
-                node.raw = attributes
-                saw_it.append(checks)
-        if is_first:
-            self._checks, self.privacy = saw_it, strictest([checks.settings.privacy for checks in saw_it])
-            self._secrets = shared.secrets_of(own.trace_id) if saw_it else Secrets()
+        span = tracer.start_span(name, parent, attributes=shown, start_time=self._now_ns())
+        if span.is_recording():
+            if self._tracer is None:
+                self._find_processors(tracer, span.get_span_context())
+            for checks in self._checks:
+                if node := checks.runs.node_of(span.get_span_context()):
+                    node.raw = attributes
         return span
+
+    def end(self, span: Span, attributes: dict[str, Any]) -> None:
+        """Tells the processors at once. The SDK's span is ended in the background, with this time."""
+        end_ns = self._now_ns()
+        if not self._later(attributes.get(names.TEXT, ""), self._redact_and_end, span, attributes, end_ns):
+            count_loss("span_text_shed")
+            ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
+            self._redact_and_end(span, ids | {names.GAP: _SHED}, end_ns)
+        for checks in self._checks:
+            checks.end(span, end_ns)
+
+    def _find_processors(self, tracer: Tracer, first: SpanContext) -> None:
+        self._checks = [checks for checks in shared.running_checks() if checks.runs.node_of(first)]
+        self.privacy = strictest([checks.settings.privacy for checks in self._checks])
+        self._secrets, self._tracer = shared.secrets_of(first.trace_id) if self._checks else Secrets(), tracer
 
     def keep_opening(self, attributes: dict[str, Any], text: str | None) -> None:
         """`keep` for a span that stays open: the secrets in its text must be known before the spans below it leave."""
         keep(attributes, text)
         if text := attributes.get(names.TEXT):
             self._later(text, redact_text, text, self.privacy, self._secrets)
-
-    def end(self, span: Span, attributes: dict[str, Any]) -> None:
-        end_ns = self._now_ns()
-        if not self._later(attributes.get(names.TEXT, ""), SpanWriter._redact_and_end, self, span, attributes, end_ns):
-            count_loss("span_text_shed")
-            ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
-            self._redact_and_end(span, ids | {names.GAP: _SHED}, end_ns)
-        for checks in self._checks:
-            checks.end(span, end_ns)
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""

@@ -44,8 +44,9 @@ class Node:
     size_bytes: int = 0
     #: What we lost at or below this span.
     lost: str | None = None
-    #: If the span has to do with an agent: how often the clock had stepped back when it ended.
-    clock_steps: int | None = None
+    #: Whether it has ended with an agent's attributes, and how often the clock had stepped back by then.
+    is_marked: bool = False
+    clock_steps: int = 0
     #: A run above it has closed.
     late: bool = False
     #: It started below a span that had already ended, in a run that may still be open.

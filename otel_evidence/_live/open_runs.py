@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from weakref import ref
 
@@ -23,13 +23,13 @@ _MAX_ADOPTERS = 10_000
 
 
 class OpenRuns(PerProcess):
-    """A complete span either closes a run, or moves up to its parent. Methods return the runs that have closed.
+    """A tree with a `Node` for each open span. Methods return the runs that have closed.
 
-    `wake` is called when `sweep` may have work to do, and `ignored` gives the present value of the option `ignore`.
+    `ignored` gives the present value of the option `ignore`.
     """
 
-    def __init__(self, limits: Limits, wake: Callable[[], object], ignored: Callable[[], Sequence[str]]) -> None:
-        self._limits, self._wake, self._ignored = limits, wake, ignored
+    def __init__(self, limits: Limits, ignored: Callable[[], Sequence[str]]) -> None:
+        self._limits, self._ignored = limits, ignored
         super().__init__()
 
     def _reset(self) -> None:
@@ -45,6 +45,43 @@ class OpenRuns(PerProcess):
         self._closed_ids: tuple[set[int], set[int]] = (set(), set())
         self.kept_bytes = self._clock_ns = self._clock_steps = self._reading_ns = self._last_ns = 0
 
+    def end(self, span: ReadableSpan, end_ns: int) -> Sequence[RunSpans]:
+        """A span is complete once it and all below it have ended."""
+        with self._lock:
+            node = self.node_of(span.context)
+            if node is None or node.end_ns is not None:
+                return ()
+            node.span = span
+            self._note_end(node, self._in_order(end_ns), node.raw or span.attributes or ())
+            return () if node.children else self._complete(node, "ended")
+
+    def _complete(self, node: Node, reason: str) -> list[RunSpans]:
+        """Completes this span, and each above it that was waiting for it alone."""
+        closed: list[RunSpans] = []
+        while True:
+            parent = self._remove(node)
+            matters = node.is_marked or node.kept or node.lost or node.children
+            if matters and (run := self._settle(node, parent, reason)):
+                closed.append(run)
+            if parent is None or parent.children or parent.end_ns is None:
+                return closed
+            node = parent
+
+    def _settle(self, node: Node, parent: Node | None, reason: str) -> RunSpans | None:
+        """An agent's span closes its run. Any other moves up into its parent's `kept`, with all that it holds."""
+        run, node.size_bytes = None, node.measure()
+        if node.is_marked and self._closes_run(node):
+            run = self._close(node.subtree(), reason)
+            if not any(is_tool(above.record()) for above in node.ancestors()):  # else the outer run inherits from it
+                parent = None
+        elif parent is None:
+            run = self._close_without_agent(node, reason)
+        if parent is None:
+            self._release(node, len(node.kept))
+        else:
+            self._move_up(node, parent)
+        return run
+
     def __len__(self) -> int:
         """The number of runs for which something is held."""
         holders = [node for node in list(self.nodes.values()) if node.kept]
@@ -54,73 +91,45 @@ class OpenRuns(PerProcess):
         return not self.nodes and not self.started
 
     def node_of(self, context: SpanContext) -> Node | None:
-        """The node of an open span, if we saw it start. From now on `sweep` watches it."""
+        """The node of an open span, if we saw it start."""
         with self._lock:
-            node = self._find(context)
-        if node is not None:  # after shutdown there is none, and a thread that started then would never end
-            self._wake()
-        return node
-
-    def end(self, span: ReadableSpan, end_ns: int) -> Sequence[RunSpans]:
-        with self._lock:
-            node = self._find(span.context)
-            if node is None or node.end_ns is not None:
-                return ()
-            node.span, node.end_ns, node.waits_since_s = span, self._in_order(end_ns), time.monotonic()
-            if node.raw is not None or not MARKS.isdisjoint(span.attributes or ()):
-                self._mark(node)
-            closed = () if node.children else self._complete(node, "ended")
-        if self.kept_bytes or not node.complete:
-            self._wake()
-        return closed
+            if self.started:
+                self._catch_up()
+            return self.nodes.get(id(context)) or self._by_id.get(context.span_id)
 
     def is_nested(self, context: SpanContext) -> bool:
         """Whether an open agent span is part of the run above it."""
-        with self._lock:
-            return (node := self._find(context)) is not None and not self._closes_run(node)
+        return (node := self.node_of(context)) is not None and not self._closes_run(node)
 
     def run_so_far(self, context: SpanContext) -> RunSpans | None:
         """The open run around a span."""
         with self._lock:
-            if (node := self._find(context)) is None:
+            if (node := self.node_of(context)) is None:
                 return None
             line = [node, *node.ancestors()]
             nodes = next(filter(self._closes_run, line), line[-1]).subtree()
             return RunSpans(nodes, "draft", _lost(nodes))
 
-    def evict(self) -> list[RunSpans]:
-        """Gives up on the oldest open spans, if there are too many."""
+    def sweep(self, idle_s: float, reason: str) -> list[RunSpans]:
+        """Gives up on spans beyond the cap or let go by the host, on runs idle this long, and at shutdown on all."""
         closed = []
         with self._lock:
             self._catch_up()
-            for node in list(islice(self.nodes.values(), max(0, len(self.nodes) - self._limits.open_spans))):
+            for node in list(self.nodes.values())[: -self._limits.open_spans]:
                 count_loss("too_many_open_spans")
                 if node.raw is not None or node.kept:
                     node.lost = f"more than {self._limits.open_spans:,} spans were open at once"
                 closed += self._give_up(node, "evicted")
-        return closed
-
-    def sweep(self, idle_s: float, reason: str) -> list[RunSpans]:
-        """Closes the runs that have waited this long for an open span, and those that the host let go of."""
-        closed = self.evict()
         for node in list(self.nodes.values())[::-1]:
-            if node.end_ns is None and node.live() is None:
-                closed += self._give_up(node, "abandoned")
             with self._lock:
+                if reason == "shutdown":
+                    closed += self._give_up(node, reason)
+                elif node.end_ns is None and node.live() is None:
+                    closed += self._give_up(node, "abandoned")
                 is_due = node.end_ns is not None and time.monotonic() - node.waits_since_s >= idle_s
                 if is_due and not node.complete and (node.parent is None or self._closes_run(node)):
                     closed += self._complete(node, reason)
         return closed
-
-    def drain(self) -> list[RunSpans]:
-        """Closes everything."""
-        closed = self.evict()
-        return closed + [run for node in list(self.nodes.values())[::-1] for run in self._give_up(node, "shutdown")]
-
-    def _find(self, context: SpanContext) -> Node | None:
-        if self.started:
-            self._catch_up()
-        return self.nodes.get(id(context)) or self._by_id.get(context.span_id)
 
     def _catch_up(self) -> None:
         """Gives each started span its node."""
@@ -152,11 +161,13 @@ class OpenRuns(PerProcess):
         is_call = node.raw is not None and node.raw.get(names.KIND) != names.RUN_KIND
         return not is_call and closes_run(node.record(), map(Node.record, node.ancestors()), self._ignored())
 
-    def _mark(self, node: Node) -> None:
-        """Notes the end of a span that has to do with an agent."""
+    def _note_end(self, node: Node, end_ns: int, attributes: Iterable[str]) -> None:
+        node.end_ns, node.waits_since_s = end_ns, time.monotonic()
+        if MARKS.isdisjoint(attributes):
+            return
         now_ns = self._limits.clock_ns()
         self._clock_steps += now_ns < self._clock_ns
-        self._clock_ns, node.clock_steps = now_ns, self._clock_steps
+        self._clock_ns, node.is_marked, node.clock_steps = now_ns, True, self._clock_steps
         top = node
         while top.parent is not None:
             top = top.parent
@@ -183,61 +194,29 @@ class OpenRuns(PerProcess):
 
     def _give_up(self, node: Node, reason: str) -> list[RunSpans]:
         """Completes a span that will not end in time, if ever."""
-        with self._lock:
-            if node.complete:
-                return []
-            if node.end_ns is None:
-                record = node.record()
-                node.end_ns, node.waits_since_s = record.end_ns, time.monotonic()
-                if is_marked := not MARKS.isdisjoint(record.attributes):
-                    self._mark(node)
-                if node.raw is not None:
-                    node.raw = {names.STOP_REASON: reason, **node.raw}
-                if is_marked or node.kept:
-                    count_loss("unfinished_span")
-                    node.lost = node.lost or (None if node.raw else "a span of the run never ended")
-            return [] if node.children and reason == "abandoned" else self._complete(node, reason)
+        if node.end_ns is None:
+            record = node.record()
+            self._note_end(node, record.end_ns, record.attributes)
+            if node.raw is not None:
+                node.raw = {names.STOP_REASON: reason, **node.raw}
+            if node.is_marked or node.kept:
+                count_loss("unfinished_span")
+                node.lost = node.lost or (None if node.raw else "a span of the run never ended")
+        return [] if node.complete or (node.children and reason == "abandoned") else self._complete(node, reason)
 
-    def _complete(self, node: Node, reason: str) -> list[RunSpans]:
-        """Completes this span, and each above it that was waiting for it alone."""
-        closed: list[RunSpans] = []
-        while True:
-            node.complete = True
-            del self.nodes[id(node.context)]
-            if self._by_id.get(span_id := node.context.span_id) is node:
-                del self._by_id[span_id]
-            parent = node.parent if node.parent and not node.parent.complete else None
-            matters = node.clock_steps is not None or node.kept or node.lost or node.children
-            if matters and (run := self._settle(node, parent, reason)):
-                closed.append(run)
-            if parent is None:
-                return closed
-            del parent.children[node]
-            if parent.children or parent.end_ns is None:
-                return closed
-            node = parent
+    def _remove(self, node: Node) -> Node | None:
+        """Takes a complete span out of the tree. Returns its parent, if that is still there."""
+        node.complete = True
+        del self.nodes[id(node.context)]
+        if self._by_id.get(span_id := node.context.span_id) is node:
+            del self._by_id[span_id]
+        if node.parent is None or node.parent.complete:
+            return None
+        del node.parent.children[node]
+        return node.parent
 
-    def _settle(self, node: Node, parent: Node | None, reason: str) -> RunSpans | None:
-        """Decides what becomes of a complete span and all that it holds."""
-        run, node.size_bytes = None, node.measure()
-        if node.clock_steps is not None and self._closes_run(node):
-            run = self._close(node, node.subtree(), reason)
-            if not any(is_tool(above.record()) for above in node.ancestors()):
-                parent = None
-        elif parent is None and _is_late(node):
-            count_loss("late_span", len(node.kept) + 1)
-        elif parent is None and (node.lost or any(map(_may_answer, (node, *node.kept)))):
-            if node.children or node.parent:
-                node.lost = node.lost or "part of the run outlived the span above it"
-            run = self._close(node, [*node.kept, node], reason)
-        if parent is None:
-            self._release(node, len(node.kept))
-        else:
-            self._move_up(node, parent)
-        return run
-
-    def _close(self, top: Node, nodes: list[Node], reason: str) -> RunSpans:
-        recent, _ = self._closed_ids
+    def _close(self, nodes: list[Node], reason: str) -> RunSpans:
+        top, (recent, _) = nodes[-1], self._closed_ids
         recent.update(node.context.span_id for node in nodes)
         if len(recent) > _REMEMBERED_SPANS:
             self._closed_ids = (set(), recent)
@@ -245,6 +224,16 @@ class OpenRuns(PerProcess):
         for node in still_open:
             node.late = True
         return RunSpans(nodes, "size_cap" if top.lost == _TOO_LARGE else reason, _lost(nodes), still_open)
+
+    def _close_without_agent(self, root: Node, reason: str) -> RunSpans | None:
+        """A span with no open parent closes a run if it holds an answer, unless it is a straggler of another run."""
+        if root.late or (root.raw and names.RUN_ID in root.raw and root.raw[names.KIND] != names.RUN_KIND):
+            count_loss("late_span", len(root.kept) + 1)
+        elif root.lost or any(map(_may_answer, (root, *root.kept))):
+            if root.children or root.parent:
+                root.lost = root.lost or "part of the run outlived the span above it"
+            return self._close([*root.kept, root], reason)
+        return None
 
     def _move_up(self, node: Node, holder: Node) -> None:
         """Gives a complete span, and all that it held, to the span above it, within the caps on a run and on all."""
@@ -280,17 +269,12 @@ class OpenRuns(PerProcess):
 def _may_answer(node: Node) -> bool:
     """Our calls, and the span of `ev.ignore`, which has no kind, give no answer."""
     is_call = node.raw is not None and node.raw.get(names.KIND) in (Kind.ACTION, Kind.OBSERVATION, None)
-    return node.clock_steps is not None and not is_call
-
-
-def _is_late(node: Node) -> bool:
-    """Whether a span with no open parent is a straggler of a run, which must not be judged as a run of its own."""
-    return node.late or (node.raw is not None and names.RUN_ID in node.raw and node.raw[names.KIND] != names.RUN_KIND)
+    return node.is_marked and not is_call
 
 
 def _lost(nodes: list[Node]) -> str | None:
     # Our own spans' times never run backwards; those of other libraries follow the clock.
-    marked = [node for node in nodes if node.clock_steps is not None]
+    marked = [node for node in nodes if node.is_marked]
     if len({node.clock_steps for node in marked}) > 1 and any(node.raw is None for node in marked):
         count_loss("clock_stepped_back")
         return "the clock stepped back during the run, so the order of its spans is unknown"

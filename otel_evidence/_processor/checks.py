@@ -3,7 +3,8 @@
 import threading
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -31,7 +32,7 @@ _working = between_forks()
 class Checks(PerProcess):
     """Checks runs in the order that they closed. When too many wait, it sheds the newest and counts them."""
 
-    # The processor sets these from its options.
+    # The processor sets these from its options, and replaces `export` and `delivery`.
     settings: Settings
     idle_timeout_s: float
     check_rate: float
@@ -39,11 +40,11 @@ class Checks(PerProcess):
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self.export, self.delivery = limits, Export((), limits), Delivery(())
+        self.runs = OpenRuns(limits, lambda: self.settings.ignore)
         self.worker = Worker("checks", self._work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
         self._blank = Worker("blank runs", self._put_after_copies, batch_items=limits.waiting_runs)
         self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check
-        self._sweeper = Worker[None]("sweep", self._sweep, max_items=2)  # one waits, in case the other is ending
-        self.runs = OpenRuns(limits, partial(self._sweeper.put, None), lambda: self.settings.ignore)
+        self.sweeper = Worker[None]("sweep", self._keep_sweeping, max_items=2)  # one waits, in case the other is ending
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
         super().__init__()
 
@@ -55,56 +56,51 @@ class Checks(PerProcess):
     def end(self, span: Any, end_ns: int) -> None:
         """A span is over. The decorators say so themselves, since the SDK hears of it only from the span worker."""
         if closed := self.runs.end(span, end_ns):
-            self.add(closed)
+            self._check_later(closed)
             if is_pool_worker() and not is_our_thread():
                 self.flush(self._limits.stall_s)
                 self.reviews.finish(0)
                 self.delivery.flush(_BRIEF_WAIT_S)
 
-    def add(self, closed: Sequence[RunSpans]) -> None:
+    def _check_later(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
             self._put(partial(self._check, spans), sum([node.size_bytes for node in spans.nodes]))
 
-    def with_earlier_turns(self, run: Run) -> Run:
-        if run.session is not None:
-            self.worker.flush(_BRIEF_WAIT_S)
-        return self._memory.recall(run, time.monotonic())
+    def _check(self, spans: RunSpans) -> None:
+        settings, (records, above) = self.settings, spans.records()
+        nodes = defaultdict(lambda: spans.nodes[-1], zip([r.span_id for r in records], spans.nodes, strict=True))
+        runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
+        if spans.lost and not runs:
+            count_loss("run_lost")
+        # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
+        closing = [(run, nodes[run.span_id or ""]) for run in runs]
+        for run, node in [(run, node) for run, node in closing if not (node.judged or node in spans.still_open)]:
+            node.judged = True
+            if not _is_chosen(run, self.check_rate):
+                count_closed("unchecked")
+            elif is_blank(run):
+                self._blank.put(partial(self._publish, run, spans, nodes))
+            else:
+                self._publish(run, spans, nodes)
 
-    @catching_bugs("flushing")
-    def flush(self, timeout_s: float) -> bool:
-        """Waits for the verdicts on the runs that have ended. False if time ran out."""
-        left = countdown(timeout_s)
-        with self._sweeping:
-            self.add(self.runs.sweep(0, "flush"))
-        return all(stage.flush(left()) for stage in (span_worker, *self._stages, self.reviews))
+    def _publish(self, run: Run, spans: RunSpans, nodes: Mapping[str, Node]) -> None:
+        from otel_evidence._judging.publish import publish
 
-    def wait(self) -> None:
-        """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
-        stall_s = self._limits.stall_s
-        span_worker.flush(stall_s, while_moving=True)
-        if self.worker.queued:
-            _load_checker()  # beside busy threads that takes many seconds, and is no stall
-        all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
-        self.reviews.finish(stall_s, while_moving=True)
+        def send_span(verdict: Verdict) -> str | None:
+            self.worker.give_way()
+            return self.export.add_verdict(verdict, nodes[verdict.span_id or ""].as_ended())
 
-    @catching_bugs("closing open runs")
-    def close(self) -> None:
-        """Judges the runs that are still open too. Those that get no verdict are counted."""
-        with self._sweeping:
-            self.add(self.runs.drain())
-        self.wait()
-        self._sweeper.close(0)
-        if lost := self._blank.close(0) + self.worker.close(0):
-            count_loss("run_lost", lost)
-            warn_once("some runs got no verdict: their checks had stalled at shutdown")
-        self.reviews.close(0)
+        if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):  # with its session's results
+            count_closed(spans.reason)
+            self.worker.give_way()
+            publish(whole, self.settings, self.reviews, lost=spans.lost, send_span=send_span, deliver=self._deliver)
 
-    def _sweep(self, _: object) -> None:
-        while self._sweeper.pause(min(1.0, self.idle_timeout_s / 4)) and not self.runs.is_empty():
-            if len(self.runs):
-                _load_checker()  # while the agent is still at work
-            with self._sweeping:
-                self.add(self.runs.sweep(self.idle_timeout_s, "idle"))
+    def _deliver(self, verdict: Verdict) -> None:
+        self.delivery.submit(verdict)
+        if verdict.status is Status.UNVERIFIABLE:
+            gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
+            if gaps:
+                warn_once(f"an answer could not be checked: {gaps[0]}")
 
     def _put(self, job: Callable[[], None], size_bytes: int = 0) -> None:
         if not self.worker.put((job, span_worker.queued), size_bytes):
@@ -127,42 +123,46 @@ class Checks(PerProcess):
         # The host and we share the GIL, so we take two thirds of the time at most.
         self.worker.rest((time.thread_time() - started_s) / 2)
 
-    def _check(self, spans: RunSpans) -> None:
-        settings, (records, above) = self.settings, spans.records()
-        nodes = dict(zip((record.span_id for record in records), spans.nodes, strict=True))
-        runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
-        if spans.lost and not runs:
-            count_loss("run_lost")
+    def with_earlier_turns(self, run: Run) -> Run:
+        if run.session is not None:
+            self.worker.flush(_BRIEF_WAIT_S)
+        return self._memory.recall(run, time.monotonic())
 
-        def conclude(run: Run, closing: Node) -> None:
-            from otel_evidence._judging.publish import publish
+    @catching_bugs("flushing")
+    def flush(self, timeout_s: float) -> bool:
+        """Waits for the verdicts on the runs that have ended. False if time ran out."""
+        left = countdown(timeout_s)
+        self._sweep(0, "flush")
+        return all(stage.flush(left()) for stage in (span_worker, *self._stages, self.reviews))
 
-            def send(verdict: Verdict) -> str | None:
-                self.worker.give_way()
-                return self.export.add_verdict(verdict, nodes.get(verdict.span_id or "", closing).as_ended())
+    def wait(self) -> None:
+        """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
+        stall_s = self._limits.stall_s
+        span_worker.flush(stall_s, while_moving=True)
+        if self.worker.queued:
+            _load_checker()  # beside busy threads that takes many seconds, and is no stall
+        all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
+        self.reviews.finish(stall_s, while_moving=True)
 
-            if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):
-                count_closed(spans.reason)
-                self.worker.give_way()
-                publish(whole, settings, self.reviews, lost=spans.lost, send_span=send, deliver=self._deliver)
+    @catching_bugs("closing open runs")
+    def close(self) -> None:
+        """Judges the runs that are still open too. Those that get no verdict are counted."""
+        self._sweep(0, "shutdown")
+        self.wait()
+        if lost := self._blank.close(0) + self.worker.close(0):
+            count_loss("run_lost", lost)
+            warn_once("some runs got no verdict: their checks had stalled at shutdown")
+        self.reviews.close(0)
 
-        # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
-        closing = [(run, nodes.get(run.span_id or "", spans.nodes[-1])) for run in runs]
-        for run, node in [(run, node) for run, node in closing if not (node.judged or node in spans.still_open)]:
-            node.judged = True
-            if not _is_chosen(run, self.check_rate):
-                count_closed("unchecked")
-            elif is_blank(run):
-                self._blank.put(partial(conclude, run, node))
-            else:
-                conclude(run, node)
+    def _sweep(self, idle_s: float, reason: str) -> None:
+        with self._sweeping:
+            self._check_later(self.runs.sweep(idle_s, reason))
 
-    def _deliver(self, verdict: Verdict) -> None:
-        self.delivery.submit(verdict)
-        if verdict.status is Status.UNVERIFIABLE:
-            gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
-            if gaps:
-                warn_once(f"an answer could not be checked: {gaps[0]}")
+    def _keep_sweeping(self, _: object) -> None:
+        while self.sweeper.pause(min(1.0, self.idle_timeout_s / 4)) and not self.runs.is_empty():
+            if len(self.runs):
+                _load_checker()  # while the agent is still at work
+            self._sweep(self.idle_timeout_s, "idle")
 
 
 @cache

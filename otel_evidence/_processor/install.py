@@ -57,7 +57,7 @@ def setup(
         processor._joined = provider
         if is_new:
             trace.set_tracer_provider(provider)
-            _export_metrics(provider.resource, processor._export.privacy)
+            _export_metrics(provider.resource, processor._checks.settings.privacy)
         return processor
 
 

@@ -21,8 +21,6 @@ from otel_evidence._processor.checks import Checks
 from otel_evidence._processor.export import Export
 from otel_evidence._processor.shared import running, tracer_of
 
-_MAX_UNREAD_SPANS = 1000
-
 
 class Options(SharedOptions, total=False):
     alerts: Targets | None
@@ -59,7 +57,7 @@ class EvidenceProcessor(SpanProcessor):
         **options: Unpack[Options],
     ) -> None:
         self._limits, self._stopped, self._checks = _limits, False, Checks(_limits)
-        self._runs, self._export = self._checks.runs, self._checks.export
+        self._runs = self._checks.runs
         self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
         self._given: dict[str, Any] = {}
         self._configure(exporter, options)
@@ -71,16 +69,15 @@ class EvidenceProcessor(SpanProcessor):
         if self._stopped:
             return
         try:
-            started, own = self._runs.started, span.context
-            started[id(own)] = span
+            checks, own = self._checks, span.context
+            self._runs.started[id(own)] = span
+            checks.sweeper.put(None)
             if sdk_compat.processors_of(span) is not self._span_processors:
                 self._meet_provider(span)
             if context.get_value(sdk_compat.IGNORED, parent_context):
                 span.set_attribute(names.IGNORE, True)  # for a reader that gets this span before the one above it
-            if self._export.exporters and not own.trace_flags.sampled and (node := self._runs.node_of(own)):
-                node.pinned = self._export.unsampled.watch(own.trace_id)
-            if len(started) > _MAX_UNREAD_SPANS:
-                self._checks.add(self._runs.evict())
+            if checks.export.exporters and not own.trace_flags.sampled and (node := self._runs.node_of(own)):
+                node.pinned = checks.export.unsampled.watch(own.trace_id)
         except Exception:
             report_bug("noting the start of a span")
 
@@ -88,9 +85,9 @@ class EvidenceProcessor(SpanProcessor):
         if self._stopped:
             return
         try:
-            started, key = self._runs.started, id(span.context)
-            if self._export.exporters:
-                self._export.add(span, self._export.privacy)
+            export, started, key = self._checks.export, self._runs.started, id(span.context)
+            if export.exporters:
+                export.add(span, export.privacy)
             if key in started:
                 if MARKS.isdisjoint(span.attributes or ()) and started.pop(key, None) is not None:
                     return  # most of a host's spans end here, having cost no lock and no node
@@ -104,15 +101,16 @@ class EvidenceProcessor(SpanProcessor):
         """Judges the runs that have ended, and waits for alerts, sinks and the exporter. False if time ran out."""
         if self._stopped or sdk_compat.is_our_thread():
             return True
-        left = process.countdown(timeout_millis / 1000)
+        left, checks, export = process.countdown(timeout_millis / 1000), self._checks, self._checks.export
         with catching_bugs("flushing"):
-            is_checked = self._checks.flush(left() * 0.8)  # what is ready must have time to go out
-            provider = self._export.provider or trace.get_tracer_provider()
-            if not (self._export.exporters or self._checks.is_provider_flushing) and hasattr(provider, "force_flush"):
+            is_checked = checks.flush(left() * 0.8)  # what is ready must have time to go out
+            provider = export.provider or trace.get_tracer_provider()
+            if not (export.exporters or checks.is_provider_flushing) and hasattr(provider, "force_flush"):
                 self._flusher.put(provider)  # its exporters hold our spans, and would ignore a timeout
-            self._export.worker.flush(0)
-            stages = (self._checks.delivery, self._export.worker, self._flusher)
-            return all([is_checked, *(stage.flush(left()) for stage in stages)])
+            export.worker.flush(0)
+            return all(
+                [is_checked, *(stage.flush(left()) for stage in (checks.delivery, export.worker, self._flusher))]
+            )
         return False
 
     def shutdown(self) -> None:
@@ -121,9 +119,10 @@ class EvidenceProcessor(SpanProcessor):
             self._checks.close()
             self._stopped = True
             running[:] = [other for other in running if other is not self]
+            self._checks.sweeper.close(0)
             self._flusher.close(0)
             self._finish_delivery()
-            self._export.shutdown()
+            self._checks.export.shutdown()
 
     def _configure(self, exporter: Any, changes: Mapping[str, Any]) -> None:
         """A second `setup` comes here again, and so iterators among the options are kept as lists."""
@@ -141,12 +140,12 @@ class EvidenceProcessor(SpanProcessor):
             sinks.append(Store(options["store"]))
         delivery = Delivery(options.get("alerts"), sinks, content=settings.privacy.content)
 
-        checks, earlier_export, earlier_delivery = self._checks, self._export, self._checks.delivery
-        export = Export(exporters, self._limits) if exporters and exporters != self._export.exporters else self._export
+        checks, earlier_export, earlier_delivery = self._checks, self._checks.export, self._checks.delivery
+        export = Export(exporters, self._limits) if exporters not in ([], earlier_export.exporters) else earlier_export
         export.privacy, export.provider = settings.privacy, options.get("tracer_provider")
         checks.idle_timeout_s, checks.check_rate = options.get("idle_timeout_s", 30.0), options.get("check_rate", 1.0)
         checks.settings, checks.delivery, checks.export = settings, delivery, export
-        self._export, self._given, self._span_processors = export, given, None
+        self._given, self._span_processors = given, None
         earlier_delivery.shutdown(self._limits.stall_s)
         if earlier_export is not export:  # last, so that the spans that end meanwhile go to the new one
             earlier_export.shutdown()
@@ -154,12 +153,12 @@ class EvidenceProcessor(SpanProcessor):
     def _meet_provider(self, span: Span) -> None:
         self._span_processors = sdk_compat.processors_of(span)
         sdk_compat.go_first(self._span_processors, self._checks)
-        if (provider := self._export.provider) is not None:
+        if (provider := self._checks.export.provider) is not None:
             sdk_compat.go_first(getattr(tracer_of(provider, names.VERDICT_SCOPE), "span_processor", None), self._checks)
 
     @catching_bugs("shutting down")
     def _finish_delivery(self) -> None:
-        self._export.worker.flush(0)
+        self._checks.export.worker.flush(0)
         self._checks.delivery.shutdown(self._limits.stall_s)
 
 

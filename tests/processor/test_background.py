@@ -168,7 +168,7 @@ def test_an_unsampled_trace_waits_for_its_verdict(tracing, judges):
             support(reply)
     judges.go.set()
     assert len(traced.spans("action")) == 1
-    assert traced.processor._export.unsampled._traces == {}
+    assert traced.processor._checks.export.unsampled._traces == {}
 
 
 def test_a_second_setup_leaves_a_waiting_run_its_settings(no_provider, judges):

@@ -30,7 +30,7 @@ def test_every_answer_is_checked_and_only_the_flagged_trace_is_exported_whole(tr
     assert {f"{span.context.trace_id:032x}" for span in traced.spans()} == {traced.alerts[0].trace_id}
     assert len(traced.spans()) == 8
     assert all(span.context.trace_flags.sampled for span in traced.spans())
-    assert traced.processor._export.unsampled._traces == {}
+    assert traced.processor._checks.export.unsampled._traces == {}
 
 
 def test_without_the_exporter_the_flagged_verdict_span_alone_is_kept(tracing):
@@ -102,7 +102,7 @@ def test_nothing_is_kept_for_spans_that_have_nothing_to_do_with_an_agent(tracing
     with traced.tracer.start_as_current_span("request"):
         traced.tracer.start_span("query", attributes={"db.system": "sqlite"}).end()
     assert traced.processor._runs.is_empty()
-    assert traced.processor._export.unsampled._traces == {}
+    assert traced.processor._checks.export.unsampled._traces == {}
     assert [span.name for span in traced.spans()] == ["query", "request"] * ratio
 
 
@@ -163,7 +163,7 @@ def test_a_secret_in_an_open_calls_arguments_is_taken_out_of_the_span_below_it(t
     traced = tracing(owns_exporter=True)
     with ev.action("login", arguments={"password": "hunter2x"}):
         traced.tracer.start_span("GET", attributes={"url.full": "https://example.com/hunter2x"}).end()
-        assert traced.processor._export.worker.flush(30)
+        assert traced.processor._checks.export.worker.flush(30)
         [request] = traced.exporter.get_finished_spans()
     assert "hunter2x" not in request.to_json()
 

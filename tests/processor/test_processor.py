@@ -8,6 +8,7 @@ from opentelemetry import trace
 from opentelemetry.sdk.trace import ReadableSpan, TracerProvider
 from opentelemetry.sdk.trace.export import BatchSpanProcessor
 from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
+from opentelemetry.sdk.trace.sampling import ALWAYS_OFF, ALWAYS_ON, ParentBased
 from opentelemetry.trace import SpanContext, StatusCode
 
 import otel_evidence as ev
@@ -167,6 +168,19 @@ def test_the_strictest_privacy_of_two_processors_wins(traced):
     support("退款7天")
     assert "evidence.text" not in traced.span("observation").attributes
     assert traced.verdict.status == "supported"
+
+
+@pytest.mark.parametrize("why", ["the sampler dropped it", "the provider came later"])
+def test_a_run_whose_own_span_is_not_recorded_keeps_to_the_privacy_options(tracing, why):
+    def set_up(sampler):
+        return tracing(provider=TracerProvider(sampler, shutdown_on_exit=False), content="none")
+
+    traced = why == "the sampler dropped it" and set_up(ParentBased(ALWAYS_OFF, local_parent_not_sampled=ALWAYS_ON))
+    with ev.run():
+        traced = traced or set_up(ALWAYS_ON)
+        ev.final(lookup())
+    assert [span.attributes.get("evidence.text") for span in traced.spans()] == [None] * 3
+    assert traced.alerts == []
 
 
 @pytest.mark.parametrize(
