@@ -117,14 +117,14 @@ class Worker(PerProcess, Generic[T]):
         if len(self._queue) < self._batch_items + _BEHIND_ITEMS:
             sleep(_GIVE_WAY_S)
 
-    def hurry(self, within_s: float) -> None:
-        """From now until `close` returns, no `pause` may end later than this."""
-        with self._lock:
-            self._pause_until = min(self._pause_until, time.monotonic() + within_s)
-            self._changed.notify_all()
+    def close(self, stall_s: float, retries_s: float = math.inf) -> int:
+        """Waits while items make progress, drops the rest and returns their number. A later `put` starts afresh.
 
-    def close(self, stall_s: float) -> int:
-        """Waits while items make progress, drops the rest and returns their number. A later `put` starts afresh."""
+        Meanwhile no `pause` may end later than `retries_s` from now.
+        """
+        with self._lock:
+            self._pause_until = time.monotonic() + retries_s
+            self._changed.notify_all()
         self.flush(stall_s, while_moving=True)
         with self._lock:
             lost = len(self._queue)

@@ -69,13 +69,10 @@ class Delivery(PerProcess):
 
     def shutdown(self, timeout_s: float) -> bool:
         """Sends the pending counts and flushes. What is left when a target stalls for this long is counted as lost."""
-        left = countdown(timeout_s)
+        left, retries = countdown(timeout_s), countdown(min(timeout_s, _LAST_RETRIES_S))
         self._timer.close(0)
         self._send_counts(early_s=math.inf)
-        outboxes = self._sinks + self._alerts
-        for outbox in outboxes:
-            outbox.worker.hurry(min(timeout_s, _LAST_RETRIES_S))
-        delivered = [outbox.close(max(left(), timeout_s / 4)) for outbox in outboxes]
+        delivered = [outbox.close(max(left(), timeout_s / 4), retries()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
     def _count_on(self, _: object) -> None:
@@ -111,8 +108,8 @@ class _Outbox:
         if not self.worker.put(verdict, chars):
             self._lose("queue_full", "its queue is full")
 
-    def close(self, stall_s: float) -> bool:
-        lost, loop = self.worker.close(stall_s), self._loops.pop(os.getpid(), None)
+    def close(self, stall_s: float, retries_s: float) -> bool:
+        lost, loop = self.worker.close(stall_s, retries_s), self._loops.pop(os.getpid(), None)
         if lost:  # a call may still be running
             self._lose("shutdown", "it had not finished at shutdown", lost)
             return False

@@ -68,14 +68,14 @@ class Checks(PerProcess):
 
     def _check(self, spans: RunSpans) -> None:
         settings, (records, above) = self.settings, spans.records()
-        nodes = defaultdict(lambda: spans.nodes[-1], zip([r.span_id for r in records], spans.nodes, strict=True))
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
         if spans.lost and not runs:
             count_loss("run_lost")
-        # A sub-agent's run is judged when its own span ends, before or after this one. Runs may share a node.
-        closing = [(run, nodes[run.span_id or ""]) for run in runs]
-        for run, node in [(run, node) for run, node in closing if not (node.judged or node in spans.still_open)]:
-            node.judged = True
+        nodes = defaultdict(lambda: spans.nodes[-1], zip([r.span_id for r in records], spans.nodes, strict=True))
+        # A sub-agent's run is judged when its own span ends, before or after this one.
+        elsewhere = {span_id for span_id, node in nodes.items() if node.judged or node in spans.still_open}
+        for run in [run for run in runs if run.span_id not in elsewhere]:
+            nodes[run.span_id or ""].judged = True
             if not _is_chosen(run, self.check_rate):
                 count_closed("unchecked")
             elif is_blank(run):
