@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable
 from enum import Enum, auto
 from typing import Any, NamedTuple, TypeVar, cast
 
-from otel_evidence._model.laziness import lazy
 from otel_evidence._redaction.policy import Privacy
 
 _Read = TypeVar("_Read")
@@ -52,6 +51,9 @@ class Basis(Enum):
     REQUEST = auto()
 
 
+NO_SECRETS = (Basis.HARMLESS, Basis.REQUEST)
+
+
 class Secret(NamedTuple):
     """`text[start:end]` is secret."""
 
@@ -89,20 +91,14 @@ class Scan:
     def __init__(self, text: str, privacy: Privacy) -> None:
         self.text = text
         self.privacy = privacy
+        self.is_json = is_json(text)
         #: The names and rows that have been read, so that a long table is not read again for each name in it.
         self.seen: set[object] = set()
+        #: 1 for each character of the tables of lines that have been read.
+        self.in_tables = bytearray(len(text))
         self.cues: list[Cue] = []
         self._read: dict[object, Any] = {}
         self._steps_left = 200_000 + 6 * len(text)
-
-    @lazy
-    def is_json(self) -> bool:
-        return is_json(self.text)
-
-    @lazy
-    def in_tables(self) -> bytearray:
-        """1 for each character of the tables of lines that have been read."""
-        return bytearray(len(self.text))
 
     def once(self, read: Callable[..., _Read], *arguments: object) -> _Read:
         if (read, arguments) not in self._read:

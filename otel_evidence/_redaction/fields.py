@@ -59,19 +59,21 @@ _BARE = regex(
 _MORE_WORDS = regex(
     r"""(?>(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?>(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))+)){1,24})"""
 )
-# `os.environ["X"]`, `get_token()` and `self.password` are code that fetches a secret; `[here](` is a link.
+# Code that fetches a secret: `os.environ["X"]`, `get_token()`, `$row->pw`, `self.password`, `:new` or `<%= x %>`.
 _CODE = regex(
-    r"""(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+)[(\[](?:[\s"'\\)A-Za-z_{]|\d[\])])"""
-    r"|\$[({]|await\b|\[[^\]]{1,80}\]\("
-    r"|(?:self|this|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]"
+    r"""!\(|\(?(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+|[a-z]++_\w{1,60}+)"""
+    r"""[(\[](?:[\s"'`\\)A-Za-z_{]|[*$:][a-z_]{2}|\$?:?-?\d{1,2}[\]),:])"""
+    r"|\$[({]|\$[a-z_]++->|(?:await|async) |\[[^\]]{1,80}\]\(|<%|<[a-z ]++>|(?<= ):[a-z_]++(?![^\s,;)])"
+    r"|(?:self|this|exports|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]|(?:Read|ConvertTo)-[A-Z]"
 )
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
-_IN_CODE = regex(r"(?:self\.|this\.|\w, |\n {4,80})\w*+\Z")
+_IN_CODE = regex(r"(?:(?:self|this|exports)\.|(?:\w,|const|let|var) |\n {4,80}|\n  [\w.]+\.)\w*+\Z")
 _VARIABLE = regex(r"[A-Za-z_.]++")
 # "db_password: amazing" and a line "password: starling" are settings, however like a remark they read.
-_SETTING, _LINE_END = regex(r"""(?:[^\W_]_[^\W_]++|(?<![^\s"])password)\Z"""), regex(r' *+(?:[\r\f\n"\\]|$)')
+_SETTING = regex(r"""(?:[^\W_]_[^\W_]++|(?<![^\s"])password)\Z""")
+_LAST_WORD = regex(r'[A-Za-z]++ *+(?:[\r\f\n"\\]|$)')
 _CLAUSE_END = regex(r"[^\s\w]| *+(?:[\r\f\n]|$)")
-_COOKIES = regex(r"""[^\s"'\\;=]++=[^\s"'\\;]*+(?>(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*)""")
+_COOKIES = regex(r"""[^\s"'\\;=(]++=[^\s"'\\;]*+(?>(?:; ?[^\s"'\\;=]++=[^\s"'\\;]*+)*)""")
 # What stands before a name that starts its line or string.
 _LINE_START = regex(r"""(?:^|[\n"'])( *+(?:[-*] )?)[*\w.-]*+(?: \w*+)?\Z""")
 _REST_OF_LINE = regex(r"""(?>(?:[^\r\n\f"'\\]++|(?<==)\\{0,7}"[^"\r\n]{0,500}"(?=[,;\s]|$)|(?<=\w)'(?=\w))*)""")
@@ -86,8 +88,6 @@ def value_after(scan: Scan, name_start: int, name_end: int, holds: Holds) -> lis
     is_field = bool(quoted or link["equals"] or (is_flag and link["space"] and text[name_start + 1] != " "))
     if not _is_linked(text, name_start, link, holds, is_flag):
         return []
-    if text[name_start:name_end] == "secret" and (link["space"] or text.endswith(":", 0, name_start)) and not is_flag:
-        holds = Holds.MAYBE  # clouds name their secrets so: `secret "tls-cert2" not found`, and in an ARN
     if link["element"]:
         return secrets_in(scan, *link.span("content"), holds)
     if not (is_field or link["colon"]) and holds in (Holds.DROPPED, Holds.HEADER):
@@ -122,7 +122,8 @@ def _is_linked(text: str, name_start: int, link: re.Match[str], holds: Holds, is
     if link["pair"]:
         opening = _FIRST_ITEM.search(text, max(0, name_start - 60), name_start)
         return is_flag or bool(opening and (opening[1] != "[" or holds is Holds.HEADER))
-    if link["space"] and not is_flag and ("\n" in link[0] or text[name_start : link.start()].lower() == "pass"):
+    is_noun = text[name_start : link.start()] in ("pass", "Pass", "PASS", "secret", "Secret", "secrets")
+    if link["space"] and not is_flag and ("\n" in link[0] or is_noun):  # `Secret "tls2" not found`
         return False
     return not link["element"] or text.endswith(("<", ":"), 0, name_start)
 
@@ -150,12 +151,11 @@ def _bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, 
         return secrets_in(scan, at, at + len(value), holds)
     if not value.strip("([{,\0") or looks.is_empty(whole) or looks.is_empty(value):
         return []
-    if _CODE.match(text, at) and ("](" in value or not looks.is_jumbled(value)):
-        return []
     end = at + len(value)
-    is_secret = _is_secret_word(text, name_start, value, end, link, holds, is_field)
-    if is_field and not is_secret:
+    is_code = _CODE.match(text, at) and ("](" in value or not looks.is_jumbled(value))
+    if is_code or _is_variable(text, name_start, value, end, link):
         return []
+    is_secret = is_field or _is_secret_word(text, name_start, value, end, link, holds)
     found = secrets_in(scan, at, end, holds) if is_secret else []
     if (
         holds is Holds.PASSWORD
@@ -170,38 +170,29 @@ def _bare_value(scan: Scan, name_start: int, link: re.Match[str], holds: Holds, 
     return found
 
 
-def _is_secret_word(
-    text: str, name_start: int, value: str, end: int, link: re.Match[str], holds: Holds, is_field: bool
-) -> bool:
+def _is_secret_word(text: str, name_start: int, value: str, end: int, link: re.Match[str], holds: Holds) -> bool:
     """A word after a colon that its sentence goes on from is left to be weighed."""
-    if is_field:
-        is_directory = value.startswith("/") and text.endswith("PWD", 0, link.start())
-        return not (is_directory or _is_variable(text, value, end, link))
     if holds is Holds.HEADER:  # `auth: AuthType`
         return looks.is_random(value, 6)
     if value.isdecimal():
         return len(value) >= (4 if holds is Holds.PASSWORD else 6)
-    if (
-        link["colon"] == ":"
-        and value.isalpha()
-        and _SETTING.search(text, name_start, link.start())
-        and _LINE_END.match(text, end)
-    ):
-        return value.isascii() and value.lower() not in names.listed("prose")
+    if link["colon"] == ":" and _SETTING.search(text, name_start, link.start()) and _LAST_WORD.match(text, link.end()):
+        return value.lower() not in names.listed("prose")
     is_label = link["colon"] != "is" and value.islower() and text[name_start - 1 : name_start] in '\n"'
     may_be_a_word = (holds is Holds.PASSWORD or link["colon"] != "is") and (is_label or _CLAUSE_END.match(text, end))
     return not looks.is_prose(value, may_be_a_word=bool(may_be_a_word))
 
 
-def _is_variable(text: str, value: str, end: int, link: re.Match[str]) -> bool:
-    """`self.token = token`, `{"token": new_token}` and `login(token=token)`."""
+def _is_variable(text: str, name_start: int, value: str, end: int, link: re.Match[str]) -> bool:
+    """`self.token = token`, `{"token": new_token}`, `login(token=token)` and `token: answer.accessToken`."""
     if not _VARIABLE.fullmatch(value):
         return False
     if (link["quoted"] and link[0].rstrip() != link["quoted"]) or (
         link[0] == " = " and _IN_CODE.search(text, max(0, link.start() - 120), link.start())
     ):
         return True
-    return text.endswith(value.rpartition("_")[2], 0, link.start()) and text.startswith((",", ")"), end)
+    is_namesake = names.words_in(value)[-1:] == names.words_in(text[name_start : link.start()])[-1:]
+    return is_namesake and (text.startswith((",", ")"), end) or (" " in link[0] and "." in value))
 
 
 def _may_run_on(text: str, name_start: int, link: re.Match[str]) -> bool:

@@ -7,7 +7,7 @@ from otel_evidence._redaction import fields, names, records
 from otel_evidence._redaction.detectors import Cue, Detector, Scan, Secret, regex
 from otel_evidence._redaction.lines import in_lines
 from otel_evidence._redaction.names import Holds
-from otel_evidence._redaction.nesting import bracket_at, is_label, trees_at
+from otel_evidence._redaction.nesting import is_label, trees_at
 from otel_evidence._redaction.queries import request_for
 from otel_evidence._redaction.tables import in_lists
 from otel_evidence._redaction.values import QUOTE
@@ -20,7 +20,7 @@ _NAME_END = (
     r"(?: (?:numbers?|no\b\.?|id\b|code\b|hash\b|#))?"
 )
 # Matched backwards from a stem: the rest of its name, and the word before that.
-_NAME_START = regex(rf"([{_LETTER}]*+)([ .]\d?[A-Za-z-]{{1,16}}+(?!\w))?")
+_NAME_START = regex(rf"([{_LETTER}]*+)([ .]\d?[A-Za-z-]{{1,16}}+2?(?!\w))?")
 # What follows a key whose value is a scalar: no bracket, no block, and no next heading.
 _SCALAR = regex(
     rf"""(?:{QUOTE})? *+(?:=>?+|:(?!\w++[:\r\f\n]|(?<=\w :) \w++(?: :|[\r\f\n])))"""
@@ -35,8 +35,11 @@ _EDGE = regex(
 _SENTENCE, _PHRASE = regex(r"(?: [\w'-]++){4}"), regex(r"(?: [\w&]++){2}")
 # Letters and digits in turn: an id in which a short stem turns up by chance.
 _RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
-# SQL's `password IN ('x', 'y')`, but not `IN (SELECT`.
-_AMONG = regex(rf" (?:NOT )?IN ?(?=\({QUOTE})")
+# The shell's directory, a rule of sudo, a test of Go, HTML's shortcut, the file of users and a part of an ARN.
+_NAMESAKE = regex(
+    r"""(?<!;)(?:OLD)?PWD[=:"'\\ ]++/[A-Z]?[a-z]*+(?![\w+])"""
+    r"|NOPASSWD|(?<=--- )PASS:|accesskey=\W++\w\W|(?<=/etc/)passwd|(?<=\d:)secret:"
+)
 # Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
 _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 
@@ -44,7 +47,7 @@ _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")
 def of_names(kinds: Sequence[Holds]) -> Iterator[Detector]:
     for stem in names.stems(kinds):
         rest = _NAME_END if names.is_spaced(stem[-1]) else ""
-        yield Detector(names.cues_of(stem), regex(names.field_pattern(stem) + rest), _read_name, ignores_case=True)
+        yield Detector(names.cues_of(stem), regex(names.field_pattern(stem) + rest), read_name, ignores_case=True)
 
 
 def of_field(field: str) -> Detector:
@@ -55,12 +58,12 @@ def of_field(field: str) -> Detector:
     return Detector("", regex(f"{edge}{names.field_pattern(field)}(?![A-Za-z0-9_-])", re.IGNORECASE), read)
 
 
-def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
+def read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
     text, (start, end) = scan.text, stem.span()
     before = _NAME_START.match(text[max(0, start - 64) : start][::-1])
     assert before  # it matches empty text too
     start -= before.end(1)
-    if _RANDOM.search(text, start, end):
+    if _RANDOM.search(text, start, end) or _NAMESAKE.match(text, start):
         return ()
     # Some words take their meaning from the one before them: "API key", "next page token", "recovery code".
     is_noun = text[start:end].lower() in ("key", "keys", "token", "tokens", "pass", "code", "codes", "phrase", "id")
@@ -75,8 +78,6 @@ def _read_name(scan: Scan, stem: re.Match[str]) -> Iterable[Secret]:
 def _governed(scan: Scan, start: int, end: int, holds: Holds) -> list[Secret]:
     scan.spend(20)
     text, name = scan.text, scan.text[start:end]
-    if among := _AMONG.match(text, end):
-        return list(records.below(scan, bracket_at(scan, among.end()), holds))
     found = _in_layout(scan, start, holds) if _may_be_laid_out(text, start, end, holds) else []
     if not (found and text.startswith((":", " :"), end) and scan.in_tables[start]):  # "user:password:role"
         found += fields.value_after(scan, start, end, holds)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from urllib.parse import quote, quote_plus, unquote
 
 from otel_evidence._redaction import personal
-from otel_evidence._redaction.detectors import Basis, Scan, Secret, regex
+from otel_evidence._redaction.detectors import NO_SECRETS, Basis, Scan, Secret, regex
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import BLANK, ESCAPE, Search
 
@@ -18,8 +18,8 @@ _MAX_CHARS = 4096
 _DISTINCT_CHARS = 8
 #: With more forms than this, it is quicker to go through a text's words than to search it for each.
 _FEW = 64
-#: As passwords, these would take a word out of every text.
-_WORDS = ("password", "secret", "token")
+#: As passwords, these would take a word out of every text, or a key out of every message.
+_WORDS = ("password", "secret", "token", "role", "content", "type", "text", "name")
 _SIMPLE = regex(r"[A-Za-z0-9_-]++")
 _ESCAPED = regex(r"""\\(["'/\\])""")
 _TOKEN = regex(r"[A-Za-z0-9]++|\S")
@@ -43,9 +43,6 @@ class Secrets:
 
     def __bool__(self) -> bool:
         return bool(self._forms or self._numbers or self._requests)
-
-    def __repr__(self) -> str:
-        return "Secrets(...)"
 
     def learn(self, search: Search) -> None:
         self._learn(search.readable, search.secrets)
@@ -78,7 +75,7 @@ class Secrets:
                 table.pop(key, None)
 
     def add(self, written: str, secret: Secret) -> None:
-        if written in self._forms or len(written) > _MAX_CHARS or BLANK in written or written in _WORDS:
+        if written in self._forms or len(written) > _MAX_CHARS or BLANK in written or written.lower() in _WORDS:
             return
         for form in (*_forms(written), secret.value, *_through_base64(written)):
             if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
@@ -87,19 +84,15 @@ class Secrets:
 
     def in_text(self, search: Search) -> list[Secret]:
         """All that must go from a text: its own secrets, but for numbers that are harmless, and repeats of these."""
-        found = [
-            secret
-            for secret in search.secrets
-            if secret.basis not in (Basis.HARMLESS, Basis.REQUEST)
-            and not (
-                secret.basis is Basis.LIKENESS and secret.value in self._harmless and secret.value not in self._numbers
-            )
-        ]
+        found = [secret for secret in search.secrets if secret.basis not in NO_SECRETS and not self._clears(secret)]
         if self:
             starts = {secret.start: secret.end for secret in found}
-            found += (repeat for repeat in self._numbers_in(search, starts))
+            found += self._numbers_in(search, starts)
             found += (repeat for repeat in self.repeats(search.readable) if starts.get(repeat.start, 0) < repeat.end)
         return found
+
+    def _clears(self, secret: Secret) -> bool:
+        return secret.basis is Basis.LIKENESS and secret.value in self._harmless and secret.value not in self._numbers
 
     def repeats(self, text: str) -> Iterator[Secret]:
         for start, form in self._occurrences(text):

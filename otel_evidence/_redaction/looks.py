@@ -15,8 +15,12 @@ _MEASURE = regex(
     r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|-?[a-z]{2,12}(?:-[a-z]{2,12})?)?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+"
 )
 # "***", "<your key>", "${API_KEY}", "$TOKEN", "%s", "$1" and "{password}": someone has hidden it already.
+# Nor is there one in a type, a sign or two, "$(cat key)", "YOUR_API_KEY", "is too short" or "Enter your password".
 _STAND_IN = regex(
     r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%s|<<-?[A-Z]{3}"
+    r"|(?i:(?:var)?char)\(\d++\)?|\W{1,3}|\$\([a-z]++ .*\)|\$\{[\w.]++(?:\(|\}:?\$\{).*"
+    r"|YOUR_[A-Z_]++|(?:API_|ACCESS_)?(?:KEY|TOKEN)|PASSWORD|(?:is|must|can't|cannot) (?:too|not|be|in)[ a-z].*"
+    r"|(?:Enter|Forgot|Confirm|Invalid|Incorrect|Reset|Change|Please) [A-Za-z ]*\b(?i:password|token|key)[a-z .?:!]*+"
 )
 _TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
 # "reports/2026/first-quarter", "user:1042:profile" and "gpt-4o-mini"
@@ -40,9 +44,12 @@ _SERIAL, _HASH = regex(r"v?\d++\.\d.*|[A-Z]{0,4}[\d-]{8,}+"), regex(r"[0-9a-f]{4
 _TICKET = regex(r"[A-Z]{2,10}-\d++")
 # One word with a digit or a sign in it; not code.
 _UNLIKE_A_WORD = regex(r"""(?=.+[0-9!@#$%^&*])(?!.*(?:[a-z]\.[a-z]|\w=\w))[^ ,"'(){}\[\]<>]++""")
-_COMPLEX = regex(
-    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])(?=.+[!@#$*])(?!.*(?:![$A-Z]++\d++\b|[#@]\d++$|[a-z]\.[a-z]))(?a:\w[\w!@#$%^&*+=-]{7,63})"
+#: What a password policy asks for, and little else has: "Summer2024!", but not "Sheet1!A1" or "Order#12345".
+COMPLEX = (
+    r"(?=.*[a-z])(?=.*[A-Z])(?=.*[0-9])(?=.+[!@#$*])(?!.*(?:![$A-Z]++\d++\b|[#@]\d++$|[a-z]\.[a-z]))"
+    r"(?a:\w[\w!@#$%^&*+=-]{7,63})"
 )
+_COMPLEX = regex(COMPLEX)
 # Logs are full of ids that differ only in their digits.
 _ALIKE = str.maketrans("13456789", "2" * 8)
 _RUN = regex(r"[A-Z]?[a-z]++|[A-Z]++|[0-9]++")
@@ -87,18 +94,13 @@ def may_be_a_password(word: str) -> bool:
     word = word[:200]
     if len(word) < 6 or any(other.fullmatch(word) for other in (_MEASURE, UUID, _CODE, _TICKET)):
         return False
-    if is_complex(word):
+    if _COMPLEX.fullmatch(word):
         return True
     if "_" not in word and word.islower() and _PATH.fullmatch(word):
         return False
     return bool(_PASSWORD.fullmatch(_JARGON.sub("xxx", word))) and (
         "/" not in word or word[-1] == "=" or is_jumbled(word)
     )
-
-
-def is_complex(word: str) -> bool:
-    """What a password policy asks for, and little else has: "Summer2024!", but not "Sheet1!A1" or "Order#12345"."""
-    return bool(_COMPLEX.fullmatch(word))
 
 
 def is_random(value: str, min_chars: int) -> bool:
@@ -150,7 +152,7 @@ _SHAPES: tuple[tuple[Look, str, Callable[[str], object]], ...] = (
     (Look.WORD, "name", lambda value: not _SIGN.search(value)),
     (Look.ID, "uuid", UUID.fullmatch),
     (Look.ID, "serial", _SERIAL.fullmatch),
-    (Look.SECRET, "complex", is_complex),
+    (Look.SECRET, "complex", _COMPLEX.fullmatch),
     (Look.SECRET, "jumbled", lambda value: is_jumbled(value) and "://" not in value),
     (Look.SECRET, "hash", _HASH.fullmatch),
     (Look.SECRET, "key", is_like_a_key),

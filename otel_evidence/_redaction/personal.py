@@ -39,7 +39,6 @@ _NAMED_NUMBER = regex(
 _MIN_CHARS = {Holds.CARD: 12, Holds.IDENTITY: 8}
 # The lengths of the world's calling codes, by ITU-T E.164.
 _COUNTRY_CODE = regex(r"[17]|2[07]|3[0-469]|4[013-9]|5[1-8]|6[0-6]|8[1246]|9[0-58]|...|")
-_ALPHANUMERIC = regex(r"[0-9A-Za-z]")
 _NOT_A_DIGIT = regex(r"[^0-9Xx]")
 
 # From release 101 of SWIFT's IBAN registry. Going by length and not by checksum also catches a mistyped one.
@@ -128,10 +127,10 @@ def number(text: str, start: int, end: int, basis: Basis) -> Secret:
 
 def _iban(text: str, start: int) -> list[Secret]:
     chars = _IBAN_CHARS.get(text[start : start + 2].upper(), 0)
-    end = start + chars + (0 if text[start + 4].isalnum() else (chars - 1) // 4)
-    secret = _account(text, start, end)
-    if not chars or len(secret.value) != chars or not secret.value.isalnum() or _ALPHANUMERIC.match(text, end):
+    written = re.compile(f"(?:[ -]?[0-9A-Za-z]){{{chars}}}(?![0-9A-Za-z])").match(text, start)
+    if not written:
         return []
+    secret = _account(text, *written.span())
     if sum(map(str.isdigit, secret.value)) < 10 or not (text[start].isupper() or _passes_mod_97(secret.value)):
         return []
     return [secret]

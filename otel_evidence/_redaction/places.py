@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from functools import partial
 
-from otel_evidence._redaction import looks
-from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
+from otel_evidence._redaction.detectors import Detector, Scan, Secret, regex
+from otel_evidence._redaction.looks import COMPLEX
 from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.values import QUOTE, secrets_in
 
 _SLASH = r"\\{0,3}/"
-_LOGIN = regex(r"""[:/](?<=\w.)([^\s"'/:]++)\Z""")
-_STRING = regex(r"""["']([^\s"'=]{8,64})\Z""")
+_LOGIN, _STRING = regex(r"""[:/](?<=\w.)([^\s"'/:]+)@[\w.-]++:\Z"""), regex(rf"""["'](?!.*=)({COMPLEX})\Z""")
 # Cues, and a pattern whose last group is the password.
 _PLACES = {
     # postgres://bob:p@ss@db/x, or a token in the user's place; not https://host:8080/a@b.
@@ -23,7 +23,13 @@ _PLACES = {
         \w{1,40}/([^\s"'\\]{1,256}?)(?=@[\w./:-]++(?![^\s"'\\])|[\s"'\\]|$)""",
     # login("bob", "x") and HTTPBasicAuth("bob", "x")
     "login *auth *cred": rf"""\((?:(?<=login\()|(?<=[Aa]uth\()|(?<=Credential\()|(?<=Credentials\())
-        {QUOTE}[^,()]{{1,100}},\ ?{QUOTE}([^"'\\\n]{{1,256}}+)(?={QUOTE}[,)])""",
+        {QUOTE}(?!{QUOTE})[^,()]{{1,100}},\ ?{QUOTE}([^"'\\\n]{{1,256}}+)(?={QUOTE}[,)])""",
+    # A note such as "root/Site@2026", but not a path.
+    "root admin": r"""/(?:(?<=(?<!/)root/)|(?<=(?<!/)admin/))
+        ((?=\w++[!@#$])(?=\D{1,30}\d)[\w!@#$%^&*]{7,40}+)(?![./-]\w)""",
+    "requirepass masterauth": r"""(?:requirepass|masterauth)\ ([^\s"'\\]++)(?=[\r\f\n"]|$)""",
+    # "Bearer 9f8e7d6c", but not "bearer bonds".
+    "bearer": r"(?i:bearer)\ {1,8}(?=[\w.~+/-]{0,40}?(?:[\d_]|[a-z][A-Z]))([\w.~+/=-]{5,}[\w=])",
     # The code that lets a phone join a network.
     "wifi": r"""WIFI:(?:[A-Z]:[^;\n]*+;)*?P:([^;\s"']++)""",
     # The way back from OAuth, and the link that resets a password or signs someone in.
@@ -36,21 +42,17 @@ def _read_place(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
     return secrets_in(scan, *match.span(match.lastindex or 0), Holds.PASSWORD)
 
 
-def _read_login(scan: Scan, at_host: re.Match[str]) -> Iterable[Secret]:
-    login = _LOGIN.search(scan.text, max(0, at_host.start() - 257), at_host.start())
-    return _read_place(scan, login) if login else ()
-
-
-def _read_string(scan: Scan, end: re.Match[str]) -> Iterable[Secret]:
-    string = _STRING.search(scan.text, max(0, end.start() - 65), end.end())
-    return [credential(scan.text, *string.span(1))] if string and looks.is_complex(string[1]) else ()
+def _read_back(place: re.Pattern[str], scan: Scan, end: re.Match[str]) -> Iterable[Secret]:
+    """For a place whose end is quicker to search for than its start."""
+    found = place.search(scan.text, max(0, end.start() - 257), end.end())
+    return _read_place(scan, found) if found else ()
 
 
 DETECTORS = (
     # bob:x@db:3306 and scott/x@db:1521
-    Detector("*@", regex(r"@[\w.-]{1,255}+:\d{4,5}\b"), _read_login),
+    Detector("*@", regex(r"@[\w.-]{1,255}+:(?=\d{4,5}\b)"), partial(_read_back, _LOGIN)),
     # A string such as "Summer2024!" needs nothing near it.
-    Detector("*!", regex(rf"""![^\s"'\\]{{0,60}}+(?={QUOTE})"""), _read_string),
+    Detector("*!", regex(rf"""![^\s"'\\]{{0,60}}+(?={QUOTE})"""), partial(_read_back, _STRING)),
     *(Detector(cues, regex(place, re.VERBOSE | re.ASCII), _read_place) for cues, place in _PLACES.items()),
 )
 #: A line of .pgpass, which has no word to be known by.

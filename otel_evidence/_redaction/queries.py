@@ -1,7 +1,6 @@
 """Secrets whose names stand only in SQL or in a request, while the values come later or in another text."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
@@ -15,6 +14,7 @@ from otel_evidence._redaction.tables import Row, in_cell
 from otel_evidence._redaction.values import doubtful, secrets_in
 from otel_evidence._text.sql import selected_columns
 
+_QUOTES = '`"\\[]'
 _NAME = r"""[\w.`"\\\[\]]{1,200}+"""
 # What leads to a row: "VALUES (", the comma after the last row, and the parameters that follow a statement.
 _ROW = regex(r"""(?i)\s*+(?:values|,|["'\\,\]\s]++(?:\[parameters:|\w++["\\]*+:)?)\s*+(?:\[\s*+)?(?=[(\[])""")
@@ -66,11 +66,8 @@ def _read_select(scan: Scan, select: re.Match[str]) -> Iterator[Secret]:
     scan.spend(30)
     columns = tuple(select[1].replace(" ", "").split(",")) if select.lastindex else selected_columns(select[0])
     for column, name in enumerate(columns):
-        if (holds := names.holds_of(name.strip('`"\\'), scan.privacy)) in (
-            *names.CERTAIN,
-            *names.PERSONAL,
-            Holds.DROPPED,
-        ):
+        holds = names.holds_of(name.strip(_QUOTES), scan.privacy)
+        if holds in (*names.CERTAIN, *names.PERSONAL, Holds.DROPPED):
             yield request_for(holds, select.start(), column, len(columns))
 
 
@@ -89,7 +86,8 @@ def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
         width = sum(not _CONSTRAINT.match(text, cell.start) for cell in head.cells())
         certain = (column for column, holds in columns.items() if holds in names.CERTAIN)
         yield from (request_for(Holds.LIKELY, head.start, column, width) for column in certain if column < width)
-        rows = (row for at in scan.once(_inserts).get(_table(statement[1]), ()) for row in _rows_from(scan, at))
+        inserts = scan.once(_inserts).get(statement[1].strip(_QUOTES), ())
+        rows = (row for at in inserts for row in _rows_from(scan, at))
     else:
         rows = _rows_from(scan, head.end)
     for row in rows:
@@ -100,14 +98,10 @@ def _read_statement(scan: Scan, statement: re.Match[str]) -> Iterator[Secret]:
 
 def _inserts(scan: Scan) -> dict[str, list[int]]:
     """For each table, where its rows come without the names of their columns."""
-    places = defaultdict(list)
+    places: dict[str, list[int]] = {}
     for insert in _INSERT.finditer(scan.text):
-        places[_table(insert[1])].append(insert.end())
+        places.setdefault(insert[1].strip(_QUOTES).lower(), []).append(insert.end())
     return places
-
-
-def _table(name: str) -> str:
-    return name.strip('`"\\[]').lower()
 
 
 def _rows_from(scan: Scan, at: int) -> Iterator[Row]:

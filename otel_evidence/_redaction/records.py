@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 from otel_evidence._redaction import looks, names
 from otel_evidence._redaction.detectors import Detector, Scan, Secret, credential, regex
 from otel_evidence._redaction.names import Holds, is_a
-from otel_evidence._redaction.nesting import CALL, Node, trees_at
+from otel_evidence._redaction.nesting import Node, trees_at
 from otel_evidence._redaction.values import QUOTE, doubtful, secrets_in
 
 #: How many fields may stand between a name and its value.
@@ -30,9 +30,7 @@ def below(scan: Scan, top: Node, holds: Holds) -> Iterator[Secret]:
             continue
         if holds is not Holds.DROPPED and names.is_description(node.key):
             continue
-        if node.key == CALL:
-            yield from _all_in(scan, node, doubtful(holds))
-        elif node.children:
+        if node.children:
             pending += node.children
         else:
             # Without quotes, code, a setting or a sentence is more likely than a password that is a plain word.
@@ -78,12 +76,8 @@ def _all_in(scan: Scan, node: Node, holds: Holds) -> Iterator[Secret]:
 
 def _is_a_word(scan: Scan, node: Node, max_words: int = 1) -> bool:
     value = scan.text[node.start : node.end]
-    return (
-        value.count(" ") < max_words
-        and "\n" not in value
-        and not value.endswith((".", "?"))
-        and not looks.is_sentence(value)
-    )
+    is_short = value.count(" ") < max_words and "\n" not in value
+    return is_short and not value.endswith((".", "?")) and not looks.is_sentence(value)
 
 
 def _read_marked(scan: Scan, mark: re.Match[str]) -> Iterable[Secret]:

@@ -1,15 +1,19 @@
 """Runs over a text the detectors that its words call for. Most texts call for none, which a look-up a word shows."""
 
 import re
+from base64 import b64decode
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
-from itertools import filterfalse
+from itertools import accumulate
 
 from otel_evidence._redaction import governing, names, passages, personal, places, queries, records, vendors, weighing
-from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential
+from otel_evidence._redaction.detectors import NO_SECRETS, Basis, Detector, Scan, Secret, credential, regex
+from otel_evidence._redaction.names import Holds
 from otel_evidence._redaction.policy import Privacy
-from otel_evidence._redaction.search import without_margin
+from otel_evidence._redaction.search import readable, without_margin
 from otel_evidence._text.lexicon import any_of
 
 # Leaves the words of UTF-8 in lower case, with the signs that cues have.
@@ -17,6 +21,12 @@ _WORDS = bytes(byte if byte > 127 or chr(byte).isalpha() or byte in b"@$%!-" els
 _NO_LETTER = re.compile("[^a-z]")
 _MAX_WORDS, _MAX_WORD_BYTES = 50_000, 40
 _NEAR_CHARS = 200
+# Base64 of 25 bytes or more, perhaps in lines; and a table by which to see quickly that a text has none.
+_BASE64 = regex(
+    r"(?a)(?<![\w+/-])(?=[\w+/-]{33})"
+    r"""(?>(?:[\w+/-]{60,76}[\r\f]*+\n *+(?=[\w+/-]++=*+(?![^\r\f\n"\\])))*)[\w+/-]++=*+"""
+)
+_ALPHANUMERIC, _LONG_RUN = bytes(bytes([byte]).isalnum() for byte in range(256)), b"\1" * 33
 #: A margin hides nothing from these, and most texts call for no others.
 _WITHIN_A_LINE = set(map(id, (*passages.DETECTORS, *places.DETECTORS, *personal.ADDRESSES)))
 
@@ -37,18 +47,35 @@ class Scanner:
         found: list[Secret] = []
         if self._privacy.redact_personal and (outline := personal.outline_of(text, data)):
             found = personal.by_form(text, outline)
-            detectors += _of_numbers(with_harmless=bool(found)).called_for(words)
+            has_unbroken = any(text[one.start : one.end].isdigit() for one in found)
+            detectors += _of_numbers(bool(found), has_unbroken).called_for(words)
+        if _LONG_RUN in data.translate(_ALPHANUMERIC):
+            found += self._encoded(text)
         if detectors:
             found += _run(detectors, scan := Scan(text, self._privacy))
-            of_layouts = [detector for detector in detectors if id(detector) not in _WITHIN_A_LINE]
-            if of_layouts and (plain := without_margin(text)) != text:
+            others = (one for one in detectors if id(one) not in _WITHIN_A_LINE)
+            of_layouts = [one for one in others if scan.seen or one.read is not governing.read_name]
+            cues = passages.telling_cues(scan) if scan.cues else []
+            if (plain := without_margin(text) if of_layouts or cues else text) != text:
                 found += _run(of_layouts, Scan(plain, self._privacy))
-            if scan.cues:
-                found += weighing.weigh(scan, found)
+            if cues:
+                found += weighing.weigh(scan, plain, cues, found)
             # A query and its rows may stand in one text.
             if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
                 found += queries.requested(scan, requests)
         return found
+
+    def _encoded(self, text: str) -> list[Secret]:
+        """APIs give files, mails and settings in base64. It goes whole if a secret is in it."""
+        decoded = {}
+        for run in _BASE64.finditer(text):
+            with suppress(ValueError):  # it is no text
+                letters = "".join(run[0].split())
+                decoded[run.span()] = readable(b64decode(letters[: len(letters) // 4 * 4], "-_").decode()) + "\n\n"
+        # One search for all, so that they share one budget of steps.
+        spans, ends = list(decoded), list(accumulate(map(len, decoded.values())))
+        inner = (one for one in self.find_secrets("".join(decoded.values())) if one.basis not in NO_SECRETS)
+        return [credential(text, *spans[at], Basis.FORM) for at in {bisect_right(ends, one.start) for one in inner}]
 
 
 class _Cues:
@@ -65,7 +92,7 @@ class _Cues:
     def called_for(self, words: list[bytes]) -> list[Detector]:
         if self._plain.issuperset(words):
             return []
-        others = dict.fromkeys(filterfalse(self._plain.__contains__, words))
+        others = sorted(set(words) - self._plain)
         return [detector for word in others for detector in self._telling.get(word) or self._of_word(word)]
 
     def _of_word(self, word: bytes) -> list[Detector]:
@@ -100,9 +127,10 @@ def _built_in(with_credentials: bool, with_personal: bool) -> _Cues:
 
 
 @cache
-def _of_numbers(with_harmless: bool) -> _Cues:
-    """Names of numbers are read only where there are long numbers, and harmless ones only where one looks personal."""
-    return _Cues(governing.of_names(names.NUMBERS if with_harmless else names.PERSONAL))
+def _of_numbers(has_personal: bool, has_unbroken: bool) -> _Cues:
+    """Names of numbers are read only where there are long numbers, and harmless ones only if they could clear one."""
+    kinds = (*names.PERSONAL, *[Holds.REFERENCE] * has_personal, *[Holds.PLAIN_NUMBER] * has_unbroken)
+    return _Cues(governing.of_names(kinds))
 
 
 def _run(detectors: list[Detector], scan: Scan) -> Iterator[Secret]:

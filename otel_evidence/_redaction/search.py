@@ -31,10 +31,15 @@ _COLOUR = regex(r"\x1b\[[0-9;]{0,20}[mK]")
 _MARGINS = r"""
       \+(?=\ ) | -(?=\ {4}) | >(?>(?:\ ?>)*)(?=\ )                     # a diff, and a quoted mail
     | [\w./-]{1,200}?\.\w{1,5}[:-](?![56]432:)\d{1,6}[:-]           # grep's "app.yaml:12:", but no host and port
+    | [\w.-]*+/[\w./-]{1,200}?\.\w{1,5}(?::|-(?=\ ))                # grep's "src/app.yaml:"
     | \d{1,6}(?::(?!\d\d:)|-(?=\ ))                                 # "12:", but no time
     | [\w.-]{1,60}?-\d\ ++\|                                        # Compose's "db-1 |"
+    | \d{4}-[\d-]{5}T[\d:]{8}\.\d{7,9}Z(?=\ )                       # the stamp of a CI job's or a container's log
 """
-_MARGIN, _MARGIN_OF_DIFF = (regex(rf"""[\n"']({_MARGINS}{more})""", re.VERBOSE) for more in ("", r"|(?<=\n)[+-]"))
+_OF_DIFF = r"|(?<=\n)[+-]|@@[-+,\d\ ]++@@"
+# The look ahead passes over most words at a glance.
+_START = r"""[\n"'](?=[-+>@\d]|[\w-]{0,200}+(?:[./]|(?<=-\d)\ ))"""
+_MARGIN, _MARGIN_OF_DIFF = (regex(f"{_START}({_MARGINS}{more})", re.VERBOSE) for more in ("", _OF_DIFF))
 _REPLACED = regex(PLACEHOLDER.pattern + r"(?:(?<!REDACTED\])[0-9A-Z]{4}(?![0-9A-Za-z]))?")
 
 
@@ -78,7 +83,7 @@ def readable(text: str) -> str:
 
 def without_margin(text: str) -> str:
     """A second reading of a text, in which its lines form their table or tree again. The margin may as well be data."""
-    if "\n" not in text:
+    if "\n" not in text and not _MARGIN.match(f"\n{text[:220]}"):
         return text
     margin = _MARGIN_OF_DIFF if "@@" in text else _MARGIN
     return margin.sub(lambda found: found[0][0] + " " * len(found[1]), f"\n{text}")[1:]

@@ -134,8 +134,7 @@ def _in_rows(scan: Scan, rows: list[Row]) -> Iterator[Secret]:
 
 def _heading(scan: Scan, cell: Node) -> str | None:
     heading = _HEADING.fullmatch(_written(scan, cell))
-    name = heading and (heading[1] or "")
-    return None if name and "_" not in name and looks.is_random(name, 10) else name
+    return heading and (heading[1] or "")
 
 
 def _written(scan: Scan, cell: Node) -> str:

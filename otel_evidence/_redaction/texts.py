@@ -6,20 +6,21 @@ from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._redaction.detectors import UUID, Basis, TooTangled, regex
 from otel_evidence._redaction.edits import CUT, Redacted
 from otel_evidence._redaction.known import Secrets
+from otel_evidence._redaction.names import Holds, holds_of
 from otel_evidence._redaction.personal import number
 from otel_evidence._redaction.policy import Privacy
 from otel_evidence._redaction.search import MAX_CHARS, Search, readable
 
 _MAX_PLACEHOLDER_CHARS = 44
 _MAX_REMEMBERED_CHARS, _ENTRY_CHARS = 4_000_000, 200
-# Our own ids, those of spans and traces, and numbers as long as no card in use and no Chinese identity number.
-_GENERATED = regex(r"c\d{1,6}|(?!\d+$)[0-9a-f]{12,32}|(?!62|86|\d{6}(?:19|20)\d{9}.$)(?:\d{13}|\d{17,19})")
+# Our own ids, those of spans and traces, times, and numbers as long as no card in use and no Chinese identity number.
+_GENERATED = regex(r"c\d{1,6}|(?!\d+$)[0-9a-f]{12,32}|1\d{12}|(?!62|\d{6}(?:19|20)\d{9}.$)\d{17,19}")
 # In text, the number in "user_13800138000" or "3-13800138000" is part of a code. An id is made of such parts.
 _JOINT = regex(r"[_/#]|(?<=[A-Za-z])[.-]|-(?=[A-Za-z+]|\d{11})")
-# Numbers that are a phone's in an id: after a channel's name, or with a trunk prefix, as in "07700900123".
+# Numbers that may be a phone's in an id: after a channel's name, or as long as one. Not a time or a date.
 _PHONE = regex(
-    r"(?i)(?:(?<![a-z])(?:sms|wa|whatsapp|signal|viber|caller):|(?<![^:-])(?=(?:0[1-9]\d{8,9}|1[2-9]\d\d[2-9]\d{6})\b))"
-    r"(\d{8,15})\b"
+    r"(?i)(?:(?<![a-z])(?:sms|wa|whatsapp|signal|viber|caller):|(?<![^:-])(?!20[2-3]\d[01]\d[0-3]\d(?:[0-2]\d|\d{3}\b))"
+    r"(?=(?:0[1-9]\d{8,9}|1[2-9]\d\d[2-9]\d{6}|[2-9]\d{9,12})\b))(\d{8,15})\b"
 )
 
 
@@ -53,8 +54,9 @@ def redact_id(name: str, privacy: Privacy) -> str:
     found_in, parts = searches(privacy), _JOINT.sub(":", UUID.sub("x" * 36, name))
     found, in_parts = found_in[name], found_in[parts]
     numbers = [one for one in in_parts.secrets if one.hint] if in_parts else []
-    if privacy.redact_personal:
-        numbers += (number(readable(parts), *phone.span(1), Basis.FORM) for phone in _PHONE.finditer(readable(parts)))
+    for phone in _PHONE.finditer(text := readable(parts)) if privacy.redact_personal else ():
+        if holds_of(text[: phone.start(1)], privacy) is not Holds.REFERENCE:
+            numbers.append(number(text, *phone.span(1), Basis.FORM))
     if numbers and (not found or found.is_whole):
         found = Search(name, [*(found.secrets if found else ()), *numbers])
     redacted = _redact(name, found, privacy, None)

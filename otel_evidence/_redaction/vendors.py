@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-from otel_evidence._redaction import looks
 from otel_evidence._redaction.detectors import Basis, Detector, Scan, Secret, credential, regex
 
 _IS = r"""\\{0,7}["']?: \\{0,7}["']?"""
@@ -17,7 +16,6 @@ _KEYS = {
     # OpenAI, Anthropic, DeepSeek, Stripe and many more; not the article number "sk-10023456".
     "sk rk": r"sk-(?![0-9]{8,12}\b)(?:[\w-]{13}|(?=[\w-]{0,11}\d)[\w-]{8})|[sr]k_(?:(?:live|test)_\w{8}|[^\W_]{24})",
     "ya": r"ya29\.[\w.-]{20,}",  # Google
-    "*akia *asia": r"A[KS]IA[A-Z0-9]{16}\b",  # AWS
     "sg": r"SG\.[\w-]{16,64}+\.[\w-]{16}",  # SendGrid
     "*eyj": r"(?<![_-])eyJ[\w-]{8,}+(?:\.[\w-]{2,}+){1,4}",  # a JSON Web Token
 }
@@ -26,7 +24,8 @@ _PLACES = {
     # The path of a Slack, Feishu, Discord, Teams or Zapier webhook.
     "hook hooks webhooks webhookb": r"hook(?:s\.slack\.com/\w+|(?<=/v2/hook)|s(?<=/api/webhooks)|b2|s/catch)"
     r"/([\w/@-]{12,}+)",
-    # The 40 characters that follow the id of an AWS key.
+    # The id of an AWS key, and the 40 characters that follow it.
+    "*asia *akia": r"A(?<![^\W_]A)[KS]IA[A-Z0-9]{16}\b",
     "*akia *asia": r"A[KS]IA[A-Z0-9]{16}[\s,:][^\n]{0,60}?(?<![\w/+])([A-Za-z0-9/+]{40})(?![\w/+])",
     # Fields that are secret by their company: a key of Cosmos DB, a private JSON Web Key, and what KMS decrypts.
     "*primary": rf"[pP]rimary\w{{0,20}}Key{_IS}([\w+/]{{40,}}+=*+)",
@@ -61,15 +60,8 @@ def _prefixed(prefix: str) -> Detector:
     return Detector("*" * prefix.isalpha() + cue, regex(pattern, re.ASCII), _read_key)
 
 
-def _read_bearer(scan: Scan, match: re.Match[str]) -> Iterable[Secret]:
-    start, end = match.span(1)
-    return () if looks.is_prose(scan.text[start:end], may_be_a_word=False) else (credential(scan.text, start, end),)
-
-
 DETECTORS = (
     *map(_prefixed, _PREFIXES.split()),
     *(Detector(cues, regex(rf"(?<![^\W_])(?:{key})[\w-]*+", re.ASCII), _read_key) for cues, key in _KEYS.items()),
     *(Detector(cues, regex(place, re.ASCII), _read_key) for cues, place in _PLACES.items()),
-    # "Bearer 9f8e7d6c", not "bearer bonds".
-    Detector("bearer", regex(r"bearer {1,8}([\w.~+/=-]{5,}[\w=])"), _read_bearer, ignores_case=True),
 )

@@ -11,7 +11,7 @@ from importlib.resources import files
 from itertools import repeat
 
 from otel_evidence._redaction import names
-from otel_evidence._redaction.detectors import Basis, Scan, Secret, credential, regex
+from otel_evidence._redaction.detectors import Basis, Cue, Scan, Secret, credential, regex
 from otel_evidence._redaction.looks import Look, shape_of
 from otel_evidence._redaction.passages import Passage, passages
 from otel_evidence._redaction.search import BLANK
@@ -27,11 +27,11 @@ _BARRIERS = ("\n", "}", ". ", "; ", '":', ",", "=", "")
 _ITEM = regex(r"""[`\r\f ]*+\n\s{0,9}+(?:\d++[.)] |[-*] )?`?([\w-]++(?: \d++)?)(?=[`\r\f\n"\\]|$)""")
 
 
-def weigh(scan: Scan, found: list[Secret]) -> list[Secret]:
+def weigh(scan: Scan, plain: str, cues: list[Cue], found: list[Secret]) -> list[Secret]:
     """The secrets beside those found. It reads the text as it will be without them, so a second pass finds none."""
-    text = _without(scan.text, found)
+    text = _without(plain, found)
     secrets: list[Secret] = []
-    for passage in passages(scan, text):
+    for passage in passages(scan, text, cues):
         context, done = None, 0
         for at, start, end in passage.candidates():
             context = context or _Context(passage)
@@ -122,9 +122,11 @@ class _Context:
     def _command(self, at: int, left: str) -> tuple[str, str]:
         """The program, as words.txt has it, and the flag. `-p` may give a password, a port or a path."""
         before = (one for one in range(at - 1, max(-1, at - len(_DISTANCES)), -1) if self._gaps[one + 1] != "://")
-        program = next(filter(None, (names.program_of(self._passage.words[one]) for one in before)), "")
+        words = self._passage.words
+        called = (name for one in before for name in (f"{words[one - 1]}_{words[one]}", words[one]))
+        program = next(filter(None, map(names.program_of, called)), "")
         if self._kinds[at - 1] != "flag":
-            return program, f"{self._words[at - 2]} x{left[:1]}"
+            return program, f"{self._words[at - 2]}_{left[:1]}".removesuffix(":")
         return program, self._words[at - 1] + {"": "+", '"': "+", "%": "%"}.get(left, "")
 
     def _barrier(self, first: int, last: int) -> str:

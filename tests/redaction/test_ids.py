@@ -23,6 +23,10 @@ PERSONAL = [
     "user_«1380013¦8000»_7",
     "7-«1380013¦8000»-chat",
     "«0770090¦0123»",
+    "«415555¦0132»",
+    "chat-«987654¦3210»-7",
+    "«44770090¦0123»",
+    "«491512345¦6789»",
     "chat-«061234¦5678»-7",
     "«1212555¦0132»",
     "whatsapp:«44770090¦0123»",
@@ -33,7 +37,10 @@ PERSONAL = [
     "550e8400-e29b-41d4-a716-446655440000_«415-555-¦0132»",
 ]
 ORDINARY = [
-    "4155550132",
+    "1767225600",
+    "run-2026030510",
+    "run-202603051030",
+    "order-4155550132",
     "1767225600000",
     "run-20260305-103000-7",
     "run-0000001234",
@@ -59,7 +66,8 @@ def test_generated_ids_stay_as_they_are():
     chance = random.Random(1)
     for _ in range(2000):
         bits = chance.getrandbits(128)
-        numbers = (chance.randrange(10**power, 6 * 10**power) for power in (5, 9, 12, 18))  # 62 is UnionPay
+        numbers = [chance.randrange(10**power, 6 * 10**power) for power in (5, 8, 18)]  # 62 is UnionPay
+        numbers += (chance.randrange(10**power, 2 * 10**power) for power in (9, 12))  # times
         for name in (uuid.UUID(int=bits), f"run-{uuid.UUID(int=bits)}", f"{bits:032x}", f"{bits >> 64:016x}", *numbers):
             assert redact_id(str(name), DEFAULT) == str(name)
 

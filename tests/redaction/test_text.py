@@ -37,7 +37,11 @@ def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
 
 
 @pytest.mark.parametrize(
-    "margin", ["+{}", "-{}", "> {}", "{n}: {}", "src/app.yaml:{n}:{}", "web-1  | {}", "\x1b[32m{}\x1b[0m", "{n:6}\t{}"]
+    "margin",
+    [
+        *("+{}", "-{}", "> {}", "{n}: {}", "src/app.yaml:{n}:{}", "web-1  | {}", "\x1b[32m{}\x1b[0m", "{n:6}\t{}"),
+        *("2026-01-05T10:00:0{n}.1234567Z {}", "src/app.yaml:{}"),
+    ],
 )
 @pytest.mark.parametrize(
     "layout",
@@ -46,8 +50,9 @@ def test_the_secret_goes_and_nothing_else_at_any_depth_of_json(row):
         f"password,user,city\n{W},bob,Leeds",
         f"| user | city  | password |\n|------|-------|----------|\n| bob  | Leeds | {W} |",
         f"<tr><th>user</th><th>password</th></tr>\n<tr><td>bob</td><td>{W}</td></tr>",
+        f"sshpass -p {W} ssh gw\nexit",
     ],
-    ids=["yaml", "csv", "markdown", "html"],
+    ids=["yaml", "csv", "markdown", "html", "command"],
 )
 def test_a_layout_is_read_behind_the_margin_of_a_diff_a_search_or_a_log(layout, margin):
     lines = (margin.format(line, n=n) for n, line in enumerate(layout.split("\n"), 1))
@@ -119,6 +124,11 @@ def test_a_named_secret_is_found_again_on_the_other_side_of_base64(named, repeat
     assert masked(redact_text(f"It is {repeated}.", DEFAULT, secrets)) == "It is █."
 
 
+def test_a_password_does_not_take_the_keys_out_of_messages():
+    redacted = redact_text(json.dumps({"role": "user", "content": "password=content pin=role"}), DEFAULT)
+    assert json.loads(masked(redacted)) == {"role": "user", "content": "password=█ pin=█"}
+
+
 def test_a_repeat_is_found_among_many_secrets():
     secrets = Secrets()
     redact_text(json.dumps([{"password": f"pw-{n}x"} for n in range(100)]), DEFAULT, secrets)
@@ -147,6 +157,12 @@ def test_a_megabyte_of_secrets_is_redacted_whole(head, unit):
     assert masked(redacted) == head + unit.replace("sk-", "").format("█") * 12_000
 
 
+def test_a_dump_of_many_tables_is_searched_whole():
+    table = "CREATE TABLE t{0} (town text, password text);\nINSERT INTO t{0} VALUES ('Leeds', '«swordfish»');\n"
+    dump = "".join(map(table.format, range(1000)))
+    assert masked(redact_text(raw(dump), DEFAULT)) == expected(dump)
+
+
 def test_a_long_list_of_logins_is_searched_whole():
     text = json.dumps([["login", f"user{n}x", f"Zq8vTk{n}"] for n in range(3000)]).replace("login", "login ok")
     assert len(json.loads(redact_text(text, DEFAULT))) == 3000
@@ -172,6 +188,9 @@ def test_a_name_in_a_long_line_does_not_read_to_the_end_of_that_line(unit, monke
         "mysql -uroot -p{} shop",
         "redis-cli -a '{}' ping",
         "sshpass -p {} ssh gw",
+        "curl --user 'bob:{}' localhost:9200",
+        "docker login -u ci -p {} r.test",
+        "requirepass {}\nport 6379",
         "smbclient //h/s -U bob%{}",
         "My password is {}.",
     ],
