@@ -60,7 +60,7 @@ async def averify(text: object, *, source: str | Sequence[str] | None = None) ->
 
 def _with_draft(so_far: RunSpans, draft: Captured, source: object, settings: Settings) -> Run | None:
     """The run as it would be if it ended now, with the draft as its only answer."""
-    spans, above = so_far.records()
+    spans, above, _ = so_far.records()
     top = spans[-1]
     top.end_ns = max(time.time_ns(), *(span.end_ns for span in spans)) + 1
     for n, stream in enumerate(list(recordings.current().run.streams)):

@@ -70,7 +70,7 @@ class SpanWriter:
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
         """Tells the processors at once. The SDK's span is ended in the background, with this time."""
         end_ns = self._now_ns()
-        if not self._later(attributes.get(names.TEXT, ""), self._redact_and_end, span, attributes, end_ns):
+        if not self._queue_for_spans(attributes.get(names.TEXT, ""), self._redact_and_end, span, attributes, end_ns):
             count_loss("span_text_shed")
             ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
             self._redact_and_end(span, ids | {names.GAP: _SHED}, end_ns)
@@ -86,13 +86,13 @@ class SpanWriter:
         """`keep` for a span that stays open: the secrets in its text must be known before the spans below it leave."""
         keep(attributes, text)
         if text := attributes.get(names.TEXT):
-            self._later(text, redact_text, text, self.privacy, self._secrets)
+            self._queue_for_spans(text, redact_text, text, self.privacy, self._secrets)
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""
         return any(checks.runs.is_nested(span.get_span_context()) for checks in self._checks)
 
-    def _later(self, text: str, *job: Any) -> bool:
+    def _queue_for_spans(self, text: str, *job: Any) -> bool:
         """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
         if not self._checks:  # nobody would wait for the worker at exit
             job[0](*job[1:])

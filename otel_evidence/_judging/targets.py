@@ -99,7 +99,7 @@ class _Outbox:
         self._name = getattr(target, "__qualname__", None) or (repr(target) if is_ours else type(target).__qualname__)
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and is_ours
-        self.worker: Worker[Verdict] = Worker(role, self._deliver, **caps)
+        self.worker: Worker[Verdict] = Worker(role, self._call_with_retries, **caps)
         #: One event loop for all calls in a process, because async clients stay bound to the loop that first used them.
         self._loops: dict[int, Any] = {}
 
@@ -119,7 +119,7 @@ class _Outbox:
             release()
         return True
 
-    def _deliver(self, batch: list[Verdict]) -> bool:
+    def _call_with_retries(self, batch: list[Verdict]) -> bool:
         verdict = without_text(batch[0]) if self._hides_text else batch[0]
         try:
             retry(lambda: self._call(verdict), self.worker.pause, self._backoff_s)

@@ -2,7 +2,8 @@
 
 import sys
 import time
-from collections.abc import Container, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from weakref import ref
@@ -119,21 +120,21 @@ class RunSpans(NamedTuple):
     lost: str | None
     still_open: Container[Node] = ()
 
-    def records(self) -> tuple[list[Span], list[Span]]:
-        """A record for each node, and for each span above the run."""
+    def records(self) -> tuple[list[Span], list[Span], Mapping[str, Node]]:
+        """A record for each node, one for each span above the run, and the node of each id, by default the last."""
         spans = {node: node.record() for node in self.nodes}
         about = self.nodes[-1].resource.attributes
         service, release = (str(about[key]) if key in about else None for key in ("service.name", "service.version"))
-        taken: set[str] = set()
+        by_id: dict[str, Node] = defaultdict(lambda: self.nodes[-1])
         for node, span in spans.items():
             span.service, span.release = service, release
-            if span.span_id in taken:  # a host that calls `random.seed` repeats ids
+            if span.span_id in by_id:  # a host that calls `random.seed` repeats ids
                 span.span_id = f"{id(node):016x}"
-            taken.add(span.span_id)
+            by_id[span.span_id] = node
         for node, span in spans.items():
             if node.parent in spans:
                 span.parent_id = spans[node.parent].span_id
-        return list(spans.values()), [node.record() for node in self.nodes[-1].ancestors()]
+        return list(spans.values()), [node.record() for node in self.nodes[-1].ancestors()], by_id
 
 
 def scope_of(span: ReadableSpan) -> str:

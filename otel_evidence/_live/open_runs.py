@@ -60,15 +60,15 @@ class OpenRuns(PerProcess):
         closed: list[RunSpans] = []
         while True:
             parent = self._remove(node)
-            matters = node.is_marked or node.kept or node.lost or node.children
-            if matters and (run := self._settle(node, parent, reason)):
-                closed.append(run)
+            closed += self._settle(node, parent, reason)
             if parent is None or parent.children or parent.end_ns is None:
                 return closed
             node = parent
 
-    def _settle(self, node: Node, parent: Node | None, reason: str) -> RunSpans | None:
+    def _settle(self, node: Node, parent: Node | None, reason: str) -> Sequence[RunSpans]:
         """An agent's span closes its run. Any other moves up into its parent's `kept`, with all that it holds."""
+        if not (node.is_marked or node.kept or node.lost or node.children):  # a span of the host's own
+            return ()
         run, node.size_bytes = None, node.measure()
         if node.is_marked and self._closes_run(node):
             run = self._close(node.subtree(), reason)
@@ -80,7 +80,7 @@ class OpenRuns(PerProcess):
             self._release(node, len(node.kept))
         else:
             self._move_up(node, parent)
-        return run
+        return [run] if run else ()
 
     def __len__(self) -> int:
         """The number of runs for which something is held."""

@@ -3,7 +3,6 @@
 import threading
 import time
 import zlib
-from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
@@ -41,8 +40,8 @@ class Checks(PerProcess):
     def __init__(self, limits: Limits) -> None:
         self._limits, self.export, self.delivery = limits, Export((), limits), Delivery(())
         self.runs = OpenRuns(limits, lambda: self.settings.ignore)
-        self.worker = Worker("checks", self._work, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
-        self._blank = Worker("blank runs", self._put_after_copies, batch_items=limits.waiting_runs)
+        self.worker = Worker("checks", self._after_spans, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
+        self._blank = Worker("blank runs", self._queue_after_copies, batch_items=limits.waiting_runs)
         self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check
         self.sweeper = Worker[None]("sweep", self._keep_sweeping, max_items=2)  # one waits, in case the other is ending
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
@@ -64,17 +63,17 @@ class Checks(PerProcess):
 
     def _check_later(self, closed: Sequence[RunSpans]) -> None:
         for spans in closed:
-            self._put(partial(self._check, spans), sum([node.size_bytes for node in spans.nodes]))
+            self._queue_for_checks(partial(self._check, spans), sum([node.size_bytes for node in spans.nodes]))
 
     def _check(self, spans: RunSpans) -> None:
-        settings, (records, above) = self.settings, spans.records()
+        settings = self.settings
+        records, above, nodes = spans.records()
         runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
         if spans.lost and not runs:
             count_loss("run_lost")
-        nodes = defaultdict(lambda: spans.nodes[-1], zip([r.span_id for r in records], spans.nodes, strict=True))
         # A sub-agent's run is judged when its own span ends, before or after this one.
-        elsewhere = {span_id for span_id, node in nodes.items() if node.judged or node in spans.still_open}
-        for run in [run for run in runs if run.span_id not in elsewhere]:
+        sub_agents = {span_id for span_id, node in nodes.items() if node.judged or node in spans.still_open}
+        for run in [run for run in runs if run.span_id not in sub_agents]:
             nodes[run.span_id or ""].judged = True
             if not _is_chosen(run, self.check_rate):
                 count_closed("unchecked")
@@ -93,26 +92,26 @@ class Checks(PerProcess):
         if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):  # with its session's results
             count_closed(spans.reason)
             self.worker.give_way()
-            publish(whole, self.settings, self.reviews, lost=spans.lost, send_span=send_span, deliver=self._deliver)
+            publish(whole, self.settings, self.reviews, lost=spans.lost, send_span=send_span, deliver=self._submit)
 
-    def _deliver(self, verdict: Verdict) -> None:
+    def _submit(self, verdict: Verdict) -> None:
         self.delivery.submit(verdict)
         if verdict.status is Status.UNVERIFIABLE:
             gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
             if gaps:
                 warn_once(f"an answer could not be checked: {gaps[0]}")
 
-    def _put(self, job: Callable[[], None], size_bytes: int = 0) -> None:
+    def _queue_for_checks(self, job: Callable[[], None], size_bytes: int = 0) -> None:
         if not self.worker.put((job, span_worker.queued), size_bytes):
             count_loss("check_shed")
             warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
 
-    def _put_after_copies(self, jobs: list[Callable[[], None]]) -> None:
+    def _queue_after_copies(self, jobs: list[Callable[[], None]]) -> None:
         self._blank.rest(self._limits.copy_wait_s)
         for job in jobs:
-            self._put(job)
+            self._queue_for_checks(job)
 
-    def _work(self, batch: list[tuple[Callable[[], None], int]]) -> None:
+    def _after_spans(self, batch: list[tuple[Callable[[], None], int]]) -> None:
         [(job, spans_before)] = batch
         # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
         span_worker.flush(1.0, up_to=spans_before)
