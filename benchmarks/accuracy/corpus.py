@@ -85,6 +85,13 @@ def samples(data: Path) -> Iterator[Sample]:
         yield from (_public(path.name.split(".")[0], row) for row in read(path))
 
 
+def worked() -> Iterator[Sample]:
+    """Right answers that are full of arithmetic. They teach how amounts are worked out, and nothing else."""
+    for row in read(OURS / "worked.jsonl.gz"):
+        about = ("worked", "worked", f"worked {row['domain']}", row["id"], _fold(row["domain"]))
+        yield Sample(row["id"], *about, row["events"], row["answer"], "clean", [])
+
+
 def _merged(row: dict, ours: dict) -> dict:
     """A label that came with the data stands; ours add the sentences."""
     if row["label"] is None:

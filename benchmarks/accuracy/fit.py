@@ -16,6 +16,7 @@ from pathlib import Path
 
 import aligning
 import corpus
+import deriving
 import fitting
 import measures
 
@@ -24,7 +25,7 @@ from otel_evidence._checker import check_answer
 from otel_evidence._checker.context import align_together, place
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.evidence import EvidenceIndex
-from otel_evidence._checker.field_choice import FieldWeights, choices, choose_fields
+from otel_evidence._checker.field_choice import choices, choose_fields
 from otel_evidence._checker.scoring import Model, fitted
 from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.sources import gather
@@ -45,10 +46,15 @@ def main() -> None:
 
     samples = list(corpus.samples(args.data))
     with ProcessPoolExecutor() as pool:
-        clean = [sample for sample in samples if sample.label == "clean"]
-        fields = aligning.fit(list(chain(*pool.map(lessons, clean, chunksize=50))), range(corpus.FOLDS + 1))
-        examples = list(pool.map(example, samples, [fields[sample.fold] for sample in samples], chunksize=50))
-    models = {fold: replace(model, fields=fields[fold]) for fold, model in fitting.fit(examples).items()}
+        clean = [sample for sample in (*samples, *corpus.worked()) if sample.label == "clean"]
+        copied, worked = (list(chain(*some)) for some in zip(*pool.map(lessons, clean, chunksize=50), strict=True))
+        folds = range(corpus.FOLDS + 1)
+        fields, formulas = pool.submit(aligning.fit, copied, folds), deriving.fit(worked, folds)
+        readers = {n: Model({}, {}, fields=fields.result()[n], formulas=formulas[n]) for n in folds}
+        examples = list(pool.map(example, samples, [readers[sample.fold] for sample in samples], chunksize=50))
+    models = {
+        n: replace(one, fields=readers[n].fields, formulas=formulas[n]) for n, one in fitting.fit(examples).items()
+    }
     usual = [one for one in examples if one.sample.suite in ("real", "typical") and one.sample.label != "unsure"]
     models = fitting.calibrated(models, usual)
     if args.write:
@@ -57,9 +63,9 @@ def main() -> None:
 
     if args.rules:
         measures.print_rules(examples, models)
-    folds = [[sample for sample in samples if sample.fold == fold] for fold in range(corpus.FOLDS)]
+    left_out = [[sample for sample in samples if sample.fold == fold] for fold in range(corpus.FOLDS)]
     with ProcessPoolExecutor() as pool:
-        judged = pool.map(outcomes, folds, [models[fold] for fold in range(corpus.FOLDS)])
+        judged = pool.map(outcomes, left_out, [models[fold] for fold in range(corpus.FOLDS)])
         measures.print_figures([outcome for fold in judged for outcome in fold])
     measures.print_agreement()
 
@@ -76,13 +82,16 @@ def claims_and_evidence(sample: corpus.Sample) -> tuple[list[Statement], Evidenc
     return split_claims(sample.answer, fitted())[0], EvidenceIndex(list(gather(run, len(run.events) - 1, observed)))
 
 
-def lessons(sample: corpus.Sample) -> list[aligning.Lesson]:
-    """The weights that the package ships serve only to find which values can also be worked out."""
+def lessons(sample: corpus.Sample) -> tuple[list[aligning.Lesson], list[deriving.Lesson]]:
+    """The weights that the package ships serve only to tell each of the two models what the other makes of a value."""
     claims, evidence = claims_and_evidence(sample)
     aligned, supports = align_together([find_evidence(claim, evidence) for claim in claims], evidence)
     placed = place(choose_fields(aligned, evidence, fitted().fields), supports)
-    derived = {value for worked in derive(placed, evidence) for value in worked.derivations}
-    return [
+    workings = derive(placed, evidence, fitted().formulas)
+    derived = {value for worked in workings for value in worked.derivations}
+    new = {one.value for claim in placed for one in claim.alignments if not one.matches}
+    problems = [one.problem for worked in workings for value, one in worked.reckonings.items() if value in new]
+    copied = [
         aligning.Lesson(
             sample.domain,
             sample.fold,
@@ -94,10 +103,12 @@ def lessons(sample: corpus.Sample) -> list[aligning.Lesson]:
         )
         for choice in choices(aligned, evidence)
     ]
+    # Answers that were written for their arithmetic would teach that a value seldom comes from a field.
+    return copied * (sample.suite != "worked"), [deriving.Lesson.of(sample, problem) for problem in problems]
 
 
-def example(sample: corpus.Sample, fields: FieldWeights) -> corpus.Example:
-    detected = examine(*claims_and_evidence(sample), fields)
+def example(sample: corpus.Sample, model: Model) -> corpus.Example:
+    detected = examine(*claims_and_evidence(sample), model)
     light = [one._replace(proposals=[proposal._replace(facts=()) for proposal in one.proposals]) for one in detected]
     return corpus.Example(replace(sample, events=[]), light)
 

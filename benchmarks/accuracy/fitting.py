@@ -190,10 +190,12 @@ def _prior(name: str) -> tuple[float, float]:
         return 0.0, 3.0
     if name.endswith(OWN_SETTINGS):
         return 0.0, 1.5  # the public sets have examples enough
+    # These rules have many traits, and most of what those say is shared with the other rules of their kind.
+    firmness = 4.0 if name.startswith(("value.", "swap.", "name.")) and "*" in name else 1.0
     if name.endswith(("*setting.small", "*setting.no_result")):
-        return 0.0, 3.0  # small runs are much alike in every domain
+        return 0.0, 4.0 * firmness  # small runs are much alike in every domain
     # What depends on the kind of evidence or answer carries over to other domains least.
-    return 0.0, 12.0 if any(f"*{part}" in name for part in MEASURES) else 2.0
+    return 0.0, firmness * (24.0 if any(f"*{part}" in name for part in MEASURES) else 2.0)
 
 
 def _sentences(examples: Sequence[Example]) -> Iterable[tuple[Sample, list[str], bool]]:

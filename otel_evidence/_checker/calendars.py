@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from itertools import combinations
 
-from otel_evidence._checker.arithmetic import Result
+from otel_evidence._checker.arithmetic import Given, Result
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.expectations import Expected
 from otel_evidence._checker.facts import Fact
@@ -23,9 +23,6 @@ _MAX_VALUES, _PROMPT_CHARS = 8, 4000
 _SEASON_DAYS = 92
 # Between a date and its day of the week: "Monday, June 10", 6月14日(本周六)
 _BESIDE = re.compile(r",? (?:the )?| ?\([本下]?|[本下]?")
-
-#: A value, and the fact that gives it unless the answer does.
-Given = tuple[Value, tuple[Fact, ...]]
 
 
 def sizes_said(said: Value) -> list[float]:

@@ -28,7 +28,6 @@ _LISTED = re.compile(r"[^,，:]{0,40}:(?![0-9])(.+)|[^,，:(0-9]{0,16}\(([^()0-9
 _ASIDE = re.compile(r"\([^)]{0,80}\)|\"[^\"]{0,80}\"")
 _AND = re.compile(r",? and |, |、|和|以及")
 _MORE_THINGS = re.compile(r"\b(?:both|including|such as|e\.g|etc|others)\b|等")
-_WAYS = (("up", "above"), ("down", "below"))
 _MAX_AMOUNTS, _FEW = 7, 12
 
 

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import mul
 from typing import NamedTuple
 
 from otel_evidence._checker.alignment import Alignment, Candidate, Chances
@@ -29,10 +30,18 @@ from otel_evidence._checker.mates import Aligned, Mates
 from otel_evidence._checker.standing import Standing
 from otel_evidence._text.values import Sort, Value
 
-#: The weights of the features, for each sort of value.
-FieldWeights = Mapping[str, Mapping[str, float]]
+
+class FieldWeights(NamedTuple):
+    #: The weights of the features, for each sort of value.
+    linear: Mapping[str, Mapping[str, float]] = {}
+    #: What each feature adds to the units of a small network, for what counts only together. The first half of the
+    #: units speak for a field, and the rest against it.
+    hidden: Mapping[str, Sequence[float]] = {}
+
 
 _MAX_MATCHES, _MAX_RIVALS = 6, 14
+#: The network is asked only if the features by themselves leave the value less chance than this.
+_SURE = 0.8
 #: Below this chance, a rival that nothing else ties to the value is dropped.
 _UNLIKELY = 0.1
 #: How far ahead two values must be together, each in the other's place, for an exchange to be as likely as not.
@@ -112,17 +121,23 @@ class _Weighed(NamedTuple):
 
 
 def _weighed(choice: Choice, weights: FieldWeights) -> _Weighed:
-    weight, count = weights.get(choice.alignment.value.sort.value, {}).get, len(choice.matches)
+    sort, count = choice.alignment.value.sort.value, len(choice.matches)
+    weight = weights.linear.get(sort, {}).get
     by_words, by_values = (
         [sum([weight(name, 0.0) * size for name, size in features.items()]) for features in each]
         for each in (choice.by_words, choice.by_values)
     )
     odds = list(map(sum, zip(by_words, by_values, choice.offsets, strict=True)))
-    top = max(odds)
-    shares = [math.exp(one - top) for one in odds]
-    total = sum(shares)
+    shares = _shares(odds)
+    if sum(shares[:count]) < _SURE:
+        every_feature = (
+            {sort: 1.0} | words | values for words, values in zip(choice.by_words, choice.by_values, strict=True)
+        )
+        shares = _shares(
+            [one + _network(features, weights.hidden) for one, features in zip(odds, every_feature, strict=True)]
+        )
     every = [
-        one._replace(support=choice.hints.support(one), chance=round(share / total, 6))
+        one._replace(support=choice.hints.support(one), chance=round(share, 6))
         for one, share in zip((*choice.matches, *choice.rivals), shares, strict=False)
     ]
     own = max(by_words[:count], default=math.inf)
@@ -132,7 +147,21 @@ def _weighed(choice: Choice, weights: FieldWeights) -> _Weighed:
     matches, rivals = (
         sorted(some, key=lambda one: (-one.chance, -_time(one))) for some in (every[:count], every[count:])
     )
-    return _Weighed(choice.alignment, matches, rivals, shares[-1] / total, {told: gap for gap, told in ahead})
+    return _Weighed(choice.alignment, matches, rivals, shares[-1], {told: gap for gap, told in ahead})
+
+
+def _shares(odds: Sequence[float]) -> list[float]:
+    top = max(odds)
+    shares = [math.exp(one - top) for one in odds]
+    total = sum(shares)
+    return [share / total for share in shares]
+
+
+def _network(features: Features, hidden: Mapping[str, Sequence[float]]) -> float:
+    present = [name for name, size in features.items() if size and name in hidden]
+    sizes = [features[name] for name in present]
+    units = [max(0.0, sum(map(mul, unit, sizes))) for unit in zip(*map(hidden.__getitem__, present), strict=True)]
+    return sum(units[: len(units) // 2]) - sum(units[len(units) // 2 :])
 
 
 def _chosen(weighed: _Weighed, leanings: Mapping[tuple[str, str], float]) -> Alignment:

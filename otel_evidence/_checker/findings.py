@@ -19,7 +19,13 @@ def lead_of(detected: Detected, risk: Risk) -> Proposal:
     leads = (
         plain or (direct if any(p.rule.startswith(("words.", "phrasing.")) for p in risk.leads) else ()) or risk.leads
     )
-    return max(leads, key=lambda proposal: (proposal.is_direct, proposal.seen is not None), default=_NO_LEAD)
+    return max(leads, key=_how_telling, default=_NO_LEAD)
+
+
+def _how_telling(proposal: Proposal) -> tuple[bool, ...]:
+    """The result that was expected says more than any one of the fields that went into it."""
+    is_named = proposal.seen is not None
+    return is_named and proposal.rule == "value.other_result", proposal.is_direct, is_named
 
 
 def grounds_of(detected: Detected) -> list[Fact]:

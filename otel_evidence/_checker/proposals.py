@@ -19,7 +19,7 @@ class Case:
 
     def __init__(self, placed: Placed, worked: Workings, evidence: EvidenceIndex) -> None:
         self.placed, self.evidence = placed, evidence
-        self.derivations, self.slips, self.loose, self.errors = worked
+        self.derivations, self.reckonings, self.errors = worked
         self.found, self.alignments = placed.found, placed.alignments
         self.statement, self.stated = placed.found.statement, placed.whole.stated
 

@@ -39,15 +39,18 @@ class Model:
     #: From these scores up, an answer is uncertain and unsupported.
     doubt: float = 0.5
     threshold: float = 0.5
-    #: For each sort of value, the weights by which its field is chosen.
-    fields: FieldWeights = field(default_factory=dict)
+    #: The weights by which a value's field is chosen.
+    fields: FieldWeights = field(default_factory=FieldWeights)
+    #: The weights by which a calculation is chosen.
+    formulas: Mapping[str, float] = field(default_factory=dict)
     #: For each term, how much it speaks against an answer that the evidence lacks it.
     telling: Mapping[str, float] = field(default_factory=dict)
 
 
 @cache
 def fitted() -> Model:
-    return Model(**json.loads((files(__package__) / "model.json").read_bytes()))
+    parts = json.loads((files(__package__) / "model.json").read_bytes())
+    return Model(**parts | {"fields": FieldWeights(*parts["fields"])})
 
 
 def score(detected: Detected, model: Model) -> Risk:

@@ -156,7 +156,7 @@ def _best_places(
 
     ranks = {window: score(window) for window in scores}
     best = sorted(ranks, key=ranks.__getitem__, reverse=True)[:_MAX_WINDOWS]
-    for anchor in values:
+    for anchor in values if best else ():
         mine = windows.get(anchor, {})
         for window in sorted(mine, key=ranks.__getitem__, reverse=True)[
             : 2 if is_pinned and len(mine) < 9 and best[0] in mine else _MAX_WINDOWS_OF_VALUE

@@ -8,7 +8,7 @@ from otel_evidence._checker.decision import Decision, Losses, decide
 from otel_evidence._checker.derivation import derive
 from otel_evidence._checker.detectors.registry import detect
 from otel_evidence._checker.evidence import EvidenceIndex
-from otel_evidence._checker.field_choice import FieldWeights, choose_fields
+from otel_evidence._checker.field_choice import choose_fields
 from otel_evidence._checker.gate import may_claim
 from otel_evidence._checker.proposals import Case, Detected
 from otel_evidence._checker.scoring import Model, score
@@ -21,7 +21,7 @@ MAX_ANSWER_CHARS, MAX_STATEMENTS, MAX_VALUES = 100_000, 600, 2000
 
 def run_stages(answer: str, evidence: EvidenceIndex, losses: Losses, model: Model, threshold: float) -> Decision:
     claims, is_whole = split_claims(answer, model)
-    scored = [(one, score(one, model)) for one in examine(claims, evidence, model.fields)]
+    scored = [(one, score(one, model)) for one in examine(claims, evidence, model)]
     return decide(answer, scored, losses if is_whole else replace(losses, unread=ANSWER_TOO_LONG), model, threshold)
 
 
@@ -39,10 +39,10 @@ def split_claims(answer: str, model: Model) -> tuple[list[Statement], bool]:
     return [statement for statement in kept if may_claim(statement, model.gate)], is_whole
 
 
-def examine(claims: Sequence[Statement], evidence: EvidenceIndex, fields: FieldWeights) -> list[Detected]:
+def examine(claims: Sequence[Statement], evidence: EvidenceIndex, model: Model) -> list[Detected]:
     """Everything that comes before the score, whose weights are fitted to what this gives."""
     found = [find_evidence(claim, evidence) for claim in claims]
     aligned, supports = align_together(found, evidence)
-    placed = place(choose_fields(aligned, evidence, fields), supports)
-    derived = derive(placed, evidence)
+    placed = place(choose_fields(aligned, evidence, model.fields), supports)
+    derived = derive(placed, evidence, model.formulas)
     return [detect(Case(one, derivations, evidence)) for one, derivations in zip(placed, derived, strict=True)]

@@ -1,7 +1,7 @@
 """The lists in the evidence, as rows and columns to sum, count and rank."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import SMALL_CHARS, Fact, Holder
@@ -26,6 +26,8 @@ class Cell(NamedTuple):
 class Table:
     def __init__(self, about: Tokens, rows: Sequence[Sequence[Fact]], is_list: bool) -> None:
         self.about, self.rows, self.is_list = about, rows, is_list
+        #: What was worked out from some of its rows, since many amounts of one answer ask for the same.
+        self.results: dict[object, list[Any]] = {}
 
     @lazy
     def columns(self) -> dict[str, list[Cell]]:
@@ -43,6 +45,15 @@ class Table:
         return columns
 
     @lazy
+    def quantities(self) -> list[dict[int, float]]:
+        """The columns by which a price may be multiplied, each by row."""
+        return [
+            {cell.row: cell.value.number for cell in cells}
+            for cells in self.columns.values()
+            if cells[0].value.unit in ("count", "duration", "percent") or all(cell.value.number <= 1 for cell in cells)
+        ]
+
+    @lazy
     def tokens(self) -> list[Tokens]:
         """What each row says. A key counts where it is data, or where its field says yes."""
         return [
@@ -54,35 +65,15 @@ class Table:
         ]
 
     @lazy
-    def classes(self) -> list[frozenset[int]]:
-        """The rows that agree in a field which has few values, such as a status, and those that do not."""
-        by_key: dict[str, dict[str, set[int]]] = {}
+    def classes(self) -> list[tuple[Fact, frozenset[int]]]:
+        """The rows that agree in a field which has few values, such as a status, each with one such field."""
+        by_key: dict[str, dict[str, tuple[Fact, set[int]]]] = {}
         for at, row in enumerate(self.rows):
             for fact in row:
-                by_key.setdefault(f"{fact.holder.record.key}.{fact.key}", {}).setdefault(fact.reading.text, set()).add(
-                    at
-                )
-        few = (rows for rows in by_key.values() if 1 < len(rows) <= min(_MAX_CLASSES, len(self.rows) - 1))
-        some = [frozenset(one) for rows in few for one in rows.values()]
-        whole = frozenset(range(len(self.rows)))
-        return list(dict.fromkeys([*some, *(whole - rows for rows in some)]))[: 6 * _MAX_CLASSES]
-
-    def groups(self, found: Found) -> list[frozenset[int]]:
-        """All rows first; then those that each anchor picks out, those that any does, and the rest."""
-        picked: dict[str, set[int]] = {}
-        for at, tokens in enumerate(self.tokens):
-            for anchor in found.anchors.among(tokens):
-                is_code = len(anchor) > 3  # a number such as 503 names a kind of row, and 5 does not
-                if (anchor[0] != "=" or is_code) and found.anchors.weights[anchor] >= 0.45:
-                    picked.setdefault(anchor, set()).add(at)
-            for fact in self.rows[at]:
-                if fact.reading.truth is not None and len(picked) < 8:
-                    picked.setdefault(f"{fact.key} {fact.reading.truth}", set()).add(at)
-        whole = frozenset(range(len(self.rows)))
-        some = [frozenset(rows) for _, rows in sorted(picked.items()) if len(rows) < len(whole)][:8]
-        both = [a & b for at, a in enumerate(some) for b in some[:at]]
-        groups = [whole, *some, frozenset().union(*some), *both, *(whole - rows for rows in some)]
-        return list(filter(None, dict.fromkeys(groups)))
+                alike = by_key.setdefault(f"{fact.holder.record.key}.{fact.key}", {})
+                alike.setdefault(fact.reading.text, (fact, set()))[1].add(at)
+        few = (alike for alike in by_key.values() if 1 < len(alike) <= min(_MAX_CLASSES, len(self.rows) - 1))
+        return [(fact, frozenset(rows)) for alike in few for fact, rows in alike.values()][: 4 * _MAX_CLASSES]
 
 
 def tables_of(found: Found, evidence: EvidenceIndex) -> list[Table]:

@@ -46,4 +46,4 @@ def codes(verdict):
 
 def examined(answer, evidence):
     """Each statement with its signals, whatever the gate makes of it."""
-    return examine(list(split_statements(answer)), evidence, fitted().fields)
+    return examine(list(split_statements(answer)), evidence, fitted())

@@ -53,7 +53,7 @@ ROWS = [
     ("value.unexplained", AGENDA, "You have 3 appointments.", "You have 6 appointments."),
     ("value.unexplained", ROOMS, "Aspen costs $120.", "Aspen costs $130."),
     ("value.conflict", ROOMS, "The rate of Birch is 95.", "The rate of Birch is 59."),
-    ("value.not_the_sum", ROOMS, "Together they cost $215.", "Together they cost $205."),
+    ("value.other_result", ROOMS, "Together they cost $215.", "Together they cost $205."),
     (
         "value.from_error",
         ROOMS + call("points", "HTTP 500", call_id="c2"),
@@ -116,7 +116,7 @@ ROWS = [
         "Filters last a year [faq.pdf].",
     ),
     ("value.not_derived", ROOMS, "Both cost $215 in total.", "Both cost $777 in total."),
-    ("value.near_a_result", ROOMS, "Both cost $215 in total.", "Both cost $225 in total."),
+    ("value.other_result", ROOMS, "Both cost $215 in total.", "Both cost $225 in total."),
     ("value.wrong_equation", ROOMS, "2 x $120 + $95 = $335", "2 x $120 + $95 = $325"),
     ("value.wrong_equation", ROOMS, "两晚120×2 + 加床95 = 335元", "两晚120×2 + 加床95 = 430元"),
     ("swap.exchanged", ROOMS, "Aspen costs $120 and Birch costs $95.", "Aspen costs $95 and Birch costs $120."),

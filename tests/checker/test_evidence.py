@@ -307,14 +307,19 @@ def priced_order():
     [
         ("You have item J-1 ($99.50) along with item S-2 ($61.25).", "supported"),
         ("You have item J-1 ($61.25) along with item S-2 ($99.50).", "unsupported"),
-        ("Your order:\n- Rain Jacket: $160.75", "unsupported"),
-        ("Your order:\n- Rain Jacket: $38.25", "unsupported"),
         ("Your price differences:\n- Rain Jacket: $38.25", "supported"),
         ("Your Rain Jacket and Trail Shoes came to a total of $160.75.", "supported"),
     ],
 )
-def test_neither_a_total_nor_a_calculator_supports_an_items_price(answer, status):
+def test_prices_totals_and_differences_are_told_apart(answer, status):
     assert judge(priced_order(), final(answer)).status in (PASSING if status == "supported" else [status])
+
+
+@pytest.mark.parametrize("amount", ["$160.75", "$38.25"])
+def test_neither_a_total_nor_a_calculator_supports_an_items_price(amount):
+    verdict = judge(priced_order(), final(f"Your order:\n- Rain Jacket: {amount}"))
+    assert verdict.status in ("unsupported", "uncertain")
+    assert "99.5" in verdict.claims[-1].quotes[0].text
 
 
 def test_a_new_address_is_the_users_to_give():

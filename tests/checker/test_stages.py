@@ -10,13 +10,12 @@ from otel_evidence._checker.alignment import align
 from otel_evidence._checker.context import align_together, place
 from otel_evidence._checker.decision import Losses, decide
 from otel_evidence._checker.derivation import derive
-from otel_evidence._checker.field_choice import choose_fields
+from otel_evidence._checker.field_choice import FieldWeights, choose_fields
 from otel_evidence._checker.gate import claim_chance
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._checker.scoring import Model, Risk, fitted, power_for, score, together
 from otel_evidence._checker.search import find_evidence
 from otel_evidence._checker.statements import split_statements
-from otel_evidence._checker.two_steps import plausibility
 from otel_evidence._model import Code
 from tests.checker.runs import call, evidence_of, examined, goal
 
@@ -239,19 +238,20 @@ class TestFieldChoice:
     def test_without_weights_the_chances_still_add_up(self):
         evidence = evidence_of(call("lookup", {"a": 412, "b": 388}))
         answer, _ = align_together([find_evidence(statement("It had 412."), evidence)], evidence)
-        [chosen] = choose_fields(answer, evidence, {})[0].alignments
+        [chosen] = choose_fields(answer, evidence, FieldWeights())[0].alignments
         assert chosen.chances == pytest.approx((1 / 3, 1 / 3, 1 / 3), abs=1e-5)
 
-
-@pytest.mark.parametrize(("said", "is_plausible"), [("24,360", True), ("27,913", False)])
-def test_two_steps_make_a_number_plausible(said, is_plausible):
-    *given, last = statement(f"At 4.872 for 100, 500,000 cost {said}").values
-    assert (plausibility(last, given) > 0.5) is is_plausible
+    @pytest.mark.parametrize(("weights", "other"), [([2.0, 0.0], 0.79), ([0.0, 2.0], 0.06), ([-2.0, 0.0], 0.33)])
+    def test_the_first_units_of_the_network_speak_for_a_field_and_the_last_against(self, weights, other):
+        evidence = evidence_of(call("lookup", {"low": 412, "peak": "388 or so, we were told on the day"}))
+        answer, _ = align_together([find_evidence(statement("It had 412."), evidence)], evidence)
+        [chosen] = choose_fields(answer, evidence, FieldWeights({}, {"prose result": weights}))[0].alignments
+        assert chosen.chances.other == pytest.approx(other, abs=0.01)
 
 
 def derivation(result, text):
     evidence = evidence_of(call("lookup", result))
-    [workings] = derive(placed_in(evidence, text), evidence)
+    [workings] = derive(placed_in(evidence, text), evidence, fitted().formulas)
     return next((one.method for one in workings.derivations.values()), None)
 
 
@@ -264,7 +264,7 @@ def derivation(result, text):
         (SALES, "The South made 31.1% of revenue.", "share"),
         (SALES, "Revenue grew 42% in March.", "growth"),
         (SALES, "There are three rows.", "count"),
-        ({"monthly_fee": 90, "unused_days": 11}, "You get $33 back.", "pro rata"),
+        ({"monthly_fee": 90, "unused_days": 11}, "You get $33 back.", "quotient"),
         ({"start": "2026-06-09T07:00:00Z"}, "It starts at 15:00 北京时间.", "time zone"),
         ({"from": "2026-06-10", "to": "2026-06-14"}, "That makes 4 nights.", "calendar"),
         (SALES, "Total revenue was $4,380.", None),

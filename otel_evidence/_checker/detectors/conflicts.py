@@ -68,12 +68,32 @@ def chances_of(alignment: Alignment) -> dict[str, float]:
     }
 
 
+def reckoned(alignment: Alignment, case: Case) -> dict[str, float]:
+    """How much likelier than by chance an amount is if it was worked out, and how surely another was expected."""
+    reckoning = case.reckonings.get(alignment.value)
+    if reckoning is None:
+        return {}
+    ratio = math.log(reckoning.own / reckoning.coincidence + reckoning.unknown + 1e-3)
+    none = alignment.chances.none if alignment.chances else 1.0
+    return {
+        "reckoned": 1.0,
+        "has_operands": sum(not one.kind.isdigit() for one in reckoning.problem.operands) > 1,
+        "follows": min(max(ratio, 0.0), 5.0) / 2,
+        "does_not_follow": min(max(-ratio, 0.0), 5.0) / 2,
+        "neither_copied_nor_follows": min(max(-ratio - math.log(none + 1e-3), 0.0), 8.0) / 3,
+        "own_result": math.sqrt(reckoning.own),
+        "other_result": reckoning.other,
+        "no_known_result": reckoning.unknown,
+        "particular": -math.log(reckoning.coincidence) / 4,
+    }
+
+
 def sureness_of(derived: Derivation | None) -> float:
     return 0.3 + _surprise(derived.chance) / 2 if derived else 0.0
 
 
 def _surprise(chance: float) -> float:
-    return -math.log(max(chance, 0.0) + 0.003) / 3
+    return -math.log(max(chance, 0.0) + 0.001) / 3
 
 
 def kind_of(value: Value) -> str:

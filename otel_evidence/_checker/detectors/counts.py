@@ -2,10 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
-from otel_evidence._checker.arithmetic import total_of
-from otel_evidence._checker.calculations import is_count, is_in_a_field
+from otel_evidence._checker.calculations import is_count
+from otel_evidence._checker.detectors.conflicts import reckoned
 from otel_evidence._checker.equations import enumerated
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
@@ -14,7 +13,6 @@ from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.dates import WEEKDAY_NAMES
-from otel_evidence._text.units import family
 from otel_evidence._text.values import Bound, Sort, Value
 from otel_evidence._text.words import terms
 
@@ -41,17 +39,9 @@ def detect(case: Case) -> Iterator[Proposal]:
             continue
         if is_few and counted == [value]:
             yield from _of_listed(value, case)
-        if (
-            is_stated
-            or is_in_a_field(alignment, statement)
-            or (derived and (derived.chance < 0.1 or derived.method.startswith("count")))
-        ):
-            continue
-        tables = tables_of(case.found, case.evidence) if value in counted or not alignment.matches else []
-        if is_few:
-            yield from _of_count(value, tables, case)
-        if (not is_count(value) or value.number > 20) and value.unit != "percent" and value not in case.errors:
-            yield from islice((one for table in tables for one in _of_total(value, table, case)), 1)
+        is_borne_out = is_stated or (derived and (derived.chance < 0.1 or derived.method.startswith("count")))
+        if is_few and not is_borne_out and not any(rival.attribute == 1 for rival in alignment.rivals[:1]):
+            yield from _of_count(value, tables_of(case.found, case.evidence), case)
 
 
 def of_errors(case: Case) -> Iterator[Proposal]:
@@ -59,15 +49,14 @@ def of_errors(case: Case) -> Iterator[Proposal]:
     for alignment in case.asserted:
         value = alignment.value
         if error := case.errors.get(value):
-            traits = {error.method: 1.0, "matched": bool(alignment.matches)}
+            traits = {error.method: 1.0, "matched": bool(alignment.matches)} | reckoned(alignment, case)
             is_day = value.sort is Sort.WEEKDAY
             right = (
                 WEEKDAY_NAMES[int(error.size)].title() if is_day else f"{round(abs(error.size) / value.scale, 2):,.10g}"
             )
-            seen = f"the {error.method} is {right}"
-            yield Proposal(
-                "sum.wrong", 1.0, Code.VALUE_MISMATCH, value.start, value.end, error.facts, seen, True, traits
-            )
+            seen = f"the {error.method.replace('equation', 'result')} is {right}"
+            rule = "value.wrong_equation" if error.method == "equation" else "sum.wrong"
+            yield Proposal(rule, 1.0, Code.VALUE_MISMATCH, value.start, value.end, error.facts, seen, True, traits)
 
 
 def of_none(case: Case) -> Iterator[Proposal]:
@@ -120,16 +109,4 @@ def _of_count(value: Value, tables: list[Table], case: Case) -> Iterator[Proposa
             seen = f"the list has {len(table.rows)}" if named else None
             where = (value.start, value.end, (table.rows[0][0],), seen)
             yield Proposal("count.conflict", 1.0, Code.VALUE_MISMATCH, *where, traits=traits)
-            return
-
-
-def _of_total(value: Value, table: Table, case: Case) -> Iterator[Proposal]:
-    wording = f"{case.statement.label.lower()} {case.statement.clause_text(value.start)}"
-    what = "average" if says("mean", wording) else "sum" if says("sum", wording) else None
-    for cells in table.columns.values() if what else ():
-        total = total_of(cells)
-        size = total.size / (len(cells) if what == "average" else 1)
-        if len(cells) > 1 and total.kind in (family(value.unit), None) and 0.75 < size / (value.size or 1) < 1.3:
-            seen = f"the {what} is {round(size / value.scale, 2):,.10g}"
-            yield Proposal("value.not_the_sum", 1.0, Code.VALUE_MISMATCH, value.start, value.end, total.facts, seen)
             return

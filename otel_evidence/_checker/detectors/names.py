@@ -41,7 +41,7 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))
-    if rival:
+    if rival and not own <= rival.fact.reading.key_tokens:
         weighed = {
             kind_of(value): 1.0,
             "unstated": not case.placed.is_stated(rival),

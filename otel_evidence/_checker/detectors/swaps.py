@@ -8,8 +8,16 @@ from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
 from otel_evidence._checker.calculations import is_told_as_result, is_worked_out
 from otel_evidence._checker.detectors import hours
-from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, is_direct, kind_of, sureness_of
-from otel_evidence._checker.equality import look_alike, share_a_sign
+from otel_evidence._checker.detectors.conflicts import (
+    chances_of,
+    conflict,
+    is_beside,
+    is_direct,
+    kind_of,
+    reckoned,
+    sureness_of,
+)
+from otel_evidence._checker.equality import look_alike, shape_of, share_a_sign
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._text.rates import names_period, period_after, period_of_key
@@ -57,45 +65,58 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
     )
     of_user = (one for one in alignment.matches if one.fact.source.origin is Origin.USER)
     is_pinned = not against_subject and (by_subject or rival.support > match.support + 0.7)
-    traits = chances_of(alignment) | {
-        kind_of(value): 1.0,
-        "by_subject": by_subject,
-        "against_subject": against_subject,
-        "by_key": any(
-            rival.reach.get(anchor) == IN_KEY > match.reach.get(anchor, 0.0)
-            for anchor, weight in alignment.weights.items()
-            if weight >= 0.7
-        ),
-        "pinned": is_pinned,
-        "pinned_and_unstated": is_pinned and not placed.is_stated(rival),
-        "field_against_prose": ours.is_prose and not theirs.is_prose,
-        "small": value.sort is Sort.QUANTITY and value.unit is None and abs(value.number) < 40 and value.step == 1,
-        "rival_was_written": theirs.source.index > ours.source.index and theirs.source.is_of_change,
-        "was_written": not theirs.source.is_of_change and any(m.fact.source.is_of_change for m in alignment.matches),
-        "no_lag": not lags,
-        "direct": direct,
-        "implied": alignment.is_implied,
-        "attribute": rival.attribute - match.attribute,
-        "rival_attribute": rival.attribute,
-        "alike": rival.value is not None and look_alike(value, rival.value),
-        "untied": not (is_same_field or rival.attribute or rival.copied),
-        "support": (rival.support - match.support) / 2,
-        "copied": rival.copied - match.copied,
-        "unstated": not placed.is_stated(rival),
-        "derived": sureness_of(derived),
-        "nearby": rule != "swap.exchanged" and placed.is_nearby(rival),
-        "beside": rule != "swap.exchanged" and is_beside(rival, alignment, case.alignments),
-        "same_field": is_same_field,
-        "worked_out": value.sort is Sort.QUANTITY and is_worked_out(value, case.statement),
-        "matches": min(len(alignment.matches), 4) / 4,
-        "many_values": min(sum(other.sort is value.sort for other in case.statement.values), 4) / 4,
-        "also_the_users": any(m.fact.source.origin in (Origin.USER, Origin.ARGUMENT) for m in alignment.matches),
-        "as_the_user_said": max((min(1.5, m.attribute + m.copied) for m in of_user), default=0.0),
-        "listed_together": _are_listed_together(value, rival, case),
-        "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,
-        "labelled": bool(case.statement.label),
-    }
+    # That a total is the sum of two prices does not make it a price.
+    is_worked = value.sort is Sort.QUANTITY and is_worked_out(value, case.statement)
+    traits = (
+        chances_of(alignment)
+        | (reckoned(alignment, case) if is_worked else {})
+        | {
+            kind_of(value): 1.0,
+            "by_subject": by_subject,
+            "against_subject": against_subject,
+            "by_key": any(
+                rival.reach.get(anchor) == IN_KEY > match.reach.get(anchor, 0.0)
+                for anchor, weight in alignment.weights.items()
+                if weight >= 0.7
+            ),
+            "pinned": is_pinned,
+            "pinned_and_unstated": is_pinned and not placed.is_stated(rival),
+            "field_against_prose": ours.is_prose and not theirs.is_prose,
+            "small": value.sort is Sort.QUANTITY and value.unit is None and abs(value.number) < 40 and value.step == 1,
+            "rival_was_written": theirs.source.index > ours.source.index and theirs.source.is_of_change,
+            "was_written": not theirs.source.is_of_change
+            and any(m.fact.source.is_of_change for m in alignment.matches),
+            "no_lag": not lags,
+            "direct": direct,
+            "implied": alignment.is_implied,
+            "attribute": rival.attribute - match.attribute,
+            "rival_attribute": rival.attribute,
+            "alike": rival.value is not None and look_alike(value, rival.value),
+            "untied": not (is_same_field or rival.attribute or rival.copied),
+            "support": (rival.support - match.support) / 2,
+            "copied": rival.copied - match.copied,
+            "unstated": not placed.is_stated(rival),
+            "derived": sureness_of(derived),
+            "same_look": rival.value is not None and _look(value) == _look(rival.value),
+            "nearby": rule != "swap.exchanged" and placed.is_nearby(rival),
+            "beside": rule != "swap.exchanged" and is_beside(rival, alignment, case.alignments),
+            "same_field": is_same_field,
+            "worked_out": is_worked,
+            "matches": min(len(alignment.matches), 4) / 4,
+            "many_values": min(sum(other.sort is value.sort for other in case.statement.values), 4) / 4,
+            "also_the_users": any(m.fact.source.origin in (Origin.USER, Origin.ARGUMENT) for m in alignment.matches),
+            "as_the_user_said": max((min(1.5, m.attribute + m.copied) for m in of_user), default=0.0),
+            "listed_together": _are_listed_together(value, rival, case),
+            "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,
+            "labelled": bool(case.statement.label),
+        }
+    )
     return conflict(rule, traits["other_expected"], value, rival, traits, is_direct=direct)
+
+
+def _look(value: Value) -> tuple[object, ...]:
+    """A value that was taken from the wrong place is mostly written like the right one."""
+    return value.unit, value.step, len(f"{value.number:.0f}"), shape_of(value.name) if value.sort is Sort.CODE else ""
 
 
 def _are_listed_together(value: Value, rival: Candidate, case: Case) -> bool:

@@ -1,12 +1,14 @@
 """A value is matched, derived, in conflict or unexplained."""
 
 import math
+import re
 from collections.abc import Iterator
+from operator import ne
 
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
-from otel_evidence._checker.calculations import is_worked_out
-from otel_evidence._checker.derivation import Derivation, Slip
+from otel_evidence._checker.calculations import is_count, is_worked_out
+from otel_evidence._checker.derivation import Derivation
 from otel_evidence._checker.detectors import names
 from otel_evidence._checker.detectors.conflicts import (
     chances_of,
@@ -15,6 +17,7 @@ from otel_evidence._checker.detectors.conflicts import (
     kind_of,
     lack,
     particularity,
+    reckoned,
     sureness_of,
 )
 from otel_evidence._checker.documents import Document
@@ -24,14 +27,20 @@ from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
-from otel_evidence._text.units import family
+from otel_evidence._text.units import CURRENCIES, family
 from otel_evidence._text.values import Bound, Sort, Value
 
 #: A derivation that chance would give less often than this is taken as certain.
 _NO_CHANCE = 0.004
-#: Past this many calculations, one that comes near may well be another than the answer meant.
-_FIRST_WAYS = 8
+#: From these chances up another result is held against an amount, and named in the finding.
+_EXPECTED, _SURELY_EXPECTED = 0.25, 0.6
+#: From this chance that no field was meant, no field contradicts a value outright.
+_WORKED_OUT = 0.9
+_FLOORS, _CEILINGS = (Bound.ABOVE, Bound.AT_LEAST), (Bound.BELOW, Bound.AT_MOST)
+_UNIT = re.compile(r"(?<=[0-9])[^0-9]{1,20}$")
 _HTTP_ERRORS = frozenset([*range(400, 430), *range(500, 505)])
+#: Those that an answer may name from common knowledge, and that are no round number.
+_HTTP_STATUSES = frozenset([201, 204, 301, 302, 304, 401, 403, 404, 408, 409, 422, 429, 502, 503, 504])
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -51,14 +60,13 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield _unexplained(alignment, case)
             if rival := _free_rival(alignment, case):
                 yield _against(alignment, rival, case, "value.conflict")
-            if slip := case.slips.get(value):
-                yield _of_slip(value, slip)
+            yield from _of_other_result(value, case)
 
 
 def _unexplained(alignment: Alignment, case: Case) -> Proposal:
     """What may have been worked out in a way that we do not know is far more often right than what must be copied."""
     value, traits = alignment.value, _traits(alignment, case)
-    rule = "value.not_derived" if traits["worked_out"] and value in case.loose else "value.unexplained"
+    rule = "value.not_derived" if traits["worked_out"] and traits.get("has_operands") else "value.unexplained"
     return lack(rule, particularity(value), value, traits)
 
 
@@ -71,7 +79,9 @@ def _of_derived(alignment: Alignment, derived: Derivation, case: Case) -> Iterat
         return
     # Among round amounts many sums come out round, however many decimals they are written with.
     is_round = alignment.value.sort is Sort.QUANTITY and alignment.value.significant_digits < 3
-    if derived.chance > _NO_CHANCE or is_round or not (traits["worked_out"] or derived.method.startswith("count")):
+    is_told = traits["worked_out"] or derived.method.startswith("count")
+    if derived.chance > _NO_CHANCE or is_round or not is_told or traits.get("own_result", 1) < 0.7:
+        yield from _of_other_result(alignment.value, case)
         operands = [fact.reading.tokens for fact in derived.facts]
         traits |= {
             derived.method: 1.0,
@@ -103,18 +113,35 @@ def _free_rival(alignment: Alignment, case: Case) -> Candidate | None:
     return next((rival for rival in best if not case.placed.is_nearby(rival)), next(iter(best), None))
 
 
-def _of_slip(value: Value, slip: Slip) -> Proposal:
-    result = slip.result
-    rule = "value.wrong_equation" if result.method == "equation" else "value.near_a_result"
-    traits = {"one_digit": slip.is_one_digit, "first_ways": slip.tried <= _FIRST_WAYS, "sum": result.method == "sum"}
-    is_sure = result.method == "equation" or (slip.is_one_digit and result.facts and slip.tried <= _FIRST_WAYS)
-    seen = (
-        f"the {result.method.replace('equation', 'result')} is {round(abs(result.size) / value.scale, 2):,.10g}"
-        if is_sure
-        else None
-    )
-    strength = 1 / math.log2(1 + slip.tried)
-    return Proposal(rule, strength, Code.VALUE_MISMATCH, value.start, value.end, result.facts[:4], seen, False, traits)
+def _of_other_result(value: Value, case: Case) -> Iterator[Proposal]:
+    """A calculation was expected here, and it gives another amount."""
+    reckoning = case.reckonings.get(value)
+    if reckoning is None or reckoning.rival is None or reckoning.other < max(_EXPECTED, 10 * reckoning.own):
+        return
+    formula, problem = reckoning.rival, reckoning.problem
+    if value.bound in (_FLOORS if formula.size > problem.size else _CEILINGS):
+        return  # "over $1,500" is true of $2,200
+    mine, theirs = (f"{size / problem.step:.0f}" for size in (problem.size, formula.size))
+    changed = sum(map(ne, mine, theirs)) if len(mine) == len(theirs) and len(mine.strip("0")) > 2 else 0
+    traits = {
+        "one_digit": changed == 1 or (changed == 2 and sorted(mine) == sorted(theirs)),
+        "told": f"={int(theirs) * value.step:.10g}" in case.stated,
+        "counted": formula.method.startswith("count"),
+        "of_a_list": len(formula.operands) == 1,
+    }
+    is_sure = (reckoning.other > _SURELY_EXPECTED or traits["one_digit"]) and not traits["told"]
+    # Formulas know no signs, so with a negative operand their result may not be the one to name.
+    is_plain = bool(formula.facts) and not any(one.number < 0 for fact in formula.facts for one in fact.reading.values)
+    number = _in_unit(formula.size * value.step / problem.step, value, case.statement.text)
+    seen = f"the {formula.name} is {number}" if is_sure and is_plain else None
+    where = (value.start, value.end, formula.facts[:4], seen)
+    yield Proposal("value.other_result", reckoning.other, Code.VALUE_MISMATCH, *where, traits=traits)
+
+
+def _in_unit(number: float, said: Value, text: str) -> str:
+    """With the unit that ends what was said, as "minutes" ends "3 hours 10 minutes", but never with "million"."""
+    unit = _UNIT.search(text, said.start, said.end) if said.unit not in CURRENCIES and said.step <= 1 else None
+    return f"{round(number, 2 if said.step >= 0.01 else 6):,.12g}{unit[0] if unit else ''}"
 
 
 def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
@@ -173,27 +200,31 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
     is_worked = is_amount and is_worked_out(value, statement)
     others = [other for other in case.alignments if other is not alignment and other.value.sort is not Sort.STATE]
     missing = sum(not other.matches and other.value not in case.derivations for other in others)
-    return chances_of(alignment) | {
-        kind_of(value): 1.0,
-        "worked_out": is_worked,
-        "relative": is_relative(value, statement),
-        "hedged": value.bound is not Bound.EXACT,
-        "in_brackets": statement.is_in_brackets(value.start),
-        "no_rival": not alignment.rivals,
-        "no_operands": value.sort is Sort.QUANTITY and len(alignment.rivals) < 2,
-        "many_operands": is_worked and len(alignment.rivals) > 5,
-        "others_matched": min(2, sum(bool(other.matches) for other in others)) / 2,
-        "others_missing": min(3, missing) / 3,
-        "new_amounts": is_amount * math.log(max(1, whole.new_amounts)),
-        "copied_amounts": is_amount * math.log1p(whole.amounts - whole.new_amounts) / 2,
-        "operands_here": is_amount * min(2, sum(other.value.sort is Sort.QUANTITY for other in others)) / 2,
-        "digits_given": is_amount and any(_has_digits(value, source.document) for source in case.evidence.sources),
-        "labelled": bool(statement.label),
-        "one": is_amount and value.number == 1,
-        "in_words": is_amount and statement.spells_out(value),
-        "two_steps": case.loose.get(value, 0.0),
-        "scaled_alike": is_amount and _is_scaled_alike(alignment, case),
-    }
+    return (
+        chances_of(alignment)
+        | {
+            kind_of(value): 1.0,
+            "worked_out": is_worked,
+            "relative": is_relative(value, statement),
+            "hedged": value.bound is not Bound.EXACT,
+            "in_brackets": statement.is_in_brackets(value.start),
+            "no_rival": not alignment.rivals,
+            "no_operands": value.sort is Sort.QUANTITY and len(alignment.rivals) < 2,
+            "many_operands": is_worked and len(alignment.rivals) > 5,
+            "others_matched": min(2, sum(bool(other.matches) for other in others)) / 2,
+            "others_missing": min(3, missing) / 3,
+            "new_amounts": is_amount * math.log(max(1, whole.new_amounts)),
+            "copied_amounts": is_amount * math.log1p(whole.amounts - whole.new_amounts) / 2,
+            "operands_here": is_amount * min(2, sum(other.value.sort is Sort.QUANTITY for other in others)) / 2,
+            "digits_given": is_amount and any(_has_digits(value, source.document) for source in case.evidence.sources),
+            "labelled": bool(statement.label),
+            "one": is_amount and value.number == 1,
+            "http_status": is_count(value) and value.number in _HTTP_STATUSES,
+            "in_words": is_amount and statement.spells_out(value),
+            "scaled_alike": is_amount and _is_scaled_alike(alignment, case),
+        }
+        | reckoned(alignment, case)
+    )
 
 
 def _is_scaled_alike(alignment: Alignment, case: Case) -> bool:
@@ -236,9 +267,8 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> P
         "support": is_free * rival.support / 2,
         "chance": is_free * rival.chance,
     }
-    proposal = conflict(
-        rule, min(rival.fit, 4) / 2, value, rival, traits, is_direct=direct and rule == "value.conflict"
-    )
+    is_of_a_field = rule == "value.conflict" and (alignment.chances is None or alignment.chances.none < _WORKED_OUT)
+    proposal = conflict(rule, min(rival.fit, 4) / 2, value, rival, traits, is_direct=direct and is_of_a_field)
     # A value that nothing ties to the statement is only the nearest, and is not held against it in words.
     is_tied = (
         rival.attribute > 0
