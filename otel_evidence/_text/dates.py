@@ -71,7 +71,7 @@ _CHINESE_DATES = (
     re.compile(r"(?<![0-9年])(?P<month>[01]?[0-9])月(?P<day>[0-3]?[0-9])[-~至到](?P<last>[0-3]?[0-9])[日号]"),
     # 2026年3月5日, 三月五号, 3月; not 3个月
     re.compile(
-        rf"(?<![0-9])(?:{_YEAR} ?年 ?)?(?P<month>{_HAN_NUMBER}) ?月份?(?: ?(?P<day>{_HAN_NUMBER}) ?[日号]"
+        rf"(?<![0-9])(?:{_YEAR} ?年 ?)?(?P<month>{_HAN_NUMBER}) ?月(?!台)份?(?: ?(?P<day>{_HAN_NUMBER}) ?[日号]"
         r"(?:[-至到](?P<last>[0-9]{1,2})[日号])?)?"
     ),
     re.compile(rf"(?<![0-9]){_YEAR} ?年"),

@@ -59,7 +59,7 @@ _AFTER = re.compile(
     r"(?P<half> and a half|个半(?=小时|月))?"
     r"(?:[ -]?(?:(?:business|working|calendar|full|more|extra|additional)[ -]|(?!to |or |and |in |of "
     rf"|per |for )(?:unused |remaining |paid )?[a-z]{{3,12}} (?=days|months|nights))?"
-    rf"(?P<unit>{any_of(UNITS)}){_WORD_ENDS})?(?P<half2> and a half|(?<=[年天岁])半)?"
+    rf"(?![$€£¥₹][0-9])(?P<unit>{any_of(UNITS)}){_WORD_ENDS})?(?P<half2> and a half|(?<=[年天岁])半)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".
 _SYMBOL = any_of(spelling for spelling, unit in UNITS.items() if unit.dimension in CURRENCIES and len(spelling) < 4)
@@ -77,9 +77,10 @@ _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 _YEAR = re.compile(r"(?:(?<=\bin )|(?<=\bof )|(?<=since ))(?:1[5-9]|20)[0-9]{2} (?:to|and|or) (?![0-9],?[0-9]{3}\b)")
 # The parts of "1 hour 30 minutes" and "2小时30分钟".
 _JOINT = re.compile(r",? ?(?:and |零)?")
-# "2nd", "第3", "step 2", "[1]", "in 50 words": these are about the text, not its subject.
+# "2nd", "第3", "step 2", "steps 4 and 5", "[1]", "in 50 words": these are about the text, not its subject.
 _ORDINAL_BEFORE = re.compile(
-    r"(?:第|\b(?:passages?(?: [0-9],?){0,3}(?: and| or)?|step|option|document|source|选项|步骤|方案) ?#?|\[\^?)$"
+    r"(?:第|\b(?:passages?(?: [0-9],?){0,3}(?: and| or)?|steps [0-9]{1,2}(?: ?-| and| to| through)"
+    r"|steps?|option|document|source|选项|步骤|方案) ?#?|\[\^?)$"
 )
 _ORDINAL_AFTER = re.compile(r"(?:st|nd|rd|th| words)\b")
 # "two of the four pods" counts pods.
