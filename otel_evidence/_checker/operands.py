@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations, islice
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.anchors import IN_KEY, IN_PATH
 from otel_evidence._checker.arithmetic import Given
+from otel_evidence._checker.calculations import is_worked_out
 from otel_evidence._checker.context import Placed
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact
@@ -71,7 +73,11 @@ def operands_for(
     for one in every:
         size = f"{one.size:.12g}"
         merged[size] = _merge(merged[size], one) if size in merged else one
-    constants = (Operand(size, str(size), (), (f"constant {size}",)) for size in _CONSTANTS)
+    # 14 days are not twice 7 unless the words speak of arithmetic, but a price may always be given by the year.
+    # A bare number is taken for a count here, since "refund" speaks of arithmetic only for money.
+    is_worked = is_worked_out(replace(said, unit=said.unit or "count"), placed.found.statement)
+    sizes = _CONSTANTS if is_worked else (12,) * (kind_of_number(said) == "money")
+    constants = (Operand(size, str(size), (), (f"constant {size}",)) for size in sizes)
     among = f"among {len(merged).bit_length()}"  # the fewer there are, the likelier each is
     return [*(one._replace(signs=(*one.signs, among)) for one in merged.values() if one.size), *constants]
 

@@ -139,3 +139,9 @@ def test_nights_are_counted_across_new_year(first, last):
 def test_a_code_that_only_pins_a_record_needs_no_other_place():
     result = [{"a": 1e-308, "b": "x" * 9000}, {"price": 1e-308}]
     assert judge(call("lookup", result), final("Total: 1e308/1e-308")).claims
+
+
+@pytest.mark.parametrize("result", ["Refunds take 7 days.", {"days": 7}, {"refund_days": 7}])
+@pytest.mark.parametrize("answer", ['{"refund_days": 14}', "It takes 14 days.", "You have 14 days to ask."])
+def test_twice_the_right_amount_is_wrong(result, answer):
+    assert judge(call("lookup", result), final(answer)).status == "unsupported"
