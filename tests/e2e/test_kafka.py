@@ -150,6 +150,8 @@ def test_a_stopped_worker_leaves_unsettled_runs_to_the_next_and_repeats_none(kaf
         )
         with worker(tmp_path / "second", kafka, topic, "--settle", 3) as second:
             servers.wait_for(lambda: second.metric("evidence_verdicts_total") >= 2, "the other verdicts")
+            second.process.terminate()  # a verdict is counted before it is stored, so a kill could come between
+            assert second.process.wait(60) == 0
 
     assert stored(tmp_path / "first") == {1: {"supported"}}
     assert stored(tmp_path / "second") == {2: {"supported"}, 3: {"unsupported"}}
