@@ -1,63 +1,79 @@
 """The path that docs/architecture.md describes is the one that an answer takes."""
 
+import ast
+import json
 import re
 import subprocess
 import sys
-from collections import defaultdict
+from typing import NamedTuple
 
 import pytest
 
-from tests.answer_path import CALLER, MARGIN, ROOT, Listing, Step, section, steps
+from tests.answer_path import PACKAGE, ROOT
 
-BRANCHES = """
-def answer(self, question: str):
-    if question is None:
-        refuse()
-    elif question:
-        look_up()
-    if not self.worker.put(question):
-        shed()
-"""
+CALLER = "MainThread"
+PAGE = (ROOT / "docs/architecture.md").read_text(encoding="utf-8")
+SECTION = re.search(r"^## One answer.*?(?=^## )", PAGE, re.M | re.S)[0]
+
+
+class Function(NamedTuple):
+    thread: str
+    file: str
+    name: str
+
+    def tree(self):
+        node = ast.parse((PACKAGE / self.file).read_text(encoding="utf-8"))
+        for part in self.name.split("."):
+            [node] = [child for child in node.body if getattr(child, "name", None) == part]
+        return node
+
+
+def path():
+    """From lines such as "4. `_processor/checks.py`: `Checks.end`, `Checks._queue`.", each under its thread."""
+    for part in SECTION.split("\n### ")[1:]:
+        thread = named[1] if (named := re.match(r"The thread `(\w+)`", part)) else CALLER
+        for file, names in re.findall(r"^\d+\. `(\S+\.py)`: (`.+`)\.$", part, re.M):
+            yield from (Function(thread, file, name) for name in re.findall(r"`(.+?)`", names))
+
+
+PATH = list(path())
+#: As in "`read_runs`, in `_dialects/reading.py`".
+ASIDES = re.findall(r"`(?:\w+\.)?(\w+)`,\s+in\s+`(\S+\.py)`", SECTION)
 
 
 @pytest.fixture(scope="module")
-def printed():
-    """The command fails if a function did not run on its heading's thread, or a worker's ran on the caller's."""
-    return subprocess.check_output([sys.executable, "-m", "tests.answer_path"], cwd=ROOT, text=True, timeout=120)
+def calls():
+    printed = subprocess.check_output([sys.executable, "-m", "tests.answer_path"], cwd=ROOT, text=True, timeout=120)
+    alert, calls = printed.splitlines()
+    assert alert.startswith("unsupported: the answer says 14 days; policy (c1) says 7 days")
+    return json.loads(calls)
 
 
-def test_each_function_on_the_path_runs_and_only_the_first_five_steps_on_the_callers_thread(printed):
-    assert [step.thread for step in steps()] == [CALLER] * 5 + ["spans"] + ["checks"] * 5 + ["alert"]
-    shown = re.findall(r"def ([\w.]+)\(.*# line \d+, on (\w+)$", printed, re.M)
-    assert shown == [(name, step.thread) for step in steps() for name in step.functions]
-    assert printed.splitlines()[-1].startswith("unsupported: the answer says 14 days; policy (c1) says 7 days")
+@pytest.mark.parametrize("thread", [CALLER, "checks", "alert"])
+def test_each_thread_runs_its_functions_in_the_order_of_the_page(calls, thread):
+    listed, made = [[each.file, each.name] for each in PATH if each.thread == thread], iter(calls[thread])
+    assert listed
+    assert [call for call in listed if call not in made] == []
 
 
-def test_the_path_is_a_dozen_files_and_at_most_130_lines(printed):
-    assert [int(step.text.partition(".")[0]) for step in steps()] == list(range(1, 13))
-    files = set(re.findall(r"`(\S+\.py)`", section()))
-    assert len(files) <= 12
-    assert all((ROOT / "otel_evidence" / file).is_file() for file in files)
-    assert sum(line.startswith(MARGIN) for line in printed.splitlines()) <= 130
+def test_the_caller_does_none_of_the_workers_steps(calls):
+    assert [each for each in PATH if each.thread != CALLER and [each.file, each.name] in calls[CALLER]] == []
 
 
-@pytest.fixture
-def step(tmp_path):
-    (tmp_path / "branches.py").write_text(BRANCHES)
-    return Step("", "checks", tmp_path / "branches.py", ["answer"])
+def test_the_functions_named_in_passing_run_too(calls):
+    made = {(name.rpartition(".")[2], file) for thread in calls.values() for file, name in thread}
+    assert ASIDES
+    assert set(ASIDES) <= made
 
 
-def test_a_listing_has_the_branches_taken_and_the_hand_offs(step):
-    ran = defaultdict(set, {(str(step.file), "checks"): {3, 5, 6, 7}})
-    assert Listing(step, "answer", ran).lines == [
-        "def answer(question): ...  # line 2, on checks",
-        "    if question:",
-        "        look_up()",
-        "    if not self.worker.put(question): ...",
-    ]
+def test_each_function_is_named_by_one_before_it():
+    """So that a reader never has to work out what a callback stands for."""
+    named = {"plain", "__exit__", "run_stages"}  # by the host, by `with`, and by `check_answer`
+    for function in PATH:
+        assert function.name.rpartition(".")[2] in named
+        named |= set(re.findall(r"\w+", ast.unparse(function.tree())))
 
 
-@pytest.mark.parametrize(("threads", "fault"), [(["spans"], "did not run"), (["checks", CALLER], "caller's thread")])
-def test_a_function_on_the_wrong_thread_is_refused(step, threads, fault):
-    with pytest.raises(LookupError, match=fault):
-        Listing(step, "answer", defaultdict(set, {(str(step.file), thread): {3} for thread in threads}))
+def test_the_path_is_a_dozen_files_and_at_most_140_whole_lines():
+    assert len(set(re.findall(r"`(\S+\.py)`", SECTION))) <= 12
+    assert sum(each.tree().end_lineno - each.tree().lineno + 1 for each in PATH) <= 140

@@ -101,7 +101,7 @@ def serve(
             f"this needs more packages: install the [{'kafka' if kafka else 'server'}] extra of otel-evidence"
         )
 
-    from otel_evidence._judging.targets import Delivery
+    from otel_evidence._judging.delivery import Delivery
     from otel_evidence._service import server
     from otel_evidence._service.app import is_loopback
     from otel_evidence._service.cores import default_children

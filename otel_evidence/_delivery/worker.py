@@ -7,7 +7,7 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
 from itertools import accumulate, islice
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from opentelemetry import context
 
@@ -22,17 +22,22 @@ _GIVE_WAY_S = 0.0001
 _BEHIND_ITEMS = 200
 
 
-class Worker(PerProcess, Generic[T]):
-    """Calls `handle` with the items in order, a batch at a time, on a thread that starts with the first item.
+def _call(batch: list[Any]) -> object:
+    [(function, *arguments)] = batch
+    return function(*arguments)
 
-    A batch that is not full waits `gather_s` for more. Tracing is off on the thread. It lasts until `close`, since from
-    Python 3.12 none can start once exit has begun.
+
+class Worker(PerProcess, Generic[T]):
+    """Makes the calls given to `submit`, in order, on a thread that starts with the first.
+
+    Or it calls `handle` with the items given to `put`, a batch at a time; one that is not full waits `gather_s`.
+    Tracing is off on the thread. It lasts until `close`, since from Python 3.12 none can start once exit has begun.
     """
 
     def __init__(
         self,
         name: str,
-        handle: Callable[[list[T]], object],
+        handle: Callable[[list[T]], object] = _call,
         *,
         max_items: float = math.inf,
         max_bytes: float = math.inf,
@@ -54,6 +59,10 @@ class Worker(PerProcess, Generic[T]):
         self._awaited = self._successes = 0
         self._thread: threading.Thread | None = None
         self._pause_until = math.inf
+
+    def submit(self: "Worker[Any]", function: Callable[..., object], *arguments: object, size_bytes: int = 0) -> bool:
+        """Has the thread call `function(*arguments)`. False if the queue is full."""
+        return self.put((function, *arguments), size_bytes)
 
     def put(self, item: T, size_bytes: int = 0) -> bool:
         """Never waits. False if the queue is full, and the caller then counts the loss. An empty one takes any size."""

@@ -53,11 +53,14 @@ class _Totals(PerProcess):
 _totals = _Totals()
 
 
-def count_verdict(verdict: Verdict, check_s: float) -> None:
+def count_verdict(verdict: Verdict) -> None:
     agent = _totals.agent_label(short_line(verdict.agent or "", 80))
     _totals.series["evidence.verdicts"][verdict.status.value, agent, "true" if verdict.muted else "false"] += 1
     for code in {finding.code.value for finding in verdict.findings}:
         _totals.series["evidence.findings"][code, agent] += 1
+
+
+def count_check(check_s: float) -> None:
     for record in check_timers:
         record(check_s)
 

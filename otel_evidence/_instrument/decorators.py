@@ -35,7 +35,25 @@ def agent(function: Any = None, /, *, name: str | None = None, session: Session 
     >>> support("Where is it?")
     'Which order do you mean?'
     """
-    return _decorate(function, name, "agent", partial(_as_agent, session))
+    if function is None:
+        return partial(agent, name=name, session=session)
+    inner = _function_in(function, "agent", "; to name it, use @agent(name=...)")
+    name, name_arguments = label(name or _name_of(inner)), _namer(inner)
+    if session is not None and not callable(session):
+        parameters = inspect.signature(inner).parameters
+        if session not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
+            raise TypeError(f"session must be a callable or name an argument of {name}, and {session!r} does not")
+
+    def new_recording(args: tuple[Any, ...], kwargs: dict[str, Any]) -> RunRecording:
+        goal = name_arguments(args, kwargs)
+        try:
+            found = session(*args, **kwargs) if callable(session) else session and goal.pop(session, None)
+            return RunRecording(name, goal, named=True, session=found)
+        except Exception as error:
+            warn_once(f"the session of {name} could not be read ({kind_and_place(error)})")
+            return RunRecording(name, goal, named=True)
+
+    return _wrap(function, new_recording)
 
 
 @overload
@@ -51,47 +69,29 @@ def tool(function: Any = None, /, *, source: str | None = None) -> Any:
     >>> lookup("refund")
     '退款7天'
     """
-    return _decorate(function, source, "tool", _as_tool)
-
-
-def _as_tool(function: Callable[..., Any], source: str) -> Any:
-    name_arguments = _namer(function)
+    if function is None:
+        return partial(tool, source=source)
+    inner = _function_in(function, "tool", "; to name it, use @tool(source=...)")
+    source, name_arguments = label(source or _name_of(inner)), _namer(inner)
     return _wrap(function, lambda args, kwargs: ActionRecording(source, name_arguments(args, kwargs)))
 
 
-def _as_agent(session: Session, function: Callable[..., Any], name: str) -> Any:
-    name_arguments = _namer(function)
-    if session is not None and not callable(session):
-        parameters = inspect.signature(function).parameters
-        if session not in parameters and not any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
-            raise TypeError(f"session must be a callable or name an argument of {name}, and {session!r} does not")
-
-    def recorder(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Recording:
-        goal = name_arguments(args, kwargs)
-        try:
-            found = session(*args, **kwargs) if callable(session) else session and goal.pop(session, None)
-            return RunRecording(name, goal, named=True, session=found)
-        except Exception as error:
-            warn_once(f"the session of {name} could not be read ({kind_and_place(error)})")
-            return RunRecording(name, goal, named=True)
-
-    return _wrap(function, recorder)
-
-
-def _wrap(function: Callable[..., Any], recorder: Callable[[Any, Any], Recording]) -> Callable[..., Any]:
+def _wrap(function: Any, new_recording: Callable[[Any, Any], Recording]) -> Any:
     """Runs each call inside a recording, in a wrapper that `inspect` and frameworks see as the same kind."""
+    if isinstance(function, staticmethod | classmethod):
+        return type(function)(_wrap(function.__func__, new_recording))
 
     def plain(*args: Any, **kwargs: Any) -> Any:
-        with recorder(args, kwargs) as recording:
+        with new_recording(args, kwargs) as recording:
             return recording.returns(function(*args, **kwargs))
 
     async def coroutine(*args: Any, **kwargs: Any) -> Any:
-        with recorder(args, kwargs) as recording:
+        with new_recording(args, kwargs) as recording:
             return recording.returns(await function(*args, **kwargs))
 
     def generator(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
         inner = function(*args, **kwargs)
-        with recorder(args, kwargs) as recording:
+        with new_recording(args, kwargs) as recording:
             resume, sent = inner.send, None
             while True:
                 try:
@@ -110,7 +110,7 @@ def _wrap(function: Callable[..., Any], recorder: Callable[[Any, Any], Recording
 
     async def async_generator(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
         inner = function(*args, **kwargs)
-        with recorder(args, kwargs) as recording:
+        with new_recording(args, kwargs) as recording:
             pending = _first_step(inner)
             while True:
                 try:
@@ -159,7 +159,7 @@ def bind(function: Callable[P, T]) -> Callable[P, T]:
     ['A', 'B']
     """
     bound = get_current()
-    return _wrap(function, lambda *_: _Bound(bound))
+    return cast("Callable[P, T]", _wrap(function, lambda *_: _Bound(bound)))
 
 
 class _Bound(Recording):
@@ -175,7 +175,8 @@ class _Bound(Recording):
 
 class _Ignored(Recording):
     def __call__(self, function: F) -> F:
-        return cast(F, _decorate(function, None, "ignore", lambda inner, _: _wrap(inner, lambda *_: _Ignored())))
+        _function_in(function, "ignore")
+        return cast(F, _wrap(function, lambda *_: _Ignored()))
 
     def _start(self, outer: Recording) -> None:
         super()._start(outer)
@@ -184,16 +185,15 @@ class _Ignored(Recording):
         self.context = set_value(IGNORED, True)
 
 
-def _decorate(function: Any, name: str | None, decorator: str, wrap: Callable[[Any, str], Any]) -> Any:
-    if function is None:
-        return lambda function: _decorate(function, name, decorator, wrap)
-    if isinstance(function, staticmethod | classmethod):
-        return type(function)(_decorate(function.__func__, name, decorator, wrap))
+def _function_in(decorated: Any, decorator: str, hint: str = "") -> Any:
+    function = decorated.__func__ if isinstance(decorated, staticmethod | classmethod) else decorated
     if not callable(function) or isinstance(function, type):
-        hint = {"tool": "; to name it, use @tool(source=...)", "agent": "; to name it, use @agent(name=...)"}
-        raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint.get(decorator, '')}")
-    own_name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
-    return wrap(function, label(name or own_name))
+        raise TypeError(f"@{decorator} goes on a function, not {function!r}{hint}")
+    return function
+
+
+def _name_of(function: Any) -> object:
+    return getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
 
 def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:

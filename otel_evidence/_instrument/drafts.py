@@ -36,7 +36,7 @@ def verify(text: object, *, source: str | Sequence[str] | None = None) -> Verdic
     why = "no run is being recorded here; call ev.setup() first, and ev.verify() inside an agent"
     try:
         span = trace.get_current_span().get_span_context()
-        if seen := [(each, so_far) for each in running_checks() if (so_far := each.runs.run_so_far(span))]:
+        if seen := [(each, so_far) for each in running_checks() if (so_far := each.open_runs.run_so_far(span))]:
             checks, so_far = seen[0]
             settings = replace(checks.settings, privacy=strictest([other.settings.privacy for other, _ in seen]))
             if run := _with_draft(so_far, capture_answer(text), source, settings):

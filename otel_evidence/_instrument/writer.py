@@ -41,8 +41,10 @@ _SHED = "the process was overloaded, so the text was left off the span"
 class SpanWriter:
     """One for a run, or for a call outside any run. It serves the processors that saw its first recorded span."""
 
-    def __init__(self, worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns) -> None:
-        self._worker, self._clock_ns = worker, clock_ns
+    def __init__(
+        self, span_worker: Worker[Any] = shared.span_worker, clock_ns: Callable[[], int] = time.time_ns
+    ) -> None:
+        self._span_worker, self._clock_ns = span_worker, clock_ns
         self._checks: list[Checks] = []
         self._is_shedding = False
         self.privacy = _DEFAULT_PRIVACY
@@ -63,7 +65,7 @@ class SpanWriter:
             if self._tracer is None:
                 self._find_processors(tracer, span.get_span_context())
             for checks in self._checks:
-                if node := checks.runs.node_of(span.get_span_context()):
+                if node := checks.open_runs.node_of(span.get_span_context()):
                     node.raw = attributes
         return span
 
@@ -78,7 +80,7 @@ class SpanWriter:
             checks.end(span, end_ns)
 
     def _find_processors(self, tracer: Tracer, first: SpanContext) -> None:
-        self._checks = [checks for checks in shared.running_checks() if checks.runs.node_of(first)]
+        self._checks = [checks for checks in shared.running_checks() if checks.open_runs.node_of(first)]
         self.privacy = strictest([checks.settings.privacy for checks in self._checks])
         self._secrets, self._tracer = shared.secrets_of(first.trace_id) if self._checks else Secrets(), tracer
 
@@ -90,14 +92,14 @@ class SpanWriter:
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""
-        return any(checks.runs.is_nested(span.get_span_context()) for checks in self._checks)
+        return any(checks.open_runs.is_nested(span.get_span_context()) for checks in self._checks)
 
     def _queue_for_spans(self, text: str, *job: Any) -> bool:
         """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
         if not self._checks:  # nobody would wait for the worker at exit
             job[0](*job[1:])
         elif not self._is_shedding:
-            self._is_shedding = not self._worker.put(job, len(text))
+            self._is_shedding = not self._span_worker.put(job, len(text))
         return not self._is_shedding
 
     def _redact_and_end(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:

@@ -2,13 +2,14 @@
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Future
 from functools import partial
+from typing import Any, Protocol
 
-from otel_evidence._health.metrics import count_verdict
-from otel_evidence._judging.review_queue import Job, ReviewQueue
-from otel_evidence._judging.reviews import is_for_judge, review, unreviewed
+from otel_evidence._health.metrics import count_check, count_verdict
+from otel_evidence._judging.review_queue import ReviewQueue
+from otel_evidence._judging.reviews import is_for_judge
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.verdicts import linked, verdict_on
 from otel_evidence._model import Run, Verdict
@@ -17,51 +18,60 @@ from otel_evidence._model import Run, Verdict
 _READ_AHEAD = 256
 
 
+class ExportLike(Protocol):
+    def add_verdict(self, verdict: Verdict, spans: Any, /) -> str | None:
+        """Sends the verdict as a child of one of the run's `spans`. Returns its id, if a provider gave it one."""
+
+
+class DeliveryLike(Protocol):
+    def submit(self, verdict: Verdict, /) -> None: ...
+
+
 def publish(
     run: Run | Verdict,
     settings: Settings,
     reviews: ReviewQueue,
+    delivery: DeliveryLike,
+    export: ExportLike | None = None,
+    spans: object = None,
     *,
     lost: str | None = None,
     check_s: float = 0.0,
-    send_span: Callable[[Verdict], str | None] = lambda _: None,
-    deliver: Callable[[Verdict], object],
-    deliver_late: Callable[[Verdict], object] | None = None,
-) -> None:
-    """Judges a run, counts the verdict, adds it to the trace and hands it on. A verdict is not checked again.
-
-    `lost` says what we dropped of the run, and `check_s` how long another process took to check it. `send_span`
-    returns the span's id if a provider gave it one of its own. A verdict that goes to the judge is published later, on
-    a thread of `reviews`, and by `deliver_late` if given.
-    """
-    started = time.perf_counter()
-    by_rules = run if isinstance(run, Verdict) else verdict_on(run, settings, lost=lost)
-    check_s += time.perf_counter() - started
-
-    def finish(verdict: Verdict, deliver: Callable[[Verdict], object] = deliver_late or deliver) -> None:
-        try:
-            count_verdict(verdict, check_s)
-            if span_id := send_span(verdict):
-                verdict = linked(verdict, span_id, settings)
-        finally:
-            deliver(verdict)
-
-    if settings.judge is not None and is_for_judge(by_rules, settings):
-        start_by_s = time.monotonic() + settings.judge.timeout_s
-        job = Job(partial(review, by_rules, settings), partial(unreviewed, by_rules, settings), finish, start_by_s)
-        reviews.add(job, sum(len(event.text or "") for event in by_rules.run.events), settings.judge.concurrency)
+) -> Verdict:
+    """Checks a run, unless another process did in `check_s`, and sends the verdict. Returns it as the rules gave it."""
+    started_s = time.perf_counter()
+    verdict = run if isinstance(run, Verdict) else verdict_on(run, settings, lost=lost)
+    count_check(check_s + time.perf_counter() - started_s)
+    if is_for_judge(verdict, settings):
+        reviews.add(verdict, settings, partial(_send, settings, delivery, export, spans))
     else:
-        finish(by_rules, deliver)
+        _send(settings, delivery, export, spans, verdict)
+    return verdict
+
+
+def _send(
+    settings: Settings, delivery: DeliveryLike, export: ExportLike | None, spans: object, verdict: Verdict
+) -> None:
+    try:
+        count_verdict(verdict)
+        if export and (span_id := export.add_verdict(verdict, spans)):
+            verdict = linked(verdict, span_id, settings)
+    finally:
+        delivery.submit(verdict)
+
+
+class _Awaited(Future[Verdict]):
+    submit = Future.set_result
 
 
 def publish_each(runs: Iterable[Run | Verdict], settings: Settings) -> Iterator[Verdict]:
     """For a caller that waits: the verdicts in the order of their runs, with several at the judge at once."""
-    waiting: deque[Future[Verdict]] = deque()
+    waiting: deque[_Awaited] = deque()
     reviews = ReviewQueue(sheds=False)
     try:
         for run in runs:
-            waiting.append(Future())
-            publish(run, settings, reviews, deliver=waiting[-1].set_result)
+            waiting.append(_Awaited())
+            publish(run, settings, reviews, waiting[-1])
             while waiting and (waiting[0].done() or len(waiting) > _READ_AHEAD):
                 yield waiting.popleft().result()
         yield from map(Future.result, waiting)

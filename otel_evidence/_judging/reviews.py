@@ -6,6 +6,7 @@ from otel_evidence._checker import check_answer
 from otel_evidence._diagnosis import diagnose
 from otel_evidence._health import report_bug
 from otel_evidence._health.metrics import count_review
+from otel_evidence._judging.review_queue import unreviewed
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.weighing import weigh
 from otel_evidence._model import STATUS_ORDER, Event, Kind, Review, Status, Verdict
@@ -35,12 +36,6 @@ def review(verdict: Verdict, settings: Settings) -> Verdict:
         return unreviewed(verdict, settings, Outcome.ERROR)
     worst = replace(worst, muted=None)
     return worst if settings.mutes is None else settings.mutes.apply(worst)
-
-
-def unreviewed(verdict: Verdict, settings: Settings, outcome: Outcome) -> Verdict:
-    assert settings.judge is not None
-    count_review(outcome.value)
-    return replace(verdict, judge=Review(settings.judge.name, outcome, verdict.status.value))
 
 
 def _review_one(verdict: Verdict, settings: Settings) -> Verdict:

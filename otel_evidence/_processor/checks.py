@@ -3,8 +3,9 @@
 import threading
 import time
 import zlib
-from collections.abc import Callable, Mapping, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from otel_evidence._delivery import Worker
@@ -12,9 +13,9 @@ from otel_evidence._dialects import RunMemory, is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed, count_loss, warn_once
 from otel_evidence._health.process import PerProcess, between_forks, countdown, is_pool_worker
 from otel_evidence._health.sdk_compat import is_our_thread
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
-from otel_evidence._judging.targets import Delivery
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, RunSpans
 from otel_evidence._live.open_runs import OpenRuns
@@ -39,10 +40,10 @@ class Checks(PerProcess):
 
     def __init__(self, limits: Limits) -> None:
         self._limits, self.export, self.delivery = limits, Export((), limits), Delivery(())
-        self.runs = OpenRuns(limits, lambda: self.settings.ignore)
-        self.worker = Worker("checks", self._after_spans, max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
-        self._blank = Worker("blank runs", self._queue_after_copies, batch_items=limits.waiting_runs)
-        self._stages = (self.worker, self._blank, self.worker)  # a run without content comes back for its check
+        self.open_runs = OpenRuns(limits, lambda: self.settings.ignore)
+        self.check_worker = Worker[Any]("checks", max_items=limits.waiting_runs, max_bytes=limits.waiting_bytes)
+        self._blank_worker = Worker[Any]("blank runs", max_items=limits.waiting_runs)
+        self._stages = (self.check_worker, self._blank_worker, self.check_worker)  # a blank run comes back
         self.sweeper = Worker[None]("sweep", self._keep_sweeping, max_items=2)  # one waits, in case the other is ending
         self.reviews = ReviewQueue(sheds=limits.sheds_reviews)
         super().__init__()
@@ -53,78 +54,79 @@ class Checks(PerProcess):
         self._sweeping = threading.RLock()
 
     def end(self, span: Any, end_ns: int) -> None:
-        """A span is over. The decorators say so themselves, since the SDK hears of it only from the span worker."""
-        if closed := self.runs.end(span, end_ns):
-            self._check_later(closed)
+        """A span is over. The decorators say so themselves, since the SDK hears of it only from `span_worker`."""
+        for closed in self.open_runs.end(span, end_ns):
+            self._queue(closed)
             if is_pool_worker() and not is_our_thread():
-                self.flush(self._limits.stall_s)
-                self.reviews.finish(0)
-                self.delivery.flush(_BRIEF_WAIT_S)
+                self._finish_now()
 
-    def _check_later(self, closed: Sequence[RunSpans]) -> None:
-        for spans in closed:
-            self._queue_for_checks(partial(self._check, spans), sum([node.size_bytes for node in spans.nodes]))
+    def _queue(self, closed: RunSpans) -> None:
+        size_bytes = sum([node.size_bytes for node in closed.nodes])
+        if not self.check_worker.submit(self._check, closed, span_worker.queued, size_bytes=size_bytes):
+            _count_shed()
 
-    def _check(self, spans: RunSpans) -> None:
-        settings = self.settings
-        records, above, nodes = spans.records()
-        runs = read_runs(records, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore, above=above)
-        if spans.lost and not runs:
+    def _check(self, closed: RunSpans, spans_before: int) -> None:
+        # Once the run's own spans are redacted, the verdict's redaction finds their texts already searched.
+        span_worker.flush(1.0, up_to=spans_before)
+        with self._sharing_the_gil():
+            spans, above, nodes = closed.records()
+            runs = read_runs(
+                spans, prompt_evidence=self.settings.prompt_evidence, ignore=self.settings.ignore, above=above
+            )
+            for run in self._due_now(runs, closed, nodes):
+                self._publish(run, closed, nodes)
+
+    def _publish(self, run: Run, closed: RunSpans, nodes: Mapping[str, Node]) -> None:
+        from otel_evidence._judging.publish import publish
+
+        if whole := self._memory.admit(run, time.monotonic(), lost=bool(closed.lost)):  # with its session's results
+            count_closed(closed.reason)
+            self.check_worker.give_way()
+            verdict = publish(whole, self.settings, self.reviews, self.delivery, self.export, nodes, lost=closed.lost)
+            _warn_if_unverifiable(verdict)
+
+    def _due_now(self, runs: list[Run], closed: RunSpans, nodes: Mapping[str, Node]) -> Iterator[Run]:
+        """Leaves out sub-agents' runs, those that `check_rate` skips, and for a while those without content."""
+        if closed.lost and not runs:
             count_loss("run_lost")
         # A sub-agent's run is judged when its own span ends, before or after this one.
-        sub_agents = {span_id for span_id, node in nodes.items() if node.judged or node in spans.still_open}
+        sub_agents = {span_id for span_id, node in nodes.items() if node.judged or node in closed.still_open}
         for run in [run for run in runs if run.span_id not in sub_agents]:
             nodes[run.span_id or ""].judged = True
             if not _is_chosen(run, self.check_rate):
                 count_closed("unchecked")
-            elif is_blank(run):
-                self._blank.put(partial(self._publish, run, spans, nodes))
-            else:
-                self._publish(run, spans, nodes)
+            elif not is_blank(run):
+                yield run
+            elif not self._blank_worker.submit(self._wait_for_copy, time.monotonic(), run, closed, nodes):
+                _count_shed()
 
-    def _publish(self, run: Run, spans: RunSpans, nodes: Mapping[str, Node]) -> None:
-        from otel_evidence._judging.publish import publish
+    def _wait_for_copy(self, since_s: float, *blank: Any) -> None:
+        """A second tracer's copy of the run may have the content, and is then the one to get the verdict."""
+        self._blank_worker.rest(since_s + self._limits.copy_wait_s - time.monotonic())
+        if not self.check_worker.submit(self._check_blank, *blank):
+            _count_shed()
 
-        def send_span(verdict: Verdict) -> str | None:
-            self.worker.give_way()
-            return self.export.add_verdict(verdict, nodes[verdict.span_id or ""].as_ended())
+    def _check_blank(self, *blank: Any) -> None:
+        with self._sharing_the_gil():
+            self._publish(*blank)
 
-        if whole := self._memory.admit(run, time.monotonic(), lost=bool(spans.lost)):  # with its session's results
-            count_closed(spans.reason)
-            self.worker.give_way()
-            publish(whole, self.settings, self.reviews, lost=spans.lost, send_span=send_span, deliver=self._submit)
-
-    def _submit(self, verdict: Verdict) -> None:
-        self.delivery.submit(verdict)
-        if verdict.status is Status.UNVERIFIABLE:
-            gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
-            if gaps:
-                warn_once(f"an answer could not be checked: {gaps[0]}")
-
-    def _queue_for_checks(self, job: Callable[[], None], size_bytes: int = 0) -> None:
-        if not self.worker.put((job, span_worker.queued), size_bytes):
-            count_loss("check_shed")
-            warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
-
-    def _queue_after_copies(self, jobs: list[Callable[[], None]]) -> None:
-        self._blank.rest(self._limits.copy_wait_s)
-        for job in jobs:
-            self._queue_for_checks(job)
-
-    def _after_spans(self, batch: list[tuple[Callable[[], None], int]]) -> None:
-        [(job, spans_before)] = batch
-        # The run's own spans go first, and the verdict's redaction then finds their texts already searched.
-        span_worker.flush(1.0, up_to=spans_before)
+    @contextmanager
+    def _sharing_the_gil(self) -> Iterator[None]:
+        """Rests after the work, so that checks take two thirds of the time at most."""
         started_s = time.thread_time()
         with _working:
             _load_checker()
-            job()
-        # The host and we share the GIL, so we take two thirds of the time at most.
-        self.worker.rest((time.thread_time() - started_s) / 2)
+            yield
+        self.check_worker.rest((time.thread_time() - started_s) / 2)
+
+    def _finish_now(self) -> None:
+        self.flush(self._limits.stall_s)
+        self.reviews.finish(0)
+        self.delivery.flush(_BRIEF_WAIT_S)
 
     def with_earlier_turns(self, run: Run) -> Run:
         if run.session is not None:
-            self.worker.flush(_BRIEF_WAIT_S)
+            self.check_worker.flush(_BRIEF_WAIT_S)
         return self._memory.recall(run, time.monotonic())
 
     @catching_bugs("flushing")
@@ -138,7 +140,7 @@ class Checks(PerProcess):
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
         stall_s = self._limits.stall_s
         span_worker.flush(stall_s, while_moving=True)
-        if self.worker.queued:
+        if self.check_worker.queued:
             _load_checker()  # beside busy threads that takes many seconds, and is no stall
         all(stage.flush(stall_s, while_moving=True) for stage in self._stages)
         self.reviews.finish(stall_s, while_moving=True)
@@ -148,18 +150,19 @@ class Checks(PerProcess):
         """Judges the runs that are still open too. Those that get no verdict are counted."""
         self._sweep(0, "shutdown")
         self.wait()
-        if lost := self._blank.close(0) + self.worker.close(0):
+        if lost := self._blank_worker.close(0) + self.check_worker.close(0):
             count_loss("run_lost", lost)
             warn_once("some runs got no verdict: their checks had stalled at shutdown")
         self.reviews.close(0)
 
     def _sweep(self, idle_s: float, reason: str) -> None:
         with self._sweeping:
-            self._check_later(self.runs.sweep(idle_s, reason))
+            for closed in self.open_runs.sweep(idle_s, reason):
+                self._queue(closed)
 
     def _keep_sweeping(self, _: object) -> None:
-        while self.sweeper.pause(min(1.0, self.idle_timeout_s / 4)) and not self.runs.is_empty():
-            if len(self.runs):
+        while self.sweeper.pause(min(1.0, self.idle_timeout_s / 4)) and not self.open_runs.is_empty():
+            if len(self.open_runs):
                 _load_checker()  # while the agent is still at work
             self._sweep(self.idle_timeout_s, "idle")
 
@@ -172,6 +175,18 @@ def _load_checker() -> None:
         from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
         warm_up()
+
+
+def _count_shed() -> None:
+    count_loss("check_shed")
+    warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+
+
+def _warn_if_unverifiable(verdict: Verdict) -> None:
+    if verdict.status is Status.UNVERIFIABLE:
+        gaps = (*verdict.run.gaps, *(event.gap for event in reversed(verdict.run.events) if event.gap))
+        if gaps:
+            warn_once(f"an answer could not be checked: {gaps[0]}")
 
 
 def _is_chosen(run: Run, rate: float) -> bool:

@@ -1,7 +1,7 @@
 """Takes the place of BatchSpanProcessor, which cannot redact, drops spans uncounted and ignores a flush's timeout."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from types import SimpleNamespace
@@ -18,7 +18,7 @@ from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss, report_bug, warn_once
 from otel_evidence._health.process import between_forks
 from otel_evidence._live.limits import Limits
-from otel_evidence._live.nodes import added_by_others, attributes_of, content_bytes, is_ours, scope_of
+from otel_evidence._live.nodes import Node, added_by_others, attributes_of, content_bytes, is_ours, scope_of
 from otel_evidence._model import Verdict, names
 from otel_evidence._processor import shared
 from otel_evidence._processor.unsampled import Unsampled
@@ -63,11 +63,11 @@ class Export:
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
-    def add_verdict(self, verdict: Verdict, parent: ReadableSpan) -> str | None:
+    def add_verdict(self, verdict: Verdict, nodes: Mapping[str, Node]) -> str | None:
         """Returns the span's id, if a provider may have given it another."""
         from otel_evidence._judging.span_encoder import encode_verdict
 
-        span = encode_verdict(verdict, parent, self.privacy.content)
+        span = encode_verdict(verdict, nodes[verdict.span_id or ""].as_ended(), self.privacy.content)
         if not self.exporters:
             return _emit(span, shared.tracer_of(self.provider or trace.get_tracer_provider(), names.VERDICT_SCOPE))
         for held, privacy in () if span.status.is_ok else self.unsampled.flag(span.context.trace_id):

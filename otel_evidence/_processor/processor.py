@@ -12,8 +12,8 @@ from opentelemetry.sdk.trace.export import SpanExporter
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import MARKS
 from otel_evidence._health import catching_bugs, metrics, process, report_bug, sdk_compat
+from otel_evidence._judging.delivery import Delivery, Targets, targets_of
 from otel_evidence._judging.settings import Settings, SharedOptions, with_environment
-from otel_evidence._judging.targets import Delivery, Targets, targets_of
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import is_ours
 from otel_evidence._model import names
@@ -57,8 +57,8 @@ class EvidenceProcessor(SpanProcessor):
         **options: Unpack[Options],
     ) -> None:
         self._limits, self._stopped, self._checks = _limits, False, Checks(_limits)
-        self._runs = self._checks.runs
-        self._flusher: Worker[Any] = Worker("flush", lambda providers: providers[0].force_flush())
+        self._runs = self._checks.open_runs
+        self._flusher = Worker[Any]("flush")
         self._given: dict[str, Any] = {}
         self._configure(exporter, options)
         for other in [other for other in running if other._automatic and self._is_applications]:
@@ -106,7 +106,7 @@ class EvidenceProcessor(SpanProcessor):
             is_checked = checks.flush(left() * 0.8)  # what is ready must have time to go out
             provider = export.provider or trace.get_tracer_provider()
             if not (export.exporters or checks.is_provider_flushing) and hasattr(provider, "force_flush"):
-                self._flusher.put(provider)  # its exporters hold our spans, and would ignore a timeout
+                self._flusher.submit(provider.force_flush)  # its exporters hold our spans, and would ignore a timeout
             export.worker.flush(0)
             return all(
                 [is_checked, *(stage.flush(left()) for stage in (checks.delivery, export.worker, self._flusher))]
@@ -146,6 +146,8 @@ class EvidenceProcessor(SpanProcessor):
         checks.idle_timeout_s, checks.check_rate = options.get("idle_timeout_s", 30.0), options.get("check_rate", 1.0)
         checks.settings, checks.delivery, checks.export = settings, delivery, export
         self._given, self._span_processors = given, None
+        if checks.check_worker.queued:  # a check that has begun sends to the earlier ones
+            checks.wait()
         earlier_delivery.shutdown(self._limits.stall_s)
         if earlier_export is not export:  # last, so that the spans that end meanwhile go to the new one
             earlier_export.shutdown()

@@ -11,11 +11,12 @@ from otel_evidence._checker import check_answer
 from otel_evidence._delivery import Worker
 from otel_evidence._dialects import is_blank, read_runs
 from otel_evidence._health import catching_bugs, count_closed
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.publish import publish
 from otel_evidence._judging.review_queue import ReviewQueue
+from otel_evidence._judging.reviews import is_for_judge
 from otel_evidence._judging.settings import Settings
 from otel_evidence._judging.span_encoder import encode_verdict
-from otel_evidence._judging.targets import Delivery
 from otel_evidence._judging.verdicts import verdict_on
 from otel_evidence._model import Code, Kind, Run, Span, Status, Verdict
 from otel_evidence._service.children import Children
@@ -45,6 +46,12 @@ class _Admitted(NamedTuple):
     turn: Turn
     #: The spans that its verdict span may hang from.
     parents: dict[str, Span]
+
+
+class _Batch(list[Verdict]):
+    """Verdicts that share one write to the store."""
+
+    submit = list.append
 
 
 class Publisher:
@@ -137,22 +144,20 @@ class Publisher:
 
     def _finish(self, admitted: list[_Admitted], checks: list[Callable[[], tuple[Verdict, float]]]) -> None:
         mutes = self.settings.mutes
-        verdicts: list[Verdict] = []
+        batch = _Batch()
         for one, check in zip(admitted, checks, strict=True):
             with catching_bugs("checking a run"):
                 verdict, check_s = check()
-                publish(
-                    mutes.apply(verdict) if mutes else verdict,
-                    self.settings,
-                    self.reviews,
-                    check_s=check_s,
-                    send_span=partial(self._forward, one.parents),
-                    deliver=verdicts.append,
-                    deliver_late=lambda reviewed: self._deliver([reviewed]),
-                )
-        self._deliver(verdicts)
+                verdict = mutes.apply(verdict) if mutes else verdict
+                delivery = self if is_for_judge(verdict, self.settings) else batch
+                publish(verdict, self.settings, self.reviews, delivery, self, one.parents, check_s=check_s)
+        self._deliver(batch)
 
-    def _forward(self, parents: dict[str, Span], verdict: Verdict) -> None:
+    def submit(self, verdict: Verdict) -> None:
+        """One that comes from the judge is stored alone."""
+        self._deliver([verdict])
+
+    def add_verdict(self, verdict: Verdict, parents: dict[str, Span]) -> None:
         if self.forwarder and (parent := parents.get(verdict.span_id or "")):
             self.forwarder.put(encode_verdict(verdict, parent, self.settings.privacy.content))
 

@@ -81,7 +81,7 @@ def test_import_loads_no_client_and_starts_no_thread():
     code = """
 import sys, threading, opentelemetry.sdk.trace
 before = set(sys.modules)
-import otel_evidence.alerts, otel_evidence._judging.targets
+import otel_evidence.alerts, otel_evidence._judging.delivery
 print({"apprise", "requests", "urllib.request", "http.client"} & (set(sys.modules) - before), threading.active_count())
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set() 1"

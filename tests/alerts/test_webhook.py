@@ -11,7 +11,7 @@ import pytest
 from otel_evidence._delivery import DeliveryError
 from otel_evidence._delivery.repeats import FOLD_S
 from otel_evidence._health import counts
-from otel_evidence._judging.targets import Delivery
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._model import Code
 from otel_evidence.alerts import Alertmanager, Webhook, _http
 from otel_evidence.alerts._urls import from_url

@@ -12,7 +12,7 @@ import pytest
 from opentelemetry import context
 
 from otel_evidence._health import counts
-from otel_evidence._judging.targets import Delivery
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._model import Status
 from tests.alerts.samples import LINK, right, wrong
 from tests.alerts.stand_ins import dead_address, endpoint

@@ -14,8 +14,8 @@ import pytest
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 import otel_evidence as ev
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.settings import Settings
-from otel_evidence._judging.targets import Delivery
 from otel_evidence._service.errors import ServiceError
 from otel_evidence._service.forward import Forwarder
 from otel_evidence._service.kafka import KafkaWorker

@@ -17,7 +17,7 @@ import otel_evidence as ev
 from otel_evidence._cli import main
 from otel_evidence._judging.asking import Judge
 from otel_evidence._judging.publish import publish_each
-from otel_evidence._judging.review_queue import Job, ReviewQueue
+from otel_evidence._judging.review_queue import ReviewQueue
 from otel_evidence._judging.settings import Settings
 from otel_evidence.testing import Evidence
 from tests.judges.samples import INVENTED, RIGHT, WRONG, answer, clearing, events, run_of, saying
@@ -57,7 +57,7 @@ def test_an_unsampled_trace_is_held_until_the_judge_has_flagged_it(tracing, gate
     provider = TracerProvider(ev.EvidenceSampler(ALWAYS_OFF), shutdown_on_exit=False)
     traced = tracing(judge=judge, judge_when="always", provider=provider, owns_exporter=True)
     answer(RIGHT)
-    assert traced.processor._checks.worker.flush(60)
+    assert traced.processor._checks.check_worker.flush(60)
     gate.set()
     assert {span.attributes["evidence.kind"] for span in traced.spans()} == {"run", "observation", "final", "verdict"}
     assert len(traced.alerts) == 1
@@ -90,13 +90,14 @@ def test_calls_that_hang_never_outnumber_the_concurrency(gate):
 
 
 def test_a_verdict_that_finds_no_room_or_waits_too_long_is_finished_without_the_judge(gate):
-    queue, finished = ReviewQueue(max_jobs=2), []
-    for start_by_s in (float("inf"), 0, float("inf")):
-        queue.add(Job(lambda: gate.wait(60) and "reviewed", str, finished.append, start_by_s), 0, 1)
-    queue.then(lambda: finished.append("then"))
+    queue, sent = ReviewQueue(max_jobs=2), []
+    for text, timeout_s in zip(FEES, (60, 1e-9, 60), strict=False):
+        settings = Settings.of({"judge": waiting_for(gate), "judge_timeout_s": timeout_s, "judge_concurrency": 1})
+        queue.add(ev.check(run_of(text)), settings, lambda verdict: sent.append(verdict.judge.outcome))
+    queue.then(lambda: sent.append("then"))
     gate.set()
     assert queue.flush(60)
-    assert finished == ["busy", "reviewed", "busy", "then"]
+    assert sent == ["busy", "answered", "busy", "then"]
 
 
 def test_shutdown_does_not_lose_a_verdict_to_a_judge_that_hangs(tracing, gate):
@@ -168,10 +169,11 @@ def test_async_calls_overlap():
     assert [verdict.judge.outcome for verdict in verdicts] == ["answered"] * 2
 
 
-def test_a_bug_of_ours_in_a_review_still_finishes_the_verdict(guarded):
-    queue, finished = ReviewQueue(), []
-    queue.add(Job(lambda: 1 / 0, str, finished.append, float("inf")), 0, 1)
-    assert (queue.flush(60), finished) == (True, ["error"])
+def test_a_bug_of_ours_in_a_review_still_finishes_the_verdict(guarded, monkeypatch):
+    monkeypatch.setattr("otel_evidence._judging.reviews.review", lambda *_: 1 / 0)
+    queue, sent = ReviewQueue(), []
+    queue.add(ev.check(run_of(INVENTED)), Settings.of({"judge": clearing}), sent.append)
+    assert (queue.flush(60), [verdict.judge.outcome for verdict in sent]) == (True, ["error"])
 
 
 @pytest.mark.parametrize("is_async", [False, True])

@@ -5,8 +5,8 @@ import json
 from starlette.testclient import TestClient
 
 import otel_evidence as ev
+from otel_evidence._judging.delivery import Delivery
 from otel_evidence._judging.settings import Settings
-from otel_evidence._judging.targets import Delivery
 from otel_evidence._service.app import make_app
 from otel_evidence._service.intake import Intake
 from otel_evidence._service.limits import Limits

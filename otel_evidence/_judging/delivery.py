@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
@@ -43,7 +44,7 @@ class Delivery(PerProcess):
         self._alerts = [outbox(to, "alert") for to in targets_of(to_log if alerts is None else alerts, "alerts")]
         self._sinks = [outbox(to, "sink") for to in targets_of(sinks or (), "sinks")]
         self._fold_s, self._clock = fold_s, clock
-        self._timer = Worker[None]("repeats", self._count_on, max_items=2)  # one waits, in case the other is ending
+        self._timer = Worker[Any]("repeats", max_items=2)  # one waits, in case the other is ending
         super().__init__()
 
     def _reset(self) -> None:
@@ -51,14 +52,15 @@ class Delivery(PerProcess):
         self._repeats = Repeats(self._fold_s)
 
     def submit(self, verdict: Verdict) -> None:
-        """Never waits."""
+        """Never waits. Sinks get every verdict, and alert targets the unsupported ones, with repeats folded."""
         for outbox in self._sinks:
             outbox.put(verdict)
         if self._alerts and verdict.status is Status.UNSUPPORTED and not verdict.muted:
             with self._lock:
-                self._alert(self._repeats.admit(verdict, self._clock()))
+                for alert, outbox in product(self._repeats.admit(verdict, self._clock()), self._alerts):
+                    outbox.put(alert)
                 if self._repeats.counts:
-                    self._timer.put(None)
+                    self._timer.submit(self._count_on)
 
     def flush(self, timeout_s: float) -> bool:
         """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
@@ -75,17 +77,13 @@ class Delivery(PerProcess):
         delivered = [outbox.close(max(left(), timeout_s / 4), retries()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
-    def _count_on(self, _: object) -> None:
+    def _count_on(self) -> None:
         while self._repeats.counts and self._timer.pause(min(1.0, self._fold_s)):
             self._send_counts()
 
     def _send_counts(self, early_s: float = 0.0) -> None:
         with self._lock:
-            self._alert(self._repeats.due(self._clock() + early_s))
-
-    def _alert(self, alerts: list[Verdict]) -> None:
-        for alert in alerts:
-            for outbox in self._alerts:
+            for alert, outbox in product(self._repeats.due(self._clock() + early_s), self._alerts):
                 outbox.put(alert)
 
 
@@ -99,14 +97,26 @@ class _Outbox:
         self._name = getattr(target, "__qualname__", None) or (repr(target) if is_ours else type(target).__qualname__)
         # The store and users' own callables get the whole verdict: that is where the text is looked up.
         self._hides_text = content == "none" and is_ours
-        self.worker: Worker[Verdict] = Worker(role, self._call_with_retries, **caps)
-        #: One event loop for all calls in a process, because async clients stay bound to the loop that first used them.
+        self.worker = Worker[Any](role, **caps)
         self._loops: dict[int, Any] = {}
 
     def put(self, verdict: Verdict) -> None:
         chars = sum([len(event.text or "") + len(event.arguments or "") for event in verdict.run.events])
-        if not self.worker.put(verdict, chars):
+        if not self.worker.submit(self._call, verdict, size_bytes=chars):
             self._lose("queue_full", "its queue is full")
+
+    def _call(self, verdict: Verdict) -> bool:
+        shown = without_text(verdict) if self._hides_text else verdict
+        try:
+            result = retry(lambda: self._target(shown), self.worker.pause, self._backoff_s)
+            if isinstance(result, Awaitable):
+                self._event_loop().run_until_complete(result)
+            return True
+        except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
+            # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.
+            if self.worker.is_current():
+                self._lose("failed", str(error) if isinstance(error, DeliveryError) else kind_and_place(error))
+            return False
 
     def close(self, stall_s: float, retries_s: float) -> bool:
         lost, loop = self.worker.close(stall_s, retries_s), self._loops.pop(os.getpid(), None)
@@ -119,23 +129,11 @@ class _Outbox:
             release()
         return True
 
-    def _call_with_retries(self, batch: list[Verdict]) -> bool:
-        verdict = without_text(batch[0]) if self._hides_text else batch[0]
-        try:
-            retry(lambda: self._call(verdict), self.worker.pause, self._backoff_s)
-            return True
-        except BaseException as error:  # even sys.exit() or a cancelled task must not end this thread
-            # Users' own code is not retried, since it may have half run. Its message may hold text or a URL.
-            if self.worker.is_current():
-                self._lose("failed", str(error) if isinstance(error, DeliveryError) else kind_and_place(error))
-            return False
+    def _event_loop(self) -> Any:
+        """One for all calls in a process, because async clients stay bound to the loop that first used them."""
+        import asyncio
 
-    def _call(self, verdict: Verdict) -> None:
-        if isinstance(result := self._target(verdict), Awaitable):
-            import asyncio
-
-            loop = self._loops[os.getpid()] = self._loops.get(os.getpid()) or asyncio.new_event_loop()
-            loop.run_until_complete(result)
+        return self._loops.get(pid := os.getpid()) or self._loops.setdefault(pid, asyncio.new_event_loop())
 
     def _lose(self, reason: str, why: str, amount: int = 1) -> None:
         count_loss(f"{self._role}_{reason}", amount)
