@@ -42,7 +42,7 @@ class Langfuse:
         self._environment = environment or os.environ.get("LANGFUSE_TRACING_ENVIRONMENT")
 
     def __call__(self, verdict: Verdict) -> None:
-        if (span_id := _answer_span_id(verdict)) is None:
+        if not (verdict.trace_id and (span_id := verdict.span_id)):
             return
         score = {
             # The same id and time replace the score, so a retry or a replay adds no second one.
@@ -86,7 +86,7 @@ class Phoenix:
         )
 
     def __call__(self, verdict: Verdict) -> None:
-        if (span_id := _answer_span_id(verdict)) is None:
+        if not (verdict.trace_id and (span_id := verdict.span_id)):
             return
         result = {"label": verdict.status.value, "score": verdict.score, "explanation": short(verdict.explanation)}
         annotation = {"span_id": span_id, "name": _NAME, "annotator_kind": "CODE", "result": result}
@@ -94,12 +94,6 @@ class Phoenix:
 
     def __repr__(self) -> str:
         return f"<Phoenix at {self._endpoint.host}>"
-
-
-def _answer_span_id(verdict: Verdict) -> str | None:
-    """The run's own span where there is no answer, and None for a run that is in no trace."""
-    final = None if verdict.final is None else verdict.run.events[verdict.final]
-    return ((final and final.span_id) or verdict.run.span_id) if verdict.trace_id else None
 
 
 def _details(verdict: Verdict) -> dict[str, object]:

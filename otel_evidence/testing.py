@@ -50,11 +50,15 @@ class Evidence:
         self._listener: _Listener | None = None
 
     def __enter__(self) -> Self:
-        self._listener = _Listener(_switch_on(self._provider or _global_provider()), self._verdicts, self._options)
+        self._switch = _switch_on(self._provider or _global_provider())
+        self._listener = _Listener(self._verdicts, self._options)
+        self._switch.listeners.append(self._listener)
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._listener is not None:
+        if self._listener is not None and self._listener in self._switch.listeners:
+            self._listener.force_flush()  # a run that has ended is judged as such, whatever is still open below it
+            self._switch.listeners.remove(self._listener)
             self._listener.shutdown()
 
     @property
@@ -94,34 +98,18 @@ class _Listener(EvidenceProcessor):
 
     _is_applications = False
 
-    def __init__(self, switch: "_Switch", verdicts: list[Verdict], options: SharedOptions) -> None:
+    def __init__(self, verdicts: list[Verdict], options: SharedOptions) -> None:
         quiet: Any = {"alerts": (), "store": "", "tracer_provider": trace.NoOpTracerProvider(), "trace_url": ""}
         quiet["judge_per_minute"] = math.inf
         limits = Limits(waiting_runs=sys.maxsize, waiting_bytes=sys.maxsize, sheds_reviews=False)
         super().__init__(sinks=verdicts.append, check_rate=1, _limits=limits, **quiet | options)
         self._follows_application = not options
-        self._open_spans: set[int] = set()
-        self._switch = switch
-        switch.listeners.append(self)
-
-    def shutdown(self) -> None:
-        if self in self._switch.listeners:
-            self.force_flush()  # the spans that have ended are no leftovers
-            self._switch.listeners.remove(self)
-            self._switch.leftovers |= self._open_spans
-        super().shutdown()
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
         # The application may call `setup` at any point in the test.
         for other in [each for each in running if each._is_applications][-1:] if self._follows_application else ():
             self._checks.settings = replace(other._checks.settings, trace_url="", judge_per_minute=math.inf)
-        self._open_spans.add(span.context.span_id)
         super().on_start(span, parent_context)
-
-    def on_end(self, span: ReadableSpan) -> None:
-        if span.context.span_id in self._open_spans:
-            self._open_spans.discard(span.context.span_id)
-            super().on_end(span)
 
 
 class _Switch(SpanProcessor):
@@ -129,19 +117,19 @@ class _Switch(SpanProcessor):
 
     def __init__(self) -> None:
         self.listeners: list[_Listener] = []
-        #: The spans that earlier tests left open, and their descendants.
-        self.leftovers: set[int] = set()
+        #: For each open span, the listeners that saw it start.
+        self._seen_by: dict[int, list[_Listener]] = {}
 
     def on_start(self, span: Span, parent_context: Context | None = None) -> None:
-        if span.parent is not None and span.parent.span_id in self.leftovers:
-            self.leftovers.add(span.context.span_id)
-            return
-        for listener in self.listeners.copy():
+        listeners = self.listeners.copy()
+        if span.parent and (earlier := self._seen_by.get(span.parent.span_id)) and set(earlier).isdisjoint(listeners):
+            listeners = earlier  # an earlier test left its parent open, so it is none of this one's
+        self._seen_by[span.context.span_id] = listeners
+        for listener in listeners:
             listener.on_start(span, parent_context)
 
     def on_end(self, span: ReadableSpan) -> None:
-        self.leftovers.discard(span.context.span_id)
-        for listener in self.listeners.copy():
+        for listener in self._seen_by.pop(span.context.span_id, ()):
             listener.on_end(span)
 
     def force_flush(self, timeout_millis: int = 30_000) -> bool:

@@ -46,8 +46,8 @@ def check(
     tally = Tally()
     is_read = True
     # JSON has to reach a screen as it is, with no bar drawn through it.
-    progress = console if screen else terminal(sys.stderr)
-    with Store(path) if path else nullcontext() as store, closing(inputs.verdicts(progress)) as verdicts:
+    verdicts = inputs.verdicts(console, shows_progress=not (screen and as_json))
+    with Store(path) if path else nullcontext() as store, closing(verdicts):
         for verdict in verdicts:
             tally.add(verdict)
             if store:
@@ -65,10 +65,8 @@ def check(
 
     if not as_json:
         print_line(str(tally))
-    elif is_read and sys.stderr and sys.stderr.isatty():
-        click.echo(str(tally), err=True)
-    elif is_read and (spent := str(tally.judge)):
-        click.echo(spent, err=True)
+    elif is_read and (summary := str(tally if sys.stderr and sys.stderr.isatty() else tally.judge)):
+        click.echo(summary, err=True)
     if tally.alerts:
         sys.exit(1)
     inputs.refuse_damage()

@@ -9,8 +9,7 @@ import click
 from otel_evidence._cli.inputs import Inputs
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, settings_options
-from otel_evidence._cli.output import json_line, print_line
-from otel_evidence._cli.progress import terminal
+from otel_evidence._cli.output import print_line
 from otel_evidence._diagnosis.rates import chance_of_rise, interval
 from otel_evidence._health.wording import counted
 from otel_evidence._judging.settings import Settings
@@ -21,6 +20,7 @@ from otel_evidence._report.terminal import printable
 #: A rise that chance gives less often than this fails the comparison.
 _SIGNIFICANCE = 0.05
 _MAX_FAULTS = 20
+_COUNTS = ("answers", "unverifiable", "muted", "unsupported")
 
 #: The agent, the finding, the source blamed and the claim.
 _Fault = tuple[str | None, str, str | None, str]
@@ -40,10 +40,9 @@ class _Side:
 @click.command()
 @click.argument("old")
 @click.argument("new")
-@click.option("--json", "as_json", is_flag=True, help="Print the result as one line of JSON.")
 @encoding_option
 @settings_options
-def compare(old: str, new: str, as_json: bool, encoding: str | None, settings: Settings) -> None:
+def compare(old: str, new: str, encoding: str | None, settings: Settings) -> None:
     """Fails if more answers are unsupported in NEW than in OLD.
 
     Each is a trace file or a store. The exit code is 1 if the share of unsupported answers rose by more than chance,
@@ -51,21 +50,14 @@ def compare(old: str, new: str, as_json: bool, encoding: str | None, settings: S
     """
     before, after = _read(old, settings, encoding), _read(new, settings, encoding)
     chance = chance_of_rise(before.unsupported, before.answers, after.unsupported, after.answers)
-    is_worse = chance < _SIGNIFICANCE
-    faults = _new_faults(before, after)
-    if as_json:
-        sides = {name: _figures(side) for name, side in (("old", before), ("new", after))}
-        found = [_named(fault, after) for fault in faults]
-        print_line(json_line(sides | {"p_value": chance, "is_worse": is_worse, "new_faults": found}))
-    else:
-        parts = (_table(before, after), _faults(faults, after), _conclusion(before, after, chance))
-        print_line("\n\n".join(filter(None, parts)))
-    sys.exit(1 if is_worse else 0)
+    parts = (_table(before, after), _faults(_new_faults(before, after), after), _conclusion(before, after, chance))
+    print_line("\n\n".join(filter(None, parts)))
+    sys.exit(1 if chance < _SIGNIFICANCE else 0)
 
 
 def _read(file: str, settings: Settings, encoding: str | None) -> _Side:
     inputs, side = Inputs([file], settings, encoding), _Side()
-    for verdict in inputs.verdicts(terminal(sys.stderr)):
+    for verdict in inputs.verdicts():
         side.answers += verdict.status is not Status.NO_ANSWER
         side.unverifiable += verdict.status is Status.UNVERIFIABLE
         if verdict.muted is not None:
@@ -97,13 +89,13 @@ def _table(before: _Side, after: _Side) -> str:
     rows = [
         [
             name,
-            *(f"{count:,}" for count in _figures(side).values()),
+            *(f"{getattr(side, count):,}" for count in _COUNTS),
             f"{side.unsupported / side.answers:.1%}",
             "{:.1%} to {:.1%}".format(*interval(side.unsupported, side.answers)),
         ]
         for name, side in (("old", before), ("new", after))
     ]
-    return table(["", *_figures(before), "share", "95% interval"], rows)
+    return table(["", *_COUNTS, "share", "95% interval"], rows)
 
 
 def _faults(faults: list[_Fault], after: _Side) -> str:
@@ -116,7 +108,7 @@ def _faults(faults: list[_Fault], after: _Side) -> str:
         lines.append(f"  {printable(about)}: run {printable(run_id)}{others}")
         lines += [f"    {printable(text)}" for text in (claim and f'"{claim}"', message) if text]
     if len(faults) > _MAX_FAULTS:
-        lines.append(f"  ... and {len(faults) - _MAX_FAULTS:,} more; --json lists them all")
+        lines.append(f"  ... and {len(faults) - _MAX_FAULTS:,} more; `check --quiet` lists them all")
     return "\n".join(lines)
 
 
@@ -129,12 +121,3 @@ def _conclusion(before: _Side, after: _Side, chance: float) -> str:
     if after.unsupported * before.answers > before.unsupported * after.answers:
         return f"Passed: the share of unsupported answers rose, but by no more than chance ({p_value})."
     return "Passed: the share of unsupported answers did not rise."
-
-
-def _figures(side: _Side) -> dict[str, int]:
-    return {name: getattr(side, name) for name in ("answers", "unverifiable", "muted", "unsupported")}
-
-
-def _named(fault: _Fault, side: _Side) -> dict[str, object]:
-    keys = ("agent", "finding", "source", "claim", "run_id", "message", "runs")
-    return dict(zip(keys, (*fault, *side.examples[fault], side.faults[fault]), strict=True))

@@ -1,13 +1,14 @@
 """The verdicts on what a command was given: trace files, which are judged now, and stores."""
 
 import math
+import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from otel_evidence._cli.main import BadInput
-from otel_evidence._cli.progress import ProgressBar
+from otel_evidence._cli.progress import ProgressBar, terminal
 from otel_evidence._formats.runs import iter_runs
 from otel_evidence._judging.publish import publish_each
 from otel_evidence._judging.settings import Settings
@@ -35,9 +36,11 @@ class Inputs:
         self.stores = [file for file in self._files if file != "-" and is_store(file)]
         self.traces = [file for file in self._files if file not in self.stores]
 
-    def verdicts(self, console: "Console | None") -> Generator[Verdict, None, None]:
-        """One at a time, with a progress bar on `console`. Input with no run in it is bad input."""
-        progress = ProgressBar(console, self.traces)
+    def verdicts(
+        self, console: "Console | None" = None, *, shows_progress: bool = True
+    ) -> Generator[Verdict, None, None]:
+        """One at a time, with a progress bar on `console` or standard error. Input with no run in it is bad input."""
+        progress = ProgressBar(console or terminal(sys.stderr) if shows_progress else None, self.traces)
         count = 0
         try:
             for count, verdict in enumerate(publish_each(self._each_once(progress), self._settings), 1):

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
-from otel_evidence._health import counts
+from otel_evidence._health.metrics import series
 
 if TYPE_CHECKING:
     from rich.console import Console
-
-#: Work that ends sooner shows no bar.
-DELAY_S = 0.5
 
 
 def terminal(stream: TextIO | None) -> "Console | None":
@@ -26,8 +23,8 @@ def terminal(stream: TextIO | None) -> "Console | None":
 class ProgressBar:
     """Files are read to their end first. How many runs they hold is not known, so checking shows a count."""
 
-    def __init__(self, console: "Console | None", files: Sequence[str]) -> None:
-        self._show_at_s = time.monotonic() + DELAY_S
+    def __init__(self, console: "Console | None", files: Sequence[str], delay_s: float = 0.5) -> None:
+        self._show_at_s = time.monotonic() + delay_s  # work that ends sooner shows no bar
         self._total_bytes = _size_bytes(files)
         self._read_bytes = 0
         self._progress = None
@@ -48,7 +45,7 @@ class ProgressBar:
         if runs == 1 and self._progress is not None:
             self._progress.remove_task(self._task)
             self._task = self._progress.add_task("", total=None)
-        used = counts("evidence.judge.tokens").total() if self._progress is not None else 0
+        used = series("evidence.judge.tokens").total() if self._progress is not None else 0
         self._show(f"Checked: {runs:,} runs" + (f"; the judge has used {used:,} tokens" if used else ""), runs, None)
 
     def stop(self) -> None:

@@ -1,7 +1,6 @@
 """`otel-evidence report`: writes the runs in some files and stores as one HTML page."""
 
 import os
-import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,6 @@ import click
 from otel_evidence._cli.inputs import Inputs
 from otel_evidence._cli.main import BadInput
 from otel_evidence._cli.options import encoding_option, settings_options
-from otel_evidence._cli.progress import terminal
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Verdict
 from otel_evidence._model.verdicts import one_line
@@ -31,7 +29,7 @@ def report(files: tuple[str, ...], output: str, encoding: str | None, settings: 
     tally = Tally()
 
     def tallied() -> Iterator[Verdict]:
-        for verdict in Inputs(files, settings, encoding).verdicts(terminal(sys.stderr)):
+        for verdict in Inputs(files, settings, encoding).verdicts():
             tally.add(verdict)
             yield verdict
 

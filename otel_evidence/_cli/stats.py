@@ -1,8 +1,6 @@
 """`otel-evidence stats`: counts verdicts by status, for each agent, release, tool or day."""
 
-import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
 from contextlib import suppress
 
 import click
@@ -10,7 +8,6 @@ import click
 from otel_evidence._cli.inputs import Inputs
 from otel_evidence._cli.options import encoding_option, settings_options
 from otel_evidence._cli.output import json_line, print_line
-from otel_evidence._cli.progress import terminal
 from otel_evidence._diagnosis.facets import KEYS, Facets, facets
 from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Status
@@ -45,7 +42,7 @@ def stats(
     """
     inputs = Inputs(files, settings, encoding)
     groups: dict[_Group, Counter[str]] = defaultdict(Counter)
-    for about, count in _summarised(inputs, keys, settings) or _read(inputs):
+    for about, count in _summarised(inputs, keys, settings) or ((facets(each), 1) for each in inputs.verdicts()):
         for group in about.groups(keys):
             groups[group].update({"runs": count, about.status.value: count, "muted": count * about.muted})
 
@@ -60,10 +57,6 @@ def stats(
             print_line(json_line(dict(zip(keys, group, strict=True)) | {name: counts[name] for name in _COUNTS}))
     else:
         print_line(_table(keys, rows))
-
-
-def _read(inputs: Inputs) -> Iterable[tuple[Facets, int]]:
-    return ((facets(verdict), 1) for verdict in inputs.verdicts(terminal(sys.stderr)))
 
 
 def _summarised(inputs: Inputs, keys: tuple[str, ...], settings: Settings) -> list[tuple[Facets, int]]:

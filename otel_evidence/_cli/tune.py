@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 import click
 
-from otel_evidence._cli.output import json_line, print_line
+from otel_evidence._cli.output import print_line
 from otel_evidence._cli.store import opened
 from otel_evidence._diagnosis.tuning import MIN_LABELS, Precision, Tuning, tuning
 from otel_evidence._health.wording import counted
@@ -32,15 +32,14 @@ def _share(context: click.Context, parameter: click.Parameter, text: str) -> flo
 @click.option(
     "--false-alarms", "wanted", default="20%", callback=_share, metavar="SHARE", help="Alerts that may be false (20%)."
 )
-@click.option("--json", "as_json", is_flag=True, help="Print the figures as one line of JSON.")
-def tune(path: str, wanted: float, as_json: bool) -> None:
+def tune(path: str, wanted: float) -> None:
     """Turns labels into settings.
 
     It gives the share of alerts that were deserved, by rule and by threshold, and the threshold to use.
     """
     with opened(path) as store:
         found = tuning(labels(store.connection), wanted)
-    print_line(json_line(_figures(found)) if as_json else "\n\n".join(_paragraphs(found, wanted)))
+    print_line("\n\n".join(_paragraphs(found, wanted)))
 
 
 def _paragraphs(found: Tuning, wanted: float) -> Iterator[str]:
@@ -112,16 +111,3 @@ def _table(name: str, precisions: Mapping[str, Precision]) -> str:
         for key, each in precisions.items()
     ]
     return table([name, "confirmed", "false", "precision", "95% interval"], rows)
-
-
-def _figures(found: Tuning) -> dict[str, object]:
-    def about(each: Precision) -> dict[str, object]:
-        return {"confirmed": each.confirmed, "false_alarms": each.false_alarms, "interval": each.interval}
-
-    return about(found.overall) | {
-        "missed": found.missed,
-        "rules": [{"rule": rule} | about(each) for rule, each in found.by_rule.items()],
-        "thresholds": [{"threshold": step} | about(each) for step, each in found.by_threshold.items()],
-        "threshold": found.threshold,
-        "sure_threshold": found.sure_threshold,
-    }

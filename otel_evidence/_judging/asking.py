@@ -25,7 +25,7 @@ _MAX_REPLIES = 2_000
 
 # One loop in each process for all async judges, because their clients stay bound to the loop that first used them.
 _loops: dict[int, asyncio.AbstractEventLoop] = {}
-_loop_worker = Worker[asyncio.AbstractEventLoop]("async judge", lambda loops: loops[0].run_forever(), max_items=1)
+_loop_worker = Worker[Any]("async judge", max_items=1)
 
 
 class Judge(PerProcess):
@@ -63,13 +63,21 @@ class Judge(PerProcess):
             if len(self._replies) > _MAX_REPLIES:
                 self._replies.popitem(last=False)
         assert reply is not None
-        if is_new:
-            self._request(verdict, key, reply, left)
+        if is_new and (slots := self._slots).acquire(timeout=left()):
+            worker = Worker[Any]("judge")
+            worker.submit(self._request, verdict, reply, slots)
+            worker.submit(worker.close, 0)
+            worker.flush(left(), up_to=1)
+        elif is_new:
+            reply.set_result(self.failure(Outcome.BUSY, "its earlier calls have not returned"))
         try:
             got = reply.result(left())
         except TimeoutError:
-            self._forget(key, reply)
-            return self._timed_out()
+            got = self._timed_out()
+        if got.outcome.is_failure:
+            with self._lock:
+                if self._replies.get(key) is reply:
+                    del self._replies[key]
         return got if is_new else Reply(got.outcome if got.outcome.is_failure else Outcome.CACHED, got.opinions)
 
     def failure(self, outcome: Outcome, why: str) -> Reply:
@@ -89,29 +97,13 @@ class Judge(PerProcess):
             self._sent_s.append(now_s)
         return True
 
-    def _request(self, verdict: Verdict, key: bytes, reply: Future[Reply], left: Callable[[], float]) -> None:
+    def _request(self, verdict: Verdict, reply: Future[Reply], slots: threading.Semaphore) -> None:
         """On a worker of its own, since a call cannot be interrupted. One that hangs keeps its slot."""
-        slots = self._slots
-
-        def finish(got: Reply) -> None:
-            if got.outcome.is_failure:
-                self._forget(key, reply)
-            reply.set_result(got)
-
-        def work(_: object) -> None:
-            got = self._reply(verdict)
-            slots.release()
-            count_tokens("input", got.input_tokens)
-            count_tokens("output", got.output_tokens)
-            finish(got)
-            worker.close(0)
-
-        if slots.acquire(timeout=left()):
-            worker = Worker[None]("judge", work)
-            worker.put(None)
-            worker.flush(left())
-        else:
-            finish(self.failure(Outcome.BUSY, "its earlier calls have not returned"))
+        got = self._reply(verdict)
+        slots.release()
+        count_tokens("input", got.input_tokens)
+        count_tokens("output", got.output_tokens)
+        reply.set_result(got)
 
     def _reply(self, verdict: Verdict) -> Reply:
         try:
@@ -128,17 +120,12 @@ class Judge(PerProcess):
             is_limited = getattr(error, "status_code", None) == 429
             return self.failure(Outcome.RATE_LIMITED if is_limited else Outcome.ERROR, kind_and_place(error))
 
-    def _forget(self, key: bytes, reply: Future[Reply]) -> None:
-        with self._lock:
-            if self._replies.get(key) is reply:
-                del self._replies[key]
-
 
 def _awaited(call: Coroutine[Any, Any, Any]) -> Any:
     if not _loop_worker.start():
         return asyncio.run(call)
     loop = _loops.get(pid := os.getpid()) or _loops.setdefault(pid, asyncio.new_event_loop())
-    _loop_worker.put(loop)  # refused while it runs
+    _loop_worker.submit(loop.run_forever)  # refused while it runs
     # The task gets a copy of this thread's context, in which tracing is off.
     return asyncio.run_coroutine_threadsafe(call, loop).result()
 

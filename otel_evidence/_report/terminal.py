@@ -4,11 +4,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+from rich.cells import cell_len
+
 from otel_evidence._diagnosis import is_failure
 from otel_evidence._health.wording import counted, short_line, unescaped
 from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
-from otel_evidence._report.tables import width
 from otel_evidence._report.timeline import Bar, CallOutcome, run_error, timeline
 
 if TYPE_CHECKING:
@@ -54,7 +55,6 @@ def describe(verdict: Verdict, *, explain: bool = False, brief: bool = False) ->
 
 def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False, brief: bool = False) -> None:
     """The same story in colour, wrapped to the console's width."""
-    from rich.cells import cell_len
     from rich.text import Text
 
     room = max(20, console.width - _LABEL_WIDTH - 2)
@@ -76,7 +76,8 @@ class Tally:
         self.statuses: Counter[Status] = Counter()
         self.muted = 0
         self._codes: Counter[Code] = Counter()
-        self.judge = JudgeTally()
+        self._reviews: Counter[str] = Counter()
+        self._failed_reviews: Counter[str] = Counter()
 
     @property
     def alerts(self) -> int:
@@ -85,9 +86,24 @@ class Tally:
 
     def add(self, verdict: Verdict) -> None:
         self.statuses[verdict.status] += 1
-        self.judge.add(verdict)
         self.muted += verdict.status is Status.UNSUPPORTED and verdict.muted is not None
         self._codes.update({finding.code for finding in verdict.findings})
+        if review := verdict.judge:
+            was_wrong, is_wrong = review.rules_status == Status.UNSUPPORTED, verdict.status is Status.UNSUPPORTED
+            self._reviews.update(asked=1, raised=is_wrong > was_wrong, called_off=was_wrong > is_wrong)
+            self._reviews.update(input=review.input_tokens, output=review.output_tokens)
+            self._failed_reviews.update([review.outcome] if review.outcome.is_failure else [])
+
+    @property
+    def judge(self) -> str:
+        """What the judge was asked, changed and used, on one line. It is empty if the judge was never due."""
+        if not (reviews := self._reviews):
+            return ""
+        failures = ", ".join(f"{count:,} {outcome}" for outcome, count in self._failed_reviews.most_common())
+        return (
+            f"Judge: {counted(reviews['asked'], 'answer')}, {counted(reviews['raised'], 'alert')} raised and"
+            f" {reviews['called_off']:,} called off; {reviews['input']:,} tokens in and {reviews['output']:,} out"
+        ) + (f"; no opinion on {failures}" if failures else "")
 
     def __str__(self) -> str:
         summary = counted(self.statuses.total(), "run")
@@ -99,33 +115,6 @@ class Tally:
         if self._codes:
             summary += "\nRuns by finding: " + ", ".join(f"{self._codes[c]:,} {c}" for c in Code if self._codes[c])
         return f"{summary}\n{self.judge}".rstrip()
-
-
-class JudgeTally:
-    """What the judge was asked, changed and used. As a string it is one line, or empty if it was never due."""
-
-    def __init__(self) -> None:
-        self._outcomes: Counter[str] = Counter()
-        self._asked = self._raised = self._called_off = self._input_tokens = self._output_tokens = 0
-
-    def add(self, verdict: Verdict) -> None:
-        if review := verdict.judge:
-            was_wrong, is_wrong = review.rules_status == Status.UNSUPPORTED, verdict.status is Status.UNSUPPORTED
-            self._asked += 1
-            self._raised += is_wrong and not was_wrong
-            self._called_off += was_wrong and not is_wrong
-            self._input_tokens += review.input_tokens
-            self._output_tokens += review.output_tokens
-            self._outcomes.update([review.outcome] if review.outcome.is_failure else [])
-
-    def __str__(self) -> str:
-        if not self._asked:
-            return ""
-        failures = ", ".join(f"{count:,} {outcome}" for outcome, count in self._outcomes.most_common())
-        return (
-            f"Judge: {counted(self._asked, 'answer')}, {counted(self._raised, 'alert')} raised and"
-            f" {self._called_off:,} called off; {self._input_tokens:,} tokens in and {self._output_tokens:,} out"
-        ) + (f"; no opinion on {failures}" if failures else "")
 
 
 def _title(verdict: Verdict) -> str:
@@ -205,10 +194,10 @@ def _origin(quote: Quote) -> str:
 def _calls(verdict: Verdict) -> Iterator[_Line]:
     bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
     names = [_name(bar.call.source, _tail(bar.call.call_id)) for bar in bars[:_MAX_ROWS]]
-    widest = max(map(width, names), default=0)
+    widest = max(map(cell_len, names), default=0)
     last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
-        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (widest - width(name))}  {_notes(bar)}")
+        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (widest - cell_len(name))}  {_notes(bar)}")
         results = (verdict.run.events[index] for index in bar.call.observations)
         errors = (result.error or result.text for result in results if is_failure(result))
         if (error := next(filter(None, errors), None)) and error != last_error:

@@ -1,15 +1,19 @@
 import gc
+import io
 import json
 import os
 import subprocess
 import sys
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
+from rich.console import Console
 
 from otel_evidence._cli import main
+from otel_evidence._cli.progress import ProgressBar
 from otel_evidence._model import Verdict
 from otel_evidence._report import Tally
 
@@ -139,20 +143,31 @@ def test_verdicts_are_not_kept(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs a pseudo-terminal")
-@pytest.mark.parametrize("delay_s", [0, 1000])
-def test_terminal_gets_colour_and_on_long_input_a_progress_bar(saved, delay_s):
-    code = f"from otel_evidence._cli import main, progress; progress.DELAY_S = {delay_s}; main()"
+def test_terminal_gets_colour_and_on_long_input_a_progress_bar():
     ours, theirs = os.openpty()
-    command = [sys.executable, "-c", code, "check", saved(events("退款14天"))]
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs, env={"TERM": "xterm", "PYTHONUTF8": "1"}):
+    streams = {"stdin": subprocess.PIPE, "stdout": theirs, "stderr": theirs}
+    with subprocess.Popen([*COMMAND, "-"], **streams, env=os.environ | {"TERM": "xterm", "PYTHONUTF8": "1"}) as process:
         os.close(theirs)
+        process.stdin.write(b"\n" * 2**17)  # more than a pipe holds, so the command has begun to read
+        time.sleep(0.6)
+        process.stdin.write(events("退款14天").encode())
+        process.stdin.close()
         screen = b""
         with os.fdopen(ours, "rb", buffering=0) as terminal, suppress(OSError):
             while chunk := terminal.read(4096):
                 screen += chunk
     assert b"\x1b[1;31mUNSUPPORTED" in screen
     assert b"1 run: 1 unsupported" in screen
-    assert (b"Reading" in screen, b"Checked" in screen) == (delay_s == 0,) * 2
+    assert (b"Reading" in screen, b"Checked" in screen) == (True, True)
+
+
+def test_work_that_ends_soon_shows_no_progress_bar():
+    console = Console(file=io.StringIO(), force_terminal=True)
+    bar = ProgressBar(console, [], delay_s=1000)
+    bar.read(100)
+    bar.checked(1)
+    bar.stop()
+    assert console.file.getvalue() == ""
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a shell that can close a stream")

@@ -173,7 +173,7 @@ def test_tune_wants_enough_labels_then_gives_settings_and_labels_outlive_their_r
     for words in ("--threshold 0.60", "They do suffice for 0.90", 'rule = "weak"'):
         assert words in lenient
     assert "too few labels to be sure" in cli("tune", "e.db", "--false-alarms", 0.01).stdout
-    assert lines("tune", "e.db")[0]["threshold"] == 0.9
+    assert "use a threshold of 0.90." in advice
 
 
 def test_tune_names_the_best_threshold_when_none_is_good_enough():
@@ -198,9 +198,9 @@ def test_compare_fails_only_on_a_rise_beyond_chance(old, new, code, words):
 
 def test_compare_lists_only_new_faults_and_leaves_out_what_is_muted():
     files = (saved("old.jsonl", WRONG, *[RIGHT] * 9), saved("new.jsonl", WRONG, *["退款30天"] * 9))
-    [result] = lines("compare", *files)
-    assert result["is_worse"]
-    assert [(fault["claim"], fault["runs"]) for fault in result["new_faults"]] == [("退款30天", 9)]
+    result = cli("compare", *files)
+    assert (result.exit_code, "1 new fault:" in result.stdout) == (1, True)
+    assert 'and 8 more\n    "退款30天"' in result.stdout
     Path("mutes.toml").write_text('[[mute]]\nclaim = "30"\nreason = "new policy"')
     assert cli("compare", *files, "--mutes", "mutes.toml").exit_code == 0
 
