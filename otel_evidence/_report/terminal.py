@@ -4,12 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from rich.cells import cell_len
-
 from otel_evidence._diagnosis import is_failure
 from otel_evidence._health.wording import counted, short_line, unescaped
 from otel_evidence._model import STATUS_ORDER, Code, Finding, Kind, Quote, Status, Verdict
 from otel_evidence._model.verdicts import MEANINGS, one_line
+from otel_evidence._report.tables import width
 from otel_evidence._report.timeline import Bar, CallOutcome, run_error, timeline
 
 if TYPE_CHECKING:
@@ -55,6 +54,7 @@ def describe(verdict: Verdict, *, explain: bool = False, brief: bool = False) ->
 
 def print_verdict(console: "Console", verdict: Verdict, *, explain: bool = False, brief: bool = False) -> None:
     """The same story in colour, wrapped to the console's width."""
+    from rich.cells import cell_len
     from rich.text import Text
 
     room = max(20, console.width - _LABEL_WIDTH - 2)
@@ -194,10 +194,10 @@ def _origin(quote: Quote) -> str:
 def _calls(verdict: Verdict) -> Iterator[_Line]:
     bars = [bar for bar in timeline(verdict).bars if not bar.inherited]
     names = [_name(bar.call.source, _tail(bar.call.call_id)) for bar in bars[:_MAX_ROWS]]
-    widest = max(map(cell_len, names), default=0)
+    widest = max(map(width, names), default=0)
     last_error = None
     for number, (bar, name) in enumerate(zip(bars, names, strict=False)):
-        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (widest - cell_len(name))}  {_notes(bar)}")
+        yield _Line("" if number else "calls", f"{_drawn(bar)} {name}{' ' * (widest - width(name))}  {_notes(bar)}")
         results = (verdict.run.events[index] for index in bar.call.observations)
         errors = (result.error or result.text for result in results if is_failure(result))
         if (error := next(filter(None, errors), None)) and error != last_error:
