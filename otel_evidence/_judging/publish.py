@@ -19,8 +19,8 @@ _READ_AHEAD = 256
 
 
 class ExportLike(Protocol):
-    def add_verdict(self, verdict: Verdict, spans: Any, /) -> str | None:
-        """Sends the verdict as a child of one of the run's `spans`. Returns its id, if a provider gave it one."""
+    def add_verdict(self, verdict: Verdict, parents: Any, /) -> str | None:
+        """Sends the verdict as a span below one of `parents`. Returns its id, if a provider gave it one."""
 
 
 class DeliveryLike(Protocol):
@@ -33,7 +33,7 @@ def publish(
     reviews: ReviewQueue,
     delivery: DeliveryLike,
     export: ExportLike | None = None,
-    spans: object = None,
+    parents: object = None,
     *,
     lost: str | None = None,
     check_s: float = 0.0,
@@ -43,18 +43,18 @@ def publish(
     verdict = run if isinstance(run, Verdict) else verdict_on(run, settings, lost=lost)
     count_check(check_s + time.perf_counter() - started_s)
     if is_for_judge(verdict, settings):
-        reviews.add(verdict, settings, partial(_send, settings, delivery, export, spans))
+        reviews.add(verdict, settings, partial(_send, settings, delivery, export, parents))
     else:
-        _send(settings, delivery, export, spans, verdict)
+        _send(settings, delivery, export, parents, verdict)
     return verdict
 
 
 def _send(
-    settings: Settings, delivery: DeliveryLike, export: ExportLike | None, spans: object, verdict: Verdict
+    settings: Settings, delivery: DeliveryLike, export: ExportLike | None, parents: object, verdict: Verdict
 ) -> None:
     try:
         count_verdict(verdict)
-        if export and (span_id := export.add_verdict(verdict, spans)):
+        if export and (span_id := export.add_verdict(verdict, parents)):
             verdict = linked(verdict, span_id, settings)
     finally:
         delivery.submit(verdict)

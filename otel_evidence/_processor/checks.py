@@ -79,10 +79,13 @@ class Checks(PerProcess):
     def _publish(self, run: Run, closed: RunSpans, nodes: Mapping[str, Node]) -> None:
         from otel_evidence._judging.publish import publish
 
-        if whole := self._memory.admit(run, time.monotonic(), lost=bool(closed.lost)):  # with its session's results
+        # `admit` adds the results of the session's earlier turns, and refuses a second tracer's copy of a run.
+        if admitted := self._memory.admit(run, time.monotonic(), lost=bool(closed.lost)):
             count_closed(closed.reason)
             self.check_worker.give_way()
-            verdict = publish(whole, self.settings, self.reviews, self.delivery, self.export, nodes, lost=closed.lost)
+            verdict = publish(
+                admitted, self.settings, self.reviews, self.delivery, self.export, parents=nodes, lost=closed.lost
+            )
             _warn_if_unverifiable(verdict)
 
     def _due_now(self, runs: list[Run], closed: RunSpans, nodes: Mapping[str, Node]) -> Iterator[Run]:
