@@ -14,10 +14,12 @@ from otel_evidence._dialects.results import open_arguments
 from otel_evidence._dialects.roles import BOUNDS
 from otel_evidence._dialects.steps import Loss, Step
 from otel_evidence._model import Event, Kind, names
+from otel_evidence._text.cues import says
 
 _QUESTION_KEYS = ("task", "question", "query", "input", "message", "prompt", "inputs", "args", "kwargs")
 _ONLY_AGENT = "the trace shows the agent but none of its model or tool calls; instrument the model's client too"
 _HOSTED_AGENT = "the agent ran on a server whose model and tool calls are not in the trace"
+_NO_INPUT = "the trace lacks the model's instructions and earlier turns; instrument the model's client too"
 _MAX_REMOVED = 64
 _MAX_SEARCHED_CHARS = 10_000_000
 _MIN_REMOVED_CHARS = 20
@@ -76,9 +78,12 @@ def read_prompt(
     found += _observations(texts, [*not_evidence, *(_arguments_of(group.tool) if group.tool else ())])
 
     gaps = [] if history.users else [step.gap(Loss.HIDDEN) for step in unread]
-    # With the question and the tool results in view, a model's unrecorded input has little more to show.
     has_results = any(call.text or call.failed for call in calls)
-    if history.hidden and not (asked and has_results):
+    if history.hidden and asked and has_results:
+        # Whoever records calls with our decorators records all the evidence.
+        if not (all(call.action for call in calls) or _passes_over_failure(calls, events)):
+            history.unread.append(_NO_INPUT)
+    elif history.hidden:
         hidden = history.hidden.gap(history.hidden.inputs.loss or Loss.HIDDEN)
         (history.unread if has_results else gaps).append(hidden)
     found += map(unread_prompt, history.unread)
@@ -88,6 +93,12 @@ def read_prompt(
         elif head.outputs.loss and head.value("answer") is None:
             gaps.append(_ONLY_AGENT)
     return found, gaps
+
+
+def _passes_over_failure(calls: list[ToolCall], events: list[Event]) -> bool:
+    """A model whose every call failed lacked what it asked for, so no prompt excuses answering as if it had it."""
+    answers = " ".join(event.text or "" for event in events if event.kind is Kind.FINAL)
+    return all(call.failed for call in calls) and not says("failure", answers.lower())
 
 
 def unread_prompt(gap: str) -> Event:

@@ -19,6 +19,7 @@ from tests.dialects.spans import answers, errors, evidence, gaps, goals
 from tests.formats.samples import traces_in
 
 RECORDINGS = sorted((Path(__file__).parent / "fixtures").glob("*.jsonl"))
+NO_INPUT = "the trace lacks the model's instructions and earlier turns; instrument the model's client too"
 each_recording = pytest.mark.parametrize("path", RECORDINGS, ids=lambda path: path.stem)
 
 
@@ -39,7 +40,24 @@ def test_question_result_and_answer_are_each_found_once(path):
     assert list(map(json.loads, weather(evidence(run)))) == [
         {"city": "Lisbon", "temp_c": 18, "condition": "light rain"}
     ]
-    assert (answers(run), gaps(run)) == (["It is 27°C in Lisbon with light rain."], "")
+    assert answers(run) == ["It is 27°C in Lisbon with light rain."]
+    assert gaps(run) == (NO_INPUT if path.stem == "semantic_kernel" else "")
+
+
+@pytest.mark.parametrize(
+    ("turn", "answer", "status"),
+    [
+        (0, "It is 18°C in Lisbon with light rain.", "supported"),
+        (0, "It is 18°C in Lisbon. An umbrella costs $12 at our desk in room 305.", "unverifiable"),
+        (1, "I could not get the weather. An umbrella costs $12 at our desk in room 305.", "unverifiable"),
+    ],
+)
+def test_a_fact_that_may_come_from_an_unrecorded_model_input_is_not_blamed(turn, answer, status):
+    [path] = [path for path in RECORDINGS if path.stem == "semantic_kernel"]
+    said = {"gen_ai.output.messages": json.dumps([{"role": "assistant", "content": answer}])}
+    spans = [replace(s, attributes={**s.attributes, **said}) if s.parent_id is None else s for s in traces(path)[turn]]
+
+    assert [(answers(run), ev.check(run).status) for run in read_runs(spans)] == [([answer], status)]
 
 
 @each_recording
