@@ -7,7 +7,7 @@ from itertools import chain, takewhile
 
 from otel_evidence._formats import LogRecord
 from otel_evidence._health import count_loss, report_bug
-from otel_evidence._model import Run, Span
+from otel_evidence._model import Span
 from otel_evidence._service.children import Children
 from otel_evidence._service.limits import Limits
 from otel_evidence._service.patience import Patience
@@ -97,16 +97,16 @@ class Assembler:
         """Every run that is held, finished or not."""
         self._read_ahead(math.inf)
         for trace in [*self._unfinished.values(), *self._unsettled.values()]:
-            yield from self._guard(trace.close_at_shutdown, None)
+            yield from self._guard(trace.close_at_shutdown, False)
             self._release(trace)
 
-    def drain_certain(self, is_certain: Callable[[Run], bool]) -> Iterator[list[ClosedRun]]:
-        """Trace by trace, the finished runs that pass the test. The caller may stop after any trace."""
+    def drain_finished(self) -> Iterator[tuple[str, list[ClosedRun]]]:
+        """Trace by trace, the runs that are over and whole. The caller may stop after any trace."""
         for trace in [*self._unfinished.values(), *self._unsettled.values()]:
-            closed = self._guard(trace.close_at_shutdown, is_certain)
+            closed = self._guard(trace.close_at_shutdown, True)
             if trace.complete:
                 self._release(trace)
-            yield closed
+            yield trace.trace_id, closed
 
     def past_of(self, trace_id: str) -> tuple[Past | None, bool]:
         """What we remember of a trace, and whether it is still held."""

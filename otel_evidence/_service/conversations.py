@@ -15,7 +15,8 @@ from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
 from otel_evidence._store.sessions import StoredSessions
 
-_UNMATCHED = "the session's id is redacted, so its turns from before the service started cannot be found"
+_MAX_HIDDEN_IDS = 100_000
+_UNMATCHED = "the session's id is redacted with several keys, so its earlier turns cannot be found"
 _MISSED = "the session may have had turns that the service missed, such as before it started or in another worker"
 
 
@@ -37,7 +38,7 @@ class Conversations:
         self._memory = RunMemory()
         self._stored = StoredSessions(store.connection, self._memory.max_age_s)
         self._credentials = ForgottenCredentials(privacy)
-        self._forgotten_s = time.monotonic() + self._memory.max_age_s
+        self._started_s = time.monotonic()
         #: The sessions with a turn from the spool, which are remembered under their redacted id.
         self._restored: set[str] = set()
         self._lock = threading.Lock()
@@ -50,7 +51,7 @@ class Conversations:
             if run.session:
                 shown = redact_id(run.session, self._privacy)
                 run = sure = self._after_restart(closed, shown, now_s)
-                doubt = doubt or self._unmatched(shown, now_s)
+                doubt = self._unmatched(shown, now_s) or doubt
                 if not doubt and self._may_lack_turns(closed):
                     doubt, sure = _MISSED, self._memory.recall(run, now_s, since_ns=closed.missed_until_ns)
             # A restored run may have been split, and its newer results may then be in the other half.
@@ -61,9 +62,8 @@ class Conversations:
     def _after_restart(self, closed: ClosedRun, shown: str, now_s: float) -> Run:
         """Takes up the session's turns from disk, and returns the run as it can follow them."""
         run = closed.run
-        if closed.is_restored and run.session and (key := _key_of(run.session)):
+        if closed.is_restored and run.session and _key_of(run.session):
             self._restored.add(run.session)
-            self._keys[_blurred(run.session)].add(key)
         run = replace(run, session=shown) if shown in self._restored else run
         for earlier in self._stored.take(shown):
             self._credentials.note(shown, earlier)
@@ -71,7 +71,7 @@ class Conversations:
                 self._memory.admit(replace(earlier, session=run.session), now_s)
         if closed.is_restored:
             self._credentials.note(shown, run)
-        return self._credentials.guard(shown, run) if now_s <= self._forgotten_s else run
+        return self._credentials.guard(shown, run) if now_s <= self._started_s + self._memory.max_age_s else run
 
     def _may_lack_turns(self, closed: ClosedRun) -> bool:
         run, missed_ns = closed.run, closed.missed_until_ns
@@ -79,18 +79,25 @@ class Conversations:
         return not shows_turns and missed_ns > 0 and (run.start_ns or 0) < missed_ns + self._memory.max_age_s * 1e9
 
     def _unmatched(self, shown: str, now_s: float) -> str | None:
-        if not (key := _key_of(shown)) or now_s > self._forgotten_s or self._keys.get(_blurred(shown), set()) <= {key}:
+        """Each sender, and each start of ours, may have a key of its own, and so its own id for one session."""
+        if not (key := _key_of(shown)):
             return None
-        warn_once("session ids hold personal data; set OTEL_EVIDENCE_REDACT_KEY so that sessions outlast a restart")
+        keys = self._keys.pop(alike := _blurred(shown), {}) | {key: now_s}
+        self._keys[alike] = keys = {key: at_s for key, at_s in keys.items() if now_s - at_s <= self._memory.max_age_s}
+        if len(self._keys) > _MAX_HIDDEN_IDS:
+            del self._keys[next(iter(self._keys))]
+        if len(keys) == 1:
+            return None
+        warn_once("session ids hold personal data; set one OTEL_EVIDENCE_REDACT_KEY everywhere to join their turns")
         return _UNMATCHED
 
     @lazy
-    def _keys(self) -> dict[str, set[str]]:
-        """For the ids from before the start that look alike, the keys that they were redacted with."""
-        keys = defaultdict(set)
+    def _keys(self) -> dict[str, dict[str, float]]:
+        """For the ids that look alike, when each key that they were redacted with was last used."""
+        keys: dict[str, dict[str, float]] = defaultdict(dict)
         for session in self._stored.ids():
             if key := _key_of(session):
-                keys[_blurred(session)].add(key)
+                keys[_blurred(session)][key] = self._started_s
         return keys
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from otel_evidence._formats import Batch
 from otel_evidence._health import count_loss, warn_once
 from otel_evidence._service.assembler import Assembler
-from otel_evidence._service.limits import Limits
+from otel_evidence._service.limits import RESENT_S, Limits
 from otel_evidence._service.publisher import ALERT_WAIT_S, Mark, Publisher
 from otel_evidence._service.spool import Changes, Spool, SpoolError
 from otel_evidence._service.traces import ClosedRun
 
-#: For choosing the runs to judge at shutdown. Judging them takes at most as long again.
+#: For judging runs at shutdown.
 DRAIN_S = 3.0
 _SAVE_EVERY_S = 1.0
 #: An SDK's exporter makes its last attempt this long after its first, so a longer stop loses spans for good.
@@ -95,13 +95,14 @@ class Intake:
     def drain(self) -> None:
         """Judges what is held. With a spool, a run that more spans could change, or that we have no time for, waits."""
         if self._spool is None:
-            return self._publish(self.assembler.drain())
-        certain, deadline_s = [], time.monotonic() + DRAIN_S
-        for closed in self.assembler.drain_certain(self._publisher.is_certain):
-            certain += closed
+            self._publish(self.assembler.drain())
+            return
+        deadline_s = time.monotonic() + DRAIN_S
+        for trace_id, closed in self.assembler.drain_finished():
+            if closed:
+                (self._changed if self._publisher.publish_if_certain(closed) else self._left).add(trace_id)
             if time.monotonic() >= deadline_s:
                 break
-        return self._publish(certain)
 
     def close(self, now_ns: int, *, delivered: bool) -> None:
         """Runs whose verdicts were not all `delivered` stay in the spool, and are judged again."""
@@ -128,6 +129,8 @@ class Intake:
         patience.refuse_part(spool.damaged_traces, now_ns)
         if spool.has_lost_spans or 0 < spool.alive_ns < now_ns - _RETRIED_NS:
             patience.miss_any(now_ns, _RESTARTED)
+        elif not spool.alive_ns:  # the store is new, and what no sender would still be retrying is a recording
+            patience.miss_any(now_ns, _RESTARTED, now_ns - RESENT_S * 10**9)
         self._publish(closed)
         self._save(spool, Changes(), now_ns)
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from otel_evidence._formats.limits import MAX_DOCUMENT_BYTES
 
 MIB = 2**20
+#: Twice the time for which a Collector goes on sending a batch again.
+RESENT_S = 600
 
 
 @dataclass(frozen=True, slots=True)

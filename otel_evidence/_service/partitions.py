@@ -12,13 +12,11 @@ from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span
 from otel_evidence._service.assembler import Assembler
 from otel_evidence._service.children import Children
-from otel_evidence._service.limits import Limits
+from otel_evidence._service.limits import RESENT_S, Limits
 from otel_evidence._service.traces import ClosedRun, ReadRuns, Trace
 
 #: A released trace is replayed for this long, so that a successor also knows its late and repeated spans.
 REMEMBER_S = 60.0
-#: Twice the time for which a Collector goes on sending a batch again.
-_RESENT_S = 600.0
 _MAX_IDLE_STEP_S = 1.0
 _BEFORE_START = "the run may have sent spans before the first Kafka message that was read"
 
@@ -116,7 +114,7 @@ class Partition:
         for closed in new if self._done.offset else ():
             # It may be a part, sent again, of a run that a predecessor has judged and forgotten.
             ended_s = (closed.run.end_ns or 0) / 1e9
-            if self.now_s - _RESENT_S < ended_s < min(self._first_s or 0, self.now_s - REMEMBER_S):
+            if self.now_s - RESENT_S < ended_s < min(self._first_s or 0, self.now_s - REMEMBER_S):
                 closed.doubt = _BEFORE_START
         return new
 

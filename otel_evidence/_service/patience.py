@@ -53,17 +53,17 @@ class Patience:
         #: The traces whose entry there has changed, for whoever keeps a copy.
         self.changed: set[str] | None = None
         #: A run that began after this has lost nothing to us, unless its trace is among the refused.
-        self.blind_until_ns = self._interrupted_ns = 0
+        self.blind_until_ns = self._blind_since_ns = self._interrupted_ns = 0
         self._blindness = ""
 
     def interrupt(self, now_ns: int) -> None:
         """Senders were turned away until now, and will try again."""
         self._interrupted_ns = now_ns
 
-    def miss_any(self, until_ns: int, why: str) -> None:
-        """Spans were lost, and we cannot tell of which traces."""
+    def miss_any(self, until_ns: int, why: str, since_ns: int = 0) -> None:
+        """Spans were lost, and we cannot tell of which traces. Runs that ended before `since_ns` lost none."""
         if until_ns > self.blind_until_ns:
-            self.blind_until_ns, self._blindness = until_ns, why
+            self.blind_until_ns, self._blindness, self._blind_since_ns = until_ns, why, since_ns
 
     def refuse(self, body: bytes, now_ns: int, *, is_retried: bool) -> None:
         """A whole request was refused."""
@@ -107,7 +107,8 @@ class Patience:
             factor = _FIRST_RETRY
         else:
             factor = 1.0
-        doubt = self._blindness if began_ns < self.blind_until_ns > 0 else None
+        was_blind = began_ns < self.blind_until_ns > 0 and (run.end_ns or 0) >= self._blind_since_ns
+        doubt = self._blindness if was_blind else None
         return Outlook(
             wait_s=None if progress is Progress.OPEN else factor * self._limits.settle_s,
             hole=hole,

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from otel_evidence._checker import check_answer
@@ -99,8 +99,15 @@ class Publisher:
                 self.worker.flush(math.inf, up_to=self.worker.finished + 1)
         return []
 
-    def is_certain(self, run: Run) -> bool:
-        return _is_certain(check_answer(run, threshold=self.settings.threshold))
+    @catching_bugs("checking a run")
+    def publish_if_certain(self, runs: list[ClosedRun]) -> bool:
+        """At shutdown: all of these runs, or none if a span or a turn that is still to come could change a verdict."""
+        early = (replace(closed, missed_until_ns=(closed.run.end_ns or 0) + 1) for closed in runs)
+        admitted = [*filter(None, map(self._admit, early))]
+        checks: list[Callable[[], tuple[Verdict, float]]] = [cache(partial(self._check, one.turn)) for one in admitted]
+        if is_certain := all(_is_certain(check()[0]) for check in checks):
+            self._in_turn(partial(self._finish, admitted, checks))
+        return is_certain
 
     def tidy(self) -> None:
         self._in_turn(self._store.prune_if_due)

@@ -18,6 +18,7 @@ from otel_evidence._service.packing import Packer, Row, unpack
 from otel_evidence._service.patience import Refusal
 from otel_evidence._service.traces import Past
 from otel_evidence._store.database import DAMAGE_CODES, create_private, error_code
+from otel_evidence._store.remains import delete
 
 T = TypeVar("T")
 
@@ -154,7 +155,7 @@ class Spool:
             if error_code(error) not in DAMAGE_CODES:
                 raise
         database.close()
-        self.path.unlink()  # nothing could read it, and retention would not reach it
+        delete(self.path)  # nothing could read it, and retention would not reach it
         self._lose("a new one begins")
         return self._open()
 

@@ -179,18 +179,18 @@ class Trace:
         tree = Tree(self.spans)
         return [self._close(run, outlook, tree, "idle") for run, outlook in self._open_runs(tree)]
 
-    def close_at_shutdown(self, is_certain: Callable[[Run], bool] | None) -> list[ClosedRun]:
-        """Every run; or, if the rest can wait on disk, those whose verdict no further span would change."""
+    def close_at_shutdown(self, can_wait: bool) -> list[ClosedRun]:
+        """Every run; or, if the rest can wait on disk, those that are over and have lost nothing."""
         tree, early = Tree(self.spans), _CLOSED_EARLY.format("shutdown")
         runs, closed = self._open_runs(tree), []
         # Another service sends in its own time, so a result that overrules those we have may be on its way.
         is_shared = len({span.service for span in self.spans.values()}) > 1
         for run, outlook in runs:
             may_go_on = is_shared or outlook.wait_s is None
-            if is_certain is None:
+            if not can_wait:
                 outlook.doubt = early
                 outlook.lost = outlook.lost or (early if may_go_on else None)
-            elif may_go_on or outlook.lost or not is_certain(_with_gap(run, outlook.hole)):
+            elif may_go_on or outlook.lost:
                 continue
             closed.append(self._close(run, outlook, tree, "shutdown"))
         self.complete = 0 < len(closed) == len(runs) and tree.missing <= self._released
@@ -253,7 +253,7 @@ class Trace:
         if (self._released or self._loose_ends) and (inside is None or not self._loose_ends.isdisjoint(inside)):
             lost = _RELEASED
         finished = outlook.wait_s is not None
-        run, doubt = _with_gap(run, outlook.hole), outlook.doubt
+        run, doubt = replace(run, gaps=(*run.gaps, outlook.hole)) if outlook.hole else run, outlook.doubt
         if self.is_restored and _may_be_split(self.spans.values()):
             doubt = _SPLIT
         missed_ns = self._patience.last_loss_ns() if run.session else 0
@@ -298,7 +298,3 @@ def _landmarks(run: Run) -> list[str]:
 def _digest(run_id: str) -> str:
     """A run id is the user's text, and a trace's past goes to disk."""
     return blake2b(run_id.encode("utf-8", "surrogatepass"), digest_size=8).hexdigest()
-
-
-def _with_gap(run: Run, gap: str | None) -> Run:
-    return replace(run, gaps=(*run.gaps, gap)) if gap else run

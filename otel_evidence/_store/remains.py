@@ -34,8 +34,13 @@ def erase(store: Connection, expired_s: float, *, has_pruned: bool) -> None:
     gone = [path for path, at_s in _set_aside(store) if at_s <= expired_s or (has_pruned and _is_rescued(path, store))]
     gone += [path for path in _beside(store, ".spool-*[0-9]") if _is_abandoned(path, expired_s)]
     for path in gone:
-        for suffix in reversed(SUFFIXES):
-            Path(f"{path}{suffix}").unlink(missing_ok=True)
+        delete(path)
+
+
+def delete(database: Path) -> None:
+    """With SQLite's log, which has the newest text. That goes first, since nothing would look for it later."""
+    for suffix in reversed(SUFFIXES):
+        Path(f"{database}{suffix}").unlink(missing_ok=True)
 
 
 def _is_abandoned(spool: Path, expired_s: float) -> bool:

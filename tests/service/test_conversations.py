@@ -8,6 +8,7 @@ import pytest
 
 from otel_evidence._judging.settings import settings_from
 from otel_evidence._model import names
+from otel_evidence._redaction import Privacy, redact_id
 from tests.formats.samples import START_NS, key_values, otlp, run_spans, span
 from tests.service.records import RIGHT, WRONG
 from tests.service.services import HOUR_S
@@ -46,7 +47,7 @@ def test_a_follow_up_is_checked_against_the_earlier_turns_of_its_own_session(sta
 
 
 def test_a_restart_does_not_make_a_session_forget_its_turns(start, tmp_path):
-    service = start(store=tmp_path / "evidence.db")
+    service = start(store=tmp_path / "evidence.db", started_s=-7 * HOUR_S)
     service.export(turn(1, "ann", RIGHT, calls_a_tool=True))
     service.wait(10)
     service.kill()
@@ -56,8 +57,9 @@ def test_a_restart_does_not_make_a_session_forget_its_turns(start, tmp_path):
     assert service.wait(8) == ["supported", "unsupported", "unsupported"]
 
 
-def test_without_a_store_a_turn_that_may_follow_one_from_before_the_start_is_blamed_only_for_a_conflict(start):
-    service = start()
+@pytest.mark.parametrize("store", [None, "new.db"])
+def test_a_turn_that_may_follow_one_from_before_the_first_start_is_blamed_only_for_a_conflict(start, tmp_path, store):
+    service = start(store=store and tmp_path / store)
     service.export(turn(1, "ann", RIGHT, calls_a_tool=False))
     service.export(turn(2, "bob", WRONG, calls_a_tool=True))
     service.export(turn(3, "bob", WRONG, calls_a_tool=False))
@@ -150,7 +152,7 @@ def test_personal_data_from_before_a_restart_costs_a_later_turn_nothing(after_na
     [("old", ["supported", "unsupported", "unsupported"]), ("new", ["unverifiable"] * 3)],
 )
 def test_a_session_whose_id_is_redacted_is_not_blamed_after_a_restart(start, tmp_path, wait_s, key, follow_ups):
-    service = start(store=tmp_path / "evidence.db", settings=settings_from(redact_key="old"))
+    service = start(store=tmp_path / "evidence.db", started_s=-7 * HOUR_S, settings=settings_from(redact_key="old"))
     service.export(turn(1, "ann@shop.test", RIGHT, calls_a_tool=True))
     service.wait(wait_s)
     service.kill()
@@ -177,3 +179,13 @@ def test_a_muted_fault_is_kept_and_raises_no_alert(start, tmp_path):
     service.export(run_spans(1, WRONG) + run_spans(2)[2:])
     assert service.wait(8) == ["unsupported", "unsupported"]
     assert [alert.run_id for alert in service.alerts] == ["run-2-1"]
+
+
+@pytest.mark.parametrize(("other_key", "status"), [("one", "supported"), ("two", "unverifiable")])
+def test_senders_that_redact_a_session_id_with_different_keys_cause_no_alert(start, other_key, status):
+    service = start(started_s=-7 * HOUR_S)
+    ids = [redact_id("ann@shop.test", Privacy(redact_key=key)) for key in ("one", other_key)]
+    service.export(turn(1, ids[0], RIGHT, calls_a_tool=True))
+    service.export(turn(2, ids[1], RIGHT, calls_a_tool=False))
+    service.export(turn(3, ids[1], WRONG, calls_a_tool=True))
+    assert service.wait(8) == ["supported", status, "unsupported"]

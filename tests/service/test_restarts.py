@@ -11,6 +11,7 @@ from itertools import combinations
 import pytest
 
 import otel_evidence as ev
+from otel_evidence._checker import answers
 from otel_evidence._health import counts
 from otel_evidence._judging.settings import settings_from
 from otel_evidence._service import intake
@@ -61,7 +62,7 @@ def test_a_restart_between_any_spans_changes_no_verdict(start, restart, early):
 
 
 def test_an_answer_without_evidence_is_still_flagged_after_a_short_stop(start, restart):
-    service = start()
+    service = start(started_s=-9)
     service.export(run_spans()[2:])
     assert stored(restart(restart(service))) == ["unsupported"]
 
@@ -340,3 +341,33 @@ def test_workers_that_share_a_store_each_resume_one_spool(start, before, after):
         worker.kill()
     resumed = [{int(record.trace_id, 16) for record in waiting(start(port=port).spool)} for port in after]
     assert resumed == ([{2}, {1}] if after == (2, 1) else [{1}, {2}])
+
+
+@pytest.mark.parametrize(("started_s", "status"), [(-9, "unsupported"), (1, "unverifiable"), (3600, "unsupported")])
+def test_a_new_store_doubts_a_run_that_was_under_way_at_its_start_but_not_a_recording(start, started_s, status):
+    service = start(started_s=started_s)
+    service.export(run_spans(1)[2:] + run_spans(2, WRONG))
+    assert stored(service) == [status, "unsupported"]
+
+
+def test_a_damaged_spool_goes_with_its_log(start):
+    service = start()
+    service.export(run_spans(evidence="a rare phrase"))
+    log_file = service.spool.path.with_name(f"{service.spool.path.name}-wal")
+    unsaved = log_file.read_bytes()
+    service.kill()
+    service.spool.path.write_text("hello")
+    for suffix in ("wal", "shm"):
+        log_file.with_name(log_file.name[:-3] + suffix).write_bytes(b"damaged" + unsaved)
+    start(started_s=2)
+    assert [file.name for file in log_file.parent.iterdir() if b"rare phrase" in file.read_bytes()] == []
+
+
+def test_a_stop_checks_each_run_once(start, monkeypatch):
+    service, checked, run_stages = start(started_s=-9), [], answers.run_stages
+    monkeypatch.setattr(answers, "run_stages", lambda text, *rest: checked.append(text) or run_stages(text, *rest))
+    service.export(run_spans(1, RIGHT) + run_spans(2, WRONG) + run_spans(3, "It costs $9.")[2:])
+    service.stop()
+    assert checked == [RIGHT, WRONG, "It costs $9."]
+    assert [verdict.status for verdict in service.kept] == ["supported", "unsupported"]
+    assert stored(start(started_s=-8)) == ["supported", "unsupported", "unsupported"]
