@@ -1,7 +1,7 @@
 """Says what part a span plays in a run, without reading its content."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fnmatch import translate
 from functools import lru_cache
@@ -82,6 +82,11 @@ def is_ignored(span: Span, patterns: Sequence[str]) -> bool:
     if span.attributes.get(names.IGNORE) in (True, "true", "True"):
         return True
     return bool(patterns) and any(map(_any_of(tuple(patterns)).match, (span.name, *_labels(span, "agent"))))
+
+
+def sessions_in(*attributes: Mapping[str, object]) -> set[str]:
+    """Every session that spans with these attributes name."""
+    return {str(each[key]) for each in attributes for key in _SESSION_KEYS if each.get(key, "") != ""}
 
 
 def session_of(spans: Iterable[Span], *, or_generated: bool = False) -> str | None:

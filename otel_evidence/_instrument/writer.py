@@ -5,6 +5,7 @@ import re
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from opentelemetry import context, trace
@@ -15,11 +16,13 @@ from otel_evidence._delivery import Worker
 from otel_evidence._health import count_loss
 from otel_evidence._health.sdk_compat import SUPPRESS_KEY
 from otel_evidence._instrument.values import MAX_TEXT_CHARS
+from otel_evidence._live.held_spans import HeldSpan
 from otel_evidence._model import names
 from otel_evidence._processor import shared
 from otel_evidence._redaction import Privacy, Secrets, encodable, redact_id, redact_text, span_text, strictest
 
 if TYPE_CHECKING:
+    from otel_evidence._live.nodes import Node
     from otel_evidence._processor.checks import Checks
 
 _DEFAULT_PRIVACY = Privacy()
@@ -48,7 +51,8 @@ class SpanWriter:
         self._checks: list[Checks] = []
         self._is_shedding = False
         self.privacy = _DEFAULT_PRIVACY
-        self._secrets: Secrets | None = None
+        self._secrets: Secrets
+        self._first: Node | None = None
         self._tracer: Tracer | None = None
         self._last_ns = 0
         self.call_numbers = itertools.count(1)
@@ -66,7 +70,7 @@ class SpanWriter:
                 self._find_processors(tracer, span.get_span_context())
             for checks in self._checks:
                 if node := checks.open_runs.node_of(span.get_span_context()):
-                    node.raw = attributes
+                    node.raw, self._first = attributes, self._first or node
         return span
 
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
@@ -83,9 +87,11 @@ class SpanWriter:
         self._checks = [checks for checks in shared.running_checks() if checks.open_runs.node_of(first)]
         self.privacy = strictest([checks.settings.privacy for checks in self._checks])
         self._secrets, self._tracer = shared.secrets_of(first.trace_id) if self._checks else Secrets(), tracer
+        if self._checks:
+            shared.held_spans.watched.add(first.trace_id)
 
     def keep_opening(self, attributes: dict[str, Any], text: str | None) -> None:
-        """`keep` for a span that stays open: the secrets in its text must be known before the spans below it leave."""
+        """`keep` for a span that stays open: its secrets must be known in case the spans below it leave early."""
         keep(attributes, text)
         if text := attributes.get(names.TEXT):
             self._queue_for_spans(text, redact_text, text, self.privacy, self._secrets)
@@ -103,16 +109,19 @@ class SpanWriter:
         return not self._is_shedding
 
     def _redact_and_end(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
-        try:
-            shown = self._redacted(span, attributes)
-            if kind := attributes.get(_TYPE):
-                span.set_status(StatusCode.ERROR, shown.setdefault(names.ERROR, kind))
-            if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
-                event = {key: shown.pop(key) for key in (_MESSAGE, _STACK) if key in shown}
-                span.add_event("exception", {"exception.type": attributes[_TYPE], **event}, end_ns)
-            span.set_attributes(shown)
-        finally:
-            span.end(end_ns)
+        redact, end = partial(self._redacted, span, attributes), partial(_end, span, attributes, end_ns)
+        trace_id, size_bytes = span.get_span_context().trace_id, len(attributes.get(names.TEXT, ""))
+        held = HeldSpan(trace_id, self._secrets, size_bytes, self._sessions, redact, end)
+        if self._checks and not self._is_shedding:
+            shared.held_spans.add(held)
+        else:
+            held.leave()
+
+    def _sessions(self) -> set[str]:
+        from otel_evidence._dialects import sessions_in  # decorators alone need not load the dialects
+
+        line = (self._first, *self._first.ancestors()) if self._first else ()
+        return sessions_in(*(node.record().attributes for node in line))
 
     def _redacted(self, span: Span, attributes: dict[str, Any]) -> dict[str, Any]:
         """The attributes that the span still lacks. An id in its name is redacted there too."""
@@ -139,6 +148,19 @@ class SpanWriter:
         now_ns, earliest_ns = self._clock_ns(), self._last_ns + 1000
         self._last_ns = now_ns if now_ns > earliest_ns else earliest_ns
         return self._last_ns
+
+
+def _end(span: Span, attributes: dict[str, Any], end_ns: int, shown: dict[str, Any] | None) -> None:
+    try:
+        shown = shown or {}
+        if kind := attributes.get(_TYPE):
+            span.set_status(StatusCode.ERROR, shown.setdefault(names.ERROR, kind))
+        if _STACK in attributes:  # like the SDK's `record_exception`, which would copy the message as it is
+            event = {key: shown.pop(key) for key in (_MESSAGE, _STACK) if key in shown}
+            span.add_event("exception", {"exception.type": attributes[_TYPE], **event}, end_ns)
+        span.set_attributes(shown)
+    finally:
+        span.end(end_ns)
 
 
 def keep(attributes: dict[str, Any], text: str | None) -> None:

@@ -54,6 +54,8 @@ class Node:
     seeks_run: bool = False
     complete: bool = False
     judged: bool = False
+    #: It is known to be, or to hold, more of a run than tool calls.
+    is_agents: bool = False
     #: What must live for as long as this span is open or waits for a verdict.
     pinned: object = None
 

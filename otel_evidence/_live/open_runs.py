@@ -2,14 +2,14 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from weakref import ref
 
 from opentelemetry.sdk.trace import ReadableSpan
 from opentelemetry.trace import SpanContext
 
-from otel_evidence._dialects import MARKS, closes_run, is_tool
+from otel_evidence._dialects import MARKS, closes_run, is_marked, is_tool
 from otel_evidence._health import count_loss
 from otel_evidence._health.process import PerProcess
 from otel_evidence._live.limits import Limits
@@ -20,6 +20,7 @@ _TOO_LARGE = "the run had too many spans or too much text to hold, and its oldes
 _FULL = "open runs held too much text, and the largest were emptied"
 _REMEMBERED_SPANS = 10_000
 _MAX_ADOPTERS = 10_000
+_FIRST_STEPS = 8
 
 
 class OpenRuns(PerProcess):
@@ -86,6 +87,15 @@ class OpenRuns(PerProcess):
         """The number of runs for which something is held."""
         holders = [node for node in list(self.nodes.values()) if node.kept]
         return sum(not any(above.kept for above in node.ancestors()) for node in holders)
+
+    def trace_ids(self) -> Iterator[int]:
+        """Of the open runs. A server that only runs tools has none, and its caller's verdict waits for its spans."""
+        for node in list(self.nodes.values()):
+            if node.raw is None and node.kept and not node.is_agents:
+                spans = (one.record() for one in (*node.kept[:_FIRST_STEPS], node) if one.raw is None)
+                node.is_agents = any(is_marked(span) and not is_tool(span) for span in spans)
+            if node.raw is not None or node.is_agents:
+                yield node.context.trace_id
 
     def is_empty(self) -> bool:
         return not self.nodes and not self.started

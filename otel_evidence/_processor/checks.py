@@ -21,7 +21,7 @@ from otel_evidence._live.nodes import Node, RunSpans
 from otel_evidence._live.open_runs import OpenRuns
 from otel_evidence._model import Run, Status, Verdict
 from otel_evidence._processor.export import Export
-from otel_evidence._processor.shared import span_worker
+from otel_evidence._processor.shared import release_spans, span_worker
 
 #: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
 _BRIEF_WAIT_S = 2.0
@@ -137,11 +137,13 @@ class Checks(PerProcess):
         """Waits for the verdicts on the runs that have ended. False if time ran out."""
         left = countdown(timeout_s)
         self._sweep(0, "flush")
+        release_spans(of_open_runs=True)
         return all(stage.flush(left()) for stage in (span_worker, *self._stages, self.reviews))
 
     def wait(self) -> None:
         """Waits for the verdicts on the runs that have closed, for as long as they make progress."""
         stall_s = self._limits.stall_s
+        release_spans(of_open_runs=True)
         span_worker.flush(stall_s, while_moving=True)
         if self.check_worker.queued:
             _load_checker()  # beside busy threads that takes many seconds, and is no stall
@@ -168,6 +170,8 @@ class Checks(PerProcess):
             if len(self.open_runs):
                 _load_checker()  # while the agent is still at work
             self._sweep(self.idle_timeout_s, "idle")
+            release_spans(of_open_runs=False)
+        release_spans(of_open_runs=False)
 
 
 @cache

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -15,8 +16,10 @@ from opentelemetry.sdk.trace.export import SpanExporter, SpanExportResult
 from opentelemetry.trace import Link, NonRecordingSpan, SpanContext, Status, TraceFlags
 
 from otel_evidence._delivery import Worker
-from otel_evidence._health import count_loss, report_bug, warn_once
+from otel_evidence._dialects import MARKS, sessions_in
+from otel_evidence._health import catching_bugs, count_loss, report_bug, warn_once
 from otel_evidence._health.process import between_forks
+from otel_evidence._live.held_spans import HeldSpan
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, added_by_others, attributes_of, content_bytes, is_ours, scope_of
 from otel_evidence._model import Verdict, names
@@ -43,7 +46,7 @@ class Export:
         self.exporters, self._limits = exporters, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
-        self.worker: Worker[tuple[ReadableSpan, Privacy, Secrets]] = Worker(
+        self.worker: Worker[tuple[ReadableSpan, Privacy, Secrets | None]] = Worker(
             "export",
             self._export,
             max_items=max_queued,
@@ -59,7 +62,28 @@ class Export:
         context = span.context
         if not context.trace_flags.sampled and self.unsampled.hold(span, privacy):
             return
-        if not self.worker.put((span, privacy, shared.secrets_of(context.trace_id)), content_bytes(span)):
+        secrets, size_bytes, watched = (
+            shared.secrets_of(context.trace_id),
+            content_bytes(span),
+            shared.held_spans.watched,
+        )
+        if (context.trace_id in watched or not MARKS.isdisjoint(span.attributes or ())) and not is_ours(span):
+            watched.add(context.trace_id)
+            held = HeldSpan(
+                context.trace_id,
+                secrets,
+                size_bytes,
+                partial(sessions_in, span.attributes or {}),
+                partial(_for_export, span, span.resource, privacy, secrets),
+                lambda shown: self._queue(shown or span, privacy, None if shown else secrets, size_bytes),
+            )
+            if shared.span_worker.submit(shared.held_spans.add, held, size_bytes=size_bytes):
+                return
+        self._queue(span, privacy, secrets, size_bytes)
+
+    def _queue(self, span: ReadableSpan, privacy: Privacy, secrets: Secrets | None, size_bytes: int) -> None:
+        """Without `secrets`, it is redacted already."""
+        if not self.worker.put((span, privacy, secrets), size_bytes):
             count_loss("export_queue_full")
             warn_once("spans are being dropped: the exporter is too slow for OTEL_BSP_MAX_QUEUE_SIZE")
 
@@ -70,8 +94,13 @@ class Export:
         span = encode_verdict(verdict, nodes[verdict.span_id or ""].as_ended(), self.privacy.content)
         if not self.exporters:
             return _emit(span, shared.tracer_of(self.provider or trace.get_tracer_provider(), names.VERDICT_SCOPE))
-        for held, privacy in () if span.status.is_ok else self.unsampled.flag(span.context.trace_id):
-            self.add(held, privacy)
+        unsent = [] if span.status.is_ok else self.unsampled.flag(span.context.trace_id)
+        secrets = shared.secrets_of(span.context.trace_id)
+        for held, privacy in unsent:  # a later one may name a secret that an earlier one repeats
+            with catching_bugs("redacting a span"):
+                _for_export(held, held.resource, privacy, secrets)
+        for held, privacy in unsent:
+            self._queue(held, privacy, secrets, content_bytes(held))
         self.add(span, self.privacy)
         return None
 
@@ -85,9 +114,7 @@ class Export:
             except Exception as error:
                 warn_once(f"the span exporter raised {type(error).__name__} on shutdown")
 
-    def _export(self, batch: list[tuple[ReadableSpan, Privacy, Secrets]]) -> bool:
-        if not all(is_ours(span) for span, *_ in batch):  # one may repeat a secret from a span that we have yet to end
-            shared.span_worker.flush(self._limits.stall_s, while_moving=True)
+    def _export(self, batch: list[tuple[ReadableSpan, Privacy, Secrets | None]]) -> bool:
         spans = []
         resources: dict[tuple[int, Privacy], Resource] = {}  # by identity, as a resource's hash is slow
         with _redacting:
@@ -96,7 +123,8 @@ class Export:
                     privacy = ended_under if ended_under is self.privacy else strictest([self.privacy, ended_under])
                     if (key := (id(span.resource), privacy)) not in resources:
                         resources[key] = redact_resource(span.resource, privacy)
-                    spans.append(_for_export(span, resources[key], privacy, secrets))
+                    is_stricter = secrets is None and privacy != ended_under
+                    spans.append(_for_export(span, resources[key], privacy, Secrets() if is_stricter else secrets))
                 except Exception:
                     report_bug("redacting a span")
                 if len(spans) % _SPANS_PER_TURN == 0:
@@ -156,12 +184,12 @@ def redact_resource(resource: Resource, privacy: Privacy) -> Resource:
     return resource if shown == dict(resource.attributes) else Resource(shown, resource.schema_url)
 
 
-def _for_export(span: ReadableSpan, resource: Resource, privacy: Privacy, secrets: Secrets) -> ReadableSpan:
+def _for_export(span: ReadableSpan, resource: Resource, privacy: Privacy, secrets: Secrets | None) -> ReadableSpan:
     """The span, sampled and redacted. One processor cannot change a span for another, so a change makes a copy."""
     name, status, attributes, events, links = span.name, span.status, attributes_of(span), span.events, span.links
     scope = scope_of(span)
     raw = added_by_others(attributes) if scope == names.SCOPE else attributes
-    is_clean = scope == names.VERDICT_SCOPE
+    is_clean = secrets is None or scope == names.VERDICT_SCOPE
     if not (is_clean or events or links or status.description):
         is_clean = (scope == names.SCOPE and not raw) or (not secrets and is_harmless(name, raw, privacy))
     if is_clean and resource is span.resource and span.context.trace_flags.sampled:

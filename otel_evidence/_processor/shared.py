@@ -1,6 +1,8 @@
 """What the decorators and the processors in this process share."""
 
+from collections.abc import Iterator
 from functools import lru_cache
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
@@ -9,6 +11,7 @@ from opentelemetry.trace import Tracer, TracerProvider
 from otel_evidence._delivery import Worker
 from otel_evidence._health import report_bug
 from otel_evidence._health.process import between_forks
+from otel_evidence._live.held_spans import HeldSpans
 from otel_evidence._redaction import Secrets
 
 if TYPE_CHECKING:  # decorators alone need not load the dialects
@@ -20,9 +23,19 @@ _JOBS_PER_TURN = 24
 _working = between_forks()
 
 
+def _open_traces() -> Iterator[int]:
+    for checks in running_checks():
+        yield from checks.open_runs.trace_ids()
+
+
+def _leaving() -> Iterator[tuple[Any, ...]]:
+    for span in held_spans.due(span_worker.finished):
+        yield (span.leave,)
+
+
 def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
     with _working:
-        for count, (function, *arguments) in enumerate(jobs, 1):
+        for count, (function, *arguments) in enumerate(chain(jobs, _leaving()), 1):
             try:
                 function(*arguments)
             except Exception:
@@ -33,10 +46,19 @@ def _finish_spans(jobs: list[tuple[Any, ...]]) -> None:
 
 #: Redacts the text of the decorators' spans and ends them. A job is a function and its arguments.
 span_worker = Worker("spans", _finish_spans, max_items=50_000, max_bytes=128 << 20, batch_items=512, gather_s=0.1)
+held_spans = HeldSpans(_open_traces)
 
 #: The processors that have not been shut down.
 running: "list[EvidenceProcessor]" = []
 _secrets: WeakValueDictionary[int, Secrets] = WeakValueDictionary()
+
+
+def release_spans(*, of_open_runs: bool) -> None:
+    """Has `span_worker` send the held spans whose runs have closed, or all."""
+    if of_open_runs and span_worker.queued:
+        held_spans.flushed = span_worker.queued + 1
+    if held_spans.watched or held_spans.flushed > span_worker.queued:
+        span_worker.submit(lambda: None)
 
 
 def running_checks() -> "list[Checks]":

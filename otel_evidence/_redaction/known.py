@@ -44,6 +44,16 @@ class Secrets:
     def __bool__(self) -> bool:
         return bool(self._forms or self._numbers or self._requests)
 
+    def __len__(self) -> int:
+        return len(self._forms) + len(self._numbers)
+
+    def adopt(self, other: "Secrets") -> None:
+        """Learns what another trace has named."""
+        for form, secret in list(other._forms.items()):
+            self._add_form(form, secret)
+        self._numbers |= other._numbers
+        self._trim()
+
     def learn(self, search: Search) -> None:
         self._learn(search.readable, search.secrets)
 
@@ -70,6 +80,9 @@ class Secrets:
                 self._numbers[secret.value] = secret
             elif secret.basis is Basis.NAME:
                 self.add(text[secret.start : secret.end], secret)
+        self._trim()
+
+    def _trim(self) -> None:
         for table in (self._forms, self._lengths, self._numbers, self._harmless, self._requests):
             for key in list(table)[: -self._max_forms // 2] if len(table) > self._max_forms else ():
                 table.pop(key, None)
@@ -78,9 +91,12 @@ class Secrets:
         if written in self._forms or len(written) > _MAX_CHARS or BLANK in written or written.lower() in _WORDS:
             return
         for form in (*_forms(written), secret.value, *_through_base64(written)):
-            if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
-                self._forms.setdefault(form, secret)
-                self._lengths[first[0]] |= {len(form)}
+            self._add_form(form, secret)
+
+    def _add_form(self, form: str, secret: Secret) -> None:
+        if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
+            self._forms.setdefault(form, secret)
+            self._lengths[first[0]] |= {len(form)}
 
     def in_text(self, search: Search) -> list[Secret]:
         """All that must go from a text: its own secrets, but for numbers that are harmless, and repeats of these."""

@@ -163,8 +163,7 @@ def test_a_secret_in_an_open_calls_arguments_is_taken_out_of_the_span_below_it(t
     traced = tracing(owns_exporter=True)
     with ev.action("login", arguments={"password": "hunter2x"}):
         traced.tracer.start_span("GET", attributes={"url.full": "https://example.com/hunter2x"}).end()
-        assert traced.processor._checks.export.worker.flush(30)
-        [request] = traced.exporter.get_finished_spans()
+        [request] = traced.spans()
     assert "hunter2x" not in request.to_json()
 
 
