@@ -11,7 +11,7 @@ from otel_evidence._dialects.endings import (
 )
 from otel_evidence._dialects.memory import RunMemory, with_results_of
 from otel_evidence._dialects.reading import judged_run_ids, read_runs
-from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool, sessions_in, without_unread
+from otel_evidence._dialects.roles import DIALECTS, MARKS, is_marked, is_tool, session_of, sessions_in, without_unread
 
 __all__ = [
     "DIALECTS",
@@ -28,6 +28,7 @@ __all__ = [
     "may_end_run",
     "progress_of",
     "read_runs",
+    "session_of",
     "sessions_in",
     "with_results_of",
     "without_unread",

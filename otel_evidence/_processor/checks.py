@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any
 
 from otel_evidence._delivery import Worker
-from otel_evidence._dialects import RunMemory, is_blank, read_runs
+from otel_evidence._dialects import RunMemory, is_blank, read_runs, session_of
 from otel_evidence._health import catching_bugs, count_closed, count_loss, warn_once
 from otel_evidence._health.process import PerProcess, between_forks, countdown, is_pool_worker
 from otel_evidence._health.sdk_compat import is_our_thread
@@ -63,7 +63,14 @@ class Checks(PerProcess):
     def _queue(self, closed: RunSpans) -> None:
         size_bytes = sum([node.size_bytes for node in closed.nodes])
         if not self.check_worker.submit(self._check, closed, span_worker.queued, size_bytes=size_bytes):
-            _count_shed()
+            self._shed(closed)
+
+    def _shed(self, closed: RunSpans) -> None:
+        count_loss("check_shed")
+        warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+        top = closed.nodes[-1]
+        if session := session_of(node.record() for node in (top, *top.ancestors())):
+            self._memory.miss(session, top.end_ns or 0)
 
     def _check(self, closed: RunSpans, spans_before: int) -> None:
         # Once the run's own spans are redacted, the verdict's redaction finds their texts already searched.
@@ -101,13 +108,13 @@ class Checks(PerProcess):
             elif not is_blank(run):
                 yield run
             elif not self._blank_worker.submit(self._wait_for_copy, time.monotonic(), run, closed, nodes):
-                _count_shed()
+                self._shed(closed)
 
-    def _wait_for_copy(self, since_s: float, *blank: Any) -> None:
+    def _wait_for_copy(self, since_s: float, run: Run, closed: RunSpans, nodes: Mapping[str, Node]) -> None:
         """A second tracer's copy of the run may have the content, and is then the one to get the verdict."""
         self._blank_worker.rest(since_s + self._limits.copy_wait_s - time.monotonic())
-        if not self.check_worker.submit(self._check_blank, *blank):
-            _count_shed()
+        if not self.check_worker.submit(self._check_blank, run, closed, nodes):
+            self._shed(closed)
 
     def _check_blank(self, *blank: Any) -> None:
         with self._sharing_the_gil():
@@ -182,11 +189,6 @@ def _load_checker() -> None:
         from otel_evidence._judging import publish, span_encoder  # noqa: F401
 
         warm_up()
-
-
-def _count_shed() -> None:
-    count_loss("check_shed")
-    warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
 
 
 def _warn_if_unverifiable(verdict: Verdict) -> None:

@@ -2,21 +2,18 @@
 
 import threading
 import time
-from collections import defaultdict
 from dataclasses import replace
 from typing import NamedTuple
 
-from otel_evidence._dialects import RunMemory
+from otel_evidence._dialects.memory import UNMATCHED, RunMemory
 from otel_evidence._health import warn_once
-from otel_evidence._model import Run, lazy, names
+from otel_evidence._model import Run, names
 from otel_evidence._redaction import Privacy, redact_id
 from otel_evidence._service.credentials import ForgottenCredentials
 from otel_evidence._service.traces import ClosedRun
 from otel_evidence._store import Store
 from otel_evidence._store.sessions import StoredSessions
 
-_MAX_HIDDEN_IDS = 100_000
-_UNMATCHED = "the session's id is redacted with several keys, so its earlier turns cannot be found"
 _MISSED = "the session may have had turns that the service missed, such as before it started or in another worker"
 
 
@@ -37,6 +34,8 @@ class Conversations:
         self._privacy = privacy
         self._memory = RunMemory()
         self._stored = StoredSessions(store.connection, self._memory.max_age_s)
+        #: Read once, when the first id with personal data comes.
+        self._unread_ids = self._stored.ids()
         self._credentials = ForgottenCredentials(privacy)
         self._started_s = time.monotonic()
         #: The sessions with a turn from the spool, which are remembered under their redacted id.
@@ -62,7 +61,7 @@ class Conversations:
     def _after_restart(self, closed: ClosedRun, shown: str, now_s: float) -> Run:
         """Takes up the session's turns from disk, and returns the run as it can follow them."""
         run = closed.run
-        if closed.is_restored and run.session and _key_of(run.session):
+        if closed.is_restored and run.session and names.PLACEHOLDER.search(run.session):
             self._restored.add(run.session)
         run = replace(run, session=shown) if shown in self._restored else run
         for earlier in self._stored.take(shown):
@@ -79,32 +78,12 @@ class Conversations:
         return not shows_turns and missed_ns > 0 and (run.start_ns or 0) < missed_ns + self._memory.max_age_s * 1e9
 
     def _unmatched(self, shown: str, now_s: float) -> str | None:
-        """Each sender, and each start of ours, may have a key of its own, and so its own id for one session."""
-        if not (key := _key_of(shown)):
+        """The memory may get the id unredacted, while each start of ours had a key of its own for the store."""
+        if not names.PLACEHOLDER.search(shown):
             return None
-        keys = self._keys.pop(alike := _blurred(shown), {}) | {key: now_s}
-        self._keys[alike] = keys = {key: at_s for key, at_s in keys.items() if now_s - at_s <= self._memory.max_age_s}
-        if len(self._keys) > _MAX_HIDDEN_IDS:
-            del self._keys[next(iter(self._keys))]
-        if len(keys) == 1:
+        for session in self._unread_ids:
+            self._memory.has_other_ids(session, self._started_s)
+        if not self._memory.has_other_ids(shown, now_s):
             return None
         warn_once("session ids hold personal data; set one OTEL_EVIDENCE_REDACT_KEY everywhere to join their turns")
-        return _UNMATCHED
-
-    @lazy
-    def _keys(self) -> dict[str, dict[str, float]]:
-        """For the ids that look alike, when each key that they were redacted with was last used."""
-        keys: dict[str, dict[str, float]] = defaultdict(dict)
-        for session in self._stored.ids():
-            if key := _key_of(session):
-                keys[_blurred(session)][key] = self._started_s
-        return keys
-
-
-def _key_of(session: str) -> str:
-    found = names.PLACEHOLDER.search(session)
-    return (found[1] or "")[: names.KEY_LETTERS] if found else ""
-
-
-def _blurred(session: str) -> str:
-    return names.PLACEHOLDER.sub("", session)
+        return UNMATCHED

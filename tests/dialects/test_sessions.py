@@ -7,6 +7,7 @@ import pytest
 
 import otel_evidence as ev
 from otel_evidence._dialects import RunMemory, read_runs
+from otel_evidence._redaction import Privacy, redact_id
 from tests.dialects.spans import (
     ANSWER,
     POLICY,
@@ -266,3 +267,66 @@ def test_messages_cut_short_are_nobodys_words():
 
     assert goals(found) == [None]
     assert "only the start" in gaps(found)
+
+
+def unrecorded(answer, result=None, session="s1"):
+    """A decorated turn, which shows no history."""
+    steps = [our_tool(result, run_id="r")] if result else []
+    found = run(ours("run", *steps, ours("final", text=answer, run_id="r"), text=QUESTION, run_id="r"))
+    return replace(found, session=session, service="shop", end_ns=0)
+
+
+@pytest.mark.parametrize(("at_s", "others"), [(61, 0), (61, 1), (1, 20)], ids=["too old", "erased", "crowded out"])
+def test_a_session_that_was_forgotten_is_not_taken_for_a_new_one(at_s, others):
+    memory = RunMemory(max_bytes=10_000, max_age_s=60)
+    memory.admit(unrecorded(ANSWER, POLICY), 0)
+    for number in range(others):
+        memory.admit(unrecorded(ANSWER, POLICY, f"other{number}"), at_s)
+
+    turns = [memory.admit(unrecorded(ANSWER, session=session), at_s) for session in ("s1", "s1", "new")]
+
+    assert [ev.check(each).status for each in turns] == ["unverifiable", "unverifiable", "unsupported"]
+
+
+@pytest.mark.parametrize("lost", [f"{POLICY} {'x' * 5000}", None], ids=["too large", "hidden"])
+def test_a_new_fact_from_a_result_that_the_session_lacks_raises_no_alert(lost):
+    memory = RunMemory(max_session_bytes=4000)
+    memory.admit(turn(tool(lost), chat([USER], "I have read it.")), 0)
+
+    statuses = [ev.check(memory.admit(each, 1)).status for each in (unrecorded(RIGHT), unrecorded(ANSWER, POLICY))]
+
+    assert statuses == ["unverifiable", "unsupported"]
+
+
+def test_a_result_that_is_too_large_to_keep_may_have_overruled_an_earlier_one():
+    memory = RunMemory(max_session_bytes=4000)
+    memory.admit(unrecorded("Done.", POLICY), 0)
+    memory.admit(unrecorded("Done.", f"{ANSWER} {'x' * 5000}"), 1)
+
+    assert ev.check(memory.admit(unrecorded(ANSWER), 2)).status == "unverifiable"
+
+
+@pytest.mark.parametrize(("missed_ns", "status"), [(1, "unsupported"), (3, "unverifiable"), (5, "unsupported")])
+def test_a_missed_turn_may_have_overruled_only_the_results_before_it(missed_ns, status):
+    memory = RunMemory()
+    memory.admit(replace(unrecorded("Done.", POLICY), end_ns=2), 0)
+    memory.miss("s1", missed_ns)
+
+    assert ev.check(memory.admit(replace(unrecorded(ANSWER), end_ns=4), 1)).status == status
+
+
+def test_a_forgotten_session_excuses_nothing_in_a_run_that_shows_its_history():
+    memory = RunMemory(max_age_s=60)
+    memory.admit(first(), 0)
+
+    assert ev.check(memory.admit(turn(chat(TEXT_ONLY, "Shipping costs $9.")), 61)).status == "unsupported"
+
+
+@pytest.mark.parametrize(("other_key", "status"), [("one", "unsupported"), ("two", "unverifiable")])
+def test_an_id_that_is_redacted_with_another_key_may_be_that_of_an_earlier_turn(other_key, status):
+    memory = RunMemory()
+    memory.admit(unrecorded(ANSWER, POLICY, redact_id("ann@shop.test", Privacy(redact_key="one"))), 0)
+
+    found = memory.admit(unrecorded(ANSWER, session=redact_id("bob@shop.test", Privacy(redact_key=other_key))), 1)
+
+    assert ev.check(found).status == status

@@ -7,6 +7,7 @@ import pytest
 from opentelemetry import trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.trace import SpanKind
 
 import otel_evidence as ev
 from tests.tracing import lookup, support
@@ -155,3 +156,19 @@ def test_a_verdict_names_the_release(tracing):
     traced = tracing(provider=TracerProvider(resource=Resource({"service.name": "shop", "service.version": "2.1"})))
     support("退款7天")
     assert (traced.verdict.service, traced.verdict.release) == ("shop", "2.1")
+
+
+def test_a_web_chat_alerts_on_a_wrong_follow_up_and_on_an_invention(traced):
+    for question, reply in [("first", RIGHT), ("How long was that?", WRONG), ("And shipping?", "Shipping costs $9.")]:
+        with traced.tracer.start_as_current_span("POST /chat", kind=SpanKind.SERVER), ev.run(question, session="a"):
+            turn(question, None)
+            ev.final(reply)
+    assert statuses(traced) == ["supported", "unsupported", "unsupported"]
+
+
+def test_a_follow_up_may_cite_the_source_of_a_result_that_was_too_large_to_remember(traced):
+    with ev.run(session="a"):
+        ev.observe(RIGHT + " " * 300_000, source="policy")
+    with ev.run(session="a"):
+        ev.final(RIGHT, source="policy")
+    assert statuses(traced) == ["no_answer", "unverifiable"]

@@ -86,6 +86,18 @@ def test_under_overload_checks_are_shed_and_counted_and_the_spans_still_go_out(t
     assert (len(traced.verdicts), len(traced.spans("final")), traced.losses) == (2, 5, {"check_shed": 3})
 
 
+def test_a_follow_up_is_not_blamed_for_a_turn_that_was_shed(tracing, judges):
+    traced = tracing(limits={"waiting_runs": 1})
+    support("退款7天")
+    with ev.run(session="a"):
+        ev.observe("退款7天")
+    judges.go.set()
+    assert len(traced.verdicts) == 1
+    with ev.run(session="a"):
+        ev.final("退款7天")
+    assert (traced.verdicts[-1].status, traced.losses) == ("unverifiable", {"check_shed": 1})
+
+
 @contextmanager
 def run_with_room(goal=None, **caps):
     """A run whose spans wait for a worker with these caps."""
