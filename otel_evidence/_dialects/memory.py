@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from otel_evidence._dialects.copies import RecentAnswers
 from otel_evidence._model import Event, Kind, Run, names
 from otel_evidence._model.assembly import with_events
+from otel_evidence._redaction import Privacy, SessionSecrets, secrets_in
 
 _EVENT_BYTES = 300
 _MAX_TURNS = 100
@@ -20,6 +21,7 @@ _TURN_LOST = "a part of the session's previous turn was lost"
 _FORGOTTEN = "we lack results of the session's earlier turns; pass its history to the agent, or trace the model client"
 UNMATCHED = "the session's id is redacted with several keys, so its earlier turns cannot be found"
 _MAX_IDS = 50_000
+_DEFAULT_PRIVACY = Privacy()
 
 #: A goal alone, or a call's action and observations.
 _Record = tuple[Event, ...]
@@ -49,8 +51,15 @@ class RunMemory:
     """Has no clock. One thread at a time may `admit`, while any may `recall` and `miss`."""
 
     def __init__(
-        self, *, max_bytes: int = 32 * 2**20, max_session_bytes: int = 256 * 2**10, max_age_s: float = 6 * 3600
+        self,
+        secrets: SessionSecrets | None = None,
+        *,
+        max_bytes: int = 32 * 2**20,
+        max_session_bytes: int = 256 * 2**10,
+        max_age_s: float = 6 * 3600,
     ) -> None:
+        #: They outlast the turns that named them.
+        self._secrets = SessionSecrets() if secrets is None else secrets
         self._max_bytes = max_bytes
         self._max_session_bytes = min(max_session_bytes, max_bytes)
         self.max_age_s = max_age_s
@@ -62,7 +71,15 @@ class RunMemory:
         self._answers = RecentAnswers()
         self.size_bytes = 0
 
-    def admit(self, run: Run, now_s: float, *, lost: bool = False, lacks_start: bool = False) -> Run | None:
+    def admit(
+        self,
+        run: Run,
+        now_s: float,
+        privacy: Privacy = _DEFAULT_PRIVACY,
+        *,
+        lost: bool = False,
+        lacks_start: bool = False,
+    ) -> Run | None:
         """Remembers a closed run and returns it as `recall` does, or None if it is a second tracer's copy.
 
         `lost` says that the caller dropped a part of the run, and `lacks_start` that its first spans may be missing.
@@ -70,6 +87,7 @@ class RunMemory:
         whole = self.recall(run, now_s)
         if run.session is not None:
             self._remember((run.service, run.session), run, whole.unseen_replies, now_s, lost, lacks_start)
+            self._secrets.share(run.session, secrets_in(run, privacy))
         while self._sessions:
             key, oldest = next(iter(self._sessions.items()))
             if self.size_bytes <= self._max_bytes and now_s - oldest.at_s <= self.max_age_s:
@@ -98,6 +116,8 @@ class RunMemory:
         is_split = self.has_other_ids(run.session, now_s)
         if is_split or session.is_partial or expired or missed_ns is not None:
             records[:0] = _gaps(run, UNMATCHED if is_split else _FORGOTTEN, records, are_stale=is_split)
+        if credentials := self._secrets.of(run.session).credentials():
+            run = replace(run, credentials=credentials)
         run = _with_records(records, run)
         unseen = tuple(dict.fromkeys(chain(session.unseen, *(turn.replies for turn in expired), unseen)))
         gaps = (*run.gaps, _TURN_LOST) if turns and turns[-1].is_lost else run.gaps

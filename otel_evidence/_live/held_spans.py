@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from otel_evidence._health.process import PerProcess
-from otel_evidence._redaction import Secrets
+from otel_evidence._redaction import Secrets, SessionSecrets
 
 #: Few enough to leave at once beside a waiting batch, without overflowing the 2,048 of a BatchSpanProcessor.
-_MAX_SPANS = 1500
-_MAX_BYTES, _MAX_AGE_S, _MAX_SESSION_FORMS = 64 << 20, 60.0, 20_000
+MAX_SPANS = 1500
+_MAX_BYTES, _MAX_AGE_S = 64 << 20, 60.0
 
 
 @dataclass(slots=True)
@@ -42,6 +42,7 @@ class HeldSpans(PerProcess):
 
     def __init__(self, open_traces: Callable[[], Iterable[int]], clock: Callable[[], float] = time.monotonic) -> None:
         self._open_traces, self.clock = open_traces, clock
+        self.sessions, self.max_spans = SessionSecrets(), MAX_SPANS
         super().__init__()
 
     def _reset(self) -> None:
@@ -49,10 +50,9 @@ class HeldSpans(PerProcess):
         self.watched: set[int] = set()
         #: How many of the thread's jobs a flush has waited for. Their spans must leave.
         self.flushed = 0
-        # Both from the oldest.
+        # From the oldest.
         self._traces: dict[int, tuple[float, list[HeldSpan]]] = {}
-        self._sessions: dict[str, tuple[Secrets, int]] = {}
-        self._spans = self._bytes = self._session_forms = 0
+        self._spans = self._bytes = 0
 
     def add(self, span: HeldSpan) -> None:
         self.watched.add(span.trace_id)
@@ -66,22 +66,11 @@ class HeldSpans(PerProcess):
         closed = watched.difference(self._open_traces())
         self.watched -= closed
         for trace_id, (since_s, spans) in sorted(self._traces.items(), key=lambda held: held[0] not in closed):
-            is_full = self._spans > _MAX_SPANS or self._bytes > _MAX_BYTES
+            is_full = self._spans > self.max_spans or self._bytes > _MAX_BYTES
             if trace_id in closed or is_flushed or is_full or since_s < oldest_s:
                 del self._traces[trace_id]
                 self._spans, self._bytes = self._spans - len(spans), self._bytes - sum(s.size_bytes for s in spans)
-                if self._sessions or spans[0].secrets:
-                    self._share_with_sessions(spans)
+                if self.sessions or spans[0].secrets:
+                    for session in {name for named in {span.sessions for span in spans} for name in named()}:
+                        self.sessions.share(session, spans[0].secrets)
                 yield from spans
-
-    def _share_with_sessions(self, spans: list[HeldSpan]) -> None:
-        """Each turn is a trace of its own, and may repeat what an earlier one named."""
-        secrets = spans[0].secrets
-        for session in {session for sessions in {span.sessions for span in spans} for session in sessions()}:
-            earlier, forms = self._sessions.pop(session, (secrets, 0))
-            secrets.adopt(earlier)
-            self._session_forms += len(secrets) - forms
-            if len(secrets):
-                self._sessions[session] = secrets, len(secrets)
-        while self._session_forms > _MAX_SESSION_FORMS:
-            self._session_forms -= self._sessions.pop(next(iter(self._sessions)))[1]

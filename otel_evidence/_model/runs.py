@@ -98,6 +98,8 @@ class Run:
     session: str | None = None
     #: The assistant's replies in earlier turns whose tool results we did not see. A verdict's run has none.
     unseen_replies: tuple[str, ...] = ()
+    #: How each credential that earlier turns named may be written, and its value. A verdict's run has none.
+    credentials: tuple[tuple[str, str], ...] = field(default=(), compare=False, repr=False)
     #: The call that gave the answer, by which another tracer's copy of the run is known. It is not stored.
     answer_call: ModelCall | None = field(default=None, compare=False, repr=False)
 

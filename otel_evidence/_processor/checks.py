@@ -21,7 +21,7 @@ from otel_evidence._live.nodes import Node, RunSpans
 from otel_evidence._live.open_runs import OpenRuns
 from otel_evidence._model import Run, Status, Verdict
 from otel_evidence._processor.export import Export
-from otel_evidence._processor.shared import release_spans, span_worker
+from otel_evidence._processor.shared import held_spans, release_spans, span_worker
 
 #: The longest that a caller waits for delivery in a pool's worker, and for the turns before a draft.
 _BRIEF_WAIT_S = 2.0
@@ -49,7 +49,7 @@ class Checks(PerProcess):
         super().__init__()
 
     def _reset(self) -> None:
-        self._memory = RunMemory()
+        self._memory = RunMemory(held_spans.sessions)  # which also learns from the spans of runs that are shed
         # Without it, a flush could miss the runs that a sweep has closed and not yet queued.
         self._sweeping = threading.RLock()
 
@@ -87,7 +87,7 @@ class Checks(PerProcess):
         from otel_evidence._judging.publish import publish
 
         # `admit` adds the results of the session's earlier turns, and refuses a second tracer's copy of a run.
-        if admitted := self._memory.admit(run, time.monotonic(), lost=bool(closed.lost)):
+        if admitted := self._memory.admit(run, time.monotonic(), self.settings.privacy, lost=bool(closed.lost)):
             count_closed(closed.reason)
             self.check_worker.give_way()
             verdict = publish(

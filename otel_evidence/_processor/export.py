@@ -19,7 +19,7 @@ from otel_evidence._delivery import Worker
 from otel_evidence._dialects import MARKS, sessions_in
 from otel_evidence._health import catching_bugs, count_loss, report_bug, warn_once
 from otel_evidence._health.process import between_forks
-from otel_evidence._live.held_spans import HeldSpan
+from otel_evidence._live.held_spans import MAX_SPANS, HeldSpan
 from otel_evidence._live.limits import Limits
 from otel_evidence._live.nodes import Node, added_by_others, attributes_of, content_bytes, is_ours, scope_of
 from otel_evidence._model import Verdict, names
@@ -46,6 +46,7 @@ class Export:
         self.exporters, self._limits = exporters, limits
         # More than the SDK's 2,048, since the spans of a burst of runs arrive together.
         max_queued = _positive("OTEL_BSP_MAX_QUEUE_SIZE", 16_384)
+        shared.held_spans.max_spans = min(MAX_SPANS, max_queued // 2)
         self.worker: Worker[tuple[ReadableSpan, Privacy, Secrets | None]] = Worker(
             "export",
             self._export,

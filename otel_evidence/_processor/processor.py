@@ -146,7 +146,8 @@ class EvidenceProcessor(SpanProcessor):
         checks.idle_timeout_s, checks.check_rate = options.get("idle_timeout_s", 30.0), options.get("check_rate", 1.0)
         checks.settings, checks.delivery, checks.export = settings, delivery, export
         self._given, self._span_processors = given, None
-        if checks.check_worker.queued:  # a check that has begun sends to the earlier ones
+        # A check that has begun, and a span that is held, go to the earlier ones.
+        if checks.check_worker.queued or earlier_export.exporters:
             checks.wait()
         earlier_delivery.shutdown(self._limits.stall_s)
         if earlier_export is not export:  # last, so that the spans that end meanwhile go to the new one

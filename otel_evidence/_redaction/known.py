@@ -50,9 +50,13 @@ class Secrets:
     def adopt(self, other: "Secrets") -> None:
         """Learns what another trace has named."""
         for form, secret in list(other._forms.items()):
-            self._add_form(form, secret)
+            self.add_form(form, secret)
         self._numbers |= other._numbers
         self._trim()
+
+    def credentials(self) -> tuple[tuple[str, str], ...]:
+        """Each form and its value. Personal data, which has a hint, is known again by its form."""
+        return tuple((form, secret.value) for form, secret in list(self._forms.items()) if not secret.hint)
 
     def learn(self, search: Search) -> None:
         self._learn(search.readable, search.secrets)
@@ -91,9 +95,9 @@ class Secrets:
         if written in self._forms or len(written) > _MAX_CHARS or BLANK in written or written.lower() in _WORDS:
             return
         for form in (*_forms(written), secret.value, *_through_base64(written)):
-            self._add_form(form, secret)
+            self.add_form(form, secret)
 
-    def _add_form(self, form: str, secret: Secret) -> None:
+    def add_form(self, form: str, secret: Secret) -> None:
         if len(form) >= _MIN_CHARS and (first := _TOKEN.match(form)):
             self._forms.setdefault(form, secret)
             self._lengths[first[0]] |= {len(form)}

@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any, TypeVar
 
 from otel_evidence._model import Claim, Code, Event, Finding, Kind, Quote, Run, Verdict
-from otel_evidence._redaction.detectors import regex
+from otel_evidence._redaction.detectors import Secret, regex
 from otel_evidence._redaction.edits import Redacted
 from otel_evidence._redaction.known import Secrets
 from otel_evidence._redaction.policy import Privacy
@@ -37,13 +37,13 @@ def redact_verdict(verdict: Verdict, privacy: Privacy) -> Verdict:
     """The verdict with placeholders for secrets, its offsets moved to match, and a ref on every observation."""
     verdict = _without_secrets(_with_redacted_ids(verdict, privacy), privacy)
     run, events = verdict.run, _with_refs(verdict.run)
-    if events is run.events and not run.unseen_replies:
+    if events is run.events and not (run.unseen_replies or run.credentials):
         return verdict
     claims = tuple(
         replace(claim, quotes=tuple(replace(quote, ref=events[quote.event].ref) for quote in claim.quotes))
         for claim in verdict.claims
     )
-    return replace(verdict, run=replace(run, events=events, unseen_replies=()), claims=claims)
+    return replace(verdict, run=replace(run, events=events, unseen_replies=(), credentials=()), claims=claims)
 
 
 def _with_redacted_ids(verdict: Verdict, privacy: Privacy) -> Verdict:
@@ -60,9 +60,12 @@ def _with_redacted_ids(verdict: Verdict, privacy: Privacy) -> Verdict:
 
 def _without_secrets(verdict: Verdict, privacy: Privacy) -> Verdict:
     run, found_in, texts = verdict.run, searches(privacy), _all_texts(verdict)
-    if not any(map(found_in.__getitem__, texts)):
+    earlier = run.credentials if privacy.redact else ()
+    if not (earlier or any(map(found_in.__getitem__, texts))):
         return verdict
     known, searched = Secrets(sys.maxsize), [found_in[text] or Search(text) for text in texts]
+    for form, value in earlier:
+        known.add_form(form, Secret(0, 0, value))
     results = {event.text for event in run.events if event.kind is Kind.OBSERVATION}
     for found in searched:
         known.learn(found)

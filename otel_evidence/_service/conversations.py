@@ -55,7 +55,7 @@ class Conversations:
                     doubt, sure = _MISSED, self._memory.recall(run, now_s, since_ns=closed.missed_until_ns)
             # A restored run may have been split, and its newer results may then be in the other half.
             is_lost = bool(closed.lost or (closed.doubt and closed.is_restored))
-            whole = self._memory.admit(run, now_s, lost=is_lost, lacks_start=bool(closed.doubt))
+            whole = self._memory.admit(run, now_s, self._privacy, lost=is_lost, lacks_start=bool(closed.doubt))
         return None if whole is None else Turn(whole, closed.lost, doubt, sure if doubt else whole)
 
     def _after_restart(self, closed: ClosedRun, shown: str, now_s: float) -> Run:
@@ -67,7 +67,7 @@ class Conversations:
         for earlier in self._stored.take(shown):
             self._credentials.note(shown, earlier)
             if (earlier.end_ns or 0) < (run.end_ns or 0):
-                self._memory.admit(replace(earlier, session=run.session), now_s)
+                self._memory.admit(replace(earlier, session=run.session), now_s, self._privacy)
         if closed.is_restored:
             self._credentials.note(shown, run)
         return self._credentials.guard(shown, run) if now_s <= self._started_s + self._memory.max_age_s else run

@@ -8,11 +8,11 @@ from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any, NamedTuple, NoReturn
 
-from otel_evidence._dialects import without_unread
+from otel_evidence._dialects import sessions_in, without_unread
 from otel_evidence._dialects.payloads import strings_in
 from otel_evidence._formats import LogRecord
 from otel_evidence._model import Span, SpanEvent
-from otel_evidence._redaction import Privacy, Secrets, is_harmless, redact_attributes, redact_text
+from otel_evidence._redaction import Privacy, Secrets, SessionSecrets, is_harmless, redact_attributes, redact_text
 
 # A row holds these by position, so a later release may add fields only at the end.
 _SPAN_FIELDS = [field.name for field in fields(Span) if field.name != "events"]
@@ -28,12 +28,13 @@ class Row(NamedTuple):
 
 
 class Packer:
-    """Remembers each trace's secrets, which its later spans may repeat without naming them."""
+    """Remembers the secrets of each trace and session, which later spans may repeat without naming them."""
 
     def __init__(self, privacy: Privacy) -> None:
         # The store holds the whole text whatever `content` says, and a run cannot be checked without it.
         self._privacy = replace(privacy, content="full")
         self._secrets: dict[str, Secrets] = {}
+        self._sessions = SessionSecrets()
 
     def pack(self, records: Iterable[Span | LogRecord], note: int) -> Iterator[tuple[str, bytes]]:
         """The records of each trace with the `note`, as a pickle of plain values: JSON takes four times as long."""
@@ -58,6 +59,9 @@ class Packer:
             return records
         # A later span may name a secret that an earlier one only repeats, so those are read a second time.
         redacted = [one if _is_harmless(one, privacy) else _redacted(one, privacy, secrets) for one in records]
+        if secrets or self._sessions:
+            for session in sessions_in(*(one.attributes for one in records if isinstance(one, Span))):
+                self._sessions.share(session, secrets)
         if not secrets:
             return redacted
         self._secrets[trace_id] = secrets

@@ -315,6 +315,19 @@ def test_a_missed_turn_may_have_overruled_only_the_results_before_it(missed_ns, 
     assert ev.check(memory.admit(replace(unrecorded(ANSWER), end_ns=4), 1)).status == status
 
 
+@pytest.mark.parametrize(
+    ("session", "redact", "is_shown"), [("s1", True, False), ("s2", True, True), ("s1", False, True)]
+)
+def test_a_credential_outlasts_the_turn_that_named_it(session, redact, is_shown):
+    memory = RunMemory(max_age_s=60)
+    memory.admit(unrecorded("Done.", "password: harbour-lantern"), 0)
+    memory.admit(unrecorded("Done.", session="other"), 61)
+
+    verdict = ev.check(memory.admit(unrecorded("Try harbour-lantern.", session=session), 62), redact=redact)
+
+    assert ("harbour-lantern" in verdict.answer, verdict.run.credentials) == (is_shown, ())
+
+
 def test_a_forgotten_session_excuses_nothing_in_a_run_that_shows_its_history():
     memory = RunMemory(max_age_s=60)
     memory.admit(first(), 0)

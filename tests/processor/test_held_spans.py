@@ -5,6 +5,7 @@ import threading
 
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.sdk.trace.export.in_memory_span_exporter import InMemorySpanExporter
 from opentelemetry.sdk.trace.sampling import ALWAYS_OFF
 
 import otel_evidence as ev
@@ -96,6 +97,35 @@ def test_a_later_turns_spans_do_not_show_what_its_session_named(tracing, way):
                 tool(text)
     assert "The note says [REDACTED:" in shown(traced)
     assert SECRET not in shown(traced)
+
+
+@pytest.mark.parametrize("maker", ["ours", "framework"])
+def test_a_later_turns_verdict_does_not_show_what_a_turn_too_large_to_remember_named(tracing, maker):
+    traced = tracing()
+    for text in (NAMED + " " * 300_000, REPEATED):
+        with framework_agent(traced, **{"session.id": f"large by {maker}"}):
+            call(traced, maker, text)
+    run = traced.verdicts[-1].run
+    assert "The note says [REDACTED:" in repr(run)
+    assert SECRET not in repr((run, run.credentials))
+
+
+def test_held_spans_reach_their_exporter_before_another_takes_its_place(tracing):
+    traced = tracing(owns_exporter=True)
+    with ev.run():
+        framework_tool(traced, REPEATED)
+        traced.processor._configure(InMemorySpanExporter(), {})
+    assert [span.name for span in traced.spans()] == ["execute_tool notes"]
+
+
+def test_no_more_spans_wait_than_a_small_export_queue_can_take(tracing, monkeypatch):
+    monkeypatch.setenv("OTEL_BSP_MAX_QUEUE_SIZE", "20")
+    traced = tracing(owns_exporter=True)
+    with ev.run():
+        for _ in range(30):
+            framework_tool(traced, REPEATED)
+            exported(traced)
+    assert (len(traced.spans()), traced.losses) == (32, {})
 
 
 @pytest.mark.parametrize("maker", ["ours", "framework", "host"])

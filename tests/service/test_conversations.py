@@ -105,6 +105,18 @@ def test_a_refused_request_may_have_held_an_earlier_turn(start, comes_again, sta
     assert service.wait(8)[-1] == status
 
 
+@pytest.mark.parametrize("padding", [0, 300_000], ids=["remembered", "too large to remember"])
+def test_what_a_session_named_is_in_no_file_when_a_later_turn_repeats_it(start, tmp_path, padding):
+    service = start(store=tmp_path / "evidence.db")
+    service.export(turn(1, "ann", RIGHT, calls_a_tool=True, evidence=f"password: {SECRET}\n{'x ' * padding}"))
+    service.export(turn(2, "ann", f"Use {SECRET}.", calls_a_tool=False))
+    for seconds, verdicts in [(0, 0), (20, 2)]:
+        assert len(service.wait(seconds)) == verdicts
+        written = b"".join(path.read_bytes() for path in tmp_path.iterdir())
+        assert b"Use [REDACTED:" in written
+        assert SECRET.encode() not in written
+
+
 @pytest.fixture(params=[0, 10], ids=["in the spool", "in the store"])
 def after_naming(request, start, tmp_path):
     """A service that has started again since the first turn of "ann" had this result."""
