@@ -56,7 +56,9 @@ class Worker(PerProcess, Generic[T]):
         self._queue: deque[tuple[T, int]] = deque()  # a batch stays here until it has been handled
         #: How many items were ever taken in, how many of those were handled or dropped, and the size of the rest.
         self.queued = self.finished = self.bytes = 0
-        self._awaited = self._successes = 0
+        #: The values of `finished` that flushes have asked for and not yet got.
+        self._awaited: set[int] = set()
+        self._successes = 0
         self._thread: threading.Thread | None = None
         self._pause_until = math.inf
 
@@ -93,7 +95,8 @@ class Worker(PerProcess, Generic[T]):
         """
         awaited, successes = self.queued if up_to is None else up_to, self._successes
         with self._lock:
-            self._awaited = max(self._awaited, awaited)
+            if self.finished < awaited:
+                self._awaited.add(awaited)
             if self.finished >= awaited or self.is_current():
                 return self.finished >= awaited
             if self.start():
@@ -116,7 +119,7 @@ class Worker(PerProcess, Generic[T]):
     def rest(self, wait_s: float) -> None:
         """For `handle`, to leave the GIL to the host. It ends at once when someone waits for this worker."""
         with self._lock:
-            self._changed.wait_for(lambda: self._awaited > self.finished or not self.is_current(), wait_s)
+            self._changed.wait_for(lambda: self._awaited or not self.is_current(), wait_s)
 
     def give_way(self, sleep: Callable[[float], object] = time.sleep) -> None:
         """For `handle`, between steps: a thread of the host that wants the GIL gets it now, and not in 5 ms.
@@ -138,6 +141,7 @@ class Worker(PerProcess, Generic[T]):
         with self._lock:
             lost = len(self._queue)
             self._queue.clear()
+            self._awaited.clear()
             self.finished, self.bytes, self._thread = self.queued, 0, None
             self._pause_until = math.inf
             self._changed.notify_all()
@@ -188,9 +192,12 @@ class Worker(PerProcess, Generic[T]):
                 if self.is_current():
                     self.bytes -= sum([self._queue.popleft()[1] for _ in batch])
                     self.finished += len(batch)
-                    self._changed.notify_all()
+                    # A flush that woke for each batch would take the GIL from us each time.
+                    if reached := {count for count in self._awaited.copy() if count <= self.finished}:
+                        self._awaited -= reached
+                        self._changed.notify_all()
         return True
 
     def _is_due(self) -> bool:
         is_full = len(self._queue) >= self._batch_items or self.bytes >= self._batch_bytes
-        return is_full or self.finished < self._awaited or not self.is_current()
+        return is_full or bool(self._awaited) or not self.is_current()

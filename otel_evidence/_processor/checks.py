@@ -89,7 +89,6 @@ class Checks(PerProcess):
         # `admit` adds the results of the session's earlier turns, and refuses a second tracer's copy of a run.
         if admitted := self._memory.admit(run, time.monotonic(), self.settings.privacy, lost=bool(closed.lost)):
             count_closed(closed.reason)
-            self.check_worker.give_way()
             verdict = publish(
                 admitted, self.settings, self.reviews, self.delivery, self.export, parents=nodes, lost=closed.lost
             )
