@@ -24,8 +24,8 @@ _Slice = TypeVar("_Slice", Claim, Quote)
 # The names of fields, in any record of a verdict.
 _PARTS = {"run", "events", "calls", "claims", "quotes", "findings", "diagnosis", "waits"}
 _IDS = _PARTS | {"run_id", "sub_runs", "agent", "session", "call_id", "cited_calls", "source", "cited_sources", "ref"}
-_OF_EVENTS = ("text", "arguments", "error", "source", "document", "position", "version", "ref", "reason")
-_TEXTS = _PARTS | {*_OF_EVENTS, "cited_sources", "session", "answer", "message"}
+_OF_EVENTS = ("text", "arguments", "error", "source", "document", "position", "version", "reason")
+_TEXTS = _PARTS | {*_OF_EVENTS, "ref", "cited_sources", "session", "answer", "message"}
 _READ_TEXTS, _REF, _SPAN_ID = attrgetter(*_OF_EVENTS), attrgetter("ref"), attrgetter("span_id")
 _DIGESTED_CHARS, _EXCERPT_CHARS = 4096, 200
 #: Messages with these codes name sources, and cite no text.
@@ -61,9 +61,11 @@ def _with_redacted_ids(verdict: Verdict, privacy: Privacy) -> Verdict:
 def _without_secrets(verdict: Verdict, privacy: Privacy) -> Verdict:
     run, found_in, texts = verdict.run, searches(privacy), _all_texts(verdict)
     earlier = run.credentials if privacy.redact else ()
-    if not (earlier or any(map(found_in.__getitem__, texts))):
+    refs = [ref for ref in map(_REF, run.events) if isinstance(ref, str)]
+    # Refs have been redacted as ids, so only a user's own pattern can find more in them.
+    if not (earlier or any(map(found_in.__getitem__, texts + refs if privacy.redact_patterns else texts))):
         return verdict
-    known, searched = Secrets(sys.maxsize), [found_in[text] or Search(text) for text in texts]
+    known, searched = Secrets(sys.maxsize), [found_in[text] or Search(text) for text in texts + refs]
     for form, value in earlier:
         known.add_form(form, Secret(0, 0, value))
     results = {event.text for event in run.events if event.kind is Kind.OBSERVATION}
