@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from otel_evidence._model import Code, Verdict
 
-FOLD_S = 300.0
+WINDOW_S = 300.0
 
 _Kind = tuple[Code | None, str | None]  # finding, source
 _Fault = tuple[str | None, str | None, _Kind]  # service, agent, kind
@@ -14,8 +14,8 @@ _Fault = tuple[str | None, str | None, _Kind]  # service, agent, kind
 class Repeats:
     """Not thread-safe. Time arrives as an argument, in seconds that never step back."""
 
-    def __init__(self, fold_s: float = FOLD_S, *, max_faults: int = 1000, max_flagged_runs: int = 10_000) -> None:
-        self._fold_s, self._max_faults, self._max_flagged_runs = fold_s, max_faults, max_flagged_runs
+    def __init__(self, window_s: float = WINDOW_S, *, max_faults: int = 1000, max_flagged_runs: int = 10_000) -> None:
+        self._window_s, self._max_faults, self._max_flagged_runs = window_s, max_faults, max_flagged_runs
         self._ends: OrderedDict[_Fault, float] = OrderedDict()  # of each fault's window, the earliest first
         self.counts: dict[_Fault, Verdict] = {}  # the latest repeat in the window, with their number
         self._flagged: OrderedDict[tuple[str | None, str], tuple[_Kind, ...]] = OrderedDict()
@@ -27,7 +27,7 @@ class Repeats:
         faults = [(verdict.service, verdict.agent, kind) for kind in kinds]
         if new := [fault for fault in faults if fault not in self._ends]:
             alerts.append(verdict)
-            self._ends.update(dict.fromkeys(new, now + self._fold_s))
+            self._ends.update(dict.fromkeys(new, now + self._window_s))
             while len(self._ends) > self._max_faults:
                 if count := self.counts.pop(self._ends.popitem(last=False)[0], None):
                     alerts.append(count)
@@ -43,7 +43,7 @@ class Repeats:
             fault, _ = self._ends.popitem(last=False)
             if fault in self.counts:
                 alerts.append(self.counts.pop(fault))
-                self._ends[fault] = now + self._fold_s
+                self._ends[fault] = now + self._window_s
         return alerts
 
     def _own_kinds(self, verdict: Verdict) -> list[_Kind]:

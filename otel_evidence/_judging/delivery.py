@@ -10,7 +10,7 @@ from itertools import product
 from typing import Any
 
 from otel_evidence._delivery import BACKOFF_S, DeliveryError, Worker, retry
-from otel_evidence._delivery.repeats import FOLD_S, Repeats
+from otel_evidence._delivery.repeats import WINDOW_S, Repeats
 from otel_evidence._health import count_loss, kind_and_place, warn_once
 from otel_evidence._health.process import PerProcess, countdown
 from otel_evidence._model import Status, Verdict
@@ -37,19 +37,19 @@ class Delivery(PerProcess):
         max_verdicts: int = 10_000,
         max_chars: int = 128_000_000,
         backoff_s: Sequence[float] = BACKOFF_S,
-        fold_s: float = FOLD_S,
+        window_s: float = WINDOW_S,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         outbox = partial(_Outbox, content=content, backoff_s=backoff_s, max_items=max_verdicts, max_bytes=max_chars)
         self._alerts = [outbox(to, "alert") for to in targets_of(to_log if alerts is None else alerts, "alerts")]
         self._sinks = [outbox(to, "sink") for to in targets_of(sinks or (), "sinks")]
-        self._fold_s, self._clock = fold_s, clock
+        self._window_s, self._clock = window_s, clock
         self._timer = Worker[Any]("repeats", max_items=2)  # one waits, in case the other is ending
         super().__init__()
 
     def _reset(self) -> None:
         self._lock = threading.RLock()  # re-entrant: a signal handler may flush while we submit
-        self._repeats = Repeats(self._fold_s)
+        self._repeats = Repeats(self._window_s)
 
     def submit(self, verdict: Verdict) -> None:
         """Never waits. Sinks get every verdict, and alert targets the unsupported ones, with repeats folded."""
@@ -60,7 +60,7 @@ class Delivery(PerProcess):
                 for alert, outbox in product(self._repeats.admit(verdict, self._clock()), self._alerts):
                     outbox.put(alert)
                 if self._repeats.counts:
-                    self._timer.submit(self._count_on)
+                    self._timer.submit(self._keep_sending_counts)
 
     def flush(self, timeout_s: float) -> bool:
         """Waits until everything submitted so far is delivered or given up. False if time ran out first."""
@@ -77,8 +77,8 @@ class Delivery(PerProcess):
         delivered = [outbox.close(max(left(), timeout_s / 4), retries()) for outbox in self._sinks + self._alerts]
         return all(delivered)
 
-    def _count_on(self) -> None:
-        while self._repeats.counts and self._timer.pause(min(1.0, self._fold_s)):
+    def _keep_sending_counts(self) -> None:
+        while self._repeats.counts and self._timer.pause(min(1.0, self._window_s)):
             self._send_counts()
 
     def _send_counts(self, early_s: float = 0.0) -> None:

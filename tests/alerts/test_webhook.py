@@ -9,7 +9,7 @@ from email.utils import formatdate
 import pytest
 
 from otel_evidence._delivery import DeliveryError
-from otel_evidence._delivery.repeats import FOLD_S
+from otel_evidence._delivery.repeats import WINDOW_S
 from otel_evidence._health import counts
 from otel_evidence._judging.delivery import Delivery
 from otel_evidence._model import Code
@@ -176,7 +176,7 @@ def test_alertmanager_labels_name_the_fault_and_annotations_the_run(form):
     about_the_run = {"claim": "退款14天", "quote": "退款7天", "call_id": "c1", "link": LINK, "repeats": "4"}
     assert alert["annotations"].items() >= about_the_run.items()
     assert alert["generatorURL"] == LINK
-    assert (datetime.fromisoformat(alert["endsAt"]) - datetime.now(UTC)).total_seconds() > FOLD_S
+    assert (datetime.fromisoformat(alert["endsAt"]) - datetime.now(UTC)).total_seconds() > WINDOW_S
 
 
 def test_alertmanager_takes_a_path_prefix_and_labels_and_leaves_out_empty_ones():

@@ -83,7 +83,7 @@ def test_target_that_is_neither_callable_nor_url_raises_at_once(alerts):
 
 def test_count_of_repeats_arrives_by_itself():
     alerts, now = queue.SimpleQueue(), [0.0]
-    delivery = Delivery(alerts.put, fold_s=0.01, clock=lambda: now[0])
+    delivery = Delivery(alerts.put, window_s=0.01, clock=lambda: now[0])
     for _ in range(5):
         delivery.submit(wrong())
     now[0] = 1.0
