@@ -85,9 +85,7 @@ class Recording:
                     self.run.writer.end(self.span, self.attributes)
         except Exception:
             report_bug("ending a span")
-        # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
-        self.context, self._result = _NO_CONTEXT, ()
-        self._other_context, self._outer = _NO_CONTEXT, None  # or each run that starts the next would keep all alive
+        self._let_go()
 
     def returns(self, result: T) -> T:
         self._result = (result,)
@@ -144,6 +142,11 @@ class Recording:
         while inner is not ours and isinstance(inner, Recording):  # a block that was left open inside this one
             inner = inner._outer
         return inner is ours
+
+    def _let_go(self) -> None:
+        # The context holds this recording, and that cycle would leave the raw text to the garbage collector.
+        self.context, self._result = _NO_CONTEXT, ()
+        self._other_context, self._outer = _NO_CONTEXT, None  # or each run that starts the next would keep all alive
 
     def _start(self, outer: "Recording") -> None:
         self.run = outer.run

@@ -76,12 +76,15 @@ class SpanWriter:
     def end(self, span: Span, attributes: dict[str, Any]) -> None:
         """Tells the processors at once. The SDK's span is ended in the background, with this time."""
         end_ns = self._now_ns()
-        if not self._queue_for_spans(attributes.get(names.TEXT, ""), self._redact_and_end, span, attributes, end_ns):
+        self._export_later(span, attributes, end_ns)
+        for checks in self._checks:
+            checks.end(span, end_ns)
+
+    def _export_later(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:
+        if not self._submit(self._redact_and_end, span, attributes, end_ns, text=attributes.get(names.TEXT, "")):
             count_loss("span_text_shed")
             ids = {key: attributes[key] for key in attributes.keys() - _TEXTS - _LABELS - {names.LENGTH}}
             self._redact_and_end(span, ids | {names.GAP: _SHED}, end_ns)
-        for checks in self._checks:
-            checks.end(span, end_ns)
 
     def _find_processors(self, tracer: Tracer, first: SpanContext) -> None:
         self._checks = [checks for checks in shared.running_checks() if checks.open_runs.node_of(first)]
@@ -94,18 +97,18 @@ class SpanWriter:
         """`keep` for a span that stays open: its secrets must be known in case the spans below it leave early."""
         keep(attributes, text)
         if text := attributes.get(names.TEXT):
-            self._queue_for_spans(text, redact_text, text, self.privacy, self._secrets)
+            self._submit(redact_text, text, self.privacy, self._secrets, text=text)
 
     def is_nested(self, span: Span) -> bool:
         """Whether a processor knows this agent span to be part of the run above it."""
         return any(checks.open_runs.is_nested(span.get_span_context()) for checks in self._checks)
 
-    def _queue_for_spans(self, text: str, *job: Any) -> bool:
+    def _submit(self, function: Callable[..., object], *arguments: object, text: str) -> bool:
         """False once the worker has had no room: the rest of the run may repeat a secret that we did not learn."""
         if not self._checks:  # nobody would wait for the worker at exit
-            job[0](*job[1:])
+            function(*arguments)
         elif not self._is_shedding:
-            self._is_shedding = not self._span_worker.put(job, len(text))
+            self._is_shedding = not self._span_worker.put((function, *arguments), len(text))
         return not self._is_shedding
 
     def _redact_and_end(self, span: Span, attributes: dict[str, Any], end_ns: int) -> None:

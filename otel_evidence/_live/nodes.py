@@ -122,6 +122,10 @@ class RunSpans(NamedTuple):
     lost: str | None
     still_open: Container[Node] = ()
 
+    @property
+    def size_bytes(self) -> int:
+        return sum([node.size_bytes for node in self.nodes])
+
     def records(self) -> tuple[list[Span], list[Span], Mapping[str, Node]]:
         """A record for each node, one for each span above the run, and the node of each id, by default the last."""
         spans = {node: node.record() for node in self.nodes}

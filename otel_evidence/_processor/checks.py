@@ -61,16 +61,8 @@ class Checks(PerProcess):
                 self._finish_now()
 
     def _queue(self, closed: RunSpans) -> None:
-        size_bytes = sum([node.size_bytes for node in closed.nodes])
-        if not self.check_worker.submit(self._check, closed, span_worker.queued, size_bytes=size_bytes):
+        if not self.check_worker.submit(self._check, closed, span_worker.queued, size_bytes=closed.size_bytes):
             self._shed(closed)
-
-    def _shed(self, closed: RunSpans) -> None:
-        count_loss("check_shed")
-        warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
-        top = closed.nodes[-1]
-        if session := session_of(node.record() for node in (top, *top.ancestors())):
-            self._memory.miss(session, top.end_ns or 0)
 
     def _check(self, closed: RunSpans, spans_before: int) -> None:
         # Once the run's own spans are redacted, the verdict's redaction finds their texts already searched.
@@ -84,7 +76,7 @@ class Checks(PerProcess):
                 self._publish(run, closed, nodes)
 
     def _publish(self, run: Run, closed: RunSpans, nodes: Mapping[str, Node]) -> None:
-        from otel_evidence._judging.publish import publish
+        from otel_evidence._judging.publish import publish  # late, since it loads the checker
 
         # `admit` adds the results of the session's earlier turns, and refuses a second tracer's copy of a run.
         if admitted := self._memory.admit(run, time.monotonic(), self.settings.privacy, lost=bool(closed.lost)):
@@ -108,6 +100,13 @@ class Checks(PerProcess):
                 yield run
             elif not self._blank_worker.submit(self._wait_for_copy, time.monotonic(), run, closed, nodes):
                 self._shed(closed)
+
+    def _shed(self, closed: RunSpans) -> None:
+        count_loss("check_shed")
+        warn_once("runs end faster than they can be checked, so some get no verdict; set check_rate to choose")
+        top = closed.nodes[-1]
+        if session := session_of(node.record() for node in (top, *top.ancestors())):
+            self._memory.miss(session, top.end_ns or 0)
 
     def _wait_for_copy(self, since_s: float, run: Run, closed: RunSpans, nodes: Mapping[str, Node]) -> None:
         """A second tracer's copy of the run may have the content, and is then the one to get the verdict."""

@@ -63,11 +63,8 @@ class Export:
         context = span.context
         if not context.trace_flags.sampled and self.unsampled.hold(span, privacy):
             return
-        secrets, size_bytes, watched = (
-            shared.secrets_of(context.trace_id),
-            content_bytes(span),
-            shared.held_spans.watched,
-        )
+        secrets, size_bytes = shared.secrets_of(context.trace_id), content_bytes(span)
+        watched = shared.held_spans.watched
         if (context.trace_id in watched or not MARKS.isdisjoint(span.attributes or ())) and not is_ours(span):
             watched.add(context.trace_id)
             held = HeldSpan(
