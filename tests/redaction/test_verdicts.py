@@ -132,3 +132,14 @@ def test_a_text_that_was_clean_in_one_run_is_still_searched_for_another_runs_sec
     assert "tried" not in repr(
         redact_verdict(verdict_on("we tried tr0ub4dor", "No."), Privacy(redact_patterns=("tried",))).run
     )
+
+
+def test_a_ref_shows_neither_a_named_secret_nor_a_match_of_the_users_pattern():
+    def shown(ref, seen, privacy):
+        run = assemble("r1", [Event(Kind.OBSERVATION, seen, "crm", ref=ref)])
+        return masked(redact_verdict(Verdict(run, Status.NO_ANSWER, 0.0), privacy).run.events[0].ref)
+
+    ref = "0a1b2c3d4e5f6a7b"
+    assert shown(ref, "ok", DEFAULT) == ref
+    assert ref not in shown(ref, f"password={ref}", DEFAULT)
+    assert ref not in shown(ref, "ok", Privacy(redact_patterns=["[0-9a-f]{16}"]))
