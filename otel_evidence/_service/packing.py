@@ -50,6 +50,11 @@ class Packer:
             record = replace(record, error="failed")
         return _redacted(record, replace(self._privacy, content="none"), Secrets())
 
+    def credentials(self, trace_id: str) -> set[bytes]:
+        """Those that are known in the trace, as a row would hold them."""
+        secrets = self._secrets.get(trace_id)
+        return {form.encode("utf-8", "surrogatepass") for form, _ in secrets.credentials()} if secrets else set()
+
     def forget(self, trace_id: str) -> None:
         self._secrets.pop(trace_id, None)
 

@@ -3,7 +3,7 @@
 import glob
 import json
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from itertools import chain, count, repeat
@@ -35,6 +35,7 @@ _SETUP = f"""
     PRAGMA user_version = {_FORMAT};
     COMMIT;
 """
+_ROW = "SELECT records FROM held WHERE id = ?"
 _to_json = json.JSONEncoder(separators=(",", ":"), default=vars).encode
 
 
@@ -78,12 +79,16 @@ class Spool:
             self.blind_until_ns = dict(self._notes("blind", int)).get("", 0)
         self.has_lost_spans |= not (self.alive_ns or is_new_store)
 
-    def add(self, records: Iterable[Span | LogRecord], blind_until_ns: int) -> None:
+    def add(self, records: Sequence[Span | LogRecord], blind_until_ns: int) -> None:
         """When this returns, the records survive the death of the process."""
+        held = self._rows.keys() & {record.trace_id for record in records}
+        known = {trace_id: self.packer.credentials(trace_id) for trace_id in held}
         packed = self.packer.pack(records, blind_until_ns)
         rows = [(row, *one) for row, one in enumerate(packed, self.last_row + 1)]
         with self._errors(), self._database as database:
             database.executemany("INSERT INTO held (id, trace_id, records) VALUES (?, ?, ?)", rows)
+            for trace_id in held:
+                self._redact_again(trace_id, self.packer.credentials(trace_id) - known[trace_id])
         self._index(rows)
 
     def with_forgotten_secrets(self, trace_ids: Iterable[str]) -> set[str]:
@@ -159,6 +164,14 @@ class Spool:
         self._lose("a new one begins")
         return self._open()
 
+    def _redact_again(self, trace_id: str, credentials: set[bytes]) -> None:
+        """Earlier rows may repeat what has only now been named, and after a restart nothing would recognise it."""
+        for row in self._rows[trace_id] if credentials else ():
+            for (packed,) in self._database.execute(_ROW, (row,)).fetchall():
+                if any(form in packed for form in credentials) and (found := self._read(row)):
+                    [(_, again)] = self.packer.pack(found.records, found.note)
+                    self._database.execute("UPDATE held SET records = ? WHERE id = ?", (again, row))
+
     def _index(self, rows: Iterable[tuple[Any, ...]]) -> None:
         for row, trace_id, *_ in rows:
             self._rows.setdefault(trace_id, []).append(row)
@@ -189,7 +202,7 @@ class Spool:
 
     def _read(self, row: int) -> Row | None:
         with self._reading():
-            for (packed,) in self._database.execute("SELECT records FROM held WHERE id = ?", (row,)).fetchall():
+            for (packed,) in self._database.execute(_ROW, (row,)).fetchall():
                 return unpack(packed)
             return None
         with suppress(sqlite3.Error), self._database as database:  # or each later start would doubt its runs too

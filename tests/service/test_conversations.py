@@ -117,6 +117,23 @@ def test_what_a_session_named_is_in_no_file_when_a_later_turn_repeats_it(start, 
         assert SECRET.encode() not in written
 
 
+@pytest.mark.parametrize("named_by", ["a later call", "an earlier turn"])
+def test_a_repeat_that_came_before_its_secret_was_known_is_not_stored_after_a_crash(start, tmp_path, named_by):
+    service, named = start(store=tmp_path / "evidence.db"), f"password: {SECRET}"
+    *calls, final, run = turn(2, "ann", RIGHT, calls_a_tool=True, evidence=f"Use {SECRET}.")
+    service.export(calls)
+    if named_by == "an earlier turn":
+        service.export(turn(1, "ann", RIGHT, calls_a_tool=True, evidence=named))
+    else:
+        service.export([span(2, 5, 1, 203, 204, {"evidence.kind": "observation", "evidence.text": named})])
+    service.export([final, run])
+    service.wait(0)
+    service.kill()
+    service = start(store=tmp_path / "evidence.db", started_s=service.now_s + 1)
+    assert service.wait(20)
+    assert SECRET not in shown(service)
+
+
 @pytest.fixture(params=[0, 10], ids=["in the spool", "in the store"])
 def after_naming(request, start, tmp_path):
     """A service that has started again since the first turn of "ann" had this result."""
@@ -132,7 +149,7 @@ def after_naming(request, start, tmp_path):
 
 
 def shown(service):
-    return json.dumps(service.verdicts()) + repr([*service.store.verdicts(), *service.kept])
+    return json.dumps(service.verdicts()) + repr([(one, one.run) for one in (*service.store.verdicts(), *service.kept)])
 
 
 @pytest.mark.parametrize("named", [f'{{"api_key": "{SECRET}"}}', f"postgres://ann:{SECRET}@db.shop.test/orders"])
