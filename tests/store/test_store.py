@@ -62,8 +62,9 @@ def test_a_verdict_comes_back_whole(store):
 
 
 def test_every_field_of_the_model_has_a_key():
+    not_kept = {"unseen_replies", "credentials", "answer_call"}
     for model, keys in documents.KEYS.items():
-        fields = {field.name for field in dataclasses.fields(model)} - {"unseen_replies", "answer_call"}  # not kept
+        fields = {field.name for field in dataclasses.fields(model)} - not_kept
         assert keys.keys() == fields
 
 
