@@ -27,12 +27,11 @@ from typing import Any, BinaryIO, TypeVar
 from otel_evidence import _model
 from otel_evidence._checker import warm_up
 from otel_evidence._health import log
+from otel_evidence._service.limits import Limits
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-#: About 10 and 100 ordinary runs. A quiet service thus starts no child, and a busy one seldom waits on a pipe.
-_LEAST_BYTES, _SHARE_BYTES = 40_000, 400_000
 #: After a child could not start, such as for want of memory.
 _START_AGAIN_S = 60.0
 #: An upgrade changes this, and a child that started after one would run other code than ours.
@@ -43,8 +42,8 @@ _READY = b"otel_evidence is ready\n"
 class Children:
     """Thread-safe. A child starts only when there is work and all those that run are busy."""
 
-    def __init__(self, count: int) -> None:
-        self.count = count
+    def __init__(self, count: int, limits: Limits) -> None:
+        self.count, self._limits = count, limits
         self._all = [_Child() for _ in range(count)]
         self._idle: LifoQueue[_Child] = LifoQueue()
         for child in self._all:
@@ -58,8 +57,8 @@ class Children:
         and a bug of ours is met where it can be counted.
         """
         results: list[Callable[[], R]] = [partial(work, item) for item in items]
-        if self.count and sum(sizes) >= _LEAST_BYTES:
-            numbers = [before // _SHARE_BYTES for before in accumulate(sizes, initial=0)]
+        if self.count and sum(sizes) >= self._limits.least_child_bytes:
+            numbers = [before // self._limits.child_share_bytes for before in accumulate(sizes, initial=0)]
             for _, places in groupby(range(len(items)), numbers.__getitem__):
                 share = {at: items[at] for at in places}
                 with suppress(RuntimeError):  # no thread can start

@@ -13,8 +13,6 @@ from otel_evidence._service.publisher import ALERT_WAIT_S, Mark, Publisher
 from otel_evidence._service.spool import Changes, Spool, SpoolError
 from otel_evidence._service.traces import ClosedRun
 
-#: For judging runs at shutdown.
-DRAIN_S = 3.0
 _SAVE_EVERY_S = 1.0
 #: An SDK's exporter makes its last attempt this long after its first, so a longer stop loses spans for good.
 _RETRIED_NS = 7 * 10**9
@@ -41,6 +39,7 @@ class Intake:
         self._patience = self.assembler.patience
         self._publisher = publisher
         self._spool = spool
+        self._drain_s = limits.drain_s
         #: The traces with a new verdict or released, and those that wait for their verdicts to be delivered.
         self._changed: set[str] = set()
         self._pending: _Pending | None = None
@@ -97,7 +96,7 @@ class Intake:
         if self._spool is None:
             self._publish(self.assembler.drain())
             return
-        deadline_s = time.monotonic() + DRAIN_S
+        deadline_s = time.monotonic() + self._drain_s
         for trace_id, closed in self.assembler.drain_finished():
             if closed:
                 (self._changed if self._publisher.publish_if_certain(closed) else self._left).add(trace_id)

@@ -19,6 +19,11 @@ class Limits:
     #: In a trace that never goes quiet, judged runs are dropped beyond this many spans, or each look would cost more.
     max_kept_spans: int = 1000
     max_refused_traces: int = 20_000
+    #: For judging runs at shutdown.
+    drain_s: float = 3.0
+    #: About 10 and 100 ordinary runs. A quiet service thus starts no child, and a busy one seldom waits on a pipe.
+    least_child_bytes: int = 40_000
+    child_share_bytes: int = 400_000
 
     @property
     def max_body_bytes(self) -> int:

@@ -65,16 +65,16 @@ class Publisher:
         forwarder: Forwarder | None = None,
         *,
         children: int = 0,
-        limits: Limits | None = None,
+        limits: Limits,
     ) -> None:
         self.settings = settings
         self.forwarder = forwarder
         self.read_runs = partial(read_runs, prompt_evidence=settings.prompt_evidence, ignore=settings.ignore)
         self.reviews = ReviewQueue()
-        self.children = Children(children)
+        self.children = Children(children, limits)
         #: It waits for the children, so that the caller can take in more spans meanwhile.
         self.worker: Worker[Callable[[], object]] = Worker("publisher", lambda jobs: jobs[0]())
-        self._max_waiting_bytes = (limits or Limits()).max_waiting_bytes
+        self._max_waiting_bytes = limits.max_waiting_bytes
         # The judge and the mutes do I/O and have state, so they stay in this process.
         self._check = partial(_check, replace(settings, judge=None, mutes=None))
         self._delivery = delivery

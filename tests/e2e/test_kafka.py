@@ -167,8 +167,9 @@ def in_process(kafka, topic, forwarder=None, children=0, **options):
         assert producer.flush(60) == 0
 
     write(1)
-    publisher = Publisher(Settings(), Delivery([]), MemoryStore(), forwarder, children=children)
-    one = KafkaWorker(publisher, Limits(settle_s=0.5), kafka.brokers, topic, {"group.id": topic, **options})
+    limits = Limits(settle_s=0.5, least_child_bytes=1000)  # a child checks a run, and this process reads it
+    publisher = Publisher(Settings(), Delivery([]), MemoryStore(), forwarder, children=children, limits=limits)
+    one = KafkaWorker(publisher, limits, kafka.brokers, topic, {"group.id": topic, **options})
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         try:
@@ -276,8 +277,7 @@ def test_while_forwarding_is_down_nothing_is_committed_and_reading_stops(kafka):
             assert [int(verdict.trace_id, 16) for verdict in backend.spans] == [1, 2]
 
 
-def test_nothing_is_committed_while_its_run_is_with_a_child(kafka, monkeypatch):
-    monkeypatch.setattr("otel_evidence._service.children._LEAST_BYTES", 1000)  # a run is checked there, and read here
+def test_nothing_is_committed_while_its_run_is_with_a_child(kafka):
     with in_process(kafka, "child", children=1) as (write, one, _):
         servers.wait_for(lambda: progress(kafka, "child")[0] == 1, "the first commit")
         with stopped(pids_of(one._publisher.children)):

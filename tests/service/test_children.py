@@ -19,6 +19,7 @@ from otel_evidence._judging.settings import Settings
 from otel_evidence._model import Run
 from otel_evidence._service import children, publisher
 from otel_evidence._service.children import Children
+from otel_evidence._service.limits import Limits
 from otel_evidence._service.traces import ClosedRun
 from tests.formats.samples import run_spans
 from tests.judges.samples import saying
@@ -32,22 +33,17 @@ from tests.service.test_conversations import turn
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="stops processes, and looks for them in /proc")
 
 ROOT = Path(__file__).parents[2]
-
-
-@pytest.fixture(autouse=True)
-def _share_out_each_run(monkeypatch):
-    monkeypatch.setattr(children, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(children, "_SHARE_BYTES", 1000)
+SHARE_OUT_EACH_RUN = {"least_child_bytes": 0, "child_share_bytes": 1000}
 
 
 @pytest.fixture
 def start(start):
-    return partial(start, children=2, settings=Settings.of({"redact_key": "key"}))
+    return partial(start, children=2, settings=Settings.of({"redact_key": "key"}), **SHARE_OUT_EACH_RUN)
 
 
 @pytest.fixture
 def one_child():
-    with closing(Children(1)) as pool:
+    with closing(Children(1, Limits(**SHARE_OUT_EACH_RUN))) as pool:
         yield lambda work, *items: [result() for result in pool.map(work, items, [1] * len(items))]
 
 
@@ -60,9 +56,8 @@ def hand_over(service, trace):
 
 
 @pytest.fixture
-def with_a_child(start, tmp_path, monkeypatch):
-    monkeypatch.setattr(children, "_LEAST_BYTES", 1000)
-    service = start(children=1, store=tmp_path / "evidence.db")
+def with_a_child(start, tmp_path):
+    service = start(children=1, least_child_bytes=1000, store=tmp_path / "evidence.db")
     service.export(run_spans(1))
     assert service.wait(12) == ["supported"]
     return service
@@ -225,8 +220,9 @@ def test_a_long_reply_is_whole_though_its_writing_is_interrupted(one_child, monk
 def test_a_child_in_mid_work_dies_with_a_parent_that_is_killed(tmp_path):
     program = f"""
 from otel_evidence._service.children import Children
+from otel_evidence._service.limits import Limits
 from tests.service.processes import never_end
-Children(1).map(never_end, [{str(note := tmp_path / "pid")!r}], [10**6])[0]()
+Children(1, Limits()).map(never_end, [{str(note := tmp_path / "pid")!r}], [10**6])[0]()
 """
     with subprocess.Popen([sys.executable, "-c", program], cwd=ROOT) as parent:
         child = wait_for(lambda: note.exists() and note.read_text(encoding="utf-8"))

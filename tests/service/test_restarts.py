@@ -14,7 +14,6 @@ import otel_evidence as ev
 from otel_evidence._checker import answers
 from otel_evidence._health import counts
 from otel_evidence._judging.settings import settings_from
-from otel_evidence._service import intake
 from tests.formats.samples import log, otlp, otlp_logs, run_spans, span
 from tests.service.records import ANSWER, NEWER, OLDER, RIGHT, WRONG
 from tests.service.services import FAIL_A_WRITE
@@ -73,9 +72,8 @@ def test_a_stop_that_outlasts_senders_retries_leaves_a_gap_for_good(start, resta
     assert stored(restart(restart(service, down_s=60))) == ["unverifiable"]
 
 
-def test_the_runs_that_a_stop_has_no_time_for_are_judged_once_at_the_next_start(start, monkeypatch):
-    monkeypatch.setattr(intake, "DRAIN_S", 0)
-    first = start()
+def test_the_runs_that_a_stop_has_no_time_for_are_judged_once_at_the_next_start(start):
+    first = start(drain_s=0)
     first.export([one for trace in (1, 2, 3) for one in run_spans(trace, WRONG)])
     first.stop()
     second = start(started_s=2)
