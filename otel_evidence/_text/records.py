@@ -1,4 +1,4 @@
-"""Reads a result of any layout as records: JSON, reprs, YAML, tables, `key: value` lines and prose, mixed at will.
+"""Reads a result of any layout as records: JSON, reprs, YAML, XML, tables, `key: value` lines and prose.
 
 >>> [(field.key, field.text) for field, _ in read_records("Found 1.\\nname,price\\nMug,4").walk()]
 [('', 'Found 1.'), ('name', 'Mug'), ('price', '4')]
@@ -11,6 +11,7 @@ from itertools import accumulate
 
 from otel_evidence._text.brackets import OPENING, read_brackets
 from otel_evidence._text.columns import Line, read_html, read_rows, read_table
+from otel_evidence._text.elements import is_xml, read_xml
 from otel_evidence._text.escapes import NEWLINE, opened
 from otel_evidence._text.fields import Field, Layout, Record
 from otel_evidence._text.sentences import sentences
@@ -29,6 +30,8 @@ _INLINE_KEY = re.compile(
     r"(?:^|(?<=[ ,;|，]))([^\W0-9][\w.-]{0,40})=(?!=)"
     r"|(?:^|(?<=[,;|] )|(?<=[，;]))([^\W0-9]\w{0,24}(?: \w{1,16})?):(?: |(?<=[\u3400-\u9fff].))"
 )
+# A whole result that was encoded as a string once more, and may have been cut.
+_STRING = re.compile(r""""([^"\n]++)"?\s*+|'([^'\n]++)'?\s*+""")
 # A line of `cat -n`; not one of `du`, which has no margin.
 _LISTED = re.compile(r" {1,6}([0-9]{1,6})[\t→]")
 # A node of an accessibility tree: '- heading "Lamps" [level=3] [ref=e45]', "- generic [ref=e46]: $48.99"
@@ -57,7 +60,10 @@ def _read(_: Record, text: str, base: int, nesting: int, columns: tuple[str, ...
         record = read_brackets(text, 0, base, reader.make, columns)
         if not text[record.end - base :].strip():
             return [record]
-    return reader.read()
+    if string := _STRING.fullmatch(text):
+        inner = reader.make(base, base + len(text), "", string[string.lastindex or 0], base + 1)
+        return [inner] if isinstance(inner, Record) else reader.read()
+    return read_xml(text, base, reader.make) if is_xml(text) else reader.read()
 
 
 class _Lines:

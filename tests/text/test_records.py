@@ -30,6 +30,11 @@ def records(text, **options):
         json.dumps({"body": json.dumps(GOODS)}),
         "\n".join(map(json.dumps, GOODS)),
         json.dumps(GOODS)[:-2],
+        json.dumps(json.dumps(GOODS)),
+        json.dumps("name,price\nMug,4\nTall lamp,25.5"),
+        "<goods><item><name>Mug</name><price>4</price></item><item><name>Tall lamp</name><price>25.5</price></item>",
+        '<s:goods>\n <!-- all -->\n <s:item name="Mug" price="4"/>\n'
+        ' <s:item price="25.5">\n  <name><![CDATA[Tall lamp]]></name>\n </s:item>\n</s:goods>',
         repr(GOODS),
         "[Item(name='Mug', price=4), Item(name='Tall lamp', price=Decimal('25.5'))]",
         "- name: Mug\n  price: 4\n- name: 'Tall lamp'\n  price: 25.5\n",
@@ -120,6 +125,45 @@ def test_any_text_is_read_into_fields_that_lie_within_it(pieces):
     text = decode("".join(pieces))
     for field, _ in read_records(text).walk():
         assert 0 <= field.start <= field.text_start <= field.text_start + len(field.text) <= len(text)
+
+
+@given(
+    st.lists(st.sampled_from(["<a>", "</a>", "<c k='1'>", "</c>", "<d/>", "<![CDATA[", "]]>", "<", " x "]), max_size=60)
+)
+def test_any_xml_is_read_into_fields_that_stand_where_they_say(pieces):
+    text = "<r><s>" + "".join(pieces)
+    for field, path in read_records(text).walk():
+        assert text.startswith(field.text, field.text_start)
+        assert path[-1].start <= field.start <= field.end <= path[-1].end
+
+
+def test_marks_within_the_text_of_an_element_do_not_split_it():
+    text = "<feed><entry><title>CO<sub>2</sub> in soil</title><year>2024</year></entry></feed>"
+    assert records(text) == [{"title": "CO<sub>2</sub> in soil", "year": "2024"}]
+
+
+@pytest.mark.parametrize(
+    ("element", "kept"),
+    [
+        ("<!-- Pinned on 2024-03-05 -->", "2024-03-05"),
+        ("<doc>Use --region <region name, default eu-west-1> to ship.</doc>", "eu-west-1"),
+        ('<failure message="expected 200 -> got 503"/>', "expected 200 -> got 503"),
+        ("<input name=price value=29.99>", "29.99"),
+        ("""<shop name="Joe's Diner 24" xmlns="urn:shops"/>""", "Joe's Diner 24"),
+    ],
+)
+def test_no_text_of_xml_is_lost(element, kept):
+    text = f'<?xml version="1.0"?>\n<all><one/>{element}</all>'
+    assert any(kept in field.text for field, _ in read_records(text).walk())
+
+
+def test_a_table_within_xml_keeps_its_headings():
+    table = "<table><tr><th>name</th><th>price</th></tr><tr><td>Mug</td><td>4</td></tr></table>"
+    assert records(f"<documents><document>{table}</document></documents>") == [{"name": "Mug", "price": "4"}]
+
+
+def test_prose_between_two_tags_stays_prose():
+    assert all(field.is_sentence for field, _ in read_records("<policy>Refunds take 7 days.</policy>").walk())
 
 
 def test_a_long_bar_with_text_after_it_is_no_rule():
