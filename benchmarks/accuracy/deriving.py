@@ -23,6 +23,7 @@ START |= {"unknown": 5.0, "in answer": 6.0, "among 1": 2.0, "among 2": 1.5, "amo
 # These are plain to any reader, and too rare to be learned: pro-rating, and the rows that a statement describes.
 START |= {f"product then quotient by {whole} for money": 4.0 for whole in (12, 30, 365)}
 START |= {"rows within a limit": 4.0, "rows alike True True True": 3.5, "rest if the rest": 3.0, "rest": 1.5}
+START |= {"seen in a record of the statement": 0.5, "seen in a column of the statement": 0.5}
 
 
 class Lesson(NamedTuple):

@@ -37,7 +37,16 @@ RARE_RULES = dict.fromkeys([
 RARE_RULES |= {"count.not_as_listed": 7.0, "count.conflict": 3.0, "sum.wrong": 5.5, "time.replaced": 8.0}
 RARE_RULES |= {"action.failed": 5.0, "name.variant": 3.0}
 #: These are seldom wrong, but once a fault is likely the fit gains too little from making it an alert.
-RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5}
+RARE_RULES |= {"action.no_call": 6.5, "action.other_call": 5.5, "action.reversed": 6.0}
+#: The same for traits that are plain to any reader, and that too few domains show.
+RARE_TRAITS = {
+    "action*elsewhere": 2.0, "action*no_write": 0.5, "action*other_party": 1.0,
+    "action*own_and_besides": 1.0, "action*own_and_taken": 0.7, "action*own_with_no_new_call": 1.0,
+    "name*stem_known": -1.5, "name.misquoted": 1.5, "value*rest_is_copied": 1.0,
+    "name*other_names": -0.5, "name*plain": 1.8, "name.variant*of_a_field": 2.0,
+    "outcome.denies_action*unable": 2.5, "value*code link": 1.5, "value*code mail": 1.0, "value*code phone": 1.0,
+    "value*http_status": -1.5, "value*standard": -3.0, "words.unexplained*reports_nothing": -1.0,
+}  # fmt: skip
 POWER = 2.0
 #: Set, not learned. The public sets, whose long answers are wrong more often, would teach the opposite of the first
 #: two. The fit weighs single claims, and leaves the other two short of an alert on the answer. Each is about as large
@@ -182,6 +191,8 @@ def _noisy_or(table, bag_of: np.ndarray, wrong: np.ndarray, weights: np.ndarray,
 
 def _prior(name: str) -> tuple[float, float]:
     """What a weight is without examples, and how hard it is held to that."""
+    if name in RARE_TRAITS:
+        return RARE_TRAITS[name], 8.0
     if name.partition("*")[0] in RARE_RULES:
         return RARE_RULES.get(name, 0.0), 4.0
     if name.endswith("*prior"):

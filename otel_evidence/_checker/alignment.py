@@ -24,7 +24,7 @@ from otel_evidence._checker.sources import Origin
 from otel_evidence._text.clauses import segment
 from otel_evidence._text.codes import squash
 from otel_evidence._text.cues import says
-from otel_evidence._text.units import NAMING, family
+from otel_evidence._text.units import NAMING, UNITS, family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
 
@@ -32,6 +32,8 @@ from otel_evidence._text.words import GENERAL, terms
 _ELSEWHERE_IN_TEXT = 0.45
 #: A unit that says by itself which attribute is meant, as 27°C does.
 _TELLING_UNITS = ("degrees", "speed", "mass")
+#: Keys that say what they measure, though not in which unit.
+_MEASURED_BY = {"duration": terms("duration, elapsed"), "length": terms("distance"), "data": terms("size")}
 _MAX_PASSAGES, _COPIED_CHARS = 6, 24
 #: The least chance of a rival that is held against a value. Names are often given where no field is meant.
 _LIKELY, _LIKELY_NAME = 0.27, 0.4
@@ -166,6 +168,8 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
     seen, is_of_id = match.value, match.fact.key.lower().strip("_") == "id"
     if value.step < 1 and seen and seen.step == 1 and is_of_id:
         return True
+    if value.sort is Sort.QUANTITY and seen and match.fact.is_prose and _counts_something_else(value, seen, match):
+        return True
     if value.unit == "count" and seen and seen.unit in (None, *NAMING) and not (match.attribute or match.copied):
         return is_of_id or holds_name(match.fact)  # "2 mails" against `id: 2` or "Meeting Room 2"
     if (
@@ -181,10 +185,23 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
         return match.attribute < 0.3
     return (
         bool(match.fact.reading.key_tokens)
+        and match.fact.reading.key_tokens.isdisjoint(_MEASURED_BY.get(value.unit, ()))
         and not match.attribute
         and match.fit < 0.6
         and match.fact.source.text.count(":") > 6
     )
+
+
+def _counts_something_else(said: Value, seen: Value, match: Candidate) -> bool:
+    """Neither "four statuses" nor the "4." that numbers a step bears out "4 minutes"."""
+    if said.unit is not None and seen.start == 0 and match.fact.reading.text.startswith(". ", seen.end):
+        return True
+    if said.unit in (None, "count") or seen.unit != "count" or seen.noun in match.reach or seen.number > 12:
+        return False
+    if match.copied or match.attribute >= 0.5:  # "The trial lasts 3 billing cycles"
+        return False
+    following = match.fact.reading.lowered[seen.end :].split()[:4]  # "7 full working days"
+    return not any(unit.dimension == said.unit for word in following if (unit := UNITS.get(word.strip(".,;)"))))
 
 
 def _sort_values(
@@ -195,6 +212,7 @@ def _sort_values(
     is_digits = value.sort is Sort.QUANTITY and says("identifier", lowered[max(0, value.start - 20) : value.start])
     is_version = "." in written and _VERSION.search(found.statement.text, max(0, value.start - 20), value.start)
     is_day = value.sort is Sort.QUANTITY and lowered[value.end - 1] == "日"
+    forms = [written, *[written.replace("-", "/")] * (value.sort is Sort.DATE)] if written else []
     for fact in found.facts:
         reading = fact.reading
         matched = len(same)
@@ -213,7 +231,7 @@ def _sort_values(
             elif fact.is_authority and comparable(value, seen):
                 other.append((fact, seen))
         if len(same) == matched and (
-            (written and written in reading.lowered and stands_alone(written, reading.lowered))
+            any(form in reading.lowered and stands_alone(form, reading.lowered) for form in forms)
             or (value.unit == "identifier" and _is_in_key(value, fact.key))
         ):
             same.append((fact, None))

@@ -11,7 +11,7 @@ from otel_evidence._checker.tables import Cell, Table
 from otel_evidence._text.units import family
 from otel_evidence._text.values import Value
 
-_MAX_PRICES, _MAX_SERIES, _MAX_QUOTED = 60, 60, 8
+_MAX_PRICES, _MAX_SERIES, _MAX_TOTALS, _MAX_QUOTED = 60, 60, 4, 8
 
 #: A value, and the facts that give it unless the answer alone does.
 Given = tuple[Value, tuple[Fact, ...]]
@@ -79,6 +79,19 @@ def of_series(said: Value, table: Table) -> Iterator[Result]:
                 yield from (Result(100 * (new - old) / base, "growth", _facts(pair)) for base in (old, new))
             if _gives(pair[0].value, said) or pair[0].value.unit is None:
                 yield Result(new - old, "difference", _facts(pair))
+
+
+def of_totals(said: Value, table: Table) -> Iterator[Result]:
+    """One column's total against another's, as what was spent against the budget."""
+    whole = [cells for cells in table.columns.values() if len(cells) > 1][:_MAX_TOTALS]
+    totals = [(sum(_size(cell, said) for cell in cells), cells) for cells in whole]
+    for (one, cells), (other, more) in combinations(totals, 2):
+        (small, large), facts = sorted((abs(one), abs(other))), _facts([*cells[:4], *more[:4]])
+        if said.unit == "percent" and small:
+            yield Result(100 * small / large, "share", facts)
+            yield from (Result(100 * (large - small) / base, "growth", facts) for base in (small, large))
+        elif _gives(cells[0].value, said) or cells[0].value.unit is None:
+            yield Result(one - other, "difference", facts)
 
 
 def of_kinds(table: Table, found: Found) -> Iterator[Result]:

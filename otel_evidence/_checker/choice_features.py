@@ -17,12 +17,16 @@ from otel_evidence._checker.mates import Aligned, Mate
 from otel_evidence._checker.readings import token_of
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.clauses import are_alike
+from otel_evidence._text.cues import says
 from otel_evidence._text.units import NAMING, family
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import GENERAL, terms
 
 _WORD_CHARS, _FEW = 14, 4
 _OF_ANOTHER_PART, _CLEAR_GAP = 0.56, 0.2
+#: Words that pick one end of a span of time, or one cell of a column.
+_PICKING, _PICKING_CHARS = ("until", "most", "least", "latest", "earliest"), 48
+_STARTS, _ENDS = terms("start, begin"), terms("end, finish")
 
 
 class Role(NamedTuple):
@@ -39,11 +43,16 @@ class Surroundings(NamedTuple):
     before: str
     after: str
     is_deed: bool
+    #: Which of `_PICKING` the words before it have.
+    picks: Sequence[str]
 
 
 def surroundings_of(value: Value, statement: Statement) -> Surroundings:
     deeds = (*statement.deeds, *(statement.parent.deeds if statement.parent else ()))
-    return Surroundings(*_beside(value, statement.lowered), any(deed.is_done for deed in deeds))
+    before = statement.lowered[max(0, value.start - _PICKING_CHARS) : value.start]
+    before = before if statement.body else f"{statement.label.lower()} {before}"
+    picks = [cue for cue in _PICKING if says(cue, before)]
+    return Surroundings(*_beside(value, statement.lowered), any(deed.is_done for deed in deeds), picks)
 
 
 def _beside(value: Value, lowered: str) -> tuple[str, str]:
@@ -99,6 +108,20 @@ def contrasts(candidates: Sequence[Candidate], features: Sequence[Features]) -> 
                 found[f"behind in {name} of few"] = min(gap, 1.5) * (len(candidates) <= _FEW)
 
 
+def extremes(candidates: Sequence[Candidate], features: Sequence[Features], mine: Surroundings) -> None:
+    """Adds which is the greatest or the least of its column, where the words ask for one."""
+    columns: dict[object, list[tuple[tuple[float, tuple[tuple[int, ...], ...]], Features]]] = {}
+    for one, found in zip(candidates, features, strict=True) if mine.picks else ():
+        if one.value and one.fact.key and one.value.sort in (Sort.QUANTITY, Sort.DATE, Sort.TIME):
+            column = columns.setdefault((one.fact.source, one.fact.key, one.value.sort), [])
+            column.append(((one.value.size, one.value.readings[:1]), found))
+    for column in (column for column in columns.values() if len(column) > 1):
+        sizes = sorted(size for size, _ in column)
+        for size, found in column:
+            place = "top" if size == sizes[-1] else "bottom" if size == sizes[0] else "middle"
+            found.update((f"{place} of its column for {cue}", 1.0) for cue in mine.picks if cue != "until")
+
+
 def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], mine: Surroundings) -> Features:
     fact, seen = one.fact, one.value
     found: Features = {}
@@ -128,6 +151,8 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], mine: Surro
         if key[0] not in "#=@":  # "until" goes with `end`, and few answers quote `modified`
             found[f"key '{key}"] = 1 / len(fact.reading.key_tokens)
             found[f"key '{key} after {mine.before}"] = found[f"key '{key} before {mine.after}"] = 1.0
+    if said.sort is Sort.TIME and (edge := fact.reading.key_tokens & (_STARTS | _ENDS)):
+        found[f"an end {edge <= _ENDS} told as one {'until' in mine.picks}"] = 1.0
     if seen and seen.end and len(fact.reading.values) > 1:
         before, after = _beside(seen, fact.reading.lowered)
         found["after the same"], found["before the same"] = before == mine.before, after == mine.after

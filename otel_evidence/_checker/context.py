@@ -46,6 +46,8 @@ class Whole(NamedTuple):
     claims: int
     amounts: int
     new_amounts: int
+    #: How many different names it gives that are in no result.
+    new_names: int
     #: It describes something in running text, and hardly speaks of the writer or to the reader.
     is_report: bool
 
@@ -145,7 +147,10 @@ def _whole(stated: Mapping[Statement, Tokens], alignments: Sequence[Alignment]) 
     displaced = {(one.matches[0].told, one.rival.told) for one in alignments if one.matches and one.rival}
     amounts = [one for one in alignments if one.value.sort is Sort.QUANTITY]
     deeds = [deed for statement in stated for deed in statement.deeds]
-    counts = (len(stated), len(amounts), sum(not one.matches for one in amounts))
+    names = {
+        one.value.name for one in alignments if one.value.sort is Sort.NAME and not (one.matches or one.is_implied)
+    }
+    counts = (len(stated), len(amounts), sum(not one.matches for one in amounts), len(names))
     quoted = {one.matches[0].fact for one in alignments if one.matches}
     return Whole(NOTHING.union(*stated.values()), deeds, quoted, displaced, *counts, _is_report(list(stated)))
 

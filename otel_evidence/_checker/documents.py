@@ -37,21 +37,21 @@ class Document:
         self.root = read_records(self.text, columns)
 
     def has(self, term: str) -> bool:
-        if term in self._words:
+        if term in self.words:
             return True
         phrases = spellings(term, self._is_ascii)
         return bool(phrases) and any(map(self.lowered.__contains__, phrases))
 
     def count(self, term: str) -> int:
         """Roughly: a word counts within a longer one too."""
-        found = sum(self.text.count(word.decode()) for word in self._words.get(term, ()))
+        found = sum(self.text.count(word.decode()) for word in self.words.get(term, ()))
         return found + sum(map(self.lowered.count, spellings(term, self._is_ascii)))
 
     def places_of_term(self, term: str) -> Sequence[int]:
         if not self.has(term):
             return ()
         if term not in self._places:
-            found = [at for word in self._words.get(term, ()) for at in _find(self.text, word.decode(), _is_word)]
+            found = [at for word in self.words.get(term, ()) for at in _find(self.text, word.decode(), _is_word)]
             phrases = spellings(term, self._is_ascii)
             self._places[term] = found + [at for phrase in phrases for at in _find(self.lowered, phrase, None)]
         return self._places[term]
@@ -75,7 +75,7 @@ class Document:
         return offset + ahead[bisect_right(places, offset) - 1]
 
     @lazy
-    def _words(self) -> dict[str, list[bytes]]:
+    def words(self) -> dict[str, list[bytes]]:
         """How each term is spelled here."""
         words: dict[str, list[bytes]] = {}
         for word in dict.fromkeys(self.text.encode("ascii", "replace").translate(_LETTERS).split()):

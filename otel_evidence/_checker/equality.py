@@ -272,7 +272,10 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
         return day is not None and (day.weekday(),) in said.readings
     if said.sort is Sort.DATE and seen.sort is Sort.QUANTITY:
         year, month, day_of_month = said.readings[0]
-        return seen.number in (year * 10_000 + month * 100 + day_of_month, year if not month else None)
+        its_year, its_day = divmod(seen.number, 10_000)  # 20250921
+        if day_of_month and 1900 < its_year < 2200:
+            return year in (0, its_year) and its_day == month * 100 + day_of_month
+        return not month and seen.number == year
     if said.sort is Sort.CODE and seen.sort is Sort.DATE:
         year, quarter = seen.readings[0][0], f"q{(seen.readings[0][1] + 2) // 3}"
         return said.name in (quarter, f"{year}{quarter}", f"{quarter}{year}")
@@ -282,6 +285,10 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
     if said.sort is Sort.TIME and seen.sort is Sort.QUANTITY and seen.unit is None and seen.end - seen.start == 4:
         is_time = seen.number < 1000 or seen.start == len("0900-")
         return is_time and seen.step == 1 and divmod(seen.number, 100) in said.readings  # "0930", "0900-1730"
+    if said.unit == "duration" and seen.sort is Sort.TIME:
+        hours, minutes = seen.readings[0]
+        is_length = seen.end - seen.start == len("00:15:00") and hours < 3 and minutes > 0
+        return is_length and said.size == 3600 * hours + 60 * minutes
     if said.sort is Sort.QUANTITY and said.unit in (None, "count"):
         if seen.sort is Sort.DATE:
             return any(said.number == year > 0 for year, _, _ in seen.readings)

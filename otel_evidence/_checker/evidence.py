@@ -12,7 +12,7 @@ from otel_evidence._text.fields import Field, Layout, Record
 from otel_evidence._text.meanings import related
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Value
-from otel_evidence._text.words import GENERAL
+from otel_evidence._text.words import GENERAL, spellings
 
 _BRIEF_CHARS = 400
 _MAX_ROW_FIELDS = 60
@@ -39,6 +39,7 @@ class EvidenceIndex:
         last = {(source.origin, source.name, source.arguments, source.text): source for source in sources}
         kept = set(last.values())
         self.searched = [(source, source.document) for source in sources if source in kept]
+        self._is_ascii = all(document.text.isascii() for _, document in self.searched)
         self._tool_terms = NOTHING.union(*[source.name_tokens for source in sources])
         self._holders: dict[tuple[Source, Record], Holder] = {}
         self._facts: dict[Holder, dict[Field, Fact]] = {}
@@ -53,7 +54,10 @@ class EvidenceIndex:
     def holders_of(self, term: str) -> Sequence[Source]:
         found = self._with_term.get(term)
         if found is None:
-            found = self._with_term[term] = [source for source, document in self.searched if document.has(term)]
+            phrases = spellings(term, self._is_ascii)
+            found = self._with_term[term] = [
+                source for source, text in self.searched if term in text.words or (phrases and text.has(term))
+            ]
         return found
 
     def count(self, term: str) -> int:
@@ -110,12 +114,22 @@ class EvidenceIndex:
         """The results of calls that may have changed something."""
         return [source for source in self.results if source.may_write]
 
+    @lazy
+    def turn(self) -> int:
+        """Where the user spoke last."""
+        return max((source.index for source in self.sources if source.origin is Origin.USER), default=-1)
+
     def writes_after(self, source: Source) -> bool:
         return any(later.may_write for later in self.results if later.index > source.index)
 
     @lazy
     def failures(self) -> list[Source]:
         return [*self.errors, *(source for source in self.results if source.has_failed)]
+
+    @lazy
+    def fruitless(self) -> list[Source]:
+        """The calls that failed in whole or in part, or found nothing."""
+        return [*self.errors, *(source for source in self.results if source.is_empty or source.setback)]
 
     @lazy
     def passages(self) -> dict[str, list[Passage]]:

@@ -6,7 +6,7 @@ in them the field that has the value is the one that was meant.
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from operator import mul
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from typing import NamedTuple
 from otel_evidence._checker.alignment import Alignment, Candidate, Chances
 from otel_evidence._checker.choice_features import (
     contrasts,
+    extremes,
     kinds_of_anchor,
     of_field,
     of_no_field,
@@ -46,6 +47,7 @@ _SURE = 0.8
 _UNLIKELY = 0.1
 #: How far ahead two values must be together, each in the other's place, for an exchange to be as likely as not.
 _EXCHANGE_ODDS = 0.4
+_FAR_AHEAD = 0.4
 
 
 class Choice(NamedTuple):
@@ -63,23 +65,44 @@ class Choice(NamedTuple):
 
 
 def choose_fields(answer: Sequence[Aligned], evidence: EvidenceIndex, weights: FieldWeights) -> list[Aligned]:
-    weighed = [_weighed(choice, weights) for choice in choices(answer, evidence)]
+    weighed = [_weighed(choice, weights) for choice in choices(answer, evidence, _is_open)]
     leanings = {(one.matches[0].told, told): odds for one in weighed for told, odds in one.leanings.items()}
     chosen = {one.alignment: _chosen(one, leanings) for one in weighed}
     return [one._replace(alignments=[chosen.get(each, each) for each in one.alignments]) for one in answer]
 
 
-def choices(answer: Sequence[Aligned], evidence: EvidenceIndex) -> Iterator[Choice]:
-    """One for each value that has a rival."""
-    contested = [claim for claim in answer if any(one.rivals for one in claim.alignments)]
+def _has_rival(alignment: Alignment, _: Aligned) -> bool:
+    return bool(alignment.rivals)
+
+
+def _is_open(alignment: Alignment, claim: Aligned) -> bool:
+    """Where one record has the whole statement, and the value's own field fits far best, the weights would agree."""
+    match, rivals = alignment.match, alignment.rivals
+    if not rivals or match is None or match.fact.is_prose or not claim.found.is_copy:
+        return bool(rivals)
+    near = (one for one in rivals if one.fit + _FAR_AHEAD >= match.fit and not _is_apart(one, match, claim))
+    return any(near) or any(one.attribute > match.attribute for one in rivals)
+
+
+def _is_apart(rival: Candidate, match: Candidate, claim: Aligned) -> bool:
+    """The statement gives it too, and a plain word such as "packed" does not change places with a name such as DHL."""
+    mine, theirs = match.fact.reading, rival.fact.reading
+    is_unlike = rival.value is None and mine.text.islower() != theirs.text.islower()
+    return is_unlike and theirs.tokens.issubset(claim.found.statement.tokens())
+
+
+def choices(
+    answer: Sequence[Aligned], evidence: EvidenceIndex, is_wanted: Callable[[Alignment, Aligned], bool] = _has_rival
+) -> Iterator[Choice]:
+    contested = [(claim, some) for claim in answer if (some := [a for a in claim.alignments if is_wanted(a, claim)])]
     if not contested:
         return
     mates = Mates(answer)
     told = Counter(place for claim in answer for one in claim.alignments for place in _places(one))
     standing = Standing(evidence)
-    for claim in contested:
+    for claim, alignments in contested:
         statement, kinds = claim.found.statement, kinds_of_anchor(claim)
-        for alignment in (one for one in claim.alignments if one.rivals):
+        for alignment in alignments:
             value, around = alignment.value, list(mates.of(alignment, claim))
             hints, roles = Hints(value, around), roles_of(alignment, claim, kinds)
             # Only an authority can be a rival, so any other match would win just by being there.
@@ -91,6 +114,7 @@ def choices(answer: Sequence[Aligned], evidence: EvidenceIndex) -> Iterator[Choi
             by_words = [of_field(value, one, roles, beside) | standing.of(one.fact) for one in every]
             by_values = list(map(hints.features, every))
             contrasts(every, by_words)
+            extremes(every, by_words, beside)
             own = _places(alignment)
             last = {one.fact.key: one.fact.source.index for one in sorted(every, key=_time)}
             for one, worded, valued in zip(every, by_words, by_values, strict=True):

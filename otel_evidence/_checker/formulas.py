@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.operands import Operand, Signs
-from otel_evidence._checker.operations import NUMBER, PERCENT, class_of, may_give, operations
+from otel_evidence._checker.operations import NUMBER, PERCENT, class_of, is_constant, may_give, operations
 
 #: A result counts as near within this factor.
 _NEAR = 2.0
@@ -23,6 +23,8 @@ _PARTICULAR = 0.01
 _NEGLIGIBLE = 6.0
 #: How many operands take part in a first step and in a second, how many first steps go on, and the most in all.
 _FOR_ONE_STEP, _FOR_TWO_STEPS, _FIRST_STEPS, _MAX_OPERANDS = 9, 6, 10, 60
+#: A price for some days or months is divided by one of these, however seldom other amounts are.
+_PRO_RATA = ("12", "30", "365")
 
 
 class Problem(NamedTuple):
@@ -120,6 +122,8 @@ class _Search:
         self._wordings: dict[str, Signs] = {}
         self.ranked = sorted((self._alone("copy", one) for one in problem.operands), key=_odds, reverse=True)
         self.best, self.last = self.ranked[: breadth * _FOR_ONE_STEP], self.ranked[: breadth * _FOR_TWO_STEPS]
+        if problem.kind == "money" and any(one.kind == "duration" for one in self.best):
+            self.last += [one for one in self.ranked[len(self.last) :] if one.kind in _PRO_RATA]
         self.steps = list(self._steps(combinations(self.best, 2), 0.0, math.inf))
         self.first_steps = nlargest(breadth * _FIRST_STEPS, self.steps, key=_odds)
 
@@ -193,9 +197,11 @@ class _Search:
 @cache
 def _of_step(before: str, method: str, one: str, other: str, wanted: str, gap: int, is_fraction: bool) -> Signs:
     pair = (one, other)
-    roles = sorted("own" if kind == wanted else "constant" if kind.isdigit() else class_of(kind) for kind in pair)
+    roles = sorted("own" if kind == wanted else "constant" if is_constant(kind) else class_of(kind) for kind in pair)
     aim, step = f"for {class_of(wanted)}", method if before == "copy" else f"{before} then {method}"
-    constants = (f"{way} by {kind} {aim}" for kind in pair if kind.isdigit() for way in dict.fromkeys((method, step)))
+    constants = (
+        f"{way} by {kind} {aim}" for kind in filter(is_constant, pair) for way in dict.fromkeys((method, step))
+    )
     signs = (f"{method} of {' '.join(roles)}", f"{method} gap {gap}", f"{method} {is_fraction} {aim}", *constants)
     return signs if before == "copy" else (*signs, "two steps", step, f"two steps {aim}")
 
@@ -203,7 +209,9 @@ def _of_step(before: str, method: str, one: str, other: str, wanted: str, gap: i
 def _is_news(size: float, operands: Sequence[Operand], last: Operand) -> bool:
     """A step uses no number twice and no second constant, and does not lead back to a number that it started from."""
     first, second = operands[0], operands[-1]
-    if last is first or last is second or (last.kind.isdigit() and (first.kind.isdigit() or second.kind.isdigit())):
+    if last is first or last is second:
+        return False
+    if is_constant(last.kind) and (is_constant(first.kind) or is_constant(second.kind)):
         return False
     return min(abs(size - first.size), abs(size - second.size), abs(size - last.size)) > 1e-9 * size
 

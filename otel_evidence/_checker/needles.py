@@ -59,6 +59,8 @@ def _number_needles(value: Value, document: Document) -> Iterable[str]:
         needles += _numerals(int(number))
     if (value.unit, value.scale) == UNITS["日"] and number < 32:
         needles.append(f"-{number:02.0f}")  # it may be a day of the month
+    if value.unit == "duration" and 60 <= value.size < 10_800:
+        needles.append("{:02}:{:02}".format(*divmod(int(value.size // 60), 60)))
     if value.noun == PAID_SHARE:
         needles.append(f"{1 - number / 100:g}")
     if number.is_integer() and number >= 1000:
@@ -129,5 +131,6 @@ def _calendar_needles(value: Value) -> Iterator[str]:
             if day:
                 yield from (f"{month:02}{mark}{day:02}" for mark in "-/.")
                 yield from (f"{month}/{day}", f"{day:02}/{month:02}", f"{day:02}.{month:02}", f", {month}, {day}")
+                yield from [f"{year}{month:02}{day:02}"] if year else ()
             else:
                 yield f"-{month:02}"

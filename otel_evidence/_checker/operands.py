@@ -12,6 +12,7 @@ from otel_evidence._checker.anchors import IN_KEY, IN_PATH
 from otel_evidence._checker.arithmetic import Given
 from otel_evidence._checker.calculations import is_worked_out
 from otel_evidence._checker.context import Placed
+from otel_evidence._checker.equality import share_a_sign
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.operations import COUNT, NUMBER, class_of
@@ -23,7 +24,7 @@ from otel_evidence._text.values import Sort, Value
 
 _CONSTANTS = (2, 7, 12, 30, 60, 365)
 _MAX_SHOWN, _MAX_FACTS, _MAX_SEEN, _MAX_ASKED = 30, 90, 70, 8
-_LATEST, _SHORT_CHARS = 4, 1200
+LATEST_RESULTS, _SHORT_CHARS, _FEW = 4, 1200, 40
 _YEAR = "a year"
 
 #: The names of features, each of which has a weight.
@@ -46,7 +47,7 @@ class Operand(NamedTuple):
 def kind_of_number(value: Value) -> str:
     kind = family(value.unit)
     if kind in (None, "count"):
-        return COUNT if value.step == 1 and abs(value.number) <= 40 else NUMBER
+        return COUNT if value.step == 1 and abs(value.number) <= _FEW else NUMBER
     return NUMBER if kind in NAMING else str(kind)
 
 
@@ -99,6 +100,11 @@ def _amounts(fact: Fact) -> list[Value]:
     return [value for value in numbers if value.unit not in NAMING or _is_year(value)]
 
 
+def _is_few(value: Value) -> bool:
+    """A few things, or a few days."""
+    return kind_of_number(value) in (COUNT, "duration") and value.step == 1 and abs(value.number) <= _FEW
+
+
 def _is_year(value: Value) -> bool:
     return value.step == 1 and value.unit in (None, *NAMING) and 1900 < value.number < 2100
 
@@ -107,6 +113,10 @@ def _operand(value: Value, said: Value, facts: tuple[Fact, ...], *signs: str) ->
     fact = facts[0] if len(facts) == 1 else None
     where = (id(fact if fact.is_prose else fact.holder.thing), fact.key) if fact else (0, "")
     size, kind, wanted = size_of(value, said), kind_of_number(value), kind_of_number(said)
+    # A sum in another currency is multiplied by a rate, and never added.
+    is_foreign = kind == wanted == "money" and "money" not in (value.unit, said.unit)
+    if is_foreign and not share_a_sign(value.unit, said.unit):
+        kind, signs = NUMBER, (*signs, "other currency")
     role = "own" if kind == wanted else class_of(kind)
     gap = round(max(-3.0, min(3.0, math.log10((size or 1) / size_of(said, said)))))
     is_finer = value.step * value.scale < said.step * said.scale and value.number % 1 > 0
@@ -122,7 +132,7 @@ def _operand(value: Value, said: Value, facts: tuple[Fact, ...], *signs: str) ->
 
 def _in_answer(said: Value, statement: Statement, shown: Sequence[Given]) -> Iterator[Operand]:
     given = [pair for pair in shown if pair[0].sort is Sort.QUANTITY][:_MAX_SHOWN]
-    counts = (one for one in statement.values if one.sort is Sort.QUANTITY and kind_of_number(one) == COUNT)
+    counts = (one for one in statement.values if one.sort is Sort.QUANTITY and _is_few(one))
     given += [(one, ()) for one in counts if one is not said and all(one is not other for other, _ in given)]
     before = statement.previous
     around = {"own": statement, "above": statement.parent, "before": before, "earlier": before and before.previous}
@@ -150,10 +160,13 @@ def _in_evidence(alignment: Alignment, placed: Placed) -> Iterator[Operand]:
     found, said = placed.found, alignment.value
     chances = {rival.value: rival.chance for rival in alignment.rivals}
     quoted = {fact.holder.thing for fact in placed.whole.quoted}
+    # An amount is mostly set against another of its record or of its column.
+    beside = [one.match.fact for one in placed.alignments if one.match and one.value.sort is Sort.QUANTITY]
+    records, keys = {fact.holder for fact in beside}, {fact.key for fact in beside} - {""}
     rank = 0
     for fact in found.nearest(_MAX_FACTS):
         values = _amounts(fact)
-        if not values or fact.source.origin is Origin.ERROR:
+        if not values:
             continue
         rank += 1
         levels, thing = found.facts[fact].values(), fact.holder.thing
@@ -164,6 +177,8 @@ def _in_evidence(alignment: Alignment, placed: Placed) -> Iterator[Operand]:
             f"seen {rank.bit_length()}",
             f"seen support {int(2 * placed.support.get(thing, 0.0))}",
             f"seen quoted {thing in quoted} {fact.holder.is_one_of_many}",
+            *["seen in a record of the statement"] * (fact.holder in records),
+            *["seen in a column of the statement"] * (fact.key in keys),
             *(f"key '{term}" for term in sorted(fact.reading.key_tokens)[-3:] if term[0] not in "#=@"),
         )
         for value in values:
@@ -181,7 +196,7 @@ def _asked(said: Value, evidence: EvidenceIndex) -> Iterator[Operand]:
 
 def _elsewhere(said: Value, evidence: EvidenceIndex) -> Iterator[Operand]:
     """A short result may give a rate or a limit that no word of the statement leads to."""
-    for source in reversed(evidence.results[-_LATEST:]):
+    for source in reversed(evidence.results[-LATEST_RESULTS:]):
         for fact in evidence.fields_of(evidence.root(source)) if len(source.text) <= _SHORT_CHARS else ():
             yield from (_operand(value, said, (fact,), "in a short result") for value in _amounts(fact))
 

@@ -20,9 +20,9 @@ class Operation(NamedTuple):
 @cache
 def operations(one: str, other: str, wanted: str) -> tuple[Operation, ...]:
     """On two numbers of these kinds, on the way to one of the kind that is wanted."""
-    if one.isdigit():
-        return () if other.isdigit() else tuple(map(_reversed, operations(other, one, wanted)))
-    if other.isdigit():
+    if is_constant(one):
+        return () if is_constant(other) else tuple(map(_reversed, operations(other, one, wanted)))
+    if is_constant(other):
         kind = NUMBER if one == COUNT else one
         return Operation("product", mul, kind), Operation("quotient", truediv, kind)
     found = []
@@ -30,7 +30,8 @@ def operations(one: str, other: str, wanted: str) -> tuple[Operation, ...]:
     is_alike = one == other or (PERCENT not in (one, other) and (one in _BARE or other in _BARE))
     if is_alike:
         found += [Operation("sum", add, kind), Operation("difference", lambda a, b: abs(a - b), kind)]
-        found += [Operation(method, apply, PERCENT) for method, apply in _SHARES if wanted == PERCENT != one]
+        shares = _SHARES if one == other else (*_SHARES, ("quotient", lambda a, b: min(a, b) / max(a, b)))
+        found += [Operation(method, apply, PERCENT) for method, apply in shares if wanted == PERCENT != one]
     if PERCENT in (one, other):
         rates = [Operation(method, apply, one if other == PERCENT else other) for method, apply in _RATES]
         return (*found, *(rates if other == PERCENT else map(_reversed, rates)))
@@ -38,6 +39,10 @@ def operations(one: str, other: str, wanted: str) -> tuple[Operation, ...]:
         found.append(Operation("product", mul, "money" if "money" in (one, other) else _of_rate(one, other)))
     found.append(Operation("quotient", truediv, _of_quotient(one, other)))
     return (*found, _reversed(Operation("quotient", truediv, _of_quotient(other, one))))
+
+
+def is_constant(kind: str) -> bool:
+    return kind.isdigit()
 
 
 def may_give(kind: str, wanted: str) -> bool:

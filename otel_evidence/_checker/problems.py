@@ -15,11 +15,11 @@ from otel_evidence._checker.equality import MAGNITUDES, tolerance, unnamed_units
 from otel_evidence._checker.equations import enumerated, is_relative
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.expectations import Expected
-from otel_evidence._checker.facts import Fact
+from otel_evidence._checker.facts import Fact, Holder
 from otel_evidence._checker.formulas import Problem, is_near
 from otel_evidence._checker.gate import acts
 from otel_evidence._checker.groups import groups_of
-from otel_evidence._checker.operands import Operand, Signs, kind_of_number, operands_for
+from otel_evidence._checker.operands import LATEST_RESULTS, Operand, Signs, kind_of_number, operands_for
 from otel_evidence._checker.search import Found
 from otel_evidence._checker.sources import Origin
 from otel_evidence._checker.tables import Table, tables_of
@@ -30,7 +30,7 @@ from otel_evidence._text.words import terms
 
 _CUES = ("sum", "difference", "average", "settling", "up", "down", "total", "share", "the rest")
 _CENTS = re.compile(r"(?<![0-9.])[0-9]{1,7}\.[0-9]{1,2}(?![0-9.])")
-_WORD_CHARS, _MAX_LISTED, _MAX_PRICE_LISTS = 24, 14, 8
+_WORD_CHARS, _MAX_LISTED, _MAX_PARTS, _MAX_PRICE_LISTS = 24, 14, 6, 8
 
 
 def problem_of(
@@ -108,8 +108,14 @@ def _ready(
         yield ("own dates",), calendars.follow(said, own, statement.lowered)
         yield ("shown dates",), calendars.follow(said, shown[:4], statement.lowered)
         yield ("dates",), calendars.follow(said, [*shown[:4], *given_near(found)], statement.lowered)
+        for thing in _records_in_view(placed, evidence):
+            given = [(value, (fact,)) for fact in evidence.facts_of(thing) for value in fact.reading.values]
+            yield ("dates", "dates of one record"), calendars.follow(said, given, statement.lowered)
     listed = [pair for pair in shown if pair[0].sort is Sort.QUANTITY][:_MAX_LISTED]
     yield from ((("run", f"run after {min(skips, 3)}"), [one]) for skips, one in arithmetic.of_runs(said, listed))
+    for fact in (fact for fact in found.nearest(3) if fact.is_prose):
+        parts = [(value, (fact,)) for value in fact.reading.values[:_MAX_PARTS] if value.sort is Sort.QUANTITY]
+        yield ("in one sentence",), (one for _, one in arithmetic.of_runs(said, parts))
     if is_counted := arithmetic.is_counted(said):
         near = tuple(found.nearest(2))
         yield ("listed",), [Result(enumerated(said, statement) * said.scale, "count", near)]
@@ -124,8 +130,15 @@ def _ready(
             yield (*signs, *picked_by), arithmetic.of_rows(said, table, rows)
         yield (*signs, "kinds"), arithmetic.of_kinds(table, found) if is_count(said) else ()
         yield (*signs, "series"), arithmetic.of_series(said, table) if at < 3 else ()
+        yield (*signs, "two totals"), arithmetic.of_totals(said, table) if at < 3 else ()
     if said.step < 0.1 and family(said.unit) in ("money", None) and is_worked_out(said, statement):
         yield ("one key",), arithmetic.of_one_key(_prices(evidence))
+
+
+def _records_in_view(placed: Placed, evidence: EvidenceIndex) -> list[Holder]:
+    """Those that the statement and its neighbours describe, and the latest results that are one record each."""
+    described = sorted(placed.support, key=placed.support.__getitem__, reverse=True)[:2]
+    return list(dict.fromkeys((*described, *map(evidence.root, evidence.results[-LATEST_RESULTS:]))))
 
 
 def given_near(found: Found) -> Iterator[Given]:

@@ -30,6 +30,7 @@ _IS_FLAG = re.compile(r"^(?:is|has|can)_|(?:ed|ive|able|paid|admin)$")
 _NULLS = frozenset(["null", "none", "nan", "n/a", ""])
 # A column such as "SUM(delay<=15)", whose numbers are no data; not "Price(2025)".
 _EXPRESSION = re.compile(r"[\w.*/+ -]{1,40}\([A-Za-z_'*]", re.ASCII)
+_CLOCK_KEYS = terms("dep, arr, departure, arrival, std, sta, etd, opens, closes")
 _MAX_SEARCHED_CHARS = 600
 _EPOCH_S = range(10**9, 22 * 10**8)
 
@@ -134,12 +135,21 @@ def as_date(reading: tuple[int, ...]) -> date | None:
 def _bare_number(key: str, text: str, decimals: int) -> list[Value]:
     value = Value(Sort.QUANTITY, 0, len(text), number=float(text), step=10.0**-decimals)
     _take_unit(value, key)
+    if text.isdigit() and (time := _time_of_day(key, text)):
+        return [value, Value(Sort.TIME, 0, len(text), readings=(time,))]
     seconds = int(value.number / (1000 if value.number > 1e12 else 1))
     if seconds not in _EPOCH_S or value.unit not in (None, "duration"):
         return [value]
     moment = datetime.fromtimestamp(seconds, UTC)
     day = Value(Sort.DATE, 0, len(text), readings=((moment.year, moment.month, moment.day),))
     return [value, day, Value(Sort.TIME, 0, len(text), "utc", readings=((moment.hour, moment.minute),))]
+
+
+def _time_of_day(key: str, digits: str) -> tuple[int, int] | None:
+    """`hour: 15`, or as a timetable writes it, `dep: 2000`."""
+    if len(digits) == 4 and digits < "2400" and digits[2] < "6" and read_key(key)[0] & _CLOCK_KEYS:
+        return divmod(int(digits), 100)
+    return (int(digits), 0) if key.lower() == "hour" and int(digits) < 24 else None
 
 
 def _take_unit(value: Value, key: str) -> None:

@@ -7,7 +7,8 @@ from otel_evidence._model.names import PLACEHOLDER
 from otel_evidence._text.units import UNITS
 from otel_evidence._text.values import Sort, Value
 
-_LINK = re.compile(r"(?:https?://|www\.)[!#-&*-;=?-Z_a-z~]{1,2000}(?<![.,;:!?*_])")
+# A date after a colon is no port.
+_LINK = re.compile(r"(?:https?://|www\.)(?:(?!:[0-9]{4}-)[!#-&*-;=?-Z_a-z~]){1,2000}(?<![.,;:!?*_])")
 # Not "vite@5.4.11"
 _MAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[a-z0-9-]{1,63}(?:\.[a-z0-9-]{1,63}){0,4}\.[a-z]{2,24}", re.ASCII)
 # "+1 (555) 010-0199", "400-820-8820", "555-0199"; not "100-2000"

@@ -193,13 +193,14 @@ def read_period(match: re.Match[str]) -> Iterator[Value]:
 
 
 def find_weekdays(text: str) -> Iterator[Value]:
-    """A range gives each of its days. A short name such as "sat" counts only in a range."""
+    """A range gives each of its days. A short name such as "sat" counts only in a range, or before a date or time."""
     if not _HAS_WEEKDAY.search(text):
         return
     for match in _WHOLE_WEEK.finditer(text):
         yield from (Value(Sort.WEEKDAY, *match.span(), readings=((day,),)) for day in range(7))
     for match in _WEEKDAY_RANGE.finditer(text):
-        if match["last"] or not (match["first"].isascii() and len(match["first"]) == 3 < len(text)):
+        is_short = match["first"].isascii() and len(match["first"]) == 3 < len(text)
+        if match["last"] or not is_short or text.startswith((" \0", ", \0"), match.end()):
             first, last = _WEEKDAYS[match["first"]], _WEEKDAYS[match["last"] or match["first"]]
             for ahead in range((last - first) % 7 + 1):
                 yield Value(Sort.WEEKDAY, *match.span(), readings=(((first + ahead) % 7,),))

@@ -24,6 +24,8 @@ _CHINESE = re.compile(
     rf"|(?<=[在是到从于为往至的:、 ])[{HAN}]{{2,4}}?"
     r"(?:[市省县区]|银行|医院|大学|酒店|大厦|机场|广场|公园|快递|[东西南北]站)"
 )
+# "NDAs", which the stemmer leaves as it is
+_ACRONYMS = re.compile("[A-Z]{2,6}s")
 _OPENING = re.compile(r"(?:^|[:;.!?|(—-])[\W_]{0,8}$")
 _FILLER = GENERAL | terms("etc, ok, id, ai, api, faq, url, sms, app, web, internet, mr, mrs, ms, dr, tip")
 _FILLER |= terms(
@@ -64,5 +66,6 @@ def _is_no_name(first: str) -> bool:
 
 
 def _name(text: str, start: int, end: int, unit: str) -> Iterator[Value]:
+    end -= _ACRONYMS.fullmatch(text, start, end) is not None
     if terms(text[start:end]) - _FILLER and (end - start > 1 or not text[start].isascii() or unit != "quoted"):
         yield Value(Sort.NAME, start, end, unit, name=lower(text[start:end]))

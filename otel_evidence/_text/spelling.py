@@ -1,6 +1,7 @@
 """Evens out spellings that mean the same, one character for one, so that offsets still hold."""
 
 import re
+import unicodedata
 from string import ascii_lowercase, ascii_uppercase
 
 from otel_evidence._text.lexicon import lines
@@ -14,6 +15,7 @@ _FOLDED = {
     # The Chinese comma stays: unlike ours it never groups digits.
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"},
     **str.maketrans("‘’“”−‐‑–￥〜\u00a0\u2009\u202f\u3000\0", "''\"\"----¥~     "),
+    **{code: bare for code in range(0xC0, 0x250) if (bare := unicodedata.normalize("NFD", chr(code))[0]).isascii()},
     **{ord(pair[0]): ord(pair[1]) for line in lines("simplified") for pair in line.split()},
 }
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
@@ -21,7 +23,7 @@ _LETTERS = bytes(ord(chr(byte).lower()) if byte < 128 and chr(byte).isalpha() el
 
 
 def fold(text: str) -> str:
-    """Full-width forms become ASCII and traditional characters simplified. Lone surrogates, which Rust rejects, go."""
+    """Full-width and accented forms become ASCII, and traditional characters simplified. Lone surrogates go."""
     return text if text.isascii() else _SURROGATE.sub("\ufffd", text).translate(_FOLDED)
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from otel_evidence._checker.statements import split_statements
-from tests.checker.runs import call, evidence_of
+from tests.checker.runs import call, evidence_of, examined
 from tests.checker.test_detectors import rules
 
 UNDONE = {"action.no_call", "action.other_call", "action.no_call_in_passive", "action.other_call_in_passive"}
@@ -42,6 +42,7 @@ LOOKUP = call("get_ticket", {"id": 7})
         (LOOKUP, "I ordered them by price."),
         (LOOKUP, "我已经按价格排好了。"),
         (SELECT, "I ran a second query."),
+        (SELECT, "I reran it by year."),
         (LOOKUP, "I confirmed that the ticket is open."),
         (LOOKUP, "I've added the links below."),
         (LOOKUP, "I converted the prices to euros."),
@@ -109,3 +110,26 @@ def test_asking_for_failed_items_excuses_that_status_alone():
 
     assert setback([{"id": 1, "status": "failed"}]) is None
     assert setback("status: failed\nexit code 2") is not None
+
+
+def traits_of(before, answer):
+    found = examined(answer, evidence_of(before))
+    return {trait for one in found for signal in one.proposals for trait, size in signal.traits.items() if size}
+
+
+@pytest.mark.parametrize(
+    ("trait", "before", "told", "other"),
+    [
+        ("unable", call("cancel_order", {"ok": True}), "I couldn't cancel the order.", "I did not cancel the order."),
+        ("plain", call("order", {"id": 7}), "It was shipped by Northwind.", "If it is late, ask Northwind."),
+        ("standard", call("file", {"name": "a.txt"}), "It is saved as utf8.", "It is saved as utx8."),
+        (
+            "reports_nothing",
+            call("search", []),
+            "The archive has no such invoice.",
+            "The archive has one such invoice.",
+        ),
+    ],
+)
+def test_a_trait_tells_two_wordings_apart(trait, before, told, other):
+    assert trait in traits_of(before, told) - traits_of(before, other)

@@ -82,6 +82,11 @@ ORDERS = [
     {"order": "A-104", "status": "late", "owner": None, "weight_kg": 44.7},
     {"order": "A-105", "status": "sent", "owner": None, "weight_kg": 9.9},
 ]
+BUDGETS = [
+    {"team": "Design", "budget": 4200.0, "spent": 4710.5},
+    {"team": "Sales", "budget": 3650.0, "spent": 3912.25},
+    {"team": "Legal", "budget": 1800.0, "spent": 2164.5},
+]
 
 
 @pytest.mark.parametrize(
@@ -93,6 +98,9 @@ ORDERS = [
         ({"plan_mbps": 500, "measured_mbps": 472}, "You get about 94% of the speed in your plan."),
         ({"price_per_night": 172, "pet_fee": 43}, "Three nights at $172 come to $559 with the $43 pet fee."),
         ({"turnover_yi": 13482, "previous_turnover_yi": 14705}, "成交额比上一日减少1223亿元。"),
+        ({"promised_by": "18:30", "delivered_at": "19:12"}, "本单晚了42分钟。"),
+        (BUDGETS, "In total you are $1,137.25 over budget."),
+        ("The pass costs $84.50, with a $12.75 fee and $6.10 in tax.", "The pass comes to $103.35 in total."),
     ],
 )
 def test_right_arithmetic_is_derived(result, answer):

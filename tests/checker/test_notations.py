@@ -59,6 +59,18 @@ ROWS = [
     ({"doi": "10.5555/occ.190"}, "See https://doi.org/{}.", "10.5555/occ.190", "10.5555/occ.109"),
     ({"id": "http://arxiv.org/abs/2403.01234v2"}, "See https://arxiv.org/abs/{}.", "2403.01234", "2403.01243"),
     ({"gift_card_1190": {"balance": 20}}, "It is on {}.", "gift_card_1190", "gift_card_1109"),
+    ({"trade_date": 20250921}, "It was traded on {}.", "September 21, 2025", "September 22, 2025"),
+    ({"date": "2025-05-15"}, "It is on {} 15 May.", "Thu", "Fri"),
+    ("Sign the NDA first.", "Sign the {} first.", "NDAs", "MSAs"),
+    ("There are four statuses. Wait 5 minutes.", "Wait {} minutes.", "5", "4"),
+    ({"distance": "4923", "duration": "740", **dict.fromkeys("abcdef", "x")}, "车程{}左右。", "12分钟", "17分钟"),
+    ("flight,dep\nMD440,2000", "MD440 leaves at {}.", "8:00 PM", "9:00 PM"),
+    ("<air><reading><hour>15</hour><aqi>122</aqi></reading></air>", "The AQI was 122 at {}.", "3 PM", "4 PM"),
+    ("Parking citation due 11/01, open", "The citation is due on {}.", "November 1", "November 2"),
+    ({"offset": "-00:15:00"}, "It starts {} early.", "15 minutes", "25 minutes"),
+    ({"site": "www.shop.test", "ends": "2025-12-19"}, "www.shop.test：{}到期。", "2025-12-19", "2025-12-18"),
+    ({"city": "São Paulo", "venue": "Café Réunion"}, "It is at {} in Sao Paulo.", "Cafe Reunion", "Cafe Lumiere"),
+    ({"city": "Zurich"}, "It is held in {}.", "Zürich", "Genève"),
     ("PID  COMMAND\n7    python   serve.py   --port   8123", "It serves port {}.", "8123", "8132"),
 ]
 

@@ -235,6 +235,20 @@ class TestFieldChoice:
         [claim] = placed_in(evidence_of(asked, shops), "Birch had 412 visits.")
         assert claim.alignments[-1].rival.told == "=530"
 
+    @pytest.mark.parametrize(
+        ("text", "weighed"),
+        [
+            ("Order A-1042 has a total of 310.", []),
+            ("Order A-1042 is packed with DHL.", []),
+            ("Order A-1042 has a total of 25.", ["25"]),
+            ("Order A-1042 is from Leeds to York.", ["Leeds", "York"]),
+        ],
+    )
+    def test_only_what_may_have_changed_places_is_weighed(self, text, weighed):
+        order = {"order": "A-1042", "status": "packed", "carrier": "DHL", "total": 310, "tax": 25}
+        [claim] = placed(order | {"from": "York", "to": "Leeds"} if "York" in text else order, text)
+        assert [text[one.value.start : one.value.end] for one in claim.alignments if one.chances] == weighed
+
     def test_without_weights_the_chances_still_add_up(self):
         evidence = evidence_of(call("lookup", {"a": 412, "b": 388}))
         answer, _ = align_together([find_evidence(statement("It had 412."), evidence)], evidence)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import can_do, is_spare, is_written, names, ran, share_in
+from otel_evidence._checker.detectors.calls import asks_about, can_do, is_spare, is_written, names, ran, share_in
 from otel_evidence._checker.equality import shape_of
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
@@ -15,14 +15,15 @@ from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import ANY_CHANGE, BARE, MEANS, OWN, READING, STATE, WORKING, WRITING, Deed
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort
-from otel_evidence._text.words import GENERAL, terms
+from otel_evidence._text.words import GENERAL, Word, name_words, terms
 
 _LIGHT = ANY_CHANGE | terms("issue, send, create, place, request, 发起")
 _BINDING = terms("book, cancel, refund, delete, schedule, send")
 _ADDING = terms("add, write, wrote, written, create, 补上")
 _ASIDE = re.compile(r" (?:while|so|using|which|as|by|per|based|to (?:reflect|ensure|make|help|keep|match)) |\(")
+_AFTER_PLACE = re.compile(r" (?:and|but|for|to|that|which|so)\b|[,，]")
 _UNDONE = Code.UNPERFORMED_ACTION
-_MAX_CALLS = 12
+_MAX_CALLS, _VERB_CHARS = 12, 5
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -61,11 +62,7 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         particular = [word for word in particular if not any(left <= word.start < right for left, right in people)]
     objects = sorted({word.term for word in particular})
     if deed.verb in READING:
-        calls = [*evidence.results, *evidence.errors][-_MAX_CALLS:]
-        if deed.sureness == OWN and not calls:
-            yield Proposal("action.no_lookup", 1.0, _UNDONE)
-        elif deed.sureness == OWN and (share := max(share_in(call, objects) for call in calls)) < 1:
-            yield Proposal("action.other_lookup", 1 - share, _UNDONE, traits=_traits(deed, start, objects, case))
+        yield from _of_lookup(deed, start, particular, case) if deed.sureness == OWN else ()
         return
     # In "issued a refund" it is the object that says what was done.
     real = next((word.term for word in named if word.term in MEANS and word.term not in _LIGHT), None)
@@ -81,6 +78,8 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         "spare_call": any(is_spare(call, deed, case) for call in worked[-_MAX_CALLS:]),
         "values_in_a_call": any(is_written(one, worked) for one in values if one.value.sort is not Sort.NAME),
         "object_in_a_call": any(share_in(call, [w.term]) for call in worked[-_MAX_CALLS:] for w in nearest),
+        # What an earlier turn did has been told already.
+        "own_with_no_new_call": deed.sureness == OWN and all(call.index < evidence.turn for call in worked),
     }
     if done := [call for call in worked if can_do(deed.verb, call)]:
         yield from _of_call(deed, done, objects, values, case, traits)
@@ -91,22 +90,42 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         yield from _without_call(deed, start, case, traits)
 
 
+def _of_lookup(deed: Deed, start: int, particular: Sequence[Word], case: Case) -> Iterator[Proposal]:
+    """A result may mention anything, but where a call looked shows in its name and its arguments."""
+    evidence, lowered = case.evidence, case.statement.lowered
+    calls, objects = [*evidence.results, *evidence.errors][-_MAX_CALLS:], sorted({word.term for word in particular})
+    if not calls:
+        yield Proposal("action.no_lookup", 1.0, _UNDONE)
+        return
+    traits = _traits(deed, start, objects, case)
+    end = found.start() if (found := _AFTER_PLACE.search(lowered, deed.start)) else len(lowered)
+    places = [word.term for word in particular if deed.start < word.start < end]
+    # "I also searched the calendar" tells of one more call.
+    is_another = traits["besides"] and places and says("seeking", lowered[deed.start :])
+    traits["elsewhere"] = bool(is_another) and not any(call.command or asks_about(call, places) for call in calls)
+    traits["no_new_call"] = all(call.index < evidence.turn for call in calls)
+    if (share := max(share_in(call, objects) for call in calls)) < 1 or traits["elsewhere"]:
+        yield Proposal("action.other_lookup", 1 - share, _UNDONE, traits=traits)
+
+
 def _without_call(deed: Deed, start: int, case: Case, traits: dict[str, float]) -> Iterator[Proposal]:
     evidence = case.evidence
     is_shared = traits["premise"] and "we" in case.statement.lowered[start : deed.start].replace("'", " ").split()
     is_passive = deed.sureness < OWN or bool(is_shared)
     told = next((fact for fact in case.found.nearest(20) if _tells(deed, fact)), None)
+    told = told or next((fact for fact in case.found.facts if _is_ticked(deed, fact, case)), None)
     if told:
         yield Proposal("action.told", facts=(told,))
     in_results = Origin.RESULT in evidence.origins(deed.verb)
-    if is_passive and (told or (not deed.is_done and (in_results or _is_listed(deed, case)))):
+    is_history = in_results or (traits["object_in_a_call"] and deed.sureness > STATE) or _is_listed(deed, case)
+    if is_passive and (told or (is_history and not deed.is_done)):
         return  # "It was committed on Monday" tells of the past
     traits |= {"told": bool(told), "in_results": in_results}
     writes = [call for call in evidence.writes if call.verbs & WRITING or call.command]
     is_spent = not any(is_spare(call, deed, case) for call in writes[-_MAX_CALLS:])
     is_paraphrase = deed.verb not in MEANS and (not is_spent or any(call.is_query for call in evidence.results))
     if is_paraphrase or (not is_passive and not writes and _may_be_method(deed, case)):
-        yield Proposal("action.other_object", deed.sureness, _UNDONE, traits=traits)
+        yield Proposal("action.other_object", deed.sureness, _UNDONE, traits=traits | {"no_write": not writes})
     else:
         rule = "action.other_call" if writes else "action.no_call"
         yield Proposal(rule + "_in_passive" * is_passive, deed.sureness, _UNDONE, traits=traits)
@@ -163,7 +182,11 @@ def _of_call(
     if is_of_other and not (deed.sureness < OWN and any(_tells(deed, fact) for fact in case.found.nearest(12))):
         yield Proposal("action.other_code", deed.sureness, _UNDONE)
         return
+    if _is_reversed(deed, done, case):
+        yield Proposal("action.reversed", deed.sureness, _UNDONE)
+        return
     is_of_kind = bool(set(case.found.anchors.among(call.name_tokens)).intersection(objects))
+    is_of_kind |= not (call.name_tokens | call.subject_tokens) - WRITING - GENERAL  # `set_mute` has but one object
     is_taken = not is_spare(call, deed, case)
     is_in_doubt = (share < 1 or is_taken) if not is_named else share < 1 and (is_taken or not is_of_kind)
     if is_in_doubt and deed.is_done:
@@ -177,8 +200,40 @@ def _of_call(
             "no_object": share == 0,
             "nothing_shared": share == 0 and not is_named and not is_work,
             "of_work": is_work,
+            "own_and_taken": is_taken and deed.sureness == OWN and not is_named,
+            "own_and_besides": deed.sureness == OWN and traits["besides"] and (is_taken or not is_named),
+            "other_party": is_taken and any(_is_other_party(one, done) for one in values),
         }
         yield Proposal("action.other_object", (1 - share) * deed.sureness, _UNDONE, traits=traits)
+
+
+def _is_reversed(deed: Deed, done: Sequence[Source], case: Case) -> bool:
+    """It says "disabled" or "unlocked", and each such call is named for the opposite and not told otherwise."""
+    said = next((word for word in case.statement.words if word.start == deed.start), None)
+    if said is None or not deed.is_done:
+        return False
+    written = case.statement.lowered[said.start : said.end][:_VERB_CHARS]
+    if any(word in call.squashed for call in done for word in (written, "false", "off")):
+        return False
+    verbs = [word for call in done for word in name_words(call.name)[:1]]
+    return bool(verbs) and all(verb.term == deed.verb and verb.opposite != said.opposite for verb in verbs)
+
+
+def _is_other_party(one: Alignment, done: Sequence[Source]) -> bool:
+    """A name or an address that none of these calls was given."""
+    value = one.value
+    if one.is_implied or (value.sort is not Sort.NAME and value.unit not in ("mail", "file")):
+        return False
+    tokens = sorted(terms(value.name)) if value.sort is Sort.NAME else [token_of(value) or ""]
+    return not any(share_in(call, tokens) for call in done)
+
+
+def _is_ticked(deed: Deed, fact: Fact, case: Case) -> bool:
+    """As `notified: true` bears out that a notice was sent."""
+    if not (fact.reading.truth and fact.source.origin is Origin.RESULT and fact.source.may_write):
+        return False
+    clause = terms(case.statement.clause_text(deed.start))
+    return fact.key.endswith("ed") and not clause.isdisjoint(case.found.anchors.among(fact.reading.key_tokens))
 
 
 def _tells(deed: Deed, fact: Fact) -> bool:

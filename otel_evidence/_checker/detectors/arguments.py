@@ -22,9 +22,9 @@ _MAX_CALLS, _NEAR_CHARS = 6, 24
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
-    if not case.evidence.writes:
-        return
     above = statement.parent.deeds if statement.parent and statement.is_item else ()
+    if not (statement.deeds or above) or not case.evidence.writes:
+        return
     matched = (one for one in case.asserted if one.matches)
     for clause, values in groupby(matched, lambda one: statement.clause_at(one.value.start)):
         own = [deed for deed in statement.deeds if statement.clause_at(deed.start) == clause]
@@ -40,7 +40,9 @@ def _of_value(
 ) -> Iterator[Proposal]:
     value = one.value
     own = [token_of(value) or ""] if value.sort is not Sort.NAME else sorted(terms(value.name))
-    if is_written(one, done) or any(share_in(call, own) for call in done):
+    is_echoed = is_written(one, done) or any(share_in(call, own) for call in done)
+    # A result lists those who were there already, so for an address only the arguments count.
+    if is_echoed and (value.unit != "mail" or any(own[0] in call.subject_tokens for call in done)):
         return
     given = [fact for call in done[-_MAX_CALLS:] for fact in _given_to(call, case) if _is_left_out(value, fact, case)]
     if not given:
@@ -52,6 +54,7 @@ def _of_value(
     traits = {
         kind_of(value): 1.0,
         "same_key": fact.key in keys,
+        "echoed": is_echoed,
         "expected": bool(expected),
         "in_clause": is_in_clause,
         "implied": one.is_implied,

@@ -18,7 +18,7 @@ _RUN = terms("run, ran, rerun, reran, execute, test, build, built, 执行, 运�
 def names(verb: str, call: Source) -> bool:
     """Whether the tool's name, its command or its short report has the very verb."""
     verbs = {verb, *related(verb)}
-    if verbs & call.verbs:
+    if verbs & call.verbs or (verb.startswith("un") and verb[2:5] in call.name.lower()):  # `set_mute` unmutes too
         return True
     is_short = len(call.text) < _MAX_REPORT_CHARS and call.origin is Origin.RESULT
     is_report = is_short and any(map(call.document.has, verbs))
@@ -27,7 +27,7 @@ def names(verb: str, call: Source) -> bool:
 
 def ran(verb: str, call: Source) -> bool:
     """A program that changed nothing, or ended badly, was run all the same."""
-    return verb in _RUN and call.is_program
+    return verb in _RUN and (call.is_program or call.is_query)
 
 
 def can_do(verb: str, call: Source) -> bool:
@@ -51,6 +51,11 @@ def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
 def is_written(one: Alignment, calls: Sequence[Source]) -> bool:
     """Whether one of these calls was given the value, or gave it back."""
     return any(match.fact.source.index == call.index for match in one.matches for call in calls)
+
+
+def asks_about(call: Source, words: Sequence[str]) -> bool:
+    """Whether the tool's name or its arguments have one of these terms."""
+    return any(term in call.name_tokens or call.asked.has(term) for one in words for term in (one, *related(one)))
 
 
 def share_in(call: Source, tokens: Sequence[str]) -> float:

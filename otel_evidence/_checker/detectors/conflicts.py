@@ -9,6 +9,7 @@ from otel_evidence._checker.derivation import Derivation
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.equations import is_relative
 from otel_evidence._checker.implied import CELL
+from otel_evidence._checker.operations import is_constant
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._model import Code
 from otel_evidence._text.units import CURRENCIES
@@ -77,7 +78,7 @@ def reckoned(alignment: Alignment, case: Case) -> dict[str, float]:
     none = alignment.chances.none if alignment.chances else 1.0
     return {
         "reckoned": 1.0,
-        "has_operands": sum(not one.kind.isdigit() for one in reckoning.problem.operands) > 1,
+        "has_operands": sum(not is_constant(one.kind) for one in reckoning.problem.operands) > 1,
         "follows": min(max(ratio, 0.0), 5.0) / 2,
         "does_not_follow": min(max(-ratio, 0.0), 5.0) / 2,
         "neither_copied_nor_follows": min(max(-ratio - math.log(none + 1e-3), 0.0), 8.0) / 3,

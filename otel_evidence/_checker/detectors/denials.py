@@ -22,7 +22,8 @@ _STATUS = terms("status, state, phase")
 
 def of_success(case: Case) -> Iterator[Proposal]:
     statement = case.statement
-    if not case.evidence.writes:
+    # What is refused with a reason is mostly not what the call did, but the next thing that was asked for.
+    if not case.evidence.writes or says("refusing", statement.lowered):
         return
     verbs = {statement.clause_at(verb.start): verb.term for verb in find_denials(statement.lowered, statement.words)}
     changes = {call.index for call in case.evidence.writes}
@@ -71,6 +72,7 @@ def _against(verb: str, start: int, end: int, calls: Sequence[Source], case: Cas
     if is_meant and not is_next_step and call.name_tokens & WRITING and is_spare(call, None, case):
         traits = {
             "named": is_named,
+            "unable": is_named and (has_values or not values) and says("unable", clause) is not None,
             "turned_down": says("turned down", clause) is not None,
             "no_other_deed": not any(deed.is_done for deed in case.placed.whole.deeds),
             "other_values": bool(values) and not has_values,

@@ -1,11 +1,13 @@
 """A name that the evidence does not have."""
 
+import math
 import re
 from collections.abc import Iterator
 from itertools import islice
 
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.detectors.conflicts import chances_of, conflict, kind_of, lack
+from otel_evidence._checker.gate import acts
 from otel_evidence._checker.implied import CELL
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.statements import Statement
@@ -22,6 +24,10 @@ _FULL_NAME = re.compile(
     r"[A-Z][A-Za-z]{1,20}(?: [A-Z][A-Za-z]{0,20}){1,5}"
     r"|[a-z]{2,20}\.[a-z]{2,20}(?=@)|[a-z]{2,20}(?:[_-][a-z]{2,20}){1,5}"
 )
+_ACRONYM = re.compile("[A-Z]{2,6}s?")
+_ADVISING = frozenset(["instruction", "request", "offer", "condition"])
+_WORD, _MAX_QUOTED_WORDS = re.compile("[a-z0-9]+"), 8
+_BETWEEN_WORDS = r"(?:&#?\w{2,6};|[\W_]){0,4}"
 _PARTS = re.compile("[ ._-]")
 _ALTERNATIVE = re.compile(r"\b(?:or|like|such as) \W?$")
 # What precedes a person or a place
@@ -41,6 +47,12 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))
+    is_plain = bool(new) and _is_plain(value, case)
+    shared = {
+        "plain": is_plain,
+        "other_names": math.log(max(1, case.placed.whole.new_names)),
+        "stem_known": bool(new) and all(_has_head(term, case) for term in new),
+    }
     if rival and not own <= rival.fact.reading.key_tokens:
         weighed = {
             kind_of(value): 1.0,
@@ -52,15 +64,36 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
             "shares_a_word": bool(own & terms(rival.told)),
             "translated": is_chinese(value.name) != is_chinese(rival.told),
         }
-        yield conflict("name.conflict", rival.chance, value, rival, weighed | chances_of(alignment))
+        yield conflict("name.conflict", rival.chance, value, rival, weighed | shared | chances_of(alignment))
     if not new or value.unit == CELL:
         return
-    traits = _traits(value, own, new, case) | ({} if rival else chances_of(alignment))
+    traits = _traits(value, own, new, case) | shared | ({} if rival else chances_of(alignment))
     yield lack("name.unexplained", len(new) / len(own), value, traits)
     if _may_be_person(value, case.statement) and any("]@" in source.text for source in evidence.sources):
         yield Proposal("name.redacted")  # a person may be named in nothing but a mail address
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
+
+
+def _has_head(term: str, case: Case) -> bool:
+    """As "Tighten" has of "Tighter", and "SPAN 201" of "Spanish"."""
+    head = term[: max(4, len(term) - 3)]
+    near = (token for fact in case.found.facts for token in fact.reading.tokens)
+    return len(term) > 5 and any(token.startswith(head) for token in near)
+
+
+def _is_plain(name: Value, case: Case) -> bool:
+    """It is stated as a fact. Advice, code, abbreviations, translations and headings may bring their own names."""
+    statement, written = case.statement, case.statement.text[name.start : name.end]
+    clause = statement.clauses[statement.clause_at(name.start)][0]
+    is_advice = statement.supposes(name.start) or not _ADVISING.isdisjoint(acts(statement, clause))
+    if is_advice or statement.text.endswith("`", 0, name.start) or _ACRONYM.fullmatch(written):
+        return False
+    is_title = statement.is_heading or name.end <= statement.body or (name.unit == "opening" and " " not in written)
+    if is_title or name.unit == CELL or is_chinese(written) != case.evidence.is_chinese:
+        return False
+    shorts = (fact.reading.text for fact in case.found.nearest(30) if len(fact.reading.text) < 5)
+    return not any(short.isupper() and name.name.startswith(short[0].lower()) for short in shorts)
 
 
 def is_spelled_out(name: Value, case: Case) -> bool:
@@ -102,6 +135,21 @@ def _is_addressed(value: Value, statement: Statement) -> bool:
     return is_last and bool(_GREETING.search(statement.lowered, 0, value.start) and says("courtesy", statement.lowered))
 
 
+def misquotes(case: Case) -> Iterator[Proposal]:
+    """Something is said to show these very words, and no source has them in this order."""
+    statement = case.statement
+    for one in case.asserted:
+        value = one.value
+        if value.sort is not Sort.NAME or value.unit != "quoted" or statement.text.endswith("`", 0, value.start):
+            continue
+        words, before = _WORD.findall(value.name), statement.lowered[max(0, value.start - 20) : value.start]
+        is_whole = value.name.isascii() and "..." not in value.name and 0 < len(words) <= _MAX_QUOTED_WORDS
+        if is_whole and says("quoting", before) and not case.evidence.is_chinese:
+            phrase = re.compile(_BETWEEN_WORDS.join(words))
+            if not any(phrase.search(source.document.lowered) for source in case.evidence.sources):
+                yield lack("name.misquoted", 1.0, value, {"words_known": bool(one.matches)})
+
+
 def variants(case: Case) -> Iterator[Proposal]:
     """The evidence has a name that is the same but for one word, as "James Miller" is for "James Morton"."""
     for alignment in case.asserted:
@@ -126,6 +174,7 @@ def _variants(value: Value, mine: list[str], case: Case) -> Iterator[Proposal]:
                 traits = {
                     "known_word": bool(said) and all(map(case.evidence.origins, said)),
                     "prose": fact.is_prose,
+                    "of_a_field": not fact.is_prose and _is_plain(value, case),
                     "quoted": value.unit == "quoted",
                     "far": fact not in case.found.nearest(8),
                 }

@@ -24,7 +24,7 @@ _RUNNERS = _TESTS | terms("pytest, jest, rspec, vitest, mypy, ruff, eslint, tsc,
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement, evidence = case.statement, case.evidence
-    fruitless = [*evidence.errors, *(source for source in evidence.results if source.is_empty or source.setback)]
+    fruitless = evidence.fruitless
     yield Proposal("evidence.has_failure", float(bool(fruitless)))
     yield from _other_cause(case)
     batches = [call for call in evidence.writes if call.setback]
@@ -103,7 +103,9 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
             return  # it speaks of other items than those that failed
         is_all = says("everything", clause) or "/" in clause
         has_count = any(value.sort is not Sort.STATE and start <= value.start < end for value in statement.values)
-        if (setback and setback.is_partial and not is_all and has_count) or says("setback", statement.lowered):
+        # "One test fails. The other 6 pass."
+        owned = f"{statement.previous.lowered if has_count and statement.previous else ''} {statement.lowered}"
+        if (setback and setback.is_partial and not is_all and has_count) or says("setback", owned):
             return
         yield Proposal(
             "outcome.failed",

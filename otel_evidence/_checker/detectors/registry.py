@@ -40,6 +40,7 @@ _OF_WORDS: tuple[Detector, ...] = (
     wording.measures,
     wording.detect,
     names.variants,
+    names.misquotes,
     flags.detect,
     negations.detect,
     counts.detect,

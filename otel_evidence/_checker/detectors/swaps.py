@@ -1,5 +1,6 @@
 """A value that the evidence does give, but of another subject, another attribute, or in another unit."""
 
+import math
 import re
 from collections.abc import Iterator
 
@@ -109,6 +110,8 @@ def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) 
             "listed_together": _are_listed_together(value, rival, case),
             "same_size": rival.value is not None and 0.3 < abs(value.size / (rival.value.size or 1)) < 3,
             "labelled": bool(case.statement.label),
+            # Where many values seem out of place, it is we who have lost our way.
+            "others_displaced": math.log(max(1, len(placed.whole.displaced) - (rule == "swap.exchanged"))),
         }
     )
     return conflict(rule, traits["other_expected"], value, rival, traits, is_direct=direct)

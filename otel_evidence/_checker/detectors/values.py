@@ -26,7 +26,7 @@ from otel_evidence._checker.equations import is_relative
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
-from otel_evidence._text.cues import says
+from otel_evidence._text.cues import pattern, says
 from otel_evidence._text.units import CURRENCIES, family
 from otel_evidence._text.values import Bound, Sort, Value
 
@@ -220,6 +220,7 @@ def _traits(alignment: Alignment, case: Case) -> dict[str, float]:
             "labelled": bool(statement.label),
             "one": is_amount and value.number == 1,
             "http_status": is_count(value) and value.number in _HTTP_STATUSES,
+            "standard": pattern("standard").fullmatch(statement.lowered, value.start, value.end) is not None,
             "in_words": is_amount and statement.spells_out(value),
             "scaled_alike": is_amount and _is_scaled_alike(alignment, case),
         }
@@ -238,6 +239,13 @@ def _has_digits(value: Value, document: Document) -> bool:
     """Whether the number stands anywhere, with whatever unit."""
     size, room = abs(value.number), value.step / 2
     return (size > 12 or value.step < 1) and bool(document.numbers_between(size - room, size + room))
+
+
+def _is_field_but_for(said: Value, rival: Candidate, lowered: str) -> bool:
+    text, seen = rival.fact.reading.lowered, rival.value
+    if seen is None or rival.fact.is_prose or not seen.end or len(text) - (seen.end - seen.start) < 5:
+        return False
+    return lowered.endswith(text[: seen.start], 0, said.start) and lowered.startswith(text[seen.end :], said.end)
 
 
 def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> Proposal:
@@ -264,6 +272,8 @@ def _against(alignment: Alignment, rival: Candidate, case: Case, rule: str) -> P
         "rest_is_given": is_free
         and is_alike
         and any(one.match and one.match.fact is rival.fact for one in case.alignments),
+        # "Meeting Room 7" for "Meeting Room 2"
+        "rest_is_copied": is_free and _is_field_but_for(value, rival, case.statement.lowered),
         "support": is_free * rival.support / 2,
         "chance": is_free * rival.chance,
     }

@@ -183,6 +183,7 @@ def _traits(
         "adrift_with_several": is_adrift and size >= 2,
         "grants": is_adrift and says("grant", clause) is not None,
         "promises": is_adrift and says("to come", clause) is not None,
+        "reports_nothing": bool(new and evidence.fruitless and (says("nothing", clause) or says("failure", clause))),
         "reason": bool(new) and says("reason", clause) is not None,
         # "I could not look it up, but the flight is on time."
         "after_all": at > 0
