@@ -15,7 +15,7 @@ _FOLDED = {
     # The Chinese comma stays: unlike ours it never groups digits.
     **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F) if chr(code) != "，"},
     **str.maketrans("‘’“”−‐‑–￥〜\u00a0\u2009\u202f\u3000\0", "''\"\"----¥~     "),
-    **{code: bare for code in range(0xC0, 0x250) if (bare := unicodedata.normalize("NFD", chr(code))[0]).isascii()},
+    **{code: bare for code in range(0xC0, 0x250) if (bare := ord(unicodedata.normalize("NFD", chr(code))[0])) < 128},
     **{ord(pair[0]): ord(pair[1]) for line in lines("simplified") for pair in line.split()},
 }
 _LOWER = str.maketrans(ascii_uppercase, ascii_lowercase)
