@@ -4,7 +4,16 @@ import re
 from collections.abc import Iterator, Sequence
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import asks_about, can_do, is_spare, is_written, names, ran, share_in
+from otel_evidence._checker.detectors.calls import (
+    asks_about,
+    can_do,
+    is_spare,
+    is_written,
+    known_by,
+    names,
+    ran,
+    share_in,
+)
 from otel_evidence._checker.equality import shape_of
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
@@ -60,10 +69,10 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
     if any("]@" in call.arguments for call in evidence.writes):  # a hidden address may be that of anyone named
         people = [(value.start, value.end) for value in statement.values if value.sort is Sort.NAME]
         particular = [word for word in particular if not any(left <= word.start < right for left, right in people)]
-    objects = sorted({word.term for word in particular})
     if deed.verb in READING:
         yield from _of_lookup(deed, start, particular, case) if deed.sureness == OWN else ()
         return
+    objects = sorted({word.term for word in particular})
     # In "issued a refund" it is the object that says what was done.
     real = next((word.term for word in named if word.term in MEANS and word.term not in _LIGHT), None)
     if real and deed.verb in _LIGHT and not any(names(deed.verb, c) or ran(deed.verb, c) for c in evidence.writes):
@@ -117,8 +126,8 @@ def _without_call(deed: Deed, start: int, case: Case, traits: dict[str, float]) 
     if told:
         yield Proposal("action.told", facts=(told,))
     in_results = Origin.RESULT in evidence.origins(deed.verb)
-    is_history = in_results or (traits["object_in_a_call"] and deed.sureness > STATE) or _is_listed(deed, case)
-    if is_passive and (told or (is_history and not deed.is_done)):
+    is_mentioned = in_results or (traits["object_in_a_call"] and deed.sureness > STATE)
+    if is_passive and (told or (not deed.is_done and (is_mentioned or _is_listed(deed, case)))):
         return  # "It was committed on Monday" tells of the past
     traits |= {"told": bool(told), "in_results": in_results}
     writes = [call for call in evidence.writes if call.verbs & WRITING or call.command]
@@ -224,7 +233,7 @@ def _is_other_party(one: Alignment, done: Sequence[Source]) -> bool:
     value = one.value
     if one.is_implied or (value.sort is not Sort.NAME and value.unit not in ("mail", "file")):
         return False
-    tokens = sorted(terms(value.name)) if value.sort is Sort.NAME else [token_of(value) or ""]
+    tokens = known_by(value)
     return not any(share_in(call, tokens) for call in done)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from otel_evidence._checker.alignment import Alignment
-from otel_evidence._checker.detectors.calls import can_do, is_written, names, share_in
+from otel_evidence._checker.detectors.calls import can_do, is_written, known_by, names, share_in
 from otel_evidence._checker.detectors.conflicts import kind_of
 from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.facts import Fact
@@ -15,7 +15,7 @@ from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import READING, Deed
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import GENERAL, terms
+from otel_evidence._text.words import GENERAL
 
 _MAX_CALLS, _NEAR_CHARS = 6, 24
 
@@ -39,7 +39,7 @@ def _of_value(
     one: Alignment, deeds: Sequence[Deed], done: Sequence[Source], is_in_clause: bool, case: Case
 ) -> Iterator[Proposal]:
     value = one.value
-    own = [token_of(value) or ""] if value.sort is not Sort.NAME else sorted(terms(value.name))
+    own = known_by(value)
     is_echoed = is_written(one, done) or any(share_in(call, own) for call in done)
     # A result lists those who were there already, so for an address only the arguments count.
     if is_echoed and (value.unit != "mail" or any(own[0] in call.subject_tokens for call in done)):

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.proposals import Case
-from otel_evidence._checker.readings import NOTHING
+from otel_evidence._checker.readings import NOTHING, token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WORKING, WRITING, Deed
 from otel_evidence._text.meanings import related
+from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
 _MAX_REPORT_CHARS, _MAX_DEEDS, _STEM_CHARS = 400, 20, 7
@@ -51,6 +52,11 @@ def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
 def is_written(one: Alignment, calls: Sequence[Source]) -> bool:
     """Whether one of these calls was given the value, or gave it back."""
     return any(match.fact.source.index == call.index for match in one.matches for call in calls)
+
+
+def known_by(value: Value) -> list[str]:
+    """The tokens to look for in a call: the words of a name, or the one token of any other value."""
+    return sorted(terms(value.name)) if value.sort is Sort.NAME else [token_of(value) or ""]
 
 
 def asks_about(call: Source, words: Sequence[str]) -> bool:
