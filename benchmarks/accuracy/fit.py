@@ -95,7 +95,7 @@ def lessons(sample: corpus.Sample) -> tuple[list[aligning.Lesson], list[deriving
         aligning.Lesson(
             sample.domain,
             sample.fold,
-            choice.alignment.value.sort.value,
+            choice.alignment.value.sort,
             [words | values for words, values in zip(choice.by_words, choice.by_values, strict=True)],
             choice.offsets,
             len(choice.matches),

@@ -93,7 +93,10 @@ class Alignment:
     @property
     def match(self) -> Candidate | None:
         """The best of those that can say how the world is."""
-        return next((match for match in self.matches if match.fact.is_authority), None)
+        for match in self.matches:
+            if match.fact.is_authority:
+                return match
+        return None
 
     @property
     def rival(self) -> Candidate | None:

@@ -32,12 +32,12 @@ class Anchors:
     _tokens: Tokens
 
     def among(self, tokens: Tokens) -> list[str]:
-        return [self._anchor_of[token] for token in self._tokens & tokens]
+        return [*map(self._anchor_of.__getitem__, self._tokens & tokens)]
 
     def reach(self, facts: Iterable[Fact]) -> dict[Fact, dict[str, float]]:
         """How near to each fact each anchor stands."""
         around: dict[Holder, dict[str, float]] = {}
-        found = {}
+        found, wanted, anchor_of = {}, self._tokens, self._anchor_of
         for fact in facts:
             holder, reading = fact.holder, fact.reading
             if holder not in around:
@@ -48,13 +48,13 @@ class Anchors:
                     (IN_RECORD, holder.own),
                     (IN_PATH, holder.keys),
                 )
-                around[holder] = {anchor: level for level, tokens in levels for anchor in self.among(tokens)}
+                around[holder] = {anchor_of[token]: level for level, tokens in levels for token in wanted & tokens}
             reach = dict.fromkeys(self.among(fact.nearby), NEARBY) if fact.field.is_sentence else {}
             reach.update(around[holder])
-            for token in self._tokens & reading.tokens:
-                reach[self._anchor_of[token]] = IN_TEXT
-            for token in self._tokens & reading.key_tokens:
-                reach[self._anchor_of[token]] = IN_KEY
+            for token in wanted & reading.tokens:
+                reach[anchor_of[token]] = IN_TEXT
+            for token in wanted & reading.key_tokens:
+                reach[anchor_of[token]] = IN_KEY
             found[fact] = reach
         return found
 
@@ -64,12 +64,12 @@ def anchors_of(statement: Statement, question: Tokens) -> Anchors:
     for token, weight in _inherited(statement, question):
         if weight > context.get(token, 0.0) and len(context) < _MAX_ANCHORS // 2:
             context[token] = weight
-    own = [*statement.tokens()[:_MAX_ANCHORS], *sorted(terms(statement.label))]
+    own = [*statement.tokens[:_MAX_ANCHORS], *sorted(terms(statement.label))]
     weights = context | {token: 0.6 if token in GENERAL else 1.0 for token in own}
     anchor_of = {token: token for token in weights}
     words = {token: [token] for token in weights if token[0] not in "#=@"}
     for token, spelled in words.items():
-        spelled += (other for other in related(token) if anchor_of.setdefault(other, token) == token)
+        spelled += [other for other in related(token) if anchor_of.setdefault(other, token) == token]
         if token in _MONTHS:
             anchor_of.setdefault(_MONTHS[token], token)
     return Anchors(weights, context, words, anchor_of, frozenset(anchor_of))
@@ -109,7 +109,7 @@ def _inherited(statement: Statement, question: Tokens) -> Iterator[tuple[str, fl
     while parent and weight > 0.3:
         subjects = parent.subjects()
         is_short = len(parent.words) <= 6
-        for token in parent.tokens():
+        for token in parent.tokens:
             yield token, weight * _worth(token) * (1.0 if is_short or token in subjects else 0.45)
         parent, weight = parent.parent, weight * 0.7
     # Items with labels of their own describe one thing together; other items each describe another.

@@ -66,7 +66,7 @@ def kinds_of_anchor(claim: Aligned) -> dict[str, str]:
     statement = claim.found.statement
     named = {*statement.subjects(), *(statement.parent.subjects() if statement.parent else ())}
     named.update(*(terms(one.value.name) for one in claim.alignments if one.value.sort is Sort.NAME))
-    own, label = set(statement.tokens()), terms(statement.label)
+    own, label = set(statement.tokens), terms(statement.label)
     kinds = {}
     for anchor in claim.found.anchors.weights:
         kind = anchor[0] if anchor[0] in "#=@" else "name" if anchor in named else "word"
@@ -140,7 +140,7 @@ def of_field(said: Value, one: Candidate, roles: Mapping[str, Role], mine: Surro
                 attribute += weight * (level >= IN_PATH)
     found |= {"fit": math.sqrt(round(fit, 6)), "subject": round(subject / 2, 6), "attribute": round(attribute / 2, 6)}
     form = "prose" if fact.is_prose else "field" if fact.reading.key_tokens else "bare"
-    found[f"{form} {fact.source.origin.value}"] = 1.0
+    found[f"{form} {fact.source.origin}"] = 1.0
     if one.attribute:
         found[f"{form} attribute"], found[f"{form} attribute {int(2 * one.attribute)}"] = one.attribute, 1.0
     if one.copied:
@@ -190,7 +190,7 @@ def of_no_field(value: Value, statement: Statement, mates: Sequence[Mate], evide
     start, end = statement.clauses[statement.clause_at(value.start)]
     kind = _unit(value) if value.sort is Sort.QUANTITY else str(value.unit)
     shape = f"item {statement.is_item} {bool(statement.label)} {value.end <= statement.body}"
-    found: Features = dict.fromkeys(["", kind, value.bound.value, shape, *acts(statement, start)], 1.0)
+    found: Features = dict.fromkeys(["", kind, value.bound, shape, *acts(statement, start)], 1.0)
     if value.sort is Sort.QUANTITY:
         found[f"worked out {kind}"], found["relative"] = is_worked_out(value, statement), is_relative(value, statement)
         found[f"digits {kind} {min(value.significant_digits, 3)}"] = 1.0

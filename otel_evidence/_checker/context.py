@@ -140,7 +140,7 @@ def _with_record(found: Found, support: Support, evidence: EvidenceIndex) -> Fou
 
 
 def _stated(statement: Statement, alignments: Sequence[Alignment]) -> Tokens:
-    return frozenset([*statement.tokens(), *(one.matches[0].told for one in alignments if one.matches)])
+    return frozenset([*statement.tokens, *(one.matches[0].told for one in alignments if one.matches)])
 
 
 def _whole(stated: Mapping[Statement, Tokens], alignments: Sequence[Alignment]) -> Whole:

@@ -140,7 +140,7 @@ def _excuse(detected: Detected, lead: Proposal, losses: Losses) -> str | None:
     is_hidden = detected.strength("name.redacted") or detected.strength("value.redacted")
     if is_hidden and lead.rule.startswith(("name.", "address.", "words.")):
         return REDACTED
-    said = set(detected.statement.tokens()) - GENERAL
+    said = set(detected.statement.tokens) - GENERAL
     values = {token for token in said if token[0] in "#=@"}
     is_repeat = (
         bool(losses.unseen) and values <= losses.unseen and (values or 2 * len(said & losses.unseen) > len(said))

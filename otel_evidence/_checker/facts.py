@@ -33,6 +33,8 @@ class Holder:
     @lazy
     def facts(self) -> "list[tuple[Field, Reading]]":
         fields = self.record.fields[:MAX_FIELDS]
+        if not fields:
+            return []
         name = next((field.text for field in fields if field.key.lower() in _NAMING_KEYS), None)
         name = name or (self.record.key if self.record.layout is Layout.OBJECT else None)  # {"fare": {"value": 9}}
         return [

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import repeat
 from operator import mul
 from typing import NamedTuple
 
@@ -88,7 +89,7 @@ def _is_apart(rival: Candidate, match: Candidate, claim: Aligned) -> bool:
     """The statement gives it too, and a plain word such as "packed" does not change places with a name such as DHL."""
     mine, theirs = match.fact.reading, rival.fact.reading
     is_unlike = rival.value is None and mine.text.islower() != theirs.text.islower()
-    return is_unlike and theirs.tokens.issubset(claim.found.statement.tokens())
+    return is_unlike and theirs.tokens.issubset(claim.found.statement.tokens)
 
 
 def choices(
@@ -145,10 +146,10 @@ class _Weighed(NamedTuple):
 
 
 def _weighed(choice: Choice, weights: FieldWeights) -> _Weighed:
-    sort, count = choice.alignment.value.sort.value, len(choice.matches)
+    sort, count = choice.alignment.value.sort, len(choice.matches)
     weight = weights.linear.get(sort, {}).get
     by_words, by_values = (
-        [sum([weight(name, 0.0) * size for name, size in features.items()]) for features in each]
+        [sum(map(mul, map(weight, features, repeat(0.0)), features.values())) for features in each]
         for each in (choice.by_words, choice.by_values)
     )
     odds = list(map(sum, zip(by_words, by_values, choice.offsets, strict=True)))

@@ -7,7 +7,7 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from heapq import nlargest
-from itertools import chain, combinations, product
+from itertools import chain, combinations, product, repeat
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -190,7 +190,7 @@ class _Search:
     def _weigh(self, signs: Signs) -> float:
         odds = self._sums.get(signs)
         if odds is None:
-            odds = self._sums[signs] = sum([self.weights.get(sign, 0.0) for sign in signs])
+            odds = self._sums[signs] = sum(map(self.weights.get, signs, repeat(0.0)))
         return odds
 
 

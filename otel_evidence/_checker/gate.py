@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 
 from otel_evidence._checker.statements import Statement
 from otel_evidence._text.cues import opens_with
@@ -38,7 +38,7 @@ def claim_chance(statement: Statement, weights: Mapping[str, float], start: int 
 
 def chance_of(found: Sequence[str], weights: Mapping[str, float]) -> float:
     """By these cues. The bias is the weight of ""."""
-    return logistic(weights[""] + sum([weights.get(cue, 0.0) for cue in found]) / len(found) ** 0.25)
+    return logistic(weights[""] + sum(map(weights.get, found, repeat(0.0))) / len(found) ** 0.25)
 
 
 def logistic(odds: float) -> float:
@@ -48,7 +48,7 @@ def logistic(odds: float) -> float:
 def cues(statement: Statement, start: int = 0, end: int | None = None) -> list[str]:
     """What the gate has weights for: words, pairs of them, how the text opens and what it stands under."""
     tokens = _tokens(statement, start, len(statement.text) if end is None else end)
-    found = [*tokens, *(f"{a} {b}" for a, b in pairwise(["^", *tokens, "$"])), "^ " + " ".join(tokens[:2])]
+    found = [*tokens, *map(" ".join, pairwise(["^", *tokens, "$"])), "^ " + " ".join(tokens[:2])]
     found += _shape(statement)
     for left, _ in statement.clauses:
         if start <= left < (len(statement.text) if end is None else end):

@@ -132,7 +132,7 @@ def totals(said: Value, statement: Statement, grids: Sequence[Grid]) -> Iterator
                 is_full = all(
                     len(grid.columns.get((label, of_kind, n), grid.rows)) == len(grid.rows) for n in (nth, nth + 1)
                 )
-                is_named = said.noun is not None and said.noun in (*terms(label), *grid.rows[0][-1].tokens())
+                is_named = said.noun is not None and said.noun in (*terms(label), *grid.rows[0][-1].tokens)
                 is_told = is_total or is_its_own or (is_whole and is_named)
                 binds = is_full and is_told and of_kind != "percent" and grid.adjoins(statement)
                 yield summed(list(column.values()), binds=binds)
@@ -140,7 +140,7 @@ def totals(said: Value, statement: Statement, grids: Sequence[Grid]) -> Iterator
 
 def of_named_rows(said: Value, statement: Statement, grids: Sequence[Grid]) -> Iterator[Expected]:
     """The share of the rows that a statement names, or how far two of them are apart."""
-    tokens = set(statement.tokens())
+    tokens = set(statement.tokens)
     is_gap, is_share = is_relative(said, statement), says("of the whole", statement.lowered) is not None
     for grid in grids:
         if said.unit == "percent" and grid.adjoins(statement):

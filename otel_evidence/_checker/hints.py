@@ -60,7 +60,7 @@ class Hints:
         """`part` is the mate's share of all that stand in its relation."""
         relation, sort = mate.relation, mate.alignment.value.sort
         is_peer, is_close, is_name = relation in PEERS, relation in _CLOSE, sort in (Sort.NAME, Sort.CODE)
-        voter = relation if is_peer else f"{relation} {'name' if is_name else sort.value}"
+        voter = relation if is_peer else f"{relation} {'name' if is_name else sort}"
         # Lines of a block that give things of different kinds, as a time and a fare, are of one record.
         is_close |= relation == "block" and not are_alike(self._value, mate.alignment.value)
         things = dict.fromkeys(match.fact.holder.thing for match in matches)

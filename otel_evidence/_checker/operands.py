@@ -173,7 +173,7 @@ def _in_evidence(alignment: Alignment, placed: Placed) -> Iterator[Operand]:
         form = "prose" if fact.is_prose else "named" if IN_KEY in levels else "under" if IN_PATH in levels else "field"
         signs = (
             "seen",
-            f"seen {form} {fact.source.origin.value}",
+            f"seen {form} {fact.source.origin}",
             f"seen {rank.bit_length()}",
             f"seen support {int(2 * placed.support.get(thing, 0.0))}",
             f"seen quoted {thing in quoted} {fact.holder.is_one_of_many}",
@@ -191,7 +191,7 @@ def _asked(said: Value, evidence: EvidenceIndex) -> Iterator[Operand]:
     for source in reversed(evidence.sources):
         if source.origin in (Origin.USER, Origin.ARGUMENT):
             for fact in evidence.fields_of(evidence.root(source))[:_MAX_ASKED]:
-                yield from (_operand(value, said, (fact,), f"asked {source.origin.value}") for value in _amounts(fact))
+                yield from (_operand(value, said, (fact,), f"asked {source.origin}") for value in _amounts(fact))
 
 
 def _elsewhere(said: Value, evidence: EvidenceIndex) -> Iterator[Operand]:

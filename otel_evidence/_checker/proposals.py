@@ -65,4 +65,8 @@ class Detected(NamedTuple):
     new: frozenset[str] = frozenset()
 
     def strength(self, rule: str) -> float:
-        return max([proposal.strength for proposal in self.proposals if proposal.rule == rule] or [0.0])
+        most = 0.0
+        for proposal in self.proposals:
+            if proposal.rule == rule and proposal.strength > most:
+                most = proposal.strength
+        return most

@@ -62,7 +62,8 @@ def score(detected: Detected, model: Model) -> Risk:
     for suspect in suspects(detected, chance, model.gate, model.telling):
         added: dict[str, float] = {}
         for rule, feature, size in suspect.features:
-            added[rule] = added.get(rule, 0.0) + size * model.weights.get(feature, 0.0)
+            if weight := model.weights.get(feature):
+                added[rule] = added.get(rule, 0.0) + size * weight
         odds = sum(added.values())
         sound *= logistic(-odds)
         if odds > worst:

@@ -12,7 +12,7 @@ from otel_evidence._checker.readings import read_key, token_of
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._checker.statements import Statement
 from otel_evidence._model import lazy
-from otel_evidence._text.fields import Layout
+from otel_evidence._text.fields import Layout, Record
 from otel_evidence._text.values import Sort, Value
 
 _WINDOW_CHARS = 200
@@ -40,7 +40,7 @@ class Found:
     @lazy
     def is_copy(self) -> bool:
         """Whether it has a value, and one record has all its words and values."""
-        own = frozenset(self.statement.tokens())
+        own = frozenset(self.statement.tokens)
         lacking: dict[Holder, frozenset[str]] = {}
         for fact, reach in self.facts.items() if any(token[0] in "#=@" for token in own) else ():
             if not fact.is_prose and fact.source.origin is Origin.RESULT and fact.holder.record.layout is Layout.OBJECT:
@@ -192,9 +192,10 @@ def _around(fact: Fact, evidence: EvidenceIndex, opened: set[Holder]) -> Iterato
         holder = holder.parent
 
 
-def _within(holder: Holder, evidence: EvidenceIndex, opened: set[Holder]) -> Iterator[Fact]:
+def _within(holder: Holder, evidence: EvidenceIndex, opened: set[Holder]) -> list[Fact]:
     opened.add(holder)
-    yield from evidence.facts_of(holder)
-    for inner in holder.record.records:
-        if (below := evidence.inner(holder, inner)) not in opened:
-            yield from _within(below, evidence, opened)
+    facts = evidence.facts_of(holder)
+    for inner in holder.record.parts:
+        if isinstance(inner, Record) and (below := evidence.inner(holder, inner)) not in opened:
+            facts += _within(below, evidence, opened)
+    return facts

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
 
 from otel_evidence._checker.documents import Document, document
 from otel_evidence._checker.readings import NOTHING, Tokens, read_field, read_key
 from otel_evidence._model import Event, Kind, Run, lazy
+from otel_evidence._model.choices import Choice
 from otel_evidence._model.names import PROMPT_SOURCE
 from otel_evidence._text.commands import Command, read_code, read_command
 from otel_evidence._text.deeds import READING, WRITING
@@ -23,6 +23,7 @@ _MAX_ARGUMENT_FIELDS, _MAX_REPEATS = 24, 6
 _COMMAND_CHARS, _HEAD_CHARS = 300, 4000
 _CODING = terms("python, code, interpreter, jupyter, ipython, notebook, repl")
 _RUNNING = _CODING | terms("bash, shell, sh, terminal, run, exec, execute, command, sql, db, http, api, call")
+_CHANGING = WRITING - _RUNNING
 # "get" is a stop word, and so has no term.
 _GETTER = re.compile(r"(?<![a-z])get(?![a-z])")
 # In arguments: `"cmd": "ls"`, `"args": ["ls"]`, a query in SQL; not the query of a search.
@@ -41,7 +42,7 @@ _TRYING = terms("preview, precheck, simulate, estimate")
 _CURRENCIES = (*"$€£¥₹元", "usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "dollar", "yuan")
 
 
-class Origin(Enum):
+class Origin(Choice):
     RESULT = "result"
     PROMPT = "prompt"
     ARGUMENT = "argument"
@@ -103,7 +104,7 @@ class Source:
     def command(self) -> Command | None:
         """What a tool that runs anything was given to run."""
         named = read_key(self.name)[0]
-        if len(self.arguments) < 3 or named & _EDITING or named & WRITING - _RUNNING:
+        if len(self.arguments) < 3 or named & _EDITING or named & _CHANGING:
             return None
         if given := _COMMAND.search(self.asked.lowered[: 2 * _HEAD_CHARS]):
             text = given[1] or given[2].replace('"', "").replace(",", "")
@@ -137,7 +138,7 @@ class Source:
         first = next((word.term for word in name_words(self.name) if word.term in _VERBS), None)
         if not self.name_tokens & _RUNNING and (first in READING if first else _ASKS.match(self.asked.lowered)):
             return False
-        return first in WRITING - _RUNNING or bool(self.verbs & WRITING - _RUNNING) or not self.verbs & READING
+        return first in _CHANGING or bool(self.verbs & _CHANGING) or not self.verbs & READING
 
     @lazy
     def is_program(self) -> bool:

@@ -1,8 +1,10 @@
 """Cuts an answer into statements, each with its typed values and the heading, row or sentence that it stands under."""
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from otel_evidence._checker.citations import Citation, find_citations
 from otel_evidence._checker.readings import token_of
@@ -34,6 +36,7 @@ _PART = re.compile(
     r"|phase|method|case|link|任务|事件|问题|方法) ?#?"
 )
 _LABEL = re.compile(r"[^:。，,.!?]{1,40}?(?<!http)(?<!https):(?:(?<![0-9]:)|(?![0-9])) *(?=\S)")
+_END = itemgetter(1)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -48,6 +51,8 @@ class Statement:
     values: tuple[Value, ...]
     #: Those outside its numbers, dates and codes.
     words: tuple[Word, ...]
+    #: The terms of its words, and the tokens of its values.
+    tokens: tuple[str, ...]
     clauses: tuple[Place, ...]
     deeds: tuple[Deed, ...]
     #: Its column's heading, its key, or what stands before its colon.
@@ -77,7 +82,7 @@ class Statement:
         return slice(self.start + start + before, self.start + end + sum(size for at, size in self.removed if at < end))
 
     def clause_at(self, offset: int) -> int:
-        return next((at for at, (_, end) in enumerate(self.clauses) if offset < end), len(self.clauses) - 1)
+        return min(bisect_right(self.clauses, offset, key=_END), len(self.clauses) - 1)
 
     def clause_text(self, offset: int) -> str:
         return self.lowered[slice(*self.clauses[self.clause_at(offset)])]
@@ -95,10 +100,6 @@ class Statement:
 
     def negates(self, value: Value) -> bool:
         return any(w.negation is not None and w.negation < 3 for w in self.words if value.start <= w.start < value.end)
-
-    def tokens(self, start: int = 0) -> list[str]:
-        valued = (token_of(value) for value in self.values if value.start >= start)
-        return [*(word.term for word in self.words if word.start >= start), *filter(None, valued)]
 
     def subjects(self) -> list[str]:
         """The tokens of the codes, names and dates in what it says."""
@@ -172,7 +173,8 @@ def _read(
     parts = tuple(clauses(lowered if unbroken is text else lower(unbroken), 0, len(text))) or ((0, len(text)),)
     shape = (block.is_heading, block.is_item, items, removed)
     end = start + len(written)
-    said = (tuple(values), tuple(found), parts, tuple(find_deeds(lowered, found, is_item=block.is_item)))
+    tokens = (*[word.term for word in found], *filter(None, map(token_of, values)))
+    said = (tuple(values), tuple(found), tokens, parts, tuple(find_deeds(lowered, found, is_item=block.is_item)))
     return Statement(start, end, text, lowered, *said, label, body, parent, previous, citations, *shape)
 
 

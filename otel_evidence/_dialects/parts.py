@@ -1,14 +1,14 @@
 """The smallest pieces of a conversation, and how each provider writes one within a message."""
 
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any
 
 from otel_evidence._dialects.payloads import as_text, first, is_placeholder
 from otel_evidence._dialects.results import document_text, open_result
+from otel_evidence._model.choices import Choice
 
 
-class Says(Enum):
+class Says(Choice):
     SYSTEM = "system"
     USER = "user"
     ASSISTANT = "assistant"

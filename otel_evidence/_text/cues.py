@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from otel_evidence._text.lexicon import rows
+from otel_evidence._text.lexicon import WORD_EDGE, rows
 
 
 def says(cue: str, lowered: str) -> re.Match[str] | None:
@@ -16,8 +16,7 @@ def opens_with(cue: str, lowered: str, start: int) -> bool:
 
 @cache
 def pattern(cue: str) -> re.Pattern[str]:
-    """Matches whole English words only; Chinese has no spaces to respect."""
-    return re.compile(f"(?:(?<![a-z])|(?![a-z]))(?:{'|'.join(_table()[cue])})(?:(?<![a-z])|(?![a-z]))")
+    return re.compile(f"{WORD_EDGE}(?:{'|'.join(_table()[cue])}){WORD_EDGE}")
 
 
 @cache

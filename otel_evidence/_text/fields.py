@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from enum import Enum
 from operator import attrgetter
+
+from otel_evidence._model.choices import Choice
 
 _START = attrgetter("start")
 
 
-class Layout(Enum):
+class Layout(Choice):
     #: Its fields describe one thing: an object, a row, a block of `key: value` lines.
     OBJECT = "object"
     #: Its parts are so many things of one kind.

@@ -5,6 +5,9 @@ from importlib.resources import files
 from itertools import groupby
 from re import escape
 
+#: Anywhere but between two letters of an English word. Chinese has no spaces to respect.
+WORD_EDGE = "(?<![a-z](?=[a-z]))"
+
 
 def lines(table: str) -> Iterator[str]:
     """A table's lines, less comments and blank ones."""

@@ -62,11 +62,13 @@ _AFTER = re.compile(
     rf"(?![$€£¥₹][0-9])(?P<unit>{any_of(UNITS)}){_WORD_ENDS})?(?P<half2> and a half|(?<=[年天岁])半)?"
 )
 # What precedes one: "about -$", "usd ", "百分之".
-_SYMBOL = any_of(spelling for spelling, unit in UNITS.items() if unit.dimension in CURRENCIES and len(spelling) < 4)
+_SYMBOLS = [spelling for spelling, unit in UNITS.items() if unit.dimension in CURRENCIES and len(spelling) < 4]
 _BEFORE = re.compile(
     rf"(?:(?<![a-z])(?P<bound>{any_of(_BOUND_OF)}) ?)?(?P<value>(?P<minus>(?<![a-z0-9%)°])-|minus |零下|负)?"
-    rf"(?:(?<![a-z])(?P<symbol>{_SYMBOL})(?<![元块金币镑]) ?(?P<minus2>-)?|(?P<percent>百分之))?)$"
+    rf"(?:(?<![a-z])(?P<symbol>{any_of(_SYMBOLS)})(?<![元块金币镑]) ?(?P<minus2>-)?|(?P<percent>百分之))?)$"
 )
+#: That search is slow, and finds nothing unless one of these stands before the number.
+_LEADS = (*_BOUND_OF, *_SYMBOLS, "-", "minus", "零下", "负", "百分之")
 # As `du` and Kubernetes write them: "296G", "512Mi"
 _SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
 # "4.1s", "30 s"; not "1990s" or "six 503s"
@@ -141,7 +143,8 @@ def _in_digits(text: str) -> Iterator[re.Match[str]]:
 def _read(match: re.Match[str], text: str, written: str) -> Value | None:
     start, end = match.span()
     number, step = _number(match)
-    before = _BEFORE.search(text, max(0, start - 20), start)
+    lead = text[max(0, start - 20) : start]
+    before = _BEFORE.search(text, start - len(lead) * lead.rstrip().endswith(_LEADS), start)
     after = _AFTER.match(text, end)
     if number is None or before is None or after is None or _ORDINAL_AFTER.match(text, end):
         return None

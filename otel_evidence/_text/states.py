@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from otel_evidence._text.lexicon import any_of, rows
+from otel_evidence._text.lexicon import WORD_EDGE, any_of, rows
 from otel_evidence._text.spelling import is_chinese
 from otel_evidence._text.values import Sort, Value
 
@@ -17,7 +17,7 @@ _ANYWHERE = any_of(phrase for phrase in _STATES if phrase[0] != "=")
 _PREDICATE = any_of(phrase[1:] for phrase in _STATES if phrase[0] == "=")
 # The second kind counts as a whole field or cell, or as in "is done,"; not in "Done!" or "is normal practice".
 _STATE = re.compile(
-    rf"(?:(?<![a-z])|(?![a-z])){_ANYWHERE}(?:(?![a-z])|(?<![a-z]))"
+    rf"{WORD_EDGE}{_ANYWHERE}{WORD_EDGE}"
     rf"|^\W{{0,4}}({_PREDICATE})$"
     rf"|\b(?:is|are|was|were|still|now|already|been) ({_PREDICATE})(?=$|[.,;)]| and | but )"
 )

@@ -1,10 +1,11 @@
 """A value is what a text states exactly: a quantity, a date, a time, a code, a name or one of a set of states."""
 
 from dataclasses import dataclass
-from enum import StrEnum
+
+from otel_evidence._model.choices import Choice
 
 
-class Sort(StrEnum):
+class Sort(Choice):
     QUANTITY = "quantity"
     DATE = "date"
     TIME = "time"
@@ -14,7 +15,7 @@ class Sort(StrEnum):
     NAME = "name"
 
 
-class Bound(StrEnum):
+class Bound(Choice):
     EXACT = "exact"
     ABOUT = "about"
     ABOVE = "above"

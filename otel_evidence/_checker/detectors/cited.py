@@ -30,7 +30,7 @@ def detect(case: Case) -> Iterator[Proposal]:
     if not any(
         p.source is nearest.source and p.start <= nearest.field.end and nearest.field.start < p.end for p in cited
     ):
-        there = set(case.found.anchors.among(nearest.reading.tokens)) & set(statement.tokens())
+        there = set(case.found.anchors.among(nearest.reading.tokens)) & set(statement.tokens)
         lacking = there - _anchors_in(cited[:_MAX_PASSAGES], case)
         if lacking:
             strength = len(lacking) / len(there) + 0.5 * any(token[0] in "#=@" for token in lacking)

@@ -127,7 +127,7 @@ def _ranks(case: Case, start: int, end: int, word: re.Match[str], is_most: bool)
     measured = next((unit for cue, unit in _MEASURED if says(cue, word[0])), None)
     for table in tables_of(case.found, case.evidence):
         marks = _marks(table, case)
-        rows = _rows_with(_said(case, start, end), marks) or _rows_with(set(statement.tokens()), marks)
+        rows = _rows_with(_said(case, start, end), marks) or _rows_with(set(statement.tokens), marks)
         columns = [cells for cells in table.columns.values() if len(cells) > 1 and len(rows) == 1]
         columns = [cells for cells in columns if not cells[0].fact.reading.key_tokens & (_ORDINALS | _EXTREMES)]
         named = [cells for cells in columns if beside.intersection(anchors.among(cells[0].fact.reading.key_tokens))]

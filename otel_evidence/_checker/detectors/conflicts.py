@@ -99,7 +99,7 @@ def _surprise(chance: float) -> float:
 
 def kind_of(value: Value) -> str:
     if value.sort is not Sort.QUANTITY:
-        return f"{value.sort} {value.unit}" if value.sort is Sort.CODE or value.unit == CELL else value.sort.value
+        return f"{value.sort} {value.unit}" if value.sort is Sort.CODE or value.unit == CELL else value.sort
     if value.unit not in (None, "count"):
         return (
             value.unit if value.unit in ("percent", "duration") else "money" if value.unit in CURRENCIES else "measure"

@@ -23,6 +23,7 @@ _DENIED_LIST = re.compile(
 )
 _LIST_GOES_ON = re.compile(r"\bn?or |, and ")
 _STOCK = terms("available, remaining")
+_VAGUE = GENERAL - _STOCK
 # Under these keys a database has 0 and 1 for no and yes, unless they count what a job did.
 _FLAG_KEY = re.compile(r"^(?:is|has|can)_|^[a-z]{3,20}(?:ed|able)$|^active$")
 _COUNTED = WRITING | terms("failed, passed, skipped, affected, matched, used, rejected, ignored")
@@ -54,7 +55,7 @@ def detect(case: Case) -> Iterator[Proposal]:
         own = frozenset(word.term for word in name_words(key))
         wanted = own - _LIGHT or own
         anchors = set(found.anchors.among(wanted))
-        is_vague = wanted <= GENERAL - _STOCK and spell_out(key) not in f"{statement.label.lower()} {statement.lowered}"
+        is_vague = wanted <= _VAGUE and spell_out(key) not in f"{statement.label.lower()} {statement.lowered}"
         if len(anchors) > len(wanted) / 2 and not is_vague and not _is_counted(wanted, case):
             said = _said_in_cell(anchors, statement) or _said_in_words(anchors, wanted, statement)
             if said and facts[0].reading.is_null:
@@ -162,7 +163,7 @@ def _truth(fact: Fact) -> bool | None:
     """What the field says of its key's plain sense: `unavailable: true` is a no, and so is `stock: 0`."""
     reading = fact.reading
     truth = reading.truth
-    if truth is None and reading.text.isdigit() and reading.key_tokens and reading.key_tokens <= _STOCK | GENERAL:
+    if truth is None and reading.text.isdigit() and reading.key_tokens and reading.key_tokens - GENERAL <= _STOCK:
         truth = reading.text != "0" if reading.key_tokens & _STOCK else None
     if (
         truth is None

@@ -77,7 +77,7 @@ def _of_clause(mine: _Clause, passages: Sequence[Fact], case: Case, place: tuple
     if max(map(len, agreeing), default=0) >= len(shared) * (1 - _MARGIN):
         return
     of_mine, of_theirs = len(shared) / len(mine.terms), min(1.0, len(shared) / len(theirs.terms))
-    around = len({*case.statement.tokens()}.intersection(among(fact.reading.tokens | fact.reading.key_tokens)))
+    around = len({*case.statement.tokens}.intersection(among(fact.reading.tokens | fact.reading.key_tokens)))
     has_proviso = bool(says("proviso", fact.reading.lowered)) and not says("proviso", case.statement.lowered)
     # A sentence seldom says all that is so, and to deny what it only mentions is no contradiction.
     is_added = bool(mine.noes_beside(theirs) - theirs.noes_beside(mine))

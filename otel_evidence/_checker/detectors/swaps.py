@@ -135,7 +135,7 @@ def _subjects(alignment: Alignment, case: Case) -> set[str]:
     statement, parent = case.statement, case.statement.parent
     named = {*statement.subjects(), *(parent.subjects() if parent else ())}
     named.update(*(terms(other.value.name) for other in case.alignments if other.is_implied))
-    named.update(parent.tokens() if parent and len(parent.words) <= 4 else ())
+    named.update(parent.tokens if parent and len(parent.words) <= 4 else ())
     return {anchor for anchor in named - terms(alignment.value.name) if alignment.weights.get(anchor, 0.0) >= 0.55}
 
 

@@ -56,7 +56,7 @@ def measures(case: Case) -> Iterator[Proposal]:
         "answer.many_sums": math.log(max(1, case.placed.whole.new_amounts)),
         "answer.works_out": bool(case.derivations),
         "answer.new_words": evidence.share_lacking(case.stated),
-        "answer.new_words_nearby": evidence.share_lacking(case.placed.nearby.difference(statement.tokens())),
+        "answer.new_words_nearby": evidence.share_lacking(case.placed.nearby.difference(statement.tokens)),
         "answer.in_a_record": max(case.placed.support.values(), default=0.0) / 2,
         "answer.instructs": case.placed.instructs,
         "answer.is_item": statement.is_item,

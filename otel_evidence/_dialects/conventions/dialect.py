@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from enum import Enum
 from functools import lru_cache
 from typing import Any
 
 from otel_evidence._model import Span
+from otel_evidence._model.choices import Choice
 
 
-class Role(Enum):
+class Role(Choice):
     AGENT = "agent"
     #: A workflow or graph. It bounds a run as an agent does, but only if a model was called inside it.
     CHAIN = "chain"
