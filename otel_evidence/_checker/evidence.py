@@ -54,10 +54,9 @@ class EvidenceIndex:
     def holders_of(self, term: str) -> Sequence[Source]:
         found = self._with_term.get(term)
         if found is None:
-            phrases = spellings(term, self._is_ascii)
-            found = self._with_term[term] = [
-                source for source, text in self.searched if term in text.words or (phrases and text.has(term))
-            ]
+            is_possible = term in self._terms or spellings(term, self._is_ascii)
+            found = [source for source, text in self.searched if text.has(term)] if is_possible else []
+            self._with_term[term] = found
         return found
 
     def count(self, term: str) -> int:
@@ -102,6 +101,10 @@ class EvidenceIndex:
     def inner(self, holder: Holder, record: Record) -> Holder:
         key = (holder.source, record)
         return self._holders.get(key) or self._holders.setdefault(key, Holder(holder.source, record, holder))
+
+    @lazy
+    def _terms(self) -> Tokens:
+        return NOTHING.union(*[document.words for _, document in self.searched])
 
     @lazy
     def question(self) -> Reading:

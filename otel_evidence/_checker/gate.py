@@ -32,12 +32,8 @@ def may_claim(statement: Statement, weights: Mapping[str, float]) -> bool:
 
 
 def claim_chance(statement: Statement, weights: Mapping[str, float], start: int = 0, end: int | None = None) -> float:
-    """Of the statement, or of one clause."""
-    return chance_of(cues(statement, start, end), weights)
-
-
-def chance_of(found: Sequence[str], weights: Mapping[str, float]) -> float:
-    """By these cues. The bias is the weight of ""."""
+    """Of the statement, or of one clause. The bias is the weight of ""."""
+    found = cues(statement, start, end)
     return logistic(weights[""] + sum(map(weights.get, found, repeat(0.0))) / len(found) ** 0.25)
 
 
@@ -45,13 +41,18 @@ def logistic(odds: float) -> float:
     return 1 / (1 + math.exp(-max(-20.0, min(20.0, odds))))
 
 
-def cues(statement: Statement, start: int = 0, end: int | None = None) -> list[str]:
+def cues(statement: Statement, start: int = 0, end: int | None = None) -> Sequence[str]:
     """What the gate has weights for: words, pairs of them, how the text opens and what it stands under."""
-    tokens = _tokens(statement, start, len(statement.text) if end is None else end)
+    return _cues(statement, start, len(statement.text) if end is None else end)
+
+
+@lru_cache(maxsize=8)
+def _cues(statement: Statement, start: int, end: int) -> Sequence[str]:
+    tokens = _tokens(statement, start, end)
     found = [*tokens, *map(" ".join, pairwise(["^", *tokens, "$"])), "^ " + " ".join(tokens[:2])]
     found += _shape(statement)
     for left, _ in statement.clauses:
-        if start <= left < (len(statement.text) if end is None else end):
+        if start <= left < end:
             found += (f"{act.upper()} {left == start}" for act in acts(statement, left))
     if statement.parent:
         above = _tokens(statement.parent, 0, len(statement.parent.text))
@@ -62,12 +63,12 @@ def cues(statement: Statement, start: int = 0, end: int | None = None) -> list[s
 
 def acts(statement: Statement, start: int) -> tuple[str, ...]:
     """The formulae with which the clause at this place opens."""
-    opening = _PREAMBLE.match(statement.lowered, max(start, statement.body))
-    return _acts(statement.lowered[opening.end() if opening else start :])
+    return _acts(statement.lowered[max(start, statement.body) :])
 
 
 @lru_cache(maxsize=64)
-def _acts(opening: str) -> tuple[str, ...]:
+def _acts(rest: str) -> tuple[str, ...]:
+    opening = _PREAMBLE.sub("", rest, 1)
     return tuple(act for act in _ACTS if opens_with(act, opening, 0))
 
 

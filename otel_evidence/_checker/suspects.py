@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from otel_evidence._checker.gate import acts, chance_of, cues, logistic
+from otel_evidence._checker.gate import acts, claim_chance, cues, logistic
 from otel_evidence._checker.proposals import Detected, Proposal
 from otel_evidence._text.cues import says
 
@@ -85,7 +85,7 @@ def _clause(detected: Detected, at: int, gate: Mapping[str, float]) -> _Clause:
     statement = detected.statement
     start, end = statement.clauses[at]
     found = cues(statement, start, end)
-    chance, size = chance_of(found, gate), 2 / math.sqrt(len(found))
+    chance, size = claim_chance(statement, gate, start, end), 2 / math.sqrt(len(found))
     context = [
         ("gate.no_claim_in_clause", -math.log(max(chance, 0.01)) / 2),
         ("gate.doubt", math.sqrt(1 - chance)),

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
+from operator import attrgetter
 from sys import getsizeof
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ _TURN_LOST = "a part of the session's previous turn was lost"
 _FORGOTTEN = "we lack results of the session's earlier turns; pass its history to the agent, or trace the model client"
 UNMATCHED = "the session's id is redacted with several keys, so its earlier turns cannot be found"
 _MAX_IDS = 50_000
+_CONTENT = attrgetter("source", "text", "arguments", "error")
 _DEFAULT_PRIVACY = Privacy()
 
 #: A goal alone, or a call's action and observations.
@@ -149,8 +151,10 @@ class RunMemory:
     ) -> None:
         old = self._sessions.get(key) or _Session(now_s)
         turns = [turn for turn in old.turns if now_s - turn.at_s <= self.max_age_s]
-        held = {_identity(record) for turn in turns for record in turn.records}
-        records = [record for record in _records(run) if not (record[0].inherited and _identity(record) in held)]
+        records = list(_records(run))
+        if any(record[0].inherited for record in records):
+            held = {_identity(record) for turn in turns for record in turn.records}
+            records = [record for record in records if not (record[0].inherited and _identity(record) in held)]
         readable = tuple(_detached(record) for record in records if not any(event.gap for event in record))
         replies = tuple(e.text[:_MAX_REPLY_CHARS] for e in run.events if e.kind is Kind.FINAL and e.text)
         size = _size_of(replies) + sum(_size_of((e.text, e.arguments, e.error)) for record in readable for e in record)
@@ -212,7 +216,7 @@ def _detached(record: _Record) -> _Record:
 
 
 def _identity(record: _Record) -> Hashable:
-    return tuple((event.source, event.text, event.arguments, event.error) for event in record)
+    return tuple(map(_CONTENT, record))
 
 
 def _with_records(records: list[_Record], run: Run) -> Run:
@@ -238,7 +242,7 @@ def _since_last_missed(turns: list[_Turn], replies: tuple[str, ...]) -> tuple[li
 
     A turn that went to another process may have had newer results, so ours from before it must refute nothing.
     """
-    ours = [[_squeezed(reply) for reply in turn.replies] for turn in turns]
+    ours = [[_squeezed(reply) for reply in turn.replies] for turn in turns] if replies else []
     places = [[at for at, said in enumerate(ours) if _is_among(reply, said)] for reply in map(_squeezed, replies)]
     missed = max((number + 1 for number, found in enumerate(places) if not found), default=0)
     start = max((found[0] + 1 for found in places[:missed] if found), default=0)
