@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).parents[2]
 #: A mark in a row that is not around personal data.
 CREDENTIAL = re.compile("«([^«»¦]+)»(?!@shop|@git|%40)")
-_SECRET = re.compile(r"«([^«»¦\s\"\\]+)»(?!@shop|@git|%40)")
+_SECRET = re.compile(r"«([^«»¦\s\"\\]+|[a-z]+(?: [a-z]+)+)»(?!@shop|@git|%40)")
 _ODD = re.compile(r"(?<![\w«.-])(?=[\w-]*\d)(?=[\w-]*[A-Za-z])[\w-]{6,}(?![\w»])", re.ASCII)
 _SYLLABLES = [*map("".join, product("bdfghklmnprstw", "aeiou", ("", "", "n", "r", "st")))]
 _NOUN = re.compile(r"\b(?:[Tt]he|[Yy]our|an?|this) ([a-z]{4,})\b(?! is| was|:)")
@@ -71,6 +71,8 @@ def harmless() -> Iterator[str]:
 def _like(value: str, kind: Callable[[random.Random], str], chance: random.Random) -> str:
     if re.fullmatch(r"[\d-]+", value):
         return re.sub(r"\d", lambda _: chance.choice(string.digits), value)
+    if " " in value:
+        return " ".join(_word(chance).lower() for _ in value.split())
     return _key(chance) if len(value) >= 20 else kind(chance)
 
 

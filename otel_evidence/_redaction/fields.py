@@ -59,12 +59,13 @@ _BARE = regex(
 _MORE_WORDS = regex(
     r"""(?>(?:(?<![,;]) (?![#(|/-]|[\w.-]{1,40} ?[:=])(?>(?:[^\s"'\\;<\u2000-\uffff]|'(?=\w))+)){1,24})"""
 )
-# Code that fetches a secret: `os.environ["X"]`, `get_token()`, `$row->pw`, `self.password`, `:new` or `<%= x %>`.
+# Code that fetches a secret: `os.environ["X"]`, `Hash::make(`, `Vec<u8>`, `$row->pw`, `:new` or `<%= x %>`.
 _CODE = regex(
-    r"""!\(|\(?(?:[A-Za-z_]\w{0,60}+(?:\.\w{1,60}+){1,5}|[A-Za-z_]{3,60}+|[a-z]++_\w{1,60}+)"""
+    r"""!\(|\(?(?:[A-Za-z_]\w{0,60}+(?:(?:\.|::)\w{1,60}+){1,5}|[A-Za-z_]{3,60}+|[a-z]++_\w{1,60}+)"""
     r"""[(\[](?:[\s"'`\\)A-Za-z_{]|[*$:][a-z_]{2}|\$?:?-?\d{1,2}[\]),:])"""
     r"|\$[({]|\$[a-z_]++->|(?:await|async) |\[[^\]]{1,80}\]\(|<%|<[a-z ]++>|(?<= ):[a-z_]++(?![^\s,;)])"
     r"|(?:self|this|exports|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]|(?:Read|ConvertTo)-[A-Z]"
+    r"|[A-Z][a-z]++<\w[\w<, ]{0,60}+>"
 )
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
 _IN_CODE = regex(r"(?:(?:self|this|exports)\.|(?:\w,|const|let|var) |\n {4,80}|\n  [\w.]+\.)\w*+\Z")

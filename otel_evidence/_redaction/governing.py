@@ -35,10 +35,10 @@ _EDGE = regex(
 _SENTENCE, _PHRASE = regex(r"(?: [\w'-]++){4}"), regex(r"(?: [\w&]++){2}")
 # Letters and digits in turn: an id in which a short stem turns up by chance.
 _RANDOM = regex(r"[0-9][A-Za-z]++[0-9]")
-# The shell's directory, a rule of sudo, a test of Go, HTML's shortcut, the file of users and a part of an ARN.
+# The shell's directory, a rule of sudo, a test of Go, HTML's shortcut, the file of users, an ARN and a key of Redis.
 _NAMESAKE = regex(
     r"""(?<!;)(?:OLD)?PWD[=:"'\\ ]++/[A-Z]?[a-z]*+(?![\w+])"""
-    r"|NOPASSWD|(?<=--- )PASS:|accesskey=\W++\w\W|(?<=/etc/)passwd|(?<=\d:)secret:"
+    r"|NOPASSWD|(?<=--- )PASS:|accesskey=\W++\w\W|(?<=/etc/)passwd|(?<=\d:)secret:|token:[a-z]++:\d++\b"
 )
 # Arguments or a command that may ask for a secret by its name: `{"name": "db_password"}`, `echo $API_KEY`.
 _REQUEST = regex(r"(?s)[{$a-z].{0,200}+")

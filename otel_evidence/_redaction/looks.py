@@ -10,16 +10,22 @@ from otel_evidence._redaction.names import listed
 # "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
 _PLAIN_WORD = regex(r"(?:[A-Z]?[a-zß-ÿ]++(?:[-'’/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
 _ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
-# "8", "8-20", "256-bit", a date or an address: facts about a credential.
+# "8", "8-20", "256-bit", "15min", "RSA-2048", a date or an address: facts about a credential. Not "123abc".
 _MEASURE = regex(
-    r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|-?[a-z]{2,12}(?:-[a-z]{2,12})?)?|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+"
+    r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|(?:-[a-z]{2,12}){1,2}"
+    r"|(?:[a-z]{2}|bit|byte|char|character|digit|sec|second|min|minute|hour|day|week|month|year)s?)?"
+    r"|(?i:aes|rsa|sha|base|utf)-?(?:8|16|32|64|128|256|384|512|2048|4096)(?:-[a-z]++)?"
+    r"|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+|1[Pp]assword"
 )
 # "***", "<your key>", "${API_KEY}", "$TOKEN", "%s", "$1" and "{password}": someone has hidden it already.
-# Nor is there one in a type, a sign or two, "$(cat key)", "YOUR_API_KEY", "is too short" or "Enter your password".
+# Nor is there one in a type, a sign or two, "$(cat key)", "YOUR_API_KEY", a rule, a form's label or its message.
 _STAND_IN = regex(
-    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%s|<<-?[A-Z]{3}"
-    r"|(?i:(?:var)?char)\(\d++\)?|\W{1,3}|\$\([a-z]++ .*\)|\$\{[\w.]++(?:\(|\}:?\$\{).*"
-    r"|YOUR_[A-Z_]++|(?:API_|ACCESS_)?(?:KEY|TOKEN)|PASSWORD|(?:is|must|can't|cannot) (?:too|not|be|in)[ a-z].*"
+    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%[+#]?[sqv]"
+    r"|(?i:(?:var)?char)\(\d++\)?|\W{1,3}|\$\([a-z]++ .*\)|\$\{[\w.]++(?:\(|\}:?\$\{).*|<<-?[A-Z]{3}"
+    r"""|\$(?:[a-z]++_)*(?:password|token|secret|key)|(?:required|nullable)\|.*|(?:json|yaml|env|db):\\*+".*"""
+    r"|YOUR_[A-Z_]++|(?:API_|ACCESS_)?(?:KEY|TOKEN)|PASSWORD|Password|请输入.*|[一-鿿]*(?:密码|不能为空|不正确|错误)"
+    r"|(?:[A-Za-z ]*\b(?i:password|token|key|field)s? )?(?:is|has|must|should|can't|cannot|may|do|does) "
+    r"(?:too|not|be|in|contain|required|expired)(?:[ a-z.].*)?"
     r"|(?:Enter|Forgot|Confirm|Invalid|Incorrect|Reset|Change|Please) [A-Za-z ]*\b(?i:password|token|key)[a-z .?:!]*+"
 )
 _TOKEN = regex(r"(?a)[\w+/=%.~:-]++")
@@ -37,7 +43,8 @@ _IDENTIFIER = regex(r"[a-z0-9]{1,12}+(?>(?:_[a-z0-9]{1,12}+)+)|[A-Z0-9_#.-]{1,15
 # Words of the trade that have digits in them.
 _JARGON = regex(
     r"(?i)(?:sha|base|utf|md|pbkdf|argon|aes|rsa|ed|pkcs|ipv|u?int|float|win|python|py|http|tls|ssl|oauth|auth|rfc|iso"
-    r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|a-za-z0-9|x\.?509|k8s|i18n|[2m]fa|\b(?:s3|ec2|v\d+)"
+    r"|erc|fido|wpa|krb|sqlite|urllib|boto|psycopg|web|[her]s)-?v?\d{1,5}+|a-za-z0-9|x\.?509|k8s|i18n|[2m]fa"
+    r"|\b(?:s3|ec2|v\d+|(?:iphone|ios|android)\d\d\b)"
 )
 # A version or an account's number, and what git and SHA-256 make.
 _SERIAL, _HASH = regex(r"v?\d++\.\d.*|[A-Z]{0,4}[\d-]{8,}+"), regex(r"[0-9a-f]{40}|[0-9a-f]{64}")

@@ -65,7 +65,7 @@ def _what_it_holds(name: str) -> Holds | None:
         if entry := _longest_entry(words[:end]):
             holds = _entries()[entry]
             if listed("same").issuperset(words[end:]):
-                return holds
+                return Holds.PASSWORD if entry == "pass" and name.endswith("_PASS") else holds  # GRAFANA_PASS
             # API_KEY_OPENAI
             return Holds.LIKELY if holds in CERTAIN and words[-1] not in listed("about") else None
     return None

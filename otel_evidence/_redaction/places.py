@@ -27,7 +27,13 @@ _PLACES = {
     # A note such as "root/Site@2026", but not a path.
     "root admin": r"""/(?:(?<=(?<!/)root/)|(?<=(?<!/)admin/))
         ((?=\w++[!@#$])(?=\D{1,30}\d)[\w!@#$%^&*]{7,40}+)(?![./-]\w)""",
-    "requirepass masterauth": r"""(?:requirepass|masterauth)\ ([^\s"'\\]++)(?=[\r\f\n"]|$)""",
+    # Redis, SNMP, Oracle and FreeRDP.
+    "requirepass masterauth auth *community identified xfreerdp": r"""(?:(?:requirepass|masterauth|>\ (?:AUTH|auth))[ ]
+        (?=\S{1,256}?(?:[\r\f\n"\\]|$))|(?:snmp-server\ |r[ow])community\ |IDENTIFIED\ BY\ (?![A-Z]++\b)|\ /p:(?!\w++=))
+        ([^\s"'\\;]++)""",
+    # Google's app passwords, whose letters spell no words.
+    "*assword": r"""(?i:password)[^\n]{1,40}?\b(?=[a-z\ ]{0,18}(?:[jqxz]|[^aeiouy\W]{4}|\b[^aeiouyhlrw\W]{3}))
+        ((?:[a-z]{4}\ ){3}[a-z]{4})(?!\ ?\w)""",
     # "Bearer 9f8e7d6c", but not "bearer bonds".
     "bearer": r"(?i:bearer)\ {1,8}(?=[\w.~+/-]{0,40}?(?:[\d_]|[a-z][A-Z]))([\w.~+/=-]{5,}[\w=])",
     # The code that lets a phone join a network.

@@ -60,9 +60,10 @@ class Scanner:
                 found += _run(of_layouts, Scan(plain, self._privacy))
             if cues:
                 found += weighing.weigh(scan, plain, cues, found)
-            # A query and its rows may stand in one text.
-            if requests := sorted({one.value for one in found if one.basis is Basis.REQUEST}):
-                found += queries.requested(scan, requests)
+            # A query and its rows may stand in one text, but a name is not its own answer.
+            if requests := {one.value: one.start for one in found if one.basis is Basis.REQUEST}:
+                answers = queries.requested(scan, sorted(requests))
+                found += (one for one in answers if not any(one.start <= at < one.end for at in requests.values()))
         return found
 
     def _encoded(self, text: str) -> list[Secret]:

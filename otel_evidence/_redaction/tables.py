@@ -16,7 +16,7 @@ Row = list[Node]
 _HEADING = regex(
     r"(?:[\w ]{0,60}: |\w++\[\d++\]\{)?[\ufeff*`#_/ ]{0,2}"
     r"(?:([^\W\d](?>(?:[\w./%?-]|[\u0900-\u0e7f]){0,60})(?<!\.)(?: [\w/%#&-][\w./-]{0,20}+){0,3})"
-    r"(?: ?\([^()]{1,12}\))?)?\}?:?[*`]{0,2}"
+    r"(?: ?\((?!\d)[^()]{1,12}\))?)?\}?:?[*`]{0,2}"
 )
 _ADDRESS = regex(r"([A-Z]{1,2})(\d{1,7})")
 _OWNERS = ("user", "username", "login", "account", "email", "id", "name", "role", "owner")
@@ -108,7 +108,8 @@ def _named_columns(scan: Scan, head: Row, is_loose: bool) -> Iterator[tuple[int,
     """What columns hold, and whether that is certain."""
     headings = [_heading(scan, cell) for cell in head]
     is_odd = headings.count(None) > len(head) // 5
-    if not headings[-1] and len(head) == 2:  # `auth,` in a list of arguments
+    # `auth,` in a list of arguments, and "Rule:  api-key" among other fields
+    if len(head) == 2 and (not headings[-1] or [_written(scan, cell)[-1:] == ":" for cell in head] == [True, False]):
         return
     if is_odd and (is_loose or len(head) < 3 or 3 * headings.count(None) > 2 * len(head)):
         return
