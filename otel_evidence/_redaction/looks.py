@@ -9,7 +9,7 @@ from otel_evidence._redaction.names import listed
 
 # "Swordfish" and "case-sensitive", but not "hunter2" or "sWordfish".
 _PLAIN_WORD = regex(r"(?:[A-Z]?[a-zß-ÿ]++(?:[-'’/][a-z]{1,20}){0,2}|[A-Z]++)[!?:]?")
-_ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less)$")
+_ADJECTIVE = regex(r"[a-z]{3}(?:ed|ing|ly|ive|[ai]ble|less|ical|onal|ous|where)$")
 # "8", "8-20", "256-bit", "15min", "RSA-2048", a date or an address: facts about a credential. Not "123abc".
 _MEASURE = regex(
     r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|(?:-[a-z]{2,12}){1,2}"
