@@ -21,7 +21,7 @@ _LINK = regex(
     | (?P<element>(?:\ [\w:-]{{1,40}}=[^<>]{{1,200}})?>\s{{0,40}}(?:<!\[CDATA\[)?)          # <password>x</password>
       (?=(?P<content>(?>(?:\s*+(?!\]\]>)[^<>\s]){{1,4096}}))(?:\]\]>)?\s{{0,40}}</)
     | (?:\ for\ [\w@.-]{{1,40}}(?=:)                                        # the password on the new VM is x.
-        | (?<=assword)\ (?:for|of|on|at)(?:\ [\w-]{{1,20}}+){{1,4}}?(?=\ is\ [a-z-]{{6,40}}+(?![^.,\r\f\n"\\])))?
+        | (?<=assword|sphrase)\ (?:for|of|on|at)(?:\ [\w-]{{1,20}}+){{1,4}}?(?=\ is\ [a-z-]{{5,40}}+(?![^\s.,"\\])))?
       (?:\*\*|`|</\w{{1,6}}>)?[ ]{{0,40}}
       (?P<colon>::(?=\ )|:-(?=[^\s}}]++\}})|[:：]|(?<=\ )is\b|[是为])             # password: x, ${{PASSWORD:-x}}
       (?:\*\*?(?=\s)|</(?!t)\w{{1,6}}>)?[ \t　]{{0,40}}(?:(?:!!str|&\w++)\ )?
@@ -65,9 +65,9 @@ _MORE_WORDS = regex(
 _CODE = regex(
     r"""!\(|\(?(?:[A-Za-z_]\w{0,60}+(?:(?:\.|::)\w{1,60}+){1,5}|[A-Za-z_]{3,60}+|[a-z]++_\w{1,60}+)"""
     r"""[(\[](?:[\s"'`\\)A-Za-z_{]|[*$:][a-z_]{2}|\$?:?-?\d{1,2}[\]),:])"""
-    r"|\$[({]|\$[a-z_]++->|(?:await|async) |\[[^\]]{1,80}\]\(|<%|<[a-z ]++>|(?<= ):[a-z_]++(?![^\s,;)])"
-    r"|(?:self|this|exports|os|process|settings|config|args|request|req|var|env)\.[A-Za-z_]|(?:Read|ConvertTo)-[A-Z]"
-    r"|[A-Z][a-z]++<\w[\w<, ]{0,60}+>"
+    r"|\$[({]|\$[a-z_]++->|\$_[A-Z]++\[|(?:await|async) |\[[^\]]{1,80}\]\(|<%|<[a-z ]++>|(?<= ):[a-z_]++(?![^\s,;)])"
+    r"|(?:self|this|exports|os|process|settings|config|args|request|req|var|env|random_password)\.[A-Za-z_]"
+    r"|(?:Read|ConvertTo)-[A-Z]|[A-Z][a-z]++<\w[\w<, ]{0,60}+>"
 )
 # What stands before a name in a program and not in a file of settings: `self.`, `user, ` or indentation.
 _IN_CODE = regex(r"(?:(?:self|this|exports)\.|(?:\w,|const|let|var) |\n {4,80}|\n  [\w.]+\.)\w*+\Z")

@@ -15,14 +15,15 @@ _MEASURE = regex(
     r"\$?\d{1,3}(?:[-~–.:]\d{1,3}|[+%]|(?:-[a-z]{2,12}){1,2}"
     r"|(?:[a-z]{2}|bit|byte|char|character|digit|sec|second|min|minute|hour|day|week|month|year)s?)?"
     r"|(?i:aes|rsa|sha|base|utf)-?(?:8|16|32|64|128|256|384|512|2048|4096)(?:-[a-z]++)?"
-    r"|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+|1[Pp]assword"
+    r"|\d{4}-\d\d-\d\d\S{0,30}|https?://\S*+|1[Pp]assword|\w++-(?:based|encoded|hashed)"
 )
 # "***", "<your key>", "${API_KEY}", "$TOKEN", "%s", "$1" and "{password}": someone has hidden it already.
-# Nor is there one in a type, a sign or two, "$(cat key)", "YOUR_API_KEY", a rule, a form's label or its message.
+# Nor is there one in a type, a sign or two, "$(cat key)", "YOUR_API_KEY", a tag, a file, a label or a message.
 _STAND_IN = regex(
-    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%[+#]?[sqv]"
+    r"[*•.…?,/\0\s-]*+|<[a-zA-Z _-]{1,40}>|\$?\{\{?[a-zA-Z_.! ]{1,60}\}?\}|\$(?:[A-Z_]{2,40}|\d\d?)|%[+#]?[sqv\d]"
     r"|(?i:(?:var)?char)\(\d++\)?|\W{1,3}|\$\([a-z]++ .*\)|\$\{[\w.]++(?:\(|\}:?\$\{).*|<<-?[A-Z]{3}"
     r"""|\$(?:[a-z]++_)*(?:password|token|secret|key)|(?:required|nullable)\|.*|(?:json|yaml|env|db):\\*+".*"""
+    r"|!(?:secret|vault|Ref|Sub)|X-[A-Za-z-]*(?:Key|Token)|[~.]?/[\w./-]*\.(?:json|pem|key|p12|txt|ya?ml)|\w++\.md"
     r"|YOUR_[A-Z_]++|(?:API_|ACCESS_)?(?:KEY|TOKEN)|PASSWORD|Password|请输入.*|[一-鿿]*(?:密码|不能为空|不正确|错误)"
     r"|(?:[A-Za-z ]*\b(?i:password|token|key|field)s? )?(?:is|has|must|should|can't|cannot|may|do|does) "
     r"(?:too|not|be|in|contain|required|expired)(?:[ a-z.].*)?"

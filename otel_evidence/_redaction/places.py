@@ -27,10 +27,13 @@ _PLACES = {
     # A note such as "root/Site@2026", but not a path.
     "root admin": r"""/(?:(?<=(?<!/)root/)|(?<=(?<!/)admin/))
         ((?=\w++[!@#$])(?=\D{1,30}\d)[\w!@#$%^&*]{7,40}+)(?![./-]\w)""",
-    # Redis, SNMP, Oracle and FreeRDP.
-    "requirepass masterauth auth *community identified xfreerdp": r"""(?:(?:requirepass|masterauth|>\ (?:AUTH|auth))[ ]
-        (?=\S{1,256}?(?:[\r\f\n"\\]|$))|(?:snmp-server\ |r[ow])community\ |IDENTIFIED\ BY\ (?![A-Z]++\b)|\ /p:(?!\w++=))
-        ([^\s"'\\;]++)""",
+    "requirepass masterauth": r"""(?:requirepass|masterauth)\ ([^\s"'\\]++)(?=[\r\f\n"]|$)""",
+    # Redis's prompt and its users; not SMTP's "> AUTH LOGIN".
+    "auth setuser": r""">(?:(?<=[\d\]]>)\ (?i:auth)\ (?![^\s"\\]++\ )|(?<=\ on\ >))([^\s"'\\]++)""",
+    "identified": r"""IDENTIFIED\ BY\ (?![A-Z]++\b)(\w[^\s"'\\;]*+)""",
+    "*community": r"""(?:snmp-server\ |r[ow])community\ ([^\s"'\\]++)""",
+    "stats": r"""stats\ auth\ [\w.-]++:([^\s"'\\]++)""",  # HAProxy
+    "xfreerdp": r"""xfreerdp[^\n]{0,200}?\ /p:([^\s"'\\]++)""",
     # Google's app passwords, whose letters spell no words.
     "*assword": r"""(?i:password)[^\n]{1,40}?\b(?=[a-z\ ]{0,18}(?:[jqxz]|[^aeiouy\W]{4}|\b[^aeiouyhlrw\W]{3}))
         ((?:[a-z]{4}\ ){3}[a-z]{4})(?!\ ?\w)""",
