@@ -181,7 +181,9 @@ def _is_secret_word(text: str, name_start: int, value: str, end: int, link: re.M
         return len(value) >= (4 if holds is Holds.PASSWORD else 6)
     if link["colon"] == ":" and _SETTING.search(text, name_start, link.start()) and _LAST_WORD.match(text, link.end()):
         return value.lower() not in names.listed("prose")
-    is_label = link["colon"] != "is" and value.islower() and text[name_start - 1 : name_start] in '\n"'
+    is_label = (
+        link["colon"] != "is" and value.islower() and (link[0] == ":" or text[name_start - 1 : name_start] in '\n"')
+    )
     may_be_a_word = (holds is Holds.PASSWORD or link["colon"] != "is") and (is_label or _CLAUSE_END.match(text, end))
     return not looks.is_prose(value, may_be_a_word=bool(may_be_a_word))
 

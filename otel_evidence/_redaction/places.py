@@ -32,7 +32,7 @@ _PLACES = {
     "auth setuser": r""">(?:(?<=[\d\]]>)\ (?i:auth)\ (?![^\s"\\]++\ )|(?<=\ on\ >))([^\s"'\\]++)""",
     "identified": r"""IDENTIFIED\ BY\ (?![A-Z]++\b)(\w[^\s"'\\;]*+)""",
     "*community": r"""(?:snmp-server\ |r[ow])community\ ([^\s"'\\]++)""",
-    "stats": r"""stats\ auth\ [\w.-]++:([^\s"'\\]++)""",  # HAProxy
+    "stats lftp": r"""(?:stats\ auth|lftp\ -u)\ [\w.-]++[:,]([^\s"'\\]++)""",  # the first is HAProxy's
     "xfreerdp": r"""xfreerdp[^\n]{0,200}?\ /p:([^\s"'\\]++)""",
     # Google's app passwords, whose letters spell no words.
     "*assword": r"""(?i:password)[^\n]{1,40}?\b(?=[a-z\ ]{0,18}(?:[jqxz]|[^aeiouy\W]{4}|\b[^aeiouyhlrw\W]{3}))
