@@ -16,5 +16,5 @@ def survey(spans: list[Span], ignore: Sequence[str]) -> Iterator[tuple[str, Span
     for group in group_spans(spans, ignore):
         apart = dict.fromkeys(cast_of(group).side_calls, SIDE_CALL) | dict.fromkeys(group.ignored, IGNORED)
         for step in (*group.steps, *group.ignored):
-            role = apart.get(step) or (kind_of(step.span) if step.role is Role.EVENT else None) or str(step.role)
+            role = apart.get(step) or (kind_of(step.span) if step.role is Role.EVENT else None) or step.role.value
             yield " + ".join(dialect.name for dialect in step.dialects), step.span, role

@@ -9,12 +9,15 @@ if TYPE_CHECKING:
 else:
 
     class Choice(str):
-        """Each upper-case attribute of a subclass is its one instance of that text, also after pickling."""
+        """Each upper-case attribute of a subclass is its one instance of that text, also after pickling.
+
+        Unlike an enum, the class cannot be iterated over or called to look a member up.
+        """
 
         def __init_subclass__(cls) -> None:
             for name in filter(str.isupper, list(vars(cls))):
                 member = cls(getattr(cls, name))
-                member.name = name
+                member.name, member.value = name, str(member)
                 setattr(cls, name, member)
 
         def __reduce__(self) -> tuple[Any, ...]:

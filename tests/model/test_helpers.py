@@ -1,6 +1,14 @@
+import copy
+import pickle
 import threading
 
 from otel_evidence._model import lazy
+from otel_evidence._text.values import Sort
+
+
+def test_a_choice_is_its_text_and_stays_the_one_instance_when_copied():
+    assert Sort.DATE == Sort.DATE.value == "date" and isinstance(Sort.DATE, Sort)
+    assert pickle.loads(pickle.dumps(Sort.DATE)) is copy.deepcopy(Sort.DATE) is Sort.DATE
 
 
 def test_a_lazy_attribute_is_made_once_and_waits_for_no_other_instance():
