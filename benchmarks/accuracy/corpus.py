@@ -21,7 +21,7 @@ FOLDS = len(REAL_SETS)
 @dataclass(frozen=True)
 class Sample:
     id: str
-    #: "real", "recorded", "typical", "written", "planted", "cases" or "public".
+    #: "real", "recorded", "typical", "written", "planted", "paired", "cases" or "public".
     suite: str
     set: str
     domain: str
@@ -79,6 +79,10 @@ def samples(data: Path) -> Iterator[Sample]:
             about = ("planted", name, row["domain"], str(row["id"]), _fold(row["domain"]))
             edits = [_difference(row["answer"], wrong) for wrong in row["planted"]]
             yield from _with_edits(row["id"], about, row["events"], row["answer"], {"label": "clean", "edits": edits})
+    for row in read(OURS / "paired.jsonl.gz"):
+        about = ("paired", row["domain"], row["domain"], row["id"], _fold(row["id"]))
+        edits = [_difference(row["answer"], wrong) for wrong in row["planted"]]
+        yield from _with_edits(row["id"], about, row["events"], row["answer"], {"label": "clean", "edits": edits})
     for name, path in (("contract", "cases"), ("contract", "field_cases"), ("more", "more_cases")):
         yield from _cases(name, read(TESTS / f"{path}.jsonl"))
     for path in sorted((data / "labelled").glob("*.jsonl.gz")):

@@ -21,7 +21,8 @@ from otel_evidence._checker.suspects import MEASURES, OWN_SETTINGS, suspects
 
 ALL = FOLDS
 #: Each suite's weight for one statement. Public sets are many and unlike agents' replies.
-WEIGHTS = {"real": 1.0, "recorded": 1.0, "typical": 1.2, "written": 0.5, "planted": 0.35, "cases": 1.5, "public": 0.45}
+WEIGHTS = {"real": 1.0, "recorded": 1.0, "typical": 1.2, "written": 0.5, "planted": 0.35, "public": 0.45}
+WEIGHTS |= dict.fromkeys(["paired", "cases"], 1.5)
 #: In how many domains a cue must occur for the gate to weigh it, and for the score to.
 CUE_DOMAINS, WORDING_DOMAINS = 3, 10
 #: In a small run there is little room for a rule to misread, so a miss there counts for more.
@@ -32,7 +33,8 @@ RARE_RULES = dict.fromkeys([
     "count.not_none", "direction.conflict", "outcome.denies_action", "outcome.failed", "outcome.no_such_failure",
     "outcome.not_all", "outcome.nothing_found", "outcome.other_cause", "outcome.other_count", "rank.reversed",
     "state.denied", "unit.other_currency", "unit.other_period", "unit.other_zone", "user.overruled",
-    "value.wrong_equation",
+    "value.wrong_equation", "limit.reversed", "outcome.hidden", "count.of_a_page", "unit.other_side",
+    "unit.other_half",
 ], 6.0)  # fmt: skip
 RARE_RULES |= {"count.not_as_listed": 7.0, "count.conflict": 3.0, "sum.wrong": 5.5, "time.replaced": 8.0}
 RARE_RULES |= {"action.failed": 5.0, "name.variant": 3.0}
@@ -46,6 +48,7 @@ RARE_TRAITS = {
     "name*other_names": -0.5, "name*plain": 1.8, "name.variant*of_a_field": 2.0,
     "outcome.denies_action*unable": 2.5, "value*code link": 1.5, "value*code mail": 1.0, "value*code phone": 1.0,
     "value*http_status": -1.5, "value*standard": -3.0, "words.unexplained*reports_nothing": -1.0,
+    "phrasing.unexplained*setting.no_result": 6.0,
 }  # fmt: skip
 POWER = 2.0
 #: Set, not learned. The public sets, whose long answers are wrong more often, would teach the opposite of the first

@@ -15,7 +15,7 @@ from otel_evidence._checker.scoring import Model, score
 
 #: No run of these domains was read while the rules were written.
 UNREAD = {"govt", "statute-search", "shopping", "repofix", "warehouse", "officehub", "lookups", "ferry", "clinic"}
-UNREAD |= {"teamtrip", "manuals", "zh_travelbot", "zh_stocks", "zh_docs", "zh_mall"}
+UNREAD |= {"teamtrip", "manuals", "zh_travelbot", "zh_stocks", "zh_docs", "zh_mall", "unseen"}
 _OF_AGENTS = ("real", "recorded", "typical", "written")
 THRESHOLDS = (0.6, 0.7, 0.8, 0.85, 0.9)
 

@@ -174,7 +174,8 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
     if value.sort is Sort.QUANTITY and seen and match.fact.is_prose and _counts_something_else(value, seen, match):
         return True
     if value.unit == "count" and seen and seen.unit in (None, *NAMING) and not (match.attribute or match.copied):
-        return is_of_id or holds_name(match.fact)  # "2 mails" against `id: 2` or "Meeting Room 2"
+        is_numbering = seen.start > 0 and len(match.fact.reading.values) == 1 and holds_name(match.fact)
+        return is_of_id or is_numbering  # "2 mails" against `id: 2` or "Meeting Room 2"
     if (
         seen is None
         or value.sort is not Sort.QUANTITY
@@ -197,7 +198,12 @@ def _is_coincidence(value: Value, match: Candidate) -> bool:
 
 def _counts_something_else(said: Value, seen: Value, match: Candidate) -> bool:
     """Neither "four statuses" nor the "4." that numbers a step bears out "4 minutes"."""
-    if said.unit is not None and seen.start == 0 and match.fact.reading.text.startswith(". ", seen.end):
+    if (
+        said.unit is not None
+        and seen.unit in (None, "count")
+        and seen.start == 0
+        and match.fact.reading.text.startswith(". ", seen.end)
+    ):
         return True
     if said.unit in (None, "count") or seen.unit != "count" or seen.noun in match.reach or seen.number > 12:
         return False
@@ -215,7 +221,9 @@ def _sort_values(
     is_digits = value.sort is Sort.QUANTITY and says("identifier", lowered[max(0, value.start - 20) : value.start])
     is_version = "." in written and _VERSION.search(found.statement.text, max(0, value.start - 20), value.start)
     is_day = value.sort is Sort.QUANTITY and lowered[value.end - 1] == "日"
-    forms = [written, *[written.replace("-", "/")] * (value.sort is Sort.DATE)] if written else []
+    forms = [written] if written else []
+    if written and value.sort is Sort.DATE:
+        forms += [written.replace("-", "/"), "{1}/{2}".format(*value.readings[0])]
     for fact in found.facts:
         reading = fact.reading
         matched = len(same)
@@ -250,7 +258,7 @@ def _as_written(value: Value, lowered: str) -> str:
     if value.sort is Sort.DATE and value.readings[0][2] and not value.readings[0][0]:
         return "{1:02}-{2:02}".format(*value.readings[0])
     text = value.name if value.unit in ("link", "file") else lowered[value.start : value.end].lstrip("#")
-    return "" if value.sort is Sort.STATE or value.unit == "secret" or len(text) < 3 else text
+    return "" if value.sort is Sort.STATE or value.unit == "secret" or len(text) < 3 - text[:1].isalpha() else text
 
 
 def _sort_names(

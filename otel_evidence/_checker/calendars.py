@@ -21,6 +21,7 @@ _MONTH_S = 2_628_000
 _ANY_YEAR = 2024  # a leap year, so that every day exists
 _MAX_VALUES, _PROMPT_CHARS = 8, 4000
 _SEASON_DAYS = 92
+_ZONE_KEYS = ("timezone", "time_zone", "tz")
 # Between a date and its day of the week: "Monday, June 10", 6月14日(本周六)
 _BESIDE = re.compile(r",? (?:the )?| ?\([本下]?|[本下]?")
 
@@ -102,7 +103,10 @@ def _days_meant(value: Value, near: date) -> list[date]:
 
 def today_in(evidence: EvidenceIndex) -> Given | None:
     for source in evidence.sources:
-        if source.origin is not Origin.RESULT and (told := says("today", source.document.lowered[:_PROMPT_CHARS])):
+        # In a result, "today is" may stand in a mail of any day.
+        in_result = "year" if says("clock", source.name.lower()) else "dated today"
+        cue = in_result if source.origin is Origin.RESULT else "today"
+        if told := says(cue, source.document.lowered[:_PROMPT_CHARS]):
             fact = evidence.fact_at(source, told.end() - 1)
             if dated := [value for value in fact.reading.values if day_of(value) and value.readings[0][0]]:
                 return dated[0], (fact,)
@@ -121,6 +125,9 @@ def shifts(time: Value, fact: Fact, lowered: str, day: date | None) -> list[floa
     text = fact.source.document.text[:20_000]
     theirs = 0.0 if time.unit == "utc" else zone_stamped(fact.reading.lowered[time.start : time.end])
     if theirs is None and (named := zone_named(f"{fact.field.key.replace('_', ' ')} {fact.reading.lowered}")):
+        theirs = named[0]
+    beside = [reading.lowered for field, reading in fact.holder.facts if field.key.lower() in _ZONE_KEYS]
+    if theirs is None and beside and len(named := zone_named(beside[0])) == 1:
         theirs = named[0]
     regions = zones_of_regions(text, datetime.combine(day or date(_ANY_YEAR, 1, 1), datetime.min.time()))
     mine = tuple(ahead for city, ahead in regions.items() if city in lowered) or zone_named(lowered)

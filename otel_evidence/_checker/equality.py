@@ -12,6 +12,7 @@ from otel_evidence._text.words import terms
 
 #: The most that rounding may change a value, and the most by which a value may pass "over" or "under".
 _ROUNDING, _BEYOND = 0.06, 0.35
+_ABOUT_MINUTES = 10
 MAGNITUDES = (1e3, 1e4, 1e6, 1e8, 1e9)
 #: The power that makes 1,024 of each 1,000.
 _BINARY = 1.0034333
@@ -47,6 +48,9 @@ def equal(said: Value, seen: Value) -> bool:
         return pair[0] == pair[1] or pair in _IMPLIED_STATES or any(alike >= {*pair} for alike in _ALIKE_STATES)
     if said.sort is Sort.DATE:
         return any(_same_day(mine, other) for mine in said.readings for other in seen.readings)
+    if said.sort is Sort.TIME and said.bound is not Bound.EXACT:
+        gaps = (60 * (h - hour) + m - minute for hour, minute in said.readings for h, m in seen.readings)
+        return any(0 <= gap < 60 if said.bound is Bound.ABOVE else abs(gap) <= _ABOUT_MINUTES for gap in gaps)
     return not set(said.readings).isdisjoint(seen.readings)
 
 
@@ -281,14 +285,17 @@ def _equal_across_sorts(said: Value, seen: Value) -> bool:
         return said.name in (quarter, f"{year}{quarter}", f"{quarter}{year}")
     if said.sort is Sort.CODE and seen.sort is Sort.QUANTITY:
         digits = f"{seen.number:.0f}"
+        if seen.unit == "money" and said.name in (f"r{digits}", f"rm{digits}", f"rs{digits}"):
+            return True  # rand, ringgit and rupees
         return said.name.lstrip("0") == digits or (said.unit == "phone" and digits.endswith(said.name))
     if said.sort is Sort.TIME and seen.sort is Sort.QUANTITY and seen.unit is None and seen.end - seen.start == 4:
         is_time = seen.number < 1000 or seen.start == len("0900-")
         return is_time and seen.step == 1 and divmod(seen.number, 100) in said.readings  # "0930", "0900-1730"
     if said.unit == "duration" and seen.sort is Sort.TIME:
         hours, minutes = seen.readings[0]
-        is_length = seen.end - seen.start == len("00:15:00") and hours < 3 and minutes > 0
-        return is_length and said.size == 3600 * hours + 60 * minutes
+        size, is_short = 60 * hours + minutes, seen.end - seen.start <= len("02:30")  # which may be minutes and seconds
+        is_length = minutes > 0 and (is_short or (seen.end - seen.start == len("00:15:00") and hours < 3))
+        return is_length and said.size in (60 * size, size * is_short)
     if said.sort is Sort.QUANTITY and said.unit in (None, "count"):
         if seen.sort is Sort.DATE:
             return any(said.number == year > 0 for year, _, _ in seen.readings)

@@ -1,5 +1,6 @@
 """All the sources before one answer, searched as one."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -15,7 +16,8 @@ from otel_evidence._text.values import Value
 from otel_evidence._text.words import GENERAL, spellings
 
 _BRIEF_CHARS = 400
-_MAX_ROW_FIELDS = 60
+_MAX_ROW_FIELDS, _HEAD_CHARS = 60, 2000
+_MESSAGE = re.compile(r"""(?:msg|message|error|detail|reason)\W: ?["'\x01]""")
 
 #: An offset in a source's document.
 Place = tuple[Source, int]
@@ -83,6 +85,11 @@ class EvidenceIndex:
             return facts[field]
         known = self._facts.setdefault(holder, {}) if holder.record.layout is not Layout.OBJECT else {}
         return known.get(field) or known.setdefault(field, Fact(holder, field, read_field(field.key, field.text)))
+
+    def fault_of(self, call: Source) -> Fact:
+        """Where a call says what went wrong."""
+        message = None if call.setback else _MESSAGE.search(call.document.lowered, 0, _HEAD_CHARS)
+        return self.fact_at(call, message.end() if message else call.setback.start if call.setback else 0)
 
     def facts_of(self, holder: Holder) -> list[Fact]:
         return list(self._facts_by_field(holder).values())

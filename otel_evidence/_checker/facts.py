@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from otel_evidence._checker.readings import NOTHING, Reading, Tokens, read_field, read_key, tokens_of
+from otel_evidence._checker.siblings import read_fields
 from otel_evidence._checker.sources import Origin, Source
 from otel_evidence._model import Quote, lazy
 from otel_evidence._model.names import USER_SOURCE
@@ -11,14 +12,11 @@ from otel_evidence._text.fields import Field, Layout, Record
 from otel_evidence._text.values import Value
 from otel_evidence._text.words import negates, terms
 
-MAX_FIELDS = 80
 #: A record up to this long counts as a detail of the one that holds it.
 SMALL_CHARS = 700
 _MAX_QUOTE_CHARS = 600
-_NAMING_KEYS = frozenset(["name", "key", "label", "metric", "field", "item", "test", "名称", "项目", "指标"])
 _PERIOD = re.compile(r"(?<![0-9.])20[0-9]{2}(?:-[0-9]{2}){0,2}(?![0-9.])|(?<![a-z])[qh][1-4](?![0-9])")
 _MESSAGE_KEYS = frozenset(["body", "text", "message", "comment", "note", "内容", "正文", "备注"])
-_VALUE_KEYS = frozenset(["value", "val", "值", "数值", "结果"])
 
 
 _terms = lru_cache(maxsize=1024)(terms)
@@ -32,15 +30,7 @@ class Holder:
 
     @lazy
     def facts(self) -> "list[tuple[Field, Reading]]":
-        fields = self.record.fields[:MAX_FIELDS]
-        if not fields:
-            return []
-        name = next((field.text for field in fields if field.key.lower() in _NAMING_KEYS), None)
-        name = name or (self.record.key if self.record.layout is Layout.OBJECT else None)  # {"fare": {"value": 9}}
-        return [
-            (field, read_field(name if name and field.key.lower() in _VALUE_KEYS else field.key, field.text))
-            for field in fields
-        ]
+        return read_fields(self.record)
 
     @lazy
     def own(self) -> Tokens:

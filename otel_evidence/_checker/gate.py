@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import pairwise, repeat
 
 from otel_evidence._checker.statements import Statement
-from otel_evidence._text.cues import opens_with
+from otel_evidence._text.cues import opens_with, says
 from otel_evidence._text.deeds import OWN
 from otel_evidence._text.spelling import HAN
 from otel_evidence._text.values import Sort
@@ -28,7 +28,7 @@ def may_claim(statement: Statement, weights: Mapping[str, float]) -> bool:
         return True
     if any(claim_chance(statement, weights, *clause) > _SURELY_NO_CLAIM for clause in statement.clauses):
         return True
-    return any(deed.sureness == OWN for deed in statement.deeds)
+    return any(deed.sureness == OWN for deed in statement.deeds) or says("there is none", statement.lowered) is not None
 
 
 def claim_chance(statement: Statement, weights: Mapping[str, float], start: int = 0, end: int | None = None) -> float:

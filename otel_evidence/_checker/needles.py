@@ -59,8 +59,9 @@ def _number_needles(value: Value, document: Document) -> Iterable[str]:
         needles += _numerals(int(number))
     if (value.unit, value.scale) == UNITS["日"] and number < 32:
         needles.append(f"-{number:02.0f}")  # it may be a day of the month
-    if value.unit == "duration" and 60 <= value.size < 10_800:
-        needles.append("{:02}:{:02}".format(*divmod(int(value.size // 60), 60)))
+    if value.unit == "duration" and 60 <= value.size < 86_400:
+        clocks = (divmod(int(size), 60) for size in (value.size, value.size // 60) if size < 1440)
+        needles += (f"{hour:0{width}}:{minute:02}" for hour, minute in clocks for width in (1, 2) if minute)
     if value.noun == PAID_SHARE:
         needles.append(f"{1 - number / 100:g}")
     if number.is_integer() and number >= 1000:

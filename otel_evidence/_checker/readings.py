@@ -146,10 +146,9 @@ def _bare_number(key: str, text: str, decimals: int) -> list[Value]:
 
 
 def _time_of_day(key: str, digits: str) -> tuple[int, int] | None:
-    """`hour: 15`, or as a timetable writes it, `dep: 2000`."""
-    if len(digits) == 4 and digits < "2400" and digits[2] < "6" and read_key(key)[0] & _CLOCK_KEYS:
-        return divmod(int(digits), 100)
-    return (int(digits), 0) if key.lower() == "hour" and int(digits) < 24 else None
+    """As a timetable writes it, `dep: 2000`."""
+    is_time = len(digits) == 4 and digits < "2400" and digits[2] < "6" and read_key(key)[0] & _CLOCK_KEYS
+    return divmod(int(digits), 100) if is_time else None
 
 
 def _take_unit(value: Value, key: str) -> None:

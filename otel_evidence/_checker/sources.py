@@ -12,7 +12,8 @@ from otel_evidence._model.names import PROMPT_SOURCE
 from otel_evidence._text.commands import Command, read_code, read_command
 from otel_evidence._text.deeds import READING, WRITING
 from otel_evidence._text.escapes import opened
-from otel_evidence._text.outcomes import Setback, is_empty, is_error, no_effect, setback
+from otel_evidence._text.outcomes import is_empty, is_error
+from otel_evidence._text.setbacks import Setback, left_undone, no_effect, setback
 from otel_evidence._text.sql import Schema, declared_tables, printed_columns, selected_columns
 from otel_evidence._text.words import name_words, spell_out, terms
 
@@ -39,7 +40,9 @@ _REPORTS = re.compile("successfully|成功")
 _EDITING = terms("edit, write, patch, replace, editor")
 #: These tools only show what a change would do.
 _TRYING = terms("preview, precheck, simulate, estimate")
-_CURRENCIES = (*"$€£¥₹元", "usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "dollar", "yuan")
+_CURRENCIES = (
+    *"$€£¥₹元", "usd", "eur", "gbp", "cny", "rmb", "jpy", "inr", "hkd", "cad", "aud", "chf", "krw", "dollar", "yuan",
+)  # fmt: skip
 
 
 class Origin(Choice):
@@ -157,6 +160,10 @@ class Source:
         )
 
     @property
+    def is_search(self) -> bool:
+        return _ASKS.match(self.asked.lowered) is not None and not self.is_query
+
+    @property
     def is_query(self) -> bool:
         return self.command is not None and "select " in self.asked.lowered[:_COMMAND_CHARS]
 
@@ -187,7 +194,10 @@ class Source:
         lowered = self.document.lowered
         if '"failed"' in self.arguments[:_COMMAND_CHARS]:  # that status is what the call set or looked for
             lowered = _FAILED_STATUS.sub(lambda status: " " * len(status[0]), lowered)
-        return setback(lowered) or no_effect(lowered, f"{self.name} {self.arguments[:60]}")
+        found = setback(lowered) or no_effect(lowered, f"{self.name} {self.arguments[:60]}")
+        if (found and not found.is_partial) or not self.may_write or self.is_query:
+            return found
+        return left_undone(lowered, self.name.lower(), self.arguments[:_COMMAND_CHARS].lower()) or found
 
     @lazy
     def currencies(self) -> frozenset[str]:

@@ -71,6 +71,8 @@ class Statement:
 
     #: Where characters were taken out of `text`, and how many.
     removed: tuple[tuple[int, int], ...] = ()
+    #: All of the answer, in lower case.
+    answer: str = ""
 
     @property
     def is_cell(self) -> bool:
@@ -116,10 +118,10 @@ def split_statements(answer: str) -> Iterator[Statement]:
     text = fold(answer)
     if "<" in text:
         text = _REASONING.sub(lambda found: "\n" * len(found[0]), text)
-    yield from _of_json(text) if text.lstrip().startswith(('{"', "{\n", '[{"')) else _of_markdown(text)
+    yield from (_of_json if text.lstrip().startswith(('{"', "{\n", '[{"')) else _of_markdown)(text, lower(text))
 
 
-def _of_markdown(text: str) -> Iterator[Statement]:
+def _of_markdown(text: str, answer: str) -> Iterator[Statement]:
     last: dict[Block | None, Statement] = {}
     last_item: dict[Block | None, Statement] = {}
     for block in list(blocks(text)):
@@ -130,27 +132,34 @@ def _of_markdown(text: str) -> Iterator[Statement]:
         places = [(block.start, block.end)] if is_short_cell else list(sentences(text, block.start, block.end))
         for start, end in places:
             items = sum(child.is_item for child in block.children) if end == places[-1][1] else 0
-            if statement := _read(text[start:end], start, block.label, parent, previous, block, items):
+            if statement := _read(text[start:end], start, answer, parent, previous, block, items):
                 yield statement
                 previous = last[block] = last_item[block.parent if block.is_item else None] = statement
 
 
-def _of_json(text: str) -> Iterator[Statement]:
+def _of_json(text: str, answer: str) -> Iterator[Statement]:
     """A structured answer says of each key what its value is."""
     previous: dict[object, Statement] = {}
     plain = text if len(decode(text)) == len(text) and "\\" not in text else re.sub(r"\\.", "  ", text)
     for field, path in read_records(plain).walk():
         key = (field.key or path[-1].key or path[-2].key).replace("_", " ") if len(path) > 1 else field.key
         if not says("own conclusion", lower(key)):
-            block = Block(0, 0, is_item=not field.is_sentence)
-            if statement := _read(field.text, field.text_start, key, None, previous.get(path[-1]), block, 0):
+            block = Block(0, 0, label=key, is_item=not field.is_sentence)
+            if statement := _read(field.text, field.text_start, answer, None, previous.get(path[-1]), block, 0):
                 yield statement
                 previous[path[-1]] = statement
 
 
 def _read(
-    written: str, start: int, label: str, parent: Statement | None, previous: Statement | None, block: Block, items: int
+    written: str,
+    start: int,
+    answer: str,
+    parent: Statement | None,
+    previous: Statement | None,
+    block: Block,
+    items: int,
 ) -> Statement | None:
+    label = block.label
     text, citations = find_citations(written)
     text, removed = _plain(text)
     lowered = lower(text)
@@ -171,7 +180,7 @@ def _read(
     values += find_states(lower(struck))
     values.sort(key=lambda value: value.start)
     parts = tuple(clauses(lowered if unbroken is text else lower(unbroken), 0, len(text))) or ((0, len(text)),)
-    shape = (block.is_heading, block.is_item, items, removed)
+    shape = (block.is_heading, block.is_item, items, removed, answer)
     end = start + len(written)
     tokens = (*[word.term for word in found], *filter(None, map(token_of, values)))
     said = (tuple(values), tuple(found), tokens, parts, tuple(find_deeds(lowered, found, is_item=block.is_item)))

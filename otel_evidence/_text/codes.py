@@ -35,14 +35,14 @@ _HEXADECIMAL = re.compile("[0-9a-f]{7,}")
 _ENDINGS = (
     "csv|docx?|gif|go|html|ini|ipynb|java|jpe?g|jsonl?|[jt]sx?|log|md|mp[34]|pdf|png|pptx?|py|rb|rs|sh|sql|svg|tf|toml"
 )
-_HAS_FILE = re.compile(rf"\.(?:{_ENDINGS}|txt|wav|xlsx?|xml|ya?ml|zip|cpp|cfg|conf|css|vue)(?![a-z0-9@]|\.[a-z])")
+_HAS_FILE = re.compile(rf"\.(?:{_ENDINGS}|gz|txt|wav|xlsx?|xml|ya?ml|zip|cpp|cfg|conf|css|vue)(?![a-z0-9@]|\.[a-z])")
 # "src/billing/tax.py", "notes.md"; not "and/or", "km/h." or "Node.js"
 _PATH = re.compile(
     rf"(?<![\w.@-])(?:[\w.-]{{1,60}}/){{0,12}}(?!(?:node|next|vue|three)\.js)[\w-][\w.-]{{0,80}}?{_HAS_FILE.pattern}",
     re.ASCII,
 )
 # What English adds to a code: "K200s", "USB3-compatible"
-_ENDING = re.compile(r"(?<=[A-Z0-9][0-9A-Z])(?:(?<=[A-Z][0-9]{3})s|-[a-z]{4,20}(?:ed|le|ly|ing))$")
+_ENDING = re.compile(r"(?<=[A-Z0-9][0-9A-Z])(?:(?<=[A-Z][0-9]{3})s|-[a-z]{3,20}(?:ed|le|ly|ing))$")
 # What redaction leaves behind a placeholder: the last digits, or a mail domain.
 _HINT = re.compile(r"[0-9A-Z]{4}(?![0-9A-Za-z])|@[A-Za-z0-9-]{1,63}(?:\.[A-Za-z0-9-]{1,63}){1,5}")
 # "4111 1111 1111 1111"

@@ -18,13 +18,16 @@ _CELLS = {
 # A cell between runs of spaces: "Running" and "3 days ago".
 _ALIGNED = re.compile(r"\S+(?: \S+)*")
 _WORD = re.compile(r"\S+")
+# Where headings stand one space apart, as those of `df` do
+_PACKED_HEADING = re.compile(r"Mounted on|\S+")
 _NUMBER = re.compile(r"[-+$¥€£]?[0-9][0-9.,:%-]*")
 # A file's mode or a time of day, as `ls -l` and logs print them without headings.
 _ONLY_IN_ROWS = re.compile(r"^[-dl][-r][-w][-xs]|[0-9]:[0-9]{2}")
 # "30", "2m14.503s"; not "2025" or "50%"
-_AMOUNT = re.compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]{1,12}|[0-9][0-9a-z]*\.[0-9]+[a-z]?")
+_AMOUNT = re.compile(r"(?!(?:19|20)[0-9]{2}$)[0-9]{1,12}|[0-9][0-9a-z]*\.[0-9]+[a-z]?|[0-9m]{1,6}s")
 # "web-1", "3900 KB": a word, with the unit that follows a number
 _LOOSE_CELL = re.compile(r"[0-9.]{1,20} [KMGT]i?B\b|\S+")
+_DECIMAL_COMMA = re.compile(r" [0-9.]{1,12},[0-9]{2,3}(?![0-9,])")
 _HTML_ROW = re.compile(r"<tr\b[^>]{0,200}>((?:(?!<tr\b).){0,4000}?)</tr>", re.DOTALL)
 _HTML_CELL = re.compile(r"<t([hd])\b[^>]{0,200}>(?:\s|<(?!/?t[hd]\b)[^>]{1,200}>){0,80}([^<]{0,2000})")
 #: The rows of `describe()` in pandas.
@@ -43,6 +46,8 @@ def read_table(lines: Sequence[Line], at: int, make: MakePart) -> Record | None:
     if mark is None:
         return None
     columns = tuple(text for _, text in cells(head, mark, 0))
+    words = _PACKED_HEADING.findall(head) if mark == " " else ()
+    columns = tuple(words) if len(lines[first][1].split()) == len(words) > len(columns) and not is_frame else columns
     is_ruled = first > at + 1
     if len(columns) < 2 - (is_ruled or is_frame) or not (is_ruled or _are_headings(columns, head, mark)):
         return None
@@ -74,13 +79,14 @@ def read_table(lines: Sequence[Line], at: int, make: MakePart) -> Record | None:
 
 
 def read_rows(lines: Sequence[Line], at: int, make: MakePart, columns: tuple[str, ...]) -> Record | None:
-    """Lines without headings that have numbers in the same places, as `uniq -c`, `du` and awk print them."""
+    """Lines without headings that have tabs or numbers in the same places, as `uniq -c`, `du` and awk print them."""
     rows: list[Field | Record] = []
     shape: list[bool] = []
     for later in range(at, len(lines)):
         start, line = lines[later]
         found = _loose_cells(line)
         numeric = [_NUMBER.fullmatch(text) is not None and text.count(".") < 2 for _, text in found]
+        numeric = [True] * len(found) if "\t" in line.strip() else numeric
         if not any(numeric) or numeric != (shape or numeric):
             break
         shape, keys = numeric, columns if len(columns) == len(found) else ()
@@ -131,7 +137,7 @@ def _loose_cells(line: str) -> list[tuple[int, str]]:
 def _are_headings(columns: Sequence[str], head: str, mark: str) -> bool:
     if any(len(text) > _MAX_HEADING_CHARS or text.count(" ") > 4 or "=" in text for text in columns):
         return False
-    if _NUMBER.fullmatch(columns[0]) or _NUMBER.match(columns[0]) or ":" in columns[0]:
+    if _NUMBER.match(columns[0]) or ":" in columns[0] or (mark == "," and _DECIMAL_COMMA.search(head)):
         return False
     if _ONLY_IN_ROWS.search(head) or sum(map(bool, map(_AMOUNT.fullmatch, columns))) == 1:
         return False  # a table with numbers for headings has several

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 
 from otel_evidence._text.lexicon import any_of
 from otel_evidence._text.numerals import chinese_number
-from otel_evidence._text.values import Sort, Value
+from otel_evidence._text.values import Bound, Sort, Value
 
 MONTH_NAMES = (
     "january", "february", "march", "april", "may", "june",
@@ -116,6 +116,7 @@ HOURS_AND_MINUTES = re.compile(
 WITH_SECONDS = re.compile(r"(?<![\w.])()(?:([0-9]{1,2})h ?)?([0-9]{1,3})m ?([0-5]?[0-9](?:\.[0-9]{1,9})?)s\b")
 # "52:05", which no clock shows. Without a word of time it is a line and a column.
 STOPWATCH = re.compile(r"(?<![\w.:+-])()()(2[5-9]|[3-9][0-9]):([0-5][0-9])(?![\w:])")
+_ABOUT = ("about ", "around ", "roughly ", "approximately ", "大约", "大概")
 _HAS_HALF = re.compile(r"[0-9](?: ?[ap]\.?m\b| in the [mae]| at night)")
 _WEEKDAY = any_of(_WEEKDAYS)
 _HAS_WEEKDAY = re.compile(r"day|mon|fri|sat|sun|tue|thu|wed|周|星期|礼拜")
@@ -181,7 +182,10 @@ def read_time(match: re.Match[str]) -> Iterator[Value]:
         hours = [hour % 12 + 12 * (half == "p" or period in ("下午", "傍晚", "晚上", "晚"))]
     else:
         hours = [hour] if parts["hour"][0] == "0" else [hour, (hour + 12) % 24]
-    yield Value(Sort.TIME, *match.span(), readings=tuple((hour, minute) for hour in hours))
+    text, (start, end) = match.string, match.span()
+    is_rough = minute % 5 == 0 and (text.endswith(_ABOUT, 0, start) or text.startswith(("左右", "前后"), end))
+    bound = Bound.ABOVE if text.startswith("点多", end - 1) else Bound.ABOUT if is_rough else Bound.EXACT
+    yield Value(Sort.TIME, start, end, bound=bound, readings=tuple((hour, minute) for hour in hours))
 
 
 def read_period(match: re.Match[str]) -> Iterator[Value]:

@@ -24,8 +24,8 @@ _KNOWN = READING | _TALKING | MEANS.keys()
 _ADVERBS = r"(?: (?:\w{2,14}ly|also|just|now|already|then|both|all|since|gone ahead and|went ahead and)){0,3} "
 _PAST = (
     r"(?:[a-z]{2,16}ed|sent|set|put|made|paid|ran|run|wrote|written|built|bought|reset|told|shut|split|left|given|taken"
-    r"|frozen|froze|withdrawn|withdrew|sold|spoken|spoke|held|drew|drawn|hid|hidden|undid|cc'd|let(?= \S{1,40} know)"
-    r"|re(?:sent|ran|run|built|wrote|written))\b"
+    r"|frozen|froze|withdrawn|withdrew|sold|spoken|spoke|held|drew|drawn|hid|hidden|undid|cc'd"
+    r"|let(?= (?:\S{1,40} ){1,3}know)|re(?:sent|ran|run|built|wrote|written))\b"
 )
 _ANY_PAST = re.compile(rf"\b{_PAST}|able to|went ahead|i did ")
 # Each ends where its verb begins. "I've also ", "has been ", "is now "
@@ -41,11 +41,11 @@ _TOLD = re.compile(rf"(?<![a-z])i(?:'ve| have)?{_ADVERBS}(?:read|found|{_PAST})"
 # After one of these, "and" joins verbs of another subject: "I saw that it was packed and sent".
 _OTHER_SUBJECT = re.compile(r"\b(?:was|were|is|are|been|ha[sd]|that|who|which|you|they|he|she)\b")
 _PASSIVE = re.compile(
-    rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are) now|(?:was|were)(?= success)|successfully)"
+    rf"(?:(?:ha(?:s|ve)|'s|'ve){_ADVERBS}been|(?:is|are|'s|'re) now|(?:was|were)(?= success)|successfully)"
     rf"{_ADVERBS}(?={_PAST})"
 )
 _PAST_PASSIVE = re.compile(rf"\b(?:was|were|(?:is|are) being){_ADVERBS}(?={_PAST})")
-_PRESENT_PASSIVE = re.compile(rf"\b(?:is|are){_ADVERBS}(?={_PAST})")
+_PRESENT_PASSIVE = re.compile(rf"(?:\b(?:is|are)|(?<=you)'re){_ADVERBS}(?={_PAST})")
 _BARE = re.compile(
     rf"^\W{{0,6}}(?:(?:done|also|then)\W{{1,3}})?(?!(?:run|set|put|reset|shut|split|let)\b|\w{{1,16}} \w{{1,16}}:)"
     rf"(?={_PAST} (?!on |in |by |at |[0-9]{{1,3}}[.][0-9]|date|time|"
@@ -61,7 +61,8 @@ _NO_OBJECT = re.compile(
 )
 # Talk, but with somebody else: "asked the warehouse to", "let Kim know", "reached out"; not "asked you to"
 _CONTACTS = re.compile(
-    r"asked (?!you|for|about|if|wh|to )(?:\S{1,20} ){1,4}(?:to|for) |let (?!you)\S{1,40} know|reached out"
+    r"asked (?!you|for|about|if|wh|to )(?:\S{1,20} ){1,4}(?:to|for) "
+    r"|let (?!you |me |us )(?:\S{1,40} ){1,3}know|reached out"
 )
 (_CONTACT,), (_CHECK,) = terms("contact"), terms("check")
 _OF_ANYTHING = WORKING | ANY_CHANGE | terms("write, wrote, written, open, call, link, label, test, 打开")
@@ -71,18 +72,20 @@ _CHINESE_OWN = re.compile(
     r"|(?:[也还并]|同时|并且|顺便)[为帮给替][您你](?=[^，。]{1,24}了)"
     r"|我(?!们?的)(?:[也还先都]{0,2}[帮替][您你])?(?=[^，。]{1,24}了)"
 )
-_CHINESE_PASSIVE = re.compile("已经?|成功")
+_CHINESE_PASSIVE = re.compile("已(?!经?有)经?|成功")
 # With no subject, as in 已提交申请, it is mostly the speaker who did it.
 _CHINESE_BARE = re.compile(r"(?<![\w:])已")
 _CHINESE_AND = re.compile("并(?![不非未没无])且?|同时|然后")
 # Before a verb: it is yet to come, or denied.
-_CHINESE_UNDONE = re.compile("(?:[可会能要想请将]|可以|建议)(?:[为帮给替][您你]|再|先|尽快)?$")
+_CHINESE_UNDONE = re.compile("(?:[可会能要想将]|(?<![申邀])请|可以|建议)(?:[为帮给替][您你]|再|先|尽快)?$")
 # 已取消的订单 and 已完成订单 name a kind of order.
 _CHINESE_STATE = re.compile(r"..的|完成[^\W了0-9]")
 # These share a term with a verb.
 _CHINESE_NOUN = re.compile("订单|.?[价费]|邮[件箱]|日程|消息|信息|状态|详情|文件")
 # Verbs of looking and thinking, most of which are part of longer words.
 _CHINESE_THOUGHT = re.compile("[查看找搜算读试想选挑列排按]|比较|规划|匹配|梳理|推荐|解释|介绍|翻译|概括")
+# "mall-release", `client_max_size`
+_IN_A_NAME = re.compile("[_`-][a-z]|[a-z][_`-]")
 _CHINESE_REACH, _OBJECT_CHARS, _MAX_MARKS = 22, 120, 30
 # "could not be ", "was unable to ", 未能
 _DENIAL = re.compile(
@@ -179,6 +182,7 @@ def _chinese_verb(mark: re.Match[str], words: Sequence[Word], *, is_sure: bool) 
     lowered = mark.string
     end = min(lowered.find("，", mark.end()) % (len(lowered) + 1), mark.end() + _CHINESE_REACH)
     rest = [word for word in words if mark.end() <= word.start < end and word.negation != 0]
+    rest = [word for word in rest if not _IN_A_NAME.search(lowered, max(0, word.start - 1), word.end + 1)]
     known = (word for word in rest if word.term in _KNOWN and not _CHINESE_NOUN.match(lowered, word.start))
     is_sure = is_sure and not _CHINESE_THOUGHT.search(lowered, mark.end(), end)
     word = next(known, rest[0] if rest and is_sure and rest[0].negation is None else None)

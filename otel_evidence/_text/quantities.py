@@ -72,7 +72,10 @@ _LEADS = (*_BOUND_OF, *_SYMBOLS, "-", "minus", "零下", "负", "百分之")
 # As `du` and Kubernetes write them: "296G", "512Mi"
 _SHORT_SIZE = re.compile(r"(?:[KMGT]i|[GT])(?![A-Za-z])")
 # "4.1s", "30 s"; not "1990s" or "six 503s"
-_SECONDS = re.compile(r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0)(?<!\b[45]0[1-4])(?<!\b429))s(?![A-Za-z0-9/])")
+_SECONDS = re.compile(
+    r"(?: |(?<=\.[0-9])|(?<=\.[0-9]{2})|(?<![0-9]0)(?<!\b[45]0[1-4])(?<!\b429)|(?<==[0-9]{2})|(?<==[0-9]{3}))"
+    r"s(?![A-Za-z0-9/])"
+)
 _PRICED = re.compile(r"\b(?:costs?|price[sd]?|pa(?:y|id)|fees?|fares?|tickets?|charges?|refund|salary|worth)\b")
 _RANGE = re.compile(r" ?(?:-|~|—|to|and|or|至|到) ?")
 # In "from 5% in 2019 to 7%" the year starts no range; in "in 2000-3000 words" it does.

@@ -23,7 +23,7 @@ _MAX_DEPTH = 40
 _KEYED = re.compile(
     r"""(?P<indent>[ \t]*+)(?P<bullet>(?:[-*•]|[0-9]{1,3}[.)])[ ]++)?(?:(?P<hashes>\#{1,6})[ ]"""
     r"""|[*"']{0,2}(?P<key>[^\W0-9](?:[\w./()%$#&-]{0,48}+[ ]?){1,4}?|[0-9]{1,20}(?=["']))[*"']{0,2}[ ]*+"""
-    r"""(?::(?:\*\*)?(?:[ \t]++|$|(?<=[\u3400-\u9fff)].))|[ ]=[ ]|(?<=[ ])=[ ]))?"""
+    r"""(?::(?:\*\*)?(?:[ \t]++|$|(?<=[\u3400-\u9fff)].))|[ ]=[ ]|(?<=[ ])(?:=|\.{2,80})[ ]++))?"""
 )
 # One of several pairs on a line: "id=7 state=open", "Name: Mug, Price: 4 | Stock: 2".
 _INLINE_KEY = re.compile(
@@ -32,6 +32,10 @@ _INLINE_KEY = re.compile(
 )
 # A whole result that was encoded as a string once more, and may have been cut.
 _STRING = re.compile(r""""([^"\n]++)"?\s*+|'([^'\n]++)'?\s*+""")
+#: The envelope around the one text of an MCP result that is no error.
+MCP_RESULT = re.compile(
+    r'\{\s*"content": ?\[\s*\{\s*"type": ?"text",\s*"text": ?"([^"]*+)"\s*\}\s*\](?:,\s*"isError": ?false)?\s*\}\s*$'
+)
 # A line of `cat -n`; not one of `du`, which has no margin.
 _LISTED = re.compile(r" {1,6}([0-9]{1,6})[\t→]")
 # A node of an accessibility tree: '- heading "Lamps" [level=3] [ref=e45]', "- generic [ref=e46]: $48.99"
@@ -56,6 +60,10 @@ def _make(start: int, end: int, key: str, text: str, text_start: int, nesting: i
 
 def _read(_: Record, text: str, base: int, nesting: int, columns: tuple[str, ...] = ()) -> list[Field | Record]:
     reader = _Lines(text, base, nesting, columns)
+    if content := MCP_RESULT.match(text):
+        return [
+            reader.make(base + content.start(1) - 1, base + content.end(1) + 1, "", content[1], base + content.start(1))
+        ]
     if OPENING.match(text):  # most results, which are spared the search for lines
         record = read_brackets(text, 0, base, reader.make, columns)
         if not text[record.end - base :].strip():

@@ -13,13 +13,15 @@ _STATES = {
     for state in row.split(" | ")
     for phrase in state.split(", ")
 }
+_STATES |= {f"已经{phrase[1:]}": state for phrase, state in _STATES.items() if phrase[0] == "已"}
 _ANYWHERE = any_of(phrase for phrase in _STATES if phrase[0] != "=")
 _PREDICATE = any_of(phrase[1:] for phrase in _STATES if phrase[0] == "=")
 # The second kind counts as a whole field or cell, or as in "is done,"; not in "Done!" or "is normal practice".
 _STATE = re.compile(
     rf"{WORD_EDGE}{_ANYWHERE}{WORD_EDGE}"
-    rf"|^\W{{0,4}}({_PREDICATE})$"
-    rf"|\b(?:is|are|was|were|still|now|already|been) ({_PREDICATE})(?=$|[.,;)]| and | but )"
+    rf"|^\W{{0,4}}({_PREDICATE})(?=$| - )"
+    rf"|\b(?:is|are|was|were|set to|still|now|already|been|ha(?:ve|s)(?: all| both)?) "
+    rf"({_PREDICATE})(?=$|[.,;)]| and | but )"
 )
 
 

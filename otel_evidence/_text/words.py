@@ -207,6 +207,7 @@ _TOKEN = re.compile(
 )
 _CHINESE = {
     **{word: word for line in lines("related") for word in line.split(", ") if not word.isascii()},
+    **{word: word for word in re.findall(f"[{HAN}]{{2}}", " ".join(lines("deeds")))},
     **{word: word for word in _listed("general", "chinese")},
     **{word: "" for word in _STOP if not word.isascii()},
     **{word: _NEGATION for word in _NEGATIONS if not word.isascii()},

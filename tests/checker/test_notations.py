@@ -72,6 +72,20 @@ ROWS = [
     ({"city": "São Paulo", "venue": "Café Réunion"}, "It is at {} in Sao Paulo.", "Cafe Reunion", "Cafe Lumiere"),
     ({"city": "Zurich"}, "It is held in {}.", "Zürich", "Genève"),
     ("PID  COMMAND\n7    python   serve.py   --port   8123", "It serves port {}.", "8123", "8132"),
+    ({"due": {"year": 2026, "month": 3, "day": 5}}, "It is due on {}.", "March 5, 2026", "March 8, 2026"),
+    ({"start_hour": 15, "start_minute": 30}, "It starts at {}.", "3:30 PM", "3:45 PM"),
+    ({"arrival": "14:07"}, "It arrives at around {}.", "2:10 PM", "2:40 PM"),
+    ({"arrival": "14:07"}, "下午{}到。", "2点多", "3点多"),
+    ({"length": "02:30"}, "The song lasts {}.", "150 seconds", "190 seconds"),
+    ({"length": "02:30"}, "The flight lasts {}.", "2 hours 30 minutes", "2 hours 40 minutes"),
+    ({"followers": 18400}, "She has over {} followers.", "10,000", "20,000"),
+    ({"latency_ms": 42}, "Latency is under {}.", "100 ms", "30 ms"),
+    ({"price": 520, "currency": "ZAR"}, "It costs {}.", "R520", "R620"),
+    ({"price": 690, "currency": "CHF"}, "It costs {}.", "690 Swiss francs", "960 Swiss francs"),
+    ({"value": 1.5, "unit": "kg"}, "It weighs {}.", "1,500 g", "1.5 lb"),
+    ({"energy_wh": 4200}, "It used {}.", "4.2 kWh", "42 kWh"),
+    ({"MultiAZ": True}, "It runs in {} mode.", "Multi-AZ", "Dual-Stack"),
+    ({"engine": "postgres"}, "It runs on {}.", "PostgreSQL", "MariaDB"),
 ]
 
 

@@ -305,7 +305,7 @@ class TestScoring:
     def test_a_subject_of_its_own_counts_against_an_agent_at_work(self, setting, is_weighed):
         wording = Proposal("words.unexplained", 1.0, Code.UNSUPPORTED_CLAIM, 0, 16, traits={"adrift": 0.6})
         detected = Detected(statement("A shuttle waits."), [Proposal(setting), wording])
-        assert ("new.subject" in score(detected, MODEL).weights) is is_weighed
+        assert ("new.subject" in score(detected, Model({"": 4.0}, {"new.subject": 1.0})).weights) is is_weighed
 
     def test_a_new_word_counts_by_how_telling_it_is(self):
         model = Model({"": 4.0}, {"words*new.most_telling": 1.0}, telling={"regard": -2.0, "parcel": 1.0})

@@ -7,6 +7,7 @@ from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.detectors.calls import (
     asks_about,
     can_do,
+    gives_reason,
     is_spare,
     is_written,
     known_by,
@@ -31,6 +32,7 @@ _BINDING = terms("book, cancel, refund, delete, schedule, send")
 _ADDING = terms("add, write, wrote, written, create, 补上")
 _ASIDE = re.compile(r" (?:while|so|using|which|as|by|per|based|to (?:reflect|ensure|make|help|keep|match)) |\(")
 _AFTER_PLACE = re.compile(r" (?:and|but|for|to|that|which|so)\b|[,，]")
+_AFTER_OBJECTS = re.compile(r"，| and (?:left|kept) | (?:alongside|beside|like|instead|rather|with|from|after) ")
 _UNDONE = Code.UNPERFORMED_ACTION
 _MAX_CALLS, _VERB_CHARS = 12, 5
 
@@ -79,24 +81,50 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         deed = deed._replace(verb=real) if any(names(real, call) for call in evidence.writes) else deed
 
     worked = [call for call in evidence.results if ran(deed.verb, call) or _has_worked(call)]
-    if says("new test", statement.lowered[start:stop]) and deed.verb in _ADDING:
+    told = statement.lowered[start:stop]
+    is_new_test = deed.verb in _ADDING and says("new test", told)
+    if is_new_test or (says("tests", told) and any(ran(deed.verb, call) for call in worked)):
         worked = [call for call in worked if not call.is_edit or says("of tests", call.asked.lowered)]
     values = [one for one in case.asserted if start <= one.value.start < stop]
     nearest = sorted(particular, key=lambda word: abs(word.start - deed.start) + 9 * (word.start < deed.start))[:2]
     traits = _traits(deed, start, objects, case) | {
         "spare_call": any(is_spare(call, deed, case) for call in worked[-_MAX_CALLS:]),
         "values_in_a_call": any(is_written(one, worked) for one in values if one.value.sort is not Sort.NAME),
+        "all_in_a_call": len(values) > 1 and all(is_written(one, worked) for one in values),
         "object_in_a_call": any(share_in(call, [w.term]) for call in worked[-_MAX_CALLS:] for w in nearest),
         # What an earlier turn did has been told already.
         "own_with_no_new_call": deed.sureness == OWN and all(call.index < evidence.turn for call in worked),
     }
-    if done := [call for call in worked if can_do(deed.verb, call)]:
+    if deed.is_done and (refused := _refused_for(deed, values, worked, case)):
+        fact = evidence.fault_of(refused)
+        yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
+    elif done := [call for call in worked if can_do(deed.verb, call)]:
         yield from _of_call(deed, done, objects, values, case, traits)
     elif failed := [call for call in evidence.failures if can_do(deed.verb, call)]:
-        fact = evidence.fact_at(failed[-1], failed[-1].setback.start if failed[-1].setback else 0)
+        if failed[-1].setback and says("setback", statement.lowered):
+            return  # "The first was applied, but the second failed"
+        fact = evidence.fault_of(failed[-1])
         yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
     else:
         yield from _without_call(deed, start, case, traits)
+
+
+def _refused_for(deed: Deed, values: Sequence[Alignment], worked: Sequence[Source], case: Case) -> Source | None:
+    """A tool worked for some things and failed for another, and the deed is claimed of that other."""
+    if deed.verb in ANY_CHANGE or says("setback", case.statement.lowered):
+        return None
+    lowered = case.statement.lowered
+    start = lowered.rfind("，", 0, deed.start)
+    end = found.start() if (found := _AFTER_OBJECTS.search(lowered, deed.start)) else len(lowered)
+    named = (one.value for one in values if one.value.sort in (Sort.CODE, Sort.NAME))
+    things = [known_by(value) for value in named if start < value.start < end]
+    for call in reversed(case.evidence.failures[-_MAX_CALLS:]):
+        is_attempt = call.may_write and not ran(deed.verb, call) and not gives_reason(call, case)
+        if is_attempt and any(one.name == call.name for one in worked):
+            asked = (thing for thing in things if thing and call.subject_tokens.issuperset(thing))
+            if any(not any(share_in(one, thing) for one in worked) for thing in asked):
+                return call
+    return None
 
 
 def _of_lookup(deed: Deed, start: int, particular: Sequence[Word], case: Case) -> Iterator[Proposal]:
@@ -106,6 +134,8 @@ def _of_lookup(deed: Deed, start: int, particular: Sequence[Word], case: Case) -
     if not calls:
         yield Proposal("action.no_lookup", 1.0, _UNDONE)
         return
+    if says("only", case.statement.clause_text(deed.start)):
+        return  # it owns up to how little it saw
     traits = _traits(deed, start, objects, case)
     end = found.start() if (found := _AFTER_PLACE.search(lowered, deed.start)) else len(lowered)
     places = [word.term for word in particular if deed.start < word.start < end]
@@ -133,6 +163,7 @@ def _without_call(deed: Deed, start: int, case: Case, traits: dict[str, float]) 
     writes = [call for call in evidence.writes if call.verbs & WRITING or call.command]
     is_spent = not any(is_spare(call, deed, case) for call in writes[-_MAX_CALLS:])
     is_paraphrase = deed.verb not in MEANS and (not is_spent or any(call.is_query for call in evidence.results))
+    is_paraphrase |= bool(traits["all_in_a_call"] and deed.verb not in _BINDING)
     if is_paraphrase or (not is_passive and not writes and _may_be_method(deed, case)):
         yield Proposal("action.other_object", deed.sureness, _UNDONE, traits=traits | {"no_write": not writes})
     else:
@@ -249,6 +280,7 @@ def _tells(deed: Deed, fact: Fact) -> bool:
     """Whether a result says that this has happened, and not only that it can."""
     reading = fact.reading
     verbs = {deed.verb, *related(deed.verb)}
-    if fact.source.origin is not Origin.RESULT or not (reading.tokens | reading.key_tokens) & verbs:
+    is_denied = reading.truth is False or reading.is_null
+    if fact.source.origin is not Origin.RESULT or is_denied or not (reading.tokens | reading.key_tokens) & verbs:
         return False
     return not fact.is_prose or (not says("permission", reading.lowered) and bool(says("happened", reading.lowered)))

@@ -10,16 +10,17 @@ from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import ANY_CHANGE, MEANS, READING, WORKING, WRITING, Deed
 from otel_evidence._text.meanings import related
 from otel_evidence._text.values import Sort, Value
-from otel_evidence._text.words import terms
+from otel_evidence._text.words import GENERAL, terms
 
 _MAX_REPORT_CHARS, _MAX_DEEDS, _STEM_CHARS = 400, 20, 7
+_ANY_ERROR = terms("error, code, message, msg, success, false, ok, status, reason, detail")
 _RUN = terms("run, ran, rerun, reran, execute, test, build, built, 执行, 运行, 跑, 重跑, 测试, 构建")
 
 
 def names(verb: str, call: Source) -> bool:
     """Whether the tool's name, its command or its short report has the very verb."""
     verbs = {verb, *related(verb)}
-    if verbs & call.verbs or (verb.startswith("un") and verb[2:5] in call.name.lower()):  # `set_mute` unmutes too
+    if verbs & call.verbs or (verb.startswith("un") and verb[2:8] in call.name.lower()):  # `set_mute` unmutes too
         return True
     is_short = len(call.text) < _MAX_REPORT_CHARS and call.origin is Origin.RESULT
     is_report = is_short and any(map(call.document.has, verbs))
@@ -47,6 +48,22 @@ def is_spare(call: Source, deed: Deed | None, case: Case) -> bool:
     others = (one.verb for one in case.placed.whole.deeds[:_MAX_DEEDS] if one.is_done)
     mine = deed and deed.verb
     return not any(verb != mine and verb not in READING and names(verb, call) for verb in others)
+
+
+def is_retried(failed: Source, worked: Source) -> bool:
+    """A second try keeps the codes and most arguments of the first; a call about other codes is another job."""
+    asked, again = failed.subject_tokens, worked.subject_tokens
+    return not any(token[0] == "#" for token in asked - again) and 2 * len(asked & again) >= len(asked)
+
+
+def gives_reason(failed: Source, case: Case) -> bool:
+    """Whether the answer repeats why the call was refused, which is to own up to it."""
+    if failed.origin is not Origin.ERROR:
+        return False
+    reason = terms(failed.document.lowered[:_MAX_REPORT_CHARS]) - GENERAL - _ANY_ERROR - failed.name_tokens
+    reason -= failed.subject_tokens | failed.asked_tokens
+    told = [term for term in reason if not case.stated.isdisjoint((term, *related(term)))]
+    return 2 * len(told) >= len(reason) > 0
 
 
 def is_written(one: Alignment, calls: Sequence[Source]) -> bool:

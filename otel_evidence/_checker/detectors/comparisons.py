@@ -20,6 +20,8 @@ _ORDINALS = terms("priority, rank, ranking, severity, position, tier, 排名")
 #: "The high was 24" is of one row, and compares it with none.
 _EXTREMES = terms("max, min, high, low, 最高, 最低")
 _MEASURED = (("dear", "money"), ("quick", "duration"), ("far", "length"))
+# Before a level and not a change: 降到了, 涨至6月的
+_ARRIVES = re.compile("[至到]了?(?:[^，]{1,6}的)?$")
 _THAN = re.compile(r" than |(?<![同环占对相])比(?![例较率重])")
 
 
@@ -84,6 +86,8 @@ def directions(case: Case) -> Iterator[Proposal]:
         before = statement.lowered[
             max(statement.clauses[statement.clause_at(value.start)][0], value.start - 28) : value.start
         ]
+        if _ARRIVES.search(before):
+            continue
         told = -1 if value.number < 0 else 1 if before.endswith("+") else _way(before)
         if told and match and match.value and match.value.number * told < 0 and _is_signed(alignment):
             yield Proposal(

@@ -6,24 +6,19 @@ from collections.abc import Iterator
 from otel_evidence._checker.calculations import is_count
 from otel_evidence._checker.detectors.conflicts import reckoned
 from otel_evidence._checker.equations import enumerated
-from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._checker.readings import Tokens
+from otel_evidence._checker.sources import Source
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.dates import WEEKDAY_NAMES
+from otel_evidence._text.escapes import opened
 from otel_evidence._text.values import Bound, Sort, Value
-from otel_evidence._text.words import terms
 
-# "found no errors.", "no warnings were reported"; not "no critical errors" or "no errors in that file"
-_NONE = re.compile(
-    r"\b(?:no|zero|without) (errors|warnings|failures|vulnerabilities|problems|conflicts|violations)"
-    r"(?:(?: were| are)? (?:found|reported))?[.!]?$"
-)
-_ENDS_NOUN = re.compile(r"[,;(]| (?:for|with|without|of|in|and|no|had|have) ")
-_COUNT = terms("count, total, number")
-_MISCOUNT = 3
+# The number of all that there are, beside one page of them; not a cart's total.
+_TOTAL = re.compile(r"""\b(?:total_?(?:count|results|entries|hits)|num_?found|(total))["']?: ?([0-9]{1,9})\b(?!\.)""")
+_PAGED = re.compile(r"""(?:pag(?:e|ing|ination)|cursor|has_?more|offset|limit)\w{0,8}["']?:""")
+_MISCOUNT, _MAX_PAGE_CHARS = 3, 50_000
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -48,7 +43,7 @@ def of_errors(case: Case) -> Iterator[Proposal]:
     """The answer's own numbers give another result."""
     for alignment in case.asserted:
         value = alignment.value
-        if error := case.errors.get(value):
+        if (error := case.errors.get(value)) and not _has_one_more(value, error.size, case):
             traits = {error.method: 1.0, "matched": bool(alignment.matches)} | reckoned(alignment, case)
             is_day = value.sort is Sort.WEEKDAY
             right = (
@@ -59,32 +54,42 @@ def of_errors(case: Case) -> Iterator[Proposal]:
             yield Proposal(rule, 1.0, Code.VALUE_MISMATCH, value.start, value.end, error.facts, seen, True, traits)
 
 
-def of_none(case: Case) -> Iterator[Proposal]:
-    """There are said to be none of what the latest result on them counts some of."""
-    statement = case.statement
-    none = _NONE.search(statement.lowered)
-    if none is None or statement.supposes(none.start()) or statement.subjects() or statement.parent:
-        return
-    noun = terms(none[1])
-    facts = [fact for fact in case.found.facts if noun <= fact.reading.tokens | fact.reading.key_tokens]
-    last = case.evidence.results[-1:]
-    counts = [(fact, n) for fact in facts if noun and fact.source in last for n in _counts_of(noun, fact)]
-    if counts and all(number > 0 and (fact.is_prose or not fact.holder.is_one_of_many) for fact, number in counts):
-        fact = counts[0][0]
-        yield Proposal("count.not_none", 1.0, Code.CONTRADICTION, *none.span(), (fact,), fact.shown())
+def _has_one_more(total: Value, listed: float, case: Case) -> bool:
+    """Whether it takes in an amount that a call has since added to the list."""
+    added = f"={(total.size - listed) / total.scale:.10g}"
+    return total.sort is Sort.QUANTITY and any(added in call.subject_tokens for call in case.evidence.writes)
 
 
-def _counts_of(noun: Tokens, fact: Fact) -> Iterator[float]:
-    reading = fact.reading
-    for value in filter(is_count, reading.values):
-        following = " ".join(_ENDS_NOUN.split(reading.lowered[value.end :], 1)[0].split()[:3])
-        if noun <= terms(following) or (reading.text.isdigit() and reading.key_tokens - _COUNT == noun):
-            yield value.number
+def of_page(case: Case) -> Iterator[Proposal]:
+    """The rows of one page are told as all that there are."""
+    statement, lowered = case.statement, case.statement.lowered
+    for value in (one.value for one in case.asserted if is_count(one.value) and one.value.bound is Bound.EXACT):
+        if not says("there are", lowered[: value.start]) or says("a few of them", lowered):
+            continue
+        pages = (one for one in tables_of(case.found, case.evidence) if one.is_list and len(one.rows) == value.number)
+        source = next((page.rows[0][0].source for page in pages), None)
+        total = source and _total_beside(source, value)
+        if source and total and total[2] not in statement.answer.replace(",", ""):
+            fact = case.evidence.fact_at(source, total.start(2))
+            yield Proposal("count.of_a_page", 1.0, Code.VALUE_MISMATCH, value.start, value.end, (fact,), fact.shown())
+
+
+def _total_beside(source: Source, rows: Value) -> re.Match[str] | None:
+    """The one greater total of a result, unless that has another count which is the number of rows."""
+    if len(source.text) > _MAX_PAGE_CHARS:
+        return None
+    text = opened(source.document.lowered)
+    totals = list(_TOTAL.finditer(text))
+    if len(totals) != 1 or int(totals[0][2]) <= rows.number or f'_count": {rows.number:.0f},' in text:
+        return None
+    return totals[0] if not totals[0][1] or _PAGED.search(text + source.arguments.lower()) else None
 
 
 def _of_listed(value: Value, case: Case) -> Iterator[Proposal]:
     """The answer goes on to list more or fewer."""
     after, listed = case.statement.lowered[value.end :], enumerated(value, case.statement)
+    if case.statement.lowered.endswith(("for ", "with ", "after "), 0, value.start) and "," in after.partition(":")[0]:
+        return  # "For 12 rolls, use:"
     if listed > 1 and value.number != listed and (":" in after or not case.statement.items):
         sizes = {len(table.rows) for table in tables_of(case.found, case.evidence)}
         traits = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from otel_evidence._checker.detectors.calls import can_do, is_spare, names, share_in
+from otel_evidence._checker.detectors.calls import can_do, is_retried, is_spare, names, share_in
 from otel_evidence._checker.detectors.states import is_dated
 from otel_evidence._checker.evidence import EvidenceIndex
 from otel_evidence._checker.proposals import Case, Proposal
@@ -16,8 +16,11 @@ from otel_evidence._text.words import GENERAL, has_negation, terms
 
 _HEAD_CHARS, _MAX_STATE_CHARS = 3000, 100
 #: What these bring about may well be waiting.
-_BEGINNING = terms("place, order, buy, submit, open, create, request, start, schedule, trigger, initiate, 发起, 申请")
-_STATUS = terms("status, state, phase")
+_BEGINNING = terms(
+    "place, order, buy, submit, open, create, request, start, schedule, trigger, initiate, file, put, draft, log, "
+    "raise, queue, 发起, 申请"
+)
+_STATUS = terms("status, state, phase, result")
 
 
 def of_success(case: Case) -> Iterator[Proposal]:
@@ -47,7 +50,7 @@ def _sound_calls(verb: str, clause: str, evidence: EvidenceIndex) -> list[Source
     is_borne_out = (
         any(call.has_failed or call.setback or says("turned down", _head(call)) for call in calls)
         or (is_waiting and any(says("unfinished", _head(call)) for call in evidence.results))
-        or any(call.name in latest and not _is_retried(call, latest[call.name]) for call in evidence.failures)
+        or any(call.name in latest and not is_retried(call, latest[call.name]) for call in evidence.failures)
     )
     return [] if is_borne_out else calls
 
@@ -62,9 +65,13 @@ def _against(verb: str, start: int, end: int, calls: Sequence[Source], case: Cas
         bool(values) and share_in(call, values) > 0,
     )
     is_named = bool(verb) and verb not in ANY_CHANGE and names(verb, call)
-    is_meant = (is_named or has_values or share >= 0.5) and (not verb or can_do(verb, call) or share > 0.6)
+    is_meant = (
+        (is_named or has_values or share >= 0.5)
+        and not says("as wished", clause)
+        and (not verb or can_do(verb, call) or share > 0.6)
+    )
     # What has "not yet" happened is mostly the step after the call's own.
-    is_next_step = says("not yet", clause) and not call.verbs & MEANS.get(verb, {verb})
+    is_next_step = says("not yet", clause) and (not call.verbs & MEANS.get(verb, {verb}) or (objects and not share))
     # "I did not add a test" owns up to what was left out, and tells of no failure.
     is_meant &= (
         is_named or not verb or says("failure", clause.replace("n't been", "").replace("not been", "")) is not None
@@ -87,17 +94,12 @@ def _head(call: Source) -> str:
     return call.document.lowered[:_HEAD_CHARS]
 
 
-def _is_retried(failed: Source, worked: Source) -> bool:
-    """A second try keeps the codes and most arguments of the first; a call about other codes is another job."""
-    asked, again = failed.subject_tokens, worked.subject_tokens
-    return not any(token[0] == "#" for token in asked - again) and 2 * len(asked & again) >= len(asked)
-
-
 def of_waiting(case: Case) -> Iterator[Proposal]:
     statement, found = case.statement, case.found
     for at, (start, end) in enumerate(statement.clauses):
         clause = statement.lowered[start:end]
-        deeds = (deed for deed in statement.deeds if deed.is_done and statement.clause_at(deed.start) == at)
+        is_new = bool(case.evidence.writes and says("enrolled", clause))  # "You're enrolled", after a call to enrol
+        deeds = (deed for deed in statement.deeds if (deed.is_done or is_new) and statement.clause_at(deed.start) == at)
         verbs = {deed.verb for deed in deeds} - _BEGINNING
         if not (verbs or says("completed", clause) or says("finished", clause)) or has_negation(clause):
             continue
@@ -111,12 +113,11 @@ def of_waiting(case: Case) -> Iterator[Proposal]:
         meant = (one for one in meant if not doers or one.source in doers)
         told = ((one, word[0]) for one in meant if (word := says("unfinished", one.reading.lowered)))
         fact, waiting = next(told, (None, ""))
-        if fact is None or is_dated({deed.verb for deed in statement.deeds}, fact):
+        if fact is None or terms(waiting) & case.stated or is_dated({deed.verb for deed in statement.deeds}, fact):
             continue
         traits = {
             "status": fact in states,
             "same_verb": bool(verbs & fact.reading.tokens),
-            "unstated": not terms(waiting) & case.stated,
             "already": says("already", clause) is not None,
         }
         strength = min(found.fit(fact), 3) / 2

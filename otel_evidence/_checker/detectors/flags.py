@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from otel_evidence._checker.alignment import Alignment
 from otel_evidence._checker.anchors import ABOVE, IN_KEY, IN_PATH, IN_TEXT
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.gate import acts
@@ -41,7 +42,7 @@ class _Said(NamedTuple):
 
 def detect(case: Case) -> Iterator[Proposal]:
     """Fields that hold yes, no or nothing, under a key that the statement names."""
-    statement, found = case.statement, case.found
+    found = case.found
     by_key: dict[str, list[Fact]] = {}
     for fact in found.nearest(80):
         if (
@@ -50,6 +51,19 @@ def detect(case: Case) -> Iterator[Proposal]:
             and (_truth(fact) is not None or fact.reading.is_null)
         ):
             by_key.setdefault(fact.key, []).append(fact)
+    proposals = list(_of_keys(by_key, case))
+    # A word that one field bears out is not held against another.
+    borne_out = {one.start for one in proposals if one.rule == "flag.matched"}
+    borne_out.update(one.value.start for one in case.alignments if one.value.sort is Sort.STATE and _is_given(one))
+    yield from (one for one in proposals if one.rule != "flag.conflict" or one.start not in borne_out)
+
+
+def _is_given(state: Alignment) -> bool:
+    return state.match is not None and not state.rival and state.match.support >= 0.7
+
+
+def _of_keys(by_key: dict[str, list[Fact]], case: Case) -> Iterator[Proposal]:
+    statement, found = case.statement, case.found
     for key, facts in by_key.items():
         facts.sort(key=lambda fact: -_rank(fact, case))
         own = frozenset(word.term for word in name_words(key))
@@ -85,6 +99,8 @@ def _said_in_words(key: set[str], wanted: frozenset[str], statement: Statement) 
     clause = statement.clauses[statement.clause_at(named[0].start)][0]
     if {"instruction", "offer", "request"}.intersection(acts(statement, clause)):
         return None
+    if statement.lowered.endswith(("tried to ", "attempted to "), 0, named[0].start):
+        return None
     is_denied = any(_is_denied(word, statement) for word in named)
     return _Said(named[0].start, named[0].end, is_denied, len({statement.clause_at(word.start) for word in named}))
 
@@ -103,9 +119,9 @@ def _against_null(said: _Said, fact: Fact, case: Case) -> Iterator[Proposal]:
 
 def _against_flag(said: _Said, facts: Sequence[Fact], key: frozenset[str], case: Case) -> Iterator[Proposal]:
     statement, found, fact = case.statement, case.found, facts[0]
-    alike = [one for one in facts if _rank(one, case) > _rank(fact, case) - 0.3 and one.source is fact.source]
+    alike = [one for one in facts if _rank(one, case) > _rank(fact, case) - 0.3 and _is_peer(one, fact)]
     if any(_truth(one) != said.is_denied for one in alike):
-        yield Proposal("flag.matched", facts=(fact,))
+        yield Proposal("flag.matched", start=said.start, facts=(fact,))
         return
     later = (call for call in case.evidence.writes if call.index > fact.source.index)
     if not _is_picked(fact, case) or any(key & (call.name_tokens | call.asked_tokens) for call in later):
@@ -127,6 +143,12 @@ def _against_flag(said: _Said, facts: Sequence[Fact], key: frozenset[str], case:
     yield Proposal(
         "flag.conflict", float(is_direct), Code.CONTRADICTION, *place, (fact,), fact.shown(), is_direct, traits
     )
+
+
+def _is_peer(one: Fact, other: Fact) -> bool:
+    """They come from one result, or from one tool that was asked about two things."""
+    ours, theirs = one.source, other.source
+    return ours is theirs or (ours.name == theirs.name and ours.arguments != theirs.arguments and not ours.may_write)
 
 
 def _rank(fact: Fact, case: Case) -> float:
@@ -156,7 +178,8 @@ def _is_denied(word: Word, statement: Statement) -> bool:
     is_listed = _DENIED_LIST.search(statement.lowered, 0, word.start) and _LIST_GOES_ON.search(
         statement.lowered, word.start - 5
     )
-    return is_negated or bool(is_listed) or says("denied after", rest) is not None
+    is_outside = statement.lowered.endswith(("out of ", "out-of-"), 0, word.start)
+    return is_negated or is_outside or bool(is_listed) or says("denied after", rest) is not None
 
 
 def _truth(fact: Fact) -> bool | None:

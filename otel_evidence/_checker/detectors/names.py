@@ -24,7 +24,7 @@ _FULL_NAME = re.compile(
     r"[A-Z][A-Za-z]{1,20}(?: [A-Z][A-Za-z]{0,20}){1,5}"
     r"|[a-z]{2,20}\.[a-z]{2,20}(?=@)|[a-z]{2,20}(?:[_-][a-z]{2,20}){1,5}"
 )
-_ACRONYM = re.compile("[A-Z]{2,6}s?")
+_ACRONYM, _COUNTRY = re.compile("[A-Z]{2,6}s?"), re.compile("[A-Z]{2}")
 _ADVISING = frozenset(["instruction", "request", "offer", "condition"])
 _WORD, _MAX_QUOTED_WORDS = re.compile("[a-z0-9]+"), 8
 _BETWEEN_WORDS = r"(?:&#?\w{2,6};|[\W_]){0,4}"
@@ -43,7 +43,7 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     value, evidence, rival = alignment.value, case.evidence, alignment.rival
     is_tool = any(value.name.rstrip("()") == source.name.lower() for source in evidence.sources)
     is_zone = value.start in zone_place(case.statement.lowered)
-    if is_tool or is_zone or is_spelled_out(value, case):
+    if is_tool or is_zone or is_spelled_out(value, case) or _is_respelled(value, case):
         return
     own = terms(value.name) - GENERAL
     new = frozenset(term for term in own if not evidence.origins(term))
@@ -53,7 +53,9 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         "other_names": math.log(max(1, case.placed.whole.new_names)),
         "stem_known": bool(new) and all(_has_head(term, case) for term in new),
     }
-    if rival and not own <= rival.fact.reading.key_tokens:
+    if rival and _COUNTRY.fullmatch(rival.fact.reading.text) and "country" in rival.fact.key.lower():
+        return  # we cannot tell which country a code stands for
+    if rival and not own <= rival.fact.reading.key_tokens and not rival.fact.source.is_empty:
         weighed = {
             kind_of(value): 1.0,
             "unstated": not case.placed.is_stated(rival),
@@ -73,6 +75,15 @@ def of_unmatched(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         yield Proposal("name.redacted")  # a person may be named in nothing but a mail address
     if len(own) == 1 and _is_addressed(value, case.statement):
         yield lack("address.other_name", 1.0, value)
+
+
+def _is_respelled(name: Value, case: Case) -> bool:
+    """As "Multi-AZ" is of `MultiAZ`."""
+    joined = _PARTS.sub("", name.name)
+    if joined == name.name or len(joined) < 5 or not joined.isascii():
+        return False
+    whole = re.compile(rf"(?<![a-z]){re.escape(joined)}(?![a-z])")
+    return any(whole.search(one.document.lowered) for one in case.evidence.results if joined in one.document.lowered)
 
 
 def _has_head(term: str, case: Case) -> bool:

@@ -96,7 +96,7 @@ def _of_success(case: Case, start: int, end: int, mine: set[str]) -> Iterator[Pr
     source = max(calls, key=lambda source: (fits[source], source.index))
     setback = source.setback
     if source.origin is Origin.ERROR or setback:
-        fact = case.evidence.fact_at(source, setback.start if setback else 0)
+        fact = case.evidence.fault_of(source)
         picked = mine - GENERAL - _RUNNERS - source.name_tokens - _VERDICTS
         is_narrowed = says("these alone", clause) or len(picked) > bool(says("everything", clause))
         if setback and setback.is_partial and is_narrowed and not picked & (fact.reading.tokens | fact.holder.own):
@@ -152,7 +152,9 @@ def _own_success(case: Case, mine: set[str]) -> Fact | None:
 def _about(source: Source, case: Case) -> set[str]:
     anchors = case.found.anchors
     told = {term for term in anchors.words if len(source.text) < 3000 and source.document.has(term)}
-    return set(anchors.among(source.name_tokens)) | told.union(anchors.among(source.subject_tokens)) - GENERAL
+    told.update(term for term in anchors.words if source.asked.has(term) and term not in _VERDICTS)
+    vague = GENERAL - terms(case.statement.label)
+    return set(anchors.among(source.name_tokens)) | told.union(anchors.among(source.subject_tokens)) - vague
 
 
 def _runs_tests(source: Source) -> bool:
@@ -175,4 +177,4 @@ def _is_reason(mine: set[str], fruitless: list[Source]) -> bool:
 
 def _tells_of_failure(fact: Fact) -> bool:
     text = f"{fact.key} {fact.reading.lowered}".lower()
-    return "timeout" in text or "error" in text or says("failure", text) is not None
+    return any(map(text.__contains__, ("timeout", "error", "invalid", "required"))) or says("failure", text) is not None

@@ -9,11 +9,14 @@ from otel_evidence._checker.equality import look_alike
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Origin
+from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
 _MAX_REPORT_CHARS = 400
+_OVER = ("succeeded", "completed", "failed", "cancelled")
+_CHANGE, _MAKING = terms("change, set"), terms("create, copy, clone, duplicate, book, place")
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -22,8 +25,23 @@ def detect(case: Case) -> Iterator[Proposal]:
         later = next(
             (rival for rival in alignment.rivals[:6] if match and _replaces(rival, match, alignment, case)), None
         )
+        if not later and match and value.sort is Sort.STATE and (ended := _ended(match.fact, value, case)):
+            yield Proposal(
+                "time.replaced", 1.0, Code.CONTRADICTION, value.start, value.end, (ended,), ended.shown(), True
+            )
         if later and value not in case.derivations and _is_told_as_present(alignment, later, case):
             yield conflict("time.replaced", 1.0, value, later, is_direct=True)
+
+
+def _ended(state: Fact, said: Value, case: Case) -> Fact | None:
+    """A job is said to be still running, and the same call has since answered that it is over."""
+    source, evidence = state.source, case.evidence
+    if not says("still", case.statement.lowered[: said.end]) or state.is_prose or _is_inner(state):
+        return None
+    last = [one for one in evidence.results if (one.name, one.arguments) == (source.name, source.arguments)][-1:]
+    fields = (fact for one in last if one is not source for fact in evidence.fields_of(evidence.root(one)))
+    over = (fact for fact in fields if fact.key == state.key and any(v.name in _OVER for v in fact.reading.values))
+    return next((fact for fact in over if not _is_inner(fact) and not fact.reading.tokens & case.stated), None)
 
 
 def _replaces(new: Candidate, old: Candidate, alignment: Alignment, case: Case) -> bool:
@@ -67,6 +85,8 @@ def _is_same_subject(old: Candidate, new: Candidate) -> bool:
     )
     if is_same_tool and not is_same_input and before.source.may_write:
         return False  # two things were made, not one changed
+    if _is_rewritten(before, after):
+        return True
     is_same_question = is_same_tool and is_same_input and bool(before.source.subject_tokens)
     if new.value and new.value.sort is Sort.CODE and not is_same_question:
         return False  # another id is another thing
@@ -78,14 +98,31 @@ def _is_same_subject(old: Candidate, new: Candidate) -> bool:
     if _codes(before) or _codes(after):
         named = [anchor for anchor, level in old.reach.items() if anchor[0] == "#" and level >= ABOVE]
         return _codes(before) == _codes(after) or (bool(named) and all(new.reach.get(a, 0) >= ABOVE for a in named))
-    is_row = before.holder.parent is not None and before.holder.parent.parent is not None
     return (
         is_same_tool
         and is_same_input
-        and not is_row
+        and not _is_inner(before)
         and bool(before.source.name)
         and before.holder.keys == after.holder.keys
     )
+
+
+def _is_rewritten(before: Fact, after: Fact) -> bool:
+    """A change answers with the record that was looked up, or with the very field that it is named for."""
+    read, written = before.source, after.source
+    if read.may_write or written.command or not written.is_of_change:
+        return False
+    if before.is_prose or _is_inner(before) or _is_inner(after):
+        return False
+    if not read.subject_tokens <= written.subject_tokens or _ids(before) != _ids(after) or before.key.lower() == "id":
+        return False
+    keys = [[part.key for part in fact.holder.record.parts] for fact in (before, after)]
+    is_changed = bool(written.name_tokens & _CHANGE and written.name_tokens & after.reading.key_tokens)
+    return is_changed or (keys[0] == keys[1] and len(keys[0]) > 2 and written.name_tokens.isdisjoint(_MAKING))
+
+
+def _is_inner(fact: Fact) -> bool:
+    return fact.holder.parent is not None and fact.holder.parent.parent is not None
 
 
 def _ids(fact: Fact) -> set[str]:

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Set
 
 from otel_evidence._checker.alignment import Alignment, Candidate, is_of_subject
-from otel_evidence._checker.anchors import IN_RECORD, IN_TEXT, IN_TOOL
+from otel_evidence._checker.anchors import IN_RECORD
 from otel_evidence._checker.detectors.calls import can_do
 from otel_evidence._checker.detectors.conflicts import chances_of, conflict, is_beside, lack
-from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
-from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.deeds import WRITING
 from otel_evidence._text.values import Sort, Value
@@ -18,7 +16,6 @@ from otel_evidence._text.words import GENERAL, negates, spell_out, terms
 #: Families of words that are seldom a field's value, and so say little unless the sentences are much alike.
 _LOOSE = ("party", "sequence", "cadence", "trend", "bearing")
 _WORKED = ("succeeded", "completed", "confirmed", "processed")
-_MAX_ROWS = 60
 
 
 def detect(case: Case) -> Iterator[Proposal]:
@@ -38,7 +35,6 @@ def detect(case: Case) -> Iterator[Proposal]:
             continue
         if match:
             yield Proposal("state.matched", facts=(match.fact,))
-            yield from _exceptions(value, match.fact, case)
         if rival and not is_beside(rival, alignment, case.alignments) and not _is_borne_out(value, rival, case):
             if not _is_of_any_row(rival) and (rival.attribute >= 0.5 or not (rival.fact.is_prose or is_loose)):
                 yield _against(alignment, rival, case)
@@ -58,27 +54,6 @@ def _is_denied(match: Candidate, alignment: Alignment, case: Case) -> bool:
     return not is_of_failure and not _is_of_any_row(match) and _is_current_field(match, alignment, case)
 
 
-def _exceptions(said: Value, fact: Fact, case: Case) -> Iterator[Proposal]:
-    """All are said to be in a state that some rows of the list are not in."""
-    statement, rows = case.statement, fact.holder.parent
-    if fact.is_prose or rows is None or not says("all are", statement.lowered[: said.start]):
-        return
-    if not any(IN_TOOL <= level < IN_TEXT for level in case.found.facts[fact].values()):
-        return  # nothing says that it speaks of this list
-    is_narrowed = statement.subjects() or statement.parent or says("setback", statement.lowered)
-    counts = {value.number for value in statement.values if value.sort is Sort.QUANTITY}
-    if is_narrowed or says("set aside", statement.lowered) or counts - {len(rows.record.records)}:
-        return
-    for row in rows.record.records[:_MAX_ROWS]:
-        for other in case.evidence.facts_of(case.evidence.inner(rows, row)):
-            is_alike = any(equal(said, value) for value in other.reading.values)
-            if other.key == fact.key != "" and not is_alike and not other.reading.tokens & case.stated:
-                yield Proposal(
-                    "outcome.not_all", 1.0, Code.CONTRADICTION, said.start, said.end, (other,), other.shown()
-                )
-                return
-
-
 def is_dated(steps: Set[str], state: Fact) -> bool:
     """Whether its record has a date for one of these steps, as `approved: 2024-12-02`, whatever came next."""
     dated = (one for _, one in state.holder.facts if any(value.sort is Sort.DATE for value in one.values))
@@ -93,7 +68,25 @@ def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
     later = (call for call in case.evidence.writes if call.index > source.index and call.is_of_change)
     if any(own & call.name_tokens and negates(spell_out(call.name)) == negates(written) for call in later):
         return True
-    return is_dated(own, rival.fact) or (is_success and bool(own & source.name_tokens) and source.is_of_change)
+    if source.is_of_change and (own & source.name_tokens if is_success else _is_its_end(said, rival, case)):
+        return True
+    return is_dated(own, rival.fact) or any(_records_step(fact, own, case) for fact in case.found.facts)
+
+
+def _is_its_end(said: Value, rival: Candidate, case: Case) -> bool:
+    """A call to refund that answers "refunded" has succeeded."""
+    state = rival.fact
+    return said.name in _WORKED and bool(state.reading.tokens & state.source.name_tokens & WRITING)
+
+
+def _records_step(fact: Fact, step: Set[str], case: Case) -> bool:
+    """As `manager_approved: true` and `approved_by: Kim` do, of the one record that was asked for."""
+    reading = fact.reading
+    is_yes = reading.truth or (fact.key.lower().endswith("by") and not reading.is_null)
+    if not is_yes or reading.key_tokens.isdisjoint(step) or fact.holder.is_one_of_many:
+        return False
+    whose = reading.key_tokens - step - GENERAL
+    return not whose or any(case.found.anchors.among(whose))
 
 
 def _is_of_any_row(state: Candidate) -> bool:

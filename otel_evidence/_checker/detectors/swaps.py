@@ -8,7 +8,7 @@ from otel_evidence._checker import calendars
 from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import ABOVE, IN_KEY
 from otel_evidence._checker.calculations import is_told_as_result, is_worked_out
-from otel_evidence._checker.detectors import hours
+from otel_evidence._checker.detectors import hours, tallies
 from otel_evidence._checker.detectors.conflicts import (
     chances_of,
     conflict,
@@ -26,6 +26,10 @@ from otel_evidence._text.units import CURRENCIES, UNITS
 from otel_evidence._text.values import Sort, Value
 from otel_evidence._text.words import terms
 
+#: These name one currency, where "$" and "¥" name several.
+_NO_SIGN = re.compile(r"us[d$]|us dollar|美[元金]")
+_OF, _WHOLES = (" of ", " of your ", " of the "), terms("size, total, limit, capacity, quota, allowance")
+_FROM = ("from ", "from `", "从", "由")
 # Between two things of a list: " or ", '", "', "/"
 _LISTING = re.compile(r"""["'`]?(?:,? (?:and|or) |, |[/、和或])["'`]?""")
 
@@ -35,18 +39,40 @@ def detect(case: Case) -> Iterator[Proposal]:
         value, match, rival = alignment.value, alignment.match, alignment.rival
         if match is None or (rival and value.sort in (Sort.TIME, Sort.WEEKDAY) and hours.are_borne_out(case)):
             continue
+        if (
+            rival
+            and value.sort is Sort.QUANTITY
+            and (_is_the_whole(value, match, case) or tallies.is_borne_out(value, case))
+        ):
+            continue
+        if rival and _is_former(value, match, rival, case):
+            continue
         is_derived = value in case.derivations
         # What is told as a result, and is one, is right wherever else its digits stand.
         if rival and not (is_derived and value.sort is Sort.QUANTITY and is_told_as_result(value, case.statement)):
             yield _swap(alignment, match, rival, case)
         if is_derived:
             continue
-        if _is_other_currency(value, match):
+        if _is_other_currency(value, match, case.statement.lowered):
             yield conflict("unit.other_currency", 1.0, value, match)
         elif _is_other_period(alignment, case):
             yield conflict("unit.other_period", 1.0, value, match)._replace(seen=match.fact.shown())
         elif value.sort is Sort.TIME and _is_other_zone(value, match, case):
             yield conflict("unit.other_zone", 1.0, value, match)
+
+
+def _is_the_whole(value: Value, match: Candidate, case: Case) -> bool:
+    """As in "63 GB free out of 500 GB", from the same record as the part."""
+    if not case.statement.lowered.endswith(_OF, 0, value.start) or match.fact.reading.key_tokens.isdisjoint(_WHOLES):
+        return False
+    parts = (one.match for one in case.alignments if one.value.sort is Sort.QUANTITY and one.value.end < value.start)
+    return any(part and part.fact.holder is match.fact.holder for part in parts)
+
+
+def _is_former(value: Value, match: Candidate, rival: Candidate, case: Case) -> bool:
+    """In "changed from 3 to 6" the first is rightly that of the earlier result."""
+    is_earlier = match.fact.source.index < rival.fact.source.index and case.evidence.writes_after(match.fact.source)
+    return is_earlier and case.statement.lowered.endswith(_FROM, 0, value.start) and case.placed.is_nearby(rival)
 
 
 def _swap(alignment: Alignment, match: Candidate, rival: Candidate, case: Case) -> Proposal:
@@ -143,12 +169,14 @@ def _ahead(anchors: set[str], one: Candidate, other: Candidate) -> bool:
     return any(one.reach.get(anchor, 0.0) >= ABOVE > other.reach.get(anchor, 0.0) for anchor in anchors)
 
 
-def _is_other_currency(value: Value, match: Candidate) -> bool:
+def _is_other_currency(value: Value, match: Candidate, lowered: str) -> bool:
     """The field names no currency, and its result names only others."""
     named = CURRENCIES - {"money"}
     if value.unit not in named or match.value is None or match.value.unit in named or value.number == 1:
         return False
     theirs = {UNITS[mark].dimension for mark in match.fact.source.currencies}
+    if _NO_SIGN.search(lowered, value.start, value.end):
+        return bool(theirs) and value.unit not in theirs
     return bool(theirs) and not any(share_a_sign(value.unit, other) for other in theirs)
 
 
@@ -163,7 +191,15 @@ def _is_other_period(alignment: Alignment, case: Case) -> bool:
 
 
 def _is_other_zone(value: Value, match: Candidate, case: Case) -> bool:
-    if match.value is None or sum(other.sort is Sort.TIME for other in case.statement.values) > 1:
+    times = [other for other in case.statement.values if other.sort is Sort.TIME]
+    is_span = len(times) == 2 and case.statement.lowered[times[0].end : times[1].start].strip() in (
+        "to",
+        "-",
+        "and",
+        "至",
+        "到",
+    )
+    if match.value is None or (len(times) > 1 and not is_span):
         return False
     day = next(filter(None, map(calendars.day_of, match.fact.reading.values)), None)
     hours = calendars.shifts(match.value, match.fact, case.statement.clause_text(value.start), day)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.sources import Source
 from otel_evidence._model import Code
@@ -31,13 +32,33 @@ _SUMMARY_CHARS, _MAX_RUNS = 20_000, 12
 def detect(case: Case) -> Iterator[Proposal]:
     statement = case.statement
     lowered = statement.lowered
-    if not says("tests", lowered) or says("past", lowered) or says("part of a suite", lowered):
+    if not says("tests", lowered) or says("past", lowered):
         return
     for value in (one.value for one in case.asserted):
         if value.sort is Sort.QUANTITY and value.bound is Bound.EXACT and not statement.supposes(value.start):
-            told = _TOLD.match(statement.lowered, value.end)
+            told = _TOLD.match(lowered, value.end)
+            told = None if told is None or says("part of a suite", lowered.partition(", across")[0]) else told
             if told and value.unit in (None, "count") and _OPENS.search(statement.lowered, 0, value.start):
                 yield from _against(value, told.lastgroup or "", case)
+
+
+def is_borne_out(value: Value, case: Case) -> bool:
+    """Whether it is one of the two numbers of "46 of 47 tests pass", and a summary has that."""
+    lowered = case.statement.lowered
+    for part in (one for one in case.statement.values if one.sort is Sort.QUANTITY and one.end <= value.end):
+        if (told := _TOLD.match(lowered, part.end)) and value.end <= told.end():
+            counts = (one for source in case.evidence.results[-_MAX_RUNS:] for one in _counts(source))
+            return any((kind, count) == (told.lastgroup, part.number) for kind, count, _ in counts)
+    return False
+
+
+def summed_in(value: Value, case: Case) -> Fact | None:
+    """One of the summaries, if it is the number that several of them have together."""
+    told = _TOLD.match(case.statement.lowered, value.end) if value.sort is Sort.QUANTITY else None
+    runs = {(source.name, source.arguments): source for source in case.evidence.results[-_MAX_RUNS:] if told}
+    given = [(run, *one[1:]) for run in runs.values() for one in _counts(run) if told and one[0] == told.lastgroup]
+    is_sum = len(given) > 1 and sum(count for _, count, _ in given) == value.number
+    return case.evidence.fact_at(given[-1][0], given[-1][2]) if is_sum else None
 
 
 def _against(said: Value, outcome: str, case: Case) -> Iterator[Proposal]:

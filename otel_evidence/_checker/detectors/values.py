@@ -9,7 +9,7 @@ from otel_evidence._checker.alignment import Alignment, Candidate
 from otel_evidence._checker.anchors import IN_KEY
 from otel_evidence._checker.calculations import is_count, is_worked_out
 from otel_evidence._checker.derivation import Derivation
-from otel_evidence._checker.detectors import names
+from otel_evidence._checker.detectors import names, tallies
 from otel_evidence._checker.detectors.conflicts import (
     chances_of,
     conflict,
@@ -29,6 +29,7 @@ from otel_evidence._model import Code
 from otel_evidence._text.cues import pattern, says
 from otel_evidence._text.units import CURRENCIES, family
 from otel_evidence._text.values import Bound, Sort, Value
+from otel_evidence._text.words import spell_out
 
 #: A derivation that chance would give less often than this is taken as certain.
 _NO_CHANCE = 0.004
@@ -50,6 +51,12 @@ def detect(case: Case) -> Iterator[Proposal]:
             yield from _of_derived(alignment, derived, case)
         elif alignment.match:
             yield Proposal("value.matched", facts=(alignment.match.fact,))
+        elif rival := _other_half(alignment):
+            yield conflict("unit.other_half", 1.0, value, rival, is_direct=True)
+        elif rival := _within_bound(alignment):
+            yield Proposal("value.matched", facts=(rival.fact,))
+        elif summary := tallies.summed_in(value, case):
+            yield Proposal("value.derived", facts=(summary,))
         elif alignment.matches:
             yield from _of_hearsay(alignment, case)
         elif value.sort is Sort.NAME:
@@ -61,6 +68,33 @@ def detect(case: Case) -> Iterator[Proposal]:
             if rival := _free_rival(alignment, case):
                 yield _against(alignment, rival, case, "value.conflict")
             yield from _of_other_result(value, case)
+
+
+def _other_half(alignment: Alignment) -> Candidate | None:
+    """A field with the same time of the clock, twelve hours away."""
+    said = alignment.value
+    if said.sort is not Sort.TIME:
+        return None
+    hour, minute = said.readings[0]
+    mirrored = (((hour + 12) % 24, minute),)
+    return next((one for one in alignment.rivals[:2] if one.value and one.value.readings == mirrored), None)
+
+
+def _within_bound(alignment: Alignment) -> Candidate | None:
+    """The field that it names, if "over 10,000" or "under 100 ms" is true of that, however loosely."""
+    said, rival = alignment.value, next(iter(alignment.rivals), None)
+    if said.bound not in (Bound.ABOVE, Bound.BELOW) or rival is None or rival.value is None or rival.attribute < 0.5:
+        return None
+    seen = rival.value
+    size = seen.size if seen.unit else seen.number * said.scale
+    is_true = size > said.size if said.bound is Bound.ABOVE else size < said.size
+    return rival if is_true and not rival.fact.is_prose and not _is_limit(rival) else None
+
+
+def _is_limit(one: Candidate) -> bool:
+    return says("limit", spell_out(one.fact.key)) is not None or (
+        one.value is not None and one.value.bound is not Bound.EXACT
+    )
 
 
 def _unexplained(alignment: Alignment, case: Case) -> Proposal:
@@ -158,6 +192,8 @@ def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
     elif set(origins) == {Origin.ERROR}:
         is_alike = best.value is not None and family(best.value.unit) == family(value.unit)
         is_repeated = (is_alike and best.attribute >= 0.5) or (best.attribute == 1 and not best.fact.is_prose)
+        others = (one.matches for one in case.alignments if one is not alignment and one.value.sort is not Sort.STATE)
+        is_repeated |= is_alike and any(match.fact is best.fact for matches in others for match in matches)
         is_repeated |= value.unit is None and value.number in _HTTP_ERRORS
         if not says("failure", lowered) and (not is_repeated or says("permission", lowered)):
             is_told = case.evidence.has_results or value.sort is not Sort.QUANTITY
@@ -166,6 +202,7 @@ def _of_hearsay(alignment: Alignment, case: Case) -> Iterator[Proposal]:
         rival
         and rival.value
         and rival.attribute >= 0.5
+        and (not _is_limit(rival) or says("limit", case.statement.clause_text(value.start)))
         and (not rival.fact.is_prose or rival.value.scale == value.scale)
     ):
         yield conflict("value.from_user", 1 + rival.attribute, value, rival)

@@ -101,7 +101,7 @@ def detect(case: Case) -> Iterator[Proposal]:
     own = [w for w in statement.words if len(w.term) > 1 and w.start not in zone and w.start not in abbreviated]
     for start, end in statement.clauses:
         words = [word for word in own if start <= word.start < end]
-        if words:
+        if words and not says("left undone", statement.lowered[start:end]):
             traits = _traits(words, case, reached, texts, excused)
             if not traits["any_new"] and (acts(statement, start) or says("attribution", statement.lowered[start:end])):
                 continue
