@@ -5,7 +5,7 @@ The rows are model-written.
 
 import pytest
 
-from tests.checker.runs import call
+from tests.checker.runs import call, evidence_of, examined
 from tests.checker.test_detectors import rules
 
 BUDGET = call("quote", {"total": 620, "budget": 500})
@@ -123,3 +123,12 @@ def test_a_flag_that_only_mentions_a_deed_does_not_tell_of_it():
 
 def test_letting_a_third_party_know_needs_a_call():
     assert "action.no_call" in rules(call("get_flight", {"delay_min": 140}), "I've let your hotel know.")
+
+
+def test_a_copy_from_one_row_leaves_the_other_rows_unread():
+    rows = [{"order": f"A-{1000 + n}", "status": "shipped", "total": 100 + n} for n in range(40)]
+    evidence = evidence_of(call("find_orders", rows, {"page": 1}))
+    examined("Order A-1007 has shipped. Its total is 107.", evidence)
+    (orders,) = evidence.results[0].document.root.records
+    assert not evidence.tables
+    assert sum(row.read is None for row in orders.records) < 10

@@ -64,7 +64,8 @@ def of_page(case: Case) -> Iterator[Proposal]:
     """The rows of one page are told as all that there are."""
     statement, lowered = case.statement, case.statement.lowered
     for value in (one.value for one in case.asserted if is_count(one.value) and one.value.bound is Bound.EXACT):
-        if not says("there are", lowered[: value.start]) or says("a few of them", lowered):
+        is_of_things = value.noun or value.unit == "count"  # "the total is 151" is not worth reading every row for
+        if not is_of_things or not says("there are", lowered[: value.start]) or says("a few of them", lowered):
             continue
         pages = (one for one in tables_of(case.found, case.evidence) if one.is_list and len(one.rows) == value.number)
         source = next((page.rows[0][0].source for page in pages), None)

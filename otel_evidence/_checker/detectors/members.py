@@ -33,7 +33,8 @@ def detect(case: Case) -> Iterator[Proposal]:
         if not one.match or statement.negates(said) or statement.supposes(said.start) or start >= said.start:
             continue
         subject = lowered[start : said.start]
-        if says("leaving out", subject) or not _is_current(one.match.fact, case):
+        is_plural = _ALL.search(subject) or _AND.search(subject)  # asked first, since reading every row is dear
+        if not is_plural or says("leaving out", subject) or not _is_current(one.match.fact, case):
             continue
         members = list(_members(one.match.fact, case))
         others = [(fact, name) for fact, name in members if _differs(fact, said)]
