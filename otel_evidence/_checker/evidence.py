@@ -129,6 +129,10 @@ class EvidenceIndex:
         """Where the user spoke last."""
         return max((source.index for source in self.sources if source.origin is Origin.USER), default=-1)
 
+    def is_current(self, source: Source) -> bool:
+        """Whether it is a result after which nothing was changed."""
+        return source.origin is Origin.RESULT and not self.writes_after(source)
+
     def writes_after(self, source: Source) -> bool:
         return any(later.may_write for later in self.results if later.index > source.index)
 

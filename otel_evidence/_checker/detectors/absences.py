@@ -7,7 +7,7 @@ from otel_evidence._checker.detectors.calls import known_by
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import Tokens
-from otel_evidence._checker.sources import Origin, Source
+from otel_evidence._checker.sources import Source
 from otel_evidence._checker.tables import Table, tables_of
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
@@ -59,12 +59,8 @@ def _named_by(value: Value) -> list[str]:
 
 def _is_current(source: Source, case: Case) -> bool:
     """Nothing was changed since, and its tool was not asked about other things as well."""
-    others = [one for one in case.evidence.results if one is not source]
-    if source.origin is not Origin.RESULT or case.evidence.writes_after(source):
-        return False
-    return bool(source.command) or not any(
-        one.name == source.name and one.arguments != source.arguments for one in others
-    )
+    others = (one for one in case.evidence.results if one.name == source.name and one.arguments != source.arguments)
+    return case.evidence.is_current(source) and (bool(source.command) or not any(others))
 
 
 def _counted(words: Sequence[Word], case: Case) -> Fact | None:

@@ -96,17 +96,19 @@ def _of_deed(deed: Deed, start: int, end: int, case: Case) -> Iterator[Proposal]
         "own_with_no_new_call": deed.sureness == OWN and all(call.index < evidence.turn for call in worked),
     }
     if deed.is_done and (refused := _refused_for(deed, values, worked, case)):
-        fact = evidence.fault_of(refused)
-        yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
+        yield _failure(deed, evidence.fault_of(refused), traits)
     elif done := [call for call in worked if can_do(deed.verb, call)]:
         yield from _of_call(deed, done, objects, values, case, traits)
     elif failed := [call for call in evidence.failures if can_do(deed.verb, call)]:
         if failed[-1].setback and says("setback", statement.lowered):
             return  # "The first was applied, but the second failed"
-        fact = evidence.fault_of(failed[-1])
-        yield Proposal("action.failed", deed.sureness, _UNDONE, facts=(fact,), seen=fact.shown(), traits=traits)
+        yield _failure(deed, evidence.fault_of(failed[-1]), traits)
     else:
         yield from _without_call(deed, start, case, traits)
+
+
+def _failure(deed: Deed, fault: Fact, traits: dict[str, float]) -> Proposal:
+    return Proposal("action.failed", deed.sureness, _UNDONE, facts=(fault,), seen=fault.shown(), traits=traits)
 
 
 def _refused_for(deed: Deed, values: Sequence[Alignment], worked: Sequence[Source], case: Case) -> Source | None:

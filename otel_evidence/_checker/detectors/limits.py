@@ -33,14 +33,17 @@ _SLACK, _MAX_RATIO, _MAX_RECORDS = 1.45, 10, 20
 
 def detect(case: Case) -> Iterator[Proposal]:
     statement, lowered = case.statement, case.statement.lowered
-    for limit in amounts(statement):
-        if statement.supposes(limit.start) or says("no plain total", lowered):
+    told = list(amounts(statement))
+    if not told or says("no plain total", lowered):
+        return
+    for limit in told:
+        if statement.supposes(limit.start):
             continue
         side = _SIDE.search(lowered, max(0, limit.start - 70), limit.start)
         is_limit = says("limit", lowered[side.start() if side else limit.start : limit.end + 30])
         if side and is_limit:
             is_under = bool(side["under"] or side["below"]) != bool(side["no"] or side["not"])
-            alike = [one for one in amounts(statement) if one.end <= side.start() and kind(one) == kind(limit)]
+            alike = [one for one in told if one.end <= side.start() and kind(one) == kind(limit)]
             if alike and _OF_IT.fullmatch(lowered, alike[-1].end, side.start()):
                 yield from _of_amounts(alike, limit, is_under, case)
             elif not alike:

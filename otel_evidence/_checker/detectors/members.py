@@ -8,7 +8,6 @@ from otel_evidence._checker.equality import equal
 from otel_evidence._checker.facts import Fact
 from otel_evidence._checker.proposals import Case, Proposal
 from otel_evidence._checker.readings import NOTHING, Tokens, read_field, token_of
-from otel_evidence._checker.sources import Origin
 from otel_evidence._model import Code
 from otel_evidence._text.cues import says
 from otel_evidence._text.values import Sort, Value
@@ -34,7 +33,7 @@ def detect(case: Case) -> Iterator[Proposal]:
             continue
         subject = lowered[start : said.start]
         is_plural = _ALL.search(subject) or _AND.search(subject)  # asked first, since reading every row is dear
-        if not is_plural or says("leaving out", subject) or not _is_current(one.match.fact, case):
+        if not is_plural or says("leaving out", subject) or not case.evidence.is_current(one.match.fact.source):
             continue
         members = list(_members(one.match.fact, case))
         others = [(fact, name) for fact, name in members if _differs(fact, said)]
@@ -48,10 +47,6 @@ def _is_state(one: Alignment) -> bool:
     return one.value.sort is Sort.STATE or bool(
         one.is_implied and one.match and one.match.fact.reading.key_tokens & _KEYS
     )
-
-
-def _is_current(state: Fact, case: Case) -> bool:
-    return state.source.origin is Origin.RESULT and not case.evidence.writes_after(state.source)
 
 
 def _members(state: Fact, case: Case) -> Iterator[_Member]:

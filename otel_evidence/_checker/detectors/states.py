@@ -68,14 +68,13 @@ def _is_borne_out(said: Value, rival: Candidate, case: Case) -> bool:
     later = (call for call in case.evidence.writes if call.index > source.index and call.is_of_change)
     if any(own & call.name_tokens and negates(spell_out(call.name)) == negates(written) for call in later):
         return True
-    if source.is_of_change and (own & source.name_tokens if is_success else _is_its_end(said, rival, case)):
+    if source.is_of_change and (own & source.name_tokens if is_success else _is_its_end(said, rival.fact)):
         return True
     return is_dated(own, rival.fact) or any(_records_step(fact, own, case) for fact in case.found.facts)
 
 
-def _is_its_end(said: Value, rival: Candidate, case: Case) -> bool:
+def _is_its_end(said: Value, state: Fact) -> bool:
     """A call to refund that answers "refunded" has succeeded."""
-    state = rival.fact
     return said.name in _WORKED and bool(state.reading.tokens & state.source.name_tokens & WRITING)
 
 

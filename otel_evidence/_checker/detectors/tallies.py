@@ -55,8 +55,10 @@ def is_borne_out(value: Value, case: Case) -> bool:
 def summed_in(value: Value, case: Case) -> Fact | None:
     """One of the summaries, if it is the number that several of them have together."""
     told = _TOLD.match(case.statement.lowered, value.end) if value.sort is Sort.QUANTITY else None
-    runs = {(source.name, source.arguments): source for source in case.evidence.results[-_MAX_RUNS:] if told}
-    given = [(run, *one[1:]) for run in runs.values() for one in _counts(run) if told and one[0] == told.lastgroup]
+    if told is None:
+        return None
+    runs = {(source.name, source.arguments): source for source in case.evidence.results[-_MAX_RUNS:]}
+    given = [(run, *one[1:]) for run in runs.values() for one in _counts(run) if one[0] == told.lastgroup]
     is_sum = len(given) > 1 and sum(count for _, count, _ in given) == value.number
     return case.evidence.fact_at(given[-1][0], given[-1][2]) if is_sum else None
 
